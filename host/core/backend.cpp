@@ -1,0 +1,79 @@
+#include "core/backend.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "devices.hpp"
+
+namespace pliant {
+namespace {
+
+/// While one batch computes, a second is copied in and a third out.
+constexpr std::size_t kStreams = 3;
+
+}  // namespace
+
+std::string_view to_string(Backend backend) {
+  switch (backend) {
+    case Backend::kCuda:
+      return "cuda";
+    case Backend::kCpu:
+      return "cpu";
+    case Backend::kReference:
+      return "reference";
+    case Backend::kAuto:
+      break;
+  }
+  return "auto";
+}
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> all{{Backend::kReference, 0, true, "serial, double precision"},
+                              {Backend::kCpu, 0, true, kernels::cpu::describe()}};
+  for (DeviceInfo& gpu : kernels::cuda::devices()) all.push_back(std::move(gpu));
+  return all;
+}
+
+Backend resolve_backend(const Execution& execution) {
+  if (execution.backend == Backend::kCpu || execution.backend == Backend::kReference)
+    return execution.backend;
+  const std::vector<DeviceInfo> gpus = kernels::cuda::devices();
+  const auto ordinal = static_cast<std::size_t>(execution.device);
+  if (ordinal < gpus.size() && gpus[ordinal].available) return Backend::kCuda;
+  if (execution.backend == Backend::kAuto) return Backend::kCpu;
+  if (ordinal >= gpus.size() && gpus.front().available) {
+    fail<BackendUnavailable>("there is no CUDA device {}: this machine has {}", execution.device,
+                             gpus.size());
+  }
+  fail<BackendUnavailable>("the cuda backend is unavailable: {}; use --backend cpu",
+                           gpus[ordinal < gpus.size() ? ordinal : 0].description);
+}
+
+Device::Device(const Execution& execution) : execution_(execution) {
+  constexpr std::size_t kGibibyte = std::size_t{1} << 30U;
+  execution_.backend = resolve_backend(execution);
+  const std::size_t cores = kernels::cpu::core_count();
+  const std::size_t threads =
+      execution.threads == 0 ? cores : std::min<std::size_t>(execution.threads, cores);
+  if (backend() == Backend::kCpu) concurrency_ = threads;
+  if (backend() == Backend::kCuda) concurrency_ = std::min(threads, kStreams);
+  if (execution.memory == 0) {
+    execution_.memory = backend() == Backend::kCuda
+                            ? std::min(8 * kGibibyte, kernels::cuda::free_memory(execution.device) / 2)
+                            : std::max(kGibibyte, concurrency_ * (kGibibyte / 4));
+  }
+}
+
+std::unique_ptr<kernels::RigidityEngine> Device::upload(const kernels::SourceTables& source,
+                                                        const kernels::TargetList& targets) const {
+  switch (backend()) {
+    case Backend::kCuda:
+      return kernels::cuda::upload(source, targets, execution_);
+    case Backend::kReference:
+      return kernels::reference::upload(source, targets);
+    default:
+      return kernels::cpu::upload(source, targets);
+  }
+}
+
+}  // namespace pliant

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "pliant/backend.hpp"
+#include "rigidity.hpp"
+
+namespace pliant {
+
+/// A backend with its resources settled: the one place where host code picks one.
+class Device {
+ public:
+  /// Throws `BackendUnavailable`.
+  explicit Device(const Execution& execution);
+
+  [[nodiscard]] Backend backend() const { return execution_.backend; }
+  /// The bytes that frames in flight and their scratch may take.
+  [[nodiscard]] std::size_t memory() const { return execution_.memory; }
+  /// How many batches run at once, each on a host thread.
+  [[nodiscard]] std::size_t concurrency() const { return concurrency_; }
+
+  [[nodiscard]] std::unique_ptr<kernels::RigidityEngine> upload(const kernels::SourceTables& source,
+                                                                const kernels::TargetList& targets) const;
+
+ private:
+  Execution execution_;
+  std::size_t concurrency_ = 1;
+};
+
+}  // namespace pliant

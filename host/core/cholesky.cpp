@@ -1,0 +1,167 @@
+#include "core/cholesky.hpp"
+
+#include <metis.h>
+
+#include <Eigen/SparseCholesky>
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <mutex>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/sparse_builder.hpp"
+
+namespace pliant {
+namespace {
+
+using kernels::SparseMatrix;
+
+std::vector<Index> inverse_of(std::span<const Index> order) {
+  std::vector<Index> position(order.size());
+  for (Index i = 0; i < order.size(); ++i) position[order[i]] = i;
+  return position;
+}
+
+std::vector<Index> nested_dissection(const SparseMatrix& matrix) {
+  std::vector<idx_t> offsets{0};
+  std::vector<idx_t> neighbours;
+  neighbours.reserve(matrix.columns.size());
+  for (Index row = 0; row < matrix.row_count(); ++row) {
+    for (const Index column : matrix.columns_of(row)) {
+      if (column != row) neighbours.push_back(static_cast<idx_t>(column));
+    }
+    offsets.push_back(static_cast<idx_t>(neighbours.size()));
+  }
+  std::vector<idx_t> order(matrix.row_count());
+  std::iota(order.begin(), order.end(), 0);
+  if (!neighbours.empty()) {
+    std::vector<idx_t> position(order.size());
+    auto size = static_cast<idx_t>(order.size());
+    // METIS seeds and draws on the global rand(), so calls repeat only one at a time.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    if (METIS_NodeND(&size, offsets.data(), neighbours.data(), nullptr, nullptr, order.data(),
+                     position.data()) != METIS_OK) {
+      fail<SolveError>("METIS could not order {} unknowns; try --solver cg", size);
+    }
+  }
+  return {order.begin(), order.end()};
+}
+
+/// Each column's parent in the elimination tree under `order` (Liu 1990).
+std::vector<Index> elimination_tree(const SparseMatrix& matrix, std::span<const Index> order) {
+  const std::vector<Index> position = inverse_of(order);
+  std::vector<Index> parent(order.size(), kNoIndex);
+  std::vector<Index> ancestor(order.size(), kNoIndex);
+  for (Index i = 0; i < order.size(); ++i) {
+    for (const Index column : matrix.columns_of(order[i])) {
+      for (Index j = position[column]; j < i;) {
+        const Index next = std::exchange(ancestor[j], i);
+        if (next == kNoIndex) parent[j] = i;
+        j = next;
+      }
+    }
+  }
+  return parent;
+}
+
+/// Refuses a factor that 32-bit offsets cannot hold, before its memory is taken.
+void check_factor_size(const SparseMatrix& matrix) {
+  std::vector<Index> natural(matrix.row_count());
+  std::iota(natural.begin(), natural.end(), Index{0});
+  const std::vector<Index> parent = elimination_tree(matrix, natural);
+  std::vector<Index> visited(parent.size(), kNoIndex);
+  std::int64_t entries = 0;
+  for (Index row = 0; row < parent.size(); ++row) {
+    for (Index j : matrix.columns_of(row)) {
+      for (; j < row && std::exchange(visited[j], row) != row; j = parent[j]) ++entries;
+    }
+    if (entries > std::numeric_limits<int>::max() / 2) {
+      fail("the Cholesky factor of {} unknowns is past the limit of 2^30 entries; use --solver cg",
+           parent.size());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Index> elimination_order(const SparseMatrix& matrix) {
+  const std::vector<Index> order = nested_dissection(matrix);
+  const std::vector<Index> parent = elimination_tree(matrix, order);
+  const auto size = static_cast<Index>(order.size());
+
+  std::vector<Index> subtree(size, 1);
+  for (Index j = 0; j < size; ++j) {
+    if (parent[j] != kNoIndex) subtree[parent[j]] += subtree[j];
+  }
+  // From the roots down, each subtree takes the last free places below its parent.
+  std::vector<Index> free_end(size);
+  std::vector<Index> postorder(size);
+  Index roots_end = size;
+  for (Index j = size; j-- > 0;) {
+    Index& end = parent[j] == kNoIndex ? roots_end : free_end[parent[j]];
+    free_end[j] = end - 1;
+    postorder[end - 1] = order[j];
+    end -= subtree[j];
+  }
+  return postorder;
+}
+
+SparseMatrix permuted(const SparseMatrix& matrix, std::span<const Index> order) {
+  const std::vector<Index> position = inverse_of(order);
+  SparseBuilder builder(matrix.column_count);
+  for (const Index row : order) {
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      builder.add(position[matrix.columns[k]], matrix.values[k]);
+    }
+    builder.end_row();
+  }
+  return std::move(builder).finish();
+}
+
+kernels::CholeskyFactor factorize(const SparseMatrix& matrix) {
+  kernels::CholeskyFactor factor;
+  const auto size = static_cast<Eigen::Index>(matrix.row_count());
+  if (size == 0) return factor;
+  check_factor_size(matrix);
+
+  // The matrix is symmetric, so its rows are also its columns.
+  const Eigen::Map<const Eigen::SparseMatrix<double>> view(
+      size, size, static_cast<Eigen::Index>(matrix.values.size()),
+      reinterpret_cast<const int*>(matrix.offsets.data()),
+      reinterpret_cast<const int*>(matrix.columns.data()), matrix.values.data());
+  const Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>, Eigen::Upper, Eigen::NaturalOrdering<int>> ldlt(
+      view);
+  if (ldlt.info() != Eigen::Success || !(ldlt.vectorD().array() > 0).all()) {
+    fail<SolveError>(
+        "the system of {} unknowns is singular; look for weights that differ by many powers of ten", size);
+  }
+  const Eigen::SparseMatrix<double>& lower = ldlt.matrixL().nestedExpression();
+  const Eigen::VectorXd diagonal = ldlt.vectorD();
+  factor.diagonal.assign(diagonal.begin(), diagonal.end());
+  factor.upper.column_count = matrix.column_count;
+  factor.upper.offsets.assign(lower.outerIndexPtr(), lower.outerIndexPtr() + size + 1);
+  factor.upper.columns.assign(lower.innerIndexPtr(), lower.innerIndexPtr() + lower.nonZeros());
+  factor.upper.values.assign(lower.valuePtr(), lower.valuePtr() + lower.nonZeros());
+  return factor;
+}
+
+void solve_in_place(const kernels::CholeskyFactor& factor, std::span<Vec3> values) {
+  const SparseMatrix& upper = factor.upper;
+  for (Index j = 0; j < upper.row_count(); ++j) {
+    const Vec3 pivot = values[j];
+    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
+      values[upper.columns[k]] -= upper.values[k] * pivot;
+    }
+  }
+  for (Index j = upper.row_count(); j-- > 0;) {
+    Vec3 sum = values[j] / factor.diagonal[j];
+    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
+      sum -= upper.values[k] * values[upper.columns[k]];
+    }
+    values[j] = sum;
+  }
+}
+
+}  // namespace pliant

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sparse.hpp"
+
+namespace pliant {
+
+/// A fill-reducing elimination order of a symmetric matrix: position i holds the row eliminated i-th.
+/// It is nested dissection (METIS), postordered so that columns with the same pattern are adjacent.
+std::vector<Index> elimination_order(const kernels::SparseMatrix& matrix);
+
+/// The symmetric matrix with its rows and columns in `order`.
+kernels::SparseMatrix permuted(const kernels::SparseMatrix& matrix, std::span<const Index> order);
+
+/// Factors a symmetric positive definite matrix in the order given. Throws `SolveError`.
+kernels::CholeskyFactor factorize(const kernels::SparseMatrix& matrix);
+
+/// Overwrites three right-hand sides with their solutions.
+void solve_in_place(const kernels::CholeskyFactor& factor, std::span<Vec3> values);
+
+}  // namespace pliant

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "pliant/geometry.hpp"
+
+namespace pliant {
+
+/// One face's use of the edge between two vertices.
+struct EdgeUse {
+  Index low = 0;
+  Index high = 0;
+  /// The corner that the edge leaves from: 3·triangle + side, in a triangle list.
+  Index corner = 0;
+
+  EdgeUse(Index a, Index b, Index from) : low(std::min(a, b)), high(std::max(a, b)), corner(from) {}
+  friend auto operator<=>(const EdgeUse&, const EdgeUse&) = default;
+};
+
+inline std::vector<EdgeUse> edge_uses(std::span<const Triangle> triangles) {
+  std::vector<EdgeUse> uses;
+  uses.reserve(3 * triangles.size());
+  for (Index t = 0; t < triangles.size(); ++t) {
+    for (Index k = 0; k < 3; ++k) uses.emplace_back(triangles[t][k], triangles[t][(k + 1) % 3], 3 * t + k);
+  }
+  return uses;
+}
+
+/// Calls `visit` with all the uses of each edge that has two different ends.
+template <class Visit>
+void for_each_edge(std::vector<EdgeUse> uses, Visit visit) {
+  std::sort(uses.begin(), uses.end());
+  for (auto first = uses.begin(); first != uses.end();) {
+    const auto end = std::find_if(first, uses.end(), [&](const EdgeUse& use) {
+      return use.low != first->low || use.high != first->high;
+    });
+    if (first->low != first->high) visit(std::span<const EdgeUse>(first, end));
+    first = end;
+  }
+}
+
+}  // namespace pliant

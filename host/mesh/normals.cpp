@@ -1,0 +1,52 @@
+#include "mesh/normals.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <tuple>
+
+#include "mesh/triangulate.hpp"
+#include "mesh/weld.hpp"
+
+namespace pliant {
+
+Normals::Normals(const Mesh& mesh) : mesh_(mesh), of_corner_(mesh.corners), count_(mesh.vertex_count()) {
+  if (mesh.corner_smoothing.empty()) return;
+  const std::vector<Index> place = equal_points(mesh.positions);
+  std::vector<std::tuple<Index, Index, Index>> keys;
+  keys.reserve(mesh.corners.size());
+  for (Index c = 0; c < mesh.corners.size(); ++c)
+    keys.emplace_back(place[mesh.corners[c]], mesh.corner_smoothing[c], c);
+  std::sort(keys.begin(), keys.end());
+  count_ = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const auto& [at, label, corner] = keys[i];
+    if (i == 0 || at != std::get<0>(keys[i - 1]) || label != std::get<1>(keys[i - 1])) ++count_;
+    of_corner_[corner] = static_cast<Index>(count_ - 1);
+  }
+}
+
+std::vector<Vec3> Normals::compute(std::span<const Vec3> positions) const {
+  std::vector<Vec3> normals(count_);
+  for (std::size_t f = 0; f < mesh_.face_count(); ++f) {
+    const Vec3 area = polygon_normal(positions, mesh_.face(f));
+    for (Index c = mesh_.face_offsets[f]; c < mesh_.face_offsets[f + 1]; ++c) normals[of_corner_[c]] += area;
+  }
+  for (Vec3& normal : normals) {
+    normal = normalized(normal);
+    if (!(dot(normal, normal) > 0.5)) normal = {0, 0, 1};
+  }
+  return normals;
+}
+
+Index smoothing_label(const Vec3& normal) {
+  std::uint64_t hash = 0;
+  for (const double value : {normal.x, normal.y, normal.z}) {
+    // Adding 0 turns −0 into +0.
+    hash = (hash ^ std::bit_cast<std::uint64_t>(value + 0.0)) * 0x9E3779B97F4A7C15ULL;
+    hash ^= hash >> 32U;
+  }
+  return static_cast<Index>(hash);
+}
+
+}  // namespace pliant

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "pliant/mesh.hpp"
+
+namespace pliant {
+
+/// Recomputes a mesh's normals for any pose, keeping the hard and smooth edges that its file had.
+class Normals {
+ public:
+  explicit Normals(const Mesh& mesh);
+
+  /// For each corner, the index of its normal.
+  [[nodiscard]] const std::vector<Index>& of_corner() const { return of_corner_; }
+  /// Area-weighted unit normals; +z where the faces have no area.
+  [[nodiscard]] std::vector<Vec3> compute(std::span<const Vec3> positions) const;
+
+ private:
+  const Mesh& mesh_;
+  std::vector<Index> of_corner_;
+  std::size_t count_ = 0;
+};
+
+/// A smoothing label for a normal that a file stores: equal normals get equal labels.
+Index smoothing_label(const Vec3& normal);
+
+}  // namespace pliant

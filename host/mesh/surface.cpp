@@ -1,0 +1,185 @@
+#include "mesh/surface.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/disjoint_sets.hpp"
+#include "core/fail.hpp"
+#include "mesh/edges.hpp"
+#include "mesh/weld.hpp"
+
+namespace pliant {
+namespace {
+
+/// Keeps the usable triangles, each once, as triples of representative vertices.
+void select_triangles(std::span<const Vec3> positions, std::span<const Triangle> triangles,
+                      std::span<const Index> representative, Surface& surface) {
+  const auto joined = [&](const Triangle& t) {
+    return Triangle{representative[t[0]], representative[t[1]], representative[t[2]]};
+  };
+  const double size = surface.bounds.diagonal();
+  std::vector<std::pair<Triangle, Index>> usable;
+  for (Index t = 0; t < triangles.size(); ++t) {
+    Triangle key = joined(triangles[t]);
+    if (!corners_of(positions, key).usable(size)) continue;
+    std::sort(key.begin(), key.end());
+    usable.emplace_back(key, t);
+  }
+  std::sort(usable.begin(), usable.end());
+  for (std::size_t i = 0; i < usable.size(); ++i) {
+    if (i == 0 || usable[i].first != usable[i - 1].first) surface.origin.push_back(usable[i].second);
+  }
+  std::sort(surface.origin.begin(), surface.origin.end());
+  for (const Index t : surface.origin) surface.triangles.push_back(joined(triangles[t]));
+
+  if (const std::size_t flat = triangles.size() - usable.size(); flat > 0) {
+    surface.repairs.push_back(
+        fmt::format("left {} with no area out of the solve", counted(flat, "triangle")));
+  }
+  if (const std::size_t repeated = usable.size() - surface.origin.size(); repeated > 0) {
+    surface.repairs.push_back(
+        fmt::format("left {} out of the solve", counted(repeated, "repeated triangle")));
+  }
+}
+
+void number_nodes(std::span<const Vec3> positions, std::span<const Index> representative, Surface& surface) {
+  std::vector<char> used(positions.size());
+  for (const Triangle& t : surface.triangles) used[t[0]] = used[t[1]] = used[t[2]] = 1;
+  surface.node_of.assign(positions.size(), kNoIndex);
+  std::size_t joined = 0;
+  std::size_t unused = 0;
+  for (Index v = 0; v < positions.size(); ++v) {
+    if (used[v] != 0) {
+      surface.node_of[v] = static_cast<Index>(surface.vertex_of.size());
+      surface.vertex_of.push_back(v);
+      surface.positions.push_back(positions[v]);
+    } else {
+      surface.node_of[v] = surface.node_of[representative[v]];
+      ++(surface.node_of[v] == kNoIndex ? unused : joined);
+    }
+  }
+  for (Triangle& t : surface.triangles)
+    t = {surface.node_of[t[0]], surface.node_of[t[1]], surface.node_of[t[2]]};
+
+  if (joined > 0)
+    surface.repairs.push_back(fmt::format("joined {} along seams for the solve", counted_vertices(joined)));
+  if (unused > 0) {
+    surface.repairs.push_back(
+        fmt::format("{} in no usable face will follow the nearest triangle", counted_vertices(unused)));
+  }
+}
+
+void connect(Surface& surface) {
+  surface.neighbours.assign(surface.triangles.size(), {kNoIndex, kNoIndex, kNoIndex});
+  std::size_t non_manifold = 0;
+  for_each_edge(edge_uses(surface.triangles), [&](std::span<const EdgeUse> uses) {
+    if (uses.size() > 2) ++non_manifold;
+    for (std::size_t i = 0; uses.size() > 1 && i < uses.size(); ++i) {
+      surface.neighbours[uses[i].corner / 3][uses[i].corner % 3] = uses[(i + 1) % uses.size()].corner / 3;
+    }
+  });
+  if (non_manifold > 0) {
+    surface.repairs.push_back(
+        fmt::format("kept the faces around {} together", counted(non_manifold, "non-manifold edge")));
+  }
+
+  DisjointSets pieces(surface.positions.size());
+  for (const Triangle& t : surface.triangles) {
+    pieces.join(t[0], t[1]);
+    pieces.join(t[0], t[2]);
+  }
+  surface.piece_of = pieces.representatives();
+  for (Index node = 0; node < surface.piece_of.size(); ++node) {
+    Index& piece = surface.piece_of[node];
+    piece = piece == node ? surface.piece_count++ : surface.piece_of[piece];
+  }
+}
+
+/// Winds the triangles that can be reached from `seed` like it. Returns them, and how many were flipped.
+std::pair<std::vector<Index>, std::size_t> wind_alike(Surface& surface, Index seed, std::vector<char>& done) {
+  std::vector<Index> patch{seed};
+  std::size_t flipped = 0;
+  done[seed] = 1;
+  for (std::size_t i = 0; i < patch.size(); ++i) {
+    const Triangle own = surface.triangles[patch[i]];
+    for (std::size_t side = 0; side < 3; ++side) {
+      const Index n = surface.neighbours[patch[i]][side];
+      if (n == kNoIndex || std::exchange(done[n], 1) != 0) continue;
+      const Triangle other = surface.triangles[n];
+      const auto shared =
+          static_cast<std::size_t>(std::find(other.begin(), other.end(), own[side]) - other.begin());
+      if (other[(shared + 1) % 3] == own[(side + 1) % 3]) {
+        flip(surface, n);
+        ++flipped;
+      }
+      patch.push_back(n);
+    }
+  }
+  return {std::move(patch), flipped};
+}
+
+}  // namespace
+
+Bounds used_bounds(std::span<const Vec3> positions, std::span<const Triangle> triangles) {
+  Bounds bounds;
+  for (const Triangle& t : triangles) {
+    for (const Index v : t) bounds.add(positions[v]);
+  }
+  return bounds;
+}
+
+Surface make_surface(const std::string& name, std::span<const Vec3> positions,
+                     std::span<const Triangle> triangles, Weld weld, std::span<const Vec3> twin) {
+  if (triangles.empty())
+    fail("{}: there are no faces, and this job needs a surface; is the file cut short?", name);
+  Surface surface;
+  surface.bounds = used_bounds(positions, triangles);
+  const double size = surface.bounds.diagonal();
+  if (size != 0 && !(size > 1e-30 && size < 1e30)) {
+    fail("{}: the mesh is {:g} across, outside the limits of 1e-30 to 1e30; change its units", name, size);
+  }
+  const Welding welding = weld_seams(positions, triangles, weld, twin);
+  select_triangles(positions, triangles, welding.representative, surface);
+  if (surface.triangles.empty()) fail("{}: no face has any area", name);
+  number_nodes(positions, welding.representative, surface);
+  connect(surface);
+  if (welding.slits > 0) {
+    surface.repairs.push_back(fmt::format("left {} free to open, as lips do; --weld all joins them",
+                                          counted(welding.slits, "closed slit")));
+  }
+  for (std::string& repair : surface.repairs) repair = fmt::format("{}: {}", name, repair);
+  return surface;
+}
+
+void flip(Surface& surface, Index triangle) {
+  std::swap(surface.triangles[triangle][1], surface.triangles[triangle][2]);
+  std::swap(surface.neighbours[triangle][0], surface.neighbours[triangle][2]);
+}
+
+void orient_outward(Surface& surface) {
+  std::vector<char> done(surface.triangles.size());
+  for (Index seed = 0; seed < surface.triangles.size(); ++seed) {
+    if (done[seed] != 0) continue;
+    const auto [patch, flipped] = wind_alike(surface, seed, done);
+    const Vec3 origin = surface.corners(seed).centre();
+    double area = 0;
+    double volume = 0;
+    Vec3 moment;
+    Vec3 opening;
+    for (const Index t : patch) {
+      const Corners corners = surface.corners(t);
+      area += corners.area();
+      moment += corners.area() * (corners.centre() - origin);
+      opening += corners.area_vector();
+      volume += dot(corners.centre() - origin, corners.area_vector());
+    }
+    // About the patch's own centre, which makes the sign meaningful for an open shell too.
+    volume -= dot(moment / area, opening);
+    const bool flat = std::abs(volume) < 1e-3 * area * std::sqrt(area);
+    if (flat ? 2 * flipped <= patch.size() : volume > 0) continue;
+    for (const Index t : patch) flip(surface, t);
+  }
+}
+
+}  // namespace pliant

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "pliant/mesh.hpp"
+
+namespace pliant {
+
+/// A source vertex and the target vertex that plays the same part.
+struct Marker {
+  Index source = 0;
+  Index target = 0;
+
+  friend bool operator==(const Marker&, const Marker&) = default;
+};
+
+/// Which source triangles drive which target triangles.
+///
+/// It carries both triangulations, so a stored map does not depend on how polygons are split.
+struct Correspondence {
+  /// Indices into `source_triangles` and `target_triangles`.
+  struct Pair {
+    Index source = 0;
+    Index target = 0;
+
+    friend auto operator<=>(const Pair&, const Pair&) = default;
+  };
+
+  std::size_t source_vertex_count = 0;
+  std::size_t target_vertex_count = 0;
+  std::vector<Triangle> source_triangles{};
+  std::vector<Triangle> target_triangles{};
+  std::vector<Pair> pairs{};
+  /// Carries the source into the target's units, orientation and place.
+  Similarity alignment{};
+  /// Whether vertex i of the source is vertex i of the target.
+  bool same_vertices = false;
+
+  /// The number of target triangles with at least one source triangle.
+  [[nodiscard]] std::size_t matched_count() const;
+
+  friend bool operator==(const Correspondence&, const Correspondence&) = default;
+};
+
+struct CorrespondOptions {
+  /// How far apart paired triangles may lie once the source is fitted to the target, as a fraction of the
+  /// target's diagonal. Target triangles further from the source stay unmatched.
+  double max_distance = 0.05;
+};
+
+/// Pairs the triangles of two meshes at rest (Sumner and Popović 2004).
+///
+/// Needs at least three markers that are not on one line. With none, the meshes must have the same face
+/// list, and each triangle is paired with itself.
+Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers = {},
+                          const CorrespondOptions& options = {});
+
+/// Reads `source target` pairs, YAML with `- "S:T"` under `markers:`, or a `.cons` file.
+std::vector<Marker> read_markers(const std::filesystem::path& path);
+/// The same, and names the line of a marker that is out of range for these meshes.
+std::vector<Marker> read_markers(const std::filesystem::path& path, const Mesh& source, const Mesh& target);
+
+Correspondence read_map(const std::filesystem::path& path);
+void write_map(const std::filesystem::path& path, const Correspondence& map);
+
+}  // namespace pliant

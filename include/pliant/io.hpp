@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pliant/animation.hpp"
+#include "pliant/mesh.hpp"
+
+namespace pliant {
+
+/// Things that a user should hear about but that stop nothing, one sentence each.
+using Notes = std::vector<std::string>;
+
+struct ReadOptions {
+  /// Frames a second at which keyframed (glTF) animation is sampled. By default the rate that Pliant wrote
+  /// it at, else `kDefaultFps`.
+  std::optional<double> fps{};
+  /// The glTF clip to sample, by name or number; the first if empty.
+  std::string clip{};
+  /// Read a glTF's morph targets as frames, one each, in place of a clip.
+  bool blendshapes = false;
+  /// If set, every frame must fit this mesh; it has to outlive the reader.
+  const Mesh* rest = nullptr;
+};
+
+struct WriteOptions {
+  double fps = kDefaultFps;
+  /// For glTF: if not empty, frames become blendshapes with these names, and no clip is written.
+  std::vector<std::string> blendshape_names{};
+};
+
+/// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.
+Mesh read_mesh(const std::filesystem::path& path);
+
+/// Streams frames from files, one after another. Memory does not grow with the frame count.
+///
+/// A path may be a mesh (one frame), an animation, or a sequence such as `walk.%04d.obj` or `walk.*.obj`.
+class AnimationReader {
+ public:
+  explicit AnimationReader(const std::vector<std::filesystem::path>& paths, const ReadOptions& options = {});
+  AnimationReader(AnimationReader&&) noexcept;
+  AnimationReader& operator=(AnimationReader&&) noexcept;
+  ~AnimationReader();
+
+  [[nodiscard]] std::size_t vertex_count() const;
+  [[nodiscard]] std::size_t frame_count() const;
+  /// The frame rate that the first file states or was sampled at, if it has one.
+  [[nodiscard]] std::optional<double> fps() const;
+  /// A name for each frame: its blendshape's, else its file's, numbered where a file has several.
+  [[nodiscard]] std::vector<std::string> frame_names() const;
+  /// Whether the first file's frames are a glTF's morph targets: asked for, or all that it has.
+  [[nodiscard]] bool is_blendshapes() const;
+  /// What was assumed about the order of the files.
+  [[nodiscard]] const Notes& notes() const;
+
+  /// The next frames, at most `max_frames`; none at the end.
+  Animation read(std::size_t max_frames = kMaxFrames);
+  /// Passes over frames without reading them.
+  void skip(std::size_t frames);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Streams frames to a file or numbered sequence. Nothing appears under the final name until `commit`.
+class AnimationWriter {
+ public:
+  /// `mesh` gives the faces and attributes, and has to outlive the writer.
+  AnimationWriter(const std::filesystem::path& path, const Mesh& mesh, std::size_t frame_count,
+                  const WriteOptions& options = {});
+  AnimationWriter(AnimationWriter&&) noexcept;
+  AnimationWriter& operator=(AnimationWriter&&) noexcept;
+  ~AnimationWriter();
+
+  void write(std::span<const Vec3> frame);
+  void write(const Animation& frames);
+  /// Publishes the output once all frames are written, and says what the format could not keep.
+  Notes commit();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+Animation read_animation(const std::filesystem::path& path, const ReadOptions& options = {});
+Notes write_animation(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
+                      const WriteOptions& options = {});
+Notes write_mesh(const std::filesystem::path& path, const Mesh& mesh);
+
+}  // namespace pliant

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pliant/animation.hpp"
+#include "pliant/mesh.hpp"
+
+// What `Transfer` and `Arap` share: their options, painted weights, handles and reports.
+
+namespace pliant {
+
+inline constexpr int kMaxIterations = 1'000'000;
+inline constexpr int kMaxLocalIterations = 10'000;
+inline constexpr double kMaxWeight = 1e6;
+
+/// A weight on the target: left to its default, uniform, or painted on each vertex.
+class Weights {
+ public:
+  Weights() = default;
+  Weights(double uniform) : values_{uniform} {}                          // NOLINT(*-explicit-*)
+  Weights(std::vector<double> painted) : values_(std::move(painted)) {}  // NOLINT(*-explicit-*)
+
+  [[nodiscard]] bool is_default() const { return values_.empty(); }
+  /// No value, one, or one for each vertex.
+  [[nodiscard]] std::span<const double> values() const { return values_; }
+
+ private:
+  std::vector<double> values_;
+};
+
+enum class Solver {
+  kAuto,      ///< Picks by an estimate of memory and cost; see docs/rigidity.md.
+  kCholesky,  ///< Factors once, then two triangular solves an iteration.
+  kCg,        ///< Conjugate gradients with a multigrid preconditioner.
+};
+
+/// Which coincident boundary edges are joined for the solve. Output always has the input's vertices.
+enum class Weld {
+  kAuto,  ///< Seams and triangle soup, but not slits such as closed lips.
+  kAll,
+  kNone,
+};
+
+struct RigidityOptions {
+  /// How strongly triangles keep their shape. By default 0 where the source drives them and 1 elsewhere.
+  Weights rigidity{};
+  /// The length, in the target's units, over which a rigidity of 1 resists bending.
+  /// By default the larger of 2% of the diagonal and 2.5 mean edges.
+  std::optional<double> rigidity_scale{};
+  /// How strongly matched triangles follow the source; 1 by default.
+  Weights animation_weight{};
+  /// Target vertices whose positions are given. They stay at rest unless positions come with the frames.
+  std::vector<Index> handles{};
+  /// Most global steps for a frame.
+  int iterations = 50;
+  /// Relaxation passes in each local step.
+  int local_iterations = 4;
+  /// A frame stops once a global step moves no vertex further than this fraction of the diagonal.
+  /// 0 runs exactly `iterations`.
+  double tolerance = 1e-5;
+  /// Momentum with restarts, which reaches the same shape in fewer iterations.
+  bool accelerate = true;
+  Solver solver = Solver::kAuto;
+  Weld weld = Weld::kAuto;
+};
+
+/// How one frame's solve went.
+struct FrameReport {
+  struct Iteration {
+    /// The energy that the step started from, with the mesh scaled to a diagonal of 1.
+    double energy = 0;
+    double step = 0;
+  };
+
+  int iterations = 0;
+  /// The furthest that the last global step moved a vertex, as a fraction of the diagonal.
+  double step = 0;
+  /// Whether the frame met the tolerance, or needed no iteration; and every CG solve met its own.
+  bool converged = false;
+  /// Conjugate-gradient iterations, summed over the global steps.
+  int cg_iterations = 0;
+  /// Whether one of those solves stalled or ran out of iterations.
+  bool cg_failed = false;
+  /// Filled only where the workspace records history.
+  std::vector<Iteration> history{};
+};
+
+/// Handle vertices and where they are, linear between keyframes and still outside them.
+class Handles {
+ public:
+  /// Holds `vertex` at `position` in `frame`. Throws `InputError` if that contradicts an earlier key.
+  void add_key(Index vertex, const Vec3& position, std::size_t frame = 0);
+
+  /// In the order of their first keys; pass these as `RigidityOptions::handles`.
+  [[nodiscard]] const std::vector<Index>& vertices() const { return vertices_; }
+  /// One more than the last keyframe.
+  [[nodiscard]] std::size_t frame_count() const { return frame_count_; }
+  /// The handles' positions in `count` frames from `first` on.
+  [[nodiscard]] Animation sample(std::size_t first, std::size_t count) const;
+  [[nodiscard]] Animation sample() const { return sample(0, frame_count_); }
+
+ private:
+  std::vector<Index> vertices_;
+  std::map<Index, std::map<std::size_t, Vec3>> keys_;
+  std::size_t frame_count_ = 0;
+};
+
+/// Reads `vertex`, `vertex x y z` or, under that header, `frame,vertex,x,y,z` lines for `mesh`.
+Handles read_handles(const std::filesystem::path& path, const Mesh& mesh);
+
+/// The vertex colour that holds a painted weight.
+enum class WeightChannel { kRigidity, kAnimation };
+
+/// Reads a value for each vertex of `mesh`: from a list, or from a mesh's vertex colours (red for
+/// rigidity, green for animation).
+Weights read_weights(const std::filesystem::path& path, const Mesh& mesh, WeightChannel channel);
+
+}  // namespace pliant
