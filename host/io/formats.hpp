@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "io/output_file.hpp"
+#include "pliant/io.hpp"
+
+// What each file format provides. formats.cpp maps extensions to these.
+
+namespace pliant::io {
+
+using Path = std::filesystem::path;
+
+/// The frames of one animated file, in any order.
+class FrameSource {
+ public:
+  virtual ~FrameSource() = default;
+
+  [[nodiscard]] virtual std::size_t vertex_count() const = 0;
+  [[nodiscard]] virtual std::size_t frame_count() const = 0;
+  [[nodiscard]] virtual std::optional<double> fps() const { return {}; }
+  /// Empty unless the file names its frames.
+  [[nodiscard]] virtual std::vector<std::string> frame_names() const { return {}; }
+  virtual void read(std::size_t frame, std::span<Vec3> positions) = 0;
+};
+
+/// Takes the frames of one output in order.
+class FrameSink {
+ public:
+  virtual ~FrameSink() = default;
+
+  virtual void write(std::span<const Vec3> positions) = 0;
+  /// Publishes the output, and says what the format could not keep.
+  virtual Notes commit() = 0;
+};
+
+/// Turns poses of one mesh into the bytes of a file each.
+class MeshEncoder {
+ public:
+  virtual ~MeshEncoder() = default;
+
+  virtual void write(std::span<const Vec3> positions, OutputFile& file) const = 0;
+  [[nodiscard]] virtual Notes notes() const { return {}; }
+};
+
+struct SinkRequest {
+  Path path;
+  const Mesh& mesh;
+  std::size_t frame_count = 0;
+  WriteOptions options;
+};
+
+/// A format has the entries that it supports.
+struct Format {
+  std::string_view extension;
+  Mesh (*read_mesh)(const Path&) = nullptr;
+  std::unique_ptr<FrameSource> (*open)(const Path&, const ReadOptions&) = nullptr;
+  std::unique_ptr<MeshEncoder> (*encoder)(const Path&, const Mesh&) = nullptr;
+  std::unique_ptr<FrameSink> (*sink)(const SinkRequest&) = nullptr;
+};
+
+/// Null if the extension is not a mesh or animation format's.
+const Format* find_format(const Path& path);
+/// These throw `InputError`, listing the formats that would do.
+const Format& input_format(const Path& path);
+const Format& output_format(const Path& path);
+
+Mesh read_obj(const Path& path);
+Mesh read_ply(const Path& path);
+Mesh read_off(const Path& path);
+Mesh read_stl(const Path& path);
+Mesh read_gltf(const Path& path);
+
+std::unique_ptr<FrameSource> open_gltf(const Path& path, const ReadOptions& options);
+std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& options);
+std::unique_ptr<FrameSource> open_pc2(const Path& path, const ReadOptions& options);
+std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& options);
+
+std::unique_ptr<MeshEncoder> obj_encoder(const Path& path, const Mesh& mesh);
+std::unique_ptr<MeshEncoder> ply_encoder(const Path& path, const Mesh& mesh);
+
+std::unique_ptr<FrameSink> glb_sink(const SinkRequest& request);
+std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request);
+std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request);
+std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request);
+
+/// The names of a glTF file's clips and blendshapes.
+struct GltfContents {
+  std::vector<std::string> clips;
+  std::vector<std::string> blendshapes;
+};
+GltfContents list_gltf(const Path& path);
+
+}  // namespace pliant::io

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "io/gltf/document.hpp"
+#include "io/output_file.hpp"
+
+namespace pliant::io::gltf {
+
+/// Assembles a GLB. Its JSON comes first but is known last, so the binary data waits in a scratch file.
+class Builder {
+ public:
+  enum Use : std::uint16_t { kOther = 0, kVertices = 34962, kIndices = 34963 };
+
+  explicit Builder(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+  /// Each returns the new entry's index.
+  std::size_t add(const char* list, Json entry);
+  std::size_t add_view(std::string_view bytes, Use use = kOther);
+  std::size_t add_floats(std::span<const float> values, std::size_t components, Use use,
+                         bool with_bounds = false);
+  std::size_t add_indices(std::span<const Index> indices);
+  /// Refuses an output that `bytes` more would take past GLB's 4 GiB.
+  void check_room(std::size_t bytes) const;
+  void commit();
+
+  Json json;
+
+ private:
+  OutputFile file_;
+  OutputFile data_;
+};
+
+/// The values as glTF stores them.
+template <class T>
+std::string_view bytes_of(std::span<const T> values) {
+  static_assert(std::endian::native == std::endian::little);
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+}  // namespace pliant::io::gltf

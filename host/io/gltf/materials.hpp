@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+
+#include "io/gltf/builder.hpp"
+#include "pliant/io.hpp"
+
+namespace pliant::io::gltf {
+
+/// Copies a mesh's materials into a GLB, embedding their textures.
+class Materials {
+ public:
+  Materials(Builder& builder, const Mesh& mesh, Notes& notes);
+
+  /// A name that the mesh has no definition for gets a plain material.
+  std::size_t index_of(const std::string& name);
+
+ private:
+  Builder& builder_;
+  std::map<std::string, std::size_t> indices_;
+};
+
+}  // namespace pliant::io::gltf

@@ -1,0 +1,267 @@
+// GLB output: one mesh whose primitives share their vertices, with a morph target for each frame.
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "io/bytes.hpp"
+#include "io/formats.hpp"
+#include "io/gltf/materials.hpp"
+#include "io/parts.hpp"
+#include "io/text.hpp"
+#include "mesh/normals.hpp"
+#include "mesh/triangulate.hpp"
+
+namespace pliant::io {
+namespace {
+
+using gltf::Builder;
+
+/// What WebGL 2 guarantees, as the layers of a texture array.
+constexpr std::size_t kWebMorphTargets = 256;
+/// Past this many frames, the frames × frames table of weights is stored sparse.
+constexpr std::size_t kMostDenseFrames = 512;
+
+Uv uv_of(const Mesh& mesh, Index corner) {
+  const bool none = corner == kNoIndex || mesh.corner_uvs.empty() || mesh.corner_uvs[corner] == kNoIndex;
+  return none ? Uv{} : mesh.uvs[mesh.corner_uvs[corner]];
+}
+
+/// glTF has one UV and normal a vertex. The mesh's vertices keep their indices, and copies follow them.
+struct SplitVertices {
+  SplitVertices(const Mesh& mesh, const Normals& normals)
+      : vertex(mesh.vertex_count()), corner(mesh.vertex_count(), kNoIndex), of_corner(mesh.corners) {
+    std::iota(vertex.begin(), vertex.end(), Index{0});
+    const auto key = [&](Index c) {
+      return std::tuple(mesh.corners[c], normals.of_corner()[c], uv_of(mesh, c));
+    };
+    std::map<std::tuple<Index, Index, Uv>, Index> copies;
+    for (Index c = 0; c < mesh.corners.size(); ++c) {
+      const Index v = mesh.corners[c];
+      if (corner[v] == kNoIndex) corner[v] = c;
+      if (key(c) == key(corner[v])) continue;
+      const auto [entry, added] = copies.try_emplace(key(c), static_cast<Index>(vertex.size()));
+      of_corner[c] = entry->second;
+      if (!added) continue;
+      vertex.push_back(v);
+      corner.push_back(c);
+    }
+  }
+
+  /// For each written vertex, the mesh's, and a corner that uses it or `kNoIndex`.
+  std::vector<Index> vertex;
+  std::vector<Index> corner;
+  std::vector<Index> of_corner;
+};
+
+class GlbSink final : public FrameSink {
+ public:
+  explicit GlbSink(const SinkRequest& request)
+      : mesh_(request.mesh),
+        options_(request.options),
+        still_(request.frame_count == 1 && options_.blendshape_names.empty()),
+        builder_(request.path),
+        normals_(mesh_),
+        split_(mesh_, normals_) {
+    if (still_) return;
+    builder_.check_room(request.frame_count * split_.vertex.size() * (mesh_.corners.empty() ? 12 : 24));
+    add_base(mesh_.positions);
+  }
+
+  void write(std::span<const Vec3> positions) override {
+    if (still_) return add_base(positions);
+    Json target{{"POSITION", builder_.add_floats(position_floats(positions, base_positions_), 3,
+                                                 Builder::kVertices, true)}};
+    if (!mesh_.corners.empty()) {
+      std::vector<float> normals = normal_floats(positions);
+      for (std::size_t i = 0; i < normals.size(); ++i) normals[i] -= base_normals_[i];
+      target["NORMAL"] = builder_.add_floats(normals, 3, Builder::kVertices);
+    }
+    targets_.push_back(std::move(target));
+  }
+
+  Notes commit() override {
+    const bool one_object =
+        !mesh_.parts.empty() && std::all_of(mesh_.parts.begin(), mesh_.parts.end(), [&](const Part& part) {
+          return part.object == mesh_.parts[0].object;
+        });
+    const std::string name =
+        to_utf8(one_object && !mesh_.parts[0].object.empty() ? mesh_.parts[0].object
+                                                             : Path(builder_.name()).stem().string());
+    Json mesh{{"name", name}, {"primitives", primitives()}};
+    if (!targets_.empty()) mesh["weights"] = std::vector<int>(targets_.size(), 0);
+    for (const std::string& shape : options_.blendshape_names)
+      mesh["extras"]["targetNames"].push_back(to_utf8(shape));
+    builder_.add("nodes", {{"name", name}, {"mesh", builder_.add("meshes", std::move(mesh))}});
+    builder_.json["scene"] = builder_.add("scenes", {{"nodes", {0}}});
+    if (!still_ && options_.blendshape_names.empty()) add_clip();
+    builder_.commit();
+    add_notes();
+    return std::move(notes_);
+  }
+
+ private:
+  /// Less `base`, if that is not empty.
+  [[nodiscard]] std::vector<float> position_floats(std::span<const Vec3> positions,
+                                                   std::span<const float> base) const {
+    std::vector<float> floats;
+    floats.reserve(3 * split_.vertex.size());
+    for (const Index v : split_.vertex) {
+      for (int axis = 0; axis < 3; ++axis) {
+        floats.push_back(
+            to_float32(positions[v][axis] - (base.empty() ? 0 : base[floats.size()]), builder_.name()));
+      }
+    }
+    return floats;
+  }
+
+  [[nodiscard]] std::vector<float> normal_floats(std::span<const Vec3> positions) const {
+    const std::vector<Vec3> normals = normals_.compute(positions);
+    std::vector<float> floats;
+    floats.reserve(3 * split_.corner.size());
+    for (const Index c : split_.corner) {
+      const Vec3 normal = c == kNoIndex ? Vec3{0, 0, 1} : normals[normals_.of_corner()[c]];
+      for (int axis = 0; axis < 3; ++axis) floats.push_back(static_cast<float>(normal[axis]));
+    }
+    return floats;
+  }
+
+  void add_base(std::span<const Vec3> positions) {
+    base_positions_ = position_floats(positions, {});
+    attributes_["POSITION"] = builder_.add_floats(base_positions_, 3, Builder::kVertices, true);
+    if (!mesh_.corners.empty()) {
+      base_normals_ = normal_floats(positions);
+      attributes_["NORMAL"] = builder_.add_floats(base_normals_, 3, Builder::kVertices);
+    }
+    const std::size_t uv_sets =
+        mesh_.corner_uvs.empty() && mesh_.extra_uvs.empty() ? 0 : 1 + mesh_.extra_uvs.size();
+    for (std::size_t set = 0; set < uv_sets; ++set) {
+      std::vector<float> floats;
+      for (std::size_t i = 0; i < split_.vertex.size(); ++i) {
+        const Uv uv = set == 0 ? uv_of(mesh_, split_.corner[i]) : mesh_.extra_uvs[set - 1][split_.vertex[i]];
+        floats.insert(floats.end(),
+                      {to_float32(uv[0], builder_.name()), to_float32(1 - uv[1], builder_.name())});
+      }
+      attributes_[fmt::format("TEXCOORD_{}", set)] = builder_.add_floats(floats, 2, Builder::kVertices);
+    }
+    if (!mesh_.colors.empty()) {
+      std::vector<float> floats;
+      for (const Index v : split_.vertex) {
+        for (const float channel : mesh_.colors[v]) floats.push_back(std::clamp(channel, 0.0F, 1.0F));
+      }
+      attributes_["COLOR_0"] = builder_.add_floats(floats, 4, Builder::kVertices);
+    }
+  }
+
+  /// One for each set of names, in order of first use.
+  Json primitives() {
+    Json shared{{"attributes", attributes_}};
+    if (!targets_.empty()) shared["targets"] = targets_;
+    if (mesh_.corners.empty()) {
+      shared["mode"] = 0;
+      return Json::array({shared});
+    }
+    const std::vector<Triangle> triangles = triangulate_corners(mesh_);
+    std::vector<std::pair<Part, std::vector<Index>>> groups;
+    std::map<std::tuple<std::string, std::string, std::string>, std::size_t> group_of;
+    for_each_part(mesh_, [&](const Part& part, std::size_t end_face) {
+      const auto [entry, added] =
+          group_of.try_emplace({part.object, part.group, part.material}, groups.size());
+      if (added) groups.emplace_back(part, std::vector<Index>());
+      for (std::size_t t = first_triangle(mesh_, part.first_face); t < first_triangle(mesh_, end_face); ++t) {
+        for (const Index c : triangles[t]) groups[entry->second].second.push_back(split_.of_corner[c]);
+      }
+    });
+
+    gltf::Materials materials(builder_, mesh_, notes_);
+    Json list;
+    for (const auto& [part, indices] : groups) {
+      Json& primitive = list.emplace_back(shared);
+      primitive["indices"] = builder_.add_indices(indices);
+      if (!part.material.empty()) primitive["material"] = materials.index_of(part.material);
+      primitive["extras"] = {{"object", to_utf8(part.object)}, {"group", to_utf8(part.group)}};
+    }
+    return list;
+  }
+
+  /// Frame f has weight 1 on target f alone, and players blend linearly in between.
+  void add_clip() {
+    const std::size_t frames = targets_.size();
+    std::vector<float> times;
+    std::vector<Index> diagonal;
+    for (std::size_t f = 0; f < frames; ++f) {
+      times.push_back(static_cast<float>(static_cast<double>(f) / options_.fps));
+      diagonal.push_back(static_cast<Index>(f * (frames + 1)));
+    }
+    std::size_t weights = 0;
+    if (frames <= kMostDenseFrames) {
+      std::vector<float> table(frames * frames);
+      for (const Index i : diagonal) table[i] = 1;
+      weights = builder_.add_floats(table, 1, Builder::kOther);
+    } else {
+      const std::vector<float> ones(frames, 1);
+      const Json indices{{"bufferView", builder_.add_view(gltf::bytes_of<Index>(diagonal))},
+                         {"componentType", gltf::kUnsignedInt}};
+      const Json values{{"bufferView", builder_.add_view(gltf::bytes_of<float>(ones))}};
+      weights = builder_.add("accessors",
+                             {{"componentType", gltf::kFloat},
+                              {"count", frames * frames},
+                              {"type", "SCALAR"},
+                              {"sparse", {{"count", frames}, {"indices", indices}, {"values", values}}}});
+    }
+    const Json sampler{{"input", builder_.add_floats(times, 1, Builder::kOther, true)},
+                       {"output", weights},
+                       {"interpolation", "LINEAR"}};
+    const Json channel{{"sampler", 0}, {"target", {{"node", 0}, {"path", "weights"}}}};
+    builder_.add("animations", {{"name", "animation"},
+                                {"samplers", Json::array({sampler})},
+                                {"channels", Json::array({channel})},
+                                {"extras", {{"fps", options_.fps}}}});
+  }
+
+  void add_notes() {
+    const auto note = [&](bool applies, std::string_view text) {
+      if (applies) notes_.push_back(fmt::format("{}: {}", builder_.name(), text));
+    };
+    const std::size_t copies = split_.vertex.size() - mesh_.vertex_count();
+    note(copies > 0,
+         fmt::format(
+             "glTF has one UV and normal a vertex, so vertices on seams were split: {} after the original {}",
+             counted(copies, "copy", "copies"), mesh_.vertex_count()));
+    note(mesh_.corners.size() > 3 * mesh_.face_count(),
+         "glTF has only triangles, so polygons were triangulated");
+    note(!mesh_.face_colors.empty(), "glTF has no place for face colours; PLY has");
+    note(targets_.size() > kWebMorphTargets,
+         fmt::format("{} morph targets are more than the {} that web viewers are sure to take; .pc2 and .mdd "
+                     "suit long animations",
+                     targets_.size(), kWebMorphTargets));
+  }
+
+  const Mesh& mesh_;
+  WriteOptions options_;
+  /// A single frame is written as the mesh itself.
+  bool still_;
+  Builder builder_;
+  Normals normals_;
+  SplitVertices split_;
+  std::vector<float> base_positions_;
+  std::vector<float> base_normals_;
+  Json attributes_;
+  Json targets_;
+  Notes notes_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSink> glb_sink(const SinkRequest& request) {
+  // Sparse indices into the table of weights are 32-bit.
+  constexpr std::size_t kMostFrames = 65535;
+  if (request.frame_count > kMostFrames) {
+    fail("{}: {} frames are past the limit of {} for GLB; write .pc2, .mdd or .npy", request.path.string(),
+         request.frame_count, kMostFrames);
+  }
+  return std::make_unique<GlbSink>(request);
+}
+
+}  // namespace pliant::io

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+namespace pliant::io {
+
+/// An open file that is read in ranges. Errors name it.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Refuses a range that the file does not hold before it takes memory.
+  [[nodiscard]] std::string read(std::size_t offset, std::size_t count) const;
+
+ private:
+  friend std::string read_file(const std::filesystem::path& path);
+
+  std::string name_;
+  int descriptor_ = -1;
+  std::size_t size_ = 0;
+  bool regular_ = false;
+};
+
+/// All of a file, or of a pipe.
+std::string read_file(const std::filesystem::path& path);
+
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+
+}  // namespace pliant::io

@@ -1,0 +1,113 @@
+#include "io/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "io/input_file.hpp"
+
+namespace pliant::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Pending {
+  std::mutex mutex;
+  std::set<fs::path> paths;
+  std::size_t serial = 0;
+};
+
+Pending& pending() {
+  static Pending instance;
+  return instance;
+}
+
+[[noreturn]] void fail_to_write(const std::string& name, int error, bool blame_path) {
+  const std::string cause =
+      error == ENOENT ? "its folder does not exist" : std::generic_category().message(error);
+  if (blame_path && error != ENOSPC && error != EDQUOT) fail("{}: cannot be written: {}", name, cause);
+  fail<OutputError>("{}: cannot be written: {}", name, cause);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const fs::path& path) : name_(path.string()), destination_(path) {
+  if (!path.has_filename()) fail("{}: cannot be written: the path needs a file name", name_);
+  struct stat earlier{};
+  const bool exists = ::stat(path.c_str(), &earlier) == 0;
+  if (!exists && errno != ENOENT) fail_to_write(name_, errno, true);
+  if (exists) {
+    if (!S_ISREG(earlier.st_mode)) {
+      fail("{}: cannot be written: it is {}", name_,
+           S_ISDIR(earlier.st_mode) ? "a folder" : "not a regular file");
+    }
+    if (::access(path.c_str(), W_OK) != 0) fail_to_write(name_, errno, true);
+    // Replace what a link points to, not the link.
+    std::error_code error;
+    if (fs::path real = fs::canonical(path, error); !error) destination_ = std::move(real);
+  }
+
+  const std::scoped_lock lock(pending().mutex);
+  while (descriptor_ < 0) {
+    temporary_ =
+        destination_.parent_path() / fmt::format(".pliant-{}-{}.tmp", ::getpid(), pending().serial++);
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0 && errno != EEXIST) fail_to_write(name_, errno, true);
+  }
+  if (exists) ::fchmod(descriptor_, earlier.st_mode & 0777U);
+  pending().paths.insert(temporary_);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  const std::scoped_lock lock(pending().mutex);
+  if (pending().paths.erase(temporary_) > 0) ::unlink(temporary_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  size_ += bytes.size();
+  while (!bytes.empty()) {
+    const ssize_t done = ::write(descriptor_, bytes.data(), bytes.size());
+    if (done < 0 && errno != EINTR) fail_to_write(name_, errno, false);
+    if (done > 0) bytes.remove_prefix(static_cast<std::size_t>(done));
+  }
+}
+
+void OutputFile::append(const OutputFile& other) {
+  constexpr std::size_t kBlock = std::size_t{1} << 20U;
+  const InputFile input(other.temporary_);
+  for (std::size_t at = 0; at < other.size_; at += kBlock)
+    write(input.read(at, std::min(kBlock, other.size_ - at)));
+}
+
+void OutputFile::close() {
+  if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(name_, errno, false);
+}
+
+void OutputFile::commit() {
+  close();
+  const std::scoped_lock lock(pending().mutex);
+  if (::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_to_write(name_, errno, false);
+  pending().paths.erase(temporary_);
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void abandon_outputs() {
+  pending().mutex.lock();
+  for (const fs::path& path : pending().paths) ::unlink(path.c_str());
+}
+
+}  // namespace pliant::io

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace pliant::io {
+
+/// A file that is written under a temporary name and renamed by `commit`.
+/// Until then an earlier file of that name stays whole, and without it nothing is left behind.
+class OutputFile {
+ public:
+  /// Throws `InputError` if the path cannot be written. Missing folders are not made.
+  explicit OutputFile(const std::filesystem::path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  void write(std::string_view bytes);
+  /// Appends what `other`, a scratch file that is never committed, holds.
+  void append(const OutputFile& other);
+  /// Gives the descriptor back, for a file that waits for the rest of its sequence.
+  void close();
+  void commit();
+
+ private:
+  std::string name_;
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+  std::size_t size_ = 0;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// For a process about to die of a signal: removes the temporary files, and blocks anyone who would make or
+/// commit one from then on.
+void abandon_outputs();
+
+}  // namespace pliant::io

@@ -1,0 +1,232 @@
+// Point caches: a header, then frames × vertices × 3 floats. NumPy's .npy, 3ds Max's PC2 and LightWave's MDD.
+
+#include <cmath>
+#include <cstdint>
+
+#include "io/bytes.hpp"
+#include "io/formats.hpp"
+#include "io/input_file.hpp"
+#include "io/text.hpp"
+
+namespace pliant::io {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr std::string_view kPc2Magic = "POINTCACHE2\0"sv;
+
+struct Layout {
+  std::int64_t frames = 0;
+  std::int64_t vertices = 0;
+  std::size_t offset = 0;
+  std::size_t scalar_size = 4;
+  std::endian order = std::endian::little;
+  /// NumPy's Fortran order: frames vary fastest, and axes slowest.
+  bool transposed = false;
+  std::optional<double> fps{};
+};
+
+class CacheSource final : public FrameSource {
+ public:
+  CacheSource(const Path& path, Layout (*read_header)(const InputFile&))
+      : file_(path), layout_(read_header(file_)) {
+    if (layout_.frames <= 0 || layout_.vertices <= 0) {
+      fail("{}: the header states {} frames of {} vertices, so there is nothing to read", file_.name(),
+           layout_.frames, layout_.vertices);
+    }
+    const std::size_t room = file_.size() - std::min(file_.size(), layout_.offset);
+    if (frame_count() > room / (3 * layout_.scalar_size) / vertex_count()) {
+      fail("{}: the header claims {} of {}, more than the file holds; it may be cut short", file_.name(),
+           counted(frame_count(), "frame"), counted_vertices(vertex_count()));
+    }
+    if (vertex_count() > kMaxVertices)
+      fail("{}: the vertices are past the limit of {}", file_.name(), kMaxVertices);
+  }
+
+  [[nodiscard]] std::size_t vertex_count() const override {
+    return static_cast<std::size_t>(layout_.vertices);
+  }
+  [[nodiscard]] std::size_t frame_count() const override { return static_cast<std::size_t>(layout_.frames); }
+  [[nodiscard]] std::optional<double> fps() const override { return layout_.fps; }
+
+  void read(std::size_t frame, std::span<Vec3> positions) override {
+    const std::size_t size = layout_.scalar_size;
+    const std::size_t frame_bytes = 3 * size * positions.size();
+    if (!layout_.transposed)
+      return decode(file_.read(layout_.offset + frame * frame_bytes, frame_bytes).data(), 3 * size, size,
+                    positions);
+
+    // Each coordinate is a run over all frames, so a window of frames is gathered at a time.
+    const std::size_t window =
+        std::clamp<std::size_t>((std::size_t{64} << 20U) / frame_bytes, 1, frame_count());
+    const std::size_t first = frame / window * window;
+    const std::size_t run = std::min(window, frame_count() - first) * size;
+    if (window_.empty() || window_first_ != first) {
+      window_ = window == frame_count() ? file_.read(layout_.offset, frame_bytes * window) : "";
+      for (std::size_t k = 0; window < frame_count() && k < 3 * positions.size(); ++k) {
+        window_ += file_.read(layout_.offset + (k * frame_count() + first) * size, run);
+      }
+      window_first_ = first;
+    }
+    decode(window_.data() + (frame - first) * size, run, run * positions.size(), positions);
+  }
+
+ private:
+  void decode(const char* bytes, std::size_t vertex_stride, std::size_t axis_stride,
+              std::span<Vec3> positions) const {
+    const auto convert = [&]<class T>(T /*type*/, std::endian order) {
+      for (Vec3& p : positions) {
+        p = {load<T>(bytes, order), load<T>(bytes + axis_stride, order),
+             load<T>(bytes + 2 * axis_stride, order)};
+        bytes += &p == &positions.back() ? 0 : vertex_stride;
+      }
+    };
+    layout_.scalar_size == 4 ? convert(float{}, layout_.order) : convert(double{}, layout_.order);
+  }
+
+  InputFile file_;
+  Layout layout_;
+  std::string window_;
+  std::size_t window_first_ = 0;
+};
+
+class CacheSink final : public FrameSink {
+ public:
+  CacheSink(const Path& path, std::string_view header, std::endian order) : file_(path), order_(order) {
+    file_.write(header);
+  }
+
+  void write(std::span<const Vec3> positions) override {
+    bytes_.resize(12 * positions.size());
+    char* at = bytes_.data();
+    for (const Vec3& p : positions) {
+      for (int axis = 0; axis < 3; ++axis, at += 4) store(at, to_float32(p[axis], file_.name()), order_);
+    }
+    file_.write(bytes_);
+  }
+
+  Notes commit() override {
+    file_.commit();
+    return {};
+  }
+
+ private:
+  OutputFile file_;
+  std::endian order_;
+  std::string bytes_;
+};
+
+/// The text of a value in a .npy header, which is a Python dictionary.
+std::string_view npy_value(std::string_view header, std::string_view key, const std::string& name) {
+  const std::size_t at = header.find(':', header.find(key));
+  if (at == std::string_view::npos) fail("{}: the .npy header has no {}", name, excerpt(key));
+  const std::string_view value = trimmed(header.substr(at + 1));
+  return trimmed(value.substr(0, value.starts_with('(') ? value.find(')') + 1 : value.find_first_of(",}")));
+}
+
+Layout npy_header(const InputFile& file) {
+  const std::string start = file.read(0, 12);
+  if (!start.starts_with(kNpyMagic))
+    fail("{}: this is not a .npy file; write it with numpy.save", file.name());
+  const std::size_t prefix = start[6] == 1 ? 10 : 12;
+  const std::size_t length = start[6] == 1 ? load<std::uint16_t>(&start[8]) : load<std::uint32_t>(&start[8]);
+  const std::string header = file.read(prefix, length);
+
+  const std::string_view type = npy_value(header, "descr", file.name());
+  if (type.size() != 5 || (type.substr(2, 2) != "f4" && type.substr(2, 2) != "f8")) {
+    fail("{}: the array's type is {}; save it as float32 or float64", file.name(),
+         one_line(to_utf8(type.substr(0, 20))));
+  }
+  const std::string_view shape = npy_value(header, "shape", file.name());
+  std::string numbers(shape);
+  std::replace_if(
+      numbers.begin(), numbers.end(), [](char c) { return c == '(' || c == ')' || c == ',' || c == 'L'; },
+      ' ');
+  std::vector<std::int64_t> sizes;
+  for (std::string_view rest = numbers; !trimmed(rest).empty();)
+    sizes.push_back(parse_integer(take_word(rest)).value_or(-1));
+  if (sizes.size() == 2) sizes.insert(sizes.begin(), 1);
+  if (sizes.size() != 3 || sizes[2] != 3) {
+    fail("{}: the array's shape is {}; it must be (frames, vertices, 3) or (vertices, 3)", file.name(),
+         excerpt(shape));
+  }
+  return {.frames = sizes[0],
+          .vertices = sizes[1],
+          .offset = prefix + length,
+          .scalar_size = type[3] == '4' ? 4U : 8U,
+          .order = type[1] == '>' ? std::endian::big : std::endian::little,
+          .transposed = npy_value(header, "fortran_order", file.name()) == "True"};
+}
+
+Layout pc2_header(const InputFile& file) {
+  const std::string header = file.read(0, 32);
+  if (!header.starts_with(kPc2Magic))
+    fail("{}: this is not a PC2 file: it does not start with POINTCACHE2", file.name());
+  return {
+      .frames = load<std::int32_t>(&header[28]), .vertices = load<std::int32_t>(&header[16]), .offset = 32};
+}
+
+Layout mdd_header(const InputFile& file) {
+  const std::string header = file.read(0, 8);
+  Layout layout{.frames = load<std::int32_t>(header.data(), std::endian::big),
+                .vertices = load<std::int32_t>(&header[4], std::endian::big),
+                .order = std::endian::big};
+  layout.offset = 8 + 4 * static_cast<std::size_t>(std::max<std::int64_t>(layout.frames, 0));
+  if (layout.frames > 1 && layout.offset <= file.size()) {
+    const double duration =
+        static_cast<double>(load<float>(file.read(layout.offset - 4, 4).data(), std::endian::big)) -
+        load<float>(file.read(8, 4).data(), std::endian::big);
+    // The times are floats, so only the rate's first three decimals mean anything.
+    const double fps = std::round(1000 * static_cast<double>(layout.frames - 1) / duration) / 1000;
+    if (fps > 0 && fps <= 1e6) layout.fps = fps;
+  }
+  return layout;
+}
+
+}  // namespace
+
+std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& /*options*/) {
+  return std::make_unique<CacheSource>(path, npy_header);
+}
+
+std::unique_ptr<FrameSource> open_pc2(const Path& path, const ReadOptions& /*options*/) {
+  return std::make_unique<CacheSource>(path, pc2_header);
+}
+
+std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& /*options*/) {
+  return std::make_unique<CacheSource>(path, mdd_header);
+}
+
+std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request) {
+  // Padded so that the data starts at byte 128, a multiple of 64.
+  const std::string dictionary = fmt::format(
+      "{:<117}\n", fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}, 3), }}",
+                               request.frame_count, request.mesh.vertex_count()));
+  std::string header(kNpyMagic);
+  header += "\x01\x00"sv;
+  append(header, static_cast<std::uint16_t>(dictionary.size()));
+  return std::make_unique<CacheSink>(request.path, header + dictionary, std::endian::little);
+}
+
+std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {
+  std::string header(kPc2Magic);
+  append(header, std::int32_t{1});
+  append(header, static_cast<std::int32_t>(request.mesh.vertex_count()));
+  append(header, 0.0F);
+  append(header, 1.0F);
+  append(header, static_cast<std::int32_t>(request.frame_count));
+  return std::make_unique<CacheSink>(request.path, header, std::endian::little);
+}
+
+std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request) {
+  std::string header;
+  append(header, static_cast<std::int32_t>(request.frame_count), std::endian::big);
+  append(header, static_cast<std::int32_t>(request.mesh.vertex_count()), std::endian::big);
+  for (std::size_t f = 0; f < request.frame_count; ++f) {
+    append(header, static_cast<float>(static_cast<double>(f) / request.options.fps), std::endian::big);
+  }
+  return std::make_unique<CacheSink>(request.path, header, std::endian::big);
+}
+
+}  // namespace pliant::io

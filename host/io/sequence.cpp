@@ -1,0 +1,150 @@
+#include "io/sequence.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "io/text.hpp"
+
+namespace pliant::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kDigits = "0123456789";
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename().string());
+  }
+  std::sort(names.begin(), names.end(), natural_less);
+  return names;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  std::string_view digits = text.substr(0, text.find_first_not_of(kDigits));
+  text.remove_prefix(digits.size());
+  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+  return digits;
+}
+
+std::vector<fs::path> expand(const fs::path& path, Notes& notes) {
+  std::error_code error;
+  if (fs::exists(path, error)) return {path};
+  std::vector<fs::path> files;
+  if (const std::optional<NumberedName> pattern = NumberedName::parse(path)) {
+    const auto found = pattern->existing();
+    std::size_t step = ~std::size_t{0};
+    for (std::size_t i = 1; i < found.size(); ++i) step = std::min(step, found[i].first - found[i - 1].first);
+    for (std::size_t i = 1; i < found.size(); ++i) {
+      if (found[i].first - found[i - 1].first == step) continue;
+      notes.push_back(fmt::format("{}: the numbers jump from {} to {}; the frames are taken as they are",
+                                  path.string(), found[i - 1].first, found[i].first));
+      break;
+    }
+    for (const auto& [number, file] : found) files.push_back(file);
+  } else if (path.filename().string().find_first_of("*?") != std::string::npos) {
+    for (const std::string& name : names_in(path.parent_path())) {
+      if (::fnmatch(path.filename().c_str(), name.c_str(), FNM_PERIOD) == 0)
+        files.push_back(path.parent_path() / name);
+    }
+  } else {
+    return {path};
+  }
+  if (files.empty()) fail("{}: no file matches this pattern", path.string());
+  return files;
+}
+
+}  // namespace
+
+std::optional<NumberedName> NumberedName::parse(const fs::path& path) {
+  const std::string name = path.filename().string();
+  for (std::size_t at = 0; (at = name.find('%', at)) != std::string::npos; ++at) {
+    const std::size_t end = name.find_first_not_of(kDigits, at + 1);
+    // "%20d" is a URL's space before a d, not a width.
+    if (end == std::string::npos || name[end] != 'd' || end - at > 3 ||
+        (end - at == 3 && name[at + 1] != '0'))
+      continue;
+    NumberedName pattern;
+    pattern.folder_ = path.parent_path();
+    pattern.prefix_ = name.substr(0, at);
+    pattern.suffix_ = name.substr(end + 1);
+    pattern.width_ = static_cast<std::size_t>(parse_integer(name.substr(at + 1, end - at - 1)).value_or(1));
+    return pattern;
+  }
+  return {};
+}
+
+fs::path NumberedName::operator()(std::size_t number) const {
+  return folder_ / fmt::format("{}{:0{}}{}", prefix_, number, width_, suffix_);
+}
+
+std::vector<std::pair<std::size_t, fs::path>> NumberedName::existing() const {
+  std::vector<std::pair<std::size_t, fs::path>> files;
+  for (const std::string& name : names_in(folder_)) {
+    if (name.size() <= prefix_.size() + suffix_.size() || !name.starts_with(prefix_) ||
+        !name.ends_with(suffix_))
+      continue;
+    const std::string digits = name.substr(prefix_.size(), name.size() - prefix_.size() - suffix_.size());
+    const std::optional<std::int64_t> number = parse_integer(digits);
+    if (!number || !is_digit(digits[0])) continue;
+    // "%d" takes any padding; "%04d" only its own.
+    const auto value = static_cast<std::size_t>(*number);
+    if (width_ <= 1 || (*this)(value).filename() == name) files.emplace_back(value, folder_ / name);
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+bool natural_less(std::string_view a, std::string_view b) {
+  const bool tie_break = a < b;
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a[0]) && is_digit(b[0])) {
+      const std::string_view x = take_digits(a);
+      const std::string_view y = take_digits(b);
+      if (x != y) return std::pair(x.size(), x) < std::pair(y.size(), y);
+    } else {
+      if (a[0] != b[0]) return a.substr(0, 1) < b.substr(0, 1);
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    }
+  }
+  return a.empty() && b.empty() ? tie_break : a.empty();
+}
+
+std::vector<fs::path> expand_sequences(const std::vector<fs::path>& paths, Notes& notes) {
+  std::vector<fs::path> files;
+  for (const fs::path& path : paths) {
+    for (fs::path& file : expand(path, notes)) files.push_back(std::move(file));
+  }
+  const auto family = [](const fs::path& path) {
+    std::string name = path.string();
+    std::erase_if(name, is_digit);
+    return name;
+  };
+  const auto natural = [](const fs::path& a, const fs::path& b) {
+    return natural_less(a.native(), b.native());
+  };
+  // Locales that ignore punctuation sort "a10.obj" before "a1.obj", so only the digits are compared.
+  const auto not_alphabetical = [&](const fs::path& a, const fs::path& b) {
+    std::string x = a.string();
+    std::string y = b.string();
+    for (std::string* text : {&x, &y}) std::erase_if(*text, [](char c) { return !is_digit(c); });
+    return family(a) != family(b) || x == y || (x > y && !x.starts_with(y));
+  };
+  if (files.size() > 2 && files.size() == paths.size() &&
+      !std::is_sorted(files.begin(), files.end(), natural) &&
+      !std::is_sorted(files.rbegin(), files.rend(), natural) &&
+      std::adjacent_find(files.begin(), files.end(), not_alphabetical) == files.end()) {
+    std::sort(files.begin(), files.end(), natural);
+    notes.push_back(fmt::format("took {} to {} in the order of their numbers", files.front().string(),
+                                files.back().string()));
+  }
+  return files;
+}
+
+}  // namespace pliant::io

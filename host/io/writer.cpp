@@ -1,0 +1,135 @@
+#include <deque>
+
+#include "core/fail.hpp"
+#include "io/formats.hpp"
+#include "io/frame_checks.hpp"
+#include "io/sequence.hpp"
+
+namespace pliant {
+namespace {
+
+using io::Path;
+
+/// A file for each frame. All of them keep their temporary names until the last is written.
+class MeshFilesSink final : public io::FrameSink {
+ public:
+  MeshFilesSink(const io::SinkRequest& request, const io::Format& format)
+      : path_(request.path), pattern_(io::NumberedName::parse(request.path)) {
+    if (!pattern_ && request.frame_count > 1) {
+      fail(
+          "{}: this format holds one frame, and there are {}; write a sequence such as {}, or .glb, .pc2, "
+          ".mdd or .npy",
+          path_.string(), request.frame_count,
+          Path(path_).replace_extension(".%04d" + path_.extension().string()).string());
+    }
+    open_next();
+    encoder_ = format.encoder(path_, request.mesh);
+  }
+
+  void write(std::span<const Vec3> positions) override {
+    if (files_.size() == written_) open_next();
+    encoder_->write(positions, files_.back());
+    files_.back().close();
+    ++written_;
+  }
+
+  Notes commit() override {
+    for (io::OutputFile& file : files_) file.commit();
+    Notes notes = encoder_->notes();
+    if (std::error_code error; pattern_ && std::filesystem::exists((*pattern_)(written_), error)) {
+      notes.push_back(fmt::format("{} and any later files are left from an earlier, longer sequence",
+                                  (*pattern_)(written_).string()));
+    }
+    return notes;
+  }
+
+ private:
+  void open_next() { files_.emplace_back(pattern_ ? (*pattern_)(files_.size()) : path_); }
+
+  Path path_;
+  std::optional<io::NumberedName> pattern_;
+  std::unique_ptr<io::MeshEncoder> encoder_;
+  std::deque<io::OutputFile> files_;
+  std::size_t written_ = 0;
+};
+
+}  // namespace
+
+struct AnimationWriter::State {
+  std::string name;
+  std::size_t vertex_count = 0;
+  std::size_t frame_count = 0;
+  std::size_t written = 0;
+  std::unique_ptr<io::FrameSink> sink{};
+};
+
+AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t frame_count,
+                                 const WriteOptions& options)
+    : state_(std::make_unique<State>(State{path.string(), mesh.vertex_count(), frame_count})) {
+  const std::string& name = state_->name;
+  const io::Format& format = io::output_format(path);
+  validate(mesh);
+  io::check_fps(options.fps);
+  if (frame_count == 0 || frame_count > kMaxFrames)
+    fail("{}: there are {} frames to write; the limits are 1 and {}", name, frame_count, kMaxFrames);
+  if (const std::size_t shapes = options.blendshape_names.size(); shapes > 0) {
+    if (format.extension != ".glb") fail("{}: only .glb holds blendshapes", name);
+    if (shapes != frame_count)
+      fail("{}: there are {} blendshape names for {}", name, shapes, counted(frame_count, "frame"));
+  }
+  const io::SinkRequest request{path, mesh, frame_count, options};
+  if (format.sink == nullptr) {
+    state_->sink = std::make_unique<MeshFilesSink>(request, format);
+  } else if (io::NumberedName::parse(path)) {
+    fail("{}: one {} file holds all the frames; numbered sequences are .obj or .ply", name, format.extension);
+  } else {
+    state_->sink = format.sink(request);
+  }
+}
+
+AnimationWriter::AnimationWriter(AnimationWriter&&) noexcept = default;
+AnimationWriter& AnimationWriter::operator=(AnimationWriter&&) noexcept = default;
+AnimationWriter::~AnimationWriter() = default;
+
+void AnimationWriter::write(std::span<const Vec3> frame) {
+  State& s = *state_;
+  if (s.written == s.frame_count || !s.sink)
+    fail("{}: it was opened for {}, and takes no more", s.name, counted(s.frame_count, "frame"));
+  if (frame.size() != s.vertex_count) {
+    fail("{}: frame {} has {}, but the mesh has {}", s.name, s.written, counted_vertices(frame.size()),
+         s.vertex_count);
+  }
+  io::check_finite(frame, s.name, s.written);
+  // A sink that fails has lost part of a frame, so it is dropped with its temporary files.
+  std::unique_ptr<io::FrameSink> sink = std::move(s.sink);
+  sink->write(frame);
+  s.sink = std::move(sink);
+  ++s.written;
+}
+
+void AnimationWriter::write(const Animation& frames) {
+  for (std::size_t f = 0; f < frames.frame_count(); ++f) write(frames.frame(f));
+}
+
+Notes AnimationWriter::commit() {
+  State& s = *state_;
+  if (s.written != s.frame_count)
+    fail("{}: only {} of {} were written", s.name, s.written, counted(s.frame_count, "frame"));
+  if (!s.sink) fail("{}: it was already committed", s.name);
+  return std::exchange(s.sink, nullptr)->commit();
+}
+
+Notes write_animation(const Path& path, const Mesh& mesh, const Animation& frames,
+                      const WriteOptions& options) {
+  AnimationWriter writer(path, mesh, frames.frame_count(), options);
+  writer.write(frames);
+  return writer.commit();
+}
+
+Notes write_mesh(const Path& path, const Mesh& mesh) {
+  AnimationWriter writer(path, mesh, 1);
+  writer.write(mesh.positions);
+  return writer.commit();
+}
+
+}  // namespace pliant
