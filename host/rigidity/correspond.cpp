@@ -1,0 +1,205 @@
+// Deformation Transfer for Triangle Meshes (Sumner and Popović 2004), section 5: fit the source to the
+// target, then pair the triangles that have come to lie on each other.
+
+#include "rigidity/correspond.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/similarity.hpp"
+#include "mesh/name.hpp"
+#include "mesh/triangulate.hpp"
+#include "rigidity/fit.hpp"
+
+namespace pliant {
+namespace {
+
+using rigidity::SurfaceFit;
+
+Correspondence pair_same_faces(const Mesh& source, const Mesh& target) {
+  if (!same_faces(source, target)) {
+    fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
+         name_of(source, "source"), counted_vertices(source.vertex_count()),
+         counted(source.face_count(), "face"), name_of(target, "target"),
+         counted_vertices(target.vertex_count()), counted(target.face_count(), "face"));
+  }
+  Correspondence map{.source_vertex_count = source.vertex_count(),
+                     .target_vertex_count = target.vertex_count(),
+                     .source_triangles = triangulate(source),
+                     .same_vertices = true};
+  map.target_triangles = map.source_triangles;
+  for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
+
+  std::vector<char> used(source.vertex_count());
+  for (const Index v : source.corners) used[v] = 1;
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  for (std::size_t v = 0; v < used.size(); ++v) {
+    if (used[v] == 0) continue;
+    from.push_back(source.positions[v]);
+    to.push_back(target.positions[v]);
+  }
+  map.alignment = fit_alignment(from, to).value_or(Similarity{});
+  return map;
+}
+
+Similarity align_markers(const Mesh& source, const Mesh& target, std::span<const Marker> markers) {
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  for (std::size_t m = 0; m < markers.size(); ++m) {
+    rigidity::check_marker(fmt::format("marker {}", m), markers[m], source, target);
+    from.push_back(source.positions[markers[m].source]);
+    to.push_back(target.positions[markers[m].target]);
+  }
+  const std::optional<Similarity> alignment = fit_alignment(from, to);
+  if (!alignment) {
+    fail("{} cannot align {} with {}: give at least three that are not on one line",
+         counted(markers.size(), "marker"), name_of(source, "source"), name_of(target, "target"));
+  }
+  return *alignment;
+}
+
+/// The node nearest to a vertex, which is its own unless it is in no usable face.
+Index node_for(const Surface& surface, const Mesh& mesh, Index vertex) {
+  if (surface.node_of[vertex] != kNoIndex) return surface.node_of[vertex];
+  const Vec3& p = mesh.positions[vertex];
+  const auto closer = [&](Index a, Index b) {
+    return norm(mesh.positions[a] - p) < norm(mesh.positions[b] - p);
+  };
+  return surface.node_of[*std::min_element(surface.vertex_of.begin(), surface.vertex_of.end(), closer)];
+}
+
+/// Turns over the pieces of `target` that mostly face away from the roughly fitted source.
+void face_like(Surface& target, const TriangleIndex& source) {
+  std::vector<double> votes(target.piece_count);
+  for (Index t = 0; t < target.triangles.size(); ++t) {
+    const Corners corners = target.corners(t);
+    const TriangleIndex::Hit hit = source.nearest(corners.centre());
+    const double agreement = dot(corners.normal(), source.normal(hit.triangle));
+    // Near triangles say the most, and a clear majority is needed.
+    votes[target.piece_of_triangle(t)] += corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
+  }
+  for (Index t = 0; t < target.triangles.size(); ++t) {
+    if (votes[target.piece_of_triangle(t)] < 0) flip(target, t);
+  }
+}
+
+/// Whether `point` lies past the surface's border, or in one of its holes, rather than over it.
+bool beyond_border(const Surface& surface, const TriangleIndex& index, const std::vector<char>& on_border,
+                   const TriangleIndex::Hit& hit, const Vec3& point) {
+  const Triangle& nodes = surface.triangles[hit.triangle];
+  if (std::none_of(nodes.begin(), nodes.end(), [&](Index node) { return on_border[node] != 0; }))
+    return false;
+  const double across = norm(cross(point - hit.point, index.normal(hit.triangle)));
+  return across > 0.5 * hit.distance + 1e-9;
+}
+
+/// For each triangle of `from`, the nearest one of `to` that faces the same way, or `kNoIndex`.
+std::vector<Index> nearest_triangles(const Surface& from, const Surface& to, double max_distance) {
+  const TriangleIndex index(to.positions, to.triangles);
+  std::vector<char> on_border(to.positions.size());
+  for (std::size_t t = 0; t < to.triangles.size(); ++t) {
+    for (std::size_t k = 0; k < 3; ++k) {
+      if (to.neighbours[t][k] == kNoIndex)
+        on_border[to.triangles[t][k]] = on_border[to.triangles[t][(k + 1) % 3]] = 1;
+    }
+  }
+  std::vector<Index> nearest(from.triangles.size(), kNoIndex);
+  for (Index t = 0; t < nearest.size(); ++t) {
+    const Corners corners = from.corners(t);
+    const TriangleIndex::Hit hit = index.nearest(corners.centre(), corners.normal());
+    if (hit.distance <= max_distance && !beyond_border(to, index, on_border, hit, corners.centre())) {
+      nearest[t] = hit.triangle;
+    }
+  }
+  return nearest;
+}
+
+std::vector<Correspondence::Pair> pair_triangles(const Surface& source, const Surface& target,
+                                                 double max_distance) {
+  std::vector<Correspondence::Pair> pairs;
+  // A piece that no source triangle picks, such as teeth behind a captured skin, is better carried along
+  // whole than deformed like the skin.
+  std::vector<char> picked(target.piece_count);
+  const std::vector<Index> forward = nearest_triangles(source, target, max_distance);
+  for (Index s = 0; s < forward.size(); ++s) {
+    if (forward[s] == kNoIndex) continue;
+    pairs.push_back({source.origin[s], target.origin[forward[s]]});
+    picked[target.piece_of_triangle(forward[s])] = 1;
+  }
+  const std::vector<Index> backward = nearest_triangles(target, source, max_distance);
+  for (Index t = 0; t < backward.size(); ++t) {
+    if (backward[t] != kNoIndex && picked[target.piece_of_triangle(t)] != 0) {
+      pairs.push_back({source.origin[backward[t]], target.origin[t]});
+    }
+  }
+  std::sort(pairs.begin(), pairs.end());
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  return pairs;
+}
+
+}  // namespace
+
+void rigidity::check_marker(const std::string& place, const Marker& marker, const Mesh& source,
+                            const Mesh& target) {
+  const auto check = [&](Index vertex, const Mesh& mesh, std::string_view role) {
+    if (vertex < mesh.vertex_count()) return;
+    fail("{}: {} vertex {} is out of range: {} has {}, numbered from 0", place, role, vertex,
+         name_of(mesh, role), counted_vertices(mesh.vertex_count()));
+  };
+  check(marker.source, source, "source");
+  check(marker.target, target, "target");
+}
+
+std::size_t Correspondence::matched_count() const {
+  std::vector<char> matched(target_triangles.size());
+  for (const Pair& pair : pairs) matched.at(pair.target) = 1;
+  return static_cast<std::size_t>(std::count(matched.begin(), matched.end(), 1));
+}
+
+Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+                          const CorrespondOptions& options) {
+  validate(source);
+  validate(target);
+  if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
+  for (const Mesh* mesh : {&source, &target}) {
+    if (mesh->face_count() == 0) {
+      fail("{}: there are no faces, and this job needs a surface; is the file cut short?",
+           name_of(*mesh, "mesh"));
+    }
+  }
+  if (markers.empty()) return pair_same_faces(source, target);
+
+  Correspondence map{.source_vertex_count = source.vertex_count(),
+                     .target_vertex_count = target.vertex_count(),
+                     .source_triangles = triangulate(source),
+                     .target_triangles = triangulate(target)};
+  Surface from = make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto);
+  Surface to = make_surface(name_of(target, "target"), target.positions, map.target_triangles, Weld::kAuto);
+  map.alignment = align_markers(source, target, markers);
+
+  const auto to_unit = [&](const Vec3& p) { return (p - to.bounds.centre()) / to.bounds.diagonal(); };
+  for (Vec3& p : from.positions) p = to_unit(map.alignment(p));
+  for (Vec3& p : to.positions) p = to_unit(p);
+  orient_outward(from);
+  orient_outward(to);
+
+  std::vector<SurfaceFit::Pull> pulls;
+  for (const Marker& marker : markers) {
+    pulls.push_back({node_for(from, source, marker.source), to_unit(target.positions[marker.target])});
+  }
+  const SurfaceFit fit(from, std::move(pulls));
+  std::vector<Vec3> rough = fit.fit_markers();
+  face_like(to, TriangleIndex(rough, from.triangles));
+  from.positions = fit.fit_closest_points(std::move(rough), TriangleIndex(to.positions, to.triangles));
+
+  map.pairs = pair_triangles(from, to, options.max_distance);
+  if (map.pairs.empty()) {
+    fail("no triangle of {} comes near {}: check the markers, or raise --max-distance",
+         name_of(source, "source"), name_of(target, "target"));
+  }
+  return map;
+}
+
+}  // namespace pliant

@@ -1,0 +1,118 @@
+// The map file: JSON, whatever its extension. docs/formats.md gives its keys.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/json.hpp"
+#include "io/output_file.hpp"
+#include "rigidity/correspond.hpp"
+
+namespace pliant {
+namespace {
+
+/// A flat list of indices, in groups of `group`.
+std::vector<Index> read_indices(const io::JsonView& list, std::size_t group) {
+  if (list.size() % group != 0) list.error("the length {} is not a multiple of {}", list.size(), group);
+  std::vector<Index> indices;
+  indices.reserve(list.size());
+  for (const io::Json& value : list.raw()) {
+    const bool plain = value.is_number_unsigned() && value.get<std::uint64_t>() < kNoIndex;
+    indices.push_back(plain ? value.get<Index>()
+                            : static_cast<Index>(list.at(indices.size()).count(kNoIndex)));
+  }
+  return indices;
+}
+
+void read_side(const io::JsonView& side, std::size_t& vertex_count, std::vector<Triangle>& triangles) {
+  side.allow_only({"vertices", "triangles"});
+  vertex_count = side["vertices"].count(kMaxVertices + 1);
+  const std::vector<Index> flat = read_indices(side["triangles"], 3);
+  for (std::size_t i = 0; i < flat.size(); i += 3) triangles.push_back({flat[i], flat[i + 1], flat[i + 2]});
+}
+
+std::string side_text(std::size_t vertex_count, const std::vector<Triangle>& triangles) {
+  std::vector<Index> flat;
+  for (const Triangle& t : triangles) flat.insert(flat.end(), t.begin(), t.end());
+  return fmt::format(R"({{"vertices": {}, "triangles": [{}]}})", vertex_count, fmt::join(flat, ","));
+}
+
+std::string text_of(const Vec3& v) { return fmt::format("{}, {}, {}", v.x, v.y, v.z); }
+
+}  // namespace
+
+void rigidity::check_map(const std::string& name, const Correspondence& map) {
+  const auto check_side = [&](std::string_view side, const std::vector<Triangle>& triangles,
+                              std::size_t vertex_count) {
+    for (std::size_t t = 0; t < triangles.size(); ++t) {
+      const Index highest = *std::max_element(triangles[t].begin(), triangles[t].end());
+      if (highest >= vertex_count)
+        fail("{}: {} triangle {} uses vertex {}, but there are {}", name, side, t, highest, vertex_count);
+    }
+  };
+  check_side("source", map.source_triangles, map.source_vertex_count);
+  check_side("target", map.target_triangles, map.target_vertex_count);
+  for (std::size_t p = 0; p < map.pairs.size(); ++p) {
+    if (map.pairs[p].source >= map.source_triangles.size() ||
+        map.pairs[p].target >= map.target_triangles.size()) {
+      fail("{}: pair {} names a triangle that the map does not have", name, p);
+    }
+  }
+  if (map.same_vertices && map.source_vertex_count != map.target_vertex_count) {
+    fail("{}: same_vertices is set, but the vertex counts differ", name);
+  }
+  const auto& [rotation, scale, translation] = map.alignment;
+  const Mat3 square = rotation * transpose(rotation);
+  const double skew = norm(square.x - Mat3{}.x) + norm(square.y - Mat3{}.y) + norm(square.z - Mat3{}.z);
+  if (!(skew < 1e-6 && determinant(rotation) > 0 && scale > 0 && std::isfinite(scale) &&
+        is_finite(translation))) {
+    fail("{}: the alignment must be a rotation, a scale above 0 and a finite translation", name);
+  }
+}
+
+Correspondence read_map(const std::filesystem::path& path) {
+  const io::Json json = io::read_json(path);
+  const io::JsonView root(json, path.string());
+  root.require_version();
+  root.allow_only({"version", "alignment", "same_vertices", "source", "target", "pairs"});
+
+  Correspondence map;
+  const io::JsonView alignment = root["alignment"];
+  alignment.allow_only({"rotation", "scale", "translation"});
+  const std::vector<double> r = alignment["rotation"].numbers(9);
+  const std::vector<double> t = alignment["translation"].numbers(3);
+  map.alignment = {{{r[0], r[1], r[2]}, {r[3], r[4], r[5]}, {r[6], r[7], r[8]}},
+                   alignment["scale"].number(),
+                   {t[0], t[1], t[2]}};
+  map.same_vertices = root["same_vertices"].boolean();
+  read_side(root["source"], map.source_vertex_count, map.source_triangles);
+  read_side(root["target"], map.target_vertex_count, map.target_triangles);
+  const std::vector<Index> pairs = read_indices(root["pairs"], 2);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) map.pairs.push_back({pairs[i], pairs[i + 1]});
+  rigidity::check_map(path.string(), map);
+  return map;
+}
+
+void write_map(const std::filesystem::path& path, const Correspondence& map) {
+  rigidity::check_map("the map", map);
+  std::vector<Index> pairs;
+  for (const auto& [source, target] : map.pairs) pairs.insert(pairs.end(), {source, target});
+  const auto& [rotation, scale, translation] = map.alignment;
+  io::write_file(
+      path,
+      fmt::format(R"({{
+"version": 1,
+"alignment": {{"rotation": [{}, {}, {}], "scale": {}, "translation": [{}]}},
+"same_vertices": {},
+"source": {},
+"target": {},
+"pairs": [{}]
+}}
+)",
+                  text_of(rotation.x), text_of(rotation.y), text_of(rotation.z), scale, text_of(translation),
+                  map.same_vertices, side_text(map.source_vertex_count, map.source_triangles),
+                  side_text(map.target_vertex_count, map.target_triangles), fmt::join(pairs, ",")));
+}
+
+}  // namespace pliant

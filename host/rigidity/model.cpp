@@ -1,0 +1,156 @@
+#include "rigidity/model.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "mesh/name.hpp"
+#include "rigidity/gradient.hpp"
+
+namespace pliant::rigidity {
+namespace {
+
+/// The least that a triangle's two weights add up to, which keeps the system positive definite.
+constexpr double kLeastWeight = 1e-3;
+
+double mean_on(const Weights& weights, const Triangle& vertices, double fallback) {
+  const std::span<const double> values = weights.values();
+  if (values.size() <= 1) return values.empty() ? fallback : values[0];
+  return (values[vertices[0]] + values[vertices[1]] + values[vertices[2]]) / 3;
+}
+
+}  // namespace
+
+kernels::SourceTables make_source_tables(const Mesh& source, std::span<const Triangle> triangles) {
+  const Bounds bounds = used_bounds(source.positions, triangles);
+  kernels::SourceTables tables;
+  tables.rest = source.positions;
+  tables.diagonal = bounds.diagonal();
+  double nearest = Bounds::kFar;
+  for (const Triangle& t : triangles) {
+    const Corners corners = corners_of(source.positions, t);
+    if (!corners.usable(tables.diagonal)) continue;
+    tables.faces.push_back(
+        {t, (corners.b - corners.a) / tables.diagonal, (corners.c - corners.a) / tables.diagonal});
+    if (const double distance = norm(corners.a - bounds.centre()); distance < nearest) {
+      nearest = distance;
+      tables.pivot = t[0];
+    }
+  }
+  if (tables.faces.empty()) fail("{}: no face has any area", name_of(source, "source"));
+  return tables;
+}
+
+Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, const Correspondence& map,
+             const RigidityOptions& options, SourceRole role)
+    : source(source_tables),
+      alignment(map.alignment),
+      same_vertices(map.same_vertices),
+      surface(make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld,
+                           same_vertices ? std::span(source.rest) : std::span<const Vec3>())),
+      centre(surface.bounds.centre()),
+      diagonal(surface.bounds.diagonal()),
+      piece_held(surface.piece_count),
+      notes(surface.repairs) {
+  for (Vec3& p : surface.positions) p = from_target(p);
+  link_source(map);
+  paint(map, options, role);
+  lend_matches();
+
+  const std::string name = name_of(target, "target");
+  for (const Index vertex : options.handles) {
+    if (surface.node_of[vertex] == kNoIndex) {
+      fail("{}: handle vertex {} is in no face with any area, so it can move nothing; pick another", name,
+           vertex);
+    }
+    piece_held[surface.piece_of[surface.node_of[vertex]]] = 1;
+  }
+  piece_solved = piece_held;
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    if (driven(t)) piece_solved[surface.piece_of_triangle(t)] = 1;
+  }
+  const auto loose = static_cast<std::size_t>(std::count(piece_solved.begin(), piece_solved.end(), 0));
+  if (loose == surface.piece_count) {
+    fail(
+        "{}: nothing moves it: no triangle is both matched and given an animation weight, and there is no "
+        "handle",
+        name);
+  }
+  if (loose > 0)
+    notes.push_back(
+        fmt::format("{}: {} will follow the nearest surface", name, counted(loose, "loose piece")));
+}
+
+void Model::link_source(const Correspondence& map) {
+  // The faces are a subsequence of the map's triangles.
+  std::vector<Index> face_of(map.source_triangles.size(), kNoIndex);
+  Index next = 0;
+  for (std::size_t s = 0; s < face_of.size() && next < source.faces.size(); ++s) {
+    if (source.faces[next].vertices == map.source_triangles[s]) face_of[s] = next++;
+  }
+  std::vector<Index> triangle_of(map.target_triangles.size(), kNoIndex);
+  for (Index t = 0; t < surface.origin.size(); ++t) triangle_of[surface.origin[t]] = t;
+
+  std::vector<std::pair<Index, Index>> links;
+  for (const auto& [s, t] : map.pairs) {
+    if (face_of[s] != kNoIndex && triangle_of[t] != kNoIndex) links.emplace_back(triangle_of[t], face_of[s]);
+  }
+  std::sort(links.begin(), links.end());
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+
+  match_offsets_.assign(surface.triangles.size() + 1, 0);
+  for (const auto& [t, face] : links) {
+    Match match{face, source.faces[face].vertices};
+    if (same_vertices) {
+      // Read the source through the same seams; the followers add back any gap that opens there.
+      Triangle joined = match.vertices;
+      for (Index& v : joined) v = surface.node_of[v] == kNoIndex ? v : surface.vertex_of[surface.node_of[v]];
+      if (corners_of(source.rest, joined).usable(source.diagonal)) match.vertices = joined;
+    }
+    matches_.push_back(match);
+    ++match_offsets_[t + 1];
+  }
+  for (std::size_t i = 0; i < links.size(); ++i) matches_[i].share = 1.0 / match_offsets_[links[i].first + 1];
+  std::partial_sum(match_offsets_.begin(), match_offsets_.end(), match_offsets_.begin());
+}
+
+void Model::paint(const Correspondence& map, const RigidityOptions& options, SourceRole role) {
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    const Triangle& vertices = map.target_triangles[surface.origin[t]];
+    const bool matched = role == SourceRole::kDrives && match_offsets_[t] < match_offsets_[t + 1];
+    const double a = matched ? mean_on(options.animation_weight, vertices, 1) : 0;
+    animation.push_back(a);
+    rigidity.push_back(std::max(mean_on(options.rigidity, vertices, a > 0 ? 0 : 1), kLeastWeight - a));
+  }
+}
+
+void Model::lend_matches() {
+  const bool any_driven = std::any_of(animation.begin(), animation.end(), [](double a) { return a > 0; });
+  lender_.assign(surface.triangles.size(), kNoIndex);
+  std::vector<Index> queue;
+  for (Index t = 0; t < lender_.size(); ++t) {
+    if (any_driven ? driven(t) : match_offsets_[t] < match_offsets_[t + 1]) queue.push_back(lender_[t] = t);
+  }
+  for (std::size_t i = 0; i < queue.size(); ++i) {
+    for (const Index n : surface.neighbours[queue[i]]) {
+      if (n == kNoIndex || lender_[n] != kNoIndex) continue;
+      lender_[n] = lender_[queue[i]];
+      queue.push_back(n);
+    }
+  }
+}
+
+std::span<const Match> Model::matches_of(Index triangle) const {
+  const Index lender = lender_[triangle];
+  if (lender == kNoIndex) return {};
+  return std::span(matches_).subspan(match_offsets_[lender],
+                                     match_offsets_[lender + 1] - match_offsets_[lender]);
+}
+
+Vec3 Model::coefficients(const Match& match, const Vec3& v) const {
+  const Corners corners = corners_of(source.rest, match.vertices);
+  return match.share * in_triangle_frame((corners.b - corners.a) / source.diagonal,
+                                         (corners.c - corners.a) / source.diagonal, v);
+}
+
+}  // namespace pliant::rigidity

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "mesh/surface.hpp"
+#include "pliant/correspondence.hpp"
+#include "rigidity/plan.hpp"
+#include "rigidity_tables.hpp"
+
+namespace pliant::rigidity {
+
+/// A target triangle's link to a source face.
+struct Match {
+  /// Index into `SourceTables::faces`.
+  Index face = 0;
+  /// The source vertices whose displacements stand for the face's.
+  Triangle vertices{};
+  /// A triangle's shares sum to 1.
+  double share = 1;
+};
+
+/// The target's surface with its weights and its links to the source: what the tables are compiled from.
+/// Its positions are in the solve's coordinates.
+struct Model {
+  Model(const kernels::SourceTables& source_tables, const Mesh& target, const Correspondence& map,
+        const RigidityOptions& options, SourceRole role);
+
+  /// A triangle's source faces. An unmatched one borrows those of the nearest matched triangle, which gives
+  /// it a first rotation.
+  [[nodiscard]] std::span<const Match> matches_of(Index triangle) const;
+  [[nodiscard]] bool driven(Index triangle) const { return animation[triangle] > 0; }
+  [[nodiscard]] bool solved(Index triangle) const {
+    return piece_solved[surface.piece_of_triangle(triangle)] != 0;
+  }
+
+  /// A point of the target, or of the source, in the solve's coordinates.
+  [[nodiscard]] Vec3 from_target(const Vec3& p) const {
+    return transpose(alignment.rotation) * (p - centre) / diagonal;
+  }
+  [[nodiscard]] Vec3 from_source(const Vec3& p) const { return from_target(alignment(p)); }
+  /// The solve's units for each unit of the source's field.
+  [[nodiscard]] double gain() const { return alignment.scale * source.diagonal / diagonal; }
+  /// The coefficients with which a match's δe₁, δe₂ and δn make up δS·v.
+  [[nodiscard]] Vec3 coefficients(const Match& match, const Vec3& v) const;
+
+  const kernels::SourceTables& source;
+  Similarity alignment;
+  bool same_vertices;
+  Surface surface;
+  Vec3 centre;
+  double diagonal;
+
+  /// For each triangle.
+  std::vector<double> animation;
+  std::vector<double> rigidity;
+  /// For each piece: whether it has a handle, and whether it has that or a driven triangle. The others are
+  /// carried by the surface nearest to them.
+  std::vector<char> piece_held;
+  std::vector<char> piece_solved;
+  Notes notes;
+
+ private:
+  void link_source(const Correspondence& map);
+  void lend_matches();
+  void paint(const Correspondence& map, const RigidityOptions& options, SourceRole role);
+
+  std::vector<Index> match_offsets_;
+  std::vector<Match> matches_;
+  /// For each triangle, the one whose matches it uses, or `kNoIndex`.
+  std::vector<Index> lender_;
+};
+
+/// The source's usable triangles, in the order of `triangles`.
+kernels::SourceTables make_source_tables(const Mesh& source, std::span<const Triangle> triangles);
+
+}  // namespace pliant::rigidity

@@ -1,0 +1,234 @@
+#include "rigidity/plan.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/sparse_builder.hpp"
+#include "mesh/name.hpp"
+#include "rigidity/correspond.hpp"
+#include "rigidity/gradient.hpp"
+#include "rigidity/model.hpp"
+#include "rigidity/placement.hpp"
+
+namespace pliant::rigidity {
+namespace {
+
+void check_weights(const Weights& weights, std::string_view what, const Mesh& target) {
+  const std::span<const double> values = weights.values();
+  if (values.size() > 1 && values.size() != target.vertex_count()) {
+    fail("the {} has {} values, but {} has {}", what, values.size(), name_of(target, "target"),
+         counted_vertices(target.vertex_count()));
+  }
+  for (std::size_t v = 0; v < values.size(); ++v) {
+    if (values[v] >= 0 && values[v] <= kMaxWeight) continue;
+    fail("the {}{} is {}; it must lie between 0 and {:g}", what,
+         values.size() > 1 ? fmt::format(" of vertex {}", v) : "", values[v], kMaxWeight);
+  }
+}
+
+void check_options(const RigidityOptions& options, const Mesh& target) {
+  check_weights(options.rigidity, "rigidity", target);
+  check_weights(options.animation_weight, "animation weight", target);
+  if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
+    fail("the rigidity scale is {}; it must be a length above 0", scale);
+  }
+  if (options.iterations < 1 || options.iterations > kMaxIterations) {
+    fail("{} iterations were asked for; the number must lie between 1 and {}", options.iterations,
+         kMaxIterations);
+  }
+  if (options.local_iterations < 0 || options.local_iterations > kMaxLocalIterations) {
+    fail("{} local iterations were asked for; the number must lie between 0 and {}", options.local_iterations,
+         kMaxLocalIterations);
+  }
+  if (!(options.tolerance >= 0 && std::isfinite(options.tolerance))) {
+    fail("the tolerance is {}; it must be 0 or more", options.tolerance);
+  }
+  for (const Index vertex : options.handles) {
+    if (vertex < target.vertex_count()) continue;
+    fail("handle vertex {} is out of range: {} has {}, numbered from 0", vertex, name_of(target, "target"),
+         counted_vertices(target.vertex_count()));
+  }
+}
+
+void check_fits(std::size_t expected, const Mesh& mesh, std::string_view role) {
+  validate(mesh);
+  if (mesh.vertex_count() == expected) return;
+  fail("{} has {}, but the map was made for a {} with {}; make the map again", name_of(mesh, role),
+       counted_vertices(mesh.vertex_count()), role, expected);
+}
+
+/// The nodes that the system does not solve for: handles, then the most central node of each other piece.
+std::vector<Index> fix_nodes(const Model& model, Plan& plan) {
+  const Surface& surface = model.surface;
+  std::vector<Index> fixed;
+  std::vector<char> taken(surface.positions.size());
+  for (Index h = 0; h < plan.handles.size(); ++h) {
+    const Index node = surface.node_of[plan.handles[h]];
+    if (std::exchange(taken[node], 1) != 0) continue;
+    fixed.push_back(node);
+    plan.handle_sources.push_back(h);
+  }
+  std::vector<Bounds> bounds(surface.piece_count);
+  for (Index node = 0; node < taken.size(); ++node)
+    bounds[surface.piece_of[node]].add(surface.positions[node]);
+  std::vector<std::pair<double, Index>> pins(surface.piece_count, {Bounds::kFar, kNoIndex});
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    const Index piece = surface.piece_of_triangle(t);
+    if (!model.driven(t) || model.piece_held[piece] != 0) continue;
+    const Index node = surface.triangles[t][0];
+    pins[piece] = std::min(pins[piece], {norm(surface.positions[node] - bounds[piece].centre()), node});
+  }
+  for (const auto& [distance, node] : pins) {
+    if (node != kNoIndex) fixed.push_back(node);
+  }
+  return fixed;
+}
+
+/// The cotangent Laplacian, weighted by a + r, among the nodes that have an `unknown`.
+kernels::SparseMatrix assemble(const Model& model, std::span<const Index> unknown, Index count) {
+  SparseBuilder rows(count);
+  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
+    const Corners corners = model.surface.corners(t);
+    const kernels::RestTriangle rest = rest_triangle(model.surface.triangles[t], corners);
+    const double root = std::sqrt(corners.area() * (model.animation[t] + model.rigidity[t]));
+    for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
+      const std::array values{-second - third, second, third};
+      for (std::size_t k = 0; k < 3; ++k) {
+        if (unknown[rest.nodes[k]] != kNoIndex) rows.add(unknown[rest.nodes[k]], root * values[k]);
+      }
+      rows.end_row();
+    }
+  }
+  const kernels::SparseMatrix gradient = std::move(rows).finish();
+  return multiply(transpose(gradient), gradient);
+}
+
+/// Prepares the linear system, and returns each node's row of u, or `kNoIndex` in a loose piece.
+std::vector<Index> number_rows(const Model& model, Solver solver, Plan& plan) {
+  const Surface& surface = model.surface;
+  const std::vector<Index> fixed = fix_nodes(model, plan);
+  std::vector<Index> row_of(surface.positions.size(), 0);
+  for (const Index node : fixed) row_of[node] = kNoIndex;
+  std::vector<Index> free_nodes;
+  for (Index node = 0; node < row_of.size(); ++node) {
+    const bool free = row_of[node] != kNoIndex && model.piece_solved[surface.piece_of[node]] != 0;
+    row_of[node] = free ? static_cast<Index>(free_nodes.size()) : kNoIndex;
+    if (free) free_nodes.push_back(node);
+  }
+
+  kernels::TargetTables& tables = plan.target;
+  tables.free_count = static_cast<Index>(free_nodes.size());
+  tables.handle_count = static_cast<Index>(plan.handle_sources.size());
+  tables.node_count = tables.free_count + static_cast<Index>(fixed.size());
+  System system = make_system(assemble(model, row_of, tables.free_count), solver, tables.node_count);
+  tables.system = std::move(system.tables);
+  plan.solver = std::move(system.solver);
+
+  Index row = 0;
+  for (const Index unknown : system.order) row_of[free_nodes[unknown]] = row++;
+  for (const Index node : fixed) row_of[node] = row++;
+  return row_of;
+}
+
+/// At w = 1 nothing resists bending and the iteration barely converges, so this spans several triangles.
+double default_rigidity_scale(const Surface& surface) {
+  double edges = 0;
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    const auto [a, b, c] = surface.corners(t);
+    edges += norm(b - a) + norm(c - b) + norm(a - c);
+  }
+  return std::max(0.02, 2.5 * edges / (3 * static_cast<double>(surface.triangles.size())));
+}
+
+/// Section 2.2 of the paper: a triangle keeps area / (rigidity · scale)² of its own rotation, and shares the
+/// rest among its neighbours in proportion to their rigidity.
+void weigh_neighbours(const Model& model, Index t, double scale, std::span<const Index> element_of,
+                      kernels::Element& element) {
+  double total = 0;
+  for (std::size_t k = 0; k < 3; ++k) {
+    const Index n = model.surface.neighbours[t][k];
+    element.neighbours[k] = element_of[n == kNoIndex ? t : n];
+    element.neighbour_weights[k] = n == kNoIndex ? 0 : model.rigidity[n];
+    total += element.neighbour_weights[k];
+  }
+  const double length = model.rigidity[t] * scale;
+  const double area = model.surface.corners(t).area();
+  element.own_weight = total > 0 && length * length > area ? area / (length * length) : 1;
+  for (double& weight : element.neighbour_weights) weight *= total > 0 ? (1 - element.own_weight) / total : 0;
+}
+
+void compile_elements(const Model& model, std::span<const Index> row_of, double scale,
+                      kernels::TargetTables& tables) {
+  const Surface& surface = model.surface;
+  const auto rows = [&](Index t) {
+    const Triangle& nodes = surface.triangles[t];
+    return Triangle{row_of[nodes[0]], row_of[nodes[1]], row_of[nodes[2]]};
+  };
+  // In the order of their first rows, elements are as local in memory as the nodes are.
+  std::vector<std::pair<Index, Index>> order;
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    if (model.solved(t)) order.emplace_back(std::min({rows(t)[0], rows(t)[1], rows(t)[2]}), t);
+  }
+  std::sort(order.begin(), order.end());
+  std::vector<Index> element_of(surface.triangles.size(), kNoIndex);
+  for (Index e = 0; e < order.size(); ++e) element_of[order[e].second] = e;
+
+  tables.elements.reserve(order.size());
+  tables.terms.reserve(order.size());
+  for (const auto& [first_row, t] : order) {
+    const Corners corners = surface.corners(t);
+    kernels::Element& element = tables.elements.emplace_back();
+    element.rest = rest_triangle(rows(t), corners);
+    element.animation = corners.area() * model.animation[t];
+    element.rigidity = corners.area() * model.rigidity[t];
+    weigh_neighbours(model, t, scale, element_of, element);
+    tables.rigid = tables.rigid || element.rigidity > 0;
+
+    const auto& [first, second] = element.rest.tangents;
+    for (const Match& match : model.matches_of(t)) {
+      tables.terms.push_back({match.vertices,
+                              static_cast<Index>(model.source.rest.size()) + match.face,
+                              {model.coefficients(match, first), model.coefficients(match, second)}});
+    }
+    tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
+                                      const RigidityOptions& options, SourceRole role) {
+  check_fits(map.source_vertex_count, source, "source");
+  check_fits(map.target_vertex_count, target, "target");
+  check_map("the map", map);
+  check_options(options, target);
+
+  auto plan = std::make_shared<Plan>();
+  plan->source_name = name_of(source, "source");
+  plan->target_name = name_of(target, "target");
+  plan->iterations = options.iterations;
+  plan->local_iterations = options.local_iterations;
+  plan->tolerance = options.tolerance;
+  plan->accelerate = options.accelerate;
+  plan->handles = options.handles;
+  plan->source = make_source_tables(source, map.source_triangles);
+
+  const Model model(plan->source, target, map, options, role);
+  plan->notes = model.notes;
+  const std::vector<Index> row_of = number_rows(model, options.solver, *plan);
+  const double scale = options.rigidity_scale ? *options.rigidity_scale / model.diagonal
+                                              : default_rigidity_scale(model.surface);
+
+  kernels::TargetTables& tables = plan->target;
+  compile_elements(model, row_of, scale, tables);
+  tables.rest = target.positions;
+  tables.diagonal = model.diagonal;
+  tables.orientation = map.alignment.rotation;
+  tables.travel_scale = map.alignment.scale;
+  const std::vector<Index> placed_as = compile_pieces(model, row_of, tables);
+  compile_outputs(model, row_of, placed_as, tables);
+  return plan;
+}
+
+}  // namespace pliant::rigidity

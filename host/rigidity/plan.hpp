@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pliant/correspondence.hpp"
+#include "pliant/io.hpp"
+#include "pliant/rigidity.hpp"
+#include "rigidity/system.hpp"
+#include "rigidity_tables.hpp"
+
+namespace pliant::rigidity {
+
+/// Everything about a transfer that does not depend on the poses.
+struct Plan {
+  std::string source_name;
+  std::string target_name;
+  kernels::SourceTables source;
+  kernels::TargetTables target;
+  SystemSolver solver;
+
+  int iterations = 0;
+  int local_iterations = 0;
+  double tolerance = 0;
+  bool accelerate = false;
+
+  /// The user's handle vertices, and for each handle row of the tables, which of them drives it.
+  std::vector<Index> handles;
+  std::vector<Index> handle_sources;
+  Notes notes;
+};
+
+/// What the source's gradients are for.
+enum class SourceRole {
+  kDrives,      ///< Matched triangles follow them.
+  kStartsOnly,  ///< They only give the first rotations.
+};
+
+std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
+                                      const RigidityOptions& options, SourceRole role);
+
+}  // namespace pliant::rigidity

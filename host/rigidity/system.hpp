@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "linear.hpp"
+#include "pliant/rigidity.hpp"
+
+namespace pliant::rigidity {
+
+/// Solves for the vector `kResidual`, on any backend, and leaves the result in `LinearTables::solution()`.
+struct SystemSolver {
+  Solver kind = Solver::kCholesky;
+  /// For CG, the V-cycle: products down to the coarsest vector, which is solved directly, and back up.
+  std::vector<kernels::Product> down;
+  Index coarsest = kernels::kResidual;
+  std::vector<kernels::Product> up;
+  /// The value of r·z below which a step is lost in float rounding anyway.
+  double negligible = 0;
+
+  void solve(kernels::LinearKernels& linear) const;
+};
+
+struct System {
+  /// Row i of the vectors is this unknown of the matrix given.
+  std::vector<Index> order;
+  kernels::LinearTables tables;
+  SystemSolver solver;
+};
+
+/// What `Solver::kAuto` stands for with this many unknowns.
+Solver choose_solver(std::size_t unknowns);
+
+/// `residual_rows` is the length of the vector `kResidual`, at least the matrix's size.
+System make_system(kernels::SparseMatrix matrix, Solver solver, Index residual_rows);
+
+}  // namespace pliant::rigidity

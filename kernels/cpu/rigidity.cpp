@@ -1,0 +1,268 @@
+// The rigidity solve on the CPU: a worker is one thread's vector of frames. This file holds the memory and
+// moves frames into and out of the lanes; the loops are in simd.cpp.
+
+#include "../rigidity.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <numeric>
+
+#include "cpu/buffer.hpp"
+#include "cpu/linear.hpp"
+#include "cpu/simd.hpp"
+
+namespace pliant::kernels::cpu {
+namespace {
+
+/// Vertices that are moved between frames and lanes at a time; their rows stay in the first-level cache.
+constexpr std::size_t kTile = 64;
+
+void put(float* rows, std::size_t lanes, std::size_t row, std::size_t lane, const Vec3& value) {
+  float* at = rows + row * 3 * lanes + lane;
+  at[0] = static_cast<float>(value.x);
+  at[lanes] = static_cast<float>(value.y);
+  at[2 * lanes] = static_cast<float>(value.z);
+}
+
+Vec3 get(const float* rows, std::size_t lanes, std::size_t row, std::size_t lane) {
+  const float* at = rows + row * 3 * lanes + lane;
+  return {at[0], at[lanes], at[2 * lanes]};
+}
+
+struct TargetLayout {
+  explicit TargetLayout(const TargetTables& target)
+      : tables(target), rounded(fast::rounded(target)), linear(target.system) {}
+
+  const TargetTables& tables;
+  fast::Target rounded;
+  LinearLayout linear;
+};
+
+struct Source {
+  Buffer field;
+  std::array<Vec3, kMaxLanes> travel{};
+  std::size_t frames = 0;
+};
+
+class Target final : public RigidityKernels {
+ public:
+  Target(const TargetLayout& layout, const Source& source, const Simd& simd)
+      : tables_(layout.tables),
+        rounded_(layout.rounded),
+        source_(source),
+        simd_(simd),
+        lanes_(simd.lanes()),
+        linear_(layout.linear, simd, frames_),
+        u_(rows(tables_.row_count())),
+        previous_(rows(tables_.free_count)),
+        load_(rows(tables_.node_count)),
+        placement_(rows(tables_.from_source.row_count())),
+        fitted_(rotations()),
+        translations_(tables_.pieces.size() * lanes_) {}
+
+  void start(const HandleMotion& handles) override {
+    frames_ = {};
+    u_.clear();
+    load_.clear();
+    for (std::size_t f = 0; f < source_.frames; ++f) {
+      frames_[f].active = 1;
+      if (!handles.travel.empty()) handle_travel_[f] = handles.travel[f];
+      for (Index h = 0; h < tables_.handle_count; ++h) {
+        put(u_.data(), lanes_, tables_.free_count + h, f,
+            handles.displacements[f * tables_.handle_count + h]);
+      }
+    }
+    float* polar = tables_.rigid ? fitted_.data() : nullptr;
+    simd_.start(rounded_, tables_.term_offsets.data(), source_.field.data(), load_.data(), polar);
+    rotations_ = {polar, nullptr};
+  }
+
+  void local_step(int passes) override {
+    simd_.fit(rounded_, u_.data(), fitted_.data());
+    rotations_ = {fitted_.data(), passes > 0 ? fitted_.data() : nullptr};
+    for (int pass = 1; pass < passes; ++pass) {
+      Buffer& relaxed = relaxed_[static_cast<std::size_t>(pass % 2)];
+      if (relaxed.size() == 0) relaxed = rotations();
+      simd_.relax(rounded_, rotations_, relaxed.data());
+      rotations_.previous = relaxed.data();
+    }
+  }
+
+  void balance() override {
+    std::copy_n(load_.data(), load_.size(), linear_.vector(kResidual));
+    simd_.balance(rounded_, u_.data(), rotations_, linear_.vector(kResidual));
+  }
+
+  LinearKernels& linear() override { return linear_; }
+
+  void advance(const StepRule& rule) override {
+    simd_.advance(tables_.free_count, linear_.vector(tables_.system.solution()), rule, frames_.data(),
+                  u_.data(), previous_.data());
+  }
+
+  bool may_continue() override {
+    return std::any_of(frames_.begin(), frames_.end(),
+                       [](const fast::FrameState& f) { return f.active != 0; });
+  }
+
+  void finish(const ResultBuffer& result) override {
+    simd_.follow(rounded_, source_.field.data(), tables_.node_count, u_.data());
+    place_pieces();
+    const Mat3 to_user{tables_.diagonal * tables_.orientation.x, tables_.diagonal * tables_.orientation.y,
+                       tables_.diagonal * tables_.orientation.z};
+    const std::size_t count = tables_.outputs.size();
+    for (std::size_t first = 0; first < count; first += kTile) {
+      for (std::size_t f = 0; f < source_.frames; ++f) {
+        // 0·x is 0 unless x is infinite or NaN.
+        double probe = 0;
+        for (std::size_t v = first; v < std::min(first + kTile, count); ++v) {
+          const auto [row, piece] = tables_.outputs[v];
+          const Vec3 moved = translations_[piece * lanes_ + f] + to_user * get(u_.data(), lanes_, row, f);
+          result.host[f * count + v] = tables_.rest[v] + moved;
+          probe += 0 * (moved.x + moved.y + moved.z);
+        }
+        if (probe != 0) frames_[f].not_finite = 1;
+      }
+    }
+  }
+
+  void read_status(std::span<FrameStatus> status) override {
+    std::transform(frames_.begin(), frames_.begin() + status.size(), status.begin(), fast::to_status);
+  }
+
+  void read_energy(std::span<double> energy) override {
+    std::array<float, kMaxLanes> sums{};
+    simd_.energy(rounded_, tables_.term_offsets.data(), source_.field.data(), u_.data(), rotations_,
+                 sums.data());
+    std::copy_n(sums.begin(), energy.size(), energy.begin());
+  }
+
+ private:
+  [[nodiscard]] Buffer rows(std::size_t count) const { return Buffer(count * 3 * lanes_); }
+  [[nodiscard]] Buffer rotations() const {
+    return Buffer(tables_.rigid ? tables_.elements.size() * 4 * lanes_ : 0);
+  }
+
+  /// Each piece's translation in the user's units, its travel included.
+  void place_pieces() {
+    simd_.multiply(rounded_.from_source, source_.field.data(), false, placement_.data());
+    simd_.multiply(rounded_.from_target, u_.data(), true, placement_.data());
+    for (std::size_t p = 0; p < tables_.pieces.size(); ++p) {
+      const Piece& piece = tables_.pieces[p];
+      for (std::size_t f = 0; f < source_.frames; ++f) {
+        Vec3 sum;
+        for (Index row = piece.first_row; row < piece.end_row; ++row)
+          sum += get(placement_.data(), lanes_, row, f);
+        const Vec3 travel = piece.held != 0
+                                ? handle_travel_[f]
+                                : tables_.travel_scale * (tables_.orientation * source_.travel[f]);
+        translations_[p * lanes_ + f] =
+            (piece.parent == kNoIndex ? travel : translations_[piece.parent * lanes_ + f]) +
+            tables_.diagonal * (tables_.orientation * sum);
+      }
+    }
+  }
+
+  const TargetTables& tables_;
+  const fast::Target& rounded_;
+  const Source& source_;
+  const Simd& simd_;
+  std::size_t lanes_;
+  std::array<fast::FrameState, kMaxLanes> frames_{};
+  std::array<Vec3, kMaxLanes> handle_travel_{};
+  Linear linear_;
+  Buffer u_;
+  Buffer previous_;
+  Buffer load_;
+  Buffer placement_;
+  Buffer fitted_;
+  /// Allocated by the first pass that needs them.
+  std::array<Buffer, 2> relaxed_;
+  RotationView rotations_;
+  std::vector<Vec3> translations_;
+};
+
+class Worker final : public RigidityWorker {
+ public:
+  Worker(const SourceTables& source, std::span<const fast::Face> faces,
+         const std::deque<TargetLayout>& targets, const Simd& simd)
+      : tables_(source),
+        faces_(faces),
+        simd_(simd),
+        source_{Buffer(std::size_t{source.field_rows()} * 3 * simd.lanes())} {
+    for (const TargetLayout& target : targets) targets_.emplace_back(target, source_, simd);
+  }
+
+  void load(const PoseBuffer& poses) override {
+    const std::size_t count = tables_.rest.size();
+    const std::size_t lanes = simd_.lanes();
+    const double scale = 1 / tables_.diagonal;
+    if (poses.frames < source_.frames) source_.field.clear();
+    source_.frames = poses.frames;
+    for (std::size_t f = 0; f < poses.frames; ++f) {
+      source_.travel[f] = poses.host[f * count + tables_.pivot] - tables_.rest[tables_.pivot];
+    }
+    for (std::size_t first = 0; first < count; first += kTile) {
+      for (std::size_t f = 0; f < poses.frames; ++f) {
+        const Vec3 travel = source_.travel[f];
+        for (std::size_t v = first; v < std::min(first + kTile, count); ++v) {
+          put(source_.field.data(), lanes, v, f,
+              scale * (poses.host[f * count + v] - tables_.rest[v] - travel));
+        }
+      }
+    }
+    simd_.source_normals(faces_, static_cast<Index>(count), source_.field.data());
+  }
+
+  RigidityKernels& target(std::size_t index) override { return targets_[index]; }
+
+ private:
+  const SourceTables& tables_;
+  std::span<const fast::Face> faces_;
+  const Simd& simd_;
+  Source source_;
+  std::deque<Target> targets_;
+};
+
+class Engine final : public RigidityEngine {
+ public:
+  Engine(const SourceTables& source, const TargetList& targets)
+      : source_(source), faces_(fast::rounded(source)) {
+    for (const TargetTables* target : targets) targets_.emplace_back(*target);
+  }
+
+  [[nodiscard]] std::size_t frame_bytes() const override {
+    std::size_t floats = std::size_t{3} * source_.field_rows();
+    for (const TargetLayout& layout : targets_) {
+      const TargetTables& target = layout.tables;
+      const std::vector<Index>& vectors = target.system.vector_rows;
+      floats += 3 * std::accumulate(vectors.begin(), vectors.end(), std::size_t{3} * target.row_count());
+      if (target.rigid) floats += target.elements.size() * 3 * 4;
+    }
+    return floats * sizeof(float);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> capacities() const override {
+    return {narrow_.lanes(), wide_.lanes()};
+  }
+
+  [[nodiscard]] std::unique_ptr<RigidityWorker> make_worker(std::size_t capacity) const override {
+    return std::make_unique<Worker>(source_, faces_, targets_, capacity == wide_.lanes() ? wide_ : narrow_);
+  }
+
+ private:
+  const SourceTables& source_;
+  std::vector<fast::Face> faces_;
+  std::deque<TargetLayout> targets_;
+  const Simd& narrow_ = narrow_simd();
+  const Simd& wide_ = wide_simd();
+};
+
+}  // namespace
+
+std::unique_ptr<RigidityEngine> upload(const SourceTables& source, const TargetList& targets) {
+  return std::make_unique<Engine>(source, targets);
+}
+
+}  // namespace pliant::kernels::cpu

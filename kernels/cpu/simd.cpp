@@ -1,0 +1,204 @@
+#include "cpu/simd.hpp"
+
+#include <array>
+
+// SVE's vectors have no size, so they cannot be members; such processors run NEON.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace pliant::kernels::cpu::HWY_NAMESPACE {
+
+// clang-format off
+#include "cpu/lanes.inl"
+#include "shared/rigidity_math.inl"
+#include "cpu/substitution.inl"
+// clang-format on
+
+template <class R>
+class Loops final : public Simd {
+  using In = RowArray<R, const float>;
+  using Out = RowArray<R, float>;
+  using RotationsIn = RotationArray<R, const float>;
+  using RotationsOut = RotationArray<R, float>;
+
+ public:
+  [[nodiscard]] std::size_t lanes() const override { return R::kCount; }
+  [[nodiscard]] const char* instruction_set() const override {
+    return HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+  }
+
+  void source_normals(std::span<const fast::Face> faces, Index first_row, float* field) const override {
+    for (const fast::Face& face : faces) Out{field}.set(first_row++, normal_change<R>(face, In{field}));
+  }
+
+  void start(const fast::Target& target, const Index* term_offsets, const float* field, float* load,
+             float* rotations) const override {
+    const std::span shapes(target.shapes);
+    const fast::Term* terms = target.terms.data();
+    for (std::size_t t = 0; t < shapes.size(); ++t) {
+      const Gradient<R> change =
+          source_change<R>(terms + term_offsets[t], terms + term_offsets[t + 1], In{field});
+      if (rotations != nullptr) RotationsOut{rotations}.set(t, fit_rotation(shapes[t], change));
+      scatter(shapes[t], R(target.stiffness[t].animation) * change, Out{load});
+    }
+  }
+
+  void fit(const fast::Target& target, const float* u, float* fitted) const override {
+    const std::span shapes(target.shapes);
+    for (std::size_t t = 0; t < shapes.size(); ++t) {
+      RotationsOut{fitted}.set(t, fit_rotation(shapes[t], surface_change<R>(shapes[t], In{u})));
+    }
+  }
+
+  void relax(const fast::Target& target, const RotationView& rotations, float* relaxed) const override {
+    const std::span blends(target.blends);
+    const RotationsIn fitted{rotations.fitted};
+    const RotationsIn previous{rotations.previous};
+    for (std::size_t t = 0; t < blends.size(); ++t) {
+      RotationsOut{relaxed}.set(t, normalized(blend_rotations(blends[t], fitted[t], previous)));
+    }
+  }
+
+  void balance(const fast::Target& target, const float* u, const RotationView& rotations,
+               float* residual) const override {
+    const std::span shapes(target.shapes);
+    const fast::Blend* blends = target.blends.data();
+    const fast::Stiffness* stiffness = target.stiffness.data();
+    const RotationView view = rotations;
+    for (std::size_t t = 0; t < shapes.size(); ++t) {
+      const Gradient<R> rotation = current_rotation(shapes[t], blends[t], view, t);
+      scatter(shapes[t], elastic_stress(stiffness[t], surface_change<R>(shapes[t], In{u}), rotation),
+              Out{residual});
+    }
+  }
+
+  void energy(const fast::Target& target, const Index* term_offsets, const float* field, const float* u,
+              const RotationView& rotations, float* sums) const override {
+    const fast::Term* terms = target.terms.data();
+    BlockedSum<R> sum;
+    for (std::size_t t = 0; t < target.shapes.size(); ++t) {
+      const fast::Shape& shape = target.shapes[t];
+      sum.add(
+          t, element_energy(target.stiffness[t], surface_change<R>(shape, In{u}),
+                            source_change<R>(terms + term_offsets[t], terms + term_offsets[t + 1], In{field}),
+                            current_rotation(shape, target.blends[t], rotations, t)));
+    }
+    sum.value().store(sums);
+  }
+
+  void advance(Index rows, const float* step, const StepRule& rule, fast::FrameState* frames, float* u,
+               float* previous) const override {
+    const auto moving = R(0.0F) < gather<R>(frames, &fast::FrameState::active);
+    const bool accelerate = rule.accelerate;
+    R longest(0.0F);
+    BlockedSum<R> agreement;
+    for (Index i = 0; i < rows; ++i) {
+      const Vector3<R> delta = In{step}[i];
+      const Vector3<R> result = select(moving, In{u}[i] + delta, In{u}[i]);
+      Out{u}.set(i, result);
+      longest = larger(longest, dot(delta, delta));
+      if (accelerate) agreement.add(i, dot(delta, result - In{previous}[i]));
+    }
+    const auto longests = to_array(longest);
+    const auto agreements = to_array(agreement.value());
+    for (std::size_t f = 0; f < R::kCount; ++f) judge_step(frames[f], longests[f], agreements[f], rule);
+    if (!accelerate || rule.last) return;
+
+    const R momentum = gather<R>(frames, &fast::FrameState::momentum);
+    const auto pushed = R(0.0F) < momentum;
+    for (Index i = 0; i < rows; ++i) {
+      const Vector3<R> result = In{u}[i];
+      Out{u}.set(i, select(pushed, overshoot(momentum, result, In{previous}[i], In{step}[i]), result));
+      Out{previous}.set(i, result);
+    }
+  }
+
+  void follow(const fast::Target& target, const float* field, Index first_row, float* u) const override {
+    for (const fast::Carried& follower : target.followers)
+      Out{u}.set(first_row++, carry<R>(follower, In{u}, In{field}));
+  }
+
+  void substitute(const PanelFactor& factor, float* x) const override { substitute_panels(factor, Out{x}); }
+
+  void multiply(const fast::Matrix& matrix, const float* x, bool accumulate, float* y) const override {
+    const std::span offsets(matrix.offsets);
+    const fast::Entry* entries = matrix.entries.data();
+    for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
+      Out{y}.set(row, add_row_product(entries + offsets[row], entries + offsets[row + 1], In{x},
+                                      accumulate ? In{y}[row] : zero3<R>()));
+    }
+  }
+
+  void cg_redirect(const CgVectors& vectors, const CgRule& rule, fast::FrameState* frames) const override {
+    const auto [rows, r, x, z, p] = vectors;
+    const auto rz = to_array(inner(rows, r, z));
+    for (std::size_t f = 0; f < R::kCount; ++f) judge_cg_residual(frames[f], rz[f], rule);
+    const R beta = gather<R>(frames, &fast::FrameState::beta);
+    const bool first = rule.first;
+    for (Index i = 0; i < rows; ++i) {
+      if (first) Out{x}.set(i, zero3<R>());
+      Out{p}.set(i, first ? In{z}[i] : mul_add(beta, In{p}[i], In{z}[i]));
+    }
+  }
+
+  void cg_descend(const CgVectors& vectors, fast::FrameState* frames) const override {
+    const auto [rows, r, x, ap, p] = vectors;
+    const auto curvature = to_array(inner(rows, p, ap));
+    for (std::size_t f = 0; f < R::kCount; ++f) choose_cg_step(frames[f], curvature[f]);
+    const R alpha = gather<R>(frames, &fast::FrameState::alpha);
+    const auto moving = R(0.0F) < alpha;
+    for (Index i = 0; i < rows; ++i) {
+      Out{x}.set(i, select(moving, mul_add(alpha, In{p}[i], In{x}[i]), In{x}[i]));
+      Out{r}.set(i, neg_mul_add(alpha, In{ap}[i], In{r}[i]));
+    }
+  }
+
+ private:
+  /// One thread owns the batch and walks the elements in order, so these sums repeat exactly.
+  PLIANT_LANE static void scatter(const fast::Shape& shape, const Gradient<R>& stress, const Out& sums) {
+    const Gradient<R> forces = node_forces(shape, stress);
+    const auto [a, b, c] = shape.nodes;
+    sums.set(a, sums[a] - (forces.first + forces.second));
+    sums.set(b, sums[b] + forces.first);
+    sums.set(c, sums[c] + forces.second);
+  }
+
+  PLIANT_LANE static Gradient<R> current_rotation(const fast::Shape& shape, const fast::Blend& blend,
+                                                  const RotationView& view, std::size_t t) {
+    if (view.previous == nullptr) return {zero3<R>(), zero3<R>()};
+    const RotationsIn previous{view.previous};
+    return rotation_change(shape, view.fitted == nullptr
+                                      ? previous[t]
+                                      : blend_rotations(blend, RotationsIn{view.fitted}[t], previous));
+  }
+
+  PLIANT_LANE static R inner(Index rows, const float* a, const float* b) {
+    BlockedSum<R> sum;
+    for (Index i = 0; i < rows; ++i) sum.add(i, dot(In{a}[i], In{b}[i]));
+    return sum.value();
+  }
+};
+
+const Simd* loops(bool wide) {
+  static const Loops<Lanes<hn::CappedTag<float, kMaxLanes>>> kWide;
+  static const Loops<Lanes<hn::CappedTag<float, 4>>> kNarrow;
+  return wide ? static_cast<const Simd*>(&kWide) : &kNarrow;
+}
+
+}  // namespace pliant::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pliant::kernels::cpu {
+
+HWY_EXPORT(loops);
+
+const Simd& wide_simd() { return *HWY_DYNAMIC_DISPATCH(loops)(true); }
+const Simd& narrow_simd() { return *HWY_DYNAMIC_DISPATCH(loops)(false); }
+
+}  // namespace pliant::kernels::cpu
+#endif

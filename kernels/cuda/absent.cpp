@@ -1,0 +1,29 @@
+// The CUDA backend in a build that had no CUDA Toolkit.
+
+#include "devices.hpp"
+#include "pliant/error.hpp"
+#include "rigidity.hpp"
+
+namespace pliant::kernels::cuda {
+namespace {
+
+constexpr const char* kReason = "this build was made without the CUDA Toolkit";
+
+}  // namespace
+
+std::vector<DeviceInfo> devices() { return {{Backend::kCuda, 0, false, kReason}}; }
+std::size_t free_memory(int /*device*/) { return 0; }
+bool has_cusparse() { return false; }
+std::shared_ptr<float> copy_to_device(std::span<const float> /*values*/, int /*device*/) {
+  throw BackendUnavailable(kReason);
+}
+void copy_from_device(const float* /*source*/, std::span<float> /*values*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<RigidityEngine> upload(const SourceTables& /*source*/, const TargetList& /*targets*/,
+                                       const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+}  // namespace pliant::kernels::cuda

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "cuda/runtime.hpp"
+
+// The only way that kernels are launched and shared memory is declared, which is what lets the emulator in
+// tests/emulator/ run the same files.
+
+#ifdef __CUDACC__
+
+/// Declares `name` as a block's shared `Type`, uninitialised.
+#define PLIANT_SHARED(Type, name) __shared__ Type name
+#define PLIANT_UNROLL _Pragma("unroll")
+
+namespace pliant::kernels::cuda {
+
+template <class T>
+__device__ T* dynamic_shared() {
+  extern __shared__ __align__(16) unsigned char bytes[];
+  return reinterpret_cast<T*>(bytes);
+}
+
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes, const Stream& stream,
+            Args&&... args) {
+  kernel<<<grid, block, shared_bytes, stream.get()>>>(std::forward<Args>(args)...);
+  check(cudaGetLastError(), "a kernel launch");
+}
+
+}  // namespace pliant::kernels::cuda
+
+#else
+#include "emulator/device_code.hpp"
+#endif
+
+namespace pliant::kernels::cuda {
+
+inline constexpr unsigned kWarp = 32;
+inline constexpr unsigned kBlock = 256;
+
+constexpr unsigned blocks_for(std::size_t items, std::size_t per_block) {
+  return static_cast<unsigned>((items + per_block - 1) / per_block);
+}
+
+/// A thread for each of `threads` items, of which there may be none.
+template <class... Params, class... Args>
+void launch_flat(void (*kernel)(Params...), std::size_t threads, const Stream& stream, Args&&... args) {
+  if (threads > 0)
+    launch(kernel, blocks_for(threads, kBlock), kBlock, 0, stream, std::forward<Args>(args)...);
+}
+
+__device__ inline std::size_t flat_thread() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+}  // namespace pliant::kernels::cuda

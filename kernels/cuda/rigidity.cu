@@ -1,0 +1,359 @@
+// The rigidity solve on a GPU. A worker is a stream with its own scratch, so one batch's copies overlap
+// another's kernels.
+
+#include <cstring>
+#include <deque>
+#include <numeric>
+
+#include "../rigidity.hpp"
+#include "cuda/linear.cuh"
+#include "cuda/rigidity_kernels.cuh"
+
+namespace pliant::kernels::cuda {
+namespace {
+
+/// Three workers of this many frames give the triangular solve 144 blocks, enough for an H100's 132
+/// multiprocessors.
+constexpr std::size_t kMostFrames = 512;
+
+std::span<const double> coordinates_of(std::span<const Vec3> points) {
+  static_assert(sizeof(Vec3) == 3 * sizeof(double));
+  return {reinterpret_cast<const double*>(points.data()), 3 * points.size()};
+}
+
+DeviceArray<double> upload_points(std::span<const Vec3> points) {
+  const std::span<const double> coordinates = coordinates_of(points);
+  return DeviceArray(std::vector(coordinates.begin(), coordinates.end()));
+}
+
+Mat3 scaled(double scale, const Mat3& m) { return {scale * m.x, scale * m.y, scale * m.z}; }
+
+/// Row n lists the corners at free node n, in rising order.
+SparseMatrix corners_by_node(const TargetTables& target) {
+  SparseMatrix nodes_by_corner;
+  nodes_by_corner.column_count = target.free_count;
+  for (const Element& element : target.elements) {
+    for (const Index node : element.rest.nodes) {
+      if (node < target.free_count) nodes_by_corner.columns.push_back(node);
+      nodes_by_corner.offsets.push_back(static_cast<Index>(nodes_by_corner.columns.size()));
+    }
+  }
+  nodes_by_corner.values.resize(nodes_by_corner.columns.size());
+  return transpose(nodes_by_corner);
+}
+
+struct TargetLayout {
+  TargetLayout(const TargetTables& target, const fast::Target& rounded, const SparseMatrix& incidence,
+               TriangularSolve solve)
+      : tables(target),
+        shapes(rounded.shapes),
+        blends(rounded.blends),
+        stiffness(rounded.stiffness),
+        term_offsets(target.term_offsets),
+        terms(rounded.terms),
+        corner_offsets(incidence.offsets),
+        corners(incidence.columns),
+        followers(rounded.followers),
+        pieces(target.pieces),
+        from_source(rounded.from_source),
+        from_target(rounded.from_target),
+        outputs(target.outputs),
+        rest(upload_points(target.rest)),
+        linear(target.system, solve) {}
+
+  const TargetTables& tables;
+  DeviceArray<fast::Shape> shapes;
+  DeviceArray<fast::Blend> blends;
+  DeviceArray<fast::Stiffness> stiffness;
+  DeviceArray<Index> term_offsets;
+  DeviceArray<fast::Term> terms;
+  DeviceArray<Index> corner_offsets;
+  DeviceArray<Index> corners;
+  DeviceArray<fast::Carried> followers;
+  DeviceArray<Piece> pieces;
+  DeviceMatrix from_source;
+  DeviceMatrix from_target;
+  DeviceArray<Output> outputs;
+  DeviceArray<double> rest;
+  LinearLayout linear;
+};
+
+struct Layout {
+  const SourceTables& source;
+  DeviceArray<double> rest;
+  DeviceArray<fast::Face> faces;
+  std::deque<TargetLayout> targets{};
+};
+
+/// What a worker's targets share.
+struct Batch {
+  Batch(const SourceTables& source, Lanes capacity)
+      : lanes(capacity), field(lanes.times(std::size_t{3} * source.field_rows())), travel(lanes.count()) {}
+
+  /// For host poses and results, which take turns. It grows on first use; device buffers need none.
+  Staged<double>& staging(std::size_t vertices) {
+    if (staged.device.size() < lanes.times(3 * vertices)) {
+      stream.wait();
+      staged = Staged<double>(lanes.times(3 * vertices));
+    }
+    return staged;
+  }
+
+  Lanes lanes;
+  Stream stream;
+  DeviceArray<float> field;
+  DeviceArray<Vec3> travel;
+  Staged<double> staged;
+  std::size_t frames = 0;
+};
+
+class Target final : public RigidityKernels {
+ public:
+  Target(const TargetLayout& layout, Batch& batch)
+      : layout_(layout),
+        tables_(layout.tables),
+        batch_(batch),
+        stream_(batch.stream),
+        lanes_(batch.lanes),
+        frames_(lanes_, std::max<std::size_t>(tables_.elements.size(), tables_.free_count), stream_),
+        poll_(frames_, &FrameState::active),
+        linear_(layout.linear, frames_),
+        u_(rows(tables_.row_count())),
+        previous_(rows(tables_.free_count)),
+        load_(rows(tables_.free_count)),
+        forces_(rows(2 * tables_.elements.size())),
+        drift_(rows(layout.from_source.row_count())),
+        fitted_(rotations()),
+        relaxed_{rotations(), rotations()},
+        translations_(lanes_.times(tables_.pieces.size())),
+        handles_(lanes_.times(tables_.handle_count)),
+        handle_travel_(lanes_.count()),
+        energy_(lanes_.count()) {}
+
+  void start(const HandleMotion& handles) override {
+    frames_.reset(batch_.frames);
+    poll_.restart();
+    stream_.clear(u_.span());
+    stream_.clear(previous_.span());
+    handles_.upload(handles.displacements, stream_);
+    handle_travel_.upload(handles.travel, stream_);
+    each(tables_.handle_count, set_handles, handles_.device.view().first(handles.displacements.size()),
+         tables_.handle_count, tables_.free_count, u_.span(), lanes_);
+    each(tables_.elements.size(), start_elements, elements(), fitted_.span(), forces_.span());
+    gather({}, load_.span());
+    rotations_ = {fitted_.view(), {}};
+  }
+
+  void local_step(int passes) override {
+    each(tables_.elements.size(), fit_elements, elements(), fitted_.span());
+    rotations_ = {fitted_.view(), passes > 0 ? fitted_.view() : DeviceSpan<const float4>()};
+    for (int pass = 1; pass < passes; ++pass) {
+      DeviceArray<float4>& relaxed = relaxed_[static_cast<std::size_t>(pass % 2)];
+      each(tables_.elements.size(), relax_elements, elements(), rotations_, relaxed.span());
+      rotations_.previous = relaxed.view();
+    }
+  }
+
+  void balance() override {
+    each(tables_.elements.size(), stress_elements, elements(), rotations_, forces_.span());
+    gather(load_.view(), linear_.vector(kResidual));
+  }
+
+  LinearKernels& linear() override { return linear_; }
+
+  void advance(const StepRule& rule) override {
+    const DeviceSpan<const float> step = linear_.vector(tables_.system.solution());
+    const DeviceSpan<const float> previous = rule.accelerate ? previous_.view() : DeviceSpan<const float>();
+    frames_.reduce(tables_.free_count, TakeStep{step, previous, u_.span(), lanes_}, JudgeStep{rule});
+    if (rule.accelerate && !rule.last)
+      each(tables_.free_count, apply_momentum, step, previous_.span(), u_.span(), frames_.states(), lanes_);
+  }
+
+  bool may_continue() override { return poll_.may_be_set(); }
+
+  void finish(const ResultBuffer& result) override {
+    const ToUser to_user{scaled(tables_.diagonal, tables_.orientation),
+                         scaled(tables_.travel_scale, tables_.orientation)};
+    each(tables_.followers.size(), carry_followers, layout_.followers.view(), tables_.node_count,
+         batch_.field.view(), u_.span(), lanes_);
+    each(layout_.from_source.row_count(), sum_drift, layout_.from_source.view(), layout_.from_target.view(),
+         batch_.field.view(), u_.view(), drift_.span(), lanes_);
+    each(1, place_pieces, layout_.pieces.view(), drift_.view(), batch_.travel.view().first(batch_.frames),
+         handle_travel_.device.view(), to_user, translations_.span(), lanes_);
+
+    const std::size_t scalars = batch_.frames * layout_.rest.size();
+    if (result.host == nullptr) return store(DeviceSpan<float>::adopt(result.device, scalars), to_user);
+    Staged<double>& staging = batch_.staging(tables_.rest.size());
+    store(staging.device.span(), to_user);
+    std::memcpy(static_cast<void*>(result.host), staging.download(scalars, stream_).data(),
+                scalars * sizeof(double));
+  }
+
+  void read_status(std::span<FrameStatus> status) override {
+    const std::span<const FrameState> states = frames_.download(status.size());
+    std::transform(states.begin(), states.end(), status.begin(), fast::to_status);
+  }
+
+  void read_energy(std::span<double> energy) override {
+    frames_.reduce(tables_.elements.size(), ElementEnergy{elements(), rotations_},
+                   StoreSum{energy_.device.span()});
+    const std::span<const float> sums = energy_.download(energy.size(), stream_);
+    std::copy(sums.begin(), sums.end(), energy.begin());
+  }
+
+ private:
+  [[nodiscard]] DeviceArray<float> rows(std::size_t count) const {
+    return DeviceArray<float>(lanes_.times(3 * count));
+  }
+  [[nodiscard]] DeviceArray<float4> rotations() const {
+    return DeviceArray<float4>(tables_.rigid ? lanes_.times(tables_.elements.size()) : 0);
+  }
+
+  Elements elements() {
+    return {layout_.shapes.view(),
+            layout_.blends.view(),
+            layout_.stiffness.view(),
+            layout_.term_offsets.view(),
+            layout_.terms.view(),
+            batch_.field.view(),
+            u_.view(),
+            frames_.states(),
+            lanes_};
+  }
+
+  /// A thread for each frame of each item.
+  template <class Kernel, class... Args>
+  void each(std::size_t items, Kernel kernel, const Args&... args) const {
+    launch_flat(kernel, lanes_.times(items), stream_, args...);
+  }
+
+  void gather(DeviceSpan<const float> base, DeviceSpan<float> sums) {
+    each(tables_.free_count, gather_forces, elements(),
+         Incidence{layout_.corner_offsets.view(), layout_.corners.view()}, forces_.view(), base, sums);
+  }
+
+  template <class Scalar>
+  void store(DeviceSpan<Scalar> result, const ToUser& to_user) {
+    launch(store_frames<Scalar>, tile_grid(tables_.rest.size(), batch_.frames), dim3(kWarp, kTileRows), 0,
+           stream_, TargetRest{layout_.rest.view(), layout_.outputs.view(), to_user.motion}, u_.view(),
+           translations_.view(), batch_.frames, result, frames_.states(), lanes_);
+  }
+
+  const TargetLayout& layout_;
+  const TargetTables& tables_;
+  Batch& batch_;
+  const Stream& stream_;
+  Lanes lanes_;
+  Frames frames_;
+  LaggedPoll poll_;
+  Linear linear_;
+  DeviceArray<float> u_;
+  DeviceArray<float> previous_;
+  DeviceArray<float> load_;
+  DeviceArray<float> forces_;
+  DeviceArray<float> drift_;
+  DeviceArray<float4> fitted_;
+  std::array<DeviceArray<float4>, 2> relaxed_;
+  DeviceArray<Vec3> translations_;
+  Staged<Vec3> handles_;
+  Staged<Vec3> handle_travel_;
+  Staged<float> energy_;
+  RotationState rotations_;
+};
+
+class Worker final : public RigidityWorker {
+ public:
+  Worker(const Layout& layout, std::size_t capacity)
+      : layout_(layout), batch_(layout.source, Lanes::holding(capacity)) {
+    for (const TargetLayout& target : layout.targets) targets_.emplace_back(target, batch_);
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  /// After an error, queued work may still refer to the scratch that is about to be freed.
+  ~Worker() override { cudaStreamSynchronize(batch_.stream.get()); }
+
+  void load(const PoseBuffer& poses) override {
+    const std::size_t vertices = layout_.source.rest.size();
+    batch_.frames = poses.frames;
+    if (poses.host == nullptr) {
+      batch_.stream.follow(poses.producer);
+      transpose_in(DeviceSpan<const float>::adopt(poses.device, poses.frames * 3 * vertices));
+    } else {
+      Staged<double>& staging = batch_.staging(vertices);
+      staging.upload(coordinates_of({poses.host, poses.frames * vertices}), batch_.stream);
+      transpose_in(staging.device.view());
+    }
+    launch_flat(source_normals, batch_.lanes.times(layout_.faces.size()), batch_.stream, layout_.faces.view(),
+                vertices, batch_.field.span(), batch_.lanes);
+  }
+
+  RigidityKernels& target(std::size_t index) override { return targets_[index]; }
+
+ private:
+  template <class Scalar>
+  void transpose_in(DeviceSpan<const Scalar> poses) {
+    const SourceTables& source = layout_.source;
+    launch(load_poses<Scalar>, tile_grid(source.rest.size(), batch_.lanes.count()), dim3(kWarp, kTileRows), 0,
+           batch_.stream, poses, SourceRest{layout_.rest.view(), source.pivot, 1 / source.diagonal},
+           batch_.field.span(), batch_.travel.span().first(batch_.frames), batch_.lanes);
+  }
+
+  const Layout& layout_;
+  Batch batch_;
+  std::deque<Target> targets_;
+};
+
+class Engine final : public RigidityEngine {
+ public:
+  Engine(const SourceTables& source, const TargetList& targets, const Execution& execution)
+      : device_(execution.device),
+        layout_{source, upload_points(source.rest), DeviceArray(fast::rounded(source))} {
+    for (const TargetTables* target : targets) {
+      layout_.targets.emplace_back(*target, fast::rounded(*target), corners_by_node(*target),
+                                   execution.triangular_solve);
+    }
+  }
+
+  [[nodiscard]] std::size_t frame_bytes() const override {
+    std::size_t floats = std::size_t{3} * layout_.source.field_rows();
+    std::size_t staged = layout_.source.rest.size();
+    for (const TargetLayout& layout : layout_.targets) {
+      const TargetTables& target = layout.tables;
+      const std::vector<Index>& vectors = target.system.vector_rows;
+      const std::size_t solver_scratch = layout.linear.schedule ? 0 : 3;
+      floats +=
+          3 * std::accumulate(vectors.begin(), vectors.end(), (3 + solver_scratch) * target.row_count());
+      floats += target.elements.size() * (target.rigid ? 6 + 3 * 4 + 1 : 6 + 1);
+      staged = std::max(staged, target.rest.size());
+    }
+    return floats * sizeof(float) + staged * sizeof(Vec3);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> capacities() const override {
+    std::vector<std::size_t> powers;
+    for (std::size_t capacity = 1; capacity <= kMostFrames; capacity *= 2) powers.push_back(capacity);
+    return powers;
+  }
+
+  [[nodiscard]] std::shared_ptr<void> enter_thread() const override {
+    return std::make_shared<DeviceScope>(device_);
+  }
+
+  [[nodiscard]] std::unique_ptr<RigidityWorker> make_worker(std::size_t capacity) const override {
+    return std::make_unique<Worker>(layout_, capacity);
+  }
+
+ private:
+  int device_;
+  Layout layout_;
+};
+
+}  // namespace
+
+std::unique_ptr<RigidityEngine> upload(const SourceTables& source, const TargetList& targets,
+                                       const Execution& execution) {
+  const DeviceScope scope(execution.device);
+  return std::make_unique<Engine>(source, targets, execution);
+}
+
+}  // namespace pliant::kernels::cuda

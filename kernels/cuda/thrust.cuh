@@ -1,0 +1,31 @@
+#pragma once
+
+#include <thrust/execution_policy.h>
+#include <thrust/for_each.h>
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cstddef>
+
+#include "cuda/launch.cuh"
+
+namespace pliant::kernels::cuda {
+
+/// Queues `call(policy)` on the stream. The emulator runs it later, on Thrust's serial backend, so `call`
+/// must capture by value.
+template <class Call>
+void with_thrust(const Stream& stream, Call call) {
+#ifdef __CUDACC__
+  call(thrust::cuda::par_nosync.on(stream.get()));
+#else
+  emulator::enqueue_library_call(stream.get(), [call] { call(thrust::device); });
+#endif
+}
+
+template <class Function>
+void for_each_index(std::size_t count, const Stream& stream, Function function) {
+  with_thrust(stream, [=](const auto& policy) {
+    thrust::for_each_n(policy, thrust::counting_iterator<std::size_t>(0), count, function);
+  });
+}
+
+}  // namespace pliant::kernels::cuda

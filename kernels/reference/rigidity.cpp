@@ -1,0 +1,281 @@
+// As-Rigid-As-Possible Deformation Transfer for Facial Animation (SIGGRAPH 2016), one frame at a time.
+//
+// Minimises Σ area·(a‖F − S‖² + r‖F − R‖²) over the target's triangles.
+
+#include "../rigidity.hpp"
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
+
+#include "reference/linear.hpp"
+
+namespace pliant::kernels::reference {
+namespace {
+
+using Eigen::Quaterniond;
+using Eigen::Vector3d;
+using Gradient = Eigen::Matrix<double, 3, 2>;
+
+Vector3d to_eigen(const Vec3& v) { return {v.x, v.y, v.z}; }
+
+Gradient columns(const Vector3d& a, const Vector3d& b) { return (Gradient() << a, b).finished(); }
+
+Gradient tangents(const RestTriangle& t) { return columns(to_eigen(t.tangents[0]), to_eigen(t.tangents[1])); }
+
+/// The inverse of the rest edges, written in the tangents.
+Eigen::Matrix2d inverse_edges(const RestTriangle& t) {
+  return (Eigen::Matrix2d() << t.g11, t.g12, 0, t.g22).finished();
+}
+
+Gradient surface_gradient(const RestTriangle& t, const Vector& u) {
+  return tangents(t) +
+         columns(u[t.nodes[1]] - u[t.nodes[0]], u[t.nodes[2]] - u[t.nodes[0]]) * inverse_edges(t);
+}
+
+Eigen::Matrix3d with_normal(const Gradient& frame) {
+  return (Eigen::Matrix3d() << frame, frame.col(0).cross(frame.col(1))).finished();
+}
+
+/// The rotation of the polar decomposition, F·(FᵀF)^−½, or none if the triangle has collapsed.
+Quaterniond polar_rotation(const RestTriangle& t, const Gradient& f) {
+  const Eigen::Matrix2d metric = f.transpose() * f;
+  const double area = f.col(0).cross(f.col(1)).norm();
+  if (!(area > 1e-10)) return Quaterniond::Identity();
+  const Eigen::Matrix2d stretch =
+      (metric + area * Eigen::Matrix2d::Identity()) / std::sqrt(metric.trace() + 2 * area);
+  return Quaterniond(with_normal(f * stretch.inverse()) * with_normal(tangents(t)).transpose()).normalized();
+}
+
+Vector3d scaled_normal(const Vector3d& edge1, const Vector3d& edge2) {
+  const Vector3d normal = edge1.cross(edge2);
+  return normal.norm() > 0 ? Vector3d(normal / std::sqrt(normal.norm())) : normal;
+}
+
+struct Source {
+  Vector field;
+  Vec3 travel;
+};
+
+class Target final : public RigidityKernels {
+ public:
+  Target(const TargetTables& tables, const Source& source)
+      : tables_(tables),
+        source_(source),
+        linear_(tables.system),
+        u_(tables.row_count()),
+        previous_(tables.free_count, Vector3d::Zero()),
+        goals_(tables.elements.size()),
+        fitted_(tables.elements.size()),
+        rotations_(tables.elements.size()),
+        relaxed_(tables.elements.size()),
+        translations_(tables.pieces.size()) {}
+
+  void start(const HandleMotion& handles) override {
+    status_ = {};
+    run_ = 0;
+    linear_.iterations = 0;
+    linear_.failed = false;
+    std::fill(u_.begin(), u_.end(), Vector3d::Zero());
+    for (Index h = 0; h < tables_.handle_count; ++h)
+      u_[tables_.free_count + h] = to_eigen(handles.displacements[h]);
+    handle_travel_ = handles.travel.empty() ? Vec3{} : handles.travel[0];
+
+    const Vector& field = source_.field;
+    for (std::size_t t = 0; t < goals_.size(); ++t) {
+      const RestTriangle& rest = tables_.elements[t].rest;
+      goals_[t] = tangents(rest);
+      for (Index k = tables_.term_offsets[t]; k < tables_.term_offsets[t + 1]; ++k) {
+        const auto& [vertices, normal, coefficients] = tables_.terms[k];
+        Eigen::Matrix3d change;
+        change << field[vertices[1]] - field[vertices[0]], field[vertices[2]] - field[vertices[0]],
+            field[normal];
+        goals_[t] += change * columns(to_eigen(coefficients[0]), to_eigen(coefficients[1]));
+      }
+      rotations_[t] = polar_rotation(rest, goals_[t]);
+    }
+  }
+
+  void local_step(int passes) override {
+    for (std::size_t t = 0; t < fitted_.size(); ++t) {
+      const RestTriangle& rest = tables_.elements[t].rest;
+      fitted_[t] = polar_rotation(rest, surface_gradient(rest, u_));
+    }
+    rotations_ = fitted_;
+    for (int pass = 0; pass < passes; ++pass) {
+      for (std::size_t t = 0; t < fitted_.size(); ++t) {
+        const Element& element = tables_.elements[t];
+        Eigen::Vector4d sum = element.own_weight * fitted_[t].coeffs();
+        for (std::size_t k = 0; k < 3; ++k) {
+          const Quaterniond& neighbour = rotations_[element.neighbours[k]];
+          const double sign = neighbour.dot(fitted_[t]) < 0 ? -1 : 1;
+          sum += sign * element.neighbour_weights[k] * neighbour.coeffs();
+        }
+        relaxed_[t] = Quaterniond(sum.normalized());
+      }
+      rotations_.swap(relaxed_);
+    }
+  }
+
+  void balance() override {
+    Vector& residual = linear_.vector(kResidual);
+    std::fill(residual.begin(), residual.end(), Vector3d::Zero());
+    for (std::size_t t = 0; t < goals_.size(); ++t) {
+      const Element& element = tables_.elements[t];
+      const Gradient f = surface_gradient(element.rest, u_);
+      const Gradient stress = element.animation * (goals_[t] - f) + element.rigidity * (rigid_goal(t) - f);
+      const Gradient forces = stress * inverse_edges(element.rest).transpose();
+      residual[element.rest.nodes[0]] -= forces.col(0) + forces.col(1);
+      residual[element.rest.nodes[1]] += forces.col(0);
+      residual[element.rest.nodes[2]] += forces.col(1);
+    }
+  }
+
+  LinearKernels& linear() override { return linear_; }
+
+  void advance(const StepRule& rule) override {
+    const Vector& step = linear_.vector(tables_.system.solution());
+    double agreement = 0;
+    status_.step = 0;
+    for (Index i = 0; i < tables_.free_count; ++i) {
+      u_[i] += step[i];
+      status_.step = std::max(status_.step, step[i].norm());
+      if (status_.iterations > 0) agreement += step[i].dot(u_[i] - previous_[i]);
+    }
+    ++status_.iterations;
+    status_.met_tolerance = status_.step <= rule.tolerance;
+    if (!rule.accelerate || rule.last || status_.met_tolerance) return;
+
+    run_ = agreement > 0 ? run_ + 1 : 0;
+    const double beta = run_ / (run_ + 1.0);
+    for (Index i = 0; i < tables_.free_count; ++i) {
+      const Vector3d result = u_[i];
+      if (run_ > 0) u_[i] += beta * (result - previous_[i] + kStepMomentum * step[i]);
+      previous_[i] = result;
+    }
+  }
+
+  bool may_continue() override { return !status_.met_tolerance; }
+
+  void finish(const ResultBuffer& result) override {
+    Index row = tables_.node_count;
+    for (const Follower& follower : tables_.followers) {
+      const Quaterniond rotation = polar_rotation(follower.frame, surface_gradient(follower.frame, u_));
+      const Vector3d offset = to_eigen(follower.offset);
+      u_[row++] = u_[follower.anchor] + (rotation * offset - offset) +
+                  follower.gain * (source_.field[follower.source] - source_.field[follower.source_anchor]);
+    }
+    for (std::size_t p = 0; p < translations_.size(); ++p) {
+      const Piece& piece = tables_.pieces[p];
+      translations_[p] = piece.parent == kNoIndex ? Vector3d::Zero() : translations_[piece.parent];
+      for (Index r = piece.first_row; r < piece.end_row; ++r) {
+        translations_[p] +=
+            row_product(tables_.from_source, r, source_.field) + row_product(tables_.from_target, r, u_);
+      }
+    }
+    const Vec3 source_travel = tables_.travel_scale * (tables_.orientation * source_.travel);
+    for (std::size_t v = 0; v < tables_.outputs.size(); ++v) {
+      const Output& output = tables_.outputs[v];
+      const Vector3d moved = tables_.diagonal * (u_[output.row] + translations_[output.piece]);
+      const Vec3& travel = tables_.pieces[output.piece].held != 0 ? handle_travel_ : source_travel;
+      result.host[v] =
+          tables_.rest[v] + (travel + tables_.orientation * Vec3{moved.x(), moved.y(), moved.z()});
+      status_.finite = status_.finite && is_finite(result.host[v]);
+    }
+  }
+
+  void read_status(std::span<FrameStatus> status) override {
+    status[0] = status_;
+    status[0].cg_iterations = linear_.iterations;
+    status[0].cg_failed = linear_.failed;
+  }
+
+  void read_energy(std::span<double> energy) override {
+    energy[0] = 0;
+    for (std::size_t t = 0; t < goals_.size(); ++t) {
+      const Element& element = tables_.elements[t];
+      const Gradient f = surface_gradient(element.rest, u_);
+      energy[0] += element.animation * (f - goals_[t]).squaredNorm() +
+                   element.rigidity * (f - rigid_goal(t)).squaredNorm();
+    }
+  }
+
+ private:
+  [[nodiscard]] Gradient rigid_goal(std::size_t t) const {
+    return rotations_[t].toRotationMatrix() * tangents(tables_.elements[t].rest);
+  }
+
+  const TargetTables& tables_;
+  const Source& source_;
+  Linear linear_;
+  Vector u_;
+  Vector previous_;
+  /// S, in each element's tangents.
+  std::vector<Gradient> goals_;
+  std::vector<Quaterniond> fitted_;
+  std::vector<Quaterniond> rotations_;
+  std::vector<Quaterniond> relaxed_;
+  Vector translations_;
+  Vec3 handle_travel_;
+  FrameStatus status_;
+  int run_ = 0;
+};
+
+class Worker final : public RigidityWorker {
+ public:
+  Worker(const SourceTables& source, const TargetList& targets) : tables_(source) {
+    source_.field.resize(source.field_rows());
+    for (const TargetTables* target : targets) targets_.push_back(std::make_unique<Target>(*target, source_));
+  }
+
+  void load(const PoseBuffer& poses) override {
+    Vector& field = source_.field;
+    source_.travel = poses.host[tables_.pivot] - tables_.rest[tables_.pivot];
+    std::size_t row = 0;
+    for (; row < tables_.rest.size(); ++row) {
+      field[row] = to_eigen(poses.host[row] - tables_.rest[row] - source_.travel) / tables_.diagonal;
+    }
+    for (const auto& [v, edge1, edge2] : tables_.faces) {
+      field[row++] = scaled_normal(to_eigen(edge1) + (field[v[1]] - field[v[0]]),
+                                   to_eigen(edge2) + (field[v[2]] - field[v[0]])) -
+                     scaled_normal(to_eigen(edge1), to_eigen(edge2));
+    }
+  }
+
+  RigidityKernels& target(std::size_t index) override { return *targets_[index]; }
+
+ private:
+  const SourceTables& tables_;
+  Source source_;
+  std::vector<std::unique_ptr<Target>> targets_;
+};
+
+class Engine final : public RigidityEngine {
+ public:
+  Engine(const SourceTables& source, TargetList targets) : source_(source), targets_(std::move(targets)) {}
+
+  [[nodiscard]] std::size_t frame_bytes() const override {
+    std::size_t bytes = source_.field_rows() * sizeof(Vector3d);
+    for (const TargetTables* target : targets_) {
+      bytes += target->elements.size() * (sizeof(Gradient) + 3 * sizeof(Quaterniond));
+      bytes += (target->system.vector_rows.size() + 2) * target->row_count() * sizeof(Vector3d);
+    }
+    return bytes;
+  }
+  [[nodiscard]] std::vector<std::size_t> capacities() const override { return {1}; }
+  [[nodiscard]] std::unique_ptr<RigidityWorker> make_worker(std::size_t /*capacity*/) const override {
+    return std::make_unique<Worker>(source_, targets_);
+  }
+
+ private:
+  const SourceTables& source_;
+  TargetList targets_;
+};
+
+}  // namespace
+
+std::unique_ptr<RigidityEngine> upload(const SourceTables& source, const TargetList& targets) {
+  return std::make_unique<Engine>(source, targets);
+}
+
+}  // namespace pliant::kernels::reference

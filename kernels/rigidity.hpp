@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "linear.hpp"
+#include "pliant/backend.hpp"
+#include "rigidity_tables.hpp"
+
+// The rigidity kernels that every backend implements. host/rigidity/iteration.cpp drives them.
+
+namespace pliant::kernels {
+
+/// Frames × vertices, on the host or (for CUDA alone) as floats on the device.
+struct PoseBuffer {
+  const Vec3* host = nullptr;
+  const float* device = nullptr;
+  std::size_t frames = 0;
+  /// The stream whose work `device` waits for.
+  CudaStream producer = nullptr;
+};
+
+struct ResultBuffer {
+  Vec3* host = nullptr;
+  float* device = nullptr;
+};
+
+struct HandleMotion {
+  /// Frames × handles, in the solve's coordinates, less the travel.
+  std::span<const Vec3> displacements;
+  /// For each frame, in the user's units. Empty if there are no handles.
+  std::span<const Vec3> travel;
+};
+
+struct StepRule {
+  /// Frames stop at a step no longer than this; never, if it is negative.
+  double tolerance = 0;
+  bool accelerate = false;
+  /// No iteration follows, so the result must be the global step's own.
+  bool last = false;
+};
+
+/// After n steps that agree with the motion so far, the next iterate overshoots the global step's result by
+/// β = n / (n + 1) of that motion and by this share of β times the step (the optimised gradient method of Kim
+/// and Fessler, damped so that the stiffest modes still die out). A step against the motion resets n.
+inline constexpr double kStepMomentum = 0.7;
+
+struct FrameStatus {
+  int iterations = 0;
+  int cg_iterations = 0;
+  double step = 0;
+  bool met_tolerance = false;
+  bool cg_failed = false;
+  bool finite = true;
+};
+
+/// One target's state for the frames that its worker has loaded. A frame that has stopped no longer changes.
+class RigidityKernels {
+ public:
+  virtual ~RigidityKernels() = default;
+
+  /// Sets u to the handles' motion, sums the source's gradients into a load, and takes their polar rotations.
+  virtual void start(const HandleMotion& handles) = 0;
+  /// Fits each element's rotation to its gradient, then relaxes.
+  virtual void local_step(int passes) = 0;
+  /// Leaves the energy's downhill gradient in the vector `kResidual`.
+  virtual void balance() = 0;
+  virtual LinearKernels& linear() = 0;
+  /// Adds the solved step to u, decides which frames stop, and applies momentum to the rest.
+  virtual void advance(const StepRule& rule) = 0;
+  /// False only if every frame has stopped. A device may answer for an earlier iteration.
+  virtual bool may_continue() = 0;
+  /// Carries the followers, places the pieces and writes the frames.
+  virtual void finish(const ResultBuffer& result) = 0;
+
+  /// These two wait for the device, and fill an entry for each frame.
+  virtual void read_status(std::span<FrameStatus> status) = 0;
+  virtual void read_energy(std::span<double> energy) = 0;
+};
+
+/// Scratch for one batch of frames. Workers run concurrently.
+class RigidityWorker {
+ public:
+  virtual ~RigidityWorker() = default;
+
+  /// Turns poses into the source's field, which all targets read.
+  virtual void load(const PoseBuffer& poses) = 0;
+  virtual RigidityKernels& target(std::size_t index) = 0;
+};
+
+/// The tables in a backend's own layout and memory.
+class RigidityEngine {
+ public:
+  virtual ~RigidityEngine() = default;
+
+  /// Scratch bytes for each frame of a worker's capacity.
+  [[nodiscard]] virtual std::size_t frame_bytes() const = 0;
+  /// The capacities that a worker can have, rising. The largest is the fastest for each frame.
+  [[nodiscard]] virtual std::vector<std::size_t> capacities() const = 0;
+  /// A thread holds this while it makes or runs a worker; on CUDA it selects the device.
+  [[nodiscard]] virtual std::shared_ptr<void> enter_thread() const { return nullptr; }
+  [[nodiscard]] virtual std::unique_ptr<RigidityWorker> make_worker(std::size_t capacity) const = 0;
+};
+
+using TargetList = std::vector<const TargetTables*>;
+
+// Each puts the tables, which have to outlive the engine, into its backend's layout and memory.
+namespace reference {
+std::unique_ptr<RigidityEngine> upload(const SourceTables& source, const TargetList& targets);
+}
+namespace cpu {
+std::unique_ptr<RigidityEngine> upload(const SourceTables& source, const TargetList& targets);
+}
+namespace cuda {
+std::unique_ptr<RigidityEngine> upload(const SourceTables& source, const TargetList& targets,
+                                       const Execution& execution);
+}
+
+}  // namespace pliant::kernels

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "rigidity_tables.hpp"
+
+// The rigidity tables rounded to float, for the CPU and CUDA. Records are multiples of 16 bytes, so that a
+// GPU reads them with vector loads.
+
+namespace pliant::kernels::fast {
+
+using Float3 = std::array<float, 3>;
+
+struct alignas(16) Face {
+  Triangle vertices;
+  Float3 edge1;
+  Float3 edge2;
+};
+
+struct alignas(16) Shape {
+  Triangle nodes;
+  float g11;
+  float g12;
+  float g22;
+  Float3 tangent1;
+  Float3 tangent2;
+  /// The quaternion (w, x, y, z) that turns the axes onto the tangents and their normal.
+  std::array<float, 4> frame;
+};
+
+struct alignas(16) Blend {
+  Triangle neighbours;
+  float own_weight;
+  Float3 weights;
+};
+
+struct alignas(8) Stiffness {
+  float animation;
+  float rigidity;
+};
+
+struct alignas(16) Term {
+  Triangle vertices;
+  Index normal;
+  Float3 along1;
+  Float3 along2;
+};
+
+struct alignas(16) Carried {
+  Shape frame;
+  Index anchor;
+  Float3 offset;
+  Index source;
+  Index source_anchor;
+  float gain;
+};
+
+struct alignas(8) Entry {
+  Index column;
+  float value;
+};
+
+struct Matrix {
+  std::vector<Index> offsets;
+  std::vector<Entry> entries;
+};
+
+struct Target {
+  std::vector<Shape> shapes;
+  std::vector<Blend> blends;
+  std::vector<Stiffness> stiffness;
+  std::vector<Term> terms;
+  std::vector<Carried> followers;
+  Matrix from_source;
+  Matrix from_target;
+};
+
+Matrix rounded(const SparseMatrix& matrix);
+std::vector<Face> rounded(const SourceTables& source);
+Target rounded(const TargetTables& target);
+
+}  // namespace pliant::kernels::fast
