@@ -1,0 +1,3 @@
+if(PLIANT_HAS_CUDA)
+  add_subdirectory(emulator)
+endif()

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+
+#include "cuda/runtime.hpp"
+#include "emulator/emulator.hpp"
+
+// What nvcc gives device code, for kernels/cuda/launch.cuh under an ordinary compiler.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)
+
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+#define PLIANT_UNROLL
+#define PLIANT_SHARED(Type, name)   \
+  static const char name##_key = 0; \
+  Type& name = *static_cast<Type*>(::emulator::shared_memory(&name##_key, sizeof(Type)))
+
+inline constexpr const uint3& threadIdx = emulator::builtins.thread;
+inline constexpr const uint3& blockIdx = emulator::builtins.block;
+inline constexpr const dim3& blockDim = emulator::builtins.block_size;
+inline constexpr const dim3& gridDim = emulator::builtins.grid_size;
+
+inline void __syncthreads(unsigned line = __builtin_LINE()) { emulator::block_barrier(line); }
+inline void __syncwarp(unsigned mask = ~0U) { emulator::warp_barrier(mask); }
+inline unsigned __ballot_sync(unsigned mask, bool predicate) {
+  return emulator::warp_ballot(mask, predicate);
+}
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, unsigned source_lane) {
+  static_assert(sizeof(T) <= sizeof(std::uint64_t));
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(T));
+  bits = emulator::warp_shuffle(mask, bits, source_lane % 32);
+  std::memcpy(&value, &bits, sizeof(T));
+  return value;
+}
+
+template <class T>
+T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+  const unsigned lane = emulator::lane();
+  return __shfl_sync(mask, value, lane + distance < 32 ? lane + distance : lane);
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, unsigned lanes) {
+  return __shfl_sync(mask, value, emulator::lane() ^ lanes);
+}
+
+// Integers only: adding floats with atomics does not repeat.
+inline int atomicAdd(int* address, int value) {
+  return static_cast<int>(emulator::atomic_add(address, static_cast<unsigned>(value)));
+}
+inline int atomicOr(int* address, int value) {
+  return static_cast<int>(emulator::atomic_or(address, static_cast<unsigned>(value)));
+}
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)
+
+namespace pliant::kernels::cuda {
+
+template <class T>
+T* dynamic_shared() {
+  return static_cast<T*>(emulator::shared_memory(nullptr, 0));
+}
+
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes, const Stream& stream,
+            Args&&... args) {
+  static_assert((std::is_trivially_copyable_v<Params> && ...), "a kernel's parameters are copied as bytes");
+  struct Call {
+    void (*kernel)(Params...);
+    std::tuple<Params...> parameters;
+  };
+  const auto thread = [](const void* parameters) {
+    const Call& call = *static_cast<const Call*>(parameters);
+    std::apply(call.kernel, call.parameters);
+  };
+  auto call = std::make_shared<const Call>(Call{kernel, std::tuple<Params...>(std::forward<Args>(args)...)});
+  emulator::enqueue_kernel(stream.get(), {grid, block, shared_bytes, thread, std::move(call), sizeof(Call)});
+  check(cudaGetLastError(), "a kernel launch");
+}
+
+}  // namespace pliant::kernels::cuda

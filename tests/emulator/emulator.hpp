@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+// A CUDA device in plain C++, for running the real kernels and their orchestration with no GPU.
+// docs/gpu.md says what it checks and what it cannot.
+
+namespace emulator {
+
+struct Settings {
+  /// Shuffles the order of blocks, and of a block's threads between barriers. PLIANT_EMULATOR_SEED sets it
+  /// too.
+  std::uint32_t seed = 1;
+  int device_count = 1;
+  bool cusparse_installed = true;
+  /// How many more device allocations succeed.
+  std::optional<std::size_t> allocations_left{};
+};
+
+/// Applies the settings, drops queued work and clears a fault.
+void reset(const Settings& settings = {});
+
+struct Counters {
+  std::size_t launches = 0;
+  /// Times that the host waited for a stream to run empty.
+  std::size_t stream_waits = 0;
+  std::size_t live_allocations = 0;
+};
+Counters counters();
+
+struct Kernel {
+  dim3 grid;
+  dim3 block;
+  std::size_t shared_bytes = 0;
+  /// Runs once for each thread. The parameters are all that it may read of the host's memory.
+  void (*thread)(const void* parameters) = nullptr;
+  std::shared_ptr<const void> parameters;
+  std::size_t parameter_bytes = 0;
+};
+void enqueue_kernel(cudaStream_t stream, Kernel kernel);
+/// Queues a library's work, which runs with device memory open.
+void enqueue_library_call(cudaStream_t stream, std::function<void()> call);
+
+// What a running thread can ask for.
+
+struct Builtins {
+  uint3 thread;
+  uint3 block;
+  dim3 block_size;
+  dim3 grid_size;
+};
+extern Builtins builtins;  // NOLINT(*-non-const-global-variables)
+
+/// `site` tells one barrier in the source from another.
+void block_barrier(unsigned site);
+/// Waits for the lanes in `mask`, and returns the value that `source_lane` brought.
+std::uint64_t warp_shuffle(unsigned mask, std::uint64_t value, unsigned source_lane);
+unsigned warp_ballot(unsigned mask, bool predicate);
+void warp_barrier(unsigned mask);
+unsigned lane();
+/// `key` names a declaration; null is the launch's dynamic shared memory.
+void* shared_memory(const void* key, std::size_t bytes);
+/// Each returns the old value.
+std::uint32_t atomic_add(void* address, std::uint32_t value);
+std::uint32_t atomic_or(void* address, std::uint32_t value);
+
+}  // namespace emulator

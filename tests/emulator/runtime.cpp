@@ -1,0 +1,343 @@
+// The CUDA runtime calls that Pliant makes, defined against the toolkit's own header.
+//
+// Work waits in its stream's queue until the host asks for it, and no sooner: code that forgets to
+// synchronise reads stale or poisoned memory every time, not once in a while.
+
+#include "emulator/runtime.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "emulator/scheduler.hpp"
+
+struct CUstream_st {  // NOLINT(readability-identifier-naming)
+  std::deque<std::function<void()>> queue;
+  /// How much has ever been taken from the queue.
+  std::size_t done = 0;
+};
+
+/// A place in a stream's queue.
+struct CUevent_st {  // NOLINT(readability-identifier-naming)
+  cudaStream_t stream = nullptr;
+  std::size_t position = 0;
+};
+
+namespace emulator {
+namespace {
+
+constexpr std::size_t kDeviceMemory = std::size_t{4} << 30U;
+
+struct Runtime {
+  Runtime() {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in the process sets the environment.
+    if (const char* seed = std::getenv("PLIANT_EMULATOR_SEED")) random.seed(std::strtoul(seed, nullptr, 10));
+  }
+
+  std::recursive_mutex mutex;
+  Settings settings;
+  Counters counters;
+  std::minstd_rand random{settings.seed};
+  /// Streams are never freed, so that an event may outlive its own. The first is the default stream.
+  std::deque<CUstream_st> streams{1};
+  std::map<const void*, std::size_t> pinned;
+  std::string fault;
+  bool running = false;
+};
+
+Runtime& runtime() {
+  static auto* const instance = new Runtime();
+  return *instance;
+}
+
+// NOLINTBEGIN(*-non-const-global-variables): as in CUDA, these belong to the calling thread.
+thread_local int current_device = 0;
+thread_local cudaError_t last_error = cudaSuccess;
+// NOLINTEND(*-non-const-global-variables)
+
+CUstream_st& resolve(cudaStream_t stream) {
+  const bool special = stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+  return special ? runtime().streams.front() : *stream;
+}
+
+void run_until(CUstream_st& stream, std::size_t position) {
+  Runtime& r = runtime();
+  if (stream.done >= position) return;
+  const bool outermost = !std::exchange(r.running, true);
+  if (outermost) heap::set_open(true);
+  while (stream.done < position) {
+    const std::function<void()> work = std::move(stream.queue.front());
+    stream.queue.pop_front();
+    ++stream.done;
+    try {
+      if (r.fault.empty()) work();
+    } catch (const Fault& fault) {
+      r.fault = std::string("the emulator found ") + fault.what();
+    }
+  }
+  if (!outermost) return;
+  heap::set_open(false);
+  r.running = false;
+}
+
+void run_all(CUstream_st& stream) { run_until(stream, stream.done + stream.queue.size()); }
+
+void run_everything() {
+  for (CUstream_st& stream : runtime().streams) run_all(stream);
+}
+
+/// Runs `body` under the lock, and records its error as CUDA does.
+template <class Body>
+cudaError_t call(Body body) {
+  const auto lock = lock_runtime();
+  cudaError_t status = body();
+  if (!runtime().fault.empty()) status = cudaErrorLaunchFailure;
+  if (status != cudaSuccess) last_error = status;
+  return status;
+}
+
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
+  resolve(stream).queue.push_back(std::move(work));
+  return cudaSuccess;
+}
+
+bool is_pinned(const void* address) {
+  const auto after = runtime().pinned.upper_bound(address);
+  if (after == runtime().pinned.begin()) return false;
+  const auto& [first, size] = *std::prev(after);
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(first) < size;
+}
+
+bool fits_device(const Kernel& kernel) {
+  const auto& [grid, block, shared_bytes, thread, parameters, parameter_bytes] = kernel;
+  const std::size_t threads = std::size_t{block.x} * block.y * block.z;
+  return threads >= 1 && threads <= 1024 && block.z <= 64 && grid.x >= 1 && grid.x <= 0x7FFFFFFF &&
+         grid.y >= 1 && grid.y <= 65535 && grid.z >= 1 && grid.z <= 65535 &&
+         shared_bytes <= kMostSharedBytes && parameter_bytes <= 4096;
+}
+
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock_runtime() { return std::unique_lock(runtime().mutex); }
+const Settings& settings() { return runtime().settings; }
+
+void reset(const Settings& settings) {
+  const auto lock = lock_runtime();
+  Runtime& r = runtime();
+  for (CUstream_st& stream : r.streams) stream.done += std::exchange(stream.queue, {}).size();
+  r.settings = settings;
+  r.counters = {};
+  r.random.seed(settings.seed);
+  r.fault.clear();
+  current_device = 0;
+  last_error = cudaSuccess;
+}
+
+Counters counters() {
+  const auto lock = lock_runtime();
+  runtime().counters.live_allocations = heap::count() + runtime().pinned.size();
+  return runtime().counters;
+}
+
+void enqueue_kernel(cudaStream_t stream, Kernel kernel) {
+  call([&] {
+    if (!fits_device(kernel)) return cudaErrorInvalidConfiguration;
+    ++runtime().counters.launches;
+    return enqueue(stream, [kernel = std::move(kernel)] {
+      run_kernel(kernel, runtime().random);
+      heap::check_canaries();
+    });
+  });
+}
+
+void enqueue_library_call(cudaStream_t stream, std::function<void()> work) {
+  call([&] {
+    return enqueue(stream, [work = std::move(work)] {
+      work();
+      heap::check_canaries();
+    });
+  });
+}
+
+}  // namespace emulator
+
+using emulator::call;
+using emulator::resolve;
+using emulator::runtime;
+namespace heap = emulator::heap;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
+cudaError_t cudaGetLastError() { return std::exchange(emulator::last_error, cudaSuccess); }
+
+const char* cudaGetErrorString(cudaError_t error) {
+  if (error == cudaErrorLaunchFailure) return runtime().fault.c_str();
+  return error == cudaErrorInvalidConfiguration
+             ? "invalid configuration: an empty grid, or a size past the device's limits"
+             : "invalid argument";
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  return call([&] {
+    if (runtime().settings.device_count == 0) return cudaErrorInsufficientDriver;
+    *count = runtime().settings.device_count;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
+  *properties = {};
+  std::strcpy(properties->name, "emulated GPU");  // NOLINT(*insecureAPI*)
+  properties->major = 9;
+  properties->multiProcessorCount = 1;
+  properties->totalGlobalMem = emulator::kDeviceMemory;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = emulator::current_device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  return call([&] {
+    if (device < 0 || device >= runtime().settings.device_count) return cudaErrorInvalidDevice;
+    emulator::current_device = device;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = *total = emulator::kDeviceMemory;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** address, std::size_t bytes) {
+  return call([&] {
+    std::optional<std::size_t>& left = runtime().settings.allocations_left;
+    if (left == 0 || bytes > emulator::kDeviceMemory) return cudaErrorMemoryAllocation;
+    if (left) --*left;
+    *address = heap::allocate(bytes, emulator::current_device);
+    return cudaSuccess;
+  });
+}
+
+// Freeing waits for the device, as it does in CUDA.
+cudaError_t cudaFree(void* address) {
+  return call([&] {
+    emulator::run_everything();
+    return address == nullptr || heap::release(address) ? cudaSuccess : cudaErrorInvalidValue;
+  });
+}
+
+cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
+  return call([&] {
+    *address = std::memset(::operator new(bytes), 0xFF, bytes);
+    runtime().pinned[*address] = bytes;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaFreeHost(void* address) {
+  return call([&] {
+    emulator::run_everything();
+    if (runtime().pinned.erase(address) == 0) return cudaErrorInvalidValue;
+    ::operator delete(address);
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
+  return call([&] {
+    const emulator::Region* const region = heap::find(address);
+    *attributes = {};
+    attributes->type = region != nullptr              ? cudaMemoryTypeDevice
+                       : emulator::is_pinned(address) ? cudaMemoryTypeHost
+                                                      : cudaMemoryTypeUnregistered;
+    attributes->device = region != nullptr ? region->device() : 0;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t stream) {
+  return call([&] {
+    return emulator::enqueue(stream, [=] {
+      heap::require(address, bytes, "a memset that").mark_written(address, bytes);
+      std::memset(address, value, bytes);
+    });
+  });
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return call([&] {
+    const bool to_device = kind != cudaMemcpyDeviceToHost;
+    const bool from_device = kind != cudaMemcpyHostToDevice;
+    // Pageable memory is read during the call, and a copy into it is complete on return.
+    std::shared_ptr<std::string> staged;
+    if (!from_device && !emulator::is_pinned(from))
+      staged = std::make_shared<std::string>(static_cast<const char*>(from), bytes);
+    emulator::enqueue(stream, [=] {
+      if (to_device) heap::require(to, bytes, "a copy whose destination").mark_written(to, bytes);
+      if (from_device && !heap::require(from, bytes, "a copy whose source").is_written(from, bytes)) {
+        throw emulator::Fault("a copy of uninitialised device memory");
+      }
+      std::memcpy(to, staged ? staged->data() : from, bytes);
+    });
+    if (!to_device && !emulator::is_pinned(to)) emulator::run_all(resolve(stream));
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  return call([&] {
+    *stream = &runtime().streams.emplace_back();
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return call([&] {
+    ++runtime().counters.stream_waits;
+    emulator::run_all(resolve(stream));
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  return call([&] {
+    return emulator::enqueue(
+        stream, [place = *event] { emulator::run_until(resolve(place.stream), place.position); });
+  });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  *event = new CUevent_st();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return call([&] {
+    *event = {stream, resolve(stream).done + resolve(stream).queue.size()};
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return call([&] {
+    emulator::run_until(resolve(event->stream), event->position);
+    return cudaSuccess;
+  });
+}
+
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
