@@ -1,0 +1,32 @@
+# Sets PLIANT_HAS_CUDA, and the options that nvcc needs.
+
+# Code for one architecture also runs on the later ones of its major version, and the last entry's PTX on
+# anything newer.
+set(PLIANT_CUDA_ARCHITECTURES "75-real;80-real;90-real;100-real;120" CACHE STRING "GPU architectures to compile for")
+
+set(PLIANT_HAS_CUDA OFF)
+if(PLIANT_CUDA)
+  find_package(CUDAToolkit 13 QUIET)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+    set(PLIANT_HAS_CUDA ON)
+  else()
+    message(STATUS "No CUDA Toolkit 13: building without the cuda backend")
+  endif()
+endif()
+
+if(PLIANT_HAS_CUDA)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  set(CMAKE_CUDA_ARCHITECTURES ${PLIANT_CUDA_ARCHITECTURES})
+  # CMake 3.25 does not know nvcc's C++20, so the standard is passed as an option.
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_FLAGS_RELEASE "-O2 -DNDEBUG")
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+  enable_language(CUDA)
+  set(CMAKE_CUDA17_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA17_EXTENSION_COMPILE_OPTION -std=c++20)
+
+  # nvcc only warns when device code calls a host function, and then drops the kernel's body; so every warning
+  # is an error. So are spills and any other use of local memory.
+  set(PLIANT_NVCC_OPTIONS --expt-relaxed-constexpr --fmad=false --Werror=all-warnings
+                          -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+endif()

@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(nanoflann REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(TBB REQUIRED)
+
+# Debian ships these two without CMake configs.
+find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
+find_library(METIS_LIBRARY metis REQUIRED)
+add_library(METIS::metis UNKNOWN IMPORTED)
+set_target_properties(METIS::metis PROPERTIES IMPORTED_LOCATION ${METIS_LIBRARY}
+                                              INTERFACE_INCLUDE_DIRECTORIES ${METIS_INCLUDE_DIR})
+
+find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb REQUIRED)
+add_library(stb::stb INTERFACE IMPORTED)
+set_target_properties(stb::stb PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${STB_INCLUDE_DIR})

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pliant/backend.hpp"
+#include "pliant/mesh.hpp"
+
+namespace pliant::checks {
+
+struct BenchSettings {
+  /// Frames in the batch; by default what fills the backend.
+  std::optional<std::size_t> frames;
+  int iterations = 10;
+  int local_iterations = 4;
+  int repeats = 3;
+};
+
+struct Timing {
+  std::size_t frames = 0;
+  /// The fastest of the repeats, from frames in host memory to frames in host memory.
+  double seconds = 0;
+  /// What one more local and global step adds for one frame; 0 for a job that does not iterate.
+  double seconds_per_iteration = 0;
+  /// The first frame's distance from the reference's, over the diagonal.
+  double error = 0;
+};
+
+struct BenchJob {
+  std::string name;
+  /// Plans the job once, and returns what times it on a backend.
+  std::function<std::function<Timing(const Execution&)>(const Mesh&, const BenchSettings&)> prepare;
+};
+
+std::vector<BenchJob> rigidity_jobs();
+
+}  // namespace pliant::checks

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+
+#include "checks/selftest.hpp"
+#include "devices.hpp"
+#include "examples/shapes.hpp"
+#include "pliant/arap.hpp"
+
+namespace pliant::checks {
+namespace {
+
+constexpr double kAgreement = 1e-4;
+constexpr Execution kReference{.backend = Backend::kReference};
+
+/// A solve, whose result on a backend is held to its result on the reference.
+Check against_reference(std::string name, const Mesh& mesh,
+                        std::function<Animation(const Execution&)> solve) {
+  auto expected = std::make_shared<std::optional<Animation>>();
+  return {std::move(name), kAgreement,
+          [expected, solve = std::move(solve), size = diagonal(mesh.positions)](const Execution& execution) {
+            const Animation& reference = *expected ? **expected : expected->emplace(solve(kReference));
+            return relative_distance(solve(execution).positions(), reference.positions(), size);
+          }};
+}
+
+/// Two pieces, one of them with a seam, and a vertex in no face.
+Mesh untidy(double lumps) {
+  Mesh mesh = examples::lumpy_torus(300, lumps);
+  for (const double left : {0.0, 0.2}) {
+    examples::append(mesh, examples::grid(3, 4, examples::Wrap::kNone, [&](Index i, Index j) {
+                       return Vec3{1.1 + left + 0.1 * i, 0.1 * j, 0.5 + lumps * 0.02 * j * j};
+                     }));
+  }
+  mesh.positions.push_back({0.2, 1.5, 0.1});
+  return mesh;
+}
+
+struct Inputs {
+  Mesh source = untidy(0.1);
+  Mesh target = untidy(0.3);
+  Correspondence map = correspond(source, target);
+  Animation poses = examples::wobble(source, 33);
+  Animation few = examples::wobble(source, 3);
+  Transfer rigid{source, target, map, {.rigidity = 0.7, .iterations = 6, .tolerance = 0}};
+  double size = diagonal(target.positions);
+};
+
+Check marker_check() {
+  const Mesh source = examples::lumpy_torus(192, 0.1);
+  Mesh target = examples::lumpy_torus(768, 0.2);
+  std::vector<Marker> markers;
+  for (Index k = 0; k < 12; ++k) markers.push_back({k % 4 * 2 * 24 + 2 * k, k % 4 * 4 * 48 + 4 * k});
+  // Other units and another up axis, and a piece that nothing matches.
+  examples::append(target, examples::grid(2, 2, examples::Wrap::kNone, [](Index i, Index j) {
+                     return Vec3{1.3 + 0.1 * i, 0.1 * j, 0.9};
+                   }));
+  for (Vec3& p : target.positions) p = Vec3{100 * p.x + 5000, -100 * p.z, 100 * p.y};
+  const Transfer transfer(source, target, correspond(source, target, markers),
+                          {.rigidity = 0.3, .iterations = 3});
+  return against_reference("markers, units and a loose piece", target,
+                           [transfer, poses = examples::wobble(source, 5)](const Execution& e) {
+                             return transfer.apply(poses, e);
+                           });
+}
+
+Check arap_check(std::string name, Solver solver, int iterations) {
+  const Mesh tube = examples::square_tube();
+  RigidityOptions options{
+      .iterations = iterations, .local_iterations = 3, .tolerance = 1e-3, .solver = solver};
+  std::vector<double> painted;
+  Handles handles;
+  for (Index v = 0; v < tube.vertex_count(); ++v) {
+    const Vec3& p = tube.positions[v];
+    painted.push_back(0.4 + 0.2 * p.z);
+    if (p.z < 0.1 || p.z > 3.9) handles.add_key(v, p);
+    if (p.z > 3.9) handles.add_key(v, rotation_about({0.3, 0, 1}, 1) * p, 2);
+  }
+  options.rigidity = painted;
+  options.handles = handles.vertices();
+  return against_reference(std::move(name), tube,
+                           [arap = Arap(tube, options), frames = handles.sample()](const Execution& e) {
+                             return arap.apply(frames, e);
+                           });
+}
+
+double energy_error(const Inputs& in, const Execution& execution) {
+  const auto history = [&](const Execution& e) {
+    TransferWorkspace workspace(in.rigid, e);
+    workspace.record_history(true);
+    return workspace.apply(in.few)[0].reports.back().history;
+  };
+  const std::vector<FrameReport::Iteration> expected = history(kReference);
+  const std::vector<FrameReport::Iteration> found = history(execution);
+  double error = found.size() == expected.size() ? 0 : 1;
+  for (std::size_t i = 0; i < std::min(found.size(), expected.size()); ++i)
+    error += std::abs(found[i].energy / expected[i].energy - 1);
+  return error;
+}
+
+double device_buffer_error(const Inputs& in, const Execution& execution) {
+  std::vector<float> floats;
+  for (const Vec3& p : in.few.positions())
+    floats.insert(floats.end(), {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)});
+  const std::shared_ptr<float> poses = kernels::cuda::copy_to_device(floats, execution.device);
+  const std::shared_ptr<float> result = kernels::cuda::copy_to_device(floats, execution.device);
+  const DeviceFrames<float> output{result.get(), in.few.frame_count(), in.target.vertex_count()};
+  TransferWorkspace(in.rigid, execution)
+      .apply({poses.get(), in.few.frame_count(), in.few.vertex_count()}, {&output, 1}, nullptr);
+  kernels::cuda::copy_from_device(result.get(), floats);
+  std::vector<Vec3> found;
+  for (std::size_t i = 0; i < floats.size(); i += 3)
+    found.push_back({floats[i], floats[i + 1], floats[i + 2]});
+  return relative_distance(found, in.rigid.apply(in.few, kReference).positions(), in.size);
+}
+
+}  // namespace
+
+std::vector<Check> rigidity_checks() {
+  const auto in = std::make_shared<const Inputs>();
+  const Transfer onto_itself(in->source, in->source, correspond(in->source, in->source));
+  const Transfer linear(in->source, in->target, in->map);
+  return {
+      {"a mesh onto itself gives its poses", 1e-5,
+       [=](const Execution& e) {
+         return relative_distance(onto_itself.apply(in->few, e).positions(), in->few.positions(), in->size);
+       },
+       false},
+      against_reference("transfer", in->target,
+                        [=](const Execution& e) { return linear.apply(in->poses, e); }),
+      against_reference("transfer with rigidity", in->target,
+                        [=](const Execution& e) { return in->rigid.apply(in->poses, e); }),
+      marker_check(),
+      arap_check("handles and painted rigidity", Solver::kCholesky, 20),
+      arap_check("conjugate gradients", Solver::kCg, 2),
+      {"energy", 1e-3, [=](const Execution& e) { return energy_error(*in, e); }},
+      {"the same bits alone as in a batch", 0,
+       [=](const Execution& e) {
+         // cuSPARSE promises the same bits only for the same number of columns.
+         Execution own = e;
+         own.triangular_solve = TriangularSolve::kBatched;
+         Animation alone;
+         alone.add_frame(in->poses.frame(18));
+         return relative_distance(in->rigid.apply(alone, own).frame(0),
+                                  in->rigid.apply(in->poses, own).frame(18), in->size);
+       },
+       false},
+      {"device buffers", kAgreement, [=](const Execution& e) { return device_buffer_error(*in, e); }, true,
+       true}};
+}
+
+}  // namespace pliant::checks

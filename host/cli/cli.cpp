@@ -1,0 +1,313 @@
+// The command line's grammar. This is the only file that includes CLI11.
+
+#include "cli/cli.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <new>
+#include <ostream>
+
+#include "cli/commands.hpp"
+#include "io/text.hpp"
+
+namespace pliant::cli {
+namespace {
+
+/// "512M", "1.5GiB", "2 GB": every unit is a power of 1024.
+std::size_t parse_size(const std::string& text) {
+  const std::size_t end = text.find_last_of("0123456789.") + 1;
+  const std::string unit = io::lower_case(io::trimmed(std::string_view(text).substr(end)));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  const bool known = power != std::string_view::npos &&
+                     (unit.size() <= 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
+  const double bytes = known ? io::parse_number(text.substr(0, end)).value_or(0) * std::pow(1024, power) : 0;
+  if (!(bytes >= 1 && bytes < 1e18))
+    fail("--memory {}: give a size above 0, such as 512M or 2G", io::excerpt(text));
+  return static_cast<std::size_t>(bytes);
+}
+
+template <class T>
+void add_choice(CLI::App& app, const std::string& flag, T& value,
+                const std::vector<std::pair<std::string, T>>& choices, const std::string& help,
+                const std::string& group) {
+  std::string names;
+  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
+  const auto choose = [&value, choices, flag, names](const std::string& word) {
+    const auto found = std::find_if(choices.begin(), choices.end(),
+                                    [&](const auto& c) { return c.first == io::lower_case(word); });
+    if (found == choices.end()) fail("{} {}: the choices are {}", flag, io::excerpt(word), names);
+    value = found->second;
+  };
+  app.add_option_function<std::string>(flag, choose, help)->type_name(names)->group(group);
+}
+
+/// Numbers are read here, as CLI11 takes "010" for octal, wraps negative counts, and follows the locale.
+template <class Number, class Holder>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, Holder& value, const std::string& help,
+                        double least = -1e300, double most = 1e300) {
+  const auto read = [&value, flag, least, most](const std::string& word) {
+    const std::optional<double> number = io::parse_number(word);
+    if (!number || !std::isfinite(*number) ||
+        (std::is_integral_v<Number> && *number != std::trunc(*number))) {
+      fail("{} {}: this is not a {}number", flag, io::excerpt(word),
+           std::is_integral_v<Number> ? "whole " : "");
+    }
+    if (*number < least) fail("{} {}: the least is {}", flag, word, least);
+    if (*number > most) fail("{} {}: the most is {}", flag, word, most);
+    value = static_cast<Number>(*number);
+  };
+  return app.add_option_function<std::string>(flag, read, help)
+      ->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+template <class T>
+CLI::Option* add_file(CLI::App& app, const std::string& flag, T& value, const std::string& help) {
+  return app.add_option(flag, value, help)->type_name("FILE");
+}
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.set_version_flag("--version", "pliant " PLIANT_VERSION);
+    app_.require_subcommand(0, 1);
+    add_common(app_);
+    add_rigidity_commands();
+    add_file_commands();
+    add_machine_commands();
+  }
+
+  int run(std::vector<std::string> arguments, const Console& console) {
+    try {
+      std::reverse(arguments.begin(), arguments.end());
+      app_.parse(arguments);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help, console.out, console.err);
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      fail("{}; see pliant {}--help", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    }
+    if (app_.get_subcommands().empty()) {
+      console.err << app_.help();
+      return kBadInput;
+    }
+    const std::string name = app_.get_subcommands()[0]->get_name();
+    // A backend that is missing fails before any work.
+    if (name != "devices" && common_.execution.backend != Backend::kAuto) resolve_backend(common_.execution);
+    Context context(common_, name, console);
+    actions_.at(name)(context);
+    context.commit_report();
+    if (!console.out.flush()) fail<OutputError>("standard output cannot be written");
+    return kDone;
+  }
+
+ private:
+  CLI::App& add_command(const std::string& name, const std::string& help,
+                        std::function<void(Context&)> action) {
+    actions_[name] = std::move(action);
+    CLI::App& command = *app_.add_subcommand(name, help);
+    add_common(command);
+    return command;
+  }
+
+  void add_common(CLI::App& app) {
+    const std::string group = "Everywhere";
+    Execution& execution = common_.execution;
+    add_choice(app, "--backend", execution.backend,
+               {{"auto", Backend::kAuto},
+                {"cuda", Backend::kCuda},
+                {"cpu", Backend::kCpu},
+                {"reference", Backend::kReference}},
+               "Where to run; auto takes CUDA where it works", group);
+    add_number<unsigned>(app, "--threads", execution.threads, "Most host threads (all cores)", 0, 65536)
+        ->group(group);
+    app.add_option_function<std::string>(
+           "--memory", [&execution](const std::string& size) { execution.memory = parse_size(size); },
+           "Memory for frames in flight, such as 512M")
+        ->type_name("SIZE")
+        ->group(group);
+    add_number<int>(app, "--device", execution.device, "CUDA device (0)", 0, 1023)->group(group);
+    add_choice(app, "--triangular-solve", execution.triangular_solve,
+               {{"batched", TriangularSolve::kBatched}, {"cusparse", TriangularSolve::kCusparse}},
+               "On CUDA: Pliant's kernel, or cuSPARSE's SpSM", group);
+    add_number<double>(app, "--fps", common_.fps,
+                       "Frames a second to sample and write (the input's, else 24)", 1e-3, 1e6)
+        ->group(group);
+    add_file(app, "--report", common_.report, "Write a JSON report")->group(group);
+    app.add_flag("-q,--quiet", common_.quiet, "Print only errors")->group(group);
+  }
+
+  static void add_rigidity(CLI::App& app, RigidityArguments& arguments, bool has_source) {
+    const std::string group = "Rigidity";
+    RigidityOptions& options = arguments.options;
+    const auto add_list = [&](const std::string& flag, Strings& values, const std::string& type,
+                              const std::string& help) {
+      return app.add_option(flag, values, help)->type_name(type)->group(group)->allow_extra_args(has_source);
+    };
+    add_list("--rigidity", arguments.rigidity, "VALUE|FILE",
+             has_source ? "How much triangles keep their shape (0 if matched, else 1)"
+                        : "How much triangles keep their shape (1)");
+    add_number<double>(app, "--rigidity-scale", options.rigidity_scale,
+                       "The length over which a rigidity of 1 resists bending")
+        ->type_name("LENGTH")
+        ->group(group);
+    add_list("--animation-weight", arguments.animation_weight, "VALUE|FILE",
+             "How much triangles follow the source (1)")
+        ->group(has_source ? group : "");
+    add_list("--handles", arguments.handles, "FILE", "Vertices whose positions are given")
+        ->required(!has_source);
+    add_number<int>(app, "--iterations", options.iterations, "Most global steps (50)", 1, kMaxIterations)
+        ->group(group);
+    add_number<int>(app, "--local-iterations", options.local_iterations,
+                    "Relaxation passes in a local step (4)", 0, kMaxLocalIterations)
+        ->group(group);
+    add_number<double>(app, "--tolerance", options.tolerance,
+                       "Stop at a step this small, over the diagonal (1e-5); 0 never stops", 0)
+        ->group(group);
+    add_choice(app, "--solver", options.solver,
+               {{"auto", Solver::kAuto}, {"cholesky", Solver::kCholesky}, {"cg", Solver::kCg}},
+               "How the global step is solved", group);
+    add_choice(app, "--acceleration", options.accelerate, {{"momentum", true}, {"none", false}},
+               "How iterations are sped up", group);
+    add_choice(app, "--weld", options.weld,
+               {{"auto", Weld::kAuto}, {"all", Weld::kAll}, {"none", Weld::kNone}},
+               "Which seams are joined for the solve; auto leaves slits open", group);
+  }
+
+  static void add_frames(CLI::App& app, FrameArguments& arguments) {
+    app.add_option("--clip", arguments.clip, "The glTF clip to read, by name or number (the first)")
+        ->type_name("NAME");
+    app.add_flag("--blendshapes", arguments.blendshapes,
+                 "Frames are named blendshapes, in glTF input and output");
+  }
+
+  void add_meshes(CLI::App& app) {
+    add_file(app, "--source", transfer_.source, "The source mesh at rest")->required();
+    add_file(app, "--target", transfer_.targets, "The target mesh at rest")->required();
+    add_file(app, "--markers", transfer_.markers,
+             "Pairs of source and target vertices; not needed for equal face lists");
+    add_number<double>(app, "--max-distance", transfer_.correspond.max_distance,
+                       "How far apart paired triangles may be, over the diagonal (0.05)");
+  }
+
+  void add_rigidity_commands() {
+    CLI::App& transfer = add_command("transfer", "Pose one or more targets as a source is posed",
+                                     [this](Context& context) { run_transfer(transfer_, context); });
+    add_meshes(transfer);
+    add_file(transfer, "--poses", transfer_.poses,
+             "The source's poses: meshes, animations, or a name.%04d.obj")
+        ->required();
+    add_file(transfer, "--map", transfer_.maps, "What pliant correspond wrote")
+        ->excludes("--markers")
+        ->excludes("--max-distance");
+    add_file(transfer, "-o,--output", transfer_.outputs,
+             "One for each target, or one name with {target} in it")
+        ->required();
+    add_frames(transfer, transfer_.frames);
+    add_rigidity(transfer, transfer_.rigidity, true);
+
+    CLI::App& correspond = add_command("correspond", "Pair two meshes' triangles, and save the map",
+                                       [this](Context& context) { run_correspond(transfer_, context); });
+    add_meshes(correspond);
+    add_file(correspond, "-o,--output", transfer_.outputs, "The map")->required();
+
+    CLI::App& arap = add_command("arap", "Deform a mesh by handles, as rigidly as possible",
+                                 [this](Context& context) { run_arap(arap_, context); });
+    add_file(arap, "mesh", arap_.mesh, "The mesh at rest")->required();
+    add_file(arap, "-o,--output", arap_.output, "The result")->required();
+    add_rigidity(arap, arap_.rigidity, false);
+  }
+
+  CLI::App& add_file_command(const std::string& name, const std::string& help,
+                             void (*action)(const FileArguments&, Context&)) {
+    CLI::App& command =
+        add_command(name, help, [this, action](Context& context) { action(files_, context); });
+    add_file(command, "input", files_.inputs, "A mesh, an animation, or a sequence of them")->required();
+    add_file(command, "--mesh", files_.mesh, "Take the faces from this mesh, as a point cache has none");
+    add_frames(command, files_.frames);
+    return command;
+  }
+
+  void add_file_commands() {
+    CLI::App& convert =
+        add_file_command("convert", "Write a mesh or animation in another format", run_convert);
+    add_file(convert, "-o,--output", files_.output, "The result")->required();
+    add_number<std::size_t>(convert, "--frame", files_.frame, "Write only this frame, counted from 0", 0,
+                            kMaxFrames);
+    convert.add_flag("--rest", files_.rest, "Write only the mesh at rest")->excludes("--frame");
+
+    add_file_command("info", "Say what a file holds, and what in it would trouble a solve", run_info)
+        .add_flag("--json", files_.json, "Print JSON");
+
+    CLI::App& preview = add_file_command("preview", "Draw a shaded contact sheet", run_preview);
+    add_file(preview, "-o,--output", files_.output, "The PNG")->required();
+    add_number<std::size_t>(preview, "--frames", files_.tiles, "Most frames to show, evenly spaced (12)", 1,
+                            kMaxPreviewFrames);
+    add_number<int>(preview, "--size", files_.preview.tile_size, "A tile's longer side in pixels (360)", 16,
+                    2048);
+    add_number<int>(preview, "--columns", files_.preview.columns, "Tiles in a row", 1, kMaxPreviewFrames);
+    add_number<double>(preview, "--azimuth", files_.preview.azimuth, "Degrees around, from the front (35)");
+    add_number<double>(preview, "--elevation", files_.preview.elevation, "Degrees above the horizon (15)");
+    add_choice(preview, "--up", files_.preview.z_up, {{"y", false}, {"z", true}}, "The axis that points up",
+               "Options");
+
+    add_command("example", "Write two generated characters, an animation and markers to try",
+                [this](Context& context) { run_example(files_.output, context); })
+        .add_option("-o,--output", files_.output, "The folder")
+        ->type_name("FOLDER")
+        ->required();
+  }
+
+  void add_machine_commands() {
+    add_command("devices", "List the backends on this machine", [this](Context& context) {
+      run_devices(files_.json, context);
+    }).add_flag("--json", files_.json, "Print JSON");
+    add_command("selftest", "Hold every kernel on every backend to the reference", run_selftest);
+
+    CLI::App& bench = add_command("bench", "Time each job on each backend",
+                                  [this](Context& context) { run_bench(bench_, context); });
+    bench.add_flag("--json", bench_.json, "Print JSON");
+    bench.add_option("--job", bench_.jobs, "Time only these jobs")->type_name("NAME");
+    add_number<std::size_t>(bench, "--vertices", bench_.vertices, "The generated mesh's size (27000)", 100,
+                            kMaxVertices);
+    add_file(bench, "--mesh", bench_.mesh, "Use this mesh instead")->excludes("--vertices");
+    add_number<std::size_t>(bench, "--frames", bench_.frames, "Frames in a batch (what fills the backend)", 1,
+                            kMaxFrames);
+    add_number<int>(bench, "--iterations", bench_.iterations, "Global steps (10)", 2, kMaxIterations);
+    add_number<int>(bench, "--local-iterations", bench_.local_iterations, "Relaxation passes (4)", 0,
+                    kMaxLocalIterations);
+    add_number<int>(bench, "--repeats", bench_.repeats, "Timed runs, of which the fastest counts (3)", 1,
+                    1000);
+  }
+
+  CLI::App app_{"Pliant deforms and animates meshes in large batches.", "pliant"};
+  std::map<std::string, std::function<void(Context&)>> actions_;
+  CommonArguments common_;
+  TransferArguments transfer_;
+  ArapArguments arap_;
+  FileArguments files_;
+  BenchArguments bench_;
+};
+
+}  // namespace
+
+int run(std::vector<std::string> arguments, const Console& console) {
+  const auto report = [&](std::string_view message, ExitStatus status) {
+    console.err << "pliant: error: " << io::one_line(message) << '\n';
+    return status;
+  };
+  try {
+    return Grammar().run(std::move(arguments), console);
+  } catch (const InputError& error) {
+    return report(error.what(), kBadInput);
+  } catch (const BackendUnavailable& error) {
+    return report(error.what(), kUnavailable);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory; try a lower --memory, or --solver cg", kFailed);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailed);
+  }
+}
+
+}  // namespace pliant::cli

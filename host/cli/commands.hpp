@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/context.hpp"
+#include "pliant/correspondence.hpp"
+#include "pliant/preview.hpp"
+#include "pliant/rigidity.hpp"
+
+// Each command's arguments, as parsed, and the function that carries it out.
+
+namespace pliant::cli {
+
+using Strings = std::vector<std::string>;
+
+/// The lists have one entry for all targets, or one for each.
+struct RigidityArguments {
+  Strings rigidity;
+  Strings animation_weight;
+  Strings handles;
+  RigidityOptions options;
+};
+
+/// How animation is read and written.
+struct FrameArguments {
+  std::string clip;
+  bool blendshapes = false;
+};
+
+/// The frame rate and blendshape names that go from `input` to the file `output`.
+WriteOptions write_options(const AnimationReader& input, const FrameArguments& arguments,
+                           const std::string& output, const Context& context);
+
+struct TransferArguments {
+  std::string source;
+  Strings poses;
+  Strings targets;
+  Strings markers;
+  Strings maps;
+  Strings outputs;
+  CorrespondOptions correspond;
+  RigidityArguments rigidity;
+  FrameArguments frames;
+};
+void run_transfer(const TransferArguments& arguments, Context& context);
+/// Uses `source`, `correspond`, and one each of `targets`, `markers` and `outputs`.
+void run_correspond(const TransferArguments& arguments, Context& context);
+
+struct ArapArguments {
+  std::string mesh;
+  std::string output;
+  RigidityArguments rigidity;
+};
+void run_arap(const ArapArguments& arguments, Context& context);
+
+/// For `convert`, `info` and `preview`.
+struct FileArguments {
+  Strings inputs;
+  std::string mesh;
+  std::string output;
+  FrameArguments frames;
+  std::optional<std::size_t> frame;
+  bool rest = false;
+  bool json = false;
+  std::size_t tiles = 12;
+  PreviewOptions preview;
+};
+void run_convert(const FileArguments& arguments, Context& context);
+void run_info(const FileArguments& arguments, Context& context);
+void run_preview(const FileArguments& arguments, Context& context);
+
+void run_example(const std::string& folder, Context& context);
+void run_devices(bool json, Context& context);
+void run_selftest(Context& context);
+
+struct BenchArguments {
+  bool json = false;
+  Strings jobs;
+  std::string mesh;
+  std::size_t vertices = 27'000;
+  std::optional<std::size_t> frames;
+  int iterations = 10;
+  int local_iterations = 4;
+  int repeats = 3;
+};
+void run_bench(const BenchArguments& arguments, Context& context);
+
+}  // namespace pliant::cli

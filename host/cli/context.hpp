@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/cli.hpp"
+#include "io/output_file.hpp"
+#include "pliant/backend.hpp"
+#include "pliant/io.hpp"
+
+namespace pliant::cli {
+
+/// The options that every command takes.
+struct CommonArguments {
+  Execution execution;
+  std::optional<double> fps;
+  std::string report;
+  bool quiet = false;
+};
+
+/// What a running command talks to: the console, and the report if one was asked for.
+class Context {
+ public:
+  /// Opens the report, so that a bad path fails before the work.
+  Context(const CommonArguments& arguments, std::string_view command, const Console& console);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { erase_bar(); }
+
+  [[nodiscard]] const Execution& execution() const { return arguments_.execution; }
+  [[nodiscard]] std::optional<double> fps() const { return arguments_.fps; }
+  [[nodiscard]] std::ostream& out() const { return console_.out; }
+  [[nodiscard]] double seconds() const;
+
+  void say(std::string_view summary);
+  void note(const Notes& notes);
+  void progress(std::size_t done, std::size_t total);
+
+  /// Refuses an output, or the report, that would replace an input or another output.
+  void protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs) const;
+
+  [[nodiscard]] bool reporting() const { return report_ != nullptr; }
+  /// Both take JSON text. Frames go straight to the file, so that memory does not grow with them.
+  void report_frame(std::string_view json);
+  void report(std::string_view key, std::string_view json);
+  void commit_report();
+
+ private:
+  void erase_bar();
+
+  CommonArguments arguments_;
+  Console console_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::unique_ptr<io::OutputFile> report_;
+  std::string report_fields_;
+  std::size_t reported_frames_ = 0;
+  Notes notes_;
+  bool bar_shown_ = false;
+};
+
+/// Any bytes as a JSON string.
+std::string json_string(std::string_view text);
+std::string json_strings(const std::vector<std::string>& texts);
+
+}  // namespace pliant::cli

@@ -1,0 +1,290 @@
+// pliant transfer, correspond and arap.
+
+#include <algorithm>
+#include <deque>
+
+#include "cli/commands.hpp"
+#include "io/formats.hpp"
+#include "io/text.hpp"
+#include "pliant/arap.hpp"
+
+namespace pliant::cli {
+namespace {
+
+/// A per-target option's value for one target; empty if it was not given.
+std::string for_target(const Strings& values, std::string_view flag, std::size_t target,
+                       std::size_t targets) {
+  if (values.size() > 1 && values.size() != targets) {
+    fail("{} has {} values for {}; give one for all, or one for each", flag, values.size(),
+         counted(targets, "target"));
+  }
+  return values.empty() ? "" : values[values.size() == 1 ? 0 : target];
+}
+
+Weights weights_from(const std::string& argument, std::string_view flag, const Mesh& mesh,
+                     WeightChannel channel) {
+  if (argument.empty()) return {};
+  if (const std::optional<double> value = io::parse_number(argument)) return *value;
+  if (std::error_code error; !std::filesystem::exists(argument, error)) {
+    fail("{} {}: this is neither a number nor a file that exists", flag, argument);
+  }
+  return read_weights(argument, mesh, channel);
+}
+
+/// One target's options, with its files read.
+struct Rigidity {
+  Rigidity(const RigidityArguments& arguments, const Mesh& mesh, std::size_t target, std::size_t targets)
+      : options(arguments.options) {
+    const auto weights = [&](const Strings& values, std::string_view flag, WeightChannel channel) {
+      return weights_from(for_target(values, flag, target, targets), flag, mesh, channel);
+    };
+    options.rigidity = weights(arguments.rigidity, "--rigidity", WeightChannel::kRigidity);
+    options.animation_weight =
+        weights(arguments.animation_weight, "--animation-weight", WeightChannel::kAnimation);
+    if (const std::string file = for_target(arguments.handles, "--handles", target, targets); !file.empty()) {
+      handles = read_handles(file, mesh);
+      options.handles = handles.vertices();
+    }
+  }
+
+  RigidityOptions options;
+  Handles handles;
+};
+
+/// Takes one target's results, chunk by chunk, to its file, the report and the summary.
+class Output {
+ public:
+  Output(std::string path, const Mesh& mesh, std::size_t frames, const WriteOptions& options,
+         Context& context)
+      : path_(std::move(path)), mesh_(mesh), context_(context), writer_(path_, mesh, frames, options) {}
+
+  void write(const TransferResult& result) {
+    writer_.write(result.frames);
+    for (const FrameReport& report : result.reports) {
+      if (context_.reporting()) context_.report_frame(to_json(report));
+      ++frames_;
+      most_iterations_ = std::max(most_iterations_, report.iterations);
+      if (report.cg_failed) ++cg_failures_;
+      if (report.converged || report.cg_failed) continue;
+      ++unconverged_;
+      longest_step_ = std::max(longest_step_, report.step);
+    }
+  }
+
+  /// Returns the target's entry in the report.
+  std::string commit(const RigidityOptions& options, Solver solver, Backend backend) {
+    Notes notes = writer_.commit();
+    if (unconverged_ > 0 && options.tolerance > 0) {
+      notes.push_back(
+          fmt::format("{}: {} of {} did not converge in {}, and still moved by up to {:.1e} of the diagonal; "
+                      "raise --iterations",
+                      path_, unconverged_, counted(frames_, "frame"),
+                      counted(static_cast<std::size_t>(options.iterations), "iteration"), longest_step_));
+    }
+    if (cg_failures_ > 0) {
+      notes.push_back(
+          fmt::format("{}: conjugate gradients did not converge in {} of {}; use --solver cholesky", path_,
+                      cg_failures_, counted(frames_, "frame")));
+    }
+    context_.note(notes);
+    const std::string_view solver_name = solver == Solver::kCg ? "cg" : "cholesky";
+    context_.say(
+        fmt::format("wrote {}: {} of {} on {} ({}, up to {}), {:.2f} s", path_, counted(frames_, "frame"),
+                    counted_vertices(mesh_.vertex_count()), to_string(backend), solver_name,
+                    counted(static_cast<std::size_t>(most_iterations_), "iteration"), context_.seconds()));
+    return fmt::format(R"({{"target": {}, "output": {}, "vertices": {}, "solver": "{}", "converged": {}}})",
+                       json_string(mesh_.name), json_string(path_), mesh_.vertex_count(), solver_name,
+                       unconverged_ + cg_failures_ == 0);
+  }
+
+ private:
+  [[nodiscard]] std::string to_json(const FrameReport& report) const {
+    const auto number = [](double value) {
+      return std::isfinite(value) ? fmt::format("{:.8g}", value) : "null";
+    };
+    std::string history;
+    for (const auto& [energy, step] : report.history) {
+      history += fmt::format(R"({}{{"energy": {}, "step": {}}})", history.empty() ? "" : ", ", number(energy),
+                             number(step));
+    }
+    return fmt::format(
+        R"({{"output": {}, "frame": {}, "iterations": {}, "cg_iterations": {}, "converged": {}, "history": [{}]}})",
+        json_string(path_), frames_, report.iterations, report.cg_iterations, report.converged, history);
+  }
+
+  std::string path_;
+  const Mesh& mesh_;
+  Context& context_;
+  AnimationWriter writer_;
+  std::size_t frames_ = 0;
+  std::size_t unconverged_ = 0;
+  std::size_t cg_failures_ = 0;
+  int most_iterations_ = 0;
+  double longest_step_ = 0;
+};
+
+void report_run(Context& context, Backend backend, std::size_t frames, const std::string& targets) {
+  context.report("backend", json_string(to_string(backend)));
+  context.report("frames", std::to_string(frames));
+  context.report("targets", '[' + targets + ']');
+}
+
+Strings output_names(const TransferArguments& arguments) {
+  constexpr std::string_view kPlaceholder = "{target}";
+  Strings names = arguments.outputs;
+  if (names.size() == 1 && names[0].find(kPlaceholder) != std::string::npos)
+    names.resize(arguments.targets.size(), arguments.outputs[0]);
+  if (names.size() != arguments.targets.size()) {
+    fail("got {} for {}; give one for each, or one name with {} in it", counted(names.size(), "output"),
+         counted(arguments.targets.size(), "target"), kPlaceholder);
+  }
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    if (const std::size_t at = names[t].find(kPlaceholder); at != std::string::npos) {
+      names[t].replace(at, kPlaceholder.size(), std::filesystem::path(arguments.targets[t]).stem().string());
+    }
+  }
+  return names;
+}
+
+Strings inputs_of(Strings files, const RigidityArguments& rigidity,
+                  std::initializer_list<const Strings*> lists = {}) {
+  for (const Strings* list : lists) files.insert(files.end(), list->begin(), list->end());
+  for (const Strings* list : {&rigidity.rigidity, &rigidity.animation_weight, &rigidity.handles}) {
+    files.insert(files.end(), list->begin(), list->end());
+  }
+  return files;
+}
+
+Correspondence map_for(const TransferArguments& arguments, const Mesh& source, const Mesh& target,
+                       std::size_t index, Context& context) {
+  if (const std::string file = for_target(arguments.maps, "--map", index, arguments.targets.size());
+      !file.empty()) {
+    Correspondence map = read_map(file);
+    if (map.source_vertex_count != source.vertex_count() ||
+        map.target_vertex_count != target.vertex_count()) {
+      fail("{}: the map is from {} to {} vertices, but {} has {} and {} has {}; make it again", file,
+           map.source_vertex_count, map.target_vertex_count, source.name, source.vertex_count(), target.name,
+           target.vertex_count());
+    }
+    return map;
+  }
+  const std::string file = for_target(arguments.markers, "--markers", index, arguments.targets.size());
+  const std::vector<Marker> markers =
+      file.empty() ? std::vector<Marker>() : read_markers(file, source, target);
+  Correspondence map = correspond(source, target, markers, arguments.correspond);
+  if (!markers.empty()) {
+    context.say(fmt::format("{}: matched {} of {} from {}", target.name, map.matched_count(),
+                            counted(map.target_triangles.size(), "triangle"),
+                            counted(markers.size(), "marker")));
+  }
+  const auto& [rotation, scale, translation] = map.alignment;
+  const double degrees =
+      std::acos(std::clamp((rotation.x.x + rotation.y.y + rotation.z.z - 1) / 2, -1.0, 1.0)) * 180 /
+      std::acos(-1.0);
+  if (degrees > 0.5 || scale > 2 || scale < 0.5) {
+    context.note(
+        {fmt::format("{}: it is {:.3g} times the source's size and turned by {:.0f}°, and the motion is "
+                     "carried over likewise",
+                     target.name, scale, degrees)});
+  }
+  return map;
+}
+
+}  // namespace
+
+void run_correspond(const TransferArguments& arguments, Context& context) {
+  if (arguments.targets.size() != 1 || arguments.outputs.size() != 1)
+    fail("correspond takes one target and one output");
+  const std::string& output = arguments.outputs[0];
+  if (io::find_format(output) != nullptr)
+    fail("{}: a map is JSON, not a mesh; name it .map or .json", output);
+  context.protect(inputs_of({arguments.source}, {}, {&arguments.targets, &arguments.markers}), {output});
+  // Opened and dropped, so that a bad path fails before the work.
+  std::ignore = io::OutputFile(output);
+  const Correspondence map =
+      map_for(arguments, read_mesh(arguments.source), read_mesh(arguments.targets[0]), 0, context);
+  write_map(output, map);
+  context.report("triangles", std::to_string(map.target_triangles.size()));
+  context.report("matched", std::to_string(map.matched_count()));
+  context.say(
+      fmt::format("wrote {}: {}, {:.2f} s", output, counted(map.pairs.size(), "pair"), context.seconds()));
+}
+
+void run_transfer(const TransferArguments& arguments, Context& context) {
+  const Strings names = output_names(arguments);
+  context.protect(inputs_of({arguments.source}, arguments.rigidity,
+                            {&arguments.poses, &arguments.targets, &arguments.markers, &arguments.maps}),
+                  names);
+  const Mesh source = read_mesh(arguments.source);
+  if (source.face_count() == 0)
+    fail("{}: there are no faces, and this job needs a surface; is the file cut short?", source.name);
+  AnimationReader poses({arguments.poses.begin(), arguments.poses.end()},
+                        {context.fps(), arguments.frames.clip, arguments.frames.blendshapes, &source});
+  context.note(poses.notes());
+
+  std::deque<Mesh> targets;
+  std::deque<Output> outputs;
+  std::vector<Rigidity> settings;
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    const Mesh& target = targets.emplace_back(read_mesh(arguments.targets[t]));
+    context.note(target.notes);
+    settings.emplace_back(arguments.rigidity, target, t, names.size());
+    if (const std::size_t keyed = settings.back().handles.frame_count(); keyed > poses.frame_count()) {
+      context.note({fmt::format("{}: the handles run for {}, but the poses end after {}", target.name,
+                                counted(keyed, "frame"), poses.frame_count())});
+    }
+    outputs.emplace_back(names[t], target, poses.frame_count(),
+                         write_options(poses, arguments.frames, names[t], context), context);
+  }
+  std::vector<Transfer> transfers;
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    context.note(transfers
+                     .emplace_back(source, targets[t], map_for(arguments, source, targets[t], t, context),
+                                   settings[t].options)
+                     .notes());
+  }
+
+  TransferWorkspace workspace(transfers, context.execution());
+  workspace.record_history(context.reporting());
+  std::vector<TransferResult> results;
+  std::vector<Animation> handles(names.size());
+  for (std::size_t done = 0; done < poses.frame_count();) {
+    context.progress(done, poses.frame_count());
+    const Animation chunk = poses.read(workspace.chunk_frames());
+    for (std::size_t t = 0; t < names.size(); ++t)
+      handles[t] = settings[t].handles.sample(done, chunk.frame_count());
+    workspace.apply(chunk, results, handles);
+    for (std::size_t t = 0; t < names.size(); ++t) outputs[t].write(results[t]);
+    done += chunk.frame_count();
+  }
+  std::string entries;
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    entries.append(t == 0 ? "" : ", ")
+        .append(outputs[t].commit(settings[t].options, transfers[t].solver(), workspace.backend()));
+  }
+  report_run(context, workspace.backend(), poses.frame_count(), entries);
+}
+
+void run_arap(const ArapArguments& arguments, Context& context) {
+  context.protect(inputs_of({arguments.mesh}, arguments.rigidity), {arguments.output});
+  const Mesh mesh = read_mesh(arguments.mesh);
+  context.note(mesh.notes);
+  const Rigidity settings(arguments.rigidity, mesh, 0, 1);
+  const std::size_t frames = settings.handles.frame_count();
+  Output output(arguments.output, mesh, frames, {.fps = context.fps().value_or(kDefaultFps)}, context);
+  const Arap arap(mesh, settings.options);
+  context.note(arap.notes());
+
+  ArapWorkspace workspace(arap, context.execution());
+  workspace.record_history(context.reporting());
+  TransferResult result;
+  for (std::size_t done = 0; done < frames; done += result.frames.frame_count()) {
+    context.progress(done, frames);
+    workspace.apply(settings.handles.sample(done, std::min(workspace.chunk_frames(), frames - done)), result);
+    output.write(result);
+  }
+  report_run(context, workspace.backend(), frames,
+             output.commit(settings.options, arap.solver(), workspace.backend()));
+}
+
+}  // namespace pliant::cli

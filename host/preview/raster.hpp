@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "pliant/geometry.hpp"
+
+namespace pliant::preview {
+
+/// A point in pixels, with z towards the viewer, and what is interpolated from it.
+struct Sample {
+  Vec3 position;
+  Vec3 normal;
+  Vec3 color;
+};
+
+/// A depth-buffered picture in linear light.
+class Raster {
+ public:
+  Raster(int width, int height, const Vec3& background);
+
+  /// Lit from both sides, so that winding does not matter.
+  void draw_triangle(const std::array<Sample, 3>& corners);
+  void draw_point(const Sample& point, double radius);
+
+  [[nodiscard]] const Vec3& at(int x, int y) const { return colors_[index(x, y)]; }
+
+ private:
+  [[nodiscard]] std::size_t index(int x, int y) const {
+    return static_cast<std::size_t>(y) * static_cast<std::size_t>(width_) + static_cast<std::size_t>(x);
+  }
+  /// Calls `visit(x, y)` with the centre of each pixel in a box, and draws the samples it returns.
+  template <class Visit>
+  void scan(const Vec3& low, const Vec3& high, Visit visit);
+
+  int width_;
+  int height_;
+  std::vector<Vec3> colors_;
+  std::vector<double> depths_;
+};
+
+}  // namespace pliant::preview
