@@ -74,7 +74,9 @@ add_library(pliant_cli STATIC ${cli_sources})
 target_link_libraries(pliant_cli PUBLIC pliant_settings PRIVATE CLI11::CLI11)
 
 add_executable(pliant_command host/cli/main.cpp)
-set_target_properties(pliant_command PROPERTIES OUTPUT_NAME pliant)
+set_target_properties(pliant_command PROPERTIES OUTPUT_NAME pliant BUILD_RPATH "$ORIGIN/../lib")
+# A bundle keeps its libraries there. Unlike RUNPATH, RPATH also serves the libraries' own dependencies.
+target_link_options(pliant_command PRIVATE LINKER:--disable-new-dtags)
 target_link_libraries(pliant_command PRIVATE pliant_cli pliant)
 add_custom_target(commands DEPENDS pliant_command)
 

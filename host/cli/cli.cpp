@@ -252,11 +252,12 @@ class Grammar {
     add_choice(preview, "--up", files_.preview.z_up, {{"y", false}, {"z", true}}, "The axis that points up",
                "Options");
 
-    add_command("example", "Write two generated characters, an animation and markers to try",
-                [this](Context& context) { run_example(files_.output, context); })
-        .add_option("-o,--output", files_.output, "The folder")
-        ->type_name("FOLDER")
-        ->required();
+    CLI::App& example =
+        add_command("example", "Write generated characters, motion and markers to try things on",
+                    [this](Context& context) { run_example(example_, context); });
+    add_choice(example, "name", example_.heads, {{"quadrupeds", false}, {"heads", true}}, "Which set",
+               "Options");
+    example.add_option("-o,--output", example_.folder, "The folder")->type_name("FOLDER")->required();
   }
 
   void add_machine_commands() {
@@ -287,6 +288,7 @@ class Grammar {
   TransferArguments transfer_;
   ArapArguments arap_;
   FileArguments files_;
+  ExampleArguments example_;
   BenchArguments bench_;
 };
 

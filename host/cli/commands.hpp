@@ -72,7 +72,12 @@ void run_convert(const FileArguments& arguments, Context& context);
 void run_info(const FileArguments& arguments, Context& context);
 void run_preview(const FileArguments& arguments, Context& context);
 
-void run_example(const std::string& folder, Context& context);
+struct ExampleArguments {
+  std::string folder;
+  bool heads = false;
+};
+void run_example(const ExampleArguments& arguments, Context& context);
+
 void run_devices(bool json, Context& context);
 void run_selftest(Context& context);
 

@@ -1,4 +1,4 @@
-// pliant convert, info, preview and example.
+// pliant convert, info and preview.
 
 #include <fmt/format.h>
 
@@ -7,7 +7,6 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "examples/quadrupeds.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/sequence.hpp"
@@ -193,21 +192,6 @@ void run_preview(const FileArguments& arguments, Context& context) {
   }
   write_preview(arguments.output, input.mesh, shown, options);
   context.say(fmt::format("wrote {}: {} of {}", arguments.output, tiles, counted(available, "frame")));
-}
-
-void run_example(const std::string& folder, Context& context) {
-  const std::filesystem::path at(folder);
-  std::error_code error;
-  std::filesystem::create_directories(at, error);
-  if (error) fail("{}: the folder cannot be made: {}", folder, error.message());
-  const examples::Quadrupeds animals = examples::make_quadrupeds();
-  write_mesh(at / "dog.obj", animals.dog);
-  write_animation(at / "gallop.npy", animals.dog, animals.gallop);
-  write_mesh(at / "sauropod.obj", animals.sauropod);
-  std::string markers = "# A vertex of dog.obj, and the vertex of sauropod.obj that plays the same part.\n";
-  for (const auto& [source, target] : animals.markers) markers += fmt::format("{} {}\n", source, target);
-  io::write_file(at / "markers.txt", markers);
-  context.say(fmt::format("wrote dog.obj, gallop.npy, sauropod.obj and markers.txt in {}", folder));
 }
 
 }  // namespace pliant::cli

@@ -9,22 +9,18 @@
 
 #include "core/point_index.hpp"
 #include "examples/isosurface.hpp"
+#include "examples/sculpt.hpp"
 
 namespace pliant::examples {
 namespace {
-
-struct Joint {
-  Vec3 position;
-  double radius = 0;
-};
 
 /// A bone ends at a joint and starts at its parent. It swings about x by amplitude · sin(time + phase).
 struct Bone {
   std::size_t parent;
   double amplitude;
   double phase;
-  Joint dog;
-  Joint sauropod;
+  Ball dog;
+  Ball sauropod;
 };
 
 constexpr std::size_t kFirstLeg = 8;
@@ -58,15 +54,9 @@ std::vector<Bone> skeleton() {
   return bones;
 }
 
-double capsule_distance(const Joint& a, const Joint& b, const Vec3& p) {
-  const Vec3 axis = b.position - a.position;
-  const double t = axis == Vec3{} ? 0 : std::clamp(dot(p - a.position, axis) / dot(axis, axis), 0.0, 1.0);
-  return norm(p - a.position - t * axis) - std::lerp(a.radius, b.radius, t);
-}
-
 /// `features` are further capsules, such as ears and plates, that the other animal does not have.
-Mesh sculpt(const std::vector<Bone>& bones, Joint Bone::* animal,
-            std::vector<std::pair<Joint, Joint>> features, double cell) {
+Mesh sculpt(const std::vector<Bone>& bones, Ball Bone::* animal, std::vector<std::pair<Ball, Ball>> features,
+            double cell) {
   Bounds box;
   for (const Bone& bone : bones) {
     features.emplace_back(bones[bone.parent].*animal, bone.*animal);
@@ -74,13 +64,8 @@ Mesh sculpt(const std::vector<Bone>& bones, Joint Bone::* animal,
                        (bone.*animal).position + Vec3{0.5, 0.5, 0.5}});
   }
   const auto distance = [&](const Vec3& p) {
-    constexpr double kFillet = 0.05;
     double nearest = Bounds::kFar;
-    for (const auto& [a, b] : features) {
-      const double d = capsule_distance(a, b, p);
-      const double overlap = std::max(0.0, kFillet - std::abs(d - nearest));
-      nearest = std::min(nearest, d) - overlap * overlap / (4 * kFillet);
-    }
+    for (const auto& [a, b] : features) nearest = smooth_union(nearest, capsule_distance(a, b, p), 0.05);
     return nearest;
   };
   return isosurface(distance, box, cell);
@@ -118,7 +103,7 @@ Animation gallop(const std::vector<Bone>& bones, const Mesh& dog) {
 std::vector<Marker> place_markers(const std::vector<Bone>& bones, const Mesh& dog, const Mesh& sauropod) {
   const PointIndex on_dog(dog.positions);
   const PointIndex on_sauropod(sauropod.positions);
-  const auto skin = [](const PointIndex& index, const Joint& joint, const Vec3& direction) {
+  const auto skin = [](const PointIndex& index, const Ball& joint, const Vec3& direction) {
     const Vec3 place = joint.position + joint.radius * direction;
     const Index vertex = index.nearest(place);
     return norm(index.points()[vertex] - place) < 0.03 ? vertex : kNoIndex;
@@ -138,8 +123,8 @@ std::vector<Marker> place_markers(const std::vector<Bone>& bones, const Mesh& do
 
 Quadrupeds make_quadrupeds() {
   const std::vector<Bone> bones = skeleton();
-  std::vector<std::pair<Joint, Joint>> ears;
-  std::vector<std::pair<Joint, Joint>> spikes;
+  std::vector<std::pair<Ball, Ball>> ears;
+  std::vector<std::pair<Ball, Ball>> spikes;
   for (const double side : {-1.0, 1.0}) {
     ears.push_back({{{0.08 * side, 1.52, 0.79}, 0.05}, {{0.14 * side, 1.70, 0.75}, 0.025}});
     spikes.push_back({{{0.075 * side, 2.05, 1.20}, 0.035}, {{0.075 * side, 2.05, 1.20}, 0.035}});

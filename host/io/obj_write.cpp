@@ -2,7 +2,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <iterator>
 
 #include "io/appearance.hpp"
 #include "io/formats.hpp"
@@ -40,7 +39,7 @@ class ObjEncoder final : public MeshEncoder {
     steps_per_unit_ =
         size > 1e-12 && size < 1e9 ? std::pow(10.0, std::ceil(9 - std::log10(size))) : Bounds::kFar;
     if (mesh.appearance) write_libraries(*mesh.appearance, std::filesystem::absolute(path).parent_path());
-    for (const Uv& uv : mesh.uvs) fmt::format_to(std::back_inserter(tail_), "vt {} {}\n", uv[0], uv[1]);
+    for (const Uv& uv : mesh.uvs) tail_ += fmt::format("vt {} {}\n", uv[0], uv[1]);
     Part current;
     for_each_part(mesh, [&](const Part& part, std::size_t end_face) {
       const bool new_object = part.object != current.object;
@@ -69,8 +68,7 @@ class ObjEncoder final : public MeshEncoder {
                       value == mesh_.positions[v][axis] ? value : round_to(value, steps_per_unit_));
       }
       if (!mesh_.colors.empty()) {
-        fmt::format_to(std::back_inserter(text), " {} {} {}", mesh_.colors[v][0], mesh_.colors[v][1],
-                       mesh_.colors[v][2]);
+        text += fmt::format(" {} {} {}", mesh_.colors[v][0], mesh_.colors[v][1], mesh_.colors[v][2]);
       }
       end_line();
     }

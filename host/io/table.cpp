@@ -74,8 +74,10 @@ char find_separator(const std::vector<Line>& lines, const std::string& name, Tab
   const auto has = [](const Line& line, char c) {
     return line.text.find(c) != std::string::npos && outside_quotes(line.text).find(c) != std::string::npos;
   };
-  const auto first =
+  auto first =
       std::find_if(lines.begin(), lines.end(), [](const Line& l) { return starts_like_number(l.text); });
+  // Rows that start with their labels come after a header.
+  if (first == lines.end() && lines.size() > 1) first = lines.begin() + 1;
   const auto any = [&](char c) {
     return std::any_of(first, lines.end(), [&](const Line& l) { return has(l, c); });
   };

@@ -1,16 +1,14 @@
 // Deformation Transfer for Triangle Meshes (Sumner and Popović 2004), section 5: fit the source to the
 // target, then pair the triangles that have come to lie on each other.
 
-#include "rigidity/correspond.hpp"
-
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
 #include "mesh/name.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/fit.hpp"
+#include "rigidity/map.hpp"
 
 namespace pliant {
 namespace {
@@ -140,23 +138,6 @@ std::vector<Correspondence::Pair> pair_triangles(const Surface& source, const Su
 }
 
 }  // namespace
-
-void rigidity::check_marker(const std::string& place, const Marker& marker, const Mesh& source,
-                            const Mesh& target) {
-  const auto check = [&](Index vertex, const Mesh& mesh, std::string_view role) {
-    if (vertex < mesh.vertex_count()) return;
-    fail("{}: {} vertex {} is out of range: {} has {}, numbered from 0", place, role, vertex,
-         name_of(mesh, role), counted_vertices(mesh.vertex_count()));
-  };
-  check(marker.source, source, "source");
-  check(marker.target, target, "target");
-}
-
-std::size_t Correspondence::matched_count() const {
-  std::vector<char> matched(target_triangles.size());
-  for (const Pair& pair : pairs) matched.at(pair.target) = 1;
-  return static_cast<std::size_t>(std::count(matched.begin(), matched.end(), 1));
-}
 
 Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
                           const CorrespondOptions& options) {

@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "io/json.hpp"
 #include "io/output_file.hpp"
-#include "rigidity/correspond.hpp"
+#include "rigidity/map.hpp"
 
 namespace pliant {
 namespace {
@@ -41,35 +38,6 @@ std::string side_text(std::size_t vertex_count, const std::vector<Triangle>& tri
 std::string text_of(const Vec3& v) { return fmt::format("{}, {}, {}", v.x, v.y, v.z); }
 
 }  // namespace
-
-void rigidity::check_map(const std::string& name, const Correspondence& map) {
-  const auto check_side = [&](std::string_view side, const std::vector<Triangle>& triangles,
-                              std::size_t vertex_count) {
-    for (std::size_t t = 0; t < triangles.size(); ++t) {
-      const Index highest = *std::max_element(triangles[t].begin(), triangles[t].end());
-      if (highest >= vertex_count)
-        fail("{}: {} triangle {} uses vertex {}, but there are {}", name, side, t, highest, vertex_count);
-    }
-  };
-  check_side("source", map.source_triangles, map.source_vertex_count);
-  check_side("target", map.target_triangles, map.target_vertex_count);
-  for (std::size_t p = 0; p < map.pairs.size(); ++p) {
-    if (map.pairs[p].source >= map.source_triangles.size() ||
-        map.pairs[p].target >= map.target_triangles.size()) {
-      fail("{}: pair {} names a triangle that the map does not have", name, p);
-    }
-  }
-  if (map.same_vertices && map.source_vertex_count != map.target_vertex_count) {
-    fail("{}: same_vertices is set, but the vertex counts differ", name);
-  }
-  const auto& [rotation, scale, translation] = map.alignment;
-  const Mat3 square = rotation * transpose(rotation);
-  const double skew = norm(square.x - Mat3{}.x) + norm(square.y - Mat3{}.y) + norm(square.z - Mat3{}.z);
-  if (!(skew < 1e-6 && determinant(rotation) > 0 && scale > 0 && std::isfinite(scale) &&
-        is_finite(translation))) {
-    fail("{}: the alignment must be a rotation, a scale above 0 and a finite translation", name);
-  }
-}
 
 Correspondence read_map(const std::filesystem::path& path) {
   const io::Json json = io::read_json(path);

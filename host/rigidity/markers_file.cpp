@@ -3,7 +3,7 @@
 #include "io/input_file.hpp"
 #include "io/table.hpp"
 #include "io/text.hpp"
-#include "rigidity/correspond.hpp"
+#include "rigidity/map.hpp"
 
 namespace pliant {
 namespace {

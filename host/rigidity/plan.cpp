@@ -6,8 +6,8 @@
 #include "core/fail.hpp"
 #include "core/sparse_builder.hpp"
 #include "mesh/name.hpp"
-#include "rigidity/correspond.hpp"
 #include "rigidity/gradient.hpp"
+#include "rigidity/map.hpp"
 #include "rigidity/model.hpp"
 #include "rigidity/placement.hpp"
 

@@ -117,6 +117,7 @@ class TransferWorkspace::State {
       return capacity > smallest && capacity * overlap > affordable;
     });
     concurrency_ = std::clamp<std::size_t>(affordable / capacities_.back(), 1, device_.concurrency());
+    if (concurrency_ > 1) arena_.initialize(static_cast<int>(concurrency_));
   }
 
   [[nodiscard]] Backend backend() const { return device_.backend(); }
@@ -168,9 +169,7 @@ class TransferWorkspace::State {
     if (const std::size_t threads = std::min(concurrency_, batches); threads == 1) {
       work(0);
     } else {
-      tbb::task_arena(static_cast<int>(threads)).execute([&] {
-        tbb::parallel_for(std::size_t{0}, threads, work);
-      });
+      arena_.execute([&] { tbb::parallel_for(std::size_t{0}, threads, work); });
     }
     for (const std::exception_ptr& error : errors) {
       if (!error) continue;
@@ -244,6 +243,7 @@ class TransferWorkspace::State {
   /// Those that the memory allows.
   std::vector<std::size_t> capacities_;
   std::size_t concurrency_ = 1;
+  tbb::task_arena arena_;
   std::size_t capacity_ = 0;
   std::vector<std::unique_ptr<kernels::RigidityWorker>> workers_;
 };

@@ -27,6 +27,7 @@ template <class T> PLIANT_LANE Lanes<T> operator-(Lanes<T> a, Lanes<T> b) { retu
 template <class T> PLIANT_LANE Lanes<T> operator*(Lanes<T> a, Lanes<T> b) { return Lanes<T>(hn::Mul(a.raw, b.raw)); }
 template <class T> PLIANT_LANE Lanes<T> operator/(Lanes<T> a, Lanes<T> b) { return Lanes<T>(hn::Div(a.raw, b.raw)); }
 template <class T> PLIANT_LANE hn::Mask<T> operator<(Lanes<T> a, Lanes<T> b) { return hn::Lt(a.raw, b.raw); }
+template <class T> PLIANT_LANE Lanes<T> smaller(Lanes<T> a, Lanes<T> b) { return Lanes<T>(hn::Min(a.raw, b.raw)); }
 template <class T> PLIANT_LANE Lanes<T> larger(Lanes<T> a, Lanes<T> b) { return Lanes<T>(hn::Max(a.raw, b.raw)); }
 template <class T> PLIANT_LANE Lanes<T> square_root(Lanes<T> a) { return Lanes<T>(hn::Sqrt(a.raw)); }
 // clang-format on
@@ -39,12 +40,6 @@ PLIANT_LANE Lanes<T> mul_add(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
 template <class T>
 PLIANT_LANE Lanes<T> neg_mul_add(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
   return Lanes<T>(hn::NegMulAdd(a.raw, b.raw, c.raw));
-}
-
-/// `magnitude` must not be negative.
-template <class T>
-PLIANT_LANE Lanes<T> with_sign(Lanes<T> magnitude, Lanes<T> sign) {
-  return Lanes<T>(hn::CopySign(magnitude.raw, sign.raw));
 }
 
 template <class T>

@@ -21,7 +21,8 @@ namespace pliant::kernels::cuda {
 PLIANT_LANE float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
 PLIANT_LANE float neg_mul_add(float a, float b, float c) { return fmaf(-a, b, c); }
 PLIANT_LANE float square_root(float a) { return sqrtf(a); }
-PLIANT_LANE float with_sign(float magnitude, float sign) { return copysignf(magnitude, sign); }
+PLIANT_LANE float smaller(float a, float b) { return fminf(a, b); }
+PLIANT_LANE float larger(float a, float b) { return fmaxf(a, b); }
 PLIANT_LANE float select(bool condition, float yes, float no) { return condition ? yes : no; }
 
 // clang-format off

@@ -108,7 +108,7 @@ class Target final : public RigidityKernels {
         Eigen::Vector4d sum = element.own_weight * fitted_[t].coeffs();
         for (std::size_t k = 0; k < 3; ++k) {
           const Quaterniond& neighbour = rotations_[element.neighbours[k]];
-          const double sign = neighbour.dot(fitted_[t]) < 0 ? -1 : 1;
+          const double sign = std::clamp(neighbour.dot(fitted_[t]) / kSignFade, -1.0, 1.0);
           sum += sign * element.neighbour_weights[k] * neighbour.coeffs();
         }
         relaxed_[t] = Quaterniond(sum.normalized());

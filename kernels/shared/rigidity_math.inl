@@ -74,6 +74,13 @@ PLIANT_LANE Quaternion<R> fit_rotation(const fast::Shape& shape, const Gradient<
   return select(R(1e-20F) < area_squared, normalized(times_conjugate(posed, rest_frame<R>(shape))), identity);
 }
 
+/// See `kSignFade`.
+template <class R>
+PLIANT_LANE R signed_weight(float weight, R inner_product) {
+  constexpr auto kFade = static_cast<float>(kSignFade);
+  return R(weight * (1 / kFade)) * larger(R(-kFade), smaller(inner_product, R(kFade)));
+}
+
 /// One relaxation pass for one element, not yet normalised.
 template <class R, class Rotations>
 PLIANT_LANE Quaternion<R> blend_rotations(const fast::Blend& blend, const Quaternion<R>& fitted,
@@ -82,9 +89,9 @@ PLIANT_LANE Quaternion<R> blend_rotations(const fast::Blend& blend, const Quater
   const Quaternion<R> b = previous[blend.neighbours[1]];
   const Quaternion<R> c = previous[blend.neighbours[2]];
   Quaternion<R> sum = R(blend.own_weight) * fitted;
-  sum = mul_add(with_sign(R(blend.weights[0]), dot(a, fitted)), a, sum);
-  sum = mul_add(with_sign(R(blend.weights[1]), dot(b, fitted)), b, sum);
-  return mul_add(with_sign(R(blend.weights[2]), dot(c, fitted)), c, sum);
+  sum = mul_add(signed_weight(blend.weights[0], dot(a, fitted)), a, sum);
+  sum = mul_add(signed_weight(blend.weights[1], dot(b, fitted)), b, sum);
+  return mul_add(signed_weight(blend.weights[2], dot(c, fitted)), c, sum);
 }
 
 /// δR in the element's tangents, for a quaternion of any length.

@@ -1,8 +1,8 @@
 // Vectors and quaternions over a number type R: a float on CUDA, a SIMD vector of frames on the CPU.
 //
 // Included inside a namespace, once for each instruction set. That namespace supplies PLIANT_LANE and, for R:
-// arithmetic and <, mul_add (a·b + c), neg_mul_add (c − a·b), square_root, with_sign and select. Every fused
-// operation is written out and contraction is off, so a result does not depend on the vector's width.
+// arithmetic and <, mul_add (a·b + c), neg_mul_add (c − a·b), square_root, smaller, larger and select. Every
+// fused operation is written out and contraction is off, so a result does not depend on the vector's width.
 
 template <class R>
 struct Vector3 {

@@ -77,6 +77,9 @@ void check_access(const void* address, std::size_t bytes, bool write, bool atomi
   }                                                                           \
   Type __tsan_atomic##bits##_fetch_add(Type* at, Type value, int /*order*/) { \
     return __atomic_fetch_add(at, value, __ATOMIC_SEQ_CST);                   \
+  }                                                                           \
+  Type __tsan_atomic##bits##_fetch_sub(Type* at, Type value, int /*order*/) { \
+    return __atomic_fetch_sub(at, value, __ATOMIC_SEQ_CST);                   \
   }
 
 extern "C" {

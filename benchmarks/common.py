@@ -1,0 +1,57 @@
+"""What the Python benchmarks share: a generated mesh, and the command."""
+
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+PLIANT = Path(__file__).resolve().parent.parent / "build" / "bin" / "pliant"
+
+Points = NDArray[np.float64]
+Triangles = NDArray[np.int64]
+
+
+def torus(vertices: int) -> tuple[Points, Triangles]:
+    """A closed ring with about this many vertices, jittered so that no two triangles are alike."""
+    across = round((vertices / 2) ** 0.5)
+    around = 2 * across
+    row, column = np.divmod(np.arange(across * around), around)
+    jitter = np.random.default_rng(1).uniform(-0.2, 0.2, (2, row.size))
+    u, v = 2 * np.pi * (column + jitter[0]) / around, 2 * np.pi * (row + jitter[1]) / across
+    reach = 1 + 0.45 * np.cos(v)
+    points = np.stack([reach * np.cos(u), reach * np.sin(u), 0.45 * np.sin(v)], axis=1)
+    a, b, c, d = (
+        (row + j) % across * around + (column + i) % around for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))
+    )
+    return points, np.concatenate([np.stack([a, b, c], axis=1), np.stack([a, c, d], axis=1)])
+
+
+def bent(points: Points, amount: float) -> Points:
+    """The points twisted about x, by `amount` radians for each unit along it."""
+    turned = (points[:, 1] + 1j * points[:, 2]) * np.exp(1j * amount * points[:, 0])
+    return np.stack([points[:, 0], turned.real, turned.imag], axis=1)
+
+
+def write_obj(path: Path, points: Points, triangles: Triangles) -> Path:
+    with path.open("w") as file:
+        np.savetxt(file, points, fmt="v %.9g %.9g %.9g")
+        np.savetxt(file, triangles + 1, fmt="f %d %d %d")
+    return path
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_mebibytes: float
+
+
+def measure(*arguments: object) -> Cost:
+    """Runs the command. GNU time reports its peak memory: a child of this process would inherit ours."""
+    start = time.perf_counter()
+    command = ["/usr/bin/time", "--format=%M", os.fspath(PLIANT), *map(str, arguments), "--quiet"]
+    done = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True)
+    return Cost(time.perf_counter() - start, int(done.stderr) / 1024)

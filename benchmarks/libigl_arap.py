@@ -1,0 +1,82 @@
+"""Times one ARAP iteration (a local and a global step) in Pliant and in libigl, on the same meshes.
+
+Both are timed as the difference between a solve of eleven iterations and a solve of one, so that neither is
+charged for its set-up. Each figure is the fastest of several runs, taken in turns.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+# These are read when the libraries load.
+os.environ.update(IGL_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import igl
+import numpy as np
+from common import PLIANT, bent, torus, write_obj
+
+ITERATIONS = 11
+FRAMES = 128
+HANDLES = 16
+ROUNDS = 3
+
+
+def libigl_iteration(path: Path) -> float:
+    """Seconds an iteration, with the faster of libigl's two surface energies."""
+    points, triangles = igl.read_triangle_mesh(os.fspath(path))
+    handles = np.unique(triangles.ravel()[np.arange(HANDLES) * triangles.size // HANDLES]).astype(np.int32)
+    goals = bent(points[handles], 1 / float(np.ptp(points[:, 0])))
+    seconds = []
+    for energy in (igl.ARAP_ENERGY_TYPE_SPOKES, igl.ARAP_ENERGY_TYPE_SPOKES_AND_RIMS):
+        data = igl.ARAPData()
+        data.energy = energy
+        igl.arap_precomputation(points, triangles, 3, handles, data)
+        fastest = {1: np.inf, ITERATIONS: np.inf}
+        for iterations in 2 * list(fastest):
+            data.max_iter = iterations
+            start = time.perf_counter()
+            result = igl.arap_solve(goals, data, points)
+            fastest[iterations] = min(fastest[iterations], time.perf_counter() - start)
+            np.testing.assert_allclose(result[handles], goals, atol=1e-9)
+        seconds.append((fastest[ITERATIONS] - fastest[1]) / (ITERATIONS - 1))
+    return min(seconds)
+
+
+def pliant_iteration(path: Path, threads: int, frames: int) -> float:
+    """Seconds an iteration for each frame. The command checks its result against the reference."""
+    options = f"--threads {threads} --frames {frames} --iterations {ITERATIONS} --local-iterations 1"
+    command = [os.fspath(PLIANT), "bench", "--mesh", os.fspath(path), *options.split()]
+    output = subprocess.check_output([*command, "--job", "arap", "--backend", "cpu", "--json", "--quiet"])
+    return float(json.loads(output)["timings"][0]["seconds_per_frame_iteration"])
+
+
+def meshes(folder: Path) -> Iterator[tuple[str, Path]]:
+    for vertices in (5_000, 50_000):
+        yield f"torus, {vertices:,}", write_obj(folder / f"{vertices}.obj", *torus(vertices))
+    if data := os.environ.get("PLIANT_TEST_DATA"):
+        yield "lion, 5,000", Path(data, "transfer/lion-poses/lion-reference.obj")
+        yield "koala, 49,999", Path(data, "meshes/koala.obj")
+
+
+def main() -> None:
+    print("| Mesh, vertices | libigl, ms | Pliant, ms | Ratio | Two threads over one | Ratio for one frame |")
+    print("|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, path in meshes(Path(folder)):
+            cases = ((1, FRAMES), (2, FRAMES), (1, 1))
+            rounds = [
+                [libigl_iteration(path), *(pliant_iteration(path, *c) for c in cases)] for _ in range(ROUNDS)
+            ]
+            peer, one, two, alone = 1e3 * np.min(rounds, axis=0)
+            print(
+                f"| {name} | {peer:.2f} | {one:.3f} | {peer / one:.0f}× | {one / two:.2f}× | {peer / alone:.1f}× |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

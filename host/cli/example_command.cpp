@@ -1,0 +1,60 @@
+// pliant example.
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "core/fail.hpp"
+#include "examples/heads.hpp"
+#include "examples/quadrupeds.hpp"
+
+namespace pliant::cli {
+namespace {
+
+using Path = std::filesystem::path;
+
+void write_markers(const Path& path, const std::vector<Marker>& markers) {
+  std::string text = "source target\n";
+  for (const auto& [source, target] : markers) text += fmt::format("{} {}\n", source, target);
+  io::write_file(path, text);
+}
+
+void write_weights(const Path& path, const std::vector<double>& weights) {
+  io::write_file(path, fmt::format("{:.4g}\n", fmt::join(weights, "\n")));
+}
+
+void write_quadrupeds(const Path& folder) {
+  const examples::Quadrupeds animals = examples::make_quadrupeds();
+  write_mesh(folder / "dog.obj", animals.dog);
+  write_animation(folder / "gallop.npy", animals.dog, animals.gallop);
+  write_mesh(folder / "sauropod.obj", animals.sauropod);
+  write_markers(folder / "markers.txt", animals.markers);
+}
+
+void write_heads(const Path& folder) {
+  const examples::Heads heads = examples::make_heads();
+  write_mesh(folder / "capture.obj", heads.capture);
+  write_mesh(folder / "capture-open.obj", heads.capture_open);
+  write_mesh(folder / "head.obj", heads.head);
+  write_mesh(folder / "head-sneer.obj", heads.head_sneer);
+  write_mesh(folder / "wolf.obj", heads.wolf);
+  write_markers(folder / "capture-markers.txt", heads.capture_markers);
+  write_markers(folder / "wolf-markers.txt", heads.wolf_markers);
+  write_weights(folder / "snout.txt", heads.snout_rigidity);
+  write_weights(folder / "cheek.txt", heads.cheek_rigidity);
+  const std::string neck = fmt::format("{}\n", fmt::join(heads.neck, "\n"));
+  const auto& [x, y, z] = heads.pin_position;
+  io::write_file(folder / "neck.txt", neck);
+  io::write_file(folder / "pin.txt", fmt::format("{} {:.4f} {:.4f} {:.4f}\n{}", heads.pin, x, y, z, neck));
+}
+
+}  // namespace
+
+void run_example(const ExampleArguments& arguments, Context& context) {
+  std::error_code error;
+  std::filesystem::create_directories(arguments.folder, error);
+  if (error) fail("{}: the folder cannot be made: {}", arguments.folder, error.message());
+  (arguments.heads ? write_heads : write_quadrupeds)(arguments.folder);
+  context.say(fmt::format("wrote the {} in {}", arguments.heads ? "heads" : "quadrupeds", arguments.folder));
+}
+
+}  // namespace pliant::cli

@@ -1,0 +1,91 @@
+"""Runs the built command, and reads its results without any of Pliant's code."""
+
+import json
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = ROOT / "tests" / "samples"
+PLIANT = ROOT / "build" / "bin" / "pliant"
+EMULATED = PLIANT.with_name("pliant-emulated")
+
+
+def run(*arguments, status=0, program=PLIANT, **options):
+    done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def solve(*arguments, backend="cpu"):
+    """The frames that a command writes. The cuda backend is the emulator's."""
+    if backend == "cuda" and not EMULATED.exists():
+        pytest.skip("built without the CUDA Toolkit")
+    run(
+        *arguments,
+        "--backend",
+        backend,
+        "-o",
+        "solved.npy",
+        program=EMULATED if backend == "cuda" else PLIANT,
+    )
+    return np.load("solved.npy").astype(float)
+
+
+def info(*arguments):
+    return json.loads(run("info", *arguments, "--json").stdout)
+
+
+def read_obj(path):
+    rows = [line.split() for line in Path(path).read_text(errors="replace").splitlines() if line.strip()]
+    points = np.array([row[1:4] for row in rows if row[0] == "v"], float)
+    return points, [[int(corner.split("/")[0]) - 1 for corner in row[1:]] for row in rows if row[0] == "f"]
+
+
+def write_obj(path, points, faces):
+    lines = [f"v {x!r} {y!r} {z!r}" for x, y, z in points.tolist()]
+    Path(path).write_text("\n".join(lines + ["f " + " ".join(str(v + 1) for v in f) for f in faces]) + "\n")
+    return path
+
+
+def edges_of(faces):
+    return np.unique(np.sort([(f[k - 1], f[k]) for f in faces for k in range(len(f))]), axis=0)
+
+
+def lengths(points, edges):
+    return np.linalg.norm(points[..., edges[:, 0], :] - points[..., edges[:, 1], :], axis=-1)
+
+
+def diagonal(points):
+    return np.linalg.norm(np.ptp(points, axis=0))
+
+
+def furthest(a, b):
+    return np.linalg.norm(a - b, axis=-1).max()
+
+
+def rms(vectors):
+    return np.sqrt((vectors**2).sum(-1).mean(-1))
+
+
+def read_glb(path):
+    """A GLB's JSON, and a function from an accessor's index to its array."""
+    raw = Path(path).read_bytes()
+    magic, version, length, json_size = struct.unpack_from("<4sIII", raw)
+    assert (magic, version, length, json_size % 4) == (b"glTF", 2, len(raw), 0)
+    document = json.loads(raw[20 : 20 + json_size])
+
+    def array(index):
+        accessor = document["accessors"][index]
+        view = document["bufferViews"][accessor["bufferView"]]
+        assert view["byteOffset"] % 4 == 0
+        width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}[accessor["type"]]
+        kind = {5125: "<u4", 5126: "<f4"}[accessor["componentType"]]
+        return np.frombuffer(
+            raw, kind, accessor["count"] * width, 28 + json_size + view["byteOffset"]
+        ).reshape(-1, width)
+
+    return document, array

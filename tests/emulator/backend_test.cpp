@@ -1,0 +1,116 @@
+// The CUDA backend under the emulator. This file is built plain, with the race check, and with sanitizers.
+
+#include "emulator/emulator.hpp"
+#include "support/support.hpp"
+
+namespace pliant::test {
+namespace {
+
+constexpr Execution kCuda{.backend = Backend::kCuda};
+
+class Cuda : public ::testing::Test {
+ protected:
+  Cuda() { emulator::reset(); }
+  ~Cuda() override { emulator::reset(); }
+
+  [[nodiscard]] Transfer transfer(const RigidityOptions& options) const {
+    return {source, target, correspond(source, target), options};
+  }
+
+  Mesh source = examples::lumpy_torus(100, 0.1);
+  Mesh target = examples::lumpy_torus(100, 0.3);
+};
+
+TEST_F(Cuda, EveryKernelMatchesTheReference) {
+  const std::vector<checks::Check> all = checks::rigidity_checks();
+  const std::vector<checks::Candidate> candidates = checks::candidates(kCuda);
+  ASSERT_EQ(candidates.size(), 2);
+  for (const auto& [label, execution] : candidates) {
+    for (const checks::Check& check : all)
+      EXPECT_LE(check.error(execution), check.tolerance) << label << ": " << check.name;
+  }
+  EXPECT_EQ(emulator::counters().live_allocations, 0);
+}
+
+TEST_F(Cuda, ThreadOrderChangesNoBit) {
+  const Animation poses = examples::wobble(source, 3);
+  for (const Solver solver : {Solver::kCholesky, Solver::kCg}) {
+    const Transfer job = transfer({.rigidity = 1.0, .iterations = 3, .solver = solver});
+    const Animation first = job.apply(poses, kCuda);
+    for (std::uint32_t seed = 2; seed <= 4; ++seed) {
+      emulator::reset({.seed = seed});
+      EXPECT_EQ(distance(job.apply(poses, kCuda).positions(), first.positions()), 0);
+    }
+  }
+}
+
+TEST_F(Cuda, WideBlocksSplitLongRows) {
+  const Mesh large = examples::lumpy_torus(17'000);
+  const Animation pose = examples::wobble(large, 1);
+  // With one solve there is no second one to hide an error in the first.
+  const Transfer job(large, large, correspond(large, large), {.iterations = 1});
+  EXPECT_LT(distance(job.apply(pose, kCuda).positions(), pose.positions(), diagonal(large.positions)), 1e-4);
+}
+
+TEST_F(Cuda, IterationsNeverDrainTheStream) {
+  const Animation poses = examples::wobble(source, 2);
+  const auto waits = [&](int iterations) {
+    emulator::reset();
+    std::ignore = transfer({.rigidity = 1.0, .iterations = iterations, .tolerance = 0, .solver = Solver::kCg})
+                      .apply(poses, kCuda);
+    return emulator::counters().stream_waits;
+  };
+  EXPECT_EQ(waits(6), waits(2));
+}
+
+TEST_F(Cuda, ConvergedFramesEndTheLaunches) {
+  std::ignore = transfer({.rigidity = 1.0, .iterations = 100'000}).apply(examples::wobble(source, 2), kCuda);
+  EXPECT_LT(emulator::counters().launches, 1000);
+}
+
+TEST_F(Cuda, RunsWithoutCusparse) {
+  emulator::reset({.cusparse_installed = false});
+  const Animation poses = examples::wobble(source, 3);
+  const Transfer job = transfer({.solver = Solver::kCg});
+  EXPECT_LT(
+      distance(job.apply(poses, kCuda).positions(), job.apply(poses, {Backend::kReference}).positions(), 4),
+      1e-5);
+}
+
+TEST_F(Cuda, SecondDeviceAndSeveralStreamsGiveTheSameBits) {
+  emulator::reset({.device_count = 2});
+  const Animation poses = examples::wobble(source, 9);
+  const Transfer job = transfer({.rigidity = 1.0, .iterations = 2});
+  EXPECT_EQ(
+      distance(job.apply(poses, {.backend = Backend::kCuda, .memory = 200'000, .device = 1}).positions(),
+               job.apply(poses, kCuda).positions()),
+      0);
+  EXPECT_THAT(
+      error_of<BackendUnavailable>([&] { resolve_backend({.backend = Backend::kCuda, .device = 2}); }),
+      HasSubstr("no CUDA device 2"));
+}
+
+TEST_F(Cuda, AnyFailedAllocationIsATypedErrorAndLeaksNothing) {
+  const Animation poses = examples::wobble(source, 1);
+  const Transfer job = transfer({.rigidity = 1.0, .iterations = 1});
+  std::size_t allowed = 0;
+  for (;; ++allowed) {
+    emulator::reset({.allocations_left = allowed});
+    try {
+      std::ignore = job.apply(poses, kCuda);
+      break;
+    } catch (const OutOfDeviceMemory&) {
+      ASSERT_EQ(emulator::counters().live_allocations, 0);
+    }
+  }
+  EXPECT_GT(allowed, 20);
+}
+
+TEST_F(Cuda, OnlyAutoFallsBack) {
+  emulator::reset({.device_count = 0});
+  EXPECT_EQ(resolve_backend({}), Backend::kCpu);
+  EXPECT_THAT(error_of<BackendUnavailable>([] { resolve_backend(kCuda); }), HasSubstr("no NVIDIA driver"));
+}
+
+}  // namespace
+}  // namespace pliant::test

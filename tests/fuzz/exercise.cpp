@@ -1,0 +1,61 @@
+#include "fuzz/exercise.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "io/formats.hpp"
+#include "pliant/pliant.hpp"
+#include "support/scratch.hpp"
+
+namespace pliant::test {
+namespace {
+
+const Scratch& scratch() {
+  static const Scratch kFolder;
+  return kFolder;
+}
+
+bool accepted(const std::function<void()>& read) {
+  try {
+    read();
+    return true;
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find("pliant-test-") != std::string_view::npos) return false;
+    throw std::logic_error(std::string("this error does not name its file: ") + error.what());
+  }
+}
+
+void use_mesh(const std::filesystem::path& path) {
+  const Mesh mesh = read_mesh(path);
+  if (inspect(mesh).components > mesh.face_count()) throw std::logic_error("more pieces than faces");
+  if (io::input_format(path).open != nullptr) {
+    AnimationReader({path}).read(3);
+    accepted([&] { AnimationReader({path}, {.clip = "1"}).read(3); });
+  }
+  // One output for each input keeps the fuzzer fast.
+  const std::size_t choice = mesh.vertex_count() + mesh.face_count();
+  const auto copy = scratch() / (choice % 3 == 0 ? "out.obj" : choice % 3 == 1 ? "out.glb" : "out.ply");
+  std::filesystem::remove(copy);
+  write_mesh(copy, mesh);
+  if (!accepted([&] { read_mesh(copy); })) throw std::logic_error("a file that was written cannot be read");
+}
+
+}  // namespace
+
+bool exercise(const std::string& extension, std::string_view bytes) {
+  const std::filesystem::path path = scratch().write("in" + extension, bytes);
+  if (extension == ".map") return accepted([&] { read_map(path); });
+  if (extension == ".mtl") {
+    const auto mesh =
+        scratch().write("in.obj", "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl brick\nf 1 2 3\n");
+    return accepted([&] { write_mesh(scratch() / "out.glb", read_mesh(mesh)); });
+  }
+  if (io::find_format(path) != nullptr) return accepted([&] { use_mesh(path); });
+  const Mesh mesh{.positions = std::vector<Vec3>(7)};
+  const std::array results{accepted([&] { read_markers(path, mesh, mesh); }),
+                           accepted([&] { std::ignore = read_handles(path, mesh).sample(0, 3); }),
+                           accepted([&] { read_weights(path, mesh, WeightChannel::kRigidity); })};
+  return std::find(results.begin(), results.end(), true) != results.end();
+}
+
+}  // namespace pliant::test

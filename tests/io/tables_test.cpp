@@ -1,0 +1,116 @@
+#include "support/support.hpp"
+
+namespace pliant::test {
+namespace {
+
+class Tables : public ::testing::Test {
+ protected:
+  [[nodiscard]] std::vector<Marker> markers(std::string_view text, std::string_view name = "m.txt") const {
+    return read_markers(scratch.write(name, text), mesh, mesh);
+  }
+  [[nodiscard]] std::vector<double> weights(std::string_view text) const {
+    const Weights read = read_weights(scratch.write("w.csv", text), {.positions = std::vector<Vec3>(3)},
+                                      WeightChannel::kRigidity);
+    return {read.values().begin(), read.values().end()};
+  }
+  [[nodiscard]] Handles handles(std::string_view text) const {
+    return read_handles(scratch.write("h.csv", text), mesh);
+  }
+
+  Scratch scratch;
+  Mesh mesh = read_mesh(sample("house.obj"));
+};
+
+TEST_F(Tables, MarkersInEveryForm) {
+  const std::vector<Marker> expected{{0, 1}, {2, 3}, {6, 5}};
+  EXPECT_EQ(read_markers(sample("markers.csv")), expected);
+  EXPECT_EQ(read_markers(sample("markers.yml")), expected);
+  EXPECT_EQ(markers("3\n0, 1\n2, 3\n6, 5\n", "m.CONS"), expected);
+  for (const char* text :
+       {"0 1\n2 3\n6 5",
+        "\xEF\xBB\xBF"
+        "0\t1\r\n\r\n2\t3 # nose\r\n6\t5\r\n",
+        "Cat to lion\nsource;target\n0;1\n;\n2;3\n6;5;tail\n", "target,source\n1,0\n3,2\n5,6\n",
+        "\"0\",\"1\"\n\"2\",\"3\"\n6.0,5.0\n", ",source,target\n0,0,1\n1,2,3\n2,6,5\n",
+        "name,source,target\near,0,1\nnose,2,3\ntail,6,5\n", "0 1\n2,3\n6\t5\n",
+        "markers: [\"0:1\", \"2:3\", \"6:5\"]\n"}) {
+    EXPECT_EQ(markers(text), expected) << text;
+  }
+}
+
+TEST_F(Tables, BadMarkersNameTheirLine) {
+  const auto reading = [&](std::string_view text, std::string_view name = "m.txt") {
+    return error_of([&] { std::ignore = markers(text, name); });
+  };
+  EXPECT_THAT(reading("0 1\n\n2 7\n"), HasSubstr("m.txt:3: target vertex 7 is out of range"));
+  EXPECT_THAT(reading("a: 1\nmarkers:\n  - \"9:0\"\n"), HasSubstr("m.txt:3: source vertex 9"));
+  EXPECT_THAT(reading("0 1\n2"), HasSubstr("m.txt:2: the target vertex is missing"));
+  EXPECT_THAT(reading("0 1\n2 -3\n"), HasSubstr("out of range"));
+  EXPECT_THAT(reading("0 1\n2.5 3\n"), HasSubstr("not a whole number"));
+  EXPECT_THAT(reading("0;1\n1.000;3\n"), HasSubstr("thousands separator"));
+  EXPECT_THAT(reading("O1 1\n2 3\n"), HasSubstr("'O1' is not a number"));
+  EXPECT_THAT(reading("0 1 2\n"), HasSubstr("this line has 3 values"));
+  EXPECT_THAT(reading("3\n0, 1\n", "m.cons"), HasSubstr("states 3 markers, but has 1"));
+}
+
+TEST_F(Tables, WeightsInEveryForm) {
+  for (const char* text : {"0.5\n1\n0.25\n", "0,5\r\n1\r\n0,25\r\n", "Rigidity, take 2\n\"0,5\"\n1\n2.5e-1\n",
+                           "vertex;weight\n2;0,25\n0;0,5\n1;1\n", "vertex,weight\n0,0.5\n1,1\n2,0.25\n",
+                           "animation,rigidity\n9,0.5\n9,1\n9,0.25\n"}) {
+    EXPECT_THAT(weights(text), ElementsAre(0.5, 1, 0.25)) << text;
+  }
+  EXPECT_THAT(weights("vertex,weight\n0,5\n1,1\n2,0\n"), ElementsAre(5, 1, 0));
+  EXPECT_EQ(read_weights(sample("house.obj"), mesh, WeightChannel::kRigidity).values()[0], 1);
+  EXPECT_EQ(read_weights(sample("house.obj"), mesh, WeightChannel::kAnimation).values()[0], 0);
+}
+
+TEST_F(Tables, BadWeightsAreNamed) {
+  const auto reading = [&](std::string_view text) { return error_of([&] { std::ignore = weights(text); }); };
+  EXPECT_THAT(reading("1\n1\n"), HasSubstr("there are 2 weights, but the mesh has 3 vertices"));
+  EXPECT_THAT(reading("1\n-1\n1\n"), HasSubstr("w.csv:2: the weight -1"));
+  EXPECT_THAT(reading("nan\n1\n1\n"), HasSubstr("w.csv:1: the weight 'nan' is NaN"));
+  EXPECT_THAT(reading("1\n#N/A\n1\n1\n"), HasSubstr("w.csv:2"));
+  EXPECT_THAT(error_of([&] { read_weights(sample("house.off"), mesh, WeightChannel::kRigidity); }),
+              HasSubstr("no vertex colours"));
+}
+
+TEST_F(Tables, HandlesStillAndAnimated) {
+  for (const char* text : {"3\n1 2.5 0 -1\n", "vertex;x;y;z\n3;;;\n1;2,5;0;-1\n",
+                           "x,y,z,vertex\n,,,3\n2.5,0,\xE2\x88\x92"
+                           "1,1\n"}) {
+    EXPECT_THAT(handles(text).vertices(), ElementsAre(3, 1)) << text;
+    EXPECT_THAT(handles(text).sample().frame(0)[0], mesh.positions[3]);
+    EXPECT_THAT(handles(text).sample().frame(0)[1], (Vec3{2.5, 0, -1}));
+  }
+  const Animation frames = read_handles(sample("handles.csv"), mesh).sample();
+  ASSERT_EQ(frames.frame_count(), 5);
+  EXPECT_EQ(frames.frame(1)[0], (Vec3{2.75, 0.25, 0.5}));
+
+  const auto reading = [&](std::string_view text) { return error_of([&] { std::ignore = handles(text); }); };
+  EXPECT_THAT(reading("0 1 2 0 0\n"), HasSubstr("need the header frame,vertex,x,y,z"));
+  EXPECT_THAT(reading("1 2,5 0,5 1\n"), HasSubstr("decimal marks"));
+  EXPECT_THAT(reading("1 0 0 0\n1 0 0 1\n"), HasSubstr("h.csv:2: vertex 1 is given two different positions"));
+  EXPECT_THAT(reading("7\n"), HasSubstr("h.csv:1: vertex 7 is out of range"));
+}
+
+TEST_F(Tables, AVersion1MapOpensWholeAndIsWrittenBackUnchanged) {
+  const Correspondence map = read_map(sample("house.map"));
+  EXPECT_EQ(map.alignment({1, 1, 0}), (Vec3{3.5, 2, 5.5}));
+  EXPECT_THAT(map.source_triangles, ElementsAre(Triangle{1, 5, 6}, Triangle{1, 6, 2}));
+  EXPECT_EQ(map.pairs[1].source, 1);
+  write_map(scratch / "a.map", map);
+  const std::string text = io::read_file(sample("house.map"));
+  EXPECT_EQ(io::read_file(scratch / "a.map"), text);
+
+  const auto edited = [&](std::string_view from, std::string_view to) {
+    return error_of([&] {
+      read_map(scratch.write("b.map", std::string(text).replace(text.find(from), from.size(), to)));
+    });
+  };
+  EXPECT_THAT(edited("\"version\": 1", "\"version\": 2"), HasSubstr("version 2"));
+  EXPECT_THAT(edited("\"scale\"", "\"scael\""), HasSubstr("alignment: the key 'scael' is unknown"));
+  EXPECT_THAT(edited("[0,0,1,0]", "[0,0,2,0]"), HasSubstr("pair 1"));
+}
+
+}  // namespace
+}  // namespace pliant::test
