@@ -41,10 +41,10 @@ void write_heads(const Path& folder) {
   write_markers(folder / "wolf-markers.txt", heads.wolf_markers);
   write_weights(folder / "snout.txt", heads.snout_rigidity);
   write_weights(folder / "cheek.txt", heads.cheek_rigidity);
-  const std::string neck = fmt::format("{}\n", fmt::join(heads.neck, "\n"));
   const auto& [x, y, z] = heads.pin_position;
-  io::write_file(folder / "neck.txt", neck);
-  io::write_file(folder / "pin.txt", fmt::format("{} {:.4f} {:.4f} {:.4f}\n{}", heads.pin, x, y, z, neck));
+  io::write_file(folder / "neck.txt", fmt::format("{}\n", fmt::join(heads.neck, "\n")));
+  io::write_file(folder / "pin.txt", fmt::format("{} {:.4f} {:.4f} {:.4f}\n{}\n", heads.pin, x, y, z,
+                                                 fmt::join(heads.beyond_cheek, "\n")));
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 constexpr Ball kEye{{0.3, 0.16, 0.6}, 0.15};
 constexpr Vec3 kMouth{0, -0.47, 0.76};
 constexpr Vec3 kNoseTip{0, -0.14, 1.0};
-constexpr Vec3 kSnoutTip{0, -0.2, 1.95};
+constexpr Vec3 kSnoutTip{0, -0.2, 1.65};
 
 Vec3 on_right(const Vec3& p) { return {std::abs(p.x), p.y, p.z}; }
 
@@ -41,7 +41,8 @@ double head_distance(const Vec3& point, bool wolf) {
   add({{0, -0.41, 0.73}, 0.06}, {{0.2, -0.45, 0.65}, 0.035}, 0.06);  // lips
   add({{0, -0.53, 0.72}, 0.06}, {{0.2, -0.48, 0.65}, 0.035}, 0.03);
   if (wolf) {
-    add({{0, -0.05, 0.6}, 0.25}, {kSnoutTip - Vec3{0, 0, 0.15}, 0.15}, 0.15);
+    add({{0, -0.08, 0.55}, 0.3}, {kSnoutTip - Vec3{0, 0, 0.22}, 0.18}, 0.15);
+    add({kSnoutTip + Vec3{0, 0.08, -0.08}, 0.08}, {kSnoutTip + Vec3{0.04, 0.09, -0.09}, 0.08}, 0.02);
     add({{0.45, 0.7, -0.1}, 0.2}, {{0.62, 1.35, -0.1}, 0.04}, 0.1);
   } else {
     add({{0, 0.15, 0.72}, 0.06}, {kNoseTip - Vec3{0, 0, 0.1}, 0.1}, 0.08);
@@ -72,8 +73,11 @@ Mesh cut_out(const Mesh& mesh, const std::function<bool(const Vec3&)>& keep) {
 
 Mesh skin(bool wolf, double cell) {
   const Bounds box{{-1.1, -2.4, -1.2}, {1.1, 1.6, 2.2}};
-  return cut_out(isosurface([&](const Vec3& p) { return head_distance(p, wolf); }, box, cell),
-                 [](const Vec3& p) { return p.y > -1.5; });
+  return cut_out(
+      isosurface([&](const Vec3& p) { return head_distance(p, wolf); }, box, cell), [](const Vec3& p) {
+        const bool between_lips = p.z > 0.5 && std::abs(p.x) < 0.22 && std::abs(p.y - kMouth.y) < 0.02;
+        return p.y > -1.54 && !between_lips;
+      });
 }
 
 Mesh with_eyes(Mesh mesh) {
@@ -91,7 +95,7 @@ Vec3 open_jaw(const Vec3& p) {
 
 Vec3 sneer(const Vec3& p) {
   const double near_nose = ramp(0.55, 0.1, norm(p - kNoseTip));
-  return p + near_nose * Vec3{0.55 * p.x, 0.05 + 0.5 * (p.z - 0.72) + 0.3 * (p.y - kNoseTip.y), 0};
+  return p + near_nose * Vec3{0.55 * p.x, 0.03 + 0.15 * (p.z - 0.72) + 0.5 * (p.y - kNoseTip.y), 0};
 }
 
 Mesh posed(Mesh mesh, Vec3 (*move)(const Vec3&)) {
@@ -150,10 +154,12 @@ Heads make_heads() {
   for (Index v = 0; v < heads.head.vertex_count(); ++v) {
     const Vec3& p = heads.head.positions[v];
     if (p.y < -1.35) heads.neck.push_back(v);
-    heads.cheek_rigidity.push_back(300 * std::pow(ramp(0.45, 0, norm(p - human.positions[heads.pin])), 4));
+    if (v < human.vertex_count() && norm(p - human.positions[heads.pin]) > 0.6)
+      heads.beyond_cheek.push_back(v);
+    heads.cheek_rigidity.push_back(100 * std::pow(ramp(0.4, 0, norm(p - human.positions[heads.pin])), 3));
   }
   for (const Vec3& p : heads.wolf.positions)
-    heads.snout_rigidity.push_back(std::abs(p.x) < 0.3 ? 20 * std::pow(ramp(0.7, 1.1, p.z), 2) : 0);
+    heads.snout_rigidity.push_back(std::abs(p.x) < 0.35 ? 20 * std::pow(ramp(0.7, 1.1, p.z), 2) : 0);
   return heads;
 }
 

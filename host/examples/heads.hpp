@@ -22,10 +22,11 @@ struct Heads {
   std::vector<Marker> wolf_markers;
   std::vector<double> snout_rigidity;
 
-  /// A vertex on the head's cheek, where to pull it, and rigidity around it.
+  /// A vertex on the head's cheek, where to pull it, rigidity around it, and the skin beyond.
   Index pin = 0;
   Vec3 pin_position;
   std::vector<double> cheek_rigidity;
+  std::vector<Index> beyond_cheek;
 };
 
 Heads make_heads();

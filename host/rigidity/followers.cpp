@@ -5,12 +5,15 @@
 
 #include "mesh/triangle_index.hpp"
 #include "rigidity/gradient.hpp"
+#include "rigidity/placed_triangles.hpp"
 #include "rigidity/placement.hpp"
 
 namespace pliant::rigidity {
 namespace {
 
 constexpr std::size_t kCarrierSamples = 256;
+/// One loose piece carries another only if it is this much larger: an upper tooth does not carry a lower.
+constexpr double kCarrierArea = 4;
 
 /// Three solved nodes, whose first gives a follower its position and whose triangle gives its rotation.
 struct Carrier {
@@ -24,16 +27,26 @@ class Carriers {
   explicit Carriers(const Model& model)
       : model_(model), surface_(model.surface), at_node_(surface_.positions.size()) {
     std::vector<std::vector<Index>> loose(surface_.piece_count);
+    std::vector<std::pair<double, Index>> by_area(surface_.piece_count);
     for (Index t = 0; t < surface_.triangles.size(); ++t) {
-      if (!model.solved(t)) continue;
-      solved_.push_back(t);
-      for (const Index node : surface_.triangles[t]) at_node_[node] = t;
+      if (model.solved(t)) {
+        solved_.push_back(t);
+        for (const Index node : surface_.triangles[t]) at_node_[node] = t;
+      } else {
+        const Index piece = surface_.piece_of_triangle(t);
+        loose[piece].push_back(t);
+        by_area[piece] = {by_area[piece].first + surface_.corners(t).area(), piece};
+      }
     }
-    for (Index node = 0; node < at_node_.size(); ++node) {
-      if (model.piece_solved[surface_.piece_of[node]] == 0) loose[surface_.piece_of[node]].push_back(node);
+    std::sort(by_area.rbegin(), by_area.rend());
+    of_piece_.resize(surface_.piece_count);
+    PlacedTriangles carried(surface_);
+    auto larger = by_area.begin();
+    for (const auto& [area, piece] : by_area) {
+      if (area == 0) break;
+      for (; larger->first > kCarrierArea * area; ++larger) carried.add(std::move(loose[larger->second]));
+      of_piece_[piece] = carrier_for(loose[piece], carried);
     }
-    for (const std::vector<Index>& nodes : loose)
-      of_piece_.push_back(nodes.empty() ? Carrier{} : spanning(nodes));
   }
 
   Carrier of(Index vertex, const Vec3& position) {
@@ -63,18 +76,30 @@ class Carriers {
     return {nodes, model_.driven(t)};
   }
 
-  /// A wide triangle across the surface next to a loose piece, which turns more steadily than a small one.
-  Carrier spanning(std::span<const Index> piece) {
-    std::vector<std::pair<double, Index>> near;
+  /// A loose piece goes with a larger one if that is nearer than the solved surface: teeth stay in their
+  /// gums.
+  Carrier carrier_for(std::span<const Index> piece, const PlacedTriangles& carried) {
+    std::vector<std::pair<double, Index>> solved;
+    std::vector<std::pair<double, Index>> loose;
     const std::size_t samples = std::min(kCarrierSamples, piece.size());
     for (std::size_t i = 0; i < samples; ++i) {
-      const TriangleIndex::Hit hit = index().nearest(surface_.positions[piece[i * piece.size() / samples]]);
-      near.emplace_back(hit.distance, solved_[hit.triangle]);
+      const Vec3 point = surface_.corners(piece[i * piece.size() / samples]).centre();
+      const TriangleIndex::Hit hit = index().nearest(point);
+      solved.emplace_back(hit.distance, solved_[hit.triangle]);
+      loose.push_back(carried.nearest(point));
     }
-    std::sort(near.begin(), near.end());
+    std::sort(solved.begin(), solved.end());
+    std::sort(loose.begin(), loose.end());
+    const std::size_t near = samples / 4;
+    return loose[near] < solved[near] ? of_piece_[surface_.piece_of_triangle(loose[near].second)]
+                                      : spanning(solved);
+  }
+
+  /// A wide triangle across the nearer half of these triangles, which turns more steadily than a small one.
+  [[nodiscard]] Carrier spanning(std::span<const std::pair<double, Index>> near) const {
     const Index nearest = near[0].second;
     std::vector<Index> nodes;
-    for (const auto& [distance, t] : std::span(near).first((near.size() + 1) / 2)) {
+    for (const auto& [distance, t] : near.first((near.size() + 1) / 2)) {
       if (surface_.piece_of_triangle(t) != surface_.piece_of_triangle(nearest)) continue;
       nodes.insert(nodes.end(), surface_.triangles[t].begin(), surface_.triangles[t].end());
     }

@@ -8,48 +8,19 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/point_index.hpp"
 #include "core/sparse_builder.hpp"
+#include "rigidity/placed_triangles.hpp"
 #include "rigidity/placement.hpp"
 
 namespace pliant::rigidity {
 namespace {
 
 constexpr std::size_t kTrianglesPerRow = 32;
-constexpr std::size_t kHostSamples = 32;
+constexpr std::size_t kPieceSamples = 32;
+constexpr std::size_t kHostCandidates = 8192;
+constexpr std::size_t kHostSamples = 256;
 /// A piece further than this from every placed one is a separate object.
 constexpr double kHostReach = 0.1;
-
-/// The driven triangles placed so far, in a few k-d trees of falling size (Bentley and Saxe 1980).
-class PlacedTriangles {
- public:
-  explicit PlacedTriangles(const Surface& surface) : surface_(surface) {}
-
-  void add(std::vector<Index> triangles) {
-    if (triangles.empty()) return;
-    for (; !trees_.empty() && trees_.back().first.size() <= 2 * triangles.size(); trees_.pop_back()) {
-      triangles.insert(triangles.end(), trees_.back().first.begin(), trees_.back().first.end());
-    }
-    std::vector<Vec3> centres;
-    centres.reserve(triangles.size());
-    for (const Index t : triangles) centres.push_back(surface_.corners(t).centre());
-    trees_.emplace_back(std::move(triangles), PointIndex(std::move(centres)));
-  }
-
-  /// The distance to the nearest one, and its index.
-  [[nodiscard]] std::pair<double, Index> nearest(const Vec3& point) const {
-    std::pair best{Bounds::kFar, kNoIndex};
-    for (const auto& [triangles, index] : trees_) {
-      const Index t = triangles[index.nearest(point)];
-      best = std::min(best, {norm(surface_.corners(t).closest_point(point) - point), t});
-    }
-    return best;
-  }
-
- private:
-  const Surface& surface_;
-  std::vector<std::pair<std::vector<Index>, PointIndex>> trees_;
-};
 
 /// Writes sums of weight · (predicted − solved) motion as short rows of two matrices.
 class DriftRows {
@@ -57,12 +28,18 @@ class DriftRows {
   DriftRows(const Model& model, std::span<const Index> row_of, Index node_count)
       : model_(model), row_of_(row_of), source_(model.source.field_rows()), target_(node_count) {}
 
-  void add(Index t, double weight) {
-    const Vec3 centre = model_.surface.corners(t).centre();
+  /// How far a triangle lies from one of its source faces.
+  [[nodiscard]] Vec3 offset_of(Index t, const Match& match) const {
+    return model_.surface.corners(t).centre() -
+           model_.from_source(corners_of(model_.source.rest, match.vertices).centre());
+  }
+
+  /// `common` is left out of every offset. In a difference of two drifts it would cancel under a rigid
+  /// motion, and only add noise where the skin stretches, as eyelids do.
+  void add(Index t, double weight, const Vec3& common) {
     for (const Index node : model_.surface.triangles[t]) target_.add(row_of_[node], -weight / 3);
     for (const Match& match : model_.matches_of(t)) {
-      const Vec3 offset =
-          centre - model_.from_source(corners_of(model_.source.rest, match.vertices).centre());
+      const Vec3 offset = offset_of(t, match) - common;
       const Vec3 c = weight * model_.coefficients(match, offset);
       const double mean = weight * match.share * model_.gain() / 3;
       source_.add(match.vertices[0], mean - c.x - c.y);
@@ -95,21 +72,33 @@ class DriftRows {
   Index rows_ = 0;
 };
 
-/// The placed triangles nearest to `triangles`, all of one piece; none if they are out of reach.
+/// At most `count` of the triangles, evenly spaced.
+std::vector<Index> sample_of(std::span<const Index> triangles, std::size_t count) {
+  std::vector<Index> sample(std::min(count, triangles.size()));
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = triangles[i * triangles.size() / sample.size()];
+  return sample;
+}
+
+/// The surroundings of `piece` on the placed piece nearest to it; none if that is out of reach. They are as
+/// wide again as the piece, so that an eyeball goes by the brow and cheek, not only by the lids that slide on
+/// it.
 std::vector<Index> find_hosts(const Surface& surface, const PlacedTriangles& placed,
-                              std::span<const Index> triangles) {
-  std::vector<std::pair<double, Index>> found;
-  const std::size_t samples = std::min(kHostSamples, triangles.size());
-  for (std::size_t i = 0; i < samples; ++i) {
-    found.push_back(placed.nearest(surface.corners(triangles[i * triangles.size() / samples]).centre()));
+                              std::span<const Index> piece, const std::vector<std::vector<Index>>& driven) {
+  std::pair nearest{Bounds::kFar, kNoIndex};
+  Bounds bounds;
+  for (const Index t : sample_of(piece, kPieceSamples)) {
+    const Corners corners = surface.corners(t);
+    bounds.add(std::array{corners.a, corners.b, corners.c});
+    nearest = std::min(nearest, placed.nearest(corners.centre()));
   }
-  std::sort(found.begin(), found.end());
-  std::vector<Index> hosts;
-  for (const auto& [distance, t] : found) {
-    if (distance > kHostReach) break;
-    if (surface.piece_of_triangle(t) == surface.piece_of_triangle(found[0].second)) hosts.push_back(t);
-  }
-  return hosts;
+  if (nearest.first > kHostReach) return {};
+  std::vector<Index> hosts = sample_of(driven[surface.piece_of_triangle(nearest.second)], kHostCandidates);
+  std::erase_if(hosts, [&](Index t) {
+    return norm(surface.positions[surface.triangles[t][0]] - bounds.centre()) >
+           nearest.first + bounds.diagonal();
+  });
+  hosts.push_back(nearest.second);
+  return sample_of(hosts, kHostSamples);
 }
 
 }  // namespace
@@ -138,9 +127,16 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
   for (const Index p : order) {
     kernels::Piece piece{.first_row = rows.end_row(), .held = model.piece_held[p] != 0 ? 1U : 0U};
     if (piece.held == 0) {
-      for (const Index t : driven[p]) rows.add(t, weight(t) / weights[p]);
-      const std::vector<Index> hosts = find_hosts(surface, placed, driven[p]);
-      for (const Index t : hosts) rows.add(t, -1 / static_cast<double>(hosts.size()));
+      const std::vector<Index> hosts = find_hosts(surface, placed, driven[p], driven);
+      double host_weight = 0;
+      Vec3 common;
+      for (const Index t : hosts) host_weight += weight(t);
+      for (const Index t : hosts) {
+        for (const Match& match : model.matches_of(t))
+          common += match.share * weight(t) / host_weight * rows.offset_of(t, match);
+      }
+      for (const Index t : driven[p]) rows.add(t, weight(t) / weights[p], common);
+      for (const Index t : hosts) rows.add(t, -weight(t) / host_weight, common);
       if (!hosts.empty()) {
         piece.parent = placed_as[surface.piece_of_triangle(hosts[0])];
         piece.held = tables.pieces[piece.parent].held;
@@ -149,7 +145,7 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
     piece.end_row = rows.end_row();
     placed_as[p] = static_cast<Index>(tables.pieces.size());
     tables.pieces.push_back(piece);
-    if (p != order.back()) placed.add(std::move(driven[p]));
+    if (p != order.back()) placed.add(driven[p]);
   }
   std::move(rows).finish(tables);
   return placed_as;

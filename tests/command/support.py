@@ -42,7 +42,8 @@ def info(*arguments):
 def read_obj(path):
     rows = [line.split() for line in Path(path).read_text(errors="replace").splitlines() if line.strip()]
     points = np.array([row[1:4] for row in rows if row[0] == "v"], float)
-    return points, [[int(corner.split("/")[0]) - 1 for corner in row[1:]] for row in rows if row[0] == "f"]
+    faces = [[int(corner.split("/")[0]) for corner in row[1:]] for row in rows if row[0] == "f"]
+    return points, [[v - 1 if v > 0 else v + len(points) for v in face] for face in faces]
 
 
 def write_obj(path, points, faces):

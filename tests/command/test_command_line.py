@@ -154,7 +154,8 @@ def test_bad_input_is_named_and_leaves_nothing(poses, arguments, message):
     Path("out.0000.obj").write_text("earlier")
     before = sorted(Path().iterdir())
     output = [] if " -o " in arguments else ["-o", "out.%04d.obj"]
-    done = run(*ONTO_ITSELF, *arguments.split(), *output, "--memory", 1, status=2)
+    # With so little memory, the first poses are written before a later one is found to be bad.
+    done = run("--memory", 1, *ONTO_ITSELF, *arguments.split(), *output, status=2)
     assert re.search(message, done.stderr)
     assert sorted(Path().iterdir()) == before
     assert Path("out.0000.obj").read_text() == "earlier"

@@ -117,7 +117,9 @@ def test_a_coarse_capture_of_the_front_drives_the_whole_head(ict, points):
     )
 
     assert furthest(rigid[neck], rest[neck]) < 1e-5
-    assert rms((rigid - truth)[:SKIN]) < 0.25 * rms((truth - rest)[:SKIN])
+    # Only the neck is held, so the head may lean; the face itself has to make the capture's motion.
+    apart, motion = (rigid - truth)[kept], (truth - rest)[kept]
+    assert rms(apart - apart.mean(0)) < 0.25 * rms(motion)
     # A seam would show as a fold or a stretch, in the band of skin around the capture's border.
     distance = np.minimum(rest[:, 2] - 6.5, rest[:, 1] + 8.5)
     band = np.array([f for f in faces if len(f) == 4 and max(f) < SKIN and np.abs(distance[f]).max() < 1.5])

@@ -48,7 +48,7 @@ def test_loads_and_survives_a_round_trip(path, counts):
     again = read_obj("b.obj")
     assert np.array_equal(again[0], points)
     assert again[1] == faces
-    if path.suffix == ".obj" and "negative" not in path.name:
+    if path.suffix == ".obj":
         original = read_obj(path)
         assert np.array_equal(original[0], points)
         assert original[1] == faces
