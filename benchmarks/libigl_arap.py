@@ -72,10 +72,8 @@ def main() -> None:
                 [libigl_iteration(path), *(pliant_iteration(path, *c) for c in cases)] for _ in range(ROUNDS)
             ]
             peer, one, two, alone = 1e3 * np.min(rounds, axis=0)
-            print(
-                f"| {name} | {peer:.2f} | {one:.3f} | {peer / one:.0f}× | {one / two:.2f}× | {peer / alone:.1f}× |",
-                flush=True,
-            )
+            ratios = f"{peer / one:.0f}× | {one / two:.2f}× | {peer / alone:.1f}×"
+            print(f"| {name} | {peer:.2f} | {one:.3f} | {ratios} |", flush=True)
 
 
 if __name__ == "__main__":

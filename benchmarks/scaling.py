@@ -9,9 +9,7 @@ from common import bent, measure, torus, write_obj
 
 
 def solvers(folder: Path) -> None:
-    print(
-        "| Vertices | Solver | Whole command, s | Peak, MiB | CG iterations a solve | From Cholesky's result |"
-    )
+    print("| Vertices | Solver | Whole command, s | Peak, MiB | CG iterations a solve | From Cholesky |")
     print("|---|---|---|---|---|---|")
     for vertices in (100_000, 1_000_000):
         points, triangles = torus(vertices)

@@ -40,11 +40,7 @@ def sources(build: Path) -> dict[Path, list[str]]:
     found: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        if (
-            "nvcc" in words[0]
-            or any(word.startswith("-fsanitize") for word in words)
-            and Path(entry["file"]) in found
-        ):
+        if "nvcc" in words[0]:
             continue
         kept = ("-D", "-I", "-isystem", "-std")
         flags = [
@@ -52,7 +48,7 @@ def sources(build: Path) -> dict[Path, list[str]]:
             for before, word in zip(["", *words], words, strict=False)
             if word.startswith(kept) or before == "-isystem"
         ]
-        found[Path(entry["file"])] = ["-x", "c++", *flags]
+        found.setdefault(Path(entry["file"]), ["-x", "c++", *flags])
     # These two are compiled only in other configurations.
     common = found[ROOT / "tests/fuzz/exercise.cpp"]
     found.setdefault(ROOT / "kernels/cuda/absent.cpp", common)

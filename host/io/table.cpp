@@ -165,15 +165,18 @@ void Table::take_header(std::vector<Row>& rows) {
   };
   auto row = rows.begin();
   for (; row != rows.end() && !is_data(*row); ++row) {
+    // "n/a 12" above rows of two numbers is more likely a bad row than a title, and must not vanish.
     const auto next = row + 1;
     if (row->cells.size() > 1 && next != rows.end() && next->cells.size() == row->cells.size() &&
-        is_data(*next) && std::any_of(row->cells[0].begin(), row->cells[0].end(), is_digit) &&
-        std::all_of(row->cells.begin() + 1, row->cells.end(), is_number)) {
+        is_data(*next) && std::all_of(row->cells.begin() + 1, row->cells.end(), is_number)) {
       fail("{}: {} is not a number; if this line is a title, start it with #", place(*row),
            excerpt(row->cells[0]));
     }
-    header_.clear();
-    for (const std::string& cell : row->cells) header_.push_back(lower_case(cell));
+    // A row of units adds to the names above it; a wider or narrower row replaces a title.
+    const bool units = header_.size() == row->cells.size() && header_.size() > 3;
+    header_.resize(row->cells.size());
+    for (std::size_t c = 0; c < header_.size(); ++c)
+      header_[c] = (units ? header_[c] + ' ' : "") + lower_case(row->cells[c]);
   }
   rows.erase(rows.begin(), row);
 }

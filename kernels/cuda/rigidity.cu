@@ -12,8 +12,8 @@
 namespace pliant::kernels::cuda {
 namespace {
 
-/// Three workers of this many frames give the triangular solve 144 blocks, enough for an H100's 132
-/// multiprocessors.
+/// Where memory allows three workers of this many frames, the triangular solve has 144 blocks: enough for an
+/// H100's 132 multiprocessors.
 constexpr std::size_t kMostFrames = 512;
 
 std::span<const double> coordinates_of(std::span<const Vec3> points) {

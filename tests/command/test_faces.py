@@ -120,12 +120,17 @@ def test_a_coarse_capture_of_the_front_drives_the_whole_head(ict, points):
     # Only the neck is held, so the head may lean; the face itself has to make the capture's motion.
     apart, motion = (rigid - truth)[kept], (truth - rest)[kept]
     assert rms(apart - apart.mean(0)) < 0.25 * rms(motion)
-    # A seam would show as a fold or a stretch, in the band of skin around the capture's border.
+    # A seam would show as a stretch or a fold, in the band of skin around the capture's border. The real
+    # expression has both under the chin, so folds are taken from the temples down to the jaw.
     distance = np.minimum(rest[:, 2] - 6.5, rest[:, 1] + 8.5)
     band = np.array([f for f in faces if len(f) == 4 and max(f) < SKIN and np.abs(distance[f]).max() < 1.5])
     edges = edges_of(band)
-    assert np.abs(lengths(rigid, edges) / lengths(rest, edges) - 1).max() < 0.5
-    assert largest_added_fold(rest, rigid, band) < min(15, largest_added_fold(rest, loose, band))
+    strain = [np.abs(lengths(frame, edges) / lengths(rest, edges) - 1).max() for frame in (rigid, truth)]
+    assert strain[0] < strain[1]
+    sides = band[rest[band, 1].min(1) > -7]
+    folds = [largest_added_fold(rest, frame, sides) for frame in (rigid, truth, loose)]
+    print("largest folds, in degrees, with rigidity, in truth and without:", folds)
+    assert folds[0] < folds[2] / 4
 
 
 def largest_added_fold(rest, pose, quads):

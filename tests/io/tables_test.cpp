@@ -49,6 +49,7 @@ TEST_F(Tables, BadMarkersNameTheirLine) {
   EXPECT_THAT(reading("0 1\n2.5 3\n"), HasSubstr("not a whole number"));
   EXPECT_THAT(reading("0;1\n1.000;3\n"), HasSubstr("thousands separator"));
   EXPECT_THAT(reading("O1 1\n2 3\n"), HasSubstr("'O1' is not a number"));
+  EXPECT_THAT(reading("source,target\nn/a,1\n2,3\n"), HasSubstr("m.txt:2: 'n/a' is not a number"));
   EXPECT_THAT(reading("0 1 2\n"), HasSubstr("this line has 3 values"));
   EXPECT_THAT(reading("3\n0, 1\n", "m.cons"), HasSubstr("states 3 markers, but has 1"));
 }
@@ -84,6 +85,7 @@ TEST_F(Tables, HandlesStillAndAnimated) {
   }
   const Animation frames = read_handles(sample("handles.csv"), mesh).sample();
   ASSERT_EQ(frames.frame_count(), 5);
+  EXPECT_EQ(handles("frame,vertex,x,y,z\n-,-,cm,cm,cm\n2,1,0,0,0\n").frame_count(), 3);
   EXPECT_EQ(frames.frame(1)[0], (Vec3{2.75, 0.25, 0.5}));
 
   const auto reading = [&](std::string_view text) { return error_of([&] { std::ignore = handles(text); }); };
