@@ -42,8 +42,9 @@ template <class Read>
 void time_reading(benchmark::State& state, Read read) {
   static const Files kFiles;
   while (state.KeepRunning()) {
-    if (read(kFiles.paths[state.range(0)]) != std::pair(kFiles.vertices, kFiles.faces))
+    if (read(kFiles.paths[state.range(0)]) != std::pair(kFiles.vertices, kFiles.faces)) {
       state.SkipWithError("wrong counts");
+    }
   }
 }
 

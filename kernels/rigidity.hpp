@@ -47,6 +47,10 @@ struct StepRule {
 /// and Fessler, damped so that the stiffest modes still die out). A step against the motion resets n.
 inline constexpr double kStepMomentum = 0.7;
 
+/// Under momentum a frame moves much further than its steps, and is further from its end. So a step counts as
+/// at least this share of the motion since the previous one.
+inline constexpr double kMotionShare = 0.25;
+
 /// q and −q are one rotation, so a neighbour is blended in with the sign of its inner product with the fitted
 /// rotation. Where that product is below this (they are over 145° apart) its weight fades to zero: a sign
 /// that flipped at once would keep a folded triangle jumping between two states.

@@ -9,7 +9,8 @@
 
 namespace pliant::kernels {
 
-/// Compressed sparse rows, with rising columns in each row and fewer than 2³¹ entries.
+/// Compressed sparse rows, with fewer than 2³¹ entries. A matrix that is factored has rising columns in each
+/// row.
 struct SparseMatrix {
   Index column_count = 0;
   std::vector<Index> offsets{0};

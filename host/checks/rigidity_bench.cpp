@@ -43,8 +43,9 @@ Timer timer(Job job, std::optional<Job> single, std::function<Animation(std::siz
     std::vector<TransferResult> results;
     const auto fastest = [&](Workspace& timed) {
       double best = std::numeric_limits<double>::infinity();
-      for (int run = 0; run < settings.repeats; ++run)
+      for (int run = 0; run < settings.repeats; ++run) {
         best = std::min(best, seconds_of([&] { solve(timed, input, results); }));
+      }
       return best;
     };
     // The first run allocates, and is the one that is checked.

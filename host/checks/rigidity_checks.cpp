@@ -94,15 +94,17 @@ double energy_error(const Inputs& in, const Execution& execution) {
   const std::vector<FrameReport::Iteration> expected = history(kReference);
   const std::vector<FrameReport::Iteration> found = history(execution);
   double error = found.size() == expected.size() ? 0 : 1;
-  for (std::size_t i = 0; i < std::min(found.size(), expected.size()); ++i)
+  for (std::size_t i = 0; i < std::min(found.size(), expected.size()); ++i) {
     error += std::abs(found[i].energy / expected[i].energy - 1);
+  }
   return error;
 }
 
 double device_buffer_error(const Inputs& in, const Execution& execution) {
   std::vector<float> floats;
-  for (const Vec3& p : in.few.positions())
+  for (const Vec3& p : in.few.positions()) {
     floats.insert(floats.end(), {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)});
+  }
   const std::shared_ptr<float> poses = kernels::cuda::copy_to_device(floats, execution.device);
   const std::shared_ptr<float> result = kernels::cuda::copy_to_device(floats, execution.device);
   const DeviceFrames<float> output{result.get(), in.few.frame_count(), in.target.vertex_count()};
@@ -110,8 +112,9 @@ double device_buffer_error(const Inputs& in, const Execution& execution) {
       .apply({poses.get(), in.few.frame_count(), in.few.vertex_count()}, {&output, 1}, nullptr);
   kernels::cuda::copy_from_device(result.get(), floats);
   std::vector<Vec3> found;
-  for (std::size_t i = 0; i < floats.size(); i += 3)
+  for (std::size_t i = 0; i < floats.size(); i += 3) {
     found.push_back({floats[i], floats[i + 1], floats[i + 2]});
+  }
   return relative_distance(found, in.rigid.apply(in.few, kReference).positions(), in.size);
 }
 

@@ -32,8 +32,9 @@ double relative_distance(std::span<const Vec3> a, std::span<const Vec3> b, doubl
   constexpr double kInfinite = std::numeric_limits<double>::infinity();
   if (a.size() != b.size() || a.empty()) return kInfinite;
   double furthest = 0;
-  for (std::size_t i = 0; i < a.size(); ++i)
+  for (std::size_t i = 0; i < a.size(); ++i) {
     furthest = is_finite(a[i] - b[i]) ? std::max(furthest, norm((a[i] - b[i]) / size)) : kInfinite;
+  }
   return furthest;
 }
 

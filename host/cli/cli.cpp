@@ -23,8 +23,9 @@ std::size_t parse_size(const std::string& text) {
   const bool known = power != std::string_view::npos &&
                      (unit.size() <= 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
   const double bytes = known ? io::parse_number(text.substr(0, end)).value_or(0) * std::pow(1024, power) : 0;
-  if (!(bytes >= 1 && bytes < 1e18))
+  if (!(bytes >= 1 && bytes < 1e18)) {
     fail("--memory {}: give a size above 0, such as 512M or 2G", io::excerpt(text));
+  }
   return static_cast<std::size_t>(bytes);
 }
 
@@ -132,7 +133,11 @@ class Grammar {
                {{"batched", TriangularSolve::kBatched}, {"cusparse", TriangularSolve::kCusparse}},
                "On CUDA: Pliant's kernel, or cuSPARSE's SpSM", group);
     add_number<double>(app, "--fps", common_.fps,
-                       "Frames a second to sample and write (the input's, else 24)", 1e-3, 1e6)
+                       "The rate to sample glTF at, and to state in outputs (the input's, else 24)", 1e-3,
+                       1e6)
+        ->group(group);
+    add_number<std::size_t>(app, "--start-frame", common_.start_frame,
+                            "The number of a written sequence's first file (0)", 0, kMaxFrames)
         ->group(group);
     add_file(app, "--report", common_.report, "Write a JSON report")->group(group);
     app.add_flag("-q,--quiet", common_.quiet, "Print only errors")->group(group);
@@ -189,6 +194,9 @@ class Grammar {
              "Pairs of source and target vertices; not needed for equal face lists");
     add_number<double>(app, "--max-distance", transfer_.correspond.max_distance,
                        "How far apart paired triangles may be, over the diagonal (0.05)");
+    add_choice(app, "--align", transfer_.correspond.alignment,
+               {{"auto", Alignment::kAuto}, {"free", Alignment::kFree}, {"axes", Alignment::kAxes}},
+               "How the target is turned: by any angle, or by quarter turns", "Options");
   }
 
   void add_rigidity_commands() {
@@ -200,7 +208,8 @@ class Grammar {
         ->required();
     add_file(transfer, "--map", transfer_.maps, "What pliant correspond wrote")
         ->excludes("--markers")
-        ->excludes("--max-distance");
+        ->excludes("--max-distance")
+        ->excludes("--align");
     add_file(transfer, "-o,--output", transfer_.outputs,
              "One for each target, or one name with {target} in it")
         ->required();

@@ -32,7 +32,7 @@ struct FrameArguments {
 
 /// The frame rate and blendshape names that go from `input` to the file `output`.
 WriteOptions write_options(const AnimationReader& input, const FrameArguments& arguments,
-                           const std::string& output, const Context& context);
+                           const std::string& output, Context& context);
 
 struct TransferArguments {
   std::string source;

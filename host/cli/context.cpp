@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "io/formats.hpp"
 #include "io/sequence.hpp"
 #include "io/text.hpp"
 
@@ -15,6 +16,9 @@ namespace fs = std::filesystem;
 Context::Context(const CommonArguments& arguments, std::string_view command, const Console& console)
     : arguments_(arguments), console_(console) {
   if (arguments.report.empty()) return;
+  if (io::find_format(arguments.report) != nullptr) {
+    fail("{}: a report is JSON, not a mesh; name it .json", arguments.report);
+  }
   report_ = std::make_unique<io::OutputFile>(arguments.report);
   report_->write(fmt::format("{{\n\"version\": 1,\n\"command\": \"{}\",\n", command));
 }
@@ -70,15 +74,17 @@ void Context::protect(const std::vector<std::string>& inputs, std::vector<std::s
     }
     for (const fs::path& file : files) {
       std::error_code error;
-      if (read.contains(identity(file)) && fs::exists(file, error))
+      if (read.contains(identity(file)) && fs::exists(file, error)) {
         fail("{}: this is also an input; give the output another name", file.string());
+      }
     }
   }
 }
 
 void Context::report_frame(std::string_view json) {
-  if (reporting())
+  if (reporting()) {
     report_->write(fmt::format("{}\n{}", reported_frames_++ == 0 ? "\"solves\": [" : ",", json));
+  }
 }
 
 void Context::report(std::string_view key, std::string_view json) {

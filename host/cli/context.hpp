@@ -19,6 +19,7 @@ namespace pliant::cli {
 struct CommonArguments {
   Execution execution;
   std::optional<double> fps;
+  std::size_t start_frame = 0;
   std::string report;
   bool quiet = false;
 };
@@ -34,6 +35,7 @@ class Context {
 
   [[nodiscard]] const Execution& execution() const { return arguments_.execution; }
   [[nodiscard]] std::optional<double> fps() const { return arguments_.fps; }
+  [[nodiscard]] std::size_t start_frame() const { return arguments_.start_frame; }
   [[nodiscard]] std::ostream& out() const { return console_.out; }
   [[nodiscard]] double seconds() const;
 

@@ -69,9 +69,10 @@ class Facts {
         json_ ? fmt::format("[{}, {}, {}]", p.x, p.y, p.z) : fmt::format("{:g} {:g} {:g}", p.x, p.y, p.z));
   }
   void add(std::string_view key, const Strings& names) {
-    if (json_ || !names.empty())
+    if (json_ || !names.empty()) {
       put(key,
           json_ ? json_strings(names) : io::one_line(io::to_utf8(fmt::format("{}", fmt::join(names, ", ")))));
+    }
   }
   [[nodiscard]] std::string text() const { return json_ ? "{\n" + text_ + "\n}\n" : text_ + '\n'; }
 
@@ -90,20 +91,26 @@ class Facts {
 }  // namespace
 
 WriteOptions write_options(const AnimationReader& input, const FrameArguments& arguments,
-                           const std::string& output, const Context& context) {
+                           const std::string& output, Context& context) {
+  if (context.fps() && input.fps() && context.fps() != input.fps()) {
+    context.note(
+        {fmt::format("{}: the frames are kept as they are, so they play at {:g} a second in place of {:g}",
+                     output, *context.fps(), *input.fps())});
+  }
   // A glTF with morph targets and no clip has nothing but blendshapes to give.
   const bool named = arguments.blendshapes || input.is_blendshapes();
   return {context.fps().value_or(input.fps().value_or(kDefaultFps)),
-          named && is_gltf(output) ? input.frame_names() : Strings()};
+          named && is_gltf(output) ? input.frame_names() : Strings(), context.start_frame()};
 }
 
 void run_convert(const FileArguments& arguments, Context& context) {
   const io::Format& format = io::output_format(arguments.output);
   Input input(arguments, context);
   const std::size_t available = input.frames.frame_count();
-  if (arguments.frame >= available)
+  if (arguments.frame >= available) {
     fail("--frame {}: the input has {}, counted from 0", arguments.frame.value_or(0),
          counted(available, "frame"));
+  }
   // One mesh file holds one shape. A scene that has a rest shape of its own gives that, unless told
   // otherwise.
   const bool one_mesh = format.encoder != nullptr && !io::NumberedName::parse(arguments.output);
@@ -127,7 +134,7 @@ void run_convert(const FileArguments& arguments, Context& context) {
   AnimationWriter writer(arguments.output, input.mesh, count,
                          count == available && !rest
                              ? write_options(input.frames, arguments.frames, arguments.output, context)
-                             : WriteOptions{});
+                             : WriteOptions{.start_frame = context.start_frame()});
   if (rest) writer.write(input.mesh.positions);
   input.frames.skip(arguments.frame.value_or(0));
   for (std::size_t done = 0; done < count && !rest; ++done) {

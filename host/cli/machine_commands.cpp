@@ -28,8 +28,9 @@ std::string devices_json() {
 
 void mention_missing_backends(Context& context) {
   for (const DeviceInfo& device : devices()) {
-    if (!device.available)
+    if (!device.available) {
       context.note({fmt::format("{} is left out: {}", to_string(device.backend), device.description)});
+    }
   }
 }
 
@@ -72,8 +73,9 @@ void run_selftest(Context& context) {
     for (const checks::Check& check : all) {
       // The reference is held only to what is known without it.
       if ((check.cuda_only && execution.backend != Backend::kCuda) ||
-          (check.uses_reference && execution.backend == Backend::kReference))
+          (check.uses_reference && execution.backend == Backend::kReference)) {
         continue;
+      }
       bool passed = false;
       std::string outcome;
       try {
@@ -122,9 +124,10 @@ void run_bench(const BenchArguments& arguments, Context& context) {
         mesh, {arguments.frames, arguments.iterations, arguments.local_iterations, arguments.repeats});
     for (const auto& [label, execution] : candidates) {
       const checks::Timing timing = time(execution);
-      if (!(timing.error <= 1e-4))
+      if (!(timing.error <= 1e-4)) {
         fail<Error>("{} on {} is {:.1e} of the diagonal from the reference, so its time is withheld",
                     job.name, label, timing.error);
+      }
       const double rate = static_cast<double>(timing.frames) / timing.seconds;
       results.push_back(fmt::format(
           R"({{"job": "{}", "backend": "{}", "frames": {}, "seconds": {:.6g}, "frames_per_second": {:.6g}, "seconds_per_frame_iteration": {:.6g}, "error": {:.3g}}})",

@@ -7,6 +7,7 @@
 #include "io/formats.hpp"
 #include "io/text.hpp"
 #include "pliant/arap.hpp"
+#include "rigidity/map.hpp"
 
 namespace pliant::cli {
 namespace {
@@ -132,8 +133,9 @@ void report_run(Context& context, Backend backend, std::size_t frames, const std
 Strings output_names(const TransferArguments& arguments) {
   constexpr std::string_view kPlaceholder = "{target}";
   Strings names = arguments.outputs;
-  if (names.size() == 1 && names[0].find(kPlaceholder) != std::string::npos)
+  if (names.size() == 1 && names[0].find(kPlaceholder) != std::string::npos) {
     names.resize(arguments.targets.size(), arguments.outputs[0]);
+  }
   if (names.size() != arguments.targets.size()) {
     fail("got {} for {}; give one for each, or one name with {} in it", counted(names.size(), "output"),
          counted(arguments.targets.size(), "target"), kPlaceholder);
@@ -160,12 +162,7 @@ Correspondence map_for(const TransferArguments& arguments, const Mesh& source, c
   if (const std::string file = for_target(arguments.maps, "--map", index, arguments.targets.size());
       !file.empty()) {
     Correspondence map = read_map(file);
-    if (map.source_vertex_count != source.vertex_count() ||
-        map.target_vertex_count != target.vertex_count()) {
-      fail("{}: the map is from {} to {} vertices, but {} has {} and {} has {}; make it again", file,
-           map.source_vertex_count, map.target_vertex_count, source.name, source.vertex_count(), target.name,
-           target.vertex_count());
-    }
+    rigidity::check_map(file, map, source, target);
     return map;
   }
   const std::string file = for_target(arguments.markers, "--markers", index, arguments.targets.size());
@@ -177,27 +174,20 @@ Correspondence map_for(const TransferArguments& arguments, const Mesh& source, c
                             counted(map.target_triangles.size(), "triangle"),
                             counted(markers.size(), "marker")));
   }
-  const auto& [rotation, scale, translation] = map.alignment;
-  const double degrees =
-      std::acos(std::clamp((rotation.x.x + rotation.y.y + rotation.z.z - 1) / 2, -1.0, 1.0)) * 180 /
-      std::acos(-1.0);
-  if (degrees > 0.5 || scale > 2 || scale < 0.5) {
-    context.note(
-        {fmt::format("{}: it is {:.3g} times the source's size and turned by {:.0f}°, and the motion is "
-                     "carried over likewise",
-                     target.name, scale, degrees)});
-  }
+  context.note(map.notes);
   return map;
 }
 
 }  // namespace
 
 void run_correspond(const TransferArguments& arguments, Context& context) {
-  if (arguments.targets.size() != 1 || arguments.outputs.size() != 1)
+  if (arguments.targets.size() != 1 || arguments.outputs.size() != 1) {
     fail("correspond takes one target and one output");
+  }
   const std::string& output = arguments.outputs[0];
-  if (io::find_format(output) != nullptr)
+  if (io::find_format(output) != nullptr) {
     fail("{}: a map is JSON, not a mesh; name it .map or .json", output);
+  }
   context.protect(inputs_of({arguments.source}, {}, {&arguments.targets, &arguments.markers}), {output});
   // Opened and dropped, so that a bad path fails before the work.
   std::ignore = io::OutputFile(output);
@@ -216,8 +206,9 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
                             {&arguments.poses, &arguments.targets, &arguments.markers, &arguments.maps}),
                   names);
   const Mesh source = read_mesh(arguments.source);
-  if (source.face_count() == 0)
+  if (source.face_count() == 0) {
     fail("{}: there are no faces, and this job needs a surface; is the file cut short?", source.name);
+  }
   AnimationReader poses({arguments.poses.begin(), arguments.poses.end()},
                         {context.fps(), arguments.frames.clip, arguments.frames.blendshapes, &source});
   context.note(poses.notes());
@@ -251,8 +242,15 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
   for (std::size_t done = 0; done < poses.frame_count();) {
     context.progress(done, poses.frame_count());
     const Animation chunk = poses.read(workspace.chunk_frames());
-    for (std::size_t t = 0; t < names.size(); ++t)
+    if (const double size = diagonal(chunk.frame(0)) / diagonal(source.positions);
+        done == 0 && (size > 5 || size < 0.2)) {
+      context.note(
+          {fmt::format("{}: the first pose is {:.3g} times the size of {}; are they in different units?",
+                       arguments.poses[0], size, source.name)});
+    }
+    for (std::size_t t = 0; t < names.size(); ++t) {
       handles[t] = settings[t].handles.sample(done, chunk.frame_count());
+    }
     workspace.apply(chunk, results, handles);
     for (std::size_t t = 0; t < names.size(); ++t) outputs[t].write(results[t]);
     done += chunk.frame_count();
@@ -271,7 +269,8 @@ void run_arap(const ArapArguments& arguments, Context& context) {
   context.note(mesh.notes);
   const Rigidity settings(arguments.rigidity, mesh, 0, 1);
   const std::size_t frames = settings.handles.frame_count();
-  Output output(arguments.output, mesh, frames, {.fps = context.fps().value_or(kDefaultFps)}, context);
+  Output output(arguments.output, mesh, frames,
+                {.fps = context.fps().value_or(kDefaultFps), .start_frame = context.start_frame()}, context);
   const Arap arap(mesh, settings.options);
   context.note(arap.notes());
 

@@ -35,8 +35,9 @@ std::vector<DeviceInfo> devices() {
 }
 
 Backend resolve_backend(const Execution& execution) {
-  if (execution.backend == Backend::kCpu || execution.backend == Backend::kReference)
+  if (execution.backend == Backend::kCpu || execution.backend == Backend::kReference) {
     return execution.backend;
+  }
   const std::vector<DeviceInfo> gpus = kernels::cuda::devices();
   const auto ordinal = static_cast<std::size_t>(execution.device);
   if (ordinal < gpus.size() && gpus[ordinal].available) return Backend::kCuda;

@@ -41,8 +41,9 @@ SparseMatrix aggregate(const SparseMatrix& a, const std::vector<double>& diagona
   for (Index row = 0; row < a.row_count(); ++row) {
     std::pair best{0.0, seeded[row]};
     for (Index k = a.offsets[row]; seeded[row] == kNoIndex && k < a.offsets[row + 1]; ++k) {
-      if (seeded[a.columns[k]] != kNoIndex && strength(row, k) > best.first)
+      if (seeded[a.columns[k]] != kNoIndex && strength(row, k) > best.first) {
         best = {strength(row, k), seeded[a.columns[k]]};
+      }
     }
     tentative.columns.push_back(best.second == kNoIndex ? count++ : best.second);
     tentative.offsets.push_back(row + 1);
@@ -57,8 +58,9 @@ std::vector<double> jacobi_step(const SparseMatrix& a, const std::vector<double>
   std::minstd_rand random;  // NOLINT(cert-msc*): plans must repeat.
   std::vector<double> x(a.row_count());
   std::vector<double> y(a.row_count());
-  for (std::size_t i = 0; i < x.size(); ++i)
+  for (std::size_t i = 0; i < x.size(); ++i) {
     x[i] = (static_cast<double>(random() % 2001) - 1000.5) / std::sqrt(diagonal[i]);
+  }
   double radius = 1;
   for (int iteration = 0; iteration < 30; ++iteration) {
     double before = 0;
@@ -81,8 +83,9 @@ std::vector<double> jacobi_step(const SparseMatrix& a, const std::vector<double>
 template <class Entry>
 SparseMatrix transformed(SparseMatrix a, Entry entry) {
   for (Index row = 0; row < a.row_count(); ++row) {
-    for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
+    for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
       a.values[k] = entry(row, a.columns[k], a.values[k]);
+    }
   }
   return a;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 namespace pliant {
 namespace {
@@ -72,7 +73,8 @@ std::optional<Mat3> fit_rotation(std::span<const Vec3> from, std::span<const Vec
   return Mat3{{r(0, 0), r(0, 1), r(0, 2)}, {r(1, 0), r(1, 1), r(1, 2)}, {r(2, 0), r(2, 1), r(2, 2)}};
 }
 
-std::optional<Similarity> fit_alignment(std::span<const Vec3> from, std::span<const Vec3> to) {
+std::optional<Similarity> fit_alignment(std::span<const Vec3> from, std::span<const Vec3> to,
+                                        Alignment mode) {
   const std::optional<Mat3> free = fit_rotation(from, to);
   if (!free) return {};
   const Mat3 moments = covariance(from, to);
@@ -85,10 +87,22 @@ std::optional<Similarity> fit_alignment(std::span<const Vec3> from, std::span<co
   const Mat3 snapped = nearest_quarter_turns(moments);
 
   Similarity alignment;
-  alignment.rotation = misfit(snapped) > 4 * misfit(*free) + 1e-12 ? *free : snapped;
+  const bool much_better = misfit(snapped) > 4 * misfit(*free) + 1e-12;
+  alignment.rotation =
+      mode == Alignment::kFree || (mode == Alignment::kAuto && much_better) ? *free : snapped;
   alignment.scale = to_spread / from_spread;
   alignment.translation = centroid(to) - alignment(centroid(from));
   return alignment;
+}
+
+double relative_misfit(const Similarity& map, std::span<const Vec3> from, std::span<const Vec3> to) {
+  double sum = 0;
+  for (std::size_t i = 0; i < from.size(); ++i) sum += dot(map(from[i]) - to[i], map(from[i]) - to[i]);
+  return std::sqrt(sum) / spread(to);
+}
+
+double degrees_between(const Mat3& a, const Mat3& b) {
+  return std::acos(std::clamp((inner(a, b) - 1) / 2, -1.0, 1.0)) * 180 / std::numbers::pi;
 }
 
 }  // namespace pliant

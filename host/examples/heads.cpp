@@ -132,8 +132,9 @@ Heads make_heads() {
   heads.capture_open = posed(heads.capture, open_jaw);
 
   const PointIndex on_human(human.positions);
-  for (Index v = 0; v < heads.capture.vertex_count(); v += 12)
+  for (Index v = 0; v < heads.capture.vertex_count(); v += 12) {
     heads.capture_markers.push_back({v, on_human.nearest(heads.capture.positions[v])});
+  }
   std::vector<std::pair<Vec3, Vec3>> places{
       {kNoseTip, kSnoutTip}, {{0.16, -0.18, 0.8}, {0.22, -0.12, 1.0}}, {{0, 0.1, 0.8}, {0, 0.18, 0.9}}};
   for (const Vec3& p : {Vec3{0, -0.8, 0.7},
@@ -154,12 +155,14 @@ Heads make_heads() {
   for (Index v = 0; v < heads.head.vertex_count(); ++v) {
     const Vec3& p = heads.head.positions[v];
     if (p.y < -1.35) heads.neck.push_back(v);
-    if (v < human.vertex_count() && norm(p - human.positions[heads.pin]) > 0.6)
+    if (v < human.vertex_count() && norm(p - human.positions[heads.pin]) > 0.6) {
       heads.beyond_cheek.push_back(v);
+    }
     heads.cheek_rigidity.push_back(100 * std::pow(ramp(0.4, 0, norm(p - human.positions[heads.pin])), 3));
   }
-  for (const Vec3& p : heads.wolf.positions)
+  for (const Vec3& p : heads.wolf.positions) {
     heads.snout_rigidity.push_back(std::abs(p.x) < 0.35 ? 20 * std::pow(ramp(0.7, 1.1, p.z), 2) : 0);
+  }
   return heads;
 }
 

@@ -16,8 +16,9 @@ inline void check_fps(double fps) {
 inline void check_finite(std::span<const Vec3> positions, const std::string& file, std::size_t frame) {
   const auto bad =
       std::find_if(positions.begin(), positions.end(), [](const Vec3& p) { return !is_finite(p); });
-  if (bad != positions.end())
+  if (bad != positions.end()) {
     fail("{}: vertex {} of frame {} is NaN or infinite", file, bad - positions.begin(), frame);
+  }
 }
 
 }  // namespace pliant::io

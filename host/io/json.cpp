@@ -8,8 +8,9 @@
 namespace pliant::io {
 
 void check_json_size(std::size_t bytes, const std::string& name) {
-  if (bytes > kMaxJsonBytes)
+  if (bytes > kMaxJsonBytes) {
     fail("{}: {} bytes of JSON are past the limit of {}", name, bytes, kMaxJsonBytes);
+  }
 }
 
 Json parse_json(std::string_view text, const std::string& name) {
@@ -22,8 +23,9 @@ Json parse_json(std::string_view text, const std::string& name) {
     if (in_string) {
       if (c == '\\') ++i;
     } else if (c == '[' || c == '{') {
-      if (++depth > kMaxJsonDepth)
+      if (++depth > kMaxJsonDepth) {
         fail("{}: the JSON nests deeper than the limit of {}", name, kMaxJsonDepth);
+      }
     } else if ((c == ']' || c == '}') && depth > 0) {
       --depth;
     }
@@ -40,8 +42,9 @@ Json parse_json(std::string_view text, const std::string& name) {
 
 Json read_json(const std::filesystem::path& path) {
   std::error_code error;
-  if (const std::size_t bytes = std::filesystem::file_size(path, error); !error)
+  if (const std::size_t bytes = std::filesystem::file_size(path, error); !error) {
     check_json_size(bytes, path.string());
+  }
   return parse_json(read_text(path), path.string());
 }
 
@@ -78,8 +81,9 @@ double JsonView::number() const {
 std::size_t JsonView::count(std::size_t limit) const {
   const double value = number();
   if (value != std::trunc(value)) error("{} is not a whole number", value);
-  if (value < 0 || value >= static_cast<double>(limit))
+  if (value < 0 || value >= static_cast<double>(limit)) {
     error("{} is out of range: it must be 0 or more, and below {}", value, limit);
+  }
   return static_cast<std::size_t>(value);
 }
 
@@ -103,8 +107,9 @@ std::vector<double> JsonView::numbers(std::optional<std::size_t> expected) const
 void JsonView::allow_only(std::initializer_list<std::string_view> keys) const {
   if (!value_->is_object()) error("an object is needed here");
   for (const auto& item : value_->items()) {
-    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end())
+    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
       error("the key {} is unknown", excerpt(item.key()));
+    }
   }
 }
 

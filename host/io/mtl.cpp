@@ -76,8 +76,9 @@ std::vector<fs::path> material_library_files(const Appearance& appearance) {
   std::vector<fs::path> files;
   for (const std::string& statement : appearance.material_libraries) {
     std::vector<fs::path> words;
-    for (std::string_view rest = statement; !trimmed(rest).empty();)
+    for (std::string_view rest = statement; !trimmed(rest).empty();) {
       words.push_back(resolve(appearance.folder, take_word(rest)));
+    }
     const fs::path whole = resolve(appearance.folder, statement);
     if (is_file(whole) || std::none_of(words.begin(), words.end(), is_file)) words = {whole};
     files.insert(files.end(), words.begin(), words.end());

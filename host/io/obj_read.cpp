@@ -70,8 +70,9 @@ class ObjReader {
   }
 
   void vertex(std::string_view numbers) {
-    if (mesh_.vertex_count() == kMaxVertices)
+    if (mesh_.vertex_count() == kMaxVertices) {
       lines_.error("the vertices are past the limit of {}", kMaxVertices);
+    }
     mesh_.positions.push_back(lines_.take_point(numbers));
     if (numbers.empty()) return;
     Color color = kWhite;
@@ -108,8 +109,9 @@ class ObjReader {
     const char* const end = corner.data() + corner.size();
     std::int64_t index = 0;
     const auto [stop, error] = std::from_chars(corner.data(), end, index);
-    if (stop != end && *stop != '/')
+    if (stop != end && *stop != '/') {
       lines_.error("the corner {} is not made of whole numbers", excerpt(whole));
+    }
     const bool empty = stop == corner.data();
     corner = {stop == end ? end : stop + 1, end};
     // Some exporters write 0 for a missing UV or normal.
@@ -118,8 +120,9 @@ class ObjReader {
     if (position < 0 || position >= kNoIndex) {
       lines_.error("the {} index in {} is out of range; OBJ counts from 1", reach.noun, excerpt(whole));
     }
-    if (static_cast<std::size_t>(position) >= reach.count)
+    if (static_cast<std::size_t>(position) >= reach.count) {
       reach = {reach.noun, static_cast<std::size_t>(position) + 1, lines_.number()};
+    }
     return static_cast<Index>(position);
   }
 
@@ -139,8 +142,9 @@ class ObjReader {
       set_last(mesh_.corner_uvs, take_index(rest, word, mesh_.uvs.size(), uvs_));
       set_last(mesh_.corner_smoothing, take_index(rest, word, labels_.size(), normals_));
     }
-    if (mesh_.corners.size() > kMaxCorners)
+    if (mesh_.corners.size() > kMaxCorners) {
       lines_.error("the faces are past the limit of {} corners", kMaxCorners);
+    }
     if (mesh_.corners.size() - first < 3) lines_.error("a face needs at least three corners");
     mesh_.face_offsets.push_back(static_cast<Index>(mesh_.corners.size()));
   }
@@ -180,11 +184,13 @@ class ObjReader {
     for (Index& label : mesh_.corner_smoothing) label = label < labels_.size() ? labels_[label] : 0;
     normalize_colors(mesh_.colors);
     if (!mesh_.colors.empty()) mesh_.colors.resize(mesh_.vertex_count(), kWhite);
-    if (!appearance_.material_libraries.empty())
+    if (!appearance_.material_libraries.empty()) {
       mesh_.appearance = std::make_shared<Appearance>(std::move(appearance_));
-    if (curves_ > 0)
+    }
+    if (curves_ > 0) {
       mesh_.notes.push_back(fmt::format("{}: left out {}", lines_.name(),
                                         counted(curves_, "line or curve", "lines or curves")));
+    }
   }
 
   Lines lines_;

@@ -25,8 +25,9 @@ class OffReader {
           "the header claims {} vertices and {} faces, more than the file holds; it may be cut short",
           vertices, faces);
     }
-    if (static_cast<std::size_t>(vertices) > kMaxVertices)
+    if (static_cast<std::size_t>(vertices) > kMaxVertices) {
       lines_.error("the vertices are past the limit of {}", kMaxVertices);
+    }
     for (std::int64_t v = 0; v < vertices; ++v) vertex(next_numbers("vertices"));
     for (std::int64_t f = 0; f < faces; ++f) face(next_numbers("faces"));
     for (std::string_view line; lines_.next(line);) {
@@ -41,8 +42,9 @@ class OffReader {
     normalize_colors(mesh_.face_colors);
     if (!mesh_.face_colors.empty()) mesh_.face_colors.resize(mesh_.face_count(), kWhite);
     if (has_uvs_) mesh_.corner_uvs = mesh_.corners;
-    for (std::size_t c = 0; has_normals_ && c < mesh_.corners.size(); ++c)
+    for (std::size_t c = 0; has_normals_ && c < mesh_.corners.size(); ++c) {
       mesh_.corner_smoothing.push_back(labels_[mesh_.corners[c]]);
+    }
     return std::move(mesh_);
   }
 
@@ -76,15 +78,17 @@ class OffReader {
 
   [[nodiscard]] std::vector<double> remaining(std::string_view numbers) const {
     std::vector<double> values;
-    for (std::string_view word; !(word = take_word(numbers)).empty();)
+    for (std::string_view word; !(word = take_word(numbers)).empty();) {
       values.push_back(lines_.finite(word, "value"));
+    }
     return values;
   }
 
   static Color to_color(std::span<const double> values) {
     Color color = kWhite;
-    for (std::size_t k = 0; values.size() >= 3 && k < std::min<std::size_t>(values.size(), 4); ++k)
+    for (std::size_t k = 0; values.size() >= 3 && k < std::min<std::size_t>(values.size(), 4); ++k) {
       color[k] = to_channel(values[k]);
+    }
     return color;
   }
 

@@ -84,8 +84,9 @@ void OutputFile::write(std::string_view bytes) {
 void OutputFile::append(const OutputFile& other) {
   constexpr std::size_t kBlock = std::size_t{1} << 20U;
   const InputFile input(other.temporary_);
-  for (std::size_t at = 0; at < other.size_; at += kBlock)
+  for (std::size_t at = 0; at < other.size_; at += kBlock) {
     write(input.read(at, std::min(kBlock, other.size_ - at)));
+  }
 }
 
 void OutputFile::close() {

@@ -107,8 +107,9 @@ void Document::check_counts() const {
   std::size_t room = order_ ? rest_.size() : lines_->rest().size() + 1;
   for (const Element& element : elements_) {
     std::size_t least = 0;
-    for (const Property& property : element.properties)
+    for (const Property& property : element.properties) {
       least += order_ ? size_of(property.list.value_or(property.type)) : 2;
+    }
     if (element.count > room / least) {
       fail("{}: the header claims {} {} records, more than the file holds; it may be cut short", name_,
            element.count, excerpt(element.name));
@@ -144,11 +145,13 @@ void Document::read(const Element& element, std::vector<std::vector<double>>& va
   for (std::size_t p = 0; p < values.size(); ++p) {
     const Property& property = element.properties[p];
     const double length = property.list ? next(*property.list, element) : 1;
-    if (!(length >= 0 && length <= 1e15) || length != std::trunc(length))
+    if (!(length >= 0 && length <= 1e15) || length != std::trunc(length)) {
       fail("{}: a list has the length {}", place(), length);
+    }
     values[p].clear();
-    for (auto left = static_cast<std::size_t>(length); left > 0; --left)
+    for (auto left = static_cast<std::size_t>(length); left > 0; --left) {
       values[p].push_back(next(property.type, element));
+    }
   }
   // A record may span lines, but one that ends within a line means that the header is wrong about it.
   if (!order_ && !trimmed(rest_).empty()) {

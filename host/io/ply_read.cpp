@@ -34,8 +34,9 @@ class PlyReader {
     const auto vertices =
         std::find_if(elements.begin(), elements.end(), [](const auto& e) { return e.name == "vertex"; });
     if (vertices == elements.end()) fail("{}: there is no vertex element", document_.name());
-    if (vertices->count > kMaxVertices)
+    if (vertices->count > kMaxVertices) {
       fail("{}: the vertices are past the limit of {}", document_.name(), kMaxVertices);
+    }
     vertex_count_ = vertices->count;
     for (const ply::Element& element : elements) {
       if (&element == &*vertices) {
@@ -88,8 +89,9 @@ class PlyReader {
       document_.read(e, values_);
       mesh_.positions.push_back({values_[*x][0], values_[*y][0], values_[*z][0]});
       if (!is_finite(mesh_.positions.back())) fail("{}: vertex {} is NaN or infinite", document_.place(), i);
-      if (nx && ny && nz)
+      if (nx && ny && nz) {
         labels_.push_back(smoothing_label({values_[*nx][0], values_[*ny][0], values_[*nz][0]}));
+      }
       if (u && v) vertex_uvs_.push_back({values_[*u][0], values_[*v][0]});
       if (colors[0] && colors[1] && colors[2]) mesh_.colors.push_back(color(e, colors));
     }
@@ -143,8 +145,9 @@ class PlyReader {
     mesh_.corner_uvs.resize(mesh_.corners.size(), kNoIndex);
     for (std::size_t k = 0; k < values.size(); k += 2) {
       const Uv uv{values[k], values[k + 1]};
-      if (!std::isfinite(uv[0] + uv[1]))
+      if (!std::isfinite(uv[0] + uv[1])) {
         fail("{}: a texture coordinate is NaN or infinite", document_.place());
+      }
       const auto [entry, added] = uv_index_.try_emplace(uv, static_cast<Index>(mesh_.uvs.size()));
       if (added) mesh_.uvs.push_back(uv);
       mesh_.corner_uvs.push_back(entry->second);
@@ -158,8 +161,9 @@ class PlyReader {
       mesh_.uvs = std::move(vertex_uvs_);
       mesh_.corner_uvs = mesh_.corners;
     }
-    for (std::size_t c = 0; !labels_.empty() && c < mesh_.corners.size(); ++c)
+    for (std::size_t c = 0; !labels_.empty() && c < mesh_.corners.size(); ++c) {
       mesh_.corner_smoothing.push_back(labels_[mesh_.corners[c]]);
+    }
     normalize_colors(mesh_.colors);
     if (!mesh_.face_colors.empty()) mesh_.face_colors.resize(mesh_.face_count(), kWhite);
   }

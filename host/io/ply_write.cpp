@@ -15,8 +15,9 @@ constexpr std::string_view kColorProperties =
     "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uchar alpha\n";
 
 void append_color(std::string& bytes, const Color& color) {
-  for (const float c : color)
+  for (const float c : color) {
     append(bytes, static_cast<std::uint8_t>(std::lround(255 * std::clamp(c, 0.0F, 1.0F))));
+  }
 }
 
 bool fits_float(double value) { return std::abs(value) < 1e38 && static_cast<float>(value) == value; }
@@ -35,8 +36,9 @@ class PlyEncoder final : public MeshEncoder {
       // Normals on vertices cannot show a hard edge.
       const std::vector<Index>& normal = normals_.emplace(mesh).of_corner();
       bool smooth = true;
-      for (Index c = 0; c < mesh.corners.size(); ++c)
+      for (Index c = 0; c < mesh.corners.size(); ++c) {
         smooth = smooth && normal[c] == normal[corner_of_[mesh.corners[c]]];
+      }
       if (!smooth) normals_.reset();
     }
     encode_faces();
@@ -74,8 +76,9 @@ class PlyEncoder final : public MeshEncoder {
 
   [[nodiscard]] Notes notes() const override {
     Notes notes;
-    if (!mesh_.parts.empty())
+    if (!mesh_.parts.empty()) {
       notes.push_back(name_ + ": PLY has no place for groups or materials; OBJ and GLB have");
+    }
     if (!mesh_.extra_uvs.empty()) notes.push_back(name_ + ": PLY has no place for a second UV set; GLB has");
     return notes;
   }

@@ -15,8 +15,9 @@ std::string encode_png(std::span<const std::uint8_t> rgb, int width, int height)
     static_cast<std::string*>(context)->append(static_cast<const char*>(data),
                                                static_cast<std::size_t>(size));
   };
-  if (stbi_write_png_to_func(collect, &bytes, width, height, 3, rgb.data(), 3 * width) == 0)
+  if (stbi_write_png_to_func(collect, &bytes, width, height, 3, rgb.data(), 3 * width) == 0) {
     throw std::bad_alloc();
+  }
   return bytes;
 }
 

@@ -40,8 +40,9 @@ class CacheSource final : public FrameSource {
       fail("{}: the header claims {} of {}, more than the file holds; it may be cut short", file_.name(),
            counted(frame_count(), "frame"), counted_vertices(vertex_count()));
     }
-    if (vertex_count() > kMaxVertices)
+    if (vertex_count() > kMaxVertices) {
       fail("{}: the vertices are past the limit of {}", file_.name(), kMaxVertices);
+    }
   }
 
   [[nodiscard]] std::size_t vertex_count() const override {
@@ -53,9 +54,10 @@ class CacheSource final : public FrameSource {
   void read(std::size_t frame, std::span<Vec3> positions) override {
     const std::size_t size = layout_.scalar_size;
     const std::size_t frame_bytes = 3 * size * positions.size();
-    if (!layout_.transposed)
+    if (!layout_.transposed) {
       return decode(file_.read(layout_.offset + frame * frame_bytes, frame_bytes).data(), 3 * size, size,
                     positions);
+    }
 
     // Each coordinate is a run over all frames, so a window of frames is gathered at a time.
     const std::size_t window =
@@ -127,8 +129,9 @@ std::string_view npy_value(std::string_view header, std::string_view key, const 
 
 Layout npy_header(const InputFile& file) {
   const std::string start = file.read(0, 12);
-  if (!start.starts_with(kNpyMagic))
+  if (!start.starts_with(kNpyMagic)) {
     fail("{}: this is not a .npy file; write it with numpy.save", file.name());
+  }
   const std::size_t prefix = start[6] == 1 ? 10 : 12;
   const std::size_t length = start[6] == 1 ? load<std::uint16_t>(&start[8]) : load<std::uint32_t>(&start[8]);
   const std::string header = file.read(prefix, length);
@@ -144,8 +147,9 @@ Layout npy_header(const InputFile& file) {
       numbers.begin(), numbers.end(), [](char c) { return c == '(' || c == ')' || c == ',' || c == 'L'; },
       ' ');
   std::vector<std::int64_t> sizes;
-  for (std::string_view rest = numbers; !trimmed(rest).empty();)
+  for (std::string_view rest = numbers; !trimmed(rest).empty();) {
     sizes.push_back(parse_integer(take_word(rest)).value_or(-1));
+  }
   if (sizes.size() == 2) sizes.insert(sizes.begin(), 1);
   if (sizes.size() != 3 || sizes[2] != 3) {
     fail("{}: the array's shape is {}; it must be (frames, vertices, 3) or (vertices, 3)", file.name(),
@@ -161,8 +165,9 @@ Layout npy_header(const InputFile& file) {
 
 Layout pc2_header(const InputFile& file) {
   const std::string header = file.read(0, 32);
-  if (!header.starts_with(kPc2Magic))
+  if (!header.starts_with(kPc2Magic)) {
     fail("{}: this is not a PC2 file: it does not start with POINTCACHE2", file.name());
+  }
   return {
       .frames = load<std::int32_t>(&header[28]), .vertices = load<std::int32_t>(&header[16]), .offset = 32};
 }
@@ -213,7 +218,7 @@ std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {
   std::string header(kPc2Magic);
   append(header, std::int32_t{1});
   append(header, static_cast<std::int32_t>(request.mesh.vertex_count()));
-  append(header, 0.0F);
+  append(header, static_cast<float>(request.options.start_frame));
   append(header, 1.0F);
   append(header, static_cast<std::int32_t>(request.frame_count));
   return std::make_unique<CacheSink>(request.path, header, std::endian::little);

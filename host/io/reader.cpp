@@ -5,11 +5,20 @@
 #include "io/frame_checks.hpp"
 #include "io/sequence.hpp"
 #include "mesh/name.hpp"
+#include "mesh/numbering.hpp"
 
 namespace pliant {
 namespace {
 
 using io::Path;
+
+void check_numbering(const Mesh& pose, const Mesh* rest) {
+  if (rest == nullptr || !numbered_differently(pose, *rest)) return;
+  fail(
+      "{}: its faces show that its vertices are numbered otherwise than those of {}; export both with the "
+      "vertex order kept",
+      pose.name, name_of(*rest, "rest mesh"));
+}
 
 /// A mesh file as one frame.
 class MeshSource final : public io::FrameSource {
@@ -23,6 +32,7 @@ class MeshSource final : public io::FrameSource {
       fail("{}: the file is cut short: it has only the first {} of the {} of {}", mesh.name,
            mesh.face_count(), counted(rest->face_count(), "face"), name_of(*rest, "rest mesh"));
     }
+    check_numbering(mesh, rest);
     positions_ = std::move(mesh.positions);
   }
 
@@ -41,8 +51,9 @@ class MeshSource final : public io::FrameSource {
 Mesh read_mesh(const Path& path) {
   if (std::error_code error; !std::filesystem::exists(path, error)) {
     Notes ignored;
-    if (const Path first = io::expand_sequences({path}, ignored).front(); first != path)
+    if (const Path first = io::expand_sequences({path}, ignored).front(); first != path) {
       return read_mesh(first);
+    }
   }
   const io::Format& format = io::input_format(path);
   Mesh mesh;
@@ -108,6 +119,11 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
     if (s.files.size() == 1 || io::input_format(file.path).open != nullptr ||
         !std::filesystem::exists(file.path, error)) {
       std::unique_ptr<io::FrameSource> source = s.open(file.path);
+      const io::Format& format = io::input_format(file.path);
+      if (options.rest != nullptr && format.open != nullptr && format.read_mesh != nullptr &&
+          file.path != options.rest->name) {
+        check_numbering(read_mesh(file.path), options.rest);
+      }
       file.frame_count = source->frame_count();
       file.names = source->frame_names();
       s.vertex_count = source->vertex_count();
@@ -117,8 +133,9 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
       }
     }
     s.frame_count += file.frame_count;
-    if (s.frame_count > kMaxFrames)
+    if (s.frame_count > kMaxFrames) {
       fail("{}: the frames are past the limit of {}", file.path.string(), kMaxFrames);
+    }
   }
 }
 
@@ -151,8 +168,9 @@ Animation AnimationReader::read(std::size_t max_frames) {
   for (std::size_t f = 0; f < frames.frame_count(); ++f) {
     const State::File& file = s.files[s.file];
     if (!s.source) s.source = s.open(file.path);
-    if (s.source->frame_count() != file.frame_count)
+    if (s.source->frame_count() != file.frame_count) {
       fail("{}: the file changed while it was being read", file.path.string());
+    }
     s.source->read(s.frame_in_file, frames.frame(f));
     io::check_finite(frames.frame(f), file.path.string(), s.frame_in_file);
     skip(1);

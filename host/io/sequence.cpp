@@ -49,8 +49,9 @@ std::vector<fs::path> expand(const fs::path& path, Notes& notes) {
     for (const auto& [number, file] : found) files.push_back(file);
   } else if (path.filename().string().find_first_of("*?") != std::string::npos) {
     for (const std::string& name : names_in(path.parent_path())) {
-      if (::fnmatch(path.filename().c_str(), name.c_str(), FNM_PERIOD) == 0)
+      if (::fnmatch(path.filename().c_str(), name.c_str(), FNM_PERIOD) == 0) {
         files.push_back(path.parent_path() / name);
+      }
     }
   } else {
     return {path};
@@ -67,8 +68,9 @@ std::optional<NumberedName> NumberedName::parse(const fs::path& path) {
     const std::size_t end = name.find_first_not_of(kDigits, at + 1);
     // "%20d" is a URL's space before a d, not a width.
     if (end == std::string::npos || name[end] != 'd' || end - at > 3 ||
-        (end - at == 3 && name[at + 1] != '0'))
+        (end - at == 3 && name[at + 1] != '0')) {
       continue;
+    }
     NumberedName pattern;
     pattern.folder_ = path.parent_path();
     pattern.prefix_ = name.substr(0, at);
@@ -87,8 +89,9 @@ std::vector<std::pair<std::size_t, fs::path>> NumberedName::existing() const {
   std::vector<std::pair<std::size_t, fs::path>> files;
   for (const std::string& name : names_in(folder_)) {
     if (name.size() <= prefix_.size() + suffix_.size() || !name.starts_with(prefix_) ||
-        !name.ends_with(suffix_))
+        !name.ends_with(suffix_)) {
       continue;
+    }
     const std::string digits = name.substr(prefix_.size(), name.size() - prefix_.size() - suffix_.size());
     const std::optional<std::int64_t> number = parse_integer(digits);
     if (!number || !is_digit(digits[0])) continue;

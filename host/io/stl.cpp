@@ -20,8 +20,9 @@ constexpr std::size_t kFacetSize = 50;
 void end_face(Mesh& mesh) { mesh.face_offsets.push_back(static_cast<Index>(mesh.positions.size())); }
 
 Mesh read_binary(std::string_view bytes, const std::string& name) {
-  if (bytes.size() < kHeaderSize)
+  if (bytes.size() < kHeaderSize) {
     fail("{}: the file is cut short, or is not STL: it ends within the header", name);
+  }
   const std::size_t facets = load<std::uint32_t>(&bytes[80]);
   if (const std::size_t held = (bytes.size() - kHeaderSize) / kFacetSize; facets > held) {
     fail("{}: the header claims {}, but the file holds {}; it is cut short, or is not STL", name,
@@ -34,8 +35,9 @@ Mesh read_binary(std::string_view bytes, const std::string& name) {
     for (std::size_t k = 1; k <= 3; ++k) {
       const char* at = &bytes[kHeaderSize + f * kFacetSize + 12 * k];
       mesh.positions.push_back({load<float>(at), load<float>(at + 4), load<float>(at + 8)});
-      if (!is_finite(mesh.positions.back()))
+      if (!is_finite(mesh.positions.back())) {
         fail("{}: triangle {} has a NaN or infinite coordinate", name, f);
+      }
     }
     end_face(mesh);
   }
@@ -51,8 +53,9 @@ Mesh read_ascii(std::string_view text, const std::string& name) {
     const std::string key = lower_case(take_word(line));
     const std::size_t corners = mesh.positions.size() - mesh.face_offsets.back();
     if (key == "vertex") {
-      if (mesh.positions.size() == kMaxCorners)
+      if (mesh.positions.size() == kMaxCorners) {
         lines.error("the faces are past the limit of {} corners", kMaxCorners);
+      }
       std::string_view numbers = lines.numbers(line);
       mesh.positions.push_back(lines.take_point(numbers));
     } else if (key == "endloop" ||

@@ -26,8 +26,9 @@ std::string plain(std::string_view line) {
                                  {"\u201D", "\""},
                                  {"\uFEFF", ""},
                                  {"\u200B", ""}}) {
-    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos;)
+    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos;) {
       text.replace(at, from.size(), to);
+    }
   }
   return text;
 }
@@ -58,8 +59,9 @@ std::vector<Line> content_lines(std::string_view text) {
     // "#N/A" and "#REF!" are a spreadsheet's errors, not comments.
     std::size_t comment = bare.find('#');
     for (const std::string_view error : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NAME?"}) {
-      if (comment != std::string::npos && bare.compare(comment, error.size(), error) == 0)
+      if (comment != std::string::npos && bare.compare(comment, error.size(), error) == 0) {
         comment = std::string::npos;
+      }
     }
     line.resize(std::min({line.size(), comment, bare.find("//"), bare.starts_with('%') ? 0 : line.size()}));
     if (line.find_first_not_of(" \t\",;") != std::string::npos && !line.starts_with("sep=")) {
@@ -82,8 +84,9 @@ char find_separator(const std::vector<Line>& lines, const std::string& name, Tab
     return std::any_of(first, lines.end(), [&](const Line& l) { return has(l, c); });
   };
   if (any(';')) return ';';
-  if (!any(','))
+  if (!any(',')) {
     return std::all_of(first, lines.end(), [&](const Line& l) { return has(l, '\t'); }) ? '\t' : ' ';
+  }
 
   for (auto line = first; line != lines.end(); ++line) {
     if (!has_ambiguous_comma(outside_quotes(line->text))) continue;
@@ -175,8 +178,9 @@ void Table::take_header(std::vector<Row>& rows) {
     // A row of units adds to the names above it; a wider or narrower row replaces a title.
     const bool units = header_.size() == row->cells.size() && header_.size() > 3;
     header_.resize(row->cells.size());
-    for (std::size_t c = 0; c < header_.size(); ++c)
+    for (std::size_t c = 0; c < header_.size(); ++c) {
       header_[c] = (units ? header_[c] + ' ' : "") + lower_case(row->cells[c]);
+    }
   }
   rows.erase(rows.begin(), row);
 }
@@ -198,8 +202,9 @@ std::size_t Table::number_count(const Row& row) {
 }
 
 double Table::number(const Row& row, std::size_t column, std::string_view what) const {
-  if (column >= row.cells.size() || row.cells[column].empty())
+  if (column >= row.cells.size() || row.cells[column].empty()) {
     fail("{}: the {} is missing", place(row), what);
+  }
   const std::optional<double> value = cell_value(row.cells[column]);
   if (value && std::isfinite(*value)) return *value;
   fail("{}: the {} {} is {}", place(row), what, excerpt(row.cells[column]),
@@ -214,13 +219,16 @@ Index Table::index(const Row& row, std::size_t column, std::string_view what) co
   // "1.000" is 1 to some readers and 1000 to others.
   const std::size_t mark = cell.find_first_of(".,");
   const bool grouped = mark != std::string::npos && cell.size() - mark == 4 && mark <= 3 && value >= 1;
-  if (grouped)
+  if (grouped) {
     fail("{}: the {} {} may have a thousands separator; write it with digits alone", place(row), what,
          excerpt(cell));
-  if (value != std::trunc(value))
+  }
+  if (value != std::trunc(value)) {
     fail("{}: the {} {} is not a whole number", place(row), what, excerpt(cell));
-  if (value < 0 || value >= kNoIndex)
+  }
+  if (value < 0 || value >= kNoIndex) {
     fail("{}: the {} {} is out of range; they start at 0", place(row), what, excerpt(cell));
+  }
   return static_cast<Index>(value);
 }
 

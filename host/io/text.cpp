@@ -195,8 +195,9 @@ double Lines::finite(std::string_view word, std::string_view what) const {
 std::int64_t Lines::integer(std::string_view word, std::string_view what) const {
   if (const std::optional<std::int64_t> value = parse_integer(word)) return *value;
   const double value = finite(word, what);
-  if (value != std::trunc(value) || std::abs(value) > 1e15)
+  if (value != std::trunc(value) || std::abs(value) > 1e15) {
     error("the {} {} is not a whole number in range", what, excerpt(word));
+  }
   return static_cast<std::int64_t>(value);
 }
 

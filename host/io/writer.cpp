@@ -14,7 +14,9 @@ using io::Path;
 class MeshFilesSink final : public io::FrameSink {
  public:
   MeshFilesSink(const io::SinkRequest& request, const io::Format& format)
-      : path_(request.path), pattern_(io::NumberedName::parse(request.path)) {
+      : path_(request.path),
+        pattern_(io::NumberedName::parse(request.path)),
+        start_(request.options.start_frame) {
     if (!pattern_ && request.frame_count > 1) {
       fail(
           "{}: this format holds one frame, and there are {}; write a sequence such as {}, or .glb, .pc2, "
@@ -36,18 +38,19 @@ class MeshFilesSink final : public io::FrameSink {
   Notes commit() override {
     for (io::OutputFile& file : files_) file.commit();
     Notes notes = encoder_->notes();
-    if (std::error_code error; pattern_ && std::filesystem::exists((*pattern_)(written_), error)) {
+    if (std::error_code error; pattern_ && std::filesystem::exists((*pattern_)(start_ + written_), error)) {
       notes.push_back(fmt::format("{} and any later files are left from an earlier, longer sequence",
-                                  (*pattern_)(written_).string()));
+                                  (*pattern_)(start_ + written_).string()));
     }
     return notes;
   }
 
  private:
-  void open_next() { files_.emplace_back(pattern_ ? (*pattern_)(files_.size()) : path_); }
+  void open_next() { files_.emplace_back(pattern_ ? (*pattern_)(start_ + files_.size()) : path_); }
 
   Path path_;
   std::optional<io::NumberedName> pattern_;
+  std::size_t start_;
   std::unique_ptr<io::MeshEncoder> encoder_;
   std::deque<io::OutputFile> files_;
   std::size_t written_ = 0;
@@ -70,12 +73,14 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   const io::Format& format = io::output_format(path);
   validate(mesh);
   io::check_fps(options.fps);
-  if (frame_count == 0 || frame_count > kMaxFrames)
+  if (frame_count == 0 || frame_count > kMaxFrames) {
     fail("{}: there are {} frames to write; the limits are 1 and {}", name, frame_count, kMaxFrames);
+  }
   if (const std::size_t shapes = options.blendshape_names.size(); shapes > 0) {
     if (format.extension != ".glb") fail("{}: only .glb holds blendshapes", name);
-    if (shapes != frame_count)
+    if (shapes != frame_count) {
       fail("{}: there are {} blendshape names for {}", name, shapes, counted(frame_count, "frame"));
+    }
   }
   const io::SinkRequest request{path, mesh, frame_count, options};
   if (format.sink == nullptr) {
@@ -93,8 +98,9 @@ AnimationWriter::~AnimationWriter() = default;
 
 void AnimationWriter::write(std::span<const Vec3> frame) {
   State& s = *state_;
-  if (s.written == s.frame_count || !s.sink)
+  if (s.written == s.frame_count || !s.sink) {
     fail("{}: it was opened for {}, and takes no more", s.name, counted(s.frame_count, "frame"));
+  }
   if (frame.size() != s.vertex_count) {
     fail("{}: frame {} has {}, but the mesh has {}", s.name, s.written, counted_vertices(frame.size()),
          s.vertex_count);
@@ -113,8 +119,9 @@ void AnimationWriter::write(const Animation& frames) {
 
 Notes AnimationWriter::commit() {
   State& s = *state_;
-  if (s.written != s.frame_count)
+  if (s.written != s.frame_count) {
     fail("{}: only {} of {} were written", s.name, s.written, counted(s.frame_count, "frame"));
+  }
   if (!s.sink) fail("{}: it was already committed", s.name);
   return std::exchange(s.sink, nullptr)->commit();
 }

@@ -18,14 +18,16 @@ void count_edges(const Mesh& mesh, MeshReport& report) {
   uses.reserve(mesh.corners.size());
   for (std::size_t f = 0; f < mesh.face_count(); ++f) {
     const auto face = mesh.face(f);
-    for (Index k = 0; k < face.size(); ++k)
+    for (Index k = 0; k < face.size(); ++k) {
       uses.emplace_back(face[k], face[(k + 1) % face.size()], mesh.face_offsets[f] + k);
+    }
   }
   for_each_edge(std::move(uses), [&](std::span<const EdgeUse> edge) {
     if (edge.size() == 1) ++report.boundary_edges;
     if (edge.size() > 2) ++report.non_manifold_edges;
-    if (edge.size() == 2 && mesh.corners[edge[0].corner] == mesh.corners[edge[1].corner])
+    if (edge.size() == 2 && mesh.corners[edge[0].corner] == mesh.corners[edge[1].corner]) {
       ++report.clashing_edges;
+    }
   });
 }
 

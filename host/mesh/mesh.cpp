@@ -34,16 +34,18 @@ void validate_faces(const Mesh& mesh, const std::string& name) {
 
 void validate_attributes(const Mesh& mesh, const std::string& name) {
   const auto check_size = [&](std::string_view array, std::size_t size, std::size_t wanted) {
-    if (size != 0 && size != wanted)
+    if (size != 0 && size != wanted) {
       fail("{}: {} has {} entries, where {} are needed", name, array, size, wanted);
+    }
   };
   check_size("corner_uvs", mesh.corner_uvs.size(), mesh.corners.size());
   check_size("corner_smoothing", mesh.corner_smoothing.size(), mesh.corners.size());
   check_size("colors", mesh.colors.size(), mesh.vertex_count());
   check_size("face_colors", mesh.face_colors.size(), mesh.face_count());
   for (const Index uv : mesh.corner_uvs) {
-    if (uv != kNoIndex && uv >= mesh.uvs.size())
+    if (uv != kNoIndex && uv >= mesh.uvs.size()) {
       fail("{}: a corner uses UV {}, but there are {}", name, uv, mesh.uvs.size());
+    }
   }
   const auto check_finite = [&](std::string_view what, const auto& values) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -56,8 +58,9 @@ void validate_attributes(const Mesh& mesh, const std::string& name) {
   check_finite("colour", mesh.colors);
   check_finite("face colour", mesh.face_colors);
   for (const std::vector<Uv>& set : mesh.extra_uvs) {
-    if (set.size() != mesh.vertex_count())
+    if (set.size() != mesh.vertex_count()) {
       fail("{}: each of extra_uvs needs an entry for every vertex", name);
+    }
     check_finite("extra UV", set);
   }
 }
@@ -75,11 +78,13 @@ void Mesh::add_face(std::span<const Index> vertices) {
 void validate(const Mesh& mesh) {
   const std::string name = name_of(mesh, "mesh");
   if (mesh.positions.empty()) fail("{}: there are no vertices", name);
-  if (mesh.vertex_count() > kMaxVertices)
+  if (mesh.vertex_count() > kMaxVertices) {
     fail("{}: the vertices are past the limit of {}", name, kMaxVertices);
+  }
   const auto bad = std::find_if_not(mesh.positions.begin(), mesh.positions.end(), is_finite);
-  if (bad != mesh.positions.end())
+  if (bad != mesh.positions.end()) {
     fail("{}: vertex {} is NaN or infinite", name, bad - mesh.positions.begin());
+  }
   validate_faces(mesh, name);
   validate_attributes(mesh, name);
 }

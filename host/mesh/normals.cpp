@@ -15,8 +15,9 @@ Normals::Normals(const Mesh& mesh) : mesh_(mesh), of_corner_(mesh.corners), coun
   const std::vector<Index> place = equal_points(mesh.positions);
   std::vector<std::tuple<Index, Index, Index>> keys;
   keys.reserve(mesh.corners.size());
-  for (Index c = 0; c < mesh.corners.size(); ++c)
+  for (Index c = 0; c < mesh.corners.size(); ++c) {
     keys.emplace_back(place[mesh.corners[c]], mesh.corner_smoothing[c], c);
+  }
   std::sort(keys.begin(), keys.end());
   count_ = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {

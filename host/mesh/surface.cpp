@@ -59,11 +59,13 @@ void number_nodes(std::span<const Vec3> positions, std::span<const Index> repres
       ++(surface.node_of[v] == kNoIndex ? unused : joined);
     }
   }
-  for (Triangle& t : surface.triangles)
+  for (Triangle& t : surface.triangles) {
     t = {surface.node_of[t[0]], surface.node_of[t[1]], surface.node_of[t[2]]};
+  }
 
-  if (joined > 0)
+  if (joined > 0) {
     surface.repairs.push_back(fmt::format("joined {} along seams for the solve", counted_vertices(joined)));
+  }
   if (unused > 0) {
     surface.repairs.push_back(
         fmt::format("{} in no usable face will follow the nearest triangle", counted_vertices(unused)));
@@ -130,16 +132,17 @@ Bounds used_bounds(std::span<const Vec3> positions, std::span<const Triangle> tr
 }
 
 Surface make_surface(const std::string& name, std::span<const Vec3> positions,
-                     std::span<const Triangle> triangles, Weld weld, std::span<const Vec3> twin) {
-  if (triangles.empty())
+                     std::span<const Triangle> triangles, Weld weld, const SeamHints& hints) {
+  if (triangles.empty()) {
     fail("{}: there are no faces, and this job needs a surface; is the file cut short?", name);
+  }
   Surface surface;
   surface.bounds = used_bounds(positions, triangles);
   const double size = surface.bounds.diagonal();
   if (size != 0 && !(size > 1e-30 && size < 1e30)) {
     fail("{}: the mesh is {:g} across, outside the limits of 1e-30 to 1e30; change its units", name, size);
   }
-  const Welding welding = weld_seams(positions, triangles, weld, twin);
+  const Welding welding = weld_seams(positions, triangles, weld, hints);
   select_triangles(positions, triangles, welding.representative, surface);
   if (surface.triangles.empty()) fail("{}: no face has any area", name);
   number_nodes(positions, welding.representative, surface);
@@ -157,27 +160,29 @@ void flip(Surface& surface, Index triangle) {
   std::swap(surface.neighbours[triangle][0], surface.neighbours[triangle][2]);
 }
 
+double roundness(const Surface& surface, std::span<const Index> triangles) {
+  const Vec3 origin = surface.corners(triangles[0]).centre();
+  double area = 0;
+  double volume = 0;
+  Vec3 moment;
+  Vec3 opening;
+  for (const Index t : triangles) {
+    const Corners corners = surface.corners(t);
+    area += corners.area();
+    moment += corners.area() * (corners.centre() - origin);
+    opening += corners.area_vector();
+    volume += dot(corners.centre() - origin, corners.area_vector());
+  }
+  return (volume - dot(moment / area, opening)) / (3 * area * std::sqrt(area));
+}
+
 void orient_outward(Surface& surface) {
   std::vector<char> done(surface.triangles.size());
   for (Index seed = 0; seed < surface.triangles.size(); ++seed) {
     if (done[seed] != 0) continue;
     const auto [patch, flipped] = wind_alike(surface, seed, done);
-    const Vec3 origin = surface.corners(seed).centre();
-    double area = 0;
-    double volume = 0;
-    Vec3 moment;
-    Vec3 opening;
-    for (const Index t : patch) {
-      const Corners corners = surface.corners(t);
-      area += corners.area();
-      moment += corners.area() * (corners.centre() - origin);
-      opening += corners.area_vector();
-      volume += dot(corners.centre() - origin, corners.area_vector());
-    }
-    // About the patch's own centre, which makes the sign meaningful for an open shell too.
-    volume -= dot(moment / area, opening);
-    const bool flat = std::abs(volume) < 1e-3 * area * std::sqrt(area);
-    if (flat ? 2 * flipped <= patch.size() : volume > 0) continue;
+    const double round = roundness(surface, patch);
+    if (std::abs(round) < 1e-3 ? 2 * flipped <= patch.size() : round > 0) continue;
     for (const Index t : patch) flip(surface, t);
   }
 }

@@ -7,6 +7,7 @@
 
 #include "mesh/bounds.hpp"
 #include "mesh/triangle.hpp"
+#include "mesh/weld.hpp"
 #include "pliant/io.hpp"
 #include "pliant/rigidity.hpp"
 
@@ -41,9 +42,13 @@ struct Surface {
 /// The box around the vertices that `triangles` use.
 Bounds used_bounds(std::span<const Vec3> positions, std::span<const Triangle> triangles);
 
-/// Throws `InputError`, naming `name`, if no triangle is usable. `twin` is as in `weld_seams`.
+/// Throws `InputError`, naming `name`, if no triangle is usable.
 Surface make_surface(const std::string& name, std::span<const Vec3> positions,
-                     std::span<const Triangle> triangles, Weld weld, std::span<const Vec3> twin = {});
+                     std::span<const Triangle> triangles, Weld weld, const SeamHints& hints = {});
+
+/// The signed volume of these triangles about their own centre, over area^1.5: 0.094 for a sphere with its
+/// normals outwards, and 0 for a flat sheet.
+double roundness(const Surface& surface, std::span<const Index> triangles);
 
 /// Winds each piece's triangles the same way round, with normals facing out where the piece has an inside.
 void orient_outward(Surface& surface);

@@ -99,8 +99,9 @@ void split_quad(const Mesh& mesh, Index first, std::vector<Triangle>& triangles)
 Vec3 polygon_normal(std::span<const Vec3> positions, std::span<const Index> face) {
   Vec3 sum;
   const Vec3& origin = positions[face[0]];
-  for (std::size_t i = 2; i < face.size(); ++i)
+  for (std::size_t i = 2; i < face.size(); ++i) {
     sum += cross(positions[face[i - 1]] - origin, positions[face[i]] - origin);
+  }
   return sum;
 }
 

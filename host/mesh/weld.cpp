@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "core/disjoint_sets.hpp"
@@ -15,11 +16,13 @@
 namespace pliant {
 namespace {
 
-constexpr double kTolerance = 1e-6;
+constexpr double kLeastTolerance = 1e-6;
+constexpr double kMostTolerance = 1e-4;
+constexpr double kEdgeTolerance = 0.02;
 
 /// For each boundary vertex, a label that it shares with the ones at the same place.
 std::vector<Index> places(std::span<const Vec3> positions, std::span<const Index> vertices,
-                          double tolerance) {
+                          std::span<const double> tolerances) {
   std::vector<Vec3> points;
   for (const Index v : vertices) points.push_back(positions[v]);
   const std::vector<Index> equal = equal_points(points);
@@ -36,6 +39,7 @@ std::vector<Index> places(std::span<const Vec3> positions, std::span<const Index
   std::array<Index, 6> buffer{};
   for (const Index i : distinct) {
     for (const Index near : index.nearest(points[i], buffer)) {
+      const double tolerance = std::min(tolerances[vertices[i]], tolerances[vertices[distinct[near]]]);
       if (norm(index.points()[near] - points[i]) <= tolerance) sets.join(i, distinct[near]);
     }
   }
@@ -50,7 +54,7 @@ class Welder {
       : positions_(positions),
         triangles_(triangles),
         twin_(twin),
-        twin_tolerance_(kTolerance * diagonal(twin)) {
+        twin_tolerance_(kMostTolerance * diagonal(twin)) {
     std::vector<Index> vertices;
     for_each_edge(edge_uses(triangles), [&](std::span<const EdgeUse> uses) {
       if (uses.size() > 1) return;
@@ -63,12 +67,20 @@ class Welder {
     for (const Triangle& t : triangles) {
       for (const Index v : t) bounds.add(positions[v]);
     }
-    place_ = places(positions, vertices, kTolerance * bounds.diagonal());
+    std::vector<double> tolerances(positions.size(), kMostTolerance * bounds.diagonal());
+    const double least = kLeastTolerance * bounds.diagonal();
+    for (Index e = 0; e < boundary_.size(); ++e) {
+      const double tolerance =
+          std::max(least, kEdgeTolerance * norm(positions[end(e, 1)] - positions[end(e, 0)]));
+      for (const Index v : {end(e, 0), end(e, 1)}) tolerances[v] = std::min(tolerances[v], tolerance);
+    }
+    place_ = places(positions, vertices, tolerances);
 
     partner_.assign(boundary_.size(), kNoIndex);
     std::vector<EdgeUse> by_place;
-    for (Index e = 0; e < boundary_.size(); ++e)
+    for (Index e = 0; e < boundary_.size(); ++e) {
       by_place.emplace_back(place_[end(e, 0)], place_[end(e, 1)], e);
+    }
     for_each_edge(std::move(by_place), [&](std::span<const EdgeUse> uses) { pair_up(uses); });
   }
 
@@ -97,8 +109,9 @@ class Welder {
       around.try_emplace(pieces.find(end(e, 0)));
     }
     for (Index v = 0; v < positions_.size() && !around.empty(); ++v) {
-      if (const auto piece = around.find(pieces.find(v)); piece != around.end())
+      if (const auto piece = around.find(pieces.find(v)); piece != around.end()) {
         piece->second.add(positions_[v]);
+      }
     }
     std::erase_if(slits, [&](const auto& slit) {
       const Index piece = pieces.find(slit.first);
@@ -108,6 +121,26 @@ class Welder {
       if (slits.contains(loops.find(end(e, 0)))) partner_[e] = kNoIndex;
     }
     return slits.size();
+  }
+
+  /// Returns the number of slits that the parted edges make up.
+  std::size_t part(const std::function<bool(Index, Index, const Vec3&)>& keep_apart) {
+    DisjointSets slits(positions_.size());
+    std::vector<Index> parted;
+    for (Index e = 0; e < boundary_.size(); ++e) {
+      const Index other = partner_[e];
+      if (other == kNoIndex || other < e) continue;
+      if (!keep_apart(boundary_[e] / 3, boundary_[other] / 3,
+                      normalized(positions_[end(e, 1)] - positions_[end(e, 0)]))) {
+        continue;
+      }
+      partner_[e] = partner_[other] = kNoIndex;
+      slits.join(place_[end(e, 0)], place_[end(e, 1)]);
+      parted.push_back(place_[end(e, 0)]);
+    }
+    std::set<Index> distinct;
+    for (const Index place : parted) distinct.insert(slits.find(place));
+    return distinct.size();
   }
 
   void join(DisjointSets& sets) const {
@@ -185,12 +218,13 @@ std::vector<Index> equal_points(std::span<const Vec3> points) {
 }
 
 Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> triangles, Weld mode,
-                   std::span<const Vec3> twin) {
+                   const SeamHints& hints) {
   Welding welding;
   DisjointSets sets(positions.size());
   if (mode != Weld::kNone) {
-    Welder welder(positions, triangles, twin);
+    Welder welder(positions, triangles, hints.twin);
     if (mode == Weld::kAuto) welding.slits = welder.keep_slits_open();
+    if (mode == Weld::kAuto && hints.keep_apart) welding.slits += welder.part(hints.keep_apart);
     welder.join(sets);
   }
   welding.representative = sets.representatives();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,11 +19,17 @@ struct Welding {
   std::size_t slits = 0;
 };
 
-/// Joins the ends of boundary edges that lie on each other, to within 1e-6 of the diagonal.
-///
-/// Only boundary edges are joined, so closed surfaces that touch stay apart. If `twin` holds other positions
-/// for the same vertices, the edges have to coincide there too.
+/// What another mesh knows about which coincident edges are seams.
+struct SeamHints {
+  /// Other positions for the same vertices, in which the edges have to coincide too.
+  std::span<const Vec3> twin{};
+  /// Whether two triangles that meet along this direction must stay apart, under `Weld::kAuto`.
+  std::function<bool(Index, Index, const Vec3&)> keep_apart{};
+};
+
+/// Joins the ends of boundary edges that lie on each other, to within 2% of the edges there; and in any case
+/// to between 1e-6 and 1e-4 of the diagonal. Closed surfaces that touch have no such edges, and stay apart.
 Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> triangles, Weld mode,
-                   std::span<const Vec3> twin = {});
+                   const SeamHints& hints = {});
 
 }  // namespace pliant

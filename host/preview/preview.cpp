@@ -86,8 +86,9 @@ class Sheet {
     for (int y = 0; y < height; ++y) {
       for (int x = 0; x < width; ++x) {
         Vec3 sum;
-        for (int k = 0; k < kOversampling * kOversampling; ++k)
+        for (int k = 0; k < kOversampling * kOversampling; ++k) {
           sum += tile.at(kOversampling * x + k % kOversampling, kOversampling * y + k / kOversampling);
+        }
         set(left + x, top + height - 1 - y, sum / (kOversampling * kOversampling));
       }
     }
@@ -105,8 +106,9 @@ class Sheet {
                                           static_cast<int>(quads.size() * sizeof(quads[0])));
     for (const auto& quad : std::span(quads).first(static_cast<std::size_t>(count))) {
       for (int y = zoom * static_cast<int>(quad[0].y); y < zoom * static_cast<int>(quad[2].y); ++y) {
-        for (int x = zoom * static_cast<int>(quad[0].x); x < zoom * static_cast<int>(quad[2].x); ++x)
+        for (int x = zoom * static_cast<int>(quad[0].x); x < zoom * static_cast<int>(quad[2].x); ++x) {
           set(left + x, top + y, {0.08, 0.08, 0.09});
+        }
       }
     }
   }
@@ -143,21 +145,25 @@ void check(const std::filesystem::path& path, const Mesh& mesh, const Animation&
   const std::string name = path.string();
   validate(mesh);
   if (io::extension_of(path) != ".png") fail("{}: a preview is written as .png", name);
-  if (frames.frame_count() == 0 || frames.frame_count() > kMaxPreviewFrames)
+  if (frames.frame_count() == 0 || frames.frame_count() > kMaxPreviewFrames) {
     fail("{}: a sheet takes 1 to {} frames", name, kMaxPreviewFrames);
+  }
   if (frames.vertex_count() != mesh.vertex_count()) {
     fail("{}: the frames have {}, but the mesh has {}", name, counted_vertices(frames.vertex_count()),
          mesh.vertex_count());
   }
-  if (options.tile_size < 16 || options.tile_size > 2048)
+  if (options.tile_size < 16 || options.tile_size > 2048) {
     fail("{}: a tile's size must lie between 16 and 2048", name);
+  }
   if (frames.frame_count() * static_cast<std::size_t>(options.tile_size * options.tile_size) > 100'000'000) {
     fail("{}: the sheet is past the limit of 100 million pixels; use fewer or smaller tiles", name);
   }
-  if (options.columns < 0 || !std::isfinite(options.azimuth + options.elevation))
+  if (options.columns < 0 || !std::isfinite(options.azimuth + options.elevation)) {
     fail("{}: the columns or the view are not valid", name);
-  if (!options.labels.empty() && options.labels.size() != frames.frame_count())
+  }
+  if (!options.labels.empty() && options.labels.size() != frames.frame_count()) {
     fail("{}: each frame needs one label", name);
+  }
   for (std::size_t f = 0; f < frames.frame_count(); ++f) io::check_finite(frames.frame(f), name, f);
   if (!(diagonal(frames.positions()) < 1e100)) fail("{}: the coordinates are too large to draw", name);
 }

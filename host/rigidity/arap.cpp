@@ -20,8 +20,9 @@ constexpr std::array<Vec3, 3> kGuide{{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}};
 std::shared_ptr<const rigidity::Plan> make_arap_plan(const Mesh& mesh, const RigidityOptions& options) {
   validate(mesh);
   if (options.handles.empty()) fail("{}: there is no handle to move it by", name_of(mesh, "mesh"));
-  if (!options.animation_weight.is_default())
+  if (!options.animation_weight.is_default()) {
     fail("an animation weight needs a source to follow; use a transfer");
+  }
   Mesh guide{.positions = {kGuide.begin(), kGuide.end()}};
   guide.add_face({0, 1, 2});
   Correspondence map{.source_vertex_count = 3,

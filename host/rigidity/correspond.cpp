@@ -4,19 +4,25 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/similarity.hpp"
+
 #include "mesh/name.hpp"
+#include "mesh/numbering.hpp"
 #include "mesh/triangulate.hpp"
+#include "rigidity/alignment.hpp"
 #include "rigidity/fit.hpp"
-#include "rigidity/map.hpp"
 
 namespace pliant {
 namespace {
 
 using rigidity::SurfaceFit;
 
-Correspondence pair_same_faces(const Mesh& source, const Mesh& target) {
-  if (!same_faces(source, target)) {
+/// The target takes the source's triangles, so its own may be wound or split otherwise.
+Correspondence pair_same_faces(const Mesh& source, const Mesh& target, Alignment mode) {
+  const bool same_counts =
+      source.vertex_count() == target.vertex_count() &&
+      first_triangle(source, source.face_count()) == first_triangle(target, target.face_count());
+  if (!same_faces(source, target) &&
+      !(same_counts && shared_edges(triangulate(source), triangulate(target)) > 0.6)) {
     fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
          name_of(source, "source"), counted_vertices(source.vertex_count()),
          counted(source.face_count(), "face"), name_of(target, "target"),
@@ -29,33 +35,8 @@ Correspondence pair_same_faces(const Mesh& source, const Mesh& target) {
   map.target_triangles = map.source_triangles;
   for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
 
-  std::vector<char> used(source.vertex_count());
-  for (const Index v : source.corners) used[v] = 1;
-  std::vector<Vec3> from;
-  std::vector<Vec3> to;
-  for (std::size_t v = 0; v < used.size(); ++v) {
-    if (used[v] == 0) continue;
-    from.push_back(source.positions[v]);
-    to.push_back(target.positions[v]);
-  }
-  map.alignment = fit_alignment(from, to).value_or(Similarity{});
+  rigidity::align(source, target, {}, mode, map);
   return map;
-}
-
-Similarity align_markers(const Mesh& source, const Mesh& target, std::span<const Marker> markers) {
-  std::vector<Vec3> from;
-  std::vector<Vec3> to;
-  for (std::size_t m = 0; m < markers.size(); ++m) {
-    rigidity::check_marker(fmt::format("marker {}", m), markers[m], source, target);
-    from.push_back(source.positions[markers[m].source]);
-    to.push_back(target.positions[markers[m].target]);
-  }
-  const std::optional<Similarity> alignment = fit_alignment(from, to);
-  if (!alignment) {
-    fail("{} cannot align {} with {}: give at least three that are not on one line",
-         counted(markers.size(), "marker"), name_of(source, "source"), name_of(target, "target"));
-  }
-  return *alignment;
 }
 
 /// The node nearest to a vertex, which is its own unless it is in no usable face.
@@ -87,8 +68,9 @@ void face_like(Surface& target, const TriangleIndex& source) {
 bool beyond_border(const Surface& surface, const TriangleIndex& index, const std::vector<char>& on_border,
                    const TriangleIndex::Hit& hit, const Vec3& point) {
   const Triangle& nodes = surface.triangles[hit.triangle];
-  if (std::none_of(nodes.begin(), nodes.end(), [&](Index node) { return on_border[node] != 0; }))
+  if (std::none_of(nodes.begin(), nodes.end(), [&](Index node) { return on_border[node] != 0; })) {
     return false;
+  }
   const double across = norm(cross(point - hit.point, index.normal(hit.triangle)));
   return across > 0.5 * hit.distance + 1e-9;
 }
@@ -99,8 +81,9 @@ std::vector<Index> nearest_triangles(const Surface& from, const Surface& to, dou
   std::vector<char> on_border(to.positions.size());
   for (std::size_t t = 0; t < to.triangles.size(); ++t) {
     for (std::size_t k = 0; k < 3; ++k) {
-      if (to.neighbours[t][k] == kNoIndex)
+      if (to.neighbours[t][k] == kNoIndex) {
         on_border[to.triangles[t][k]] = on_border[to.triangles[t][(k + 1) % 3]] = 1;
+      }
     }
   }
   std::vector<Index> nearest(from.triangles.size(), kNoIndex);
@@ -117,21 +100,28 @@ std::vector<Index> nearest_triangles(const Surface& from, const Surface& to, dou
 std::vector<Correspondence::Pair> pair_triangles(const Surface& source, const Surface& target,
                                                  double max_distance) {
   std::vector<Correspondence::Pair> pairs;
-  // A piece that no source triangle picks, such as teeth behind a captured skin, is better carried along
-  // whole than deformed like the skin.
-  std::vector<char> picked(target.piece_count);
+  // A piece that the source hardly covers, such as teeth or an eyeball behind a captured skin, is better
+  // carried along whole than deformed like the skin.
+  constexpr double kLeastCover = 0.1;
+  std::vector<double> cover(target.piece_count);
+  std::vector<double> area(target.piece_count);
+  double source_area = 0;
   const std::vector<Index> forward = nearest_triangles(source, target, max_distance);
-  for (Index s = 0; s < forward.size(); ++s) {
-    if (forward[s] == kNoIndex) continue;
-    pairs.push_back({source.origin[s], target.origin[forward[s]]});
-    picked[target.piece_of_triangle(forward[s])] = 1;
-  }
   const std::vector<Index> backward = nearest_triangles(target, source, max_distance);
-  for (Index t = 0; t < backward.size(); ++t) {
-    if (backward[t] != kNoIndex && picked[target.piece_of_triangle(t)] != 0) {
-      pairs.push_back({source.origin[backward[t]], target.origin[t]});
-    }
+  for (Index s = 0; s < forward.size(); ++s) {
+    source_area += source.corners(s).area();
+    if (forward[s] != kNoIndex) cover[target.piece_of_triangle(forward[s])] += source.corners(s).area();
   }
+  for (Index t = 0; t < backward.size(); ++t) area[target.piece_of_triangle(t)] += target.corners(t).area();
+  const auto add = [&](Index s, Index t) {
+    if (s == kNoIndex || t == kNoIndex) return;
+    const Index piece = target.piece_of_triangle(t);
+    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area)) {
+      pairs.push_back({source.origin[s], target.origin[t]});
+    }
+  };
+  for (Index s = 0; s < forward.size(); ++s) add(s, forward[s]);
+  for (Index t = 0; t < backward.size(); ++t) add(backward[t], t);
   std::sort(pairs.begin(), pairs.end());
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
   return pairs;
@@ -150,7 +140,7 @@ Correspondence correspond(const Mesh& source, const Mesh& target, std::span<cons
            name_of(*mesh, "mesh"));
     }
   }
-  if (markers.empty()) return pair_same_faces(source, target);
+  if (markers.empty()) return pair_same_faces(source, target, options.alignment);
 
   Correspondence map{.source_vertex_count = source.vertex_count(),
                      .target_vertex_count = target.vertex_count(),
@@ -158,7 +148,7 @@ Correspondence correspond(const Mesh& source, const Mesh& target, std::span<cons
                      .target_triangles = triangulate(target)};
   Surface from = make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto);
   Surface to = make_surface(name_of(target, "target"), target.positions, map.target_triangles, Weld::kAuto);
-  map.alignment = align_markers(source, target, markers);
+  rigidity::align(source, target, markers, options.alignment, map);
 
   const auto to_unit = [&](const Vec3& p) { return (p - to.bounds.centre()) / to.bounds.diagonal(); };
   for (Vec3& p : from.positions) p = to_unit(map.alignment(p));

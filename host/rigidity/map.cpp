@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
+#include "mesh/numbering.hpp"
 #include "rigidity/map.hpp"
 
 namespace pliant {
@@ -31,8 +32,9 @@ void rigidity::check_map(const std::string& name, const Correspondence& map) {
                               std::size_t vertex_count) {
     for (std::size_t t = 0; t < triangles.size(); ++t) {
       const Index highest = *std::max_element(triangles[t].begin(), triangles[t].end());
-      if (highest >= vertex_count)
+      if (highest >= vertex_count) {
         fail("{}: {} triangle {} uses vertex {}, but there are {}", name, side, t, highest, vertex_count);
+      }
     }
   };
   check_side("source", map.source_triangles, map.source_vertex_count);
@@ -53,6 +55,27 @@ void rigidity::check_map(const std::string& name, const Correspondence& map) {
         is_finite(translation))) {
     fail("{}: the alignment must be a rotation, a scale above 0 and a finite translation", name);
   }
+}
+
+void rigidity::check_map(const std::string& name, const Correspondence& map, const Mesh& source,
+                         const Mesh& target) {
+  check_map(name, map);
+  const auto check = [&](const Mesh& mesh, std::string_view role, std::size_t vertex_count,
+                         std::span<const Triangle> triangles) {
+    validate(mesh);
+    if (mesh.vertex_count() != vertex_count) {
+      fail("{}: it was made for a {} of {}, but {} has {}; make the map again", name, role,
+           counted_vertices(vertex_count), name_of(mesh, role), mesh.vertex_count());
+    }
+    if (numbered_differently(triangles, mesh)) {
+      fail(
+          "{}: it was made for a {} with other faces than {}, or its vertices were renumbered; make the map "
+          "again",
+          name, role, name_of(mesh, role));
+    }
+  };
+  check(source, "source", map.source_vertex_count, map.source_triangles);
+  check(target, "target", map.target_vertex_count, map.target_triangles);
 }
 
 }  // namespace pliant

@@ -12,4 +12,7 @@ void check_marker(const std::string& place, const Marker& marker, const Mesh& so
 /// Throws `InputError`, starting with `name`, unless the map is consistent in itself.
 void check_map(const std::string& name, const Correspondence& map);
 
+/// The same, unless it was made for meshes with these vertices.
+void check_map(const std::string& name, const Correspondence& map, const Mesh& source, const Mesh& target);
+
 }  // namespace pliant::rigidity

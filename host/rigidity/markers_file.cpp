@@ -37,8 +37,9 @@ std::optional<std::string> yaml_items(std::string_view text) {
 /// A `.cons` file's rows, after the count that it starts with.
 std::span<const Table::Row> counted_rows(const Table& table) {
   const Table::Row& first = table.rows()[0];
-  if (Table::number_count(first) != 1)
+  if (Table::number_count(first) != 1) {
     fail("{}: a .cons file starts with the number of markers", table.place(first));
+  }
   const std::size_t count = table.index(first, 0, "count");
   if (count != table.rows().size() - 1) {
     fail("{}: the file states {}, but has {}; is it cut short?", table.place(first), counted(count, "marker"),

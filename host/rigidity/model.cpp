@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/gradient.hpp"
+#include "rigidity/source_openings.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -17,6 +18,20 @@ double mean_on(const Weights& weights, const Triangle& vertices, double fallback
   const std::span<const double> values = weights.values();
   if (values.size() <= 1) return values.empty() ? fallback : values[0];
   return (values[vertices[0]] + values[vertices[1]] + values[vertices[2]]) / 3;
+}
+
+Surface target_surface(std::span<const Vec3> source, const Mesh& target, const Correspondence& map, Weld weld,
+                       SourceRole role) {
+  SourceOpenings openings(source, map);
+  SeamHints hints;
+  if (map.same_vertices) {
+    hints.twin = source;
+  } else if (role == SourceRole::kDrives) {
+    hints.keep_apart = [&](Index a, Index b, const Vec3& direction) {
+      return openings.lie_between(a, b, direction);
+    };
+  }
+  return make_surface(name_of(target, "target"), target.positions, map.target_triangles, weld, hints);
 }
 
 }  // namespace
@@ -46,8 +61,7 @@ Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, con
     : source(source_tables),
       alignment(map.alignment),
       same_vertices(map.same_vertices),
-      surface(make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld,
-                           same_vertices ? std::span(source.rest) : std::span<const Vec3>())),
+      surface(target_surface(source.rest, target, map, options.weld, role)),
       centre(surface.bounds.centre()),
       diagonal(surface.bounds.diagonal()),
       piece_held(surface.piece_count),
@@ -76,9 +90,10 @@ Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, con
         "handle",
         name);
   }
-  if (loose > 0)
+  if (loose > 0) {
     notes.push_back(
         fmt::format("{}: {} will follow the nearest surface", name, counted(loose, "loose piece")));
+  }
 }
 
 void Model::link_source(const Correspondence& map) {

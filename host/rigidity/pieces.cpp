@@ -132,8 +132,9 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
       Vec3 common;
       for (const Index t : hosts) host_weight += weight(t);
       for (const Index t : hosts) {
-        for (const Match& match : model.matches_of(t))
+        for (const Match& match : model.matches_of(t)) {
           common += match.share * weight(t) / host_weight * rows.offset_of(t, match);
+        }
       }
       for (const Index t : driven[p]) rows.add(t, weight(t) / weights[p], common);
       for (const Index t : hosts) rows.add(t, -weight(t) / host_weight, common);

@@ -14,7 +14,7 @@ namespace pliant::rigidity {
 std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row_of,
                                   kernels::TargetTables& tables);
 
-/// Fills `outputs`, and `followers` for the vertices that are not solved for.
+/// Fills `outputs`, and `followers` for the vertices that are not solved for. It may add pieces.
 void compile_outputs(const Model& model, std::span<const Index> row_of, std::span<const Index> placed_as,
                      kernels::TargetTables& tables);
 

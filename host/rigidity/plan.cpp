@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/similarity.hpp"
 #include "core/sparse_builder.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/gradient.hpp"
@@ -51,27 +52,39 @@ void check_options(const RigidityOptions& options, const Mesh& target) {
   }
 }
 
-void check_fits(std::size_t expected, const Mesh& mesh, std::string_view role) {
-  validate(mesh);
-  if (mesh.vertex_count() == expected) return;
-  fail("{} has {}, but the map was made for a {} with {}; make the map again", name_of(mesh, role),
-       counted_vertices(mesh.vertex_count()), role, expected);
+/// A new alignment, if the meshes were moved, turned or scaled since the map was made.
+std::optional<Similarity> realigned(const Mesh& source, const Mesh& target, const Correspondence& map) {
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  for (const auto& [s, t] : map.pairs) {
+    from.push_back(corners_of(source.positions, map.source_triangles[s]).centre());
+    to.push_back(corners_of(target.positions, map.target_triangles[t]).centre());
+  }
+  const std::optional<Similarity> fresh = fit_alignment(from, to);
+  const bool stale =
+      fresh && relative_misfit(map.alignment, from, to) > 2 * relative_misfit(*fresh, from, to) + 0.2;
+  return stale ? fresh : std::nullopt;
 }
 
 /// The nodes that the system does not solve for: handles, then the most central node of each other piece.
 std::vector<Index> fix_nodes(const Model& model, Plan& plan) {
   const Surface& surface = model.surface;
   std::vector<Index> fixed;
-  std::vector<char> taken(surface.positions.size());
+  std::vector<Index> handle_at(surface.positions.size(), kNoIndex);
   for (Index h = 0; h < plan.handles.size(); ++h) {
     const Index node = surface.node_of[plan.handles[h]];
-    if (std::exchange(taken[node], 1) != 0) continue;
+    if (handle_at[node] != kNoIndex) {
+      plan.joined_handles.emplace_back(handle_at[node], h);
+      continue;
+    }
+    handle_at[node] = h;
     fixed.push_back(node);
     plan.handle_sources.push_back(h);
   }
   std::vector<Bounds> bounds(surface.piece_count);
-  for (Index node = 0; node < taken.size(); ++node)
+  for (Index node = 0; node < handle_at.size(); ++node) {
     bounds[surface.piece_of[node]].add(surface.positions[node]);
+  }
   std::vector<std::pair<double, Index>> pins(surface.piece_count, {Bounds::kFar, kNoIndex});
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     const Index piece = surface.piece_of_triangle(t);
@@ -121,7 +134,12 @@ std::vector<Index> number_rows(const Model& model, Solver solver, Plan& plan) {
   tables.free_count = static_cast<Index>(free_nodes.size());
   tables.handle_count = static_cast<Index>(plan.handle_sources.size());
   tables.node_count = tables.free_count + static_cast<Index>(fixed.size());
-  System system = make_system(assemble(model, row_of, tables.free_count), solver, tables.node_count);
+  WeightRange weights{Bounds::kFar, 0};
+  for (std::size_t t = 0; t < surface.triangles.size(); ++t) {
+    const double weight = model.animation[t] + model.rigidity[t];
+    weights = {std::min(weights.least, weight), std::max(weights.most, weight)};
+  }
+  System system = make_system(assemble(model, row_of, tables.free_count), weights, solver, tables.node_count);
   tables.system = std::move(system.tables);
   plan.solver = std::move(system.solver);
 
@@ -199,9 +217,7 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
 
 std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
                                       const RigidityOptions& options, SourceRole role) {
-  check_fits(map.source_vertex_count, source, "source");
-  check_fits(map.target_vertex_count, target, "target");
-  check_map("the map", map);
+  check_map("the map", map, source, target);
   check_options(options, target);
 
   auto plan = std::make_shared<Plan>();
@@ -214,8 +230,17 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
   plan->handles = options.handles;
   plan->source = make_source_tables(source, map.source_triangles);
 
-  const Model model(plan->source, target, map, options, role);
-  plan->notes = model.notes;
+  const std::optional<Similarity> fresh = realigned(source, target, map);
+  std::optional<Correspondence> updated;
+  if (fresh) {
+    updated.emplace(map).alignment = *fresh;
+    plan->notes.push_back(
+        fmt::format("{}: it or the source has other units, axes or place than the map records, so they were "
+                    "aligned again",
+                    plan->target_name));
+  }
+  const Model model(plan->source, target, updated ? *updated : map, options, role);
+  plan->notes.insert(plan->notes.end(), model.notes.begin(), model.notes.end());
   const std::vector<Index> row_of = number_rows(model, options.solver, *plan);
   const double scale = options.rigidity_scale ? *options.rigidity_scale / model.diagonal
                                               : default_rigidity_scale(model.surface);
@@ -224,8 +249,8 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
   compile_elements(model, row_of, scale, tables);
   tables.rest = target.positions;
   tables.diagonal = model.diagonal;
-  tables.orientation = map.alignment.rotation;
-  tables.travel_scale = map.alignment.scale;
+  tables.orientation = model.alignment.rotation;
+  tables.travel_scale = model.alignment.scale;
   const std::vector<Index> placed_as = compile_pieces(model, row_of, tables);
   compile_outputs(model, row_of, placed_as, tables);
   return plan;

@@ -28,6 +28,8 @@ struct Plan {
   /// The user's handle vertices, and for each handle row of the tables, which of them drives it.
   std::vector<Index> handles;
   std::vector<Index> handle_sources;
+  /// Pairs of handles that a seam joins, and that therefore have to move alike.
+  std::vector<std::pair<Index, Index>> joined_handles;
   Notes notes;
 };
 

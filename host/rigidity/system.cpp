@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include <array>
 #include <utility>
 
 #include "core/cholesky.hpp"
@@ -32,40 +33,48 @@ std::vector<Index> banded_order(const SparseMatrix& matrix) {
   return order;
 }
 
-/// Rounds the entries so that floats hold them, and each row's sum, exactly.
+/// A Laplacian as two factors: the differences along its edges, and the weighted sums of those around each
+/// node.
 ///
-/// A Laplacian's smallest eigenvalue is about 1 / unknowns of its entries. On a large, regular mesh, the
-/// same float rounding error in every row's sum would outweigh it, and can make the matrix indefinite.
-void round_keeping_row_sums(SparseMatrix& matrix) {
-  const std::vector<double> diagonal = diagonal_of(matrix);
-  const auto rounded = [](double value, double largest) {
-    const double quantum = std::ldexp(1.0, std::ilogb(largest) - 22);
-    return quantum * std::round(value / quantum);
+/// In float, A·p taken directly errs in proportion to p itself, which swamps the true product where a mesh is
+/// fine or a stiff part rides on a soft one. Differences first, it errs in proportion to the product.
+std::array<SparseMatrix, 2> edge_factors(const SparseMatrix& matrix) {
+  SparseMatrix differences;
+  differences.column_count = matrix.column_count;
+  std::vector<double> weighted;
+  const auto add_edge = [&](Index from, Index to, double weight) {
+    for (const auto& [node, sign] : {std::pair{from, 1.0}, std::pair{to, -1.0}}) {
+      if (node == kNoIndex) continue;
+      differences.columns.push_back(node);
+      differences.values.push_back(sign);
+      weighted.push_back(sign * weight);
+    }
+    differences.offsets.push_back(static_cast<Index>(weighted.size()));
   };
   for (Index row = 0; row < matrix.row_count(); ++row) {
     double sum = 0;
-    double rounded_sum = 0;
-    Index own = 0;
+    double largest = 0;
     for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
       sum += matrix.values[k];
-      if (matrix.columns[k] == row) {
-        own = k;
-      } else {
-        rounded_sum += matrix.values[k] =
-            rounded(matrix.values[k], std::max(diagonal[row], diagonal[matrix.columns[k]]));
-      }
+      largest = std::max(largest, matrix.values[k]);
+      if (matrix.columns[k] > row) add_edge(row, matrix.columns[k], -matrix.values[k]);
     }
-    matrix.values[own] = rounded(sum, diagonal[row]) - rounded_sum;
+    // What is left of a row's sum is the weight of its edges to fixed nodes.
+    if (std::abs(sum) > 1e-12 * largest) add_edge(row, kNoIndex, sum);
   }
+  SparseMatrix sums = differences;
+  sums.values = std::move(weighted);
+  return {std::move(differences), transpose(sums)};
 }
 
-void prepare_cg(SparseMatrix matrix, System& system) {
-  const std::vector<double> diagonal = diagonal_of(matrix);
+void prepare_cg(const SparseMatrix& matrix, const WeightRange& weights, System& system) {
   const Index size = matrix.row_count();
-  system.solver.negligible = 1e-16 * std::accumulate(diagonal.begin(), diagonal.end(), 0.0) / size;
+  // r·z is an energy, in which the softest region's error counts for least.
+  system.solver.negligible = 1e-16 * weights.least;
+  system.solver.reduction = kCgReduction * kCgReduction * std::max(weights.least / weights.most, 1e-4);
 
   Multigrid multigrid = make_multigrid(matrix);
-  round_keeping_row_sums(matrix);
+
   kernels::LinearTables& tables = system.tables;
   tables.factor = std::move(multigrid.coarsest);
   tables.vector_rows.resize(kernels::kNamedVectors, size);
@@ -77,7 +86,10 @@ void prepare_cg(SparseMatrix matrix, System& system) {
     tables.vector_rows.push_back(rows);
     return static_cast<Index>(tables.vector_rows.size() - 1);
   };
-  add_matrix(std::move(matrix));
+  auto [differences, sums] = edge_factors(matrix);
+  const Index edges = add_vector(differences.row_count());
+  system.solver.apply = {{add_matrix(std::move(differences)), kernels::kDirection, edges},
+                         {add_matrix(std::move(sums)), edges, kernels::kPreconditioned}};
 
   Index b = kernels::kResidual;
   Index x = kernels::kPreconditioned;
@@ -104,9 +116,9 @@ void SystemSolver::solve(kernels::LinearKernels& linear) const {
     linear.substitute(coarsest);
     for (const kernels::Product& product : up) linear.multiply(product);
     const bool last = iteration == kMaxCgIterations;
-    linear.cg_redirect({kCgReduction * kCgReduction, negligible, iteration == 0, last});
+    linear.cg_redirect({reduction, negligible, iteration == 0, last});
     if (last || !linear.cg_may_continue()) return;
-    linear.multiply({0, kernels::kDirection, kernels::kPreconditioned});
+    for (const kernels::Product& product : apply) linear.multiply(product);
     linear.cg_descend();
   }
 }
@@ -121,7 +133,7 @@ Solver choose_solver(std::size_t unknowns) {
   return affordable ? Solver::kCholesky : Solver::kCg;
 }
 
-System make_system(SparseMatrix matrix, Solver solver, Index residual_rows) {
+System make_system(SparseMatrix matrix, const WeightRange& weights, Solver solver, Index residual_rows) {
   System system;
   system.solver.kind = solver == Solver::kAuto ? choose_solver(matrix.row_count()) : solver;
   if (matrix.row_count() == 0) system.solver.kind = Solver::kCholesky;
@@ -132,7 +144,7 @@ System make_system(SparseMatrix matrix, Solver solver, Index residual_rows) {
   if (direct) {
     system.tables.factor = factorize(matrix);
   } else {
-    prepare_cg(std::move(matrix), system);
+    prepare_cg(matrix, weights, system);
   }
   return system;
 }

@@ -10,12 +10,16 @@ namespace pliant::rigidity {
 /// Solves for the vector `kResidual`, on any backend, and leaves the result in `LinearTables::solution()`.
 struct SystemSolver {
   Solver kind = Solver::kCholesky;
+  /// For CG, the products that take p to A·p.
+  std::vector<kernels::Product> apply;
   /// For CG, the V-cycle: products down to the coarsest vector, which is solved directly, and back up.
   std::vector<kernels::Product> down;
   Index coarsest = kernels::kResidual;
   std::vector<kernels::Product> up;
   /// The value of r·z below which a step is lost in float rounding anyway.
   double negligible = 0;
+  /// The share of its first value that r·z has to fall to.
+  double reduction = 0;
 
   void solve(kernels::LinearKernels& linear) const;
 };
@@ -27,10 +31,17 @@ struct System {
   SystemSolver solver;
 };
 
+/// The least and the most of a + r over the triangles.
+struct WeightRange {
+  double least = 1;
+  double most = 1;
+};
+
 /// What `Solver::kAuto` stands for with this many unknowns.
 Solver choose_solver(std::size_t unknowns);
 
 /// `residual_rows` is the length of the vector `kResidual`, at least the matrix's size.
-System make_system(kernels::SparseMatrix matrix, Solver solver, Index residual_rows);
+System make_system(kernels::SparseMatrix matrix, const WeightRange& weights, Solver solver,
+                   Index residual_rows);
 
 }  // namespace pliant::rigidity

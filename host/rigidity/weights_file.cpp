@@ -4,6 +4,7 @@
 #include "io/table.hpp"
 #include "io/text.hpp"
 #include "mesh/name.hpp"
+#include "mesh/numbering.hpp"
 #include "pliant/rigidity.hpp"
 
 namespace pliant {
@@ -11,12 +12,20 @@ namespace {
 
 using io::Table;
 
-std::vector<double> painted_colors(const std::filesystem::path& path, WeightChannel channel) {
+std::vector<double> painted_colors(const std::filesystem::path& path, const Mesh& mesh,
+                                   WeightChannel channel) {
   const Mesh painted = read_mesh(path);
   if (painted.colors.empty()) fail("{}: there are no vertex colours to take weights from", path.string());
+  if (numbered_differently(painted, mesh)) {
+    fail(
+        "{}: its faces show that its vertices are numbered otherwise than those of {}; export it with the "
+        "vertex order kept",
+        path.string(), name_of(mesh, "mesh"));
+  }
   std::vector<double> values;
-  for (const Color& color : painted.colors)
+  for (const Color& color : painted.colors) {
     values.push_back(std::max(0.0F, color[channel == WeightChannel::kRigidity ? 0 : 1]));
+  }
   return values;
 }
 
@@ -60,7 +69,7 @@ Weights read_weights(const std::filesystem::path& path, const Mesh& mesh, Weight
         path.string());
   }
   std::vector<double> values =
-      format != nullptr ? painted_colors(path, channel) : listed_values(path, channel);
+      format != nullptr ? painted_colors(path, mesh, channel) : listed_values(path, channel);
   if (values.size() != mesh.vertex_count()) {
     fail("{}: there are {}, but {} has {}", path.string(), counted(values.size(), "weight"),
          name_of(mesh, "mesh"), counted_vertices(mesh.vertex_count()));

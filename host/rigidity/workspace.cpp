@@ -55,6 +55,15 @@ class HandleFrames {
            plan.handles[at % plan.handles.size()], at / plan.handles.size());
     }
     positions_ = positions;
+    for (std::size_t f = 0; f < positions->frame_count(); ++f) {
+      for (const auto& [a, b] : plan.joined_handles) {
+        if (norm(displacement(f, a) - displacement(f, b)) <= 1e-4 * plan.target.diagonal) continue;
+        fail(
+            "{}: the handles on vertices {} and {} are joined by a seam, but are moved apart; move them "
+            "alike, or use --weld none",
+            plan.target_name, plan.handles[a], plan.handles[b]);
+      }
+    }
   }
 
   /// The frames' motion in the solve's coordinates, valid until the next call.
@@ -294,8 +303,9 @@ std::vector<std::vector<FrameReport>> TransferWorkspace::apply(DeviceFrames<cons
                                                                std::span<const DeviceFrames<float>> outputs,
                                                                CudaStream stream,
                                                                std::span<const Animation> handles) {
-  if (backend() != Backend::kCuda)
+  if (backend() != Backend::kCuda) {
     fail<BackendUnavailable>("device buffers need a workspace on the cuda backend");
+  }
   state_->check_poses(poses.vertex_count);
   const Plans& plans = state_->plans();
   if (outputs.size() != plans.size()) {

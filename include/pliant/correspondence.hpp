@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "pliant/mesh.hpp"
@@ -38,6 +39,8 @@ struct Correspondence {
   Similarity alignment{};
   /// Whether vertex i of the source is vertex i of the target.
   bool same_vertices = false;
+  /// What `correspond` assumed or found doubtful, one sentence each. A map file does not keep these.
+  std::vector<std::string> notes{};
 
   /// The number of target triangles with at least one source triangle.
   [[nodiscard]] std::size_t matched_count() const;
@@ -45,10 +48,18 @@ struct Correspondence {
   friend bool operator==(const Correspondence&, const Correspondence&) = default;
 };
 
+/// How the target's axes are taken to differ from the source's.
+enum class Alignment {
+  kAuto,  ///< By whole quarter turns, unless a free rotation at least halves the misfit.
+  kFree,  ///< By the rotation that fits best.
+  kAxes,  ///< By whole quarter turns.
+};
+
 struct CorrespondOptions {
   /// How far apart paired triangles may lie once the source is fitted to the target, as a fraction of the
   /// target's diagonal. Target triangles further from the source stay unmatched.
   double max_distance = 0.05;
+  Alignment alignment = Alignment::kAuto;
 };
 
 /// Pairs the triangles of two meshes at rest (Sumner and Popović 2004).

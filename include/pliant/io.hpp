@@ -32,6 +32,8 @@ struct WriteOptions {
   double fps = kDefaultFps;
   /// For glTF: if not empty, frames become blendshapes with these names, and no clip is written.
   std::vector<std::string> blendshape_names{};
+  /// The number of a sequence's first file, and a PC2's start frame.
+  std::size_t start_frame = 0;
 };
 
 /// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.

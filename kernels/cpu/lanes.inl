@@ -118,7 +118,8 @@ PLIANT_LANE std::array<float, R::kCount> to_array(R value) {
 template <class R, class Member>
 PLIANT_LANE R gather(const fast::FrameState* frames, Member fast::FrameState::* member) {
   std::array<float, R::kCount> values{};
-  for (std::size_t lane = 0; lane < R::kCount; ++lane)
+  for (std::size_t lane = 0; lane < R::kCount; ++lane) {
     values[lane] = static_cast<float>(frames[lane].*member);
+  }
   return R::load(values.data());
 }

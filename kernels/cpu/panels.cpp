@@ -40,8 +40,9 @@ PanelFactor::PanelFactor(const CholeskyFactor& factor) {
         {first, width, static_cast<Index>(later.size()), static_cast<Index>(rows.size()), values.size()});
     rows.insert(rows.end(), later.begin(), later.end());
 
-    for (Index pivot = first; pivot < end; ++pivot)
+    for (Index pivot = first; pivot < end; ++pivot) {
       values.push_back(static_cast<float>(1 / factor.diagonal[pivot]));
+    }
     for (Index row = first; row < end; ++row) {
       for (Index pivot = first; pivot < row; ++pivot) values.push_back(entry(upper, pivot, row));
     }

@@ -64,6 +64,7 @@ class Target final : public RigidityKernels {
   void start(const HandleMotion& handles) override {
     frames_ = {};
     u_.clear();
+    previous_.clear();
     load_.clear();
     for (std::size_t f = 0; f < source_.frames; ++f) {
       frames_[f].active = 1;
@@ -152,8 +153,9 @@ class Target final : public RigidityKernels {
       const Piece& piece = tables_.pieces[p];
       for (std::size_t f = 0; f < source_.frames; ++f) {
         Vec3 sum;
-        for (Index row = piece.first_row; row < piece.end_row; ++row)
+        for (Index row = piece.first_row; row < piece.end_row; ++row) {
           sum += get(placement_.data(), lanes_, row, f);
+        }
         const Vec3 travel = piece.held != 0
                                 ? handle_travel_[f]
                                 : tables_.travel_scale * (tables_.orientation * source_.travel[f]);

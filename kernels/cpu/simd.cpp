@@ -100,8 +100,9 @@ class Loops final : public Simd {
       const Vector3<R> delta = In{step}[i];
       const Vector3<R> result = select(moving, In{u}[i] + delta, In{u}[i]);
       Out{u}.set(i, result);
-      longest = larger(longest, dot(delta, delta));
-      if (accelerate) agreement.add(i, dot(delta, result - In{previous}[i]));
+      const Vector3<R> motion = accelerate ? result - In{previous}[i] : delta;
+      longest = larger(longest, counted_step(delta, motion));
+      agreement.add(i, dot(delta, motion));
     }
     const auto longests = to_array(longest);
     const auto agreements = to_array(agreement.value());
@@ -118,8 +119,9 @@ class Loops final : public Simd {
   }
 
   void follow(const fast::Target& target, const float* field, Index first_row, float* u) const override {
-    for (const fast::Carried& follower : target.followers)
+    for (const fast::Carried& follower : target.followers) {
       Out{u}.set(first_row++, carry<R>(follower, In{u}, In{field}));
+    }
   }
 
   void substitute(const PanelFactor& factor, float* x) const override { substitute_panels(factor, Out{x}); }

@@ -16,8 +16,9 @@ PLIANT_LANE void forward_panel(const PanelFactor::Panel& panel, const Index* row
   for (Index i = 0; i < kWidth; ++i) {
     pivots[i] = x[panel.first + i];
 #pragma GCC unroll 4
-    for (Index j = 0; j < i; ++j)
+    for (Index j = 0; j < i; ++j) {
       pivots[i] = neg_mul_add(R(values[triangle_entry<kWidth>(i, j)]), pivots[j], pivots[i]);
+    }
     x.set(panel.first + i, R(values[i]) * pivots[i]);
   }
   values += triangle_entry<kWidth>(kWidth, 0);
@@ -52,8 +53,9 @@ PLIANT_LANE void backward_panel(const PanelFactor::Panel& panel, const Index* ro
     const Index i = kWidth - 1 - done;
     x.set(panel.first + i, pivots[i]);
 #pragma GCC unroll 4
-    for (Index j = 0; j < i; ++j)
+    for (Index j = 0; j < i; ++j) {
       pivots[j] = neg_mul_add(R(values[triangle_entry<kWidth>(i, j)]), pivots[i], pivots[j]);
+    }
   }
 }
 
@@ -76,6 +78,7 @@ void substitute_panels(const PanelFactor& factor, const RowArray<R, float> x) {
   const Index* rows = factor.rows.data();
   const float* values = factor.values.data();
   for (const PanelFactor::Panel panel : panels) solve_panel<R, true>(panel, rows, values, x);
-  for (std::size_t p = panels.size(); p-- > 0;)
+  for (std::size_t p = panels.size(); p-- > 0;) {
     solve_panel<R, false>(PanelFactor::Panel(panels[p]), rows, values, x);
+  }
 }

@@ -14,16 +14,18 @@ namespace {
 template <class Function>
 Function* find(const char* name) {
   void* const symbol = cusparse_symbol(name);
-  if (symbol == nullptr)
+  if (symbol == nullptr) {
     throw BackendUnavailable(
         fmt::format("cuSPARSE {} is not installed: {} was not found", CUSPARSE_VER_MAJOR, name));
+  }
   return reinterpret_cast<Function*>(symbol);
 }
 
 void check_status(cusparseStatus_t status, const char* what) {
   if (status == CUSPARSE_STATUS_ALLOC_FAILED) check(cudaErrorMemoryAllocation, what);
-  if (status != CUSPARSE_STATUS_SUCCESS)
+  if (status != CUSPARSE_STATUS_SUCCESS) {
     throw DeviceError(fmt::format("{} failed with status {}", what, static_cast<int>(status)));
+  }
 }
 
 // Each use looks its function up once.

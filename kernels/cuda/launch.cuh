@@ -47,8 +47,9 @@ constexpr unsigned blocks_for(std::size_t items, std::size_t per_block) {
 /// A thread for each of `threads` items, of which there may be none.
 template <class... Params, class... Args>
 void launch_flat(void (*kernel)(Params...), std::size_t threads, const Stream& stream, Args&&... args) {
-  if (threads > 0)
+  if (threads > 0) {
     launch(kernel, blocks_for(threads, kBlock), kBlock, 0, stream, std::forward<Args>(args)...);
+  }
 }
 
 __device__ inline std::size_t flat_thread() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }

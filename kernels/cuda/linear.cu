@@ -110,8 +110,9 @@ Cusparse& Linear::cusparse() {
 }
 
 void Linear::substitute(Index index) {
-  if (layout_.schedule)
+  if (layout_.schedule) {
     return layout_.schedule->solve(vector(index), frames_.lanes().times(3), frames_.stream());
+  }
   if (!solves_[1]) {
     between_solves_ = DeviceArray<float>(vector(index).size());
     solves_[0] = cusparse().solve(layout_.triangles[0], true, vector(index), between_solves_.span());

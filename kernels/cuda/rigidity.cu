@@ -165,8 +165,9 @@ class Target final : public RigidityKernels {
     const DeviceSpan<const float> step = linear_.vector(tables_.system.solution());
     const DeviceSpan<const float> previous = rule.accelerate ? previous_.view() : DeviceSpan<const float>();
     frames_.reduce(tables_.free_count, TakeStep{step, previous, u_.span(), lanes_}, JudgeStep{rule});
-    if (rule.accelerate && !rule.last)
+    if (rule.accelerate && !rule.last) {
       each(tables_.free_count, apply_momentum, step, previous_.span(), u_.span(), frames_.states(), lanes_);
+    }
   }
 
   bool may_continue() override { return poll_.may_be_set(); }

@@ -88,8 +88,9 @@ static __global__ void __launch_bounds__(kBlock)
   if (!elements.works_on(slot)) return;
   const fast::Shape shape = elements.shapes[slot.item];
   const Gradient<float> change = elements.source(slot);
-  if (!polar.empty())
+  if (!polar.empty()) {
     Rotations(polar, elements.lanes, slot.frame).set(slot.item, fit_rotation(shape, change));
+  }
   store_forces(shape, elements.stiffness[slot.item].animation * change, slot, elements.lanes, forces);
 }
 
@@ -156,7 +157,8 @@ struct TakeStep {
     const Rows rows(u, lanes, frame);
     const Float3 result = rows[row] + delta;
     rows.set(row, result);
-    return {previous.empty() ? 0 : dot(delta, result - Rows(previous, lanes, frame)[row]), dot(delta, delta)};
+    const Float3 motion = previous.empty() ? delta : result - Rows(previous, lanes, frame)[row];
+    return {dot(delta, motion), counted_step(delta, motion)};
   }
 };
 

@@ -76,8 +76,9 @@ void check_on_device(const void* pointer) {
   check(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
   check(cudaGetDevice(&device), "cudaGetDevice");
   if (attributes.type == cudaMemoryTypeManaged ||
-      (attributes.type == cudaMemoryTypeDevice && attributes.device == device))
+      (attributes.type == cudaMemoryTypeDevice && attributes.device == device)) {
     return;
+  }
   throw InputError(fmt::format("a buffer that was passed as device memory is not on CUDA device {}", device));
 }
 

@@ -134,8 +134,9 @@ class Stream {
 
   template <class T>
   void clear(DeviceSpan<T> memory) const {
-    if (!memory.empty())
+    if (!memory.empty()) {
       check(cudaMemsetAsync(memory.data(), 0, memory.size() * sizeof(T), stream_), "cudaMemsetAsync");
+    }
   }
   /// Each copies the first `count` elements.
   template <class T>

@@ -128,15 +128,17 @@ LevelSchedule::LevelSchedule(const CholeskyFactor& factor)
         Row row{index, static_cast<Index>(entries.size()), 0,
                 static_cast<float>(1 / std::sqrt(factor.diagonal[index]))};
         for (Index k = triangle.offsets[index]; k < triangle.offsets[index + 1]; ++k) {
-          if (triangle.columns[k] != index)
+          if (triangle.columns[k] != index) {
             entries.push_back({triangle.columns[k], static_cast<float>(triangle.values[k])});
+          }
         }
         row.end_entry = static_cast<Index>(entries.size());
         longest = std::max(longest, row.end_entry - row.first_entry);
         rows.push_back(row);
       }
-      while (level.row_count << (level.split + 1) <= warps_ && longest > kInFlight << level.split)
+      while (level.row_count << (level.split + 1) <= warps_ && longest > kInFlight << level.split) {
         ++level.split;
+      }
       levels.push_back(level);
     }
   }

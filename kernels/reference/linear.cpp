@@ -30,8 +30,9 @@ void Linear::substitute(Index vector) {
   Vector& x = vectors_[vector];
   const SparseMatrix& upper = tables_.factor.upper;
   for (Index j = 0; j < upper.row_count(); ++j) {
-    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k)
+    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
       x[upper.columns[k]] -= upper.values[k] * x[j];
+    }
     x[j] /= tables_.factor.diagonal[j];
   }
   for (Index j = upper.row_count(); j-- > 0;) x[j] -= row_product(upper, j, x);

@@ -77,8 +77,9 @@ class Target final : public RigidityKernels {
     linear_.iterations = 0;
     linear_.failed = false;
     std::fill(u_.begin(), u_.end(), Vector3d::Zero());
-    for (Index h = 0; h < tables_.handle_count; ++h)
+    for (Index h = 0; h < tables_.handle_count; ++h) {
       u_[tables_.free_count + h] = to_eigen(handles.displacements[h]);
+    }
     handle_travel_ = handles.travel.empty() ? Vec3{} : handles.travel[0];
 
     const Vector& field = source_.field;
@@ -140,7 +141,9 @@ class Target final : public RigidityKernels {
     for (Index i = 0; i < tables_.free_count; ++i) {
       u_[i] += step[i];
       status_.step = std::max(status_.step, step[i].norm());
-      if (status_.iterations > 0) agreement += step[i].dot(u_[i] - previous_[i]);
+      if (status_.iterations == 0 || !rule.accelerate) continue;
+      agreement += step[i].dot(u_[i] - previous_[i]);
+      status_.step = std::max(status_.step, kMotionShare * (u_[i] - previous_[i]).norm());
     }
     ++status_.iterations;
     status_.met_tolerance = status_.step <= rule.tolerance;

@@ -38,7 +38,7 @@ PLIANT_ANYWHERE void judge_step(FrameState& frame, float longest_squared, float 
                                 const StepRule& rule) {
   frame.momentum = 0;
   if (frame.active == 0) return;
-  frame.run = frame.iterations > 0 && agreement > 0 ? frame.run + 1 : 0;
+  frame.run = rule.accelerate && frame.iterations > 0 && agreement > 0 ? frame.run + 1 : 0;
   ++frame.iterations;
   frame.step = std::sqrt(longest_squared);
   frame.met_tolerance = frame.step <= static_cast<float>(rule.tolerance) ? 1 : 0;

@@ -145,6 +145,12 @@ PLIANT_LANE R element_energy(const fast::Stiffness& stiffness, const Gradient<R>
                  R(stiffness.rigidity) * squared_distance(surface, rotation));
 }
 
+/// The square of a step's length, as it counts under momentum; see `kMotionShare`.
+template <class R>
+PLIANT_LANE R counted_step(const Vector3<R>& step, const Vector3<R>& motion) {
+  return larger(dot(step, step), R(static_cast<float>(kMotionShare * kMotionShare)) * dot(motion, motion));
+}
+
 /// The iterate after a global step whose result is `result`; see `kStepMomentum`.
 template <class R>
 PLIANT_LANE Vector3<R> overshoot(R momentum, const Vector3<R>& result, const Vector3<R>& previous,

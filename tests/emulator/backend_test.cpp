@@ -26,8 +26,9 @@ TEST_F(Cuda, EveryKernelMatchesTheReference) {
   const std::vector<checks::Candidate> candidates = checks::candidates(kCuda);
   ASSERT_EQ(candidates.size(), 2);
   for (const auto& [label, execution] : candidates) {
-    for (const checks::Check& check : all)
+    for (const checks::Check& check : all) {
       EXPECT_LE(check.error(execution), check.tolerance) << label << ": " << check.name;
+    }
   }
   EXPECT_EQ(emulator::counters().live_allocations, 0);
 }

@@ -66,8 +66,9 @@ struct Csr {
       : offsets(readable<std::uint32_t>(a.offsets, a.rows + 1)),
         indices(readable<std::uint32_t>(a.indices, a.entries)),
         values(readable<float>(a.values, a.entries)) {
-    if (offsets.front() != 0 || offsets.back() != a.entries)
+    if (offsets.front() != 0 || offsets.back() != a.entries) {
       throw Fault("CSR offsets that do not span the entries");
+    }
     for (const std::uint32_t index : indices) {
       if (index >= a.columns) throw Fault("a CSR column out of range");
     }
@@ -93,8 +94,9 @@ void multiply(const cusparseSpMatDescr& a, const cusparseDnMatDescr& x, const cu
   for (std::size_t row = 0; row < a.rows; ++row) {
     for (std::size_t c = 0; c < y.columns; ++c) {
       float sum = 0;
-      for (std::size_t k = csr.offsets[row]; k < csr.offsets[row + 1]; ++k)
+      for (std::size_t k = csr.offsets[row]; k < csr.offsets[row + 1]; ++k) {
         sum += csr.values[k] * in[csr.indices[k] * x.stride + c];
+      }
       float& result = out[row * y.stride + c];
       result = alpha * sum + (beta == 0 ? 0 : beta * result);
     }
@@ -164,8 +166,9 @@ cusparseStatus_t cusparseCreateCsr(cusparseSpMatDescr_t* a, std::int64_t rows, s
 cusparseStatus_t cusparseCreateDnMat(cusparseDnMatDescr_t* x, std::int64_t rows, std::int64_t columns,
                                      std::int64_t stride, void* values, cudaDataType type,
                                      cusparseOrder_t order) {
-  if (rows <= 0 || columns <= 0 || stride < columns || type != CUDA_R_32F || order != CUSPARSE_ORDER_ROW)
+  if (rows <= 0 || columns <= 0 || stride < columns || type != CUDA_R_32F || order != CUSPARSE_ORDER_ROW) {
     return kInvalid;
+  }
   return create(x, {static_cast<std::size_t>(rows), static_cast<std::size_t>(columns),
                     static_cast<std::size_t>(stride), values});
 }
@@ -200,8 +203,9 @@ cusparseStatus_t cusparseSpMM_preprocess(PLIANT_SPMM_PARAMETERS, void* buffer) {
 }
 
 cusparseStatus_t cusparseSpMM(PLIANT_SPMM_PARAMETERS, void* buffer) {
-  if (cusparseSpMM_preprocess(handle, op_a, op_b, alpha, a, x, beta, y, type, algorithm, buffer) != kDone)
+  if (cusparseSpMM_preprocess(handle, op_a, op_b, alpha, a, x, beta, y, type, algorithm, buffer) != kDone) {
     return kInvalid;
+  }
   emulator::enqueue_library_call(handle->stream,
                                  [a = *a, x = *x, y = *y, buffer, alpha = *static_cast<const float*>(alpha),
                                   beta = *static_cast<const float*>(beta)] {

@@ -85,8 +85,9 @@ bool Region::canaries_intact() const {
 }
 
 void Region::mark_written(const void* address, std::size_t bytes) {
-  if (race_check)
+  if (race_check) {
     std::fill_n(written_.begin() + static_cast<std::ptrdiff_t>(word(address)), (bytes + 3) / 4, true);
+  }
 }
 
 bool Region::is_written(const void* address, std::size_t bytes) const {
@@ -108,16 +109,18 @@ bool heap::release(void* address) { return regions().erase(address) > 0; }
 
 Region* heap::find(const void* address) {
   const auto after = regions().upper_bound(address);
-  if (after != regions().begin() && std::prev(after)->second->surrounds(address))
+  if (after != regions().begin() && std::prev(after)->second->surrounds(address)) {
     return std::prev(after)->second.get();
+  }
   return after != regions().end() && after->second->surrounds(address) ? after->second.get() : nullptr;
 }
 
 Region& heap::require(const void* address, std::size_t bytes, const char* what) {
   Region* const region = find(address);
   if (region == nullptr) throw Fault(fmt::format("{} is a host pointer, or freed device memory", what));
-  if (!region->holds(address, bytes))
+  if (!region->holds(address, bytes)) {
     throw Fault(fmt::format("{} overruns its allocation of {} bytes", what, region->size()));
+  }
   return *region;
 }
 
@@ -127,8 +130,9 @@ void heap::set_open(bool open) {
 
 void heap::check_canaries() {
   for (const auto& [address, region] : regions()) {
-    if (!region->canaries_intact())
+    if (!region->canaries_intact()) {
       throw Fault(fmt::format("a write overruns an allocation of {} bytes", region->size()));
+    }
   }
 }
 

@@ -150,8 +150,9 @@ TEST_F(Planted, RaceBetweenBlocks) {
 }
 
 TEST_F(Planted, SumWithoutAtomics) {
-  if (!emulator::race_check)
+  if (!emulator::race_check) {
     GTEST_SKIP() << "threads never interleave within a statement, so only the race check sees this";
+  }
   DeviceArray<int> total(std::vector<int>(1));
   launch(count_up, 1, 2, 0, stream, total.span(), false);
   EXPECT_THAT(fault(), HasSubstr("a race within a block"));

@@ -53,8 +53,9 @@ void check_access(const void* address, std::size_t bytes, bool write, bool atomi
     Region* const shared = find_shared(address);
     Region* const region = shared != nullptr ? shared : heap::find(address);
     if (region == nullptr) trap("a kernel follows a host pointer");
-    if (!region->holds(address, bytes))
+    if (!region->holds(address, bytes)) {
       trap(fmt::format("an access overruns an allocation of {} bytes", region->size()));
+    }
     check_words(*region, first, bytes, write, atomic, shared != nullptr);
   }
   in_device_code = true;

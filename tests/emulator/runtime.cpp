@@ -278,8 +278,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
     const bool from_device = kind != cudaMemcpyHostToDevice;
     // Pageable memory is read during the call, and a copy into it is complete on return.
     std::shared_ptr<std::string> staged;
-    if (!from_device && !emulator::is_pinned(from))
+    if (!from_device && !emulator::is_pinned(from)) {
       staged = std::make_shared<std::string>(static_cast<const char*>(from), bytes);
+    }
     emulator::enqueue(stream, [=] {
       if (to_device) heap::require(to, bytes, "a copy whose destination").mark_written(to, bytes);
       if (from_device && !heap::require(from, bytes, "a copy whose source").is_written(from, bytes)) {

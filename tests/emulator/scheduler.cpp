@@ -112,8 +112,9 @@ void run_until_blocked(unsigned index) {
   launch.current = index;
   builtins.thread = thread.index;
   thread.fiber->resume();
-  if (!launch.fault.empty())
+  if (!launch.fault.empty()) {
     throw Fault(fmt::format("{} (block {}, thread {})", launch.fault, launch.block, index));
+  }
   if (thread.state == State::kDone) launch.idle_fibers.push_back(std::move(thread.fiber));
   if (thread.state == State::kAtWarpBarrier) complete_warp_barrier();
 }
@@ -155,8 +156,9 @@ void run_block(std::minstd_rand& random) {
 }
 
 void wait_in_warp(unsigned mask, std::uint64_t value, unsigned source_lane) {
-  if ((mask >> lane() & 1U) == 0 || (mask >> source_lane & 1U) == 0)
+  if ((mask >> lane() & 1U) == 0 || (mask >> source_lane & 1U) == 0) {
     trap("a lane is missing from the mask of its warp operation");
+  }
   Thread& thread = self();
   thread.state = State::kAtWarpBarrier;
   thread.waits_for = mask;
@@ -184,8 +186,9 @@ void run_kernel(const Kernel& kernel, std::minstd_rand& random) {
   launch.launch_time = ++launch.clock;
   launch.threads.clear();
   launch.threads.resize(std::size_t{kernel.block.x} * kernel.block.y * kernel.block.z);
-  for (std::size_t t = 0; t < launch.threads.size(); ++t)
+  for (std::size_t t = 0; t < launch.threads.size(); ++t) {
     launch.threads[t].index = unflatten(t, kernel.block);
+  }
   builtins.block_size = kernel.block;
   builtins.grid_size = kernel.grid;
 
@@ -264,8 +267,9 @@ void warp_barrier(unsigned mask) {
   self().warp_mask = mask;
   for (unsigned l = 0; l < kWarpSize && first + l < launch.threads.size(); ++l) {
     Thread& other = launch.threads[first + l];
-    if ((mask >> l & 1U) != 0 && (other.state == State::kAtWarpBarrier || &other == &self()))
+    if ((mask >> l & 1U) != 0 && (other.state == State::kAtWarpBarrier || &other == &self())) {
       other.warp_time = now;
+    }
   }
   wait_in_warp(mask, 0, lane());
 }

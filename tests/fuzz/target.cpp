@@ -8,7 +8,8 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  for (const char* extension : std::array{PLIANT_EXTENSIONS})
+  for (const char* extension : std::array{PLIANT_EXTENSIONS}) {
     pliant::test::exercise(extension, {reinterpret_cast<const char*>(data), size});
+  }
   return 0;
 }

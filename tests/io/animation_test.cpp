@@ -110,5 +110,26 @@ TEST_F(Animations, APoseThatDoesNotFitTheRestMeshIsNamed) {
               HasSubstr("cut.obj: the file is cut short"));
 }
 
+TEST_F(Animations, APoseOrPaintWithRenumberedVerticesIsRefused) {
+  Mesh rest = examples::lumpy_torus(192);
+  rest.colors.resize(192);
+  Mesh renumbered = rest;
+  for (Index& v : renumbered.corners) v = v * 37 % 192;
+  for (const char* name : {"a.obj", "a.glb"}) {
+    write_mesh(scratch / name, renumbered);
+    EXPECT_THAT(error_of([&] { read_animation(scratch / name, {.rest = &rest}); }),
+                HasSubstr("numbered otherwise"));
+    EXPECT_THAT(error_of([&] { read_weights(scratch / name, rest, WeightChannel::kRigidity); }),
+                HasSubstr("numbered otherwise"));
+    write_mesh(scratch / name, rest);
+    EXPECT_EQ(read_animation(scratch / name, {.rest = &rest}).frame_count(), 1);
+  }
+}
+
+TEST_F(Animations, ASequenceStartsWhereItIsTold) {
+  write_animation(scratch / "a.%04d.obj", mesh, frames, {.start_frame = 1001});
+  EXPECT_LT(distance(read_mesh(scratch / "a.1003.obj").positions, frames.frame(2)), 1e-8);
+}
+
 }  // namespace
 }  // namespace pliant::test

@@ -15,8 +15,9 @@ Paths own_samples(const Scratch& scratch) {
   Paths paths(std::filesystem::directory_iterator(sample("")), {});
   std::sort(paths.begin(), paths.end());
   const Mesh mesh = read_mesh(sample("roof.stl"));
-  for (const char* name : {"a.glb", "a.npy", "a.pc2", "a.mdd"})
+  for (const char* name : {"a.glb", "a.npy", "a.pc2", "a.mdd"}) {
     write_animation(paths.emplace_back(scratch / name), mesh, examples::wobble(mesh, 2));
+  }
   write_mesh(paths.emplace_back(scratch / "a.ply"), read_mesh(sample("house.obj")));
   return paths;
 }
@@ -48,8 +49,9 @@ TEST(Damage, EveryTruncationOfSmallRealFiles) {
        std::filesystem::recursive_directory_iterator(std::filesystem::path(data) / "formats")) {
     const std::string extension = io::extension_of(entry.path());
     if (!entry.is_regular_file() || entry.file_size() > 8500 || extension == ".txt" || extension == ".bin" ||
-        extension == ".png")
+        extension == ".png") {
       continue;
+    }
     truncate_everywhere(entry.path());
     ++files;
   }

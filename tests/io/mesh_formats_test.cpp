@@ -11,8 +11,9 @@ const std::vector<Vec3> kHouse{{0, 0, 0}, {2, 0, 0},  {2, 1, 0}, {1, 1.5, 0},
 const std::vector<Index> kHouseCorners{0, 1, 2, 3, 4, 1, 5, 6, 2, 2, 6, 3};
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
     text.replace(at, from.size(), to);
+  }
   return text;
 }
 
@@ -170,8 +171,9 @@ TEST(RoundTrip, KeepsRandomPolygonsAndTheirAttributes) {
       EXPECT_EQ(back.positions, mesh.positions);
       EXPECT_TRUE(same_faces(back, mesh));
       EXPECT_EQ(back.colors, mesh.colors);
-      for (std::size_t c = 0; c < mesh.corners.size(); ++c)
+      for (std::size_t c = 0; c < mesh.corners.size(); ++c) {
         ASSERT_EQ(back.uvs[back.corner_uvs[c]], mesh.uvs[mesh.corner_uvs[c]]);
+      }
     }
   }
 }

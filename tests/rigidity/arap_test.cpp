@@ -75,8 +75,9 @@ TEST_P(Araps, HandlesAreMetExactlyAndAShortSolveSaysSo) {
   const HeldTube tube = bent_tube();
   const TransferResult result = tube.solve({.iterations = 3}, execution());
   const Animation given = tube.handles.sample();
-  for (std::size_t h = 0; h < given.vertex_count(); ++h)
+  for (std::size_t h = 0; h < given.vertex_count(); ++h) {
     EXPECT_EQ(result.frames.frame(0)[tube.handles.vertices()[h]], given.frame(0)[h]);
+  }
   EXPECT_FALSE(result.reports[0].converged);
   EXPECT_EQ(result.reports[0].iterations, 3);
 }
@@ -114,6 +115,39 @@ TEST_P(Araps, ConjugateGradientsMatchCholesky) {
       distance(cg.frames.positions(),
                tube.solve({.iterations = 8, .solver = Solver::kCholesky}, execution()).frames.positions(), 4),
       1e-5);
+}
+
+TEST_P(Araps, ConjugateGradientsHoldUpWhereAStiffPartRidesOnASoftOne) {
+  const Mesh tube = examples::square_tube();
+  std::vector<double> painted;
+  for (const Vec3& p : tube.positions) painted.push_back(p.z > 3 ? 1e4 : 0);
+  const auto solve = [&](Solver solver, const Execution& on) {
+    const Transfer transfer(tube, tube, correspond(tube, tube),
+                            {.rigidity = painted, .handles = {0}, .iterations = 3, .solver = solver});
+    return transfer.apply(examples::wobble(tube, 1), on);
+  };
+  EXPECT_LT(distance(solve(Solver::kCg, execution()).positions(),
+                     solve(Solver::kCholesky, {Backend::kReference}).positions(), 4),
+            1e-4);
+}
+
+TEST_P(Araps, ALayerBendsWithTheSurfaceThatItHugs) {
+  HeldTube tube = bent_tube();
+  examples::append(tube.mesh,
+                   mapped(tube.mesh, [](const Vec3& p) { return Vec3{1.02 * p.x, 1.02 * p.y, p.z}; }));
+  const Animation result = tube.solve({.iterations = 10}, execution()).frames;
+  EXPECT_LT(distance(result.frame(0).first(600), result.frame(0).last(600)), 0.015);
+}
+
+TEST(Arap, HandlesThatWouldTearASeamAreNamed) {
+  Mesh mesh{.positions = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0}}};
+  mesh.add_face({0, 1, 2});
+  mesh.add_face({3, 4, 5});
+  Animation handles;
+  handles.add_frame(std::array{Vec3{1, 0, 0}, Vec3{1, 0, 1}});
+  EXPECT_THAT(
+      error_of([&] { std::ignore = Arap(mesh, {.handles = {1, 3}}).apply(handles, {Backend::kCpu}); }),
+      HasSubstr("vertices 1 and 3 are joined by a seam"));
 }
 
 TEST(Multigrid, IterationsBarelyGrowWithTheMesh) {

@@ -111,8 +111,9 @@ Mesh spoiled(const Mesh& tidy, std::mt19937& random) {
     if (fate == 0) std::swap(t[0], t[1]);
     if (fate == 1) mesh.add_face(t);
     if (fate == 2) mesh.add_face({t[0], t[1], t[0]});
-    if (fate == 3)
+    if (fate == 3) {
       mesh.add_face({t[0], t[1], add_vertex(0.5 * (tidy.positions[t[0]] + tidy.positions[t[1]]))});
+    }
     if (fate == 4) mesh.add_face({t[0], t[1], add_vertex(tidy.positions[t[0]] + Vec3{0, 0, 0.1})});
     for (Index& v : t) v = fate == 5 ? add_vertex(tidy.positions[v]) : v;
     mesh.add_face(t);
@@ -159,6 +160,121 @@ TEST_P(Transfers, PiecesThatTouchAtRestPartWhenTheSourcesDo) {
       1e-5);
 }
 
+/// A sheet with a slit along the middle of its row 4, and a pose in which the lower lip has dropped.
+std::pair<Mesh, Mesh> lips() {
+  Mesh rest = sheet(9);
+  Mesh open = rest;
+  for (Index v = 38; v <= 42; ++v) {
+    std::replace(rest.corners.begin(), rest.corners.begin() + 128, v,
+                 static_cast<Index>(rest.vertex_count()));
+    rest.positions.push_back(rest.positions[v]);
+    open.positions.push_back(rest.positions[v] - Vec3{0, 0.05, 0});
+  }
+  return {rest, open};
+}
+
+TEST_P(Transfers, LipsInTriangleSoupOpenWhereTheSourcesDo) {
+  const auto [source, open] = lips();
+  Mesh soup;
+  std::vector<Index> origin;
+  std::vector<Marker> markers;
+  for (const Triangle& t : triangulate(source)) {
+    for (const Index v : t) {
+      if (v == 0 || v == 8 || v == 72) markers.push_back({v, static_cast<Index>(origin.size())});
+      soup.positions.push_back(source.positions[v] + Vec3{2e-5 * std::sin(origin.size()), 0, 0});
+      origin.push_back(v);
+    }
+    const auto end = static_cast<Index>(origin.size());
+    soup.add_face({end - 3, end - 2, end - 1});
+  }
+  const Animation result =
+      Transfer(source, soup, correspond(source, soup, markers)).apply(frames_of({open}), execution());
+  std::vector<Vec3> expected;
+  expected.reserve(origin.size());
+  for (const Index v : origin) expected.push_back(open.positions[v]);
+  EXPECT_LT(distance(result.frame(0), expected), 1e-3);
+}
+
+TEST_P(Transfers, ABallStaysWhileTheSkinNextToItSlides) {
+  const Mesh skin = sheet(41);
+  Mesh target = skin;
+  const Mesh ball = examples::grid(12, 7, examples::Wrap::kAround, [](Index i, Index j) {
+    return Vec3{0.5, 0.5, -0.061} + rotation_about({0, 0, 1}, 0.5236 * i) *
+                                        (rotation_about({0, 1, 0}, 0.1 + 0.49 * j) * Vec3{0, 0, 0.06});
+  });
+  examples::append(target, ball);
+  const Mesh blink = mapped(skin, [](const Vec3& p) {
+    return p + Vec3{0, 0.25 * std::max(0.0, 0.08 - norm(p - Vec3{0.5, 0.5, 0})), 0};
+  });
+  const std::vector<Marker> markers{{0, 0}, {40, 40}, {1640, 1640}};
+  const Animation result =
+      Transfer(skin, target, correspond(skin, target, markers)).apply(frames_of({blink}), execution());
+  EXPECT_NEAR(result.frame(0)[840].y, 0.52, 1e-4);
+  EXPECT_LT(distance(result.frame(0).subspan(skin.vertex_count()), ball.positions), 1e-3);
+}
+
+TEST_P(Transfers, LashesGoWithTheSkinThatTheyGrowFrom) {
+  const Mesh skin = sheet(41);
+  Mesh target = skin;
+  examples::append(target, examples::grid(7, 3, examples::Wrap::kNone, [](Index i, Index j) {
+                     return Vec3{0.425 + 0.025 * i, 0.5 + 0.02 * j, 0.001 + 0.02 * j};
+                   }));
+  const Mesh blink = mapped(skin, [](const Vec3& p) {
+    return p - Vec3{0, 0.25 * std::max(0.0, 0.08 - norm(p - Vec3{0.5, 0.5, 0})), 0};
+  });
+  const std::vector<Marker> markers{{0, 0}, {40, 40}, {1640, 1640}};
+  const Animation result =
+      Transfer(skin, target, correspond(skin, target, markers)).apply(frames_of({blink}), execution());
+  for (Index i = 0; i < 7; ++i) {
+    const Index tip = 41 * 41 + 14 + i;
+    EXPECT_NEAR(result.frame(0)[tip].y - target.positions[tip].y, blink.positions[837 + i].y - 0.5, 1e-3)
+        << i;
+  }
+}
+
+TEST(Transfer, AMapIsHeldToItsMeshes) {
+  const Unlike pair;
+  const Correspondence map = correspond(pair.source, pair.target, pair.markers);
+  Mesh renumbered = pair.target;
+  for (Index& v : renumbered.corners) v = v * 37 % 192;
+  EXPECT_THAT(error_of([&] { Transfer(pair.source, renumbered, map); }), HasSubstr("renumbered"));
+
+  const Similarity change{{{1, 0, 0}, {0, 0, -1}, {0, 1, 0}}, 100, {7, 0, 0}};
+  const Transfer changed(pair.source, mapped(pair.target, change), map);
+  EXPECT_THAT(joined(changed.notes()), HasSubstr("aligned again"));
+  const Animation poses = examples::wobble(pair.source, 1);
+  Animation expected = Transfer(pair.source, pair.target, map).apply(poses, {Backend::kCpu});
+  for (Vec3& p : expected.positions()) p = change(p);
+  EXPECT_LT(distance(changed.apply(poses, {Backend::kCpu}).positions(), expected.positions(), 400), 0.01);
+}
+
+TEST(Correspond, SaysWhatItAssumedAndWhatLooksWrong) {
+  Unlike pair;
+  EXPECT_THAT(correspond(pair.source, pair.target, pair.markers).notes, ::testing::IsEmpty());
+  const Mesh turned = mapped(
+      pair.target, [](const Vec3& p) { return rotation_about({0, 0, 1}, 0.2) * Vec3{p.x, p.y, 3 * p.z}; });
+  EXPECT_THAT(joined(correspond(pair.source, turned, pair.markers).notes), HasSubstr("--align free"));
+  EXPECT_NEAR(
+      correspond(pair.source, turned, pair.markers, {.alignment = Alignment::kFree}).alignment.rotation.y.x,
+      std::sin(0.2), 0.03);
+  pair.markers[0].target = 12;
+  EXPECT_THAT(joined(correspond(pair.source, pair.target, pair.markers).notes),
+              HasSubstr("marker 0 12 fits far worse"));
+  for (std::size_t m = 0; m < 12; ++m) pair.markers[m].target = static_cast<Index>(m * m * 7 % 192);
+  EXPECT_THAT(joined(correspond(pair.source, pair.target, pair.markers).notes), HasSubstr("fit badly"));
+}
+
+TEST(Correspond, TheSameQuadsSplitAndWoundOtherwiseNeedNoMarkers) {
+  const Mesh quads = sheet(5);
+  Mesh triangles{.positions = quads.positions};
+  for (std::size_t f = 0; f < quads.face_count(); ++f) {
+    const auto q = quads.face(f);
+    triangles.add_face({q[3], q[1], q[0]});
+    triangles.add_face({q[3], q[2], q[1]});
+  }
+  EXPECT_TRUE(correspond(quads, triangles).same_vertices);
+}
+
 TEST_P(Transfers, APartialSourceDrivesTheWholeTarget) {
   const Mesh target = sheet(13, 3);
   const Mesh patch = sheet(4);
@@ -200,8 +316,9 @@ TEST_P(Transfers, TargetsThatShareASourceGetTheirOwnResults) {
       Transfer(pair.source, second, correspond(pair.source, second))};
   const Animation poses = examples::wobble(pair.source, 3);
   const std::vector<TransferResult> results = TransferWorkspace(transfers, execution()).apply(poses);
-  for (std::size_t t = 0; t < 2; ++t)
+  for (std::size_t t = 0; t < 2; ++t) {
     EXPECT_EQ(distance(results[t].frames.positions(), transfers[t].apply(poses, execution()).positions()), 0);
+  }
   const std::vector<Transfer> strangers{transfers[0], Transfer(second, second, correspond(second, second))};
   EXPECT_THAT(error_of([&] { TransferWorkspace(strangers, execution()); }), HasSubstr("different sources"));
 }

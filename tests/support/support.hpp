@@ -66,8 +66,9 @@ inline std::string joined(const Notes& notes) {
 class OnEachBackend : public ::testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
-    if (GetParam() == Backend::kCuda && !devices().back().available)
+    if (GetParam() == Backend::kCuda && !devices().back().available) {
       GTEST_SKIP() << devices().back().description;
+    }
   }
   [[nodiscard]] static Execution execution() { return {.backend = GetParam()}; }
 };

@@ -51,8 +51,9 @@ std::string percent_decoded(std::string_view uri) {
 
 std::size_t component_size(const JsonView& type) {
   const std::size_t value = type.count();
-  if (value < kByte || value > kFloat || value == kUnsignedShort + 1)
+  if (value < kByte || value > kFloat || value == kUnsignedShort + 1) {
     type.error("{} is not a component type", value);
+  }
   return value <= kUnsignedByte ? 1 : value <= kUnsignedShort ? 2 : 4;
 }
 
@@ -98,8 +99,9 @@ void Accessor::decode(const char* bytes, double* values) const {
 }
 
 std::vector<double> Accessor::read(std::size_t first, std::size_t count) const {
-  if (first > count_ || count > count_ - first)
+  if (first > count_ || count > count_ - first) {
     json_.error("{} elements are needed, but there are {}", first + count, count_);
+  }
   std::vector<double> values(count * components_);
   if (dense_ && count > 0) {
     const std::string bytes = dense_->read(first * stride_, (count - 1) * stride_ + element_size_);
@@ -110,8 +112,9 @@ std::vector<double> Accessor::read(std::size_t first, std::size_t count) const {
   if (!sparse.empty()) {
     const auto skipped = static_cast<std::size_t>(begin - sparse_indices_.begin());
     const std::string bytes = sparse_values_.read(skipped * element_size_, sparse.size() * element_size_);
-    for (std::size_t i = 0; i < sparse.size(); ++i)
+    for (std::size_t i = 0; i < sparse.size(); ++i) {
       decode(&bytes[i * element_size_], &values[(sparse[i] - first) * components_]);
+    }
   }
   return values;
 }
@@ -119,15 +122,17 @@ std::vector<double> Accessor::read(std::size_t first, std::size_t count) const {
 Document::Document(const fs::path& path) : name_(path.string()), folder_(fs::absolute(path).parent_path()) {
   read_container(path);
   const std::string& version = root()["asset"]["version"].text();
-  if (!version.starts_with("2."))
+  if (!version.starts_with("2.")) {
     root().error("this is glTF {}, and only version 2 can be read", excerpt(version));
+  }
   for (const JsonView& extension : root().list("extensionsRequired")) {
     const std::string& name = extension.text();
     const bool harmless = name == "KHR_mesh_quantization" || name == "KHR_lights_punctual" ||
                           name.find("_materials_") != std::string::npos ||
                           name.find("_texture_") != std::string::npos;
-    if (!harmless)
+    if (!harmless) {
       extension.error("the file needs the extension {}; export it again without that", excerpt(name));
+    }
   }
   buffers_.resize(length("buffers"));
 }
@@ -140,11 +145,13 @@ void Document::read_container(const fs::path& path) {
     return;
   }
   const std::string header = file->read(0, 20);
-  if (const auto version = load<std::uint32_t>(&header[4]); version != 2)
+  if (const auto version = load<std::uint32_t>(&header[4]); version != 2) {
     fail("{}: this is GLB version {}, and only version 2 can be read", name_, version);
+  }
   const std::size_t stated = load<std::uint32_t>(&header[8]);
-  if (stated > file->size())
+  if (stated > file->size()) {
     fail("{}: the file is cut short: it has {} of its {} bytes", name_, file->size(), stated);
+  }
   if (header.substr(16) != "JSON") fail("{}: the first chunk is not JSON", name_);
   const std::size_t json_size = load<std::uint32_t>(&header[12]);
   check_json_size(json_size, name_);
@@ -153,8 +160,9 @@ void Document::read_container(const fs::path& path) {
   if (const std::size_t at = 20 + json_size; at + 8 <= stated) {
     const std::string chunk = file->read(at, 8);
     const std::size_t size = load<std::uint32_t>(chunk.data());
-    if (size > file->size() - at - 8)
+    if (size > file->size() - at - 8) {
       fail("{}: the binary chunk claims {} bytes, more than the file holds", name_, size);
+    }
     if (chunk.substr(4, 3) == "BIN") embedded_ = Bytes{.file = file, .offset = at + 8, .size = size};
   }
 }
@@ -211,11 +219,13 @@ Bytes Document::view(const JsonView& owner, std::size_t needed) {
   Bytes bytes = buffer(json["buffer"]);
   const std::size_t offset = json.count_or("byteOffset", 0);
   const std::size_t size = json["byteLength"].count();
-  if (offset + size > bytes.size)
+  if (offset + size > bytes.size) {
     json.error("it ends at byte {}, but its buffer holds {}", offset + size, bytes.size);
+  }
   const std::size_t skipped = owner.count_or("byteOffset", 0);
-  if (skipped + needed > size)
+  if (skipped + needed > size) {
     owner.error("it claims {} bytes, more than the {} of its buffer view", skipped + needed, size);
+  }
   bytes.offset += offset + skipped;
   bytes.size = size - skipped;
   return bytes;
@@ -254,8 +264,9 @@ Accessor Document::accessor(const JsonView& index, std::size_t components, bool 
     }
     a.sparse_values_ = view(sparse["values"], count * a.element_size_);
   }
-  if (read_whole && a.count_ > total_bytes_)
+  if (read_whole && a.count_ > total_bytes_) {
     json.error("it claims {} elements, more than the file holds", a.count_);
+  }
   return a;
 }
 

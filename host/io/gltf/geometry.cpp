@@ -42,8 +42,9 @@ void Geometry::find_blocks() {
         entry->second = blocks_.size();
         blocks_.push_back({n, primitive, vertex_count_, document_.accessor(positions, 3).count()});
         vertex_count_ += blocks_.back().count;
-        if (vertex_count_ > kMaxVertices)
+        if (vertex_count_ > kMaxVertices) {
           primitive.error("the scene's vertices are past the limit of {}", kMaxVertices);
+        }
       }
       primitives_.push_back({primitive, entry->second});
     }
@@ -52,8 +53,9 @@ void Geometry::find_blocks() {
 
 std::vector<double> Geometry::attribute(const Block& block, const JsonView& index, std::size_t components) {
   const Accessor accessor = document_.accessor(index, components);
-  if (accessor.count() != block.count)
+  if (accessor.count() != block.count) {
     index.error("it has {} elements for {}", accessor.count(), counted_vertices(block.count));
+  }
   return accessor.read();
 }
 
@@ -66,8 +68,9 @@ void Geometry::load_skin(Block& block, const JsonView& index) {
     if (json.has("inverseBindMatrices")) {
       const std::vector<double> m =
           document_.accessor(json["inverseBindMatrices"], 16).read(0, skin.joints.size());
-      for (std::size_t j = 0; j < skin.joints.size(); ++j)
+      for (std::size_t j = 0; j < skin.joints.size(); ++j) {
         skin.inverse_binds[j] = Affine::from_columns(&m[16 * j]);
+      }
     }
   }
   const JsonView attributes = block.primitive["attributes"];
@@ -112,8 +115,9 @@ void Geometry::evaluate(const Pose& pose, std::span<Vec3> positions) {
     std::vector<Affine> joints;
     if (!block.joints.empty()) {
       const Skin& skin = skins_.at(block.node);
-      for (std::size_t j = 0; j < skin.joints.size(); ++j)
+      for (std::size_t j = 0; j < skin.joints.size(); ++j) {
         joints.push_back(world[skin.joints[j]] * skin.inverse_binds[j]);
+      }
     }
     for (std::size_t v = 0; v < block.count; ++v) {
       Vec3 sum;

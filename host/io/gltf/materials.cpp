@@ -41,8 +41,9 @@ Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder
   const Appearance appearance =
       mesh.appearance->gltf.empty() ? convert_material_libraries(*mesh.appearance) : *mesh.appearance;
   builder.json.update(Json::parse(appearance.gltf));
-  for (std::size_t m = 0; m < appearance.material_names.size(); ++m)
+  for (std::size_t m = 0; m < appearance.material_names.size(); ++m) {
     indices_.emplace(appearance.material_names[m], m);
+  }
   for (const Appearance::Image& image : appearance.images) embed(builder, image, notes);
 }
 

@@ -38,8 +38,9 @@ std::vector<double> default_weights(const Document& document, const JsonView& no
     if (primitive.has("targets")) targets = std::max(targets, primitive["targets"].size());
   }
   std::vector<double> weights;
-  if (node.has("weights") || mesh.has("weights"))
+  if (node.has("weights") || mesh.has("weights")) {
     weights = (node.has("weights") ? node : mesh)["weights"].numbers();
+  }
   weights.resize(targets);
   return weights;
 }
@@ -74,8 +75,9 @@ NodeTree::NodeTree(const Document& document) {
   if (order_.size() != nodes.size()) root["nodes"].error("the nodes' children form a cycle");
   if (document.length("scenes") == 0) return;
   roots.clear();
-  for (const JsonView& node : root["scenes"].at(root.count_or("scene", 0)).list("nodes"))
+  for (const JsonView& node : root["scenes"].at(root.count_or("scene", 0)).list("nodes")) {
     roots.push_back(node.count(nodes.size()));
+  }
   shown_ = below(roots);
 }
 
@@ -164,13 +166,15 @@ std::vector<double> Clip::sample(const Channel& channel, double time) {
   } else if (channel.target == &NodePose::rotation) {
     weights = slerp_weights(value, after, t);
   }
-  for (std::size_t k = 0; k < value.size(); ++k)
+  for (std::size_t k = 0; k < value.size(); ++k) {
     value[k] = weights.first * value[k] + weights.second * after[k];
+  }
   if (cubic) {
     const std::vector<double> leaving = part(next - 1, 2);
     const std::vector<double> arriving = part(next, 0);
-    for (std::size_t k = 0; k < value.size(); ++k)
+    for (std::size_t k = 0; k < value.size(); ++k) {
       value[k] += span * t * (1 - t) * ((1 - t) * leaving[k] - t * arriving[k]);
+    }
   }
   return value;
 }

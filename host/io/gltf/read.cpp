@@ -39,8 +39,9 @@ std::shared_ptr<const Appearance> read_appearance(gltf::Document& document) {
   std::set<std::string> taken{""};
   for (const JsonView& material : root.list("materials")) {
     std::string name = material.text_or("name");
-    while (!taken.insert(name).second)
+    while (!taken.insert(name).second) {
       name = fmt::format("{}_{}", name.empty() ? "material" : name, appearance->material_names.size());
+    }
     appearance->material_names.push_back(name);
   }
   for (const JsonView& image : root.list("images")) appearance->images.push_back(document.image(image));
@@ -56,9 +57,10 @@ class MeshBuilder {
     mesh_.appearance = read_appearance(geometry_.document());
     for (const Geometry::Block& block : geometry_.blocks()) read_attributes(block);
     for (const Geometry::Primitive& primitive : geometry_.primitives()) read_faces(primitive);
-    if (lines_ > 0)
+    if (lines_ > 0) {
       mesh_.notes.push_back(
           fmt::format("{}: left out the lines of {}", path.string(), counted(lines_, "primitive")));
+    }
   }
 
   Mesh finish() && {
@@ -67,8 +69,9 @@ class MeshBuilder {
       mesh_.corner_uvs = mesh_.corners;
       mesh_.extra_uvs.assign(uv_sets_.begin() + 1, uv_sets_.end());
     }
-    for (std::size_t c = 0; !labels_.empty() && c < mesh_.corners.size(); ++c)
+    for (std::size_t c = 0; !labels_.empty() && c < mesh_.corners.size(); ++c) {
       mesh_.corner_smoothing.push_back(labels_[mesh_.corners[c]]);
+    }
     return std::move(mesh_);
   }
 
@@ -88,15 +91,17 @@ class MeshBuilder {
     if (attributes.has("NORMAL")) {
       const std::vector<double> n = geometry_.attribute(block, attributes["NORMAL"], 3);
       labels_.resize(mesh_.vertex_count());
-      for (std::size_t v = 0; v < block.count; ++v)
+      for (std::size_t v = 0; v < block.count; ++v) {
         labels_[first + v] = smoothing_label({n[3 * v], n[3 * v + 1], n[3 * v + 2]});
+      }
     }
     if (attributes.has("COLOR_0") && block.count > 0) {
       const std::vector<double> c = geometry_.attribute(block, attributes["COLOR_0"], 0);
       const std::size_t channels = c.size() / block.count;
       mesh_.colors.resize(mesh_.vertex_count(), kWhite);
-      for (std::size_t i = 0; i < c.size(); ++i)
+      for (std::size_t i = 0; i < c.size(); ++i) {
         mesh_.colors[first + i / channels][i % channels] = to_channel(c[i]);
+      }
     }
   }
 
@@ -139,8 +144,9 @@ class MeshBuilder {
       return;
     }
     const std::vector<Index> v = read_indices(primitive.json, block);
-    if (mode == kTriangles && v.size() % 3 != 0)
+    if (mode == kTriangles && v.size() % 3 != 0) {
       primitive.json.error("{} indices do not make whole triangles", v.size());
+    }
     std::optional<Part> names = names_of(primitive.json, geometry_.document().root()["nodes"].at(block.node));
     const bool mirrored = block.joints.empty() && determinant(world_[block.node].linear) < 0;
     for (std::size_t i = 0; i + 2 < v.size(); i += mode == kTriangles ? 3 : 1) {
@@ -164,8 +170,9 @@ class MeshBuilder {
 
 std::vector<std::string> clip_names(const gltf::Document& document) {
   std::vector<std::string> names;
-  for (const JsonView& clip : document.root().list("animations"))
+  for (const JsonView& clip : document.root().list("animations")) {
     names.push_back(clip.text_or("name", std::to_string(names.size())));
+  }
   return names;
 }
 
@@ -182,8 +189,9 @@ struct Blendshapes {
       for (std::size_t k = 0; k < count; ++k) {
         std::string name = k < given.size() ? given[k].text() : fmt::format("target_{}", names.size());
         // Two targets of one mesh stay two, whatever they are called.
-        while (index.contains(name) && targets[index[name]].back().first == node)
+        while (index.contains(name) && targets[index[name]].back().first == node) {
           name += fmt::format("_{}", k);
+        }
         const auto [entry, added] = index.try_emplace(name, names.size());
         if (added) names.push_back(name);
         targets.resize(names.size());
@@ -203,16 +211,18 @@ class GltfSource final : public FrameSource {
       : geometry_(path), shapes_(geometry_.document(), geometry_.tree()) {
     const JsonView root = geometry_.document().root();
     const std::vector<std::string> clips = clip_names(geometry_.document());
-    if (options.blendshapes && shapes_.names.empty())
+    if (options.blendshapes && shapes_.names.empty()) {
       root.error("there are no morph targets to read as blendshapes");
+    }
     if (options.blendshapes || (clips.empty() && options.clip.empty())) {
       frame_count_ = std::max<std::size_t>(shapes_.names.size(), 1);
       return;
     }
     auto chosen =
         static_cast<std::size_t>(std::find(clips.begin(), clips.end(), options.clip) - clips.begin());
-    if (chosen == clips.size())
+    if (chosen == clips.size()) {
       chosen = options.clip.empty() ? 0 : static_cast<std::size_t>(parse_integer(options.clip).value_or(-1));
+    }
     if (chosen >= clips.size()) {
       root.error("there is no clip {}; the file has {}", excerpt(options.clip),
                  clips.empty() ? "none" : one_line(fmt::format("{}", fmt::join(clips, ", "))));
@@ -226,9 +236,10 @@ class GltfSource final : public FrameSource {
     fps_ = options.fps.value_or(own >= 1e-3 && own <= 1e6 ? own : kDefaultFps);
     // The last frame is the first at or after the clip's end, allowing for the float that holds that time.
     const double last = std::max(0.0, std::ceil(duration * fps_ * (1 - 1e-7) - 1e-3));
-    if (last >= kMaxFrames)
+    if (last >= kMaxFrames) {
       animation.error("{:g} seconds at {} frames a second are past the limit of {} frames", duration, fps_,
                       kMaxFrames);
+    }
     frame_count_ = static_cast<std::size_t>(last) + 1;
   }
 

@@ -91,8 +91,9 @@ class GlbSink final : public FrameSink {
                                                              : Path(builder_.name()).stem().string());
     Json mesh{{"name", name}, {"primitives", primitives()}};
     if (!targets_.empty()) mesh["weights"] = std::vector<int>(targets_.size(), 0);
-    for (const std::string& shape : options_.blendshape_names)
+    for (const std::string& shape : options_.blendshape_names) {
       mesh["extras"]["targetNames"].push_back(to_utf8(shape));
+    }
     builder_.add("nodes", {{"name", name}, {"mesh", builder_.add("meshes", std::move(mesh))}});
     builder_.json["scene"] = builder_.add("scenes", {{"nodes", {0}}});
     if (!still_ && options_.blendshape_names.empty()) add_clip();

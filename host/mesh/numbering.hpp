@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+#include "mesh/triangulate.hpp"
+
+namespace pliant {
+
+/// The share of a sample of `a`'s edges that `b` has too. It is 1 for the same triangles however they are
+/// wound or ordered, at least 2/3 for the same quads split the other way, and near 0 once vertices are
+/// renumbered.
+inline double shared_edges(std::span<const Triangle> a, std::span<const Triangle> b) {
+  const auto key = [](const Triangle& t, std::size_t k) {
+    const auto [low, high] = std::minmax(t[k], t[(k + 1) % 3]);
+    return std::uint64_t{low} << 32U | high;
+  };
+  std::unordered_map<std::uint64_t, bool> found;
+  const std::size_t samples = std::min<std::size_t>(a.size(), 256);
+  for (std::size_t i = 0; i < 3 * samples; ++i) found[key(a[i / 3 * a.size() / samples], i % 3)] = false;
+  double shared = 0;
+  for (std::size_t i = 0; i < 3 * b.size(); ++i) {
+    const auto entry = found.find(key(b[i / 3], i % 3));
+    if (entry != found.end() && !std::exchange(entry->second, true)) ++shared;
+  }
+  return found.empty() ? 1 : shared / static_cast<double>(found.size());
+}
+
+/// Whether these triangles show that they were made for another numbering of the mesh's vertices.
+inline bool numbered_differently(std::span<const Triangle> triangles, const Mesh& mesh) {
+  return mesh.face_count() > 0 && shared_edges(triangles, triangulate(mesh)) < 0.25;
+}
+
+inline bool numbered_differently(const Mesh& a, const Mesh& b) {
+  return a.vertex_count() == b.vertex_count() && !same_faces(a, b) &&
+         numbered_differently(triangulate(a), b) && numbered_differently(triangulate(b), a);
+}
+
+}  // namespace pliant
