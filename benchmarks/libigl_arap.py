@@ -49,6 +49,8 @@ def libigl_iteration(path: Path) -> float:
 def pliant_iteration(path: Path, threads: int, frames: int) -> float:
     """Seconds an iteration for each frame. The command checks its result against the reference."""
     options = f"--threads {threads} --frames {frames} --iterations {ITERATIONS} --local-iterations 1"
+    # A small mesh's run is short enough for one hiccup of the machine to decide it.
+    options += " --repeats 20" if path.stat().st_size < 1e6 else ""
     command = [os.fspath(PLIANT), "bench", "--mesh", os.fspath(path), *options.split()]
     output = subprocess.check_output([*command, "--job", "arap", "--backend", "cpu", "--json", "--quiet"])
     return float(json.loads(output)["timings"][0]["seconds_per_frame_iteration"])

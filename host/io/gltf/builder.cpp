@@ -8,7 +8,11 @@
 namespace pliant::io::gltf {
 
 Builder::Builder(const std::filesystem::path& path)
-    : json{{"asset", {{"version", "2.0"}, {"generator", "Pliant"}}}}, file_(path), data_(path) {}
+    : json{{"asset", {{"version", "2.0"}, {"generator", "Pliant"}}}},
+      file_(path),
+      data_(path),
+      views_(path),
+      accessors_(path) {}
 
 std::size_t Builder::add(const char* list, Json entry) {
   json[list].push_back(std::move(entry));
@@ -21,7 +25,7 @@ std::size_t Builder::add_view(std::string_view bytes, Use use) {
   if (use != kOther) view["target"] = use;
   data_.write(bytes);
   data_.write(std::string(-bytes.size() % 4, '\0'));
-  return add("bufferViews", std::move(view));
+  return views_.add(view);
 }
 
 std::size_t Builder::add_floats(std::span<const float> values, std::size_t components, Use use,
@@ -40,14 +44,14 @@ std::size_t Builder::add_floats(std::span<const float> values, std::size_t compo
     accessor["min"].push_back(low);
     accessor["max"].push_back(high);
   }
-  return add("accessors", std::move(accessor));
+  return add_accessor(accessor);
 }
 
 std::size_t Builder::add_indices(std::span<const Index> indices) {
-  return add("accessors", {{"bufferView", add_view(bytes_of(indices), kIndices)},
-                           {"componentType", kUnsignedInt},
-                           {"count", indices.size()},
-                           {"type", "SCALAR"}});
+  return add_accessor({{"bufferView", add_view(bytes_of(indices), kIndices)},
+                       {"componentType", kUnsignedInt},
+                       {"count", indices.size()},
+                       {"type", "SCALAR"}});
 }
 
 void Builder::check_room(std::size_t bytes) const {
@@ -58,18 +62,28 @@ void Builder::check_room(std::size_t bytes) const {
 
 void Builder::commit() {
   add("buffers", {{"byteLength", data_.size()}});
-  std::string text = json.dump();
-  text.append(-text.size() % 4, ' ');
-  check_room(28 + text.size());
+  std::string before = json.dump();
+  before.back() = ',';
+  before += R"("accessors":[)";
+  constexpr std::string_view kBetween = R"(],"bufferViews":[)";
+  std::string after = "]}";
+  std::size_t json_size =
+      before.size() + accessors_.text.size() + kBetween.size() + views_.text.size() + after.size();
+  after.append(-json_size % 4, ' ');
+  json_size += -json_size % 4;
+  check_room(28 + json_size);
 
   std::string head = "glTF";
   append(head, std::uint32_t{2});
-  append(head, static_cast<std::uint32_t>(28 + text.size() + data_.size()));
-  append(head, static_cast<std::uint32_t>(text.size()));
-  head.append("JSON").append(text);
-  append(head, static_cast<std::uint32_t>(data_.size()));
-  head.append("BIN").push_back('\0');
-  file_.write(head);
+  append(head, static_cast<std::uint32_t>(28 + json_size + data_.size()));
+  append(head, static_cast<std::uint32_t>(json_size));
+  append(after, static_cast<std::uint32_t>(data_.size()));
+  after.append("BIN").push_back('\0');
+  file_.write(head + "JSON" + before);
+  file_.append(accessors_.text);
+  file_.write(kBetween);
+  file_.append(views_.text);
+  file_.write(after);
   file_.append(data_);
   file_.commit();
 }

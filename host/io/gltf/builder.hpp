@@ -20,6 +20,7 @@ class Builder {
   [[nodiscard]] const std::string& name() const { return file_.name(); }
   /// Each returns the new entry's index.
   std::size_t add(const char* list, Json entry);
+  std::size_t add_accessor(const Json& accessor) { return accessors_.add(accessor); }
   std::size_t add_view(std::string_view bytes, Use use = kOther);
   std::size_t add_floats(std::span<const float> values, std::size_t components, Use use,
                          bool with_bounds = false);
@@ -31,8 +32,23 @@ class Builder {
   Json json;
 
  private:
+  /// A list that grows with the frames. It waits in a scratch file too, as text.
+  struct Spooled {
+    explicit Spooled(const std::filesystem::path& path) : text(path) {}
+
+    std::size_t add(const Json& entry) {
+      text.write((count == 0 ? "" : ",") + entry.dump());
+      return count++;
+    }
+
+    OutputFile text;
+    std::size_t count = 0;
+  };
+
   OutputFile file_;
   OutputFile data_;
+  Spooled views_;
+  Spooled accessors_;
 };
 
 /// The values as glTF stores them.

@@ -205,11 +205,11 @@ class GlbSink final : public FrameSink {
       const Json indices{{"bufferView", builder_.add_view(gltf::bytes_of<Index>(diagonal))},
                          {"componentType", gltf::kUnsignedInt}};
       const Json values{{"bufferView", builder_.add_view(gltf::bytes_of<float>(ones))}};
-      weights = builder_.add("accessors",
-                             {{"componentType", gltf::kFloat},
-                              {"count", frames * frames},
-                              {"type", "SCALAR"},
-                              {"sparse", {{"count", frames}, {"indices", indices}, {"values", values}}}});
+      weights =
+          builder_.add_accessor({{"componentType", gltf::kFloat},
+                                 {"count", frames * frames},
+                                 {"type", "SCALAR"},
+                                 {"sparse", {{"count", frames}, {"indices", indices}, {"values", values}}}});
     }
     const Json sampler{{"input", builder_.add_floats(times, 1, Builder::kOther, true)},
                        {"output", weights},
