@@ -33,8 +33,8 @@ const Animation& solve(ArapWorkspace& workspace, const Animation& input,
 
 /// `single` is the same job with one iteration, whose time is taken off to find an iteration's.
 template <class Workspace, class Job>
-Timer timer(Job job, std::optional<Job> single, std::function<Animation(std::size_t)> make_input, double size,
-            BenchSettings settings) {
+Timer timer(const Job& job, const std::optional<Job>& single,
+            const std::function<Animation(std::size_t)>& make_input, double size, BenchSettings settings) {
   return [=,
           expected = job.apply(make_input(1), {.backend = Backend::kReference})](const Execution& execution) {
     Workspace workspace(job, execution);

@@ -51,6 +51,7 @@ Check marker_check() {
   const Mesh source = examples::lumpy_torus(192, 0.1);
   Mesh target = examples::lumpy_torus(768, 0.2);
   std::vector<Marker> markers;
+  markers.reserve(12);
   for (Index k = 0; k < 12; ++k) markers.push_back({k % 4 * 2 * 24 + 2 * k, k % 4 * 4 * 48 + 4 * k});
   // Other units and another up axis, and a piece that nothing matches.
   examples::append(target, examples::grid(2, 2, examples::Wrap::kNone, [](Index i, Index j) {

@@ -78,6 +78,7 @@ class Welder {
 
     partner_.assign(boundary_.size(), kNoIndex);
     std::vector<EdgeUse> by_place;
+    by_place.reserve(boundary_.size());
     for (Index e = 0; e < boundary_.size(); ++e) {
       by_place.emplace_back(place_[end(e, 0)], place_[end(e, 1)], e);
     }

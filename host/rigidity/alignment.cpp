@@ -24,6 +24,7 @@ std::vector<Marker> used_vertices(const Mesh& mesh) {
 std::string doubts_about(std::span<const Marker> markers, const Similarity& alignment,
                          std::span<const Vec3> from, std::span<const Vec3> to) {
   std::vector<std::pair<double, std::size_t>> distances;
+  distances.reserve(markers.size());
   for (std::size_t m = 0; m < markers.size(); ++m) {
     distances.emplace_back(norm(alignment(from[m]) - to[m]), m);
   }

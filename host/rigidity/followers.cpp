@@ -88,6 +88,7 @@ class Carriers {
   const TriangleIndex& index() {
     if (!index_) {
       std::vector<Triangle> triangles;
+      triangles.reserve(solved_.size());
       for (const Index t : solved_) triangles.push_back(surface_.triangles[t]);
       index_.emplace(surface_.positions, triangles);
     }

@@ -23,6 +23,7 @@ std::vector<double> painted_colors(const std::filesystem::path& path, const Mesh
         path.string(), name_of(mesh, "mesh"));
   }
   std::vector<double> values;
+  values.reserve(painted.colors.size());
   for (const Color& color : painted.colors) {
     values.push_back(std::max(0.0F, color[channel == WeightChannel::kRigidity ? 0 : 1]));
   }

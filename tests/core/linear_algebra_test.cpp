@@ -26,6 +26,7 @@ TEST(Cholesky, SolvesRandomSystemsInItsOwnOrder) {
     for (Index i = 0; i < size; ++i) ASSERT_EQ(order[i], i);
 
     std::vector<Vec3> x;
+    x.reserve(size);
     for (Index i = 0; i < size; ++i) x.push_back({std::sin(i), std::cos(i), 1});
     std::vector<Vec3> b(size);
     for (Index r = 0; r < size; ++r) {

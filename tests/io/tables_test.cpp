@@ -27,9 +27,7 @@ TEST_F(Tables, MarkersInEveryForm) {
   EXPECT_EQ(read_markers(sample("markers.yml")), expected);
   EXPECT_EQ(markers("3\n0, 1\n2, 3\n6, 5\n", "m.CONS"), expected);
   for (const char* text :
-       {"0 1\n2 3\n6 5",
-        "\xEF\xBB\xBF"
-        "0\t1\r\n\r\n2\t3 # nose\r\n6\t5\r\n",
+       {"0 1\n2 3\n6 5", "\uFEFF0\t1\r\n\r\n2\t3 # nose\r\n6\t5\r\n",
         "Cat to lion\nsource;target\n0;1\n;\n2;3\n6;5;tail\n", "target,source\n1,0\n3,2\n5,6\n",
         "\"0\",\"1\"\n\"2\",\"3\"\n6.0,5.0\n", ",source,target\n0,0,1\n1,2,3\n2,6,5\n",
         "name,source,target\near,0,1\nnose,2,3\ntail,6,5\n", "0 1\n2,3\n6\t5\n",

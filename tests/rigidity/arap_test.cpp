@@ -38,6 +38,7 @@ TEST_P(Araps, TheTwistedTubeOfFigure2) {
   const HeldTube tube({rotation_about({0, 0, 1}, kQuarterTurn)});
   for (const auto& [lower, degrees] : {std::pair{0.2, 85}, {0.4, 71}, {0.7, 56}, {1.0, 45}, {1.5, 33}}) {
     std::vector<double> painted;
+    painted.reserve(tube.mesh.vertex_count());
     for (Index v = 0; v < tube.mesh.vertex_count(); ++v) painted.push_back(v / 24 < 12 ? lower : 1);
     const Animation result =
         tube.solve({.rigidity = painted, .rigidity_scale = 1, .local_iterations = 50, .tolerance = 0},
@@ -120,6 +121,7 @@ TEST_P(Araps, ConjugateGradientsMatchCholesky) {
 TEST_P(Araps, ConjugateGradientsHoldUpWhereAStiffPartRidesOnASoftOne) {
   const Mesh tube = examples::square_tube();
   std::vector<double> painted;
+  painted.reserve(tube.vertex_count());
   for (const Vec3& p : tube.positions) painted.push_back(p.z > 3 ? 1e4 : 0);
   const auto solve = [&](Solver solver, const Execution& on) {
     const Transfer transfer(tube, tube, correspond(tube, tube),

@@ -63,6 +63,7 @@ TEST_P(Transfers, RigidityAveragesAStretchWithNone) {
 TEST_P(Transfers, PaintedWeightsActWhereTheyArePainted) {
   const Mesh rest = sheet(11);
   std::vector<double> painted;
+  painted.reserve(rest.vertex_count());
   for (const Vec3& p : rest.positions) painted.push_back(p.x > 0.45 ? 3 : 0);
   const Animation result = Transfer(rest, rest, correspond(rest, rest), {.rigidity = painted})
                                .apply(frames_of({sheet(11, 2)}), execution());

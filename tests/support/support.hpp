@@ -73,10 +73,13 @@ class OnEachBackend : public ::testing::TestWithParam<Backend> {
   [[nodiscard]] static Execution execution() { return {.backend = GetParam()}; }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define PLIANT_ON_EACH_BACKEND(Suite)                                                                        \
   using Suite = OnEachBackend;                                                                               \
   INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values(Backend::kReference, Backend::kCpu, Backend::kCuda), \
                            [](const auto& each) { return std::string(to_string(each.param)); })
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace test
 }  // namespace pliant
