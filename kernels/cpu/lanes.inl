@@ -11,7 +11,7 @@ template <class Tag>
 struct Lanes {
   static constexpr std::size_t kCount = hn::MaxLanes(Tag());
 
-  PLIANT_LANE Lanes() = default;
+  Lanes() = default;
   PLIANT_LANE explicit Lanes(hn::Vec<Tag> vector) : raw(vector) {}
   PLIANT_LANE explicit Lanes(float value) : raw(hn::Set(Tag(), value)) {}
 
