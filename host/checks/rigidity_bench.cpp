@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <memory>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
@@ -33,7 +34,7 @@ const Animation& solve(ArapWorkspace& workspace, const Animation& input,
 
 /// `single` is the same job with one iteration, whose time is taken off to find an iteration's.
 template <class Workspace, class Job>
-Timer timer(const Job& job, const std::optional<Job>& single,
+Timer timer(const Job& job, const std::shared_ptr<Job>& single,
             const std::function<Animation(std::size_t)>& make_input, double size, BenchSettings settings) {
   return [=,
           expected = job.apply(make_input(1), {.backend = Backend::kReference})](const Execution& execution) {
@@ -80,8 +81,8 @@ Timer time_transfer(const Mesh& mesh, const BenchSettings& settings, const Rigid
   Mesh target = mesh;
   for (Vec3& p : target.positions) p.y *= 1.25;
   const Correspondence map = correspond(mesh, target);
-  const std::optional<Transfer> single =
-      options.tolerance == 0 ? std::optional(Transfer(mesh, target, map, once(options))) : std::nullopt;
+  const auto single =
+      options.tolerance == 0 ? std::make_shared<Transfer>(mesh, target, map, once(options)) : nullptr;
   return timer<TransferWorkspace>(
       Transfer(mesh, target, map, options), single,
       [mesh](std::size_t frames) { return examples::wobble(mesh, frames); }, diagonal(target.positions),
@@ -97,7 +98,7 @@ Timer time_arap(const Mesh& mesh, const BenchSettings& settings) {
     handles.positions.push_back(mesh.positions[options.handles.back()]);
   }
   return timer<ArapWorkspace>(
-      Arap(mesh, options), std::optional(Arap(mesh, once(options))),
+      Arap(mesh, options), std::make_shared<Arap>(mesh, once(options)),
       [handles](std::size_t frames) { return examples::wobble(handles, frames); }, diagonal(mesh.positions),
       settings);
 }
