@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
+#include "mesh/require_faces.hpp"
 #include "pliant/arap.hpp"
 #include "rigidity/map.hpp"
 
@@ -206,9 +207,7 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
                             {&arguments.poses, &arguments.targets, &arguments.markers, &arguments.maps}),
                   names);
   const Mesh source = read_mesh(arguments.source);
-  if (source.face_count() == 0) {
-    fail("{}: there are no faces, and this job needs a surface; is the file cut short?", source.name);
-  }
+  require_faces(source.name, source.face_count());
   AnimationReader poses({arguments.poses.begin(), arguments.poses.end()},
                         {context.fps(), arguments.frames.clip, arguments.frames.blendshapes, &source});
   context.note(poses.notes());

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "io/bytes.hpp"
+#include "io/corner_uv.hpp"
 #include "io/formats.hpp"
 #include "mesh/normals.hpp"
 
@@ -29,7 +30,7 @@ class PlyEncoder final : public MeshEncoder {
     for (Index c = 0; c < mesh.corners.size(); ++c) {
       Index& first = corner_of_[mesh.corners[c]];
       if (first == kNoIndex) first = c;
-      face_uvs_ = face_uvs_ || uv(first) != uv(c);
+      face_uvs_ = face_uvs_ || uv_of(mesh, first) != uv_of(mesh, c);
     }
     vertex_uvs_ = !mesh.corner_uvs.empty() && !face_uvs_;
     if (!mesh.corner_smoothing.empty()) {
@@ -84,13 +85,8 @@ class PlyEncoder final : public MeshEncoder {
   }
 
  private:
-  [[nodiscard]] Uv uv(Index corner) const {
-    const bool none = corner == kNoIndex || mesh_.corner_uvs.empty() || mesh_.corner_uvs[corner] == kNoIndex;
-    return none ? Uv{} : mesh_.uvs[mesh_.corner_uvs[corner]];
-  }
-
   void append_uv(std::string& bytes, Index corner) const {
-    for (const double value : uv(corner)) append(bytes, to_float32(value, name_));
+    for (const double value : uv_of(mesh_, corner)) append(bytes, to_float32(value, name_));
   }
 
   void encode_faces() {

@@ -7,6 +7,7 @@
 #include "core/disjoint_sets.hpp"
 #include "core/fail.hpp"
 #include "mesh/edges.hpp"
+#include "mesh/require_faces.hpp"
 #include "mesh/weld.hpp"
 
 namespace pliant {
@@ -133,9 +134,7 @@ Bounds used_bounds(std::span<const Vec3> positions, std::span<const Triangle> tr
 
 Surface make_surface(const std::string& name, std::span<const Vec3> positions,
                      std::span<const Triangle> triangles, Weld weld, const SeamHints& hints) {
-  if (triangles.empty()) {
-    fail("{}: there are no faces, and this job needs a surface; is the file cut short?", name);
-  }
+  require_faces(name, triangles.size());
   Surface surface;
   surface.bounds = used_bounds(positions, triangles);
   const double size = surface.bounds.diagonal();

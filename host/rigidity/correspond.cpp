@@ -7,6 +7,7 @@
 
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
+#include "mesh/require_faces.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/alignment.hpp"
 #include "rigidity/fit.hpp"
@@ -135,10 +136,7 @@ Correspondence correspond(const Mesh& source, const Mesh& target, std::span<cons
   validate(target);
   if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
   for (const Mesh* mesh : {&source, &target}) {
-    if (mesh->face_count() == 0) {
-      fail("{}: there are no faces, and this job needs a surface; is the file cut short?",
-           name_of(*mesh, "mesh"));
-    }
+    require_faces(name_of(*mesh, "mesh"), mesh->face_count());
   }
   if (markers.empty()) return pair_same_faces(source, target, options.alignment);
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "io/bytes.hpp"
+#include "io/corner_uv.hpp"
 #include "io/formats.hpp"
 #include "io/gltf/materials.hpp"
 #include "io/parts.hpp"
@@ -22,11 +23,6 @@ using gltf::Builder;
 constexpr std::size_t kWebMorphTargets = 256;
 /// Past this many frames, the frames × frames table of weights is stored sparse.
 constexpr std::size_t kMostDenseFrames = 512;
-
-Uv uv_of(const Mesh& mesh, Index corner) {
-  const bool none = corner == kNoIndex || mesh.corner_uvs.empty() || mesh.corner_uvs[corner] == kNoIndex;
-  return none ? Uv{} : mesh.uvs[mesh.corner_uvs[corner]];
-}
 
 /// glTF has one UV and normal a vertex. The mesh's vertices keep their indices, and copies follow them.
 struct SplitVertices {
