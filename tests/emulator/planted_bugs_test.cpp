@@ -6,9 +6,11 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "cuda/launch.cuh"
 #include "emulator/memory.hpp"
@@ -119,6 +121,19 @@ TEST_F(Planted, CorrectKernelsPass) {
   stream.clear(total.device.span());
   launch(count_up, 3, 33, 0, stream, total.device.span(), true);
   EXPECT_EQ(total.download(1, stream)[0], 99);
+}
+
+TEST_F(Planted, OtherHostThreadsAreNotTakenForTheKernel) {
+  std::atomic<bool> done = false;
+  std::vector<unsigned> laps(1);
+  std::thread bystander([&] {
+    while (!done) ++laps[0];
+  });
+  DeviceArray<float> filled(std::size_t{1} << 20U);
+  launch_flat(fill, filled.size(), stream, filled.span().data(), filled.size());
+  EXPECT_EQ(fault(), "");
+  done = true;
+  bystander.join();
 }
 
 TEST_F(Planted, MissingBarrier) {

@@ -13,8 +13,8 @@
 
 namespace emulator {
 
-Builtins builtins;            // NOLINT(*-non-const-global-variables)
-bool in_device_code = false;  // NOLINT(*-non-const-global-variables)
+Builtins builtins;                                   // NOLINT(*-non-const-global-variables)
+constinit thread_local bool in_device_code = false;  // NOLINT(*-non-const-global-variables)
 
 namespace {
 

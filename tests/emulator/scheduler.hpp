@@ -17,8 +17,9 @@ void run_kernel(const Kernel& kernel, std::minstd_rand& random);
 
 // For the race check, about the thread that is running.
 
-/// False outside a kernel, and while the emulator works on a thread's behalf.
-extern bool in_device_code;  // NOLINT(*-non-const-global-variables)
+/// False outside a kernel, and while the emulator works on a thread's behalf. Other host threads go on
+/// running instrumented code during a launch, so each has its own.
+extern constinit thread_local bool in_device_code;  // NOLINT(*-non-const-global-variables)
 
 Access current_access(bool atomic);
 /// Whether a barrier, or the end of a launch, lies between `earlier` and now; or it was this thread's own.
