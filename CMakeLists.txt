@@ -38,11 +38,13 @@ endfunction()
 
 # The library is built in three parts, so that the tests can swap the readers or the CUDA backend for
 # instrumented ones without compiling the rest again.
-pliant_sources(PLIANT_FILE_SOURCES host/io/*.cpp host/io/gltf/*.cpp host/rigidity/*_file.cpp host/rigidity/handles.cpp)
+pliant_sources(PLIANT_FILE_SOURCES host/io/*.cpp host/io/gltf/*.cpp host/*/*_file.cpp host/rigidity/handles.cpp)
+list(REMOVE_DUPLICATES PLIANT_FILE_SOURCES)
 pliant_sources(PLIANT_CORE_SOURCES host/core/*.cpp host/mesh/*.cpp host/preview/*.cpp host/rigidity/*.cpp
+               host/lattice/*.cpp host/scene/*.cpp
                kernels/cpu/*.cpp kernels/reference/*.cpp kernels/shared/*.cpp)
 list(REMOVE_ITEM PLIANT_CORE_SOURCES ${PLIANT_FILE_SOURCES})
-pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/runtime.cpp kernels/cuda/cusparse.cpp)
+pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/runtime.cpp kernels/cuda/parcel.cpp kernels/cuda/cusparse.cpp)
 set(PLIANT_FILE_LIBRARIES pliant_settings nlohmann_json::nlohmann_json FastFloat::fast_float stb::stb)
 
 add_library(pliant_files OBJECT ${PLIANT_FILE_SOURCES})

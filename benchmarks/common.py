@@ -1,5 +1,6 @@
 """What the Python benchmarks share: a generated mesh, and the command."""
 
+import json
 import os
 import subprocess
 import time
@@ -41,6 +42,13 @@ def write_obj(path: Path, points: Points, triangles: Triangles) -> Path:
         np.savetxt(file, points, fmt="v %.9g %.9g %.9g")
         np.savetxt(file, triangles + 1, fmt="f %d %d %d")
     return path
+
+
+def bench_timing(job: str, *options: object) -> dict[str, float]:
+    """One job's entry in `pliant bench` on the CPU, which checks its result against the reference."""
+    command = [PLIANT, "bench", *map(str, options), "--job", job, "--backend", "cpu", "--json", "--quiet"]
+    timing: dict[str, float] = json.loads(subprocess.check_output(command))["timings"][0]
+    return timing
 
 
 @dataclass

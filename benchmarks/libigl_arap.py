@@ -4,9 +4,7 @@ Both are timed as the difference between a solve of eleven iterations and a solv
 charged for its set-up. Each figure is the fastest of several runs, taken in turns.
 """
 
-import json
 import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,7 +15,7 @@ os.environ.update(IGL_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS
 
 import igl
 import numpy as np
-from common import PLIANT, bent, torus, write_obj
+from common import bench_timing, bent, torus, write_obj
 
 ITERATIONS = 11
 FRAMES = 128
@@ -47,13 +45,11 @@ def libigl_iteration(path: Path) -> float:
 
 
 def pliant_iteration(path: Path, threads: int, frames: int) -> float:
-    """Seconds an iteration for each frame. The command checks its result against the reference."""
+    """Seconds an iteration for each frame."""
     options = f"--threads {threads} --frames {frames} --iterations {ITERATIONS} --local-iterations 1"
     # A small mesh's run is short enough for one hiccup of the machine to decide it.
     options += " --repeats 20" if path.stat().st_size < 1e6 else ""
-    command = [os.fspath(PLIANT), "bench", "--mesh", os.fspath(path), *options.split()]
-    output = subprocess.check_output([*command, "--job", "arap", "--backend", "cpu", "--json", "--quiet"])
-    return float(json.loads(output)["timings"][0]["seconds_per_frame_iteration"])
+    return bench_timing("arap", "--mesh", path, *options.split())["seconds_per_frame_iteration"]
 
 
 def meshes(folder: Path) -> Iterator[tuple[str, Path]]:

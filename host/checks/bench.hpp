@@ -29,12 +29,21 @@ struct Timing {
   double error = 0;
 };
 
+using Timer = std::function<Timing(const Execution&)>;
+
 struct BenchJob {
   std::string name;
   /// Plans the job once, and returns what times it on a backend.
-  std::function<std::function<Timing(const Execution&)>(const Mesh&, const BenchSettings&)> prepare;
+  std::function<Timer(const Mesh&, const BenchSettings&)> prepare;
+  /// A time is withheld if its error is larger.
+  double tolerance = 1e-4;
 };
 
+/// The seconds that the fastest of several runs takes.
+double fastest(int repeats, const std::function<void()>& work);
+
 std::vector<BenchJob> rigidity_jobs();
+std::vector<BenchJob> lattice_jobs();
+std::vector<BenchJob> all_jobs();
 
 }  // namespace pliant::checks

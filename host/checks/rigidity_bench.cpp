@@ -1,23 +1,13 @@
-#include <algorithm>
-#include <chrono>
-#include <limits>
 #include <memory>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
 #include "examples/shapes.hpp"
+#include "mesh/require_faces.hpp"
 #include "pliant/arap.hpp"
 
 namespace pliant::checks {
 namespace {
-
-using Timer = std::function<Timing(const Execution&)>;
-
-double seconds_of(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 const Animation& solve(TransferWorkspace& workspace, const Animation& input,
                        std::vector<TransferResult>& results) {
@@ -42,23 +32,17 @@ Timer timer(const Job& job, const std::shared_ptr<Job>& single,
     const Animation input = make_input(
         settings.frames.value_or(workspace.backend() == Backend::kReference ? 2 : workspace.chunk_frames()));
     std::vector<TransferResult> results;
-    const auto fastest = [&](Workspace& timed) {
-      double best = std::numeric_limits<double>::infinity();
-      for (int run = 0; run < settings.repeats; ++run) {
-        best = std::min(best, seconds_of([&] { solve(timed, input, results); }));
-      }
-      return best;
-    };
+    const auto seconds = [&] { return fastest(settings.repeats, [&] { solve(workspace, input, results); }); };
     // The first run allocates, and is the one that is checked.
     Timing timing{
         .frames = input.frame_count(),
         .error = relative_distance(solve(workspace, input, results).frame(0), expected.frame(0), size)};
-    timing.seconds = fastest(workspace);
+    timing.seconds = seconds();
     if (single) {
       workspace = Workspace(*single, execution);
       solve(workspace, input, results);
-      timing.seconds_per_iteration = (timing.seconds - fastest(workspace)) /
-                                     (static_cast<double>(timing.frames) * (settings.iterations - 1));
+      timing.seconds_per_iteration =
+          (timing.seconds - seconds()) / (static_cast<double>(timing.frames) * (settings.iterations - 1));
     }
     return timing;
   };
@@ -90,6 +74,7 @@ Timer time_transfer(const Mesh& mesh, const BenchSettings& settings, const Rigid
 }
 
 Timer time_arap(const Mesh& mesh, const BenchSettings& settings) {
+  require_faces(mesh.name, mesh.face_count());
   constexpr std::size_t kHandles = 16;
   RigidityOptions options = iterating(settings, Solver::kCholesky);
   Mesh handles;

@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <optional>
 
 #include "checks/selftest.hpp"
-#include "devices.hpp"
 #include "examples/shapes.hpp"
 #include "pliant/arap.hpp"
 
@@ -14,24 +12,13 @@ namespace {
 constexpr double kAgreement = 1e-4;
 constexpr Execution kReference{.backend = Backend::kReference};
 
-/// A solve, whose result on a backend is held to its result on the reference.
-Check against_reference(std::string name, const Mesh& mesh,
-                        std::function<Animation(const Execution&)> solve) {
-  auto expected = std::make_shared<std::optional<Animation>>();
-  return {std::move(name), kAgreement,
-          [expected, solve = std::move(solve), size = diagonal(mesh.positions)](const Execution& execution) {
-            const Animation& reference = *expected ? **expected : expected->emplace(solve(kReference));
-            return relative_distance(solve(execution).positions(), reference.positions(), size);
-          }};
-}
-
 /// Two pieces, one of them with a seam, and a vertex in no face.
 Mesh untidy(double lumps) {
   Mesh mesh = examples::lumpy_torus(300, lumps);
   for (const double left : {0.0, 0.2}) {
-    examples::append(mesh, examples::grid(3, 4, examples::Wrap::kNone, [&](Index i, Index j) {
-                       return Vec3{1.1 + left + 0.1 * i, 0.1 * j, 0.5 + lumps * 0.02 * j * j};
-                     }));
+    append(mesh, grid(3, 4, Wrap::kNone, [&](Index i, Index j) {
+             return Vec3{1.1 + left + 0.1 * i, 0.1 * j, 0.5 + lumps * 0.02 * j * j};
+           }));
   }
   mesh.positions.push_back({0.2, 1.5, 0.1});
   return mesh;
@@ -54,13 +41,11 @@ Check marker_check() {
   markers.reserve(12);
   for (Index k = 0; k < 12; ++k) markers.push_back({k % 4 * 2 * 24 + 2 * k, k % 4 * 4 * 48 + 4 * k});
   // Other units and another up axis, and a piece that nothing matches.
-  examples::append(target, examples::grid(2, 2, examples::Wrap::kNone, [](Index i, Index j) {
-                     return Vec3{1.3 + 0.1 * i, 0.1 * j, 0.9};
-                   }));
+  append(target, grid(2, 2, Wrap::kNone, [](Index i, Index j) { return Vec3{1.3 + 0.1 * i, 0.1 * j, 0.9}; }));
   for (Vec3& p : target.positions) p = Vec3{100 * p.x + 5000, -100 * p.z, 100 * p.y};
   const Transfer transfer(source, target, correspond(source, target, markers),
                           {.rigidity = 0.3, .iterations = 3});
-  return against_reference("markers, units and a loose piece", target,
+  return against_reference("markers, units and a loose piece", kAgreement, diagonal(target.positions),
                            [transfer, poses = examples::wobble(source, 5)](const Execution& e) {
                              return transfer.apply(poses, e);
                            });
@@ -80,7 +65,7 @@ Check arap_check(std::string name, Solver solver, int iterations) {
   }
   options.rigidity = painted;
   options.handles = handles.vertices();
-  return against_reference(std::move(name), tube,
+  return against_reference(std::move(name), kAgreement, diagonal(tube.positions),
                            [arap = Arap(tube, options), frames = handles.sample()](const Execution& e) {
                              return arap.apply(frames, e);
                            });
@@ -102,21 +87,12 @@ double energy_error(const Inputs& in, const Execution& execution) {
 }
 
 double device_buffer_error(const Inputs& in, const Execution& execution) {
-  std::vector<float> floats;
-  for (const Vec3& p : in.few.positions()) {
-    floats.insert(floats.end(), {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)});
-  }
-  const std::shared_ptr<float> poses = kernels::cuda::copy_to_device(floats, execution.device);
-  const std::shared_ptr<float> result = kernels::cuda::copy_to_device(floats, execution.device);
-  const DeviceFrames<float> output{result.get(), in.few.frame_count(), in.target.vertex_count()};
+  const DevicePoints poses(in.few.positions(), execution);
+  const DevicePoints result(in.few.positions(), execution);
+  const DeviceFrames<float> output{result.data(), in.few.frame_count(), in.target.vertex_count()};
   TransferWorkspace(in.rigid, execution)
-      .apply({poses.get(), in.few.frame_count(), in.few.vertex_count()}, {&output, 1}, nullptr);
-  kernels::cuda::copy_from_device(result.get(), floats);
-  std::vector<Vec3> found;
-  for (std::size_t i = 0; i < floats.size(); i += 3) {
-    found.push_back({floats[i], floats[i + 1], floats[i + 2]});
-  }
-  return relative_distance(found, in.rigid.apply(in.few, kReference).positions(), in.size);
+      .apply({poses.data(), in.few.frame_count(), in.few.vertex_count()}, {&output, 1}, nullptr);
+  return relative_distance(result.read(), in.rigid.apply(in.few, kReference).positions(), in.size);
 }
 
 }  // namespace
@@ -131,9 +107,9 @@ std::vector<Check> rigidity_checks() {
          return relative_distance(onto_itself.apply(in->few, e).positions(), in->few.positions(), in->size);
        },
        false},
-      against_reference("transfer", in->target,
+      against_reference("transfer", kAgreement, in->size,
                         [=](const Execution& e) { return linear.apply(in->poses, e); }),
-      against_reference("transfer with rigidity", in->target,
+      against_reference("transfer with rigidity", kAgreement, in->size,
                         [=](const Execution& e) { return in->rigid.apply(in->poses, e); }),
       marker_check(),
       arap_check("handles and painted rigidity", Solver::kCholesky, 20),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "devices.hpp"
 
@@ -20,10 +21,10 @@ std::vector<Candidate> candidates(const Execution& asked) {
     execution.triangular_solve = TriangularSolve::kBatched;
     std::string label(to_string(device.backend));
     if (cuda) label += ":" + std::to_string(device.ordinal) + (device.emulated ? " (emulated)" : "");
-    all.push_back({label, execution});
+    all.push_back({label, execution, device.emulated});
     if (!cuda || !kernels::cuda::has_cusparse()) continue;
     execution.triangular_solve = TriangularSolve::kCusparse;
-    all.push_back({label + " SpSM", execution});
+    all.push_back({label + " SpSM", execution, device.emulated});
   }
   return all;
 }
@@ -36,6 +37,38 @@ double relative_distance(std::span<const Vec3> a, std::span<const Vec3> b, doubl
     furthest = is_finite(a[i] - b[i]) ? std::max(furthest, norm((a[i] - b[i]) / size)) : kInfinite;
   }
   return furthest;
+}
+
+Check against_reference(std::string name, double tolerance, double size,
+                        std::function<Animation(const Execution&)> job) {
+  auto expected = std::make_shared<std::optional<Animation>>();
+  return {std::move(name), tolerance, [expected, job = std::move(job), size](const Execution& execution) {
+            if (!*expected) *expected = job({.backend = Backend::kReference});
+            return relative_distance(job(execution).positions(), (*expected)->positions(), size);
+          }};
+}
+
+DevicePoints::DevicePoints(std::span<const Vec3> points, const Execution& execution) : count_(points.size()) {
+  std::vector<float> floats(3 * count_);
+  for (std::size_t i = 0; i < floats.size(); ++i)
+    floats[i] = static_cast<float>(points[i / 3][static_cast<int>(i % 3)]);
+  data_ = kernels::cuda::copy_to_device(floats, execution.device);
+}
+
+std::vector<Vec3> DevicePoints::read() const {
+  std::vector<float> floats(3 * count_);
+  kernels::cuda::copy_from_device(data(), floats);
+  std::vector<Vec3> points(count_);
+  for (std::size_t i = 0; i < count_; ++i) points[i] = {floats[3 * i], floats[3 * i + 1], floats[3 * i + 2]};
+  return points;
+}
+
+std::vector<Check> all_checks() {
+  std::vector<Check> all;
+  for (const auto list : {rigidity_checks, lattice_checks}) {
+    for (Check& check : list()) all.push_back(std::move(check));
+  }
+  return all;
 }
 
 }  // namespace pliant::checks

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@ namespace pliant::checks {
 struct Candidate {
   std::string label;
   Execution execution;
+  bool emulated = false;
 };
 
 /// Those that `asked` allows: all of them for `Backend::kAuto`.
@@ -32,7 +34,26 @@ struct Check {
   bool cuda_only = false;
 };
 
-/// Between them they run every rigidity kernel, on generated inputs of awkward sizes.
+/// A job whose result on a backend is held to its result on the reference, to `tolerance` times `size`.
+Check against_reference(std::string name, double tolerance, double size,
+                        std::function<Animation(const Execution&)> job);
+
+/// Points as floats in the memory of a CUDA device.
+class DevicePoints {
+ public:
+  DevicePoints(std::span<const Vec3> points, const Execution& execution);
+
+  [[nodiscard]] float* data() const { return data_.get(); }
+  [[nodiscard]] std::vector<Vec3> read() const;
+
+ private:
+  std::size_t count_;
+  std::shared_ptr<float> data_;
+};
+
 std::vector<Check> rigidity_checks();
+std::vector<Check> lattice_checks();
+/// Between them they run every kernel, on generated inputs of awkward sizes.
+std::vector<Check> all_checks();
 
 }  // namespace pliant::checks

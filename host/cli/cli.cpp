@@ -11,6 +11,7 @@
 
 #include "cli/commands.hpp"
 #include "io/text.hpp"
+#include "lattice/names.hpp"
 
 namespace pliant::cli {
 namespace {
@@ -29,10 +30,10 @@ std::size_t parse_size(const std::string& text) {
   return static_cast<std::size_t>(bytes);
 }
 
-template <class T>
-void add_choice(CLI::App& app, const std::string& flag, T& value,
+template <class Holder, class T = Holder>
+void add_choice(CLI::App& app, const std::string& flag, Holder& value,
                 const std::vector<std::pair<std::string, T>>& choices, const std::string& help,
-                const std::string& group) {
+                const std::string& group = "Options") {
   std::string names;
   for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
   const auto choose = [&value, choices, flag, names](const std::string& word) {
@@ -75,6 +76,7 @@ class Grammar {
     app_.require_subcommand(0, 1);
     add_common(app_);
     add_rigidity_commands();
+    add_lattice_commands();
     add_file_commands();
     add_machine_commands();
   }
@@ -196,7 +198,7 @@ class Grammar {
                        "How far apart paired triangles may be, over the diagonal (0.05)");
     add_choice(app, "--align", transfer_.correspond.alignment,
                {{"auto", Alignment::kAuto}, {"free", Alignment::kFree}, {"axes", Alignment::kAxes}},
-               "How the target is turned: by any angle, or by quarter turns", "Options");
+               "How the target is turned: by any angle, or by quarter turns");
   }
 
   void add_rigidity_commands() {
@@ -226,6 +228,64 @@ class Grammar {
     add_file(arap, "mesh", arap_.mesh, "The mesh at rest")->required();
     add_file(arap, "-o,--output", arap_.output, "The result")->required();
     add_rigidity(arap, arap_.rigidity, false);
+  }
+
+  static void add_subdivide(CLI::App& app, std::optional<double>& error) {
+    add_number<double>(app, "--subdivide", error,
+                       "Split faces in each frame until they are within this of the true surface", 0)
+        ->type_name("LENGTH");
+  }
+
+  void add_lattice_commands() {
+    CLI::App& lattice = add_command("lattice", "Deform meshes or point clouds with a pair of lattices",
+                                    [this](Context& context) { run_lattice(lattice_, context); });
+    add_file(lattice, "mesh", lattice_.meshes, "The meshes at rest")->required();
+    // These take one value each time they are given, so that meshes may follow them.
+    const auto add_each = [&](const std::string& flag, Strings& values, const std::string& help) {
+      return add_file(lattice, flag, values, help)->allow_extra_args(false);
+    };
+    add_each("--tool", lattice_.tools, "A .json or PyGeM's .prm; once for all meshes, or once for each")
+        ->required();
+    add_each("-o,--output", lattice_.outputs,
+             "One that joins all meshes, one for each, or a name with {mesh} in it")
+        ->required();
+    add_number<std::size_t>(lattice, "--frames", lattice_.frames,
+                            "Frames from rest to the final lattice (only the end)", 1, kMaxFrames);
+    add_number<double>(lattice, "--strength", lattice_.strength, "The share of the motion (the tool's)", -1e6,
+                       1e6);
+    add_each("--weights", lattice_.weights, "Each vertex's share: a list, or a mesh's red vertex colour");
+    add_choice(lattice, "--outside", lattice_.outside, lattice::outside_names(),
+               "What points outside do (as the tool says)");
+    lattice.add_flag("--fit", lattice_.fit, "Stretch the tool onto each mesh's bounding box");
+    add_file(lattice, "--poses", lattice_.poses, "Deform this animation of the mesh")->excludes("--frames");
+    lattice.add_option("--clip", lattice_.poses_format.clip, "The glTF clip of the poses")
+        ->type_name("NAME")
+        ->needs("--poses");
+    add_subdivide(lattice, lattice_.subdivide);
+    add_each("--normals", lattice_.normals, "Also write normals from the Jacobian, as .npy")
+        ->excludes("--subdivide");
+
+    CLI::App& tool = add_command("tool", "Write a lattice tool: a box around a mesh, or a .prm as JSON",
+                                 [this](Context& context) { run_tool(tool_, context); });
+    add_file(tool, "input", tool_.input, "The mesh or .prm")->required();
+    add_file(tool, "-o,--output", tool_.output, "The .json")->required();
+    tool.add_option("--size", tool_.size, "Control points along x, y and z (4 4 4)")
+        ->expected(3)
+        ->type_name("N");
+    add_choice(tool, "--basis", tool_.basis, lattice::basis_names(), "For all axes (bspline)");
+    add_choice(tool, "--outside", tool_.outside, lattice::outside_names(), "What points outside do (keep)");
+    add_number<double>(tool, "--margin", tool_.margin, "Room on each side, over the mesh's size (0)", -0.49,
+                       100);
+
+    CLI::App& animate = add_command("animate", "Play a scene of meshes, lattices and keyframes",
+                                    [this](Context& context) { run_animate(animate_, context); });
+    add_file(animate, "scene", animate_.scene, "The scene")->required();
+    add_file(animate, "-o,--output", animate_.output, "The result")->required();
+    add_number<std::size_t>(animate, "--frames", animate_.frames,
+                            "This many frames, evenly over the duration", 1, kMaxFrames);
+    add_number<double>(animate, "--time", animate_.time, "One frame, at this second", -1e9, 1e9)
+        ->excludes("--frames");
+    add_subdivide(animate, animate_.subdivide);
   }
 
   CLI::App& add_file_command(const std::string& name, const std::string& help,
@@ -258,14 +318,12 @@ class Grammar {
     add_number<int>(preview, "--columns", files_.preview.columns, "Tiles in a row", 1, kMaxPreviewFrames);
     add_number<double>(preview, "--azimuth", files_.preview.azimuth, "Degrees around, from the front (35)");
     add_number<double>(preview, "--elevation", files_.preview.elevation, "Degrees above the horizon (15)");
-    add_choice(preview, "--up", files_.preview.z_up, {{"y", false}, {"z", true}}, "The axis that points up",
-               "Options");
+    add_choice(preview, "--up", files_.preview.z_up, {{"y", false}, {"z", true}}, "The axis that points up");
 
     CLI::App& example =
         add_command("example", "Write generated characters, motion and markers to try things on",
                     [this](Context& context) { run_example(example_, context); });
-    add_choice(example, "name", example_.heads, {{"quadrupeds", false}, {"heads", true}}, "Which set",
-               "Options");
+    add_choice(example, "name", example_.heads, {{"quadrupeds", false}, {"heads", true}}, "Which set");
     example.add_option("-o,--output", example_.folder, "The folder")->type_name("FOLDER")->required();
   }
 
@@ -296,6 +354,9 @@ class Grammar {
   CommonArguments common_;
   TransferArguments transfer_;
   ArapArguments arap_;
+  LatticeArguments lattice_;
+  ToolArguments tool_;
+  AnimateArguments animate_;
   FileArguments files_;
   ExampleArguments example_;
   BenchArguments bench_;

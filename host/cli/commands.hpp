@@ -7,6 +7,7 @@
 
 #include "cli/context.hpp"
 #include "pliant/correspondence.hpp"
+#include "pliant/lattice.hpp"
 #include "pliant/preview.hpp"
 #include "pliant/rigidity.hpp"
 
@@ -55,6 +56,51 @@ struct ArapArguments {
   RigidityArguments rigidity;
 };
 void run_arap(const ArapArguments& arguments, Context& context);
+
+/// A per-mesh option's value for one mesh; empty if it was not given. `noun` is what the meshes are called.
+std::string value_for(const Strings& values, std::string_view flag, std::size_t index, std::size_t count,
+                      std::string_view noun);
+/// An output for each mesh, with "{noun}" in a name replaced by that mesh's.
+Strings names_for(const Strings& outputs, const Strings& meshes, std::string_view noun);
+
+/// Writes meshes whose faces differ from frame to frame, with their notes, progress and a summary.
+void write_changing_faces(const std::string& path, std::size_t frames,
+                          const std::function<Mesh(std::size_t)>& mesh_at, Backend backend, Context& context);
+
+struct LatticeArguments {
+  Strings meshes;
+  Strings tools;
+  Strings weights;
+  Strings outputs;
+  Strings normals;
+  Strings poses;
+  FrameArguments poses_format;
+  std::optional<std::size_t> frames;
+  std::optional<double> strength;
+  std::optional<Outside> outside;
+  std::optional<double> subdivide;
+  bool fit = false;
+};
+void run_lattice(const LatticeArguments& arguments, Context& context);
+
+struct ToolArguments {
+  std::string input;
+  std::string output;
+  std::vector<Index> size;
+  std::optional<Basis> basis;
+  std::optional<Outside> outside;
+  double margin = 0;
+};
+void run_tool(const ToolArguments& arguments, Context& context);
+
+struct AnimateArguments {
+  std::string scene;
+  std::string output;
+  std::optional<std::size_t> frames;
+  std::optional<double> time;
+  std::optional<double> subdivide;
+};
+void run_animate(const AnimateArguments& arguments, Context& context);
 
 /// For `convert`, `info` and `preview`.
 struct FileArguments {

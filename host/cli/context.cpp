@@ -53,6 +53,16 @@ void Context::progress(std::size_t done, std::size_t total) {
   bar_shown_ = true;
 }
 
+void Context::wrote(const std::string& path, std::size_t frames, std::string_view of, Backend backend) {
+  say(fmt::format("wrote {}: {} of {} on {}, {:.2f} s", path, counted(frames, "frame"), of,
+                  to_string(backend), seconds()));
+  if (written_.empty()) {
+    report("backend", json_string(to_string(backend)));
+    report("frames", std::to_string(frames));
+  }
+  written_.push_back(path);
+}
+
 void Context::protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs) const {
   const auto identity = [](const fs::path& path) {
     std::error_code error;
@@ -93,6 +103,7 @@ void Context::report(std::string_view key, std::string_view json) {
 
 void Context::commit_report() {
   if (!reporting()) return;
+  if (!written_.empty()) report("outputs", json_strings(written_));
   report_->write(fmt::format("{}{}\"notes\": {},\n\"seconds\": {:.6f}\n}}\n",
                              reported_frames_ > 0 ? "\n],\n" : "", report_fields_, json_strings(notes_),
                              seconds()));

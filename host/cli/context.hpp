@@ -43,6 +43,13 @@ class Context {
   void note(const Notes& notes);
   void progress(std::size_t done, std::size_t total);
 
+  /// Says what was written and on which backend, and reports it.
+  void wrote(const std::string& path, std::size_t frames, std::string_view of, Backend backend);
+  /// The rate and first number that outputs get; `fps` stands where the user gave none.
+  [[nodiscard]] WriteOptions write_options(double fps = kDefaultFps) const {
+    return {.fps = arguments_.fps.value_or(fps), .start_frame = arguments_.start_frame};
+  }
+
   /// Refuses an output, or the report, that would replace an input or another output.
   void protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs) const;
 
@@ -62,6 +69,7 @@ class Context {
   std::string report_fields_;
   std::size_t reported_frames_ = 0;
   Notes notes_;
+  std::vector<std::string> written_;
   bool bar_shown_ = false;
 };
 

@@ -35,7 +35,7 @@ void mention_missing_backends(Context& context) {
 }
 
 std::vector<checks::BenchJob> chosen_jobs(const Strings& names) {
-  std::vector<checks::BenchJob> jobs = checks::rigidity_jobs();
+  std::vector<checks::BenchJob> jobs = checks::all_jobs();
   Strings known;
   for (const checks::BenchJob& job : jobs) known.push_back(job.name);
   const auto among = [](const Strings& list, const std::string& name) {
@@ -66,10 +66,10 @@ void run_devices(bool json, Context& context) {
 
 void run_selftest(Context& context) {
   mention_missing_backends(context);
-  const std::vector<checks::Check> all = checks::rigidity_checks();
+  const std::vector<checks::Check> all = checks::all_checks();
   Strings results;
   std::size_t failures = 0;
-  for (const auto& [label, execution] : checks::candidates(context.execution())) {
+  for (const auto& [label, execution, emulated] : checks::candidates(context.execution())) {
     for (const checks::Check& check : all) {
       // The reference is held only to what is known without it.
       if ((check.cuda_only && execution.backend != Backend::kCuda) ||
@@ -103,15 +103,13 @@ void run_selftest(Context& context) {
 void run_bench(const BenchArguments& arguments, Context& context) {
   mention_missing_backends(context);
   std::vector<checks::Candidate> candidates = checks::candidates(context.execution());
-  if (std::erase_if(candidates, [](const checks::Candidate& c) {
-        return c.label.find("emulated") != std::string::npos;
-      }) > 0) {
+  if (std::erase_if(candidates, [](const checks::Candidate& c) { return c.emulated; }) > 0) {
     context.note({"cuda is left out: an emulator's speed says nothing about a GPU's"});
   }
   const std::vector<checks::BenchJob> jobs = chosen_jobs(arguments.jobs);
   const Mesh mesh =
       arguments.mesh.empty() ? examples::lumpy_torus(arguments.vertices) : read_mesh(arguments.mesh);
-  if (mesh.face_count() == 0) fail("{}: there are no faces to time anything on", mesh.name);
+
   if (!arguments.json) {
     context.out() << fmt::format("{}, {} iterations of {} passes\n{:<19}{:<13}{:>7}{:>11}{:>20}{:>9}\n",
                                  counted_vertices(mesh.vertex_count()), arguments.iterations,
@@ -122,9 +120,9 @@ void run_bench(const BenchArguments& arguments, Context& context) {
   for (const checks::BenchJob& job : jobs) {
     const auto time = job.prepare(
         mesh, {arguments.frames, arguments.iterations, arguments.local_iterations, arguments.repeats});
-    for (const auto& [label, execution] : candidates) {
+    for (const auto& [label, execution, emulated] : candidates) {
       const checks::Timing timing = time(execution);
-      if (!(timing.error <= 1e-4)) {
+      if (!(timing.error <= job.tolerance)) {
         fail<Error>("{} on {} is {:.1e} of the diagonal from the reference, so its time is withheld",
                     job.name, label, timing.error);
       }

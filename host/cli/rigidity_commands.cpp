@@ -13,16 +13,6 @@
 namespace pliant::cli {
 namespace {
 
-/// A per-target option's value for one target; empty if it was not given.
-std::string for_target(const Strings& values, std::string_view flag, std::size_t target,
-                       std::size_t targets) {
-  if (values.size() > 1 && values.size() != targets) {
-    fail("{} has {} values for {}; give one for all, or one for each", flag, values.size(),
-         counted(targets, "target"));
-  }
-  return values.empty() ? "" : values[values.size() == 1 ? 0 : target];
-}
-
 Weights weights_from(const std::string& argument, std::string_view flag, const Mesh& mesh,
                      WeightChannel channel) {
   if (argument.empty()) return {};
@@ -38,12 +28,13 @@ struct Rigidity {
   Rigidity(const RigidityArguments& arguments, const Mesh& mesh, std::size_t target, std::size_t targets)
       : options(arguments.options) {
     const auto weights = [&](const Strings& values, std::string_view flag, WeightChannel channel) {
-      return weights_from(for_target(values, flag, target, targets), flag, mesh, channel);
+      return weights_from(value_for(values, flag, target, targets, "target"), flag, mesh, channel);
     };
     options.rigidity = weights(arguments.rigidity, "--rigidity", WeightChannel::kRigidity);
     options.animation_weight =
         weights(arguments.animation_weight, "--animation-weight", WeightChannel::kAnimation);
-    if (const std::string file = for_target(arguments.handles, "--handles", target, targets); !file.empty()) {
+    if (const std::string file = value_for(arguments.handles, "--handles", target, targets, "target");
+        !file.empty()) {
       handles = read_handles(file, mesh);
       options.handles = handles.vertices();
     }
@@ -131,24 +122,6 @@ void report_run(Context& context, Backend backend, std::size_t frames, const std
   context.report("targets", '[' + targets + ']');
 }
 
-Strings output_names(const TransferArguments& arguments) {
-  constexpr std::string_view kPlaceholder = "{target}";
-  Strings names = arguments.outputs;
-  if (names.size() == 1 && names[0].find(kPlaceholder) != std::string::npos) {
-    names.resize(arguments.targets.size(), arguments.outputs[0]);
-  }
-  if (names.size() != arguments.targets.size()) {
-    fail("got {} for {}; give one for each, or one name with {} in it", counted(names.size(), "output"),
-         counted(arguments.targets.size(), "target"), kPlaceholder);
-  }
-  for (std::size_t t = 0; t < names.size(); ++t) {
-    if (const std::size_t at = names[t].find(kPlaceholder); at != std::string::npos) {
-      names[t].replace(at, kPlaceholder.size(), std::filesystem::path(arguments.targets[t]).stem().string());
-    }
-  }
-  return names;
-}
-
 Strings inputs_of(Strings files, const RigidityArguments& rigidity,
                   std::initializer_list<const Strings*> lists = {}) {
   for (const Strings* list : lists) files.insert(files.end(), list->begin(), list->end());
@@ -160,13 +133,14 @@ Strings inputs_of(Strings files, const RigidityArguments& rigidity,
 
 Correspondence map_for(const TransferArguments& arguments, const Mesh& source, const Mesh& target,
                        std::size_t index, Context& context) {
-  if (const std::string file = for_target(arguments.maps, "--map", index, arguments.targets.size());
+  if (const std::string file = value_for(arguments.maps, "--map", index, arguments.targets.size(), "target");
       !file.empty()) {
     Correspondence map = read_map(file);
     rigidity::check_map(file, map, source, target);
     return map;
   }
-  const std::string file = for_target(arguments.markers, "--markers", index, arguments.targets.size());
+  const std::string file =
+      value_for(arguments.markers, "--markers", index, arguments.targets.size(), "target");
   const std::vector<Marker> markers =
       file.empty() ? std::vector<Marker>() : read_markers(file, source, target);
   Correspondence map = correspond(source, target, markers, arguments.correspond);
@@ -202,7 +176,7 @@ void run_correspond(const TransferArguments& arguments, Context& context) {
 }
 
 void run_transfer(const TransferArguments& arguments, Context& context) {
-  const Strings names = output_names(arguments);
+  const Strings names = names_for(arguments.outputs, arguments.targets, "target");
   context.protect(inputs_of({arguments.source}, arguments.rigidity,
                             {&arguments.poses, &arguments.targets, &arguments.markers, &arguments.maps}),
                   names);
@@ -268,8 +242,7 @@ void run_arap(const ArapArguments& arguments, Context& context) {
   context.note(mesh.notes);
   const Rigidity settings(arguments.rigidity, mesh, 0, 1);
   const std::size_t frames = settings.handles.frame_count();
-  Output output(arguments.output, mesh, frames,
-                {.fps = context.fps().value_or(kDefaultFps), .start_frame = context.start_frame()}, context);
+  Output output(arguments.output, mesh, frames, context.write_options(), context);
   const Arap arap(mesh, settings.options);
   context.note(arap.notes());
 

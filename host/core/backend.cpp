@@ -65,6 +65,13 @@ Device::Device(const Execution& execution) : execution_(execution) {
   }
 }
 
+std::size_t Device::chunk_frames(std::size_t frame_bytes) const {
+  // Memory that is touched for the first time costs more than such a job does, so a chunk is kept small.
+  constexpr std::size_t kEnough = std::size_t{256} << 20U;
+  return std::clamp<std::size_t>(std::min(memory() / 2, kEnough) / std::max<std::size_t>(frame_bytes, 1), 1,
+                                 256);
+}
+
 std::unique_ptr<kernels::RigidityEngine> Device::upload(const kernels::SourceTables& source,
                                                         const kernels::TargetList& targets) const {
   switch (backend()) {
@@ -74,6 +81,17 @@ std::unique_ptr<kernels::RigidityEngine> Device::upload(const kernels::SourceTab
       return kernels::reference::upload(source, targets);
     default:
       return kernels::cpu::upload(source, targets);
+  }
+}
+
+std::unique_ptr<kernels::LatticeEngine> Device::lattice_engine() const {
+  switch (backend()) {
+    case Backend::kCuda:
+      return kernels::cuda::lattice_engine(execution_);
+    case Backend::kReference:
+      return kernels::reference::lattice_engine();
+    default:
+      return kernels::cpu::lattice_engine(concurrency_);
   }
 }
 

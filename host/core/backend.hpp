@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "lattice.hpp"
 #include "pliant/backend.hpp"
 #include "rigidity.hpp"
 
@@ -17,11 +18,15 @@ class Device {
   [[nodiscard]] Backend backend() const { return execution_.backend; }
   /// The bytes that frames in flight and their scratch may take.
   [[nodiscard]] std::size_t memory() const { return execution_.memory; }
+  /// For a job whose speed does not depend on the batch: the frames of this size to hold at a time.
+  [[nodiscard]] std::size_t chunk_frames(std::size_t frame_bytes) const;
   /// How many batches run at once, each on a host thread.
   [[nodiscard]] std::size_t concurrency() const { return concurrency_; }
 
   [[nodiscard]] std::unique_ptr<kernels::RigidityEngine> upload(const kernels::SourceTables& source,
                                                                 const kernels::TargetList& targets) const;
+
+  [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
 
  private:
   Execution execution_;

@@ -17,9 +17,20 @@ template <class Exception = InputError, class... Args>
   throw Exception(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Calls `work`, and starts any `InputError` of its with `place`.
+template <class Work>
+auto blaming(std::string_view place, Work work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    fail("{}: {}", place, error.what());
+  }
+}
+
 /// "1 face", "2 faces"; `plural` is for nouns that do not take an s.
 inline std::string counted(std::size_t count, std::string_view noun, std::string_view plural = {}) {
   if (count == 1) return fmt::format("1 {}", noun);
+  if (noun.ends_with("sh")) return fmt::format("{} {}es", count, noun);
   return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
 }
 

@@ -18,9 +18,7 @@ Mat3 covariance(std::span<const Vec3> from, std::span<const Vec3> to) {
   for (std::size_t i = 0; i < from.size(); ++i) {
     const Vec3 a = from[i] - from_centre;
     const Vec3 b = to[i] - to_centre;
-    sum.x += b.x * a;
-    sum.y += b.y * a;
-    sum.z += b.z * a;
+    sum = sum + outer(b, a);
   }
   return sum;
 }

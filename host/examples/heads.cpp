@@ -7,6 +7,7 @@
 #include "examples/isosurface.hpp"
 #include "examples/sculpt.hpp"
 #include "examples/shapes.hpp"
+#include "mesh/merge.hpp"
 
 namespace pliant::examples {
 namespace {

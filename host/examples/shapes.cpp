@@ -9,21 +9,6 @@
 
 namespace pliant::examples {
 
-Mesh grid(Index columns, Index rows, Wrap wrap, const std::function<Vec3(Index, Index)>& point) {
-  Mesh mesh;
-  const auto at = [&](Index column, Index row) { return row % rows * columns + column % columns; };
-  for (Index row = 0; row < rows; ++row) {
-    for (Index column = 0; column < columns; ++column) {
-      mesh.positions.push_back(point(column, row));
-      if ((column + 1 == columns && wrap == Wrap::kNone) || (row + 1 == rows && wrap != Wrap::kBoth)) {
-        continue;
-      }
-      mesh.add_face({at(column, row), at(column + 1, row), at(column + 1, row + 1), at(column, row + 1)});
-    }
-  }
-  return mesh;
-}
-
 Mesh square_tube() {
   constexpr Index kSide = 6;
   return grid(4 * kSide, 4 * kSide + 1, Wrap::kAround, [](Index column, Index row) {
@@ -44,16 +29,6 @@ Mesh lumpy_torus(std::size_t vertices, double lumps) {
     const double reach = 1 + radius * std::cos(v);
     return Vec3{1.3 * reach * std::cos(u), reach * std::sin(u), radius * std::sin(v)};
   });
-}
-
-void append(Mesh& mesh, const Mesh& other) {
-  const auto first = static_cast<Index>(mesh.vertex_count());
-  mesh.positions.insert(mesh.positions.end(), other.positions.begin(), other.positions.end());
-  for (std::size_t f = 0; f < other.face_count(); ++f) {
-    std::vector<Index> face(other.face(f).begin(), other.face(f).end());
-    for (Index& v : face) v += first;
-    mesh.add_face(face);
-  }
 }
 
 Animation wobble(const Mesh& mesh, std::size_t frames) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 
+#include "mesh/grid.hpp"
+#include "mesh/merge.hpp"
 #include "pliant/animation.hpp"
 #include "pliant/mesh.hpp"
 
@@ -10,19 +11,11 @@
 
 namespace pliant::examples {
 
-enum class Wrap { kNone, kAround, kBoth };
-
-/// Quads over `columns` × `rows` vertices at `point(column, row)`, columns fastest.
-Mesh grid(Index columns, Index rows, Wrap wrap, const std::function<Vec3(Index, Index)>& point);
-
 /// An open square tube, 1 × 1 × 4 along z, of 25 rings with 24 vertices each.
 Mesh square_tube();
 
 /// A closed ring of about `vertices` vertices. `lumps` from 0 to 0.4 changes its shape but not its faces.
 Mesh lumpy_torus(std::size_t vertices, double lumps = 0.15);
-
-/// Appends another mesh's vertices and faces.
-void append(Mesh& mesh, const Mesh& other);
 
 /// The mesh bending, twisting and travelling, differently in each frame. Frame f does not depend on `frames`.
 Animation wobble(const Mesh& mesh, std::size_t frames);

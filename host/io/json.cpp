@@ -104,7 +104,7 @@ std::vector<double> JsonView::numbers(std::optional<std::size_t> expected) const
   return values;
 }
 
-void JsonView::allow_only(std::initializer_list<std::string_view> keys) const {
+void JsonView::allow_only(const std::vector<std::string_view>& keys) const {
   if (!value_->is_object()) error("an object is needed here");
   for (const auto& item : value_->items()) {
     if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {

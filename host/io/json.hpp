@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <initializer_list>
+
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "io/text.hpp"
 
 namespace pliant::io {
 
@@ -31,6 +32,8 @@ class JsonView {
   JsonView(const Json& value, std::string file) : value_(&value), file_(std::move(file)) {}
 
   [[nodiscard]] const Json& raw() const { return *value_; }
+  /// The file, and the keys that lead here.
+  [[nodiscard]] std::string place() const { return path_.empty() ? file_ : file_ + ": " + path_; }
   [[nodiscard]] bool has(const char* key) const { return value_->is_object() && value_->contains(key); }
   [[nodiscard]] JsonView operator[](const char* key) const;
   [[nodiscard]] JsonView at(std::size_t index) const;
@@ -45,6 +48,16 @@ class JsonView {
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] std::vector<double> numbers(std::optional<std::size_t> expected = {}) const;
+  /// The value that this string names.
+  template <class T>
+  [[nodiscard]] T choice(const std::vector<std::pair<std::string, T>>& names) const {
+    std::string all;
+    for (const auto& [name, value] : names) {
+      if (name == lower_case(text())) return value;
+      all += (all.empty() ? "" : ", ") + name;
+    }
+    error("{} is unknown; the choices are {}", excerpt(text()), all);
+  }
 
   [[nodiscard]] std::size_t count_or(const char* key, std::size_t fallback) const {
     return has(key) ? (*this)[key].count() : fallback;
@@ -53,14 +66,13 @@ class JsonView {
     return has(key) && value_->at(key).is_string() ? (*this)[key].text() : fallback;
   }
 
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  void allow_only(const std::vector<std::string_view>& keys) const;
   /// For the project's own files: requires `"version": 1`.
   void require_version() const;
 
   template <class... Args>
   [[noreturn]] void error(fmt::format_string<Args...> format, Args&&... args) const {
-    fail("{}: {}{}{}", file_, path_, path_.empty() ? "" : ": ",
-         fmt::format(format, std::forward<Args>(args)...));
+    fail("{}: {}", place(), fmt::format(format, std::forward<Args>(args)...));
   }
 
  private:

@@ -10,34 +10,38 @@ namespace {
 
 using io::Path;
 
+std::string numbered(Path path, const std::string& extension) {
+  return path.replace_extension(".%04d" + extension).string();
+}
+
+void check_frame_count(const std::string& name, std::size_t frame_count) {
+  if (frame_count > 0 && frame_count <= kMaxFrames) return;
+  fail("{}: there are {} frames to write; the limits are 1 and {}", name, frame_count, kMaxFrames);
+}
+
 /// A file for each frame. All of them keep their temporary names until the last is written.
-class MeshFilesSink final : public io::FrameSink {
+class MeshFiles {
  public:
-  MeshFilesSink(const io::SinkRequest& request, const io::Format& format)
-      : path_(request.path),
-        pattern_(io::NumberedName::parse(request.path)),
-        start_(request.options.start_frame) {
-    if (!pattern_ && request.frame_count > 1) {
+  MeshFiles(const Path& path, std::size_t frame_count, std::size_t start)
+      : path_(path), pattern_(io::NumberedName::parse(path)), start_(start) {
+    if (!pattern_ && frame_count > 1) {
       fail(
           "{}: this format holds one frame, and there are {}; write a sequence such as {}, or .glb, .pc2, "
           ".mdd or .npy",
-          path_.string(), request.frame_count,
-          Path(path_).replace_extension(".%04d" + path_.extension().string()).string());
+          path_.string(), frame_count, numbered(path_, path_.extension().string()));
     }
     open_next();
-    encoder_ = format.encoder(path_, request.mesh);
   }
 
-  void write(std::span<const Vec3> positions) override {
+  void write(const io::MeshEncoder& encoder, std::span<const Vec3> positions) {
     if (files_.size() == written_) open_next();
-    encoder_->write(positions, files_.back());
+    encoder.write(positions, files_.back());
     files_.back().close();
     ++written_;
   }
 
-  Notes commit() override {
+  Notes commit(Notes notes) {
     for (io::OutputFile& file : files_) file.commit();
-    Notes notes = encoder_->notes();
     if (std::error_code error; pattern_ && std::filesystem::exists((*pattern_)(start_ + written_), error)) {
       notes.push_back(fmt::format("{} and any later files are left from an earlier, longer sequence",
                                   (*pattern_)(start_ + written_).string()));
@@ -51,12 +55,46 @@ class MeshFilesSink final : public io::FrameSink {
   Path path_;
   std::optional<io::NumberedName> pattern_;
   std::size_t start_;
-  std::unique_ptr<io::MeshEncoder> encoder_;
   std::deque<io::OutputFile> files_;
   std::size_t written_ = 0;
 };
 
+class MeshFilesSink final : public io::FrameSink {
+ public:
+  MeshFilesSink(const io::SinkRequest& request, const io::Format& format)
+      : files_(request.path, request.frame_count, request.options.start_frame),
+        encoder_(format.encoder(request.path, request.mesh)) {}
+
+  void write(std::span<const Vec3> positions) override { files_.write(*encoder_, positions); }
+  Notes commit() override { return files_.commit(encoder_->notes()); }
+
+ private:
+  MeshFiles files_;
+  std::unique_ptr<io::MeshEncoder> encoder_;
+};
+
 }  // namespace
+
+Notes write_sequence(const Path& path, std::size_t frame_count,
+                     const std::function<Mesh(std::size_t)>& mesh_at, const WriteOptions& options) {
+  const io::Format& format = io::output_format(path);
+  check_frame_count(path.string(), frame_count);
+  if (format.extension == ".glb" && frame_count == 1) return write_mesh(path, mesh_at(0));
+  if (format.encoder == nullptr || (frame_count > 1 && !io::NumberedName::parse(path))) {
+    fail("{}: the faces change, which this file cannot hold; write a sequence such as {}", path.string(),
+         numbered(path, format.encoder == nullptr ? ".obj" : std::string(format.extension)));
+  }
+  MeshFiles files(path, frame_count, options.start_frame);
+  Notes notes;
+  for (std::size_t f = 0; f < frame_count; ++f) {
+    const Mesh mesh = mesh_at(f);
+    validate(mesh);
+    const std::unique_ptr<io::MeshEncoder> encoder = format.encoder(path, mesh);
+    files.write(*encoder, mesh.positions);
+    if (f == 0) notes = encoder->notes();
+  }
+  return files.commit(notes);
+}
 
 struct AnimationWriter::State {
   std::string name;
@@ -73,9 +111,7 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   const io::Format& format = io::output_format(path);
   validate(mesh);
   io::check_fps(options.fps);
-  if (frame_count == 0 || frame_count > kMaxFrames) {
-    fail("{}: there are {} frames to write; the limits are 1 and {}", name, frame_count, kMaxFrames);
-  }
+  check_frame_count(name, frame_count);
   if (const std::size_t shapes = options.blendshape_names.size(); shapes > 0) {
     if (format.extension != ".glb") fail("{}: only .glb holds blendshapes", name);
     if (shapes != frame_count) {

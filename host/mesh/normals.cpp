@@ -40,6 +40,11 @@ std::vector<Vec3> Normals::compute(std::span<const Vec3> positions) const {
   return normals;
 }
 
+std::vector<Vec3> vertex_normals(const Mesh& mesh, std::span<const Vec3> positions) {
+  const Mesh smooth{.positions = mesh.positions, .face_offsets = mesh.face_offsets, .corners = mesh.corners};
+  return Normals(smooth).compute(positions);
+}
+
 Index smoothing_label(const Vec3& normal) {
   std::uint64_t hash = 0;
   for (const double value : {normal.x, normal.y, normal.z}) {

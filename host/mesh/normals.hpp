@@ -23,6 +23,9 @@ class Normals {
   std::size_t count_ = 0;
 };
 
+/// An area-weighted unit normal for each vertex, whatever edges the file had as hard.
+std::vector<Vec3> vertex_normals(const Mesh& mesh, std::span<const Vec3> positions);
+
 /// A smoothing label for a normal that a file stores: equal normals get equal labels.
 Index smoothing_label(const Vec3& normal);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numbers>
 
 #include "core/fail.hpp"
 #include "io/frame_checks.hpp"
@@ -32,7 +31,6 @@ constexpr Vec3 kClay{0.78, 0.45, 0.24};
 /// An orthographic camera, and a tile shape, that fit every frame at one scale.
 struct Camera {
   Camera(const Animation& frames, const PreviewOptions& options) {
-    constexpr double kDegree = std::numbers::pi / 180;
     view = rotation_about({1, 0, 0}, options.elevation * kDegree) *
            rotation_about({0, 1, 0}, -options.azimuth * kDegree) *
            rotation_about({1, 0, 0}, options.z_up ? -90 * kDegree : 0);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace pliant {
 
@@ -63,6 +64,16 @@ constexpr Mat3 operator*(const Mat3& a, const Mat3& b) {
   return {columns * a.x, columns * a.y, columns * a.z};
 }
 constexpr double determinant(const Mat3& m) { return dot(m.x, cross(m.y, m.z)); }
+constexpr Mat3 operator*(double s, const Mat3& m) { return {s * m.x, s * m.y, s * m.z}; }
+constexpr Mat3 operator+(const Mat3& a, const Mat3& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+/// a bᵀ.
+constexpr Mat3 outer(const Vec3& a, const Vec3& b) { return {a.x * b, a.y * b, a.z * b}; }
+/// What carries normals where `m` carries tangents.
+constexpr Mat3 cofactors(const Mat3& m) { return {cross(m.y, m.z), cross(m.z, m.x), cross(m.x, m.y)}; }
+/// Not finite if `m` is singular.
+constexpr Mat3 inverse(const Mat3& m) { return (1 / determinant(m)) * transpose(cofactors(m)); }
+
+inline constexpr double kDegree = std::numbers::pi / 180;
 
 /// The right-handed turn by `radians` about `axis`.
 Mat3 rotation_about(const Vec3& axis, double radians);
@@ -76,5 +87,28 @@ struct Similarity {
   constexpr Vec3 operator()(const Vec3& p) const { return scale * (rotation * p) + translation; }
   friend constexpr bool operator==(const Similarity&, const Similarity&) = default;
 };
+
+/// The map p ↦ linear · p + translation.
+struct Affine {
+  Mat3 linear{};
+  Vec3 translation{};
+
+  constexpr Vec3 operator()(const Vec3& p) const { return linear * p + translation; }
+  friend constexpr bool operator==(const Affine&, const Affine&) = default;
+};
+
+/// `b`, and then `a`.
+constexpr Affine operator*(const Affine& a, const Affine& b) {
+  return {a.linear * b.linear, a(b.translation)};
+}
+constexpr Affine inverse(const Affine& map) {
+  const Mat3 linear = inverse(map.linear);
+  return {linear, -(linear * map.translation)};
+}
+/// False too for a map that is not finite.
+inline bool is_invertible(const Affine& map) {
+  const auto [linear, translation] = inverse(map);
+  return is_finite(linear.x + linear.y + linear.z + translation);
+}
 
 }  // namespace pliant

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -94,5 +95,9 @@ Animation read_animation(const std::filesystem::path& path, const ReadOptions& o
 Notes write_animation(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
                       const WriteOptions& options = {});
 Notes write_mesh(const std::filesystem::path& path, const Mesh& mesh);
+/// Writes meshes whose faces may differ as a numbered OBJ or PLY sequence; one alone may also be a GLB. They
+/// are asked for in order, and none appears under its final name until all are written.
+Notes write_sequence(const std::filesystem::path& path, std::size_t frame_count,
+                     const std::function<Mesh(std::size_t frame)>& mesh_at, const WriteOptions& options = {});
 
 }  // namespace pliant

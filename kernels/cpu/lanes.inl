@@ -1,11 +1,22 @@
-// A SIMD vector of frames as the number type of shared/vector_math.inl, and views of arrays of them.
-// Included by simd.cpp once for each instruction set.
+// A float, or a SIMD vector of them, as the number type of shared/vector_math.inl; and views of arrays of
+// such vectors. Included once for each instruction set.
 
 #ifndef PLIANT_LANE
 #define PLIANT_LANE HWY_INLINE
+#define PLIANT_UNROLL _Pragma("GCC unroll 16")
+#define PLIANT_NO_UNROLL
 #endif
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+PLIANT_LANE float mul_add(float a, float b, float c) {
+  return HWY_NATIVE_FMA ? __builtin_fmaf(a, b, c) : a * b + c;
+}
+PLIANT_LANE float neg_mul_add(float a, float b, float c) { return mul_add(-a, b, c); }
+PLIANT_LANE float square_root(float a) { return __builtin_sqrtf(a); }
+PLIANT_LANE float smaller(float a, float b) { return a < b ? a : b; }
+PLIANT_LANE float larger(float a, float b) { return a > b ? a : b; }
+PLIANT_LANE float select(bool condition, float yes, float no) { return condition ? yes : no; }
 
 template <class Tag>
 struct Lanes {
@@ -112,14 +123,4 @@ PLIANT_LANE std::array<float, R::kCount> to_array(R value) {
   std::array<float, R::kCount> values{};
   value.store(values.data());
   return values;
-}
-
-/// One member of every frame's state, as a vector.
-template <class R, class Member>
-PLIANT_LANE R gather(const fast::FrameState* frames, Member fast::FrameState::* member) {
-  std::array<float, R::kCount> values{};
-  for (std::size_t lane = 0; lane < R::kCount; ++lane) {
-    values[lane] = static_cast<float>(frames[lane].*member);
-  }
-  return R::load(values.data());
 }

@@ -110,8 +110,7 @@ class Target final : public RigidityKernels {
   void finish(const ResultBuffer& result) override {
     simd_.follow(rounded_, source_.field.data(), tables_.node_count, u_.data());
     place_pieces();
-    const Mat3 to_user{tables_.diagonal * tables_.orientation.x, tables_.diagonal * tables_.orientation.y,
-                       tables_.diagonal * tables_.orientation.z};
+    const Mat3 to_user = tables_.diagonal * tables_.orientation;
     const std::size_t count = tables_.outputs.size();
     for (std::size_t first = 0; first < count; first += kTile) {
       for (std::size_t f = 0; f < source_.frames; ++f) {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-// SVE's vectors have no size, so they cannot be members; such processors run NEON.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#include "cpu/targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -17,6 +17,16 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 #include "shared/rigidity_math.inl"
 #include "cpu/substitution.inl"
 // clang-format on
+
+/// One member of every frame's state, as a vector.
+template <class R, class Member>
+PLIANT_LANE R gather(const fast::FrameState* frames, Member fast::FrameState::* member) {
+  std::array<float, R::kCount> values{};
+  for (std::size_t lane = 0; lane < R::kCount; ++lane) {
+    values[lane] = static_cast<float>(frames[lane].*member);
+  }
+  return R::load(values.data());
+}
 
 template <class R>
 class Loops final : public Simd {

@@ -1,6 +1,7 @@
 // The CUDA backend in a build that had no CUDA Toolkit.
 
 #include "devices.hpp"
+#include "lattice.hpp"
 #include "pliant/error.hpp"
 #include "rigidity.hpp"
 
@@ -23,6 +24,10 @@ void copy_from_device(const float* /*source*/, std::span<float> /*values*/) {
 
 std::unique_ptr<RigidityEngine> upload(const SourceTables& /*source*/, const TargetList& /*targets*/,
                                        const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<LatticeEngine> lattice_engine(const Execution& /*execution*/) {
   throw BackendUnavailable(kReason);
 }
 

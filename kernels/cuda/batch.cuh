@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "cuda/launch.cuh"
+#include "cuda/math.cuh"
 #include "shared/float_tables.hpp"
 #include "shared/frame_state.hpp"
 
@@ -16,21 +16,8 @@
 
 namespace pliant::kernels::cuda {
 
-#define PLIANT_LANE __device__ __forceinline__
-
-PLIANT_LANE float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
-PLIANT_LANE float neg_mul_add(float a, float b, float c) { return fmaf(-a, b, c); }
-PLIANT_LANE float square_root(float a) { return sqrtf(a); }
-PLIANT_LANE float smaller(float a, float b) { return fminf(a, b); }
-PLIANT_LANE float larger(float a, float b) { return fmaxf(a, b); }
-PLIANT_LANE float select(bool condition, float yes, float no) { return condition ? yes : no; }
-
-// clang-format off
-#include "shared/vector_math.inl"
 #include "shared/rigidity_math.inl"
-// clang-format on
 
-using Float3 = Vector3<float>;
 using fast::FrameState;
 
 /// A batch's capacity, a power of two so that a thread finds its item and frame without a division.

@@ -13,6 +13,7 @@
 /// Declares `name` as a block's shared `Type`, uninitialised.
 #define PLIANT_SHARED(Type, name) __shared__ Type name
 #define PLIANT_UNROLL _Pragma("unroll")
+#define PLIANT_NO_UNROLL _Pragma("unroll 1")
 
 namespace pliant::kernels::cuda {
 

@@ -26,8 +26,6 @@ DeviceArray<double> upload_points(std::span<const Vec3> points) {
   return DeviceArray(std::vector(coordinates.begin(), coordinates.end()));
 }
 
-Mat3 scaled(double scale, const Mat3& m) { return {scale * m.x, scale * m.y, scale * m.z}; }
-
 /// Row n lists the corners at free node n, in rising order.
 SparseMatrix corners_by_node(const TargetTables& target) {
   SparseMatrix nodes_by_corner;
@@ -173,8 +171,7 @@ class Target final : public RigidityKernels {
   bool may_continue() override { return poll_.may_be_set(); }
 
   void finish(const ResultBuffer& result) override {
-    const ToUser to_user{scaled(tables_.diagonal, tables_.orientation),
-                         scaled(tables_.travel_scale, tables_.orientation)};
+    const ToUser to_user{tables_.diagonal * tables_.orientation, tables_.travel_scale * tables_.orientation};
     each(tables_.followers.size(), carry_followers, layout_.followers.view(), tables_.node_count,
          batch_.field.view(), u_.span(), lanes_);
     each(layout_.from_source.row_count(), sum_drift, layout_.from_source.view(), layout_.from_target.view(),

@@ -52,6 +52,7 @@ class DeviceSpan {
 
  private:
   friend class DeviceArray<std::remove_const_t<T>>;
+  friend class Parcel;
   DeviceSpan(T* data, std::size_t size) : data_(data), size_(size) {}
 
   T* data_ = nullptr;

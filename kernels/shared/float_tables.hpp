@@ -4,13 +4,12 @@
 #include <vector>
 
 #include "rigidity_tables.hpp"
+#include "shared/floats.hpp"
 
 // The rigidity tables rounded to float, for the CPU and CUDA. Records are multiples of 16 bytes, so that a
 // GPU reads them with vector loads.
 
 namespace pliant::kernels::fast {
-
-using Float3 = std::array<float, 3>;
 
 struct alignas(16) Face {
   Triangle vertices;

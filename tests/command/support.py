@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 PLIANT = ROOT / "build" / "bin" / "pliant"
 EMULATED = PLIANT.with_name("pliant-emulated")
+BACKENDS = ["reference", "cpu", *(["cuda"] if EMULATED.exists() else [])]
 
 
 def run(*arguments, status=0, program=PLIANT, **options):
@@ -50,6 +51,18 @@ def write_obj(path, points, faces):
     lines = [f"v {x!r} {y!r} {z!r}" for x, y, z in points.tolist()]
     Path(path).write_text("\n".join(lines + ["f " + " ".join(str(v + 1) for v in f) for f in faces]) + "\n")
     return path
+
+
+def write_json(path, **keys):
+    Path(path).write_text(json.dumps({"version": 1, **keys}, default=lambda array: array.tolist()))
+    return path
+
+
+def box_points(size, low, high):
+    """Evenly spaced control points, u fastest."""
+    indices = np.indices(size[::-1])[::-1].reshape(3, -1).T
+    fractions = np.where(np.array(size) > 1, indices / np.maximum(np.array(size) - 1, 1), 0.5)
+    return low + fractions * np.subtract(high, low)
 
 
 def edges_of(faces):

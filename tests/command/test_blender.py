@@ -1,4 +1,4 @@
-"""Blender as an independent reader of our outputs, and an independent player of glTF skins."""
+"""Blender as an independent reader of our outputs, an independent player of glTF skins, and a peer for lattices."""
 
 import json
 import os
@@ -7,9 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import diagonal, furthest, run
+from support import BACKENDS, box_points, diagonal, furthest, run, solve, write_json
 
 pytestmark = pytest.mark.skipif(not shutil.which("blender"), reason="Blender is not installed")
+
+
+def run_blender(script, *arguments):
+    # Debian's Blender takes its Python's home from the first python3 on the path.
+    environment = {**os.environ, "PATH": os.defpath}
+    options = ["--background", "--python-exit-code", 1, "--python", Path(__file__).with_name(script), "--"]
+    run(*options, *arguments, program=shutil.which("blender"), env=environment)
 
 
 def played(mesh, frames, cache=None):
@@ -19,20 +26,7 @@ def played(mesh, frames, cache=None):
         "out": os.fspath(Path("played.npy").resolve()),
     }
     job["cache"] = cache and os.fspath(Path(cache).resolve())
-    script = Path(__file__).with_name("blender_play.py")
-    # Debian's Blender takes its Python's home from the first python3 on the path.
-    environment = {**os.environ, "PATH": os.defpath}
-    run(
-        "--background",
-        "--python-exit-code",
-        1,
-        "--python",
-        script,
-        "--",
-        json.dumps([job]),
-        program=shutil.which("blender"),
-        env=environment,
-    )
+    run_blender("blender_play.py", json.dumps([job]))
     return np.load("played.npy")
 
 
@@ -50,3 +44,40 @@ def test_skins_as_we_do(data, name):
     ours = np.load("ours.npy")
     assert furthest(ours[0], ours[len(ours) // 3]) > 0.02 * diagonal(ours[0])
     assert furthest(played(data / "formats/gltf" / name, len(ours)), ours) < 1e-4 * diagonal(ours[0])
+
+
+def test_lattice_modifier_gives_our_results_inside_and_outside():
+    random = np.random.default_rng(5)
+    points = random.uniform(-2.5, 3.5, (2000, 3)).astype("f4")
+    np.save("points.npy", points)
+    low, high = np.array([-1, -0.5, 0]), np.array([2, 1.5, 1])
+    cases = [([basis] * 3, (5, 4, 6), 1, []) for basis in ("linear", "bspline", "cardinal", "catmull-rom")]
+    cases += [(["cardinal", "linear", "bspline"], (2, 3, 7), 0.6, random.uniform(0, 1, len(points)))]
+    cases += [(["bspline"] * 3, (4, 1, 3), 1, []), (["catmull-rom"] * 3, (1, 1, 5), -1.5, [])]
+    for n, (bases, size, strength, weights) in enumerate(cases):
+        rest = box_points(size, low, high)
+        deformed = rest + random.uniform(-0.4, 0.4, rest.shape)
+        shared = {"size": size, "strength": strength}
+        np.savez(
+            f"{n}.npz",
+            points=points,
+            bases=bases,
+            low=low,
+            high=high,
+            deformed=[deformed],
+            shift=[[0, 0, 0]],
+            weights=weights,
+            **shared,
+        )
+        write_json(f"{n}.json", basis=bases, outside="extend", rest=rest, deformed=deformed, **shared)
+        np.savetxt(f"{n}.txt", weights if len(weights) else np.ones(len(points)))
+    run_blender("blender_deform.py", *(Path(f"{n}.npz").resolve() for n in range(len(cases))))
+
+    for n in range(len(cases)):
+        theirs = np.load(f"{n}.npz.out.npz")["frames"]
+        assert furthest(theirs, points) > 0.1
+        for backend in BACKENDS:
+            ours = solve(
+                "lattice", "points.npy", "--tool", f"{n}.json", "--weights", f"{n}.txt", backend=backend
+            )
+            assert furthest(ours, theirs) < 1e-5, (n, backend)

@@ -188,7 +188,15 @@ def test_cuda_never_falls_back_and_auto_says_what_it_took(poses):
 def test_bench_times_each_job_but_never_the_emulator():
     arguments = ("bench", "--json", "--vertices", 300, "--repeats", 1)
     timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
-    jobs = ("transfer", "rigid-transfer", "rigid-transfer-cg", "arap")
+    jobs = (
+        "transfer",
+        "rigid-transfer",
+        "rigid-transfer-cg",
+        "arap",
+        "lattice",
+        "moving-lattice",
+        "curved-lattice",
+    )
     assert [(t["job"], t["backend"]) for t in timings] == [(j, b) for j in jobs for b in ("reference", "cpu")]
 
 

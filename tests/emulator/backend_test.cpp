@@ -1,6 +1,7 @@
 // The CUDA backend under the emulator. This file is built plain, with the race check, and with sanitizers.
 
 #include "emulator/emulator.hpp"
+#include "examples/lattices.hpp"
 #include "support/support.hpp"
 
 namespace pliant::test {
@@ -22,10 +23,10 @@ class Cuda : public ::testing::Test {
 };
 
 TEST_F(Cuda, EveryKernelMatchesTheReference) {
-  const std::vector<checks::Check> all = checks::rigidity_checks();
+  const std::vector<checks::Check> all = checks::all_checks();
   const std::vector<checks::Candidate> candidates = checks::candidates(kCuda);
   ASSERT_EQ(candidates.size(), 2);
-  for (const auto& [label, execution] : candidates) {
+  for (const auto& [label, execution, emulated] : candidates) {
     for (const checks::Check& check : all) {
       EXPECT_LE(check.error(execution), check.tolerance) << label << ": " << check.name;
     }
@@ -105,6 +106,40 @@ TEST_F(Cuda, AnyFailedAllocationIsATypedErrorAndLeaksNothing) {
     }
   }
   EXPECT_GT(allowed, 20);
+}
+
+TEST_F(Cuda, UnlikeLatticeJobsShareTheirLaunches) {
+  std::vector<Tool> tools;
+  std::vector<Animation> results;
+  std::vector<LatticeJob> jobs;
+  for (Index j = 1; j <= 12; ++j) {
+    const Tool& tool =
+        tools.emplace_back(j % 2 == 0 ? examples::shaken_box({.size = {j, 4, 3}}, j)
+                                      : examples::shaken_ring({.size = {2, j + 5, 3}}, 0.5, j));
+    jobs.push_back({Lattice(tool), std::span(source.positions).first(8 * j), tool.deformed,
+                    results.emplace_back(8 * j, 1).positions()});
+  }
+  LatticeWorkspace(kCuda).apply(jobs);
+  EXPECT_EQ(emulator::counters().launches, 2);
+  for (std::size_t j = 0; j < jobs.size(); ++j) {
+    EXPECT_EQ(distance(results[j].positions(), deform(jobs[j].points, tools[j], 1, kCuda).positions()), 0);
+  }
+}
+
+TEST_F(Cuda, ALatticeWorkspaceSurvivesAnyFailedAllocation) {
+  const Tool tool = examples::shaken_ring({.size = {2, 8, 3}}, 0.5, 1);
+  const Animation expected = deform(source.positions, tool, 1, kCuda);
+  Animation result(source.vertex_count(), 1);
+  const LatticeJob job{Lattice(tool), source.positions, tool.deformed, result.positions()};
+  LatticeWorkspace workspace(kCuda);
+  for (std::size_t allowed = 0; allowed < 3; ++allowed) {
+    emulator::reset({.allocations_left = allowed});
+    EXPECT_THAT(error_of<OutOfDeviceMemory>([&] { workspace.apply({&job, 1}); }), HasSubstr("--memory"));
+    EXPECT_EQ(emulator::counters().live_allocations, 0);
+  }
+  emulator::reset();
+  workspace.apply({&job, 1});
+  EXPECT_EQ(distance(result.positions(), expected.positions()), 0);
 }
 
 TEST_F(Cuda, OnlyAutoFallsBack) {

@@ -15,6 +15,7 @@
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 #define PLIANT_UNROLL
+#define PLIANT_NO_UNROLL
 #define PLIANT_SHARED(Type, name)   \
   static const char name##_key = 0; \
   Type& name = *static_cast<Type*>(::emulator::shared_memory(&name##_key, sizeof(Type)))
@@ -50,6 +51,8 @@ template <class T>
 T __shfl_xor_sync(unsigned mask, T value, unsigned lanes) {
   return __shfl_sync(mask, value, emulator::lane() ^ lanes);
 }
+
+inline unsigned __popc(unsigned bits) { return static_cast<unsigned>(__builtin_popcount(bits)); }
 
 // Integers only: adding floats with atomics does not repeat.
 inline int atomicAdd(int* address, int value) {

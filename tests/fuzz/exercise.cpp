@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/fail.hpp"
 #include "io/formats.hpp"
 #include "pliant/pliant.hpp"
 #include "support/scratch.hpp"
@@ -40,11 +41,29 @@ void use_mesh(const std::filesystem::path& path) {
   if (!accepted([&] { read_mesh(copy); })) throw std::logic_error("a file that was written cannot be read");
 }
 
+constexpr Execution kOneThread{.backend = Backend::kCpu, .threads = 1};
+
+void use_tool(const std::filesystem::path& path) {
+  const Tool tool = read_tool(path);
+  blaming(path.string(), [&] { deform(tool.rest, tool, 1, kOneThread); });
+}
+
+void use_scene(const std::filesystem::path& path) {
+  const Scene scene = read_scene(path);
+  Animation frames;
+  SceneWorkspace(scene, kOneThread).evaluate(std::array{0.0, scene.duration() / 2}, frames);
+}
+
 }  // namespace
 
 bool exercise(const std::string& extension, std::string_view bytes) {
   const std::filesystem::path path = scratch().write("in" + extension, bytes);
   if (extension == ".map") return accepted([&] { read_map(path); });
+  if (extension == ".prm") return accepted([&] { use_tool(path); });
+  if (extension == ".json") {
+    const std::array results{accepted([&] { use_tool(path); }), accepted([&] { use_scene(path); })};
+    return results[0] || results[1];
+  }
   if (extension == ".mtl") {
     const auto mesh =
         scratch().write("in.obj", "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl brick\nf 1 2 3\n");

@@ -66,8 +66,7 @@ TEST(Surface, JoinsTriangleSoupBackIntoItsMesh) {
 }
 
 TEST(Surface, LeavesASlitOpenButClosesAnUnwrappedSphere) {
-  Mesh lips =
-      examples::grid(7, 5, examples::Wrap::kNone, [](Index i, Index j) { return Vec3{1.0 * i, 1.0 * j, 0}; });
+  Mesh lips = grid(7, 5, Wrap::kNone, [](Index i, Index j) { return Vec3{1.0 * i, 1.0 * j, 0}; });
   for (Index v = 16; v <= 18; ++v) {
     std::replace(lips.corners.begin() + 48, lips.corners.end(), v, static_cast<Index>(lips.vertex_count()));
     lips.positions.push_back(lips.positions[v]);
@@ -76,7 +75,7 @@ TEST(Surface, LeavesASlitOpenButClosesAnUnwrappedSphere) {
   EXPECT_THAT(joined(surface_of(lips).repairs), HasSubstr("1 closed slit"));
   EXPECT_EQ(surface_of(lips, Weld::kAll).positions.size(), 35);
 
-  Mesh sphere = examples::grid(9, 7, examples::Wrap::kNone, [](Index i, Index j) {
+  Mesh sphere = grid(9, 7, Wrap::kNone, [](Index i, Index j) {
     return rotation_about({0, 0, 1}, std::numbers::pi * i / 4) *
            (rotation_about({0, 1, 0}, std::numbers::pi * j / 6) * Vec3{0, 0, 1});
   });
@@ -86,7 +85,7 @@ TEST(Surface, LeavesASlitOpenButClosesAnUnwrappedSphere) {
 
 TEST(Surface, ClosedPiecesThatTouchStayApart) {
   Mesh pair = examples::lumpy_torus(100);
-  examples::append(pair, examples::lumpy_torus(100));
+  append(pair, examples::lumpy_torus(100));
   EXPECT_EQ(surface_of(pair).piece_count, 2);
 }
 

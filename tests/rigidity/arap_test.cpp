@@ -85,8 +85,7 @@ TEST_P(Araps, HandlesAreMetExactlyAndAShortSolveSaysSo) {
 
 TEST_P(Araps, HandlesMovedRigidlyCarryEverythingAlong) {
   Mesh mesh = examples::lumpy_torus(150);
-  examples::append(mesh,
-                   mapped(examples::lumpy_torus(30), Similarity{.scale = 0.1, .translation = {1.3, 0, 0.6}}));
+  append(mesh, mapped(examples::lumpy_torus(30), Similarity{.scale = 0.1, .translation = {1.3, 0, 0.6}}));
   mesh.positions.push_back({0, 2, 0});
   const Arap arap(mesh, {.handles = {0, 40, 95}});
   EXPECT_THAT(joined(arap.notes()), HasSubstr("1 loose piece will follow"));
@@ -135,8 +134,7 @@ TEST_P(Araps, ConjugateGradientsHoldUpWhereAStiffPartRidesOnASoftOne) {
 
 TEST_P(Araps, ALayerBendsWithTheSurfaceThatItHugs) {
   HeldTube tube = bent_tube();
-  examples::append(tube.mesh,
-                   mapped(tube.mesh, [](const Vec3& p) { return Vec3{1.02 * p.x, 1.02 * p.y, p.z}; }));
+  append(tube.mesh, mapped(tube.mesh, [](const Vec3& p) { return Vec3{1.02 * p.x, 1.02 * p.y, p.z}; }));
   const Animation result = tube.solve({.iterations = 10}, execution()).frames;
   EXPECT_LT(distance(result.frame(0).first(600), result.frame(0).last(600)), 0.015);
 }

@@ -13,9 +13,8 @@ namespace {
 PLIANT_ON_EACH_BACKEND(Transfers);
 
 Mesh sheet(Index size, double stretch = 1) {
-  return examples::grid(size, size, examples::Wrap::kNone, [=](Index i, Index j) {
-    return Vec3{stretch * i / (size - 1.0), j / (size - 1.0), 0};
-  });
+  return grid(size, size, Wrap::kNone,
+              [=](Index i, Index j) { return Vec3{stretch * i / (size - 1.0), j / (size - 1.0), 0}; });
 }
 
 /// A torus and a coarser one of another shape, with markers between them.
@@ -119,7 +118,7 @@ Mesh spoiled(const Mesh& tidy, std::mt19937& random) {
     for (Index& v : t) v = fate == 5 ? add_vertex(tidy.positions[v]) : v;
     mesh.add_face(t);
   }
-  examples::append(mesh, mapped(sheet(3), Similarity{.scale = 0.2, .translation = {1.2, 0, 0.6}}));
+  append(mesh, mapped(sheet(3), Similarity{.scale = 0.2, .translation = {1.2, 0, 0.6}}));
   add_vertex({0, 0, 0});
   return mesh;
 }
@@ -152,7 +151,7 @@ TEST_P(Transfers, UntidyMeshesFollowARigidMotionWhole) {
 
 TEST_P(Transfers, PiecesThatTouchAtRestPartWhenTheSourcesDo) {
   Mesh lids = sheet(4);
-  examples::append(lids, mapped(sheet(4), Similarity{.translation = {0, 1, 0}}));
+  append(lids, mapped(sheet(4), Similarity{.translation = {0, 1, 0}}));
   Mesh open = lids;
   for (std::size_t v = 16; v < 32; ++v) open.positions[v].y += 0.3;
   EXPECT_LT(
@@ -199,11 +198,11 @@ TEST_P(Transfers, LipsInTriangleSoupOpenWhereTheSourcesDo) {
 TEST_P(Transfers, ABallStaysWhileTheSkinNextToItSlides) {
   const Mesh skin = sheet(41);
   Mesh target = skin;
-  const Mesh ball = examples::grid(12, 7, examples::Wrap::kAround, [](Index i, Index j) {
+  const Mesh ball = grid(12, 7, Wrap::kAround, [](Index i, Index j) {
     return Vec3{0.5, 0.5, -0.061} + rotation_about({0, 0, 1}, 0.5236 * i) *
                                         (rotation_about({0, 1, 0}, 0.1 + 0.49 * j) * Vec3{0, 0, 0.06});
   });
-  examples::append(target, ball);
+  append(target, ball);
   const Mesh blink = mapped(skin, [](const Vec3& p) {
     return p + Vec3{0, 0.25 * std::max(0.0, 0.08 - norm(p - Vec3{0.5, 0.5, 0})), 0};
   });
@@ -217,9 +216,9 @@ TEST_P(Transfers, ABallStaysWhileTheSkinNextToItSlides) {
 TEST_P(Transfers, LashesGoWithTheSkinThatTheyGrowFrom) {
   const Mesh skin = sheet(41);
   Mesh target = skin;
-  examples::append(target, examples::grid(7, 3, examples::Wrap::kNone, [](Index i, Index j) {
-                     return Vec3{0.425 + 0.025 * i, 0.5 + 0.02 * j, 0.001 + 0.02 * j};
-                   }));
+  append(target, grid(7, 3, Wrap::kNone, [](Index i, Index j) {
+           return Vec3{0.425 + 0.025 * i, 0.5 + 0.02 * j, 0.001 + 0.02 * j};
+         }));
   const Mesh blink = mapped(skin, [](const Vec3& p) {
     return p - Vec3{0, 0.25 * std::max(0.0, 0.08 - norm(p - Vec3{0.5, 0.5, 0})), 0};
   });

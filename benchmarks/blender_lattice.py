@@ -1,0 +1,93 @@
+"""Times a million points in an animated 8 × 8 × 8 B-spline lattice, in Pliant and in Blender, one thread each.
+
+Both are timed from points in memory to deformed points in memory. Each figure is the fastest of several runs,
+taken in turns.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import PLIANT, Points, bench_timing, torus
+
+SCRIPT = Path(__file__).resolve().parent.parent / "tests" / "command" / "blender_deform.py"
+FRAMES = 4
+ROUNDS = 3
+
+
+def blender_frame(points: Points, folder: Path) -> float:
+    """Seconds a frame. Blender embeds anew in each, so it makes no difference whether the lattice travels."""
+    low, high = points.min(0) - 0.1 * np.ptp(points, axis=0), points.max(0) + 0.1 * np.ptp(points, axis=0)
+    rest = low + np.indices((8, 8, 8))[::-1].reshape(3, -1).T / 7 * (high - low)
+    deformed = rest + np.random.default_rng(1).uniform(-0.04, 0.04, (FRAMES, *rest.shape)) * (high - low)
+    job = folder / "job.npz"
+    np.savez(
+        job,
+        points=points,
+        size=[8] * 3,
+        bases=["bspline"] * 3,
+        low=low,
+        high=high,
+        deformed=deformed,
+        shift=np.zeros((FRAMES, 3)),
+        strength=1,
+        weights=[],
+    )
+    command = [
+        shutil.which("blender") or "blender",
+        "--background",
+        "--threads",
+        "1",
+        "--python-exit-code",
+        "1",
+    ]
+    subprocess.run(
+        [*command, "--python", SCRIPT, "--", job],
+        check=True,
+        capture_output=True,
+        env={**os.environ, "PATH": os.defpath},
+    )
+    theirs = np.load(f"{job}.out.npz")
+
+    tool = {"version": 1, "size": [8] * 3, "rest": rest.tolist(), "deformed": deformed[-1].tolist()}
+    (folder / "tool.json").write_text(json.dumps(tool))
+    subprocess.run(
+        [PLIANT, "lattice", "points.npy", "--tool", "tool.json", "-o", "ours.npy", "--quiet"],
+        cwd=folder,
+        check=True,
+    )
+    np.testing.assert_allclose(np.load(folder / "ours.npy")[0], theirs["frames"][-1], atol=1e-5)
+    return float(theirs["seconds"][1:].min())
+
+
+def main() -> None:
+    print("| Points | Blender, ms | Pliant, ms | Ratio | If the lattice also travels, ms | Ratio |")
+    print("|---|---|---|---|---|---|")
+    clouds = {
+        "A torus": torus(1_000_000)[0],
+        "Scattered": np.random.default_rng(2).uniform(-1, 1, (1_000_000, 3)),
+    }
+    for name, points in clouds.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "points.npy")
+            np.save(path, points)
+            rounds = []
+            for _ in range(ROUNDS):
+                rates = [
+                    bench_timing(job, "--mesh", path, "--threads", 1)["frames_per_second"]
+                    for job in ("lattice", "moving-lattice")
+                ]
+                rounds.append([blender_frame(points, Path(folder)), *(1 / rate for rate in rates)])
+        peer, still, moving = 1e3 * np.min(rounds, axis=0)
+        print(
+            f"| {name} | {peer:.0f} | {still:.1f} | {peer / still:.0f}× | {moving:.1f} | {peer / moving:.0f}× |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

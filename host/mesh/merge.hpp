@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "pliant/mesh.hpp"
+
+namespace pliant {
+
+/// Appends another mesh's vertices and faces with their attributes, and notes materials that cannot be kept.
+/// Its faces take the name `object`, unless that is empty.
+void append(Mesh& all, const Mesh& mesh, const std::string& object = {});
+
+}  // namespace pliant

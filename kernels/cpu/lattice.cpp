@@ -1,0 +1,94 @@
+// Cuts lattice tasks into tiles, and shares those among threads.
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "cpu/lattice_tile.hpp"
+#include "cpu/threads.hpp"
+
+namespace pliant::kernels::cpu {
+namespace {
+
+bool needs_scratch(const LatticeTask& task) {
+  return task.lattice->curved && task.arrays.known == nullptr && task.arrays.found == nullptr;
+}
+
+class Engine final : public LatticeEngine {
+ public:
+  explicit Engine(std::size_t threads) : threads_(threads) {}
+
+  void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
+           CudaStream /*producer*/) override {
+    prepare(tasks);
+    std::vector<LatticeTile> to_embed;
+    std::vector<LatticeTile> to_deform;
+    for (const fast::LatticeJob& job : jobs_) {
+      for (std::size_t first = 0; first < job.arrays.count; first += LatticeTile::kPoints) {
+        const std::size_t end = std::min(first + LatticeTile::kPoints, job.arrays.count);
+        if (job.arrays.found != nullptr) to_embed.push_back({&job, first, end});
+        for (std::size_t f = 0; f < job.arrays.frames; f += LatticeTile::kFrames) {
+          to_deform.push_back({&job, first, end, f, std::min(f + LatticeTile::kFrames, job.arrays.frames)});
+        }
+      }
+    }
+    std::vector<LatticeCounts> tallies(to_deform.size());
+    threads_.for_each(to_embed.size(), [&](std::size_t t) { embed_points(to_embed[t]); });
+    threads_.for_each(to_deform.size(), [&](std::size_t t) { tallies[t] = deform_points(to_deform[t]); });
+    for (std::size_t t = 0; t < tallies.size(); ++t) {
+      if (to_deform[t].first_frame == 0) counts[to_deform[t].job - jobs_.data()] += tallies[t];
+    }
+  }
+
+ private:
+  void prepare(std::span<const LatticeTask> tasks) {
+    struct Table {
+      const LatticeTask* task;
+      std::size_t frame;
+      std::size_t first;
+    };
+    std::vector<Table> tables;
+    std::size_t entries = 0;
+    std::size_t scratch = 0;
+    for (const LatticeTask& task : tasks) {
+      for (std::size_t f = 0; f < task.arrays.frames; ++f, entries += task.lattice->table_points.size()) {
+        tables.push_back({&task, f, entries});
+      }
+      if (needs_scratch(task)) scratch += task.arrays.count;
+    }
+    tables_.resize(entries);
+    scales_.resize(tables.size());
+    parameters_.resize(scratch);
+    threads_.for_each(tables.size(), [&](std::size_t t) {
+      scales_[t] = fast::fill_table(*tables[t].task, tables[t].frame, &tables_[tables[t].first]);
+    });
+
+    jobs_.clear();
+    const fast::Float4* table = tables_.data();
+    const fast::TableScale* scale = scales_.data();
+    Vec3* parameters = parameters_.data();
+    for (const LatticeTask& task : tasks) {
+      LatticeArrays arrays = task.arrays;
+      if (needs_scratch(task)) arrays.found = std::exchange(parameters, parameters + arrays.count);
+      if (arrays.found != nullptr) arrays.known = arrays.found;
+      jobs_.push_back({fast::grid_of(*task.lattice, [](const auto& values) { return values.data(); }),
+                       task.to_local, arrays, arrays.count, table, scale});
+      table += arrays.frames * task.lattice->table_points.size();
+      scale += arrays.frames;
+    }
+  }
+
+  Threads threads_;
+  std::vector<fast::LatticeJob> jobs_;
+  std::vector<fast::Float4> tables_;
+  std::vector<fast::TableScale> scales_;
+  std::vector<Vec3> parameters_;
+};
+
+}  // namespace
+
+std::unique_ptr<LatticeEngine> lattice_engine(std::size_t threads) {
+  return std::make_unique<Engine>(threads);
+}
+
+}  // namespace pliant::kernels::cpu
