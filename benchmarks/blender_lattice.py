@@ -1,4 +1,4 @@
-"""Times a million points in an animated 8 × 8 × 8 B-spline lattice, in Pliant and in Blender, one thread each.
+"""Times a million points in an animated 8 × 8 × 8 B-spline lattice, beside Blender, one thread each.
 
 Both are timed from points in memory to deformed points in memory. Each figure is the fastest of several runs,
 taken in turns.
@@ -83,10 +83,8 @@ def main() -> None:
                 ]
                 rounds.append([blender_frame(points, Path(folder)), *(1 / rate for rate in rates)])
         peer, still, moving = 1e3 * np.min(rounds, axis=0)
-        print(
-            f"| {name} | {peer:.0f} | {still:.1f} | {peer / still:.0f}× | {moving:.1f} | {peer / moving:.0f}× |",
-            flush=True,
-        )
+        cells = " | ".join(f"{ours:.1f} | {peer / ours:.0f}×" for ours in (still, moving))
+        print(f"| {name} | {peer:.0f} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,17 @@ def write_obj(path: Path, points: Points, triangles: Triangles) -> Path:
 
 def bench_timing(job: str, *options: object) -> dict[str, float]:
     """One job's entry in `pliant bench` on the CPU, which checks its result against the reference."""
-    command = [PLIANT, "bench", *map(str, options), "--job", job, "--backend", "cpu", "--json", "--quiet"]
+    command = [
+        os.fspath(PLIANT),
+        "bench",
+        *map(str, options),
+        "--job",
+        job,
+        "--backend",
+        "cpu",
+        "--json",
+        "--quiet",
+    ]
     timing: dict[str, float] = json.loads(subprocess.check_output(command))["timings"][0]
     return timing
 

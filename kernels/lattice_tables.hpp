@@ -15,9 +15,10 @@ namespace pliant::kernels {
 inline constexpr float kUnreached = -1e9F;
 inline constexpr float kUnembedded = -2e9F;
 
-/// Newton's method takes at most this many steps, each at most this long on any axis.
-inline constexpr int kNewtonSteps = 24;
-inline constexpr float kNewtonStride = 0.5F;
+/// Newton's method is damped by this share of the squared miss (Levenberg and Marquardt). No step is then
+/// longer than a cell, and it still converges quadratically, even beside a collapsed edge.
+inline constexpr double kNewtonDamping = 0.25;
+inline constexpr int kNewtonSteps = 32;
 
 struct LatticeAxis {
   /// The far face's parameter.

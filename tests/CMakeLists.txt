@@ -22,7 +22,8 @@ if(PLIANT_HAS_CUDA)
   set(library pliant_emulated)
 endif()
 
-pliant_sources(solve_sources tests/core/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp)
+pliant_sources(solve_sources tests/core/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
+               tests/morph/*.cpp)
 add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy)
 
 # Every test of the file layer runs on readers and writers built with sanitizers.

@@ -16,7 +16,7 @@ Points = NDArray[np.float64]
 
 def box(size: tuple[int, int, int], low: ArrayLike, high: ArrayLike) -> Points:
     fractions = np.meshgrid(*(np.linspace(0, 1, n) for n in reversed(size)), indexing="ij")
-    return np.asarray(low) + np.stack(fractions[::-1], axis=-1) * np.subtract(high, low, dtype=float)
+    return np.asarray(np.stack(fractions[::-1], axis=-1) * np.subtract(high, low) + low, dtype=float)
 
 
 def lattice(points: Points) -> Json:
@@ -99,13 +99,13 @@ def copier() -> Json:
 def spring() -> Json:
     """A cylinder with a growing swelling slides into a second tool, which coils it."""
     length, count = 13.0, 81
-    initial = box((count, 2, 2), (0, -0.26, -0.26), (length, 0.26, 0.26))
+    initial = box((count, 2, 2), (0, -0.24, -0.24), (length, 0.24, 0.24))
     # The way in is straight; the coil then opens over its first turn.
     step = np.linspace(0, 1, 4001)
-    opened = np.clip((step - 0.04) / 0.45, 0, 1)
-    radius = 0.6 * opened**2 * (3 - 2 * opened)
-    angle = 2 * np.pi * 5 * step
-    path = np.stack([4.2 * step, radius * np.cos(angle), radius * np.sin(angle)], axis=-1)
+    opened = np.clip((step - 0.02) / 0.5, 0, 1)
+    radius = 0.66 * opened**2 * (3 - 2 * opened)
+    angle = 2 * np.pi * 4.5 * step
+    path = np.stack([5.5 * step, radius * np.cos(angle), radius * np.sin(angle)], axis=-1)
     arc = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1))])
     centres = np.stack([np.interp(np.linspace(0, length, count), arc, path[:, a]) for a in range(3)], axis=-1)
     tangents = np.gradient(centres, axis=0)

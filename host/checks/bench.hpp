@@ -20,6 +20,7 @@ struct BenchSettings {
 };
 
 struct Timing {
+  /// 0 if the job is too large for this backend.
   std::size_t frames = 0;
   /// The fastest of the repeats, from frames in host memory to frames in host memory.
   double seconds = 0;
@@ -44,6 +45,7 @@ double fastest(int repeats, const std::function<void()>& work);
 
 std::vector<BenchJob> rigidity_jobs();
 std::vector<BenchJob> lattice_jobs();
+std::vector<BenchJob> morph_jobs();
 std::vector<BenchJob> all_jobs();
 
 }  // namespace pliant::checks

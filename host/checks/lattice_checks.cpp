@@ -53,8 +53,9 @@ Animation run(const std::vector<Case>& cases, bool normals, const Execution& exe
   }
   const std::vector<LatticeReport> reports = LatticeWorkspace(execution).apply(jobs);
   std::vector<Vec3>& wanted = normals ? turned : points;
-  for (const auto [outside, failed] : reports)
+  for (const auto [outside, failed] : reports) {
     wanted.push_back({static_cast<double>(outside + failed), 0, 0});
+  }
   Animation result;
   result.add_frame(wanted);
   return result;

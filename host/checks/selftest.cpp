@@ -50,8 +50,9 @@ Check against_reference(std::string name, double tolerance, double size,
 
 DevicePoints::DevicePoints(std::span<const Vec3> points, const Execution& execution) : count_(points.size()) {
   std::vector<float> floats(3 * count_);
-  for (std::size_t i = 0; i < floats.size(); ++i)
+  for (std::size_t i = 0; i < floats.size(); ++i) {
     floats[i] = static_cast<float>(points[i / 3][static_cast<int>(i % 3)]);
+  }
   data_ = kernels::cuda::copy_to_device(floats, execution.device);
 }
 
@@ -65,7 +66,7 @@ std::vector<Vec3> DevicePoints::read() const {
 
 std::vector<Check> all_checks() {
   std::vector<Check> all;
-  for (const auto list : {rigidity_checks, lattice_checks}) {
+  for (const auto list : {rigidity_checks, lattice_checks, morph_checks}) {
     for (Check& check : list()) all.push_back(std::move(check));
   }
   return all;

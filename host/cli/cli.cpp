@@ -69,6 +69,11 @@ CLI::Option* add_file(CLI::App& app, const std::string& flag, T& value, const st
   return app.add_option(flag, value, help)->type_name("FILE");
 }
 
+/// Takes one file each time it is given, so that the command's meshes may follow it.
+CLI::Option* add_each(CLI::App& app, const std::string& flag, Strings& values, const std::string& help) {
+  return add_file(app, flag, values, help)->allow_extra_args(false);
+}
+
 class Grammar {
  public:
   Grammar() {
@@ -77,6 +82,7 @@ class Grammar {
     add_common(app_);
     add_rigidity_commands();
     add_lattice_commands();
+    add_morph_command();
     add_file_commands();
     add_machine_commands();
   }
@@ -240,20 +246,18 @@ class Grammar {
     CLI::App& lattice = add_command("lattice", "Deform meshes or point clouds with a pair of lattices",
                                     [this](Context& context) { run_lattice(lattice_, context); });
     add_file(lattice, "mesh", lattice_.meshes, "The meshes at rest")->required();
-    // These take one value each time they are given, so that meshes may follow them.
-    const auto add_each = [&](const std::string& flag, Strings& values, const std::string& help) {
-      return add_file(lattice, flag, values, help)->allow_extra_args(false);
-    };
-    add_each("--tool", lattice_.tools, "A .json or PyGeM's .prm; once for all meshes, or once for each")
+    add_each(lattice, "--tool", lattice_.tools,
+             "A .json or PyGeM's .prm; once for all meshes, or once for each")
         ->required();
-    add_each("-o,--output", lattice_.outputs,
+    add_each(lattice, "-o,--output", lattice_.outputs,
              "One that joins all meshes, one for each, or a name with {mesh} in it")
         ->required();
     add_number<std::size_t>(lattice, "--frames", lattice_.frames,
                             "Frames from rest to the final lattice (only the end)", 1, kMaxFrames);
     add_number<double>(lattice, "--strength", lattice_.strength, "The share of the motion (the tool's)", -1e6,
                        1e6);
-    add_each("--weights", lattice_.weights, "Each vertex's share: a list, or a mesh's red vertex colour");
+    add_each(lattice, "--weights", lattice_.weights,
+             "Each vertex's share: a list, or a mesh's red vertex colour");
     add_choice(lattice, "--outside", lattice_.outside, lattice::outside_names(),
                "What points outside do (as the tool says)");
     lattice.add_flag("--fit", lattice_.fit, "Stretch the tool onto each mesh's bounding box");
@@ -262,7 +266,7 @@ class Grammar {
         ->type_name("NAME")
         ->needs("--poses");
     add_subdivide(lattice, lattice_.subdivide);
-    add_each("--normals", lattice_.normals, "Also write normals from the Jacobian, as .npy")
+    add_each(lattice, "--normals", lattice_.normals, "Also write normals from the Jacobian, as .npy")
         ->excludes("--subdivide");
 
     CLI::App& tool = add_command("tool", "Write a lattice tool: a box around a mesh, or a .prm as JSON",
@@ -286,6 +290,24 @@ class Grammar {
     add_number<double>(animate, "--time", animate_.time, "One frame, at this second", -1e9, 1e9)
         ->excludes("--frames");
     add_subdivide(animate, animate_.subdivide);
+  }
+
+  void add_morph_command() {
+    CLI::App& morph = add_command("morph", "Turn one mesh into another",
+                                  [this](Context& context) { run_morph(morph_, context); });
+    add_file(morph, "meshes", morph_.meshes, "A and B; further pairs run in the same batch")->required();
+    add_each(morph, "-o,--output", morph_.outputs, "The result; once for each pair")->required();
+    add_number<std::size_t>(morph, "--frames", morph_.frames, "Frames from A to B, both included (25)", 1,
+                            kMaxFrames);
+    add_choice(morph, "--method", morph_.surface, {{"facets", false}, {"surface", true}},
+               "Loose facets, or one skin with A's faces");
+    add_number<int>(morph, "--power", morph_.power,
+                    "Match facets by summed distances, or by their squares (1)", 1, 2);
+    add_each(morph, "--matching", morph_.matchings, "Also write the facets' matching, as .npy");
+    add_each(morph, "--use-matching", morph_.saved_matchings, "Read it instead of searching")
+        ->excludes("--power");
+    add_each(morph, "--markers", morph_.markers,
+             "Pairs of A's and B's vertices, for a surface morph between unlike meshes");
   }
 
   CLI::App& add_file_command(const std::string& name, const std::string& help,
@@ -357,6 +379,7 @@ class Grammar {
   LatticeArguments lattice_;
   ToolArguments tool_;
   AnimateArguments animate_;
+  MorphArguments morph_;
   FileArguments files_;
   ExampleArguments example_;
   BenchArguments bench_;

@@ -102,6 +102,19 @@ struct AnimateArguments {
 };
 void run_animate(const AnimateArguments& arguments, Context& context);
 
+/// The meshes are pairs. The lists of files have an entry for each pair, or none.
+struct MorphArguments {
+  Strings meshes;
+  Strings outputs;
+  Strings markers;
+  Strings matchings;
+  Strings saved_matchings;
+  std::size_t frames = 25;
+  bool surface = false;
+  std::optional<int> power;
+};
+void run_morph(const MorphArguments& arguments, Context& context);
+
 /// For `convert`, `info` and `preview`.
 struct FileArguments {
   Strings inputs;

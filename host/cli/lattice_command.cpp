@@ -88,6 +88,10 @@ class LatticeCommand {
     for (const auto& [path, tool] : tools_) context_.note(tool.findings.notes(path, ""));
     for (const Subject& subject : subjects_) {
       context_.note(subject.findings.notes(subject.tool.tool.name, subject.mesh.name));
+      if (const std::size_t outside = subject.findings.worst().outside; arguments_.fit && outside > 0) {
+        context_.note({fmt::format("{}: the fitted tool leaves {} outside", subject.mesh.name,
+                                   counted_vertices(outside))});
+      }
       entries.push_back(fmt::format(
           R"({{"mesh": {}, "vertices": {}, "outside": {}, "failed": {}, "folded_cells": {}}})",
           json_string(subject.mesh.name), subject.mesh.vertex_count(), subject.findings.worst().outside,
@@ -106,8 +110,9 @@ class LatticeCommand {
     }
     Strings written = outputs_;
     for (const std::string& name : normals_) {
-      if (io::extension_of(written.emplace_back(name)) != ".npy")
+      if (io::extension_of(written.emplace_back(name)) != ".npy") {
         fail("{}: normals are written as .npy", name);
+      }
     }
     context_.protect(inputs, written);
   }
@@ -124,8 +129,9 @@ class LatticeCommand {
       context_.note({fmt::format(
           "{}: its animation is left out; name it after --poses too, to deform each frame", mesh.name)});
     }
-    if (arguments_.fit)
-      subject.placement = blaming(mesh.name, [&] { return fit_box(subject.tool.tool.rest, mesh.positions); });
+    if (arguments_.fit) {
+      subject.placement = blaming(mesh.name, [&] { return subject.tool.lattice.fit(mesh.positions); });
+    }
     if (const std::string file = value_for(arguments_.weights, "--weights", m, count, "mesh");
         !file.empty()) {
       subject.weights = read_weights(file, mesh, WeightChannel::kRigidity);
@@ -147,8 +153,9 @@ class LatticeCommand {
   void set_finals(std::size_t first, std::size_t count) {
     for (auto& [path, loaded] : tools_) {
       loaded.finals = {};
-      for (std::size_t f = first; f < first + count; ++f)
+      for (std::size_t f = first; f < first + count; ++f) {
         loaded.finals.add_frame(loaded.tool.at(poses_ ? 1 : progress_at(f, frames_)));
+      }
     }
   }
 
@@ -160,8 +167,9 @@ class LatticeCommand {
     const std::size_t runs = poses_ ? count : 1;
     std::vector<LatticeJob> jobs;
     for (Subject& subject : subjects_) {
-      if (!poses_ && first == 0 && count < frames_ && subject.tool.lattice.is_curved())
+      if (!poses_ && first == 0 && count < frames_ && subject.tool.lattice.is_curved()) {
         subject.embedding = workspace_.embed(subject.job());
+      }
       subject.frames.resize(count);
       subject.normals.resize(normals_.empty() ? 0 : runs);
       subject.frame_normals.resize(normals_.empty() ? 0 : count);
@@ -190,8 +198,9 @@ class LatticeCommand {
     std::vector<Vec3> all;
     for (std::size_t f = 0; f < (subjects_[first].*frames).frame_count(); ++f) {
       all.clear();
-      for (const Subject& subject : subjects_)
+      for (const Subject& subject : subjects_) {
         all.insert(all.end(), (subject.*frames).frame(f).begin(), (subject.*frames).frame(f).end());
+      }
       writer.write(all);
     }
   }
@@ -245,7 +254,9 @@ class LatticeCommand {
       LatticeJob job = subject.job();
       job.result = subject.frames.positions();
       subject.findings.add(job, workspace_.apply({&job, 1})[0]);
-      join(all, workspace_.subdivide(subject.mesh, job, *arguments_.subdivide), end == first + 1);
+      const Mesh refined = workspace_.subdivide(subject.mesh, job, *arguments_.subdivide);
+      if (refined.vertex_count() > subject.mesh.vertex_count()) subject.findings.mark_reached();
+      join(all, refined, end == first + 1);
     }
     return all;
   }

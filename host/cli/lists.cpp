@@ -17,8 +17,9 @@ std::string value_for(const Strings& values, std::string_view flag, std::size_t 
 Strings names_for(const Strings& outputs, const Strings& meshes, std::string_view noun) {
   const std::string placeholder = fmt::format("{{{}}}", noun);
   Strings names = outputs;
-  if (names.size() == 1 && names[0].find(placeholder) != std::string::npos)
+  if (names.size() == 1 && names[0].find(placeholder) != std::string::npos) {
     names.resize(meshes.size(), outputs[0]);
+  }
   if (names.size() != meshes.size()) {
     fail("got {} for {}; give one for each, or one name with {} in it", counted(names.size(), "output"),
          counted(meshes.size(), noun), placeholder);

@@ -122,9 +122,10 @@ void run_bench(const BenchArguments& arguments, Context& context) {
         mesh, {arguments.frames, arguments.iterations, arguments.local_iterations, arguments.repeats});
     for (const auto& [label, execution, emulated] : candidates) {
       const checks::Timing timing = time(execution);
+      if (timing.frames == 0) continue;
       if (!(timing.error <= job.tolerance)) {
-        fail<Error>("{} on {} is {:.1e} of the diagonal from the reference, so its time is withheld",
-                    job.name, label, timing.error);
+        fail<Error>("{} on {} is {:.1e} from the reference, so its time is withheld", job.name, label,
+                    timing.error);
       }
       const double rate = static_cast<double>(timing.frames) / timing.seconds;
       results.push_back(fmt::format(

@@ -30,8 +30,9 @@ void run_tool(const ToolArguments& arguments, Context& context) {
   context.protect({arguments.input}, {arguments.output});
   Tool tool;
   if (io::extension_of(arguments.input) == ".prm") {
-    if (!arguments.size.empty() || arguments.margin != 0)
+    if (!arguments.size.empty() || arguments.margin != 0) {
       fail("--size and --margin are for a box around a mesh, not for a .prm");
+    }
     tool = read_tool(arguments.input);
   } else {
     const Mesh mesh = read_mesh(arguments.input);

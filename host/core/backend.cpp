@@ -84,15 +84,21 @@ std::unique_ptr<kernels::RigidityEngine> Device::upload(const kernels::SourceTab
   }
 }
 
+template <class Engine>
+Engine Device::pick(Engine (*reference)(), Engine (*cpu)(std::size_t),
+                    Engine (*cuda)(const Execution&)) const {
+  return backend() == Backend::kCuda  ? cuda(execution_)
+         : backend() == Backend::kCpu ? cpu(concurrency_)
+                                      : reference();
+}
+
 std::unique_ptr<kernels::LatticeEngine> Device::lattice_engine() const {
-  switch (backend()) {
-    case Backend::kCuda:
-      return kernels::cuda::lattice_engine(execution_);
-    case Backend::kReference:
-      return kernels::reference::lattice_engine();
-    default:
-      return kernels::cpu::lattice_engine(concurrency_);
-  }
+  return pick(kernels::reference::lattice_engine, kernels::cpu::lattice_engine,
+              kernels::cuda::lattice_engine);
+}
+
+std::unique_ptr<kernels::MatchEngine> Device::match_engine() const {
+  return pick(kernels::reference::match_engine, kernels::cpu::match_engine, kernels::cuda::match_engine);
 }
 
 }  // namespace pliant

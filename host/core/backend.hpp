@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "lattice.hpp"
+#include "matching.hpp"
 #include "pliant/backend.hpp"
 #include "rigidity.hpp"
 
@@ -27,8 +28,12 @@ class Device {
                                                                 const kernels::TargetList& targets) const;
 
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
+  [[nodiscard]] std::unique_ptr<kernels::MatchEngine> match_engine() const;
 
  private:
+  template <class Engine>
+  Engine pick(Engine (*reference)(), Engine (*cpu)(std::size_t), Engine (*cuda)(const Execution&)) const;
+
   Execution execution_;
   std::size_t concurrency_ = 1;
 };

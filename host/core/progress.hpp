@@ -1,6 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <vector>
+
+#include "pliant/geometry.hpp"
 
 namespace pliant {
 
@@ -8,5 +12,15 @@ namespace pliant {
 inline double progress_at(std::size_t frame, std::size_t frames) {
   return frames == 1 ? 1 : static_cast<double>(frame) / static_cast<double>(frames - 1);
 }
+
+/// The same for up to `count` frames from `first` on.
+inline std::vector<double> progress_of(std::size_t first, std::size_t count, std::size_t frames) {
+  std::vector<double> amounts(std::min(count, frames - first));
+  for (std::size_t f = 0; f < amounts.size(); ++f) amounts[f] = progress_at(first + f, frames);
+  return amounts;
+}
+
+/// Exact at both ends.
+constexpr Vec3 lerp(const Vec3& from, const Vec3& to, double t) { return (1 - t) * from + t * to; }
 
 }  // namespace pliant

@@ -9,8 +9,9 @@ std::vector<Vec3> scattered(std::size_t count, const Vec3& low, const Vec3& high
   std::mt19937 random(seed);
   std::vector<Vec3> points(count);
   for (Vec3& p : points) {
-    for (int a = 0; a < 3; ++a)
+    for (int a = 0; a < 3; ++a) {
       p[a] = std::lerp(low[a], high[a], static_cast<double>(random()) / std::mt19937::max());
+    }
   }
   return points;
 }

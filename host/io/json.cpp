@@ -2,10 +2,32 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "io/text.hpp"
 
 namespace pliant::io {
+namespace {
+
+/// The parser would keep only the last. `text` is valid JSON.
+void refuse_repeated_keys(std::string_view text, const std::string& name) {
+  std::vector<std::set<std::string_view>> objects;
+  std::string_view last_string;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '{') objects.emplace_back();
+    if (text[i] == '}') objects.pop_back();
+    if (text[i] == ':' && !objects.back().insert(last_string).second) {
+      fail("{}:{}: the key {} is given twice", name, std::count(text.begin(), text.begin() + i, '\n') + 1,
+           excerpt(last_string));
+    }
+    if (text[i] != '"') continue;
+    const std::size_t first = ++i;
+    while (text[i] != '"') i += text[i] == '\\' ? 2 : 1;
+    last_string = text.substr(first, i - first);
+  }
+}
+
+}  // namespace
 
 void check_json_size(std::size_t bytes, const std::string& name) {
   if (bytes > kMaxJsonBytes) {
@@ -45,7 +67,10 @@ Json read_json(const std::filesystem::path& path) {
   if (const std::size_t bytes = std::filesystem::file_size(path, error); !error) {
     check_json_size(bytes, path.string());
   }
-  return parse_json(read_text(path), path.string());
+  const std::string text = read_text(path);
+  Json json = parse_json(text, path.string());
+  refuse_repeated_keys(std::string_view(text).substr(0, text.find('\0')), path.string());
+  return json;
 }
 
 JsonView JsonView::operator[](const char* key) const {

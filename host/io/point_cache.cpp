@@ -6,14 +6,13 @@
 #include "io/bytes.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
-#include "io/text.hpp"
+#include "io/npy.hpp"
 
 namespace pliant::io {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr std::string_view kPc2Magic = "POINTCACHE2\0"sv;
 
 struct Layout {
@@ -119,48 +118,19 @@ class CacheSink final : public FrameSink {
   std::string bytes_;
 };
 
-/// The text of a value in a .npy header, which is a Python dictionary.
-std::string_view npy_value(std::string_view header, std::string_view key, const std::string& name) {
-  const std::size_t at = header.find(':', header.find(key));
-  if (at == std::string_view::npos) fail("{}: the .npy header has no {}", name, excerpt(key));
-  const std::string_view value = trimmed(header.substr(at + 1));
-  return trimmed(value.substr(0, value.starts_with('(') ? value.find(')') + 1 : value.find_first_of(",}")));
-}
-
-Layout npy_header(const InputFile& file) {
-  const std::string start = file.read(0, 12);
-  if (!start.starts_with(kNpyMagic)) {
-    fail("{}: this is not a .npy file; write it with numpy.save", file.name());
+Layout npy_layout(const InputFile& file) {
+  NpyHeader header = read_npy_header(file);
+  if (header.type != "f4" && header.type != "f8") {
+    fail("{}: the array's type is {}; save it as float32 or float64", file.name(), header.type_text);
   }
-  const std::size_t prefix = start[6] == 1 ? 10 : 12;
-  const std::size_t length = start[6] == 1 ? load<std::uint16_t>(&start[8]) : load<std::uint32_t>(&start[8]);
-  const std::string header = file.read(prefix, length);
-
-  const std::string_view type = npy_value(header, "descr", file.name());
-  if (type.size() != 5 || (type.substr(2, 2) != "f4" && type.substr(2, 2) != "f8")) {
-    fail("{}: the array's type is {}; save it as float32 or float64", file.name(),
-         one_line(to_utf8(type.substr(0, 20))));
-  }
-  const std::string_view shape = npy_value(header, "shape", file.name());
-  std::string numbers(shape);
-  std::replace_if(
-      numbers.begin(), numbers.end(), [](char c) { return c == '(' || c == ')' || c == ',' || c == 'L'; },
-      ' ');
-  std::vector<std::int64_t> sizes;
-  for (std::string_view rest = numbers; !trimmed(rest).empty();) {
-    sizes.push_back(parse_integer(take_word(rest)).value_or(-1));
-  }
+  std::vector<std::int64_t>& sizes = header.shape;
   if (sizes.size() == 2) sizes.insert(sizes.begin(), 1);
   if (sizes.size() != 3 || sizes[2] != 3) {
     fail("{}: the array's shape is {}; it must be (frames, vertices, 3) or (vertices, 3)", file.name(),
-         excerpt(shape));
+         header.shape_text);
   }
-  return {.frames = sizes[0],
-          .vertices = sizes[1],
-          .offset = prefix + length,
-          .scalar_size = type[3] == '4' ? 4U : 8U,
-          .order = type[1] == '>' ? std::endian::big : std::endian::little,
-          .transposed = npy_value(header, "fortran_order", file.name()) == "True"};
+  return {
+      sizes[0], sizes[1], header.offset, header.type == "f4" ? 4U : 8U, header.order, header.fortran_order};
 }
 
 Layout pc2_header(const InputFile& file) {
@@ -192,7 +162,7 @@ Layout mdd_header(const InputFile& file) {
 }  // namespace
 
 std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& /*options*/) {
-  return std::make_unique<CacheSource>(path, npy_header);
+  return std::make_unique<CacheSource>(path, npy_layout);
 }
 
 std::unique_ptr<FrameSource> open_pc2(const Path& path, const ReadOptions& /*options*/) {
@@ -204,14 +174,8 @@ std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& /*opt
 }
 
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request) {
-  // Padded so that the data starts at byte 128, a multiple of 64.
-  const std::string dictionary = fmt::format(
-      "{:<117}\n", fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}, 3), }}",
-                               request.frame_count, request.mesh.vertex_count()));
-  std::string header(kNpyMagic);
-  header += "\x01\x00"sv;
-  append(header, static_cast<std::uint16_t>(dictionary.size()));
-  return std::make_unique<CacheSink>(request.path, header + dictionary, std::endian::little);
+  const std::string shape = fmt::format("({}, {}, 3)", request.frame_count, request.mesh.vertex_count());
+  return std::make_unique<CacheSink>(request.path, npy_header("<f4", shape), std::endian::little);
 }
 
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {

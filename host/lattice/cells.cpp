@@ -78,17 +78,20 @@ void for_each_cell(const LatticeTables& lattice, std::span<const Vec3> controls,
   }
 }
 
-/// Calls `visit` with the signed volume of each of the 27 boxes between the samples.
+/// Calls `visit` with the Jacobian's determinant at each sample.
 template <class Visit>
-void for_each_volume(const Samples& s, Visit visit) {
-  for (int box = 0; box < 27; ++box) {
-    const int at = box % 3 + box / 3 % 3 * 4 + box / 9 * 16;
-    const auto mean_edge = [&](int along, int a, int b) {
+void for_each_determinant(const Samples& s, Visit visit) {
+  // The slopes, at each third, of the cubic through four values.
+  constexpr std::array<std::array<double, 4>, 4> kSlopes{
+      {{-5.5, 9, -4.5, 1}, {-1, -1.5, 3, -0.5}, {0.5, -3, 1.5, 1}, {-1, 4.5, -9, 5.5}}};
+  for (int at = 0; at < 64; ++at) {
+    const auto slope = [&](int stride) {
+      const int third = at / stride % 4;
       Vec3 sum;
-      for (const int corner : {at, at + a, at + b, at + a + b}) sum += s[corner + along] - s[corner];
-      return sum / 4;
+      for (int k = 0; k < 4; ++k) sum += kSlopes[third][k] * s[at + (k - third) * stride];
+      return sum;
     };
-    visit(determinant({mean_edge(1, 4, 16), mean_edge(4, 1, 16), mean_edge(16, 1, 4)}));
+    visit(determinant({slope(1), slope(4), slope(16)}));
   }
 }
 
@@ -131,8 +134,9 @@ void fill_bins(LatticeTables& lattice, const Bounds& all) {
     };
     for (int z = bin(cell.low, 2); z <= bin(cell.high, 2); ++z) {
       for (int y = bin(cell.low, 1); y <= bin(cell.high, 1); ++y) {
-        for (int x = bin(cell.low, 0); x <= bin(cell.high, 0); ++x)
+        for (int x = bin(cell.low, 0); x <= bin(cell.high, 0); ++x) {
           visit((z * bins.size[1] + y) * bins.size[0] + x);
+        }
       }
     }
   };
@@ -155,8 +159,9 @@ void fill_bins(LatticeTables& lattice, const Bounds& all) {
 
   std::vector<Index>& offsets = lattice.bin_offsets;
   offsets.assign(bins.size[0] * bins.size[1] * bins.size[2] + 1, 0);
-  for (const kernels::LatticeCell& cell : lattice.cells)
+  for (const kernels::LatticeCell& cell : lattice.cells) {
     for_each_bin(cell, [&](int bin) { ++offsets[bin + 1]; });
+  }
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   std::vector<Index> next = offsets;
   lattice.bin_cells.resize(offsets.back());
@@ -190,7 +195,7 @@ double mean_cell_volume(const LatticeTables& lattice) {
   double sum = 0;
   double cells = 0;
   for_each_cell(lattice, in_local(lattice, lattice.rest), false, [&](const Cell& cell) {
-    for_each_volume(cell.samples, [&](double volume) { sum += volume; });
+    for_each_determinant(cell.samples, [&](double volume) { sum += volume / 64; });
     ++cells;
   });
   return std::abs(sum) > 1e-7 ? sum / cells : 0;
@@ -203,7 +208,7 @@ std::vector<LatticeSize> folded_cells(const LatticeTables& lattice, std::span<co
   for (std::size_t c = 0; c < controls.size(); ++c) {
     controls[c] = lattice.curved ? to_local(deformed[c]) : to_local.linear * (deformed[c] - lattice.rest[c]);
   }
-  const double mean = lattice.cell_volume / 27;
+
   std::vector<LatticeSize> folded;
   for_each_cell(lattice, controls, false, [&](Cell& cell) {
     for (int at = 0; at < 64 && !lattice.curved; ++at) {
@@ -211,7 +216,8 @@ std::vector<LatticeSize> folded_cells(const LatticeTables& lattice, std::span<co
       for (int a = 0; a < 3; ++a) cell.samples[at][a] += thirds[a] / 3.0;
     }
     bool inverted = false;
-    for_each_volume(cell.samples, [&](double volume) { inverted = inverted || volume / mean < -1e-6; });
+    for_each_determinant(cell.samples,
+                         [&](double volume) { inverted = inverted || volume / lattice.cell_volume < -1e-3; });
     if (inverted) {
       folded.push_back({static_cast<Index>(cell.from.x), static_cast<Index>(cell.from.y),
                         static_cast<Index>(cell.from.z)});

@@ -13,6 +13,8 @@ namespace pliant::lattice {
 class Findings {
  public:
   void add(const LatticeJob& job, const LatticeReport& report);
+  /// For a tool that moves a surface between its vertices.
+  void mark_reached() { reached_ = true; }
   /// Keeps the first fold of each lattice. `when` is empty, or as in " at 2 s".
   void look_for_folds(const Lattice& lattice, std::span<const Vec3> deformed, const std::string& when);
 

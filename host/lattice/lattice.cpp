@@ -136,6 +136,17 @@ const LatticeLayout& Lattice::layout() const { return tables_->layout; }
 std::span<const Vec3> Lattice::rest() const { return tables_->rest; }
 bool Lattice::is_curved() const { return tables_->curved; }
 
+Affine Lattice::fit(std::span<const Vec3> points) const {
+  const Mat3 sides = transpose(tables_->box.linear);
+  const Affine axes{transpose({normalized(sides.x), normalized(sides.y), normalized(sides.z)}), {}};
+  const auto along_axes = [&](std::span<const Vec3> in) {
+    std::vector<Vec3> out(in.size());
+    std::transform(in.begin(), in.end(), out.begin(), inverse(axes));
+    return out;
+  };
+  return axes * fit_box(along_axes(rest()), along_axes(points)) * inverse(axes);
+}
+
 std::vector<LatticeSize> Lattice::folded_cells(std::span<const Vec3> deformed) const {
   lattice::check_points(deformed, layout().size, "the final lattice");
   return lattice::folded_cells(*tables_, deformed);

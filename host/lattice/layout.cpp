@@ -51,8 +51,9 @@ void check_layout(const LatticeLayout& layout) {
            closed ? "3, 6, 9 or another multiple of 3, as it is closed" : "4, 7, 10 or another 3k + 1");
     }
   }
-  if (!(layout.fade > 0 && layout.fade <= 100))
+  if (!(layout.fade > 0 && layout.fade <= 100)) {
     fail("the fade is {}, and must lie above 0, up to 100", layout.fade);
+  }
 }
 
 void check_points(std::span<const Vec3> points, const LatticeSize& size, std::string_view what) {
@@ -71,7 +72,10 @@ std::optional<Affine> as_box(const LatticeSize& size, std::span<const Vec3> poin
   };
   const Mat3 columns{spacing(0, 1), spacing(1, size[0]), spacing(2, std::size_t{size[0]} * size[1])};
   const Affine box{transpose(columns), points[0]};
-  const double tolerance = 1e-4 * diagonal(points);
+  double tolerance = 1e-4 * diagonal(points);
+  for (const Vec3& side : {size[0] * columns.x, size[1] * columns.y, size[2] * columns.z}) {
+    if (side != Vec3{}) tolerance = std::min(tolerance, 1e-3 * norm(side));
+  }
   for (std::size_t c = 0; c < points.size(); ++c) {
     if (norm(box(indices_of(c, size)) - points[c]) > tolerance) return {};
   }
@@ -84,8 +88,9 @@ std::vector<Vec3> Tool::at(double amount) const {
   lattice::check_points(rest, layout.size, "the initial lattice");
   lattice::check_points(deformed, layout.size, "the final lattice");
   std::vector<Vec3> points = deformed;
-  for (std::size_t c = 0; c < points.size(); ++c)
+  for (std::size_t c = 0; c < points.size(); ++c) {
     points[c] = rest[c] + amount * strength * (deformed[c] - rest[c]);
+  }
   return points;
 }
 
@@ -94,8 +99,9 @@ std::vector<Vec3> box_lattice(const LatticeSize& size, const Vec3& low, const Ve
   std::vector<Vec3> points(LatticeLayout{size}.point_count());
   for (std::size_t c = 0; c < points.size(); ++c) {
     const Vec3 index = indices_of(c, size);
-    for (int a = 0; a < 3; ++a)
+    for (int a = 0; a < 3; ++a) {
       points[c][a] = std::lerp(low[a], high[a], size[a] == 1 ? 0.5 : index[a] / (size[a] - 1));
+    }
   }
   return points;
 }
@@ -105,8 +111,9 @@ Affine fit_box(std::span<const Vec3> from, std::span<const Vec3> to, double marg
   Bounds target;
   source.add(from);
   target.add(to);
-  if (!(target.diagonal() > 0 && margin > -0.5))
+  if (!(target.diagonal() > 0 && margin > -0.5)) {
     fail("a box cannot be fitted to a single point, or with a margin of −0.5 or less");
+  }
   Vec3 scale;
   for (int a = 0; a < 3; ++a) {
     const double side =

@@ -28,8 +28,9 @@ class Entries {
       if (line.empty() || line[0] == '#' || line[0] == ';') continue;
       if (line[0] == '[') {
         rows = nullptr;
-        if (io::lower_case(line).find("radial") != std::string::npos)
+        if (io::lower_case(line).find("radial") != std::string::npos) {
           lines.error("this is PyGeM's RBF file, not a lattice");
+        }
         continue;
       }
       if (const std::size_t colon = line.find_first_of(":="); colon < line.find('#')) {
@@ -47,8 +48,9 @@ class Entries {
 
   [[nodiscard]] const std::vector<Row>& rows(std::string_view stem, int axis) const {
     const auto found = entries_.find(fmt::format("{} {}", stem, kAxes[axis]));
-    if (found == entries_.end())
+    if (found == entries_.end()) {
       fail("{}: \"{} {}\" is missing; is the file cut short?", name_, stem, kAxes[axis]);
+    }
     return found->second;
   }
 
@@ -125,8 +127,9 @@ Tool read_prm(const std::filesystem::path& path) {
   const Affine place{rotation_about({1, 0, 0}, angles.x) * rotation_about({0, 1, 0}, angles.y) *
                          rotation_about({0, 0, 1}, angles.z),
                      entries.vector("box origin")};
-  for (std::vector<Vec3>* points : {&tool.rest, &tool.deformed})
+  for (std::vector<Vec3>* points : {&tool.rest, &tool.deformed}) {
     std::transform(points->begin(), points->end(), points->begin(), place);
+  }
   blaming(tool.name, [&] { check_points(tool.deformed, size, "the final lattice"); });
   std::ignore = Lattice(tool);
   return tool;

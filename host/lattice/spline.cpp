@@ -32,8 +32,9 @@ Spline::Powers Spline::powers_of(Basis basis, int degree) {
   }
   Powers powers{};
   for (int p = 0; p <= degree; ++p) {
-    for (int i = 0; i <= p; ++i)
+    for (int i = 0; i <= p; ++i) {
       powers[p][i] = binomial(degree, p) * binomial(p, i) * ((p - i) % 2 == 0 ? 1 : -1);
+    }
   }
   return powers;
 }
@@ -82,8 +83,9 @@ Spline::Span Spline::folded(const Powers& powers, int first_point, bool ghosts) 
     const int beyond = ghosts ? first_point + k - end : 0;
     for (int p = 0; p < 4; ++p) {
       span.powers[p][end - span.first_tap] += (1 + std::abs(beyond)) * powers[p][k];
-      if (beyond != 0)
+      if (beyond != 0) {
         span.powers[p][end + (beyond < 0 ? 1 : -1) - span.first_tap] -= std::abs(beyond) * powers[p][k];
+      }
     }
   }
   return span;
@@ -132,8 +134,9 @@ kernels::fast::Axis Spline::compile(const kernels::LatticeAxis& limits, int stri
   for (const auto& [powers, first_tap] : spans_) {
     kernels::fast::Span& span = spans.emplace_back();
     span.first_tap = first_tap;
-    for (int p = 0; p < 4; ++p)
+    for (int p = 0; p < 4; ++p) {
       std::transform(powers[p].begin(), powers[p].end(), span.powers[p].begin(), narrow);
+    }
   }
   return {.last = narrow(limits.last),
           .slack = narrow(limits.slack),

@@ -91,8 +91,9 @@ class Subdivision {
                    [](Index t) { return Trial{t, kFewestSteps}; });
     while (!trials.empty()) {
       std::vector<Trial> again;
-      for (std::span<const Trial> left = trials; !left.empty();)
+      for (std::span<const Trial> left = trials; !left.empty();) {
         left = left.subspan(judge_some(left, coarse, again));
+      }
       trials = std::move(again);
     }
     return coarse;
@@ -162,11 +163,12 @@ Probes::Range Probes::take(Range& range, std::size_t vertices) const {
 }
 
 void Probes::interpolate(const Range& range, std::span<const Vec3> vertices) {
-  for (std::size_t i = range.first; i < range.end; ++i)
+  for (std::size_t i = range.first; i < range.end; ++i) {
     positions_[i] = points_[i].blend(vertices, range.first_vertex);
+  }
 }
 
-void Probes::deform(const Range& range, const LatticeJob& job, LatticeWorkspace& workspace) {
+bool Probes::deform(const Range& range, const LatticeJob& job, LatticeWorkspace& workspace) {
   const kernels::LatticeTables& lattice = *job.lattice.tables();
   const Affine to_local = lattice.to_local * inverse(job.placement);
   for (auto g = static_cast<std::size_t>(std::lower_bound(starts_.begin(), starts_.end(), range.first) -
@@ -177,12 +179,13 @@ void Probes::deform(const Range& range, const LatticeJob& job, LatticeWorkspace&
     cells_[g] = std::max(cells_[g], cells_across(lattice, box));
   }
   std::vector<double> weights(job.weights.empty() ? 0 : range.end - range.first);
-  for (std::size_t i = 0; i < weights.size(); ++i)
+  for (std::size_t i = 0; i < weights.size(); ++i) {
     weights[i] = points_[range.first + i].blend(job.weights, range.first_vertex);
+  }
   const std::span<Vec3> result = positions(range);
   const std::vector<Vec3> points(result.begin(), result.end());
   const LatticeJob probing{job.lattice, points, job.deformed, result, job.placement, weights};
-  workspace.apply({&probing, 1});
+  return workspace.apply({&probing, 1})[0].outside < points.size();
 }
 
 Mesh subdivide(const Mesh& mesh, double error, const std::function<void(Probes&)>& deform) {

@@ -39,8 +39,9 @@ class Probes {
   Range take(Range& range, std::size_t vertices) const;
   /// Starts the points from these positions of the range's vertices.
   void interpolate(const Range& range, std::span<const Vec3> vertices);
-  /// `job` gives a lattice, one final lattice, a placement, and weights for the range's vertices.
-  void deform(const Range& range, const LatticeJob& job, LatticeWorkspace& workspace);
+  /// `job` gives a lattice, one final lattice, a placement, and weights for the range's vertices. Returns
+  /// whether it reached any point.
+  bool deform(const Range& range, const LatticeJob& job, LatticeWorkspace& workspace);
 
  private:
   std::vector<SurfacePoint> points_;

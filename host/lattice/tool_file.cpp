@@ -70,8 +70,9 @@ void read_layout(const JsonView& json, LatticeLayout& layout) {
   if (json.has("curved")) layout.curved = json["curved"].boolean();
   if (json.has("fade")) {
     layout.fade = json["fade"].number();
-    if (layout.outside != Outside::kFade)
+    if (layout.outside != Outside::kFade) {
       json["fade"].error(R"(this has no effect without "outside": "fade")");
+    }
   }
   blaming(json.place(), [&] { check_layout(layout); });
 }
@@ -116,8 +117,9 @@ void write_tool(const std::filesystem::path& path, const Tool& tool) {
       fmt::join(layout.size, ", "), basis(0), basis(1), basis(2),
       name_of(lattice::outside_names(), layout.outside));
   if (layout.outside == Outside::kFade) text += fmt::format("\"fade\": {},\n", layout.fade);
-  if (layout.closed != std::array<bool, 3>{})
+  if (layout.closed != std::array<bool, 3>{}) {
     text += fmt::format("\"closed\": [{}],\n", fmt::join(layout.closed, ", "));
+  }
   if (layout.curved) text += "\"curved\": true,\n";
   text += fmt::format("\"strength\": {}", tool.strength);
   for (const auto& [key, points] : {std::pair("rest", &tool.rest), std::pair("deformed", &tool.deformed)}) {

@@ -27,8 +27,9 @@ LatticeTask placed(const LatticeJob& job) {
 }
 
 void check_count(std::string_view array, std::size_t size, std::size_t wanted) {
-  if (size != wanted)
+  if (size != wanted) {
     fail("{} has {}, where {} are needed", array, counted(size, "entry", "entries"), wanted);
+  }
 }
 
 LatticeTask task_of(const LatticeJob& job, const DeviceLatticeArrays* device) {
@@ -139,8 +140,9 @@ std::vector<LatticeReport> LatticeWorkspace::apply(std::span<const LatticeJob> j
 std::vector<LatticeReport> LatticeWorkspace::apply(std::span<const LatticeJob> jobs,
                                                    std::span<const DeviceLatticeArrays> arrays,
                                                    CudaStream stream) {
-  if (backend() != Backend::kCuda)
+  if (backend() != Backend::kCuda) {
     fail<BackendUnavailable>("device buffers need a workspace on the cuda backend");
+  }
   check_count("arrays", arrays.size(), jobs.size());
   return state_->run(jobs, arrays.data(), stream);
 }

@@ -20,8 +20,9 @@ void extend(std::vector<T>& to, std::size_t before, const std::vector<T>& from, 
 }
 
 void shift(std::vector<Index>& indices, std::size_t from, std::size_t by) {
-  for (std::size_t i = from; i < indices.size(); ++i)
+  for (std::size_t i = from; i < indices.size(); ++i) {
     indices[i] += indices[i] == kNoIndex ? 0 : static_cast<Index>(by);
+  }
 }
 
 void add_appearance(Mesh& all, const Mesh& mesh) {

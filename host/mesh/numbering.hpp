@@ -34,6 +34,13 @@ inline bool numbered_differently(std::span<const Triangle> triangles, const Mesh
   return mesh.face_count() > 0 && shared_edges(triangles, triangulate(mesh)) < 0.25;
 }
 
+/// Whether vertex i of one is vertex i of the other, though their faces may be wound or split otherwise.
+inline bool same_surface(const Mesh& a, const Mesh& b) {
+  const bool same_counts = a.vertex_count() == b.vertex_count() &&
+                           first_triangle(a, a.face_count()) == first_triangle(b, b.face_count());
+  return same_faces(a, b) || (same_counts && shared_edges(triangulate(a), triangulate(b)) > 0.6);
+}
+
 inline bool numbered_differently(const Mesh& a, const Mesh& b) {
   return a.vertex_count() == b.vertex_count() && !same_faces(a, b) &&
          numbered_differently(triangulate(a), b) && numbered_differently(triangulate(b), a);

@@ -6,6 +6,7 @@
 
 #include "core/disjoint_sets.hpp"
 #include "core/fail.hpp"
+#include "core/point_index.hpp"
 #include "mesh/edges.hpp"
 #include "mesh/require_faces.hpp"
 #include "mesh/weld.hpp"
@@ -157,6 +158,18 @@ Surface make_surface(const std::string& name, std::span<const Vec3> positions,
 void flip(Surface& surface, Index triangle) {
   std::swap(surface.triangles[triangle][1], surface.triangles[triangle][2]);
   std::swap(surface.neighbours[triangle][0], surface.neighbours[triangle][2]);
+}
+
+std::vector<Index> nearest_nodes(const Surface& surface, std::span<const Vec3> vertices) {
+  std::vector<Index> nodes = surface.node_of;
+  if (std::find(nodes.begin(), nodes.end(), kNoIndex) == nodes.end()) return nodes;
+  std::vector<Vec3> places(surface.vertex_of.size());
+  for (std::size_t node = 0; node < places.size(); ++node) places[node] = vertices[surface.vertex_of[node]];
+  const PointIndex index(std::move(places));
+  for (std::size_t v = 0; v < nodes.size(); ++v) {
+    if (nodes[v] == kNoIndex) nodes[v] = index.nearest(vertices[v]);
+  }
+  return nodes;
 }
 
 double roundness(const Surface& surface, std::span<const Index> triangles) {

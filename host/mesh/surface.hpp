@@ -46,6 +46,10 @@ Bounds used_bounds(std::span<const Vec3> positions, std::span<const Triangle> tr
 Surface make_surface(const std::string& name, std::span<const Vec3> positions,
                      std::span<const Triangle> triangles, Weld weld, const SeamHints& hints = {});
 
+/// For each of the vertices that the surface was made from, its node; or the nearest, if it is in no usable
+/// face.
+std::vector<Index> nearest_nodes(const Surface& surface, std::span<const Vec3> vertices);
+
 /// The signed volume of these triangles about their own centre, over area^1.5: 0.094 for a sphere with its
 /// normals outwards, and 0 for a flat sheet.
 double roundness(const Surface& surface, std::span<const Index> triangles);

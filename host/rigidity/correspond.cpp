@@ -8,22 +8,17 @@
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
 #include "mesh/require_faces.hpp"
+#include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/alignment.hpp"
-#include "rigidity/fit.hpp"
+#include "rigidity/registration.hpp"
 
 namespace pliant {
 namespace {
 
-using rigidity::SurfaceFit;
-
 /// The target takes the source's triangles, so its own may be wound or split otherwise.
 Correspondence pair_same_faces(const Mesh& source, const Mesh& target, Alignment mode) {
-  const bool same_counts =
-      source.vertex_count() == target.vertex_count() &&
-      first_triangle(source, source.face_count()) == first_triangle(target, target.face_count());
-  if (!same_faces(source, target) &&
-      !(same_counts && shared_edges(triangulate(source), triangulate(target)) > 0.6)) {
+  if (!same_surface(source, target)) {
     fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
          name_of(source, "source"), counted_vertices(source.vertex_count()),
          counted(source.face_count(), "face"), name_of(target, "target"),
@@ -38,31 +33,6 @@ Correspondence pair_same_faces(const Mesh& source, const Mesh& target, Alignment
 
   rigidity::align(source, target, {}, mode, map);
   return map;
-}
-
-/// The node nearest to a vertex, which is its own unless it is in no usable face.
-Index node_for(const Surface& surface, const Mesh& mesh, Index vertex) {
-  if (surface.node_of[vertex] != kNoIndex) return surface.node_of[vertex];
-  const Vec3& p = mesh.positions[vertex];
-  const auto closer = [&](Index a, Index b) {
-    return norm(mesh.positions[a] - p) < norm(mesh.positions[b] - p);
-  };
-  return surface.node_of[*std::min_element(surface.vertex_of.begin(), surface.vertex_of.end(), closer)];
-}
-
-/// Turns over the pieces of `target` that mostly face away from the roughly fitted source.
-void face_like(Surface& target, const TriangleIndex& source) {
-  std::vector<double> votes(target.piece_count);
-  for (Index t = 0; t < target.triangles.size(); ++t) {
-    const Corners corners = target.corners(t);
-    const TriangleIndex::Hit hit = source.nearest(corners.centre());
-    const double agreement = dot(corners.normal(), source.normal(hit.triangle));
-    // Near triangles say the most, and a clear majority is needed.
-    votes[target.piece_of_triangle(t)] += corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
-  }
-  for (Index t = 0; t < target.triangles.size(); ++t) {
-    if (votes[target.piece_of_triangle(t)] < 0) flip(target, t);
-  }
 }
 
 /// Whether `point` lies past the surface's border, or in one of its holes, rather than over it.
@@ -140,30 +110,9 @@ Correspondence correspond(const Mesh& source, const Mesh& target, std::span<cons
   }
   if (markers.empty()) return pair_same_faces(source, target, options.alignment);
 
-  Correspondence map{.source_vertex_count = source.vertex_count(),
-                     .target_vertex_count = target.vertex_count(),
-                     .source_triangles = triangulate(source),
-                     .target_triangles = triangulate(target)};
-  Surface from = make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto);
-  Surface to = make_surface(name_of(target, "target"), target.positions, map.target_triangles, Weld::kAuto);
-  rigidity::align(source, target, markers, options.alignment, map);
-
-  const auto to_unit = [&](const Vec3& p) { return (p - to.bounds.centre()) / to.bounds.diagonal(); };
-  for (Vec3& p : from.positions) p = to_unit(map.alignment(p));
-  for (Vec3& p : to.positions) p = to_unit(p);
-  orient_outward(from);
-  orient_outward(to);
-
-  std::vector<SurfaceFit::Pull> pulls;
-  for (const Marker& marker : markers) {
-    pulls.push_back({node_for(from, source, marker.source), to_unit(target.positions[marker.target])});
-  }
-  const SurfaceFit fit(from, std::move(pulls));
-  std::vector<Vec3> rough = fit.fit_markers();
-  face_like(to, TriangleIndex(rough, from.triangles));
-  from.positions = fit.fit_closest_points(std::move(rough), TriangleIndex(to.positions, to.triangles));
-
-  map.pairs = pair_triangles(from, to, options.max_distance);
+  rigidity::Registration fit(source, target, markers, options.alignment);
+  Correspondence map = std::move(fit.map);
+  map.pairs = pair_triangles(fit.source, fit.target, options.max_distance);
   if (map.pairs.empty()) {
     fail("no triangle of {} comes near {}: check the markers, or raise --max-distance",
          name_of(source, "source"), name_of(target, "target"));

@@ -45,8 +45,9 @@ class Clip final : public Source {
         reader.skip(frame - std::exchange(next, frame + 1));
         stored = reader.read(1);
       }
-      for (std::size_t v = 0; v < stored.positions().size(); ++v)
+      for (std::size_t v = 0; v < stored.positions().size(); ++v) {
         frames.frame(result)[v] += share * stored.positions()[v];
+      }
     }
   }
 

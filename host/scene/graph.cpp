@@ -33,21 +33,24 @@ void require(const Node& child, Kind kind, std::string_view role) {
 void join_tool(Node& node, const Node& initial, const Node& final) {
   require(initial, Kind::kLattice, "\"initial\"");
   require(final, Kind::kLattice, "\"final\"");
-  if (initial.layout.size != final.layout.size)
+  if (initial.layout.size != final.layout.size) {
     fail("\"initial\" is {}, but \"final\" is {}", describe(initial), describe(final));
+  }
   node.kind = Kind::kTool;
   node.point_count = 2 * initial.point_count;
   node.layout.curved = node.layout.curved || initial.layout.curved;
-  if (initial.rule == Rule::kLeaf)
+  if (initial.rule == Rule::kLeaf) {
     blaming("\"initial\"", [&] { std::ignore = Lattice(node.layout, initial.mesh->positions); });
+  }
 }
 
 void join_key_shapes(Node& node, const Graph& graph) {
   const Node& first = graph.nodes[node.children[0]];
   for (std::size_t k = 1; k < node.children.size(); ++k) {
     const Node& shape = graph.nodes[node.children[k]];
-    if (describe(shape) != describe(first))
+    if (describe(shape) != describe(first)) {
       fail("key 0 is {}, but key {} is {}", describe(first), k, describe(shape));
+    }
     if (first.rule == Rule::kLeaf && shape.rule == Rule::kLeaf &&
         numbered_differently(*first.mesh, *shape.mesh)) {
       fail(
@@ -57,8 +60,9 @@ void join_key_shapes(Node& node, const Graph& graph) {
     }
     LatticeLayout layout = shape.layout;
     layout.curved = node.layout.curved = node.layout.curved || layout.curved;
-    if (layout != node.layout)
+    if (layout != node.layout) {
       fail("keys 0 and {} are tools with different bases or rules for outside points", k);
+    }
   }
 }
 
@@ -81,12 +85,25 @@ void join(Node& node, const Graph& graph) {
   }
 }
 
-void collect(const Graph& graph, const Node& node, const std::string& name, Mesh& all) {
+Mesh rewound(Mesh mesh) {
+  for (std::vector<Index>* values : {&mesh.corners, &mesh.corner_uvs, &mesh.corner_smoothing}) {
+    for (std::size_t f = 0; f < mesh.face_count() && !values->empty(); ++f) {
+      std::reverse(values->begin() + mesh.face_offsets[f] + 1, values->begin() + mesh.face_offsets[f + 1]);
+    }
+  }
+  return mesh;
+}
+
+/// A mesh that is mirrored at time 0 is wound the other way, so that it still faces out.
+void collect(const Graph& graph, const Node& node, const std::string& name, bool mirrored, Mesh& all) {
   const std::string& nearest = node.name.empty() ? name : node.name;
-  if (node.rule == Rule::kLeaf) append(all, *node.mesh, nearest);
-  const std::size_t shown =
-      node.rule == Rule::kGroup ? node.children.size() : std::min<std::size_t>(node.children.size(), 1);
-  for (std::size_t c = 0; c < shown; ++c) collect(graph, graph.nodes[node.children[c]], nearest, all);
+  mirrored = mirrored != (determinant(node.motion.at(0).linear) < 0);
+  if (node.rule == Rule::kLeaf) {
+    return mirrored ? append(all, rewound(*node.mesh), nearest) : append(all, *node.mesh, nearest);
+  }
+  for (std::size_t c = 0; c < (node.rule == Rule::kGroup ? node.children.size() : 1); ++c) {
+    collect(graph, graph.nodes[node.children[c]], nearest, mirrored, all);
+  }
 }
 
 }  // namespace
@@ -119,7 +136,7 @@ std::size_t Graph::add(Node node) {
 
 Mesh Graph::mesh_of(std::size_t node) const {
   Mesh all;
-  blaming(nodes[node].place, [&] { collect(*this, nodes[node], "", all); });
+  blaming(nodes[node].place, [&] { collect(*this, nodes[node], "", false, all); });
   return all;
 }
 

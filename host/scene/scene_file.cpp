@@ -29,8 +29,9 @@ Mesh read_shape(const JsonView& json, bool cylinder) {
   const auto across = static_cast<Index>(json["segments"].at(0).count(kMostSegments + 1));
   const auto along = static_cast<Index>(json["segments"].at(1).count(kMostSegments + 1));
   if (across < (cylinder ? 3 : 1) || along < 1) json["segments"].error("these are too few");
-  if (!(std::min(size[0], size[1]) > 0 && std::max(size[0], size[1]) < 1e30))
+  if (!(std::min(size[0], size[1]) > 0 && std::max(size[0], size[1]) < 1e30)) {
     json.error("the sizes must lie above 0, and below 1e30");
+  }
   return grid(cylinder ? across : across + 1, along + 1, cylinder ? Wrap::kAround : Wrap::kNone,
               [&](Index i, Index j) {
                 const double u = 1.0 * i / across;
@@ -43,8 +44,9 @@ Mesh read_shape(const JsonView& json, bool cylinder) {
 
 std::shared_ptr<const Mesh> painted(Mesh mesh, const JsonView& json) {
   const Vec3 rgb = lattice::read_point(json);
-  if (std::min({rgb.x, rgb.y, rgb.z}) < 0 || std::max({rgb.x, rgb.y, rgb.z}) > 1)
+  if (std::min({rgb.x, rgb.y, rgb.z}) < 0 || std::max({rgb.x, rgb.y, rgb.z}) > 1) {
     json.error("red, green and blue run from 0 to 1");
+  }
   mesh.colors.assign(mesh.vertex_count(),
                      {static_cast<float>(rgb.x), static_cast<float>(rgb.y), static_cast<float>(rgb.z), 1});
   return std::make_shared<const Mesh>(std::move(mesh));
@@ -60,19 +62,22 @@ class SceneReader {
   SceneReader(const JsonView& json, Path folder) : json_(json), folder_(std::move(folder)) {}
 
   Graph run() {
-    if (json_.has("size") && !json_.has("root"))
+    if (json_.has("size") && !json_.has("root")) {
       json_.error("this is a tool, not a scene; pliant lattice applies it");
+    }
     json_.require_version();
     json_.allow_only({"version", "fps", "duration", "nodes", "root"});
     if (json_.has("fps")) {
       graph_.fps = json_["fps"].number();
       blaming(json_["fps"].place(), [&] { io::check_fps(graph_.fps); });
     }
-    if (json_.has("nodes") && !json_["nodes"].raw().is_object())
+    if (json_.has("nodes") && !json_["nodes"].raw().is_object()) {
       json_["nodes"].error("an object of named nodes is needed here");
+    }
     const std::size_t root = read_node(json_["root"]);
-    if (graph_.nodes[root].kind != Node::Kind::kMesh)
+    if (graph_.nodes[root].kind != Node::Kind::kMesh) {
       json_["root"].error("the root must be a mesh, or hold meshes");
+    }
     graph_.mesh = graph_.mesh_of(root);
     graph_.mesh.name = json_.place();
     for (const Node& node : graph_.nodes) {
@@ -100,8 +105,9 @@ class SceneReader {
 
   std::size_t read_named(const JsonView& user, const std::string& name) {
     if (const auto known = named_.find(name); known != named_.end()) return known->second;
-    if (!json_.has("nodes") || !json_["nodes"].has(name.c_str()))
+    if (!json_.has("nodes") || !json_["nodes"].has(name.c_str())) {
       user.error("no node is named {}", io::excerpt(name));
+    }
     if (const auto again = std::find(trail_.begin(), trail_.end(), name); again != trail_.end()) {
       user.error("this is a cycle: {} → {}", fmt::join(again, trail_.end(), " → "), name);
     }
@@ -112,8 +118,9 @@ class SceneReader {
   }
 
   std::size_t read_node(const JsonView& json) {
-    if (std::max(depth_, trail_.size() / 2) >= kMaxSceneDepth)
+    if (std::max(depth_, trail_.size() / 2) >= kMaxSceneDepth) {
       json.error("the tree is deeper than the limit of {} nodes", kMaxSceneDepth);
+    }
     if (json.raw().is_string()) return read_named(json, json.text());
     using Read = void (SceneReader::*)(const JsonView&, Node&);
     const Read read_type = json["type"].choice<Read>({{"mesh", &SceneReader::read_mesh_node},
@@ -134,8 +141,9 @@ class SceneReader {
   template <class Read>
   auto with_file(const JsonView& json, Read read) {
     std::string name = json.text();
-    if (std::error_code error; !std::filesystem::exists(folder_ / name, error))
+    if (std::error_code error; !std::filesystem::exists(folder_ / name, error)) {
       std::replace(name.begin(), name.end(), '\\', '/');
+    }
     if (name.empty()) json.error("a file's name is needed here");
     const Path path = graph_.files.emplace_back(folder_ / name);
     return blaming(json.place(), [&] { return read(path); });
@@ -190,8 +198,9 @@ class SceneReader {
     allow(json, {"file", "initial", "final", "basis", "closed", "outside", "fade", "curved", "strength"});
     node.rule = Node::Rule::kTool;
     if (json.has("file")) {
-      if (json.has("initial") || json.has("final"))
+      if (json.has("initial") || json.has("final")) {
         json.error(R"(give "file", or "initial" and "final", not both)");
+      }
       const Tool tool = with_file(json["file"], read_tool);
       node.layout = tool.layout;
       node.strength.values = {{tool.strength}};
@@ -213,8 +222,9 @@ class SceneReader {
     node.rule = Node::Rule::kAffd;
     node.children = {read_node(json["object"]), read_node(json["tool"])};
     if (!json.has("weights")) return;
-    if (graph_.nodes[node.children[0]].kind != Node::Kind::kMesh)
+    if (graph_.nodes[node.children[0]].kind != Node::Kind::kMesh) {
       json["weights"].error("only a mesh takes weights");
+    }
     const Weights weights = with_file(json["weights"], [&](const Path& path) {
       return read_weights(path, graph_.mesh_of(node.children[0]), WeightChannel::kRigidity);
     });

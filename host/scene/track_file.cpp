@@ -28,8 +28,9 @@ Track read_track(const JsonView& json, const std::function<Value(const JsonView&
     }
     return value;
   };
-  if (json.raw().is_array() && json.size() > 0 && json.at(0).raw().is_object())
+  if (json.raw().is_array() && json.size() > 0 && json.at(0).raw().is_object()) {
     json.error(R"(keys go in an object: {{"keys": [...]}})");
+  }
   if (!json.raw().is_object()) return {.values = {bounded(json)}};
   json.allow_only({"keys", "interpolation"});
   Track track{read_keys(json, "value"), {}};
@@ -92,8 +93,9 @@ Motion read_motion(const JsonView& json) {
   if (json.has("rotation")) motion.rotation = read_track(json["rotation"], read_rotation);
   std::vector<Value>& turns = motion.rotation.values;
   for (std::size_t k = 1; k < turns.size() && turns[k].size() == 4; ++k) {
-    if (inner(turns[k - 1], turns[k]) < 0)
+    if (inner(turns[k - 1], turns[k]) < 0) {
       std::transform(turns[k].begin(), turns[k].end(), turns[k].begin(), std::negate());
+    }
   }
   return motion;
 }

@@ -72,8 +72,9 @@ class SceneWorkspace::State {
 
   [[nodiscard]] std::size_t chunk_frames() const {
     std::size_t points = nodes_.back().point_count;
-    for (const Node& node : nodes_)
+    for (const Node& node : nodes_) {
       points += sizeof(Affine) / sizeof(Vec3) + (node.still ? 0 : node.point_count);
+    }
     return lattices_.chunk_frames(points);
   }
 
@@ -95,8 +96,9 @@ class SceneWorkspace::State {
   [[nodiscard]] Notes notes() const {
     Notes notes;
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
-      for (std::string& note : deformers_[n].findings.notes(nodes_[n].place, "its object"))
+      for (std::string& note : deformers_[n].findings.notes(nodes_[n].place, "its object")) {
         notes.push_back(std::move(note));
+      }
     }
     return notes;
   }
@@ -107,8 +109,9 @@ class SceneWorkspace::State {
   }
 
   void update(std::span<const double> times) {
-    if (!std::all_of(times.begin(), times.end(), [](double t) { return std::abs(t) < 1e12; }))
+    if (!std::all_of(times.begin(), times.end(), [](double t) { return std::abs(t) < 1e12; })) {
       fail("a time is NaN, or far too large");
+    }
     for (std::size_t level = 0; level <= nodes_.back().level; ++level) {
       std::vector<LatticeJob> jobs;
       std::vector<std::size_t> owners;
@@ -117,8 +120,9 @@ class SceneWorkspace::State {
         if (const std::span due = prepare(n, times); !due.empty()) queue(n, due, jobs);
         owners.resize(jobs.size(), n);
         for (std::size_t f = 0; f < times.size(); ++f) {
-          if (const Affine& own = child(n, 0).motion[f]; is_invertible(own))
+          if (const Affine& own = child(n, 0).motion[f]; is_invertible(own)) {
             values_[n].motion[f] = values_[n].motion[f] * own;
+          }
         }
       }
       const std::vector<LatticeReport> reports =
@@ -157,8 +161,9 @@ class SceneWorkspace::State {
         const Value& next = child(n, segment.to);
         const std::span<const Vec3> goal = next.frame(f);
         child(n, segment.from).place(f, points);
-        for (std::size_t i = 0; i < points.size(); ++i)
+        for (std::size_t i = 0; i < points.size(); ++i) {
           points[i] += share * (next.motion[f](goal[i]) - points[i]);
+        }
         continue;
       }
       for (std::size_t c = 0, first = 0; c < node.children.size();
@@ -248,18 +253,20 @@ class SceneWorkspace::State {
       probe(node.children[0], time, probes, range);
       LatticeJob job = *deformers_[n].job;
       job.placement = child(n, 1).motion[0];
-      probes.deform(range, job, lattices_);
+      if (probes.deform(range, job, lattices_)) deformers_[n].findings.mark_reached();
     } else if (node.rule == Rule::kMetamorphic) {
       const scene::Segment segment = scene::segment_at(node.keys, time);
       probe(node.children[segment.to], time, probes, range);
       const std::vector<Vec3> goal(points.begin(), points.end());
       if (segment.from != segment.to) probe(node.children[segment.from], time, probes, range);
-      for (std::size_t i = 0; i < points.size(); ++i)
+      for (std::size_t i = 0; i < points.size(); ++i) {
         points[i] += share_of(node, segment) * (goal[i] - points[i]);
+      }
     } else {
       Probes::Range rest = range;
-      for (const std::size_t c : node.children)
+      for (const std::size_t c : node.children) {
         probe(c, time, probes, probes.take(rest, nodes_[c].point_count));
+      }
     }
     std::transform(points.begin(), points.end(), points.begin(), node.motion.at(time));
   }

@@ -98,6 +98,10 @@ class Lattice {
   /// those in which a point has more than one place.
   [[nodiscard]] std::vector<LatticeSize> folded_cells(std::span<const Vec3> deformed) const;
 
+  /// The placement that stretches a box, along its own axes, to just hold these points. A curved lattice gets
+  /// their bounding box, and may leave some outside.
+  [[nodiscard]] Affine fit(std::span<const Vec3> points) const;
+
   /// For the library's own use.
   [[nodiscard]] const std::shared_ptr<const kernels::LatticeTables>& tables() const { return tables_; }
 

@@ -8,8 +8,9 @@ class CellGroups {
   bool gather(const fast::LatticeJob& job, const LatticeTile& tile, LatticeCounts& counts) {
     count_ = tile.end - tile.first;
     if (!find_parameters(job, tile.first)) return false;
-    if (job.grid.rest != nullptr)
+    if (job.grid.rest != nullptr) {
       counts.failed = std::count(at_[0].begin(), at_[0].begin() + count_, kUnembedded);
+    }
     for (std::size_t i = 0; i < count_; i += kLanes) find_spans(job.grid, i);
 
     // Group 0 takes the points that do not move.
@@ -28,8 +29,9 @@ class CellGroups {
         unmoved += cells_[i] == kUnmoved ? 1 : 0;
       }
     }
-    for (std::size_t i = 0; job.arrays.weights != nullptr && i < count_; ++i)
+    for (std::size_t i = 0; job.arrays.weights != nullptr && i < count_; ++i) {
       gains_[i] *= job.arrays.weights[tile.first + i];
+    }
     counts.outside = unmoved - counts.failed;
     return true;
   }
@@ -38,8 +40,9 @@ class CellGroups {
             const Vec3* points, Vec3* result) {
     for (std::size_t g = 1; g < groups_.size(); ++g) {
       // The results' memory arrives while the arithmetic runs, in place of after it.
-      for (std::size_t i = (g - 1) * kLanes; i < std::min(g * kLanes, count_); i += 2)
+      for (std::size_t i = (g - 1) * kLanes; i < std::min(g * kLanes, count_); i += 2) {
         __builtin_prefetch(result + i, 1, 2);
+      }
       RowArray<Wide, float>{values_.data()}.set(
           g, evaluate(strides_of(grid), table, groups_[g], RowArray<Wide, float>{fractions_.data()}[g]));
     }
@@ -98,8 +101,9 @@ class CellGroups {
 
   PLIANT_LANE std::int32_t add_point(const fast::Grid& grid, std::size_t i) {
     Open& open = open_[static_cast<std::size_t>(cells_[i]) % kOpenGroups];
-    if (open.cell != cells_[i] || open.next_slot % kLanes == 0)
+    if (open.cell != cells_[i] || open.next_slot % kLanes == 0) {
       open = {cells_[i], add_group(grid, cells_[i])};
+    }
     const std::uint32_t slot = open.next_slot++;
     PLIANT_UNROLL
     for (std::size_t a = 0; a < 3; ++a) fractions_[slot + a * kLanes] = at_[a][i];
@@ -140,8 +144,9 @@ class CellGroups {
     const Doubles tag;
     auto nan = hn::Zero(tag);
     std::size_t i = 0;
-    for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag))
+    for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
       nan = hn::Or(nan, hn::Sub(hn::LoadU(tag, values + i), hn::LoadU(tag, values + i)));
+    }
     return hn::AllTrue(tag, hn::Eq(nan, hn::Zero(tag))) &&
            std::all_of(values + i, values + count, [](double x) { return std::isfinite(x); });
   }
@@ -185,8 +190,9 @@ class CellGroups {
         const fast::Float4* const row = table + group.offset + k * strides.w + j * strides.v;
         Vector3<Wide> line = u[0] * Vector3<Wide>{Wide(row[0][0]), Wide(row[0][1]), Wide(row[0][2])};
         PLIANT_UNROLL
-        for (int i = 1; i < 4; ++i)
+        for (int i = 1; i < 4; ++i) {
           line = mul_add(u[i], {Wide(row[i][0]), Wide(row[i][1]), Wide(row[i][2])}, line);
+        }
         plane = mul_add(v[j], line, plane);
       }
       sum = mul_add(w[k], plane, sum);

@@ -47,8 +47,9 @@ PLIANT_LANE Row operator*(float weight, Row row) {
 
 PLIANT_LANE Row mul_add(float weight, const Row& row, Row sum) {
   PLIANT_UNROLL
-  for (std::size_t p = 0; p < Row::kParts; ++p)
+  for (std::size_t p = 0; p < Row::kParts; ++p) {
     sum.parts[p] = mul_add(Wide(weight), row.parts[p], sum.parts[p]);
+  }
   return sum;
 }
 
@@ -60,8 +61,9 @@ PLIANT_LANE Vector3<float> sum_row(const fast::Float4& weights, const Row& row) 
   for (std::size_t first = 0; first < 4; first += Quad::kCount) {
     Quad sum = Quad(weights[0]) * Quad::load(&entries[first]);
     PLIANT_UNROLL
-    for (std::size_t i = 1; i < 4; ++i)
+    for (std::size_t i = 1; i < 4; ++i) {
       sum = mul_add(Quad(weights[i]), Quad::load(&entries[4 * i + first]), sum);
+    }
     sum.store(&sums[first]);
   }
   return {sums[0], sums[1], sums[2]};
@@ -101,8 +103,9 @@ LatticeCounts deform_tile(const LatticeTile& tile) {
   thread_local const auto groups = std::make_unique<CellGroups>();
   const fast::LatticeJob& job = *tile.job;
   LatticeCounts counts;
-  if (job.arrays.normals || !job.grid.single_block || !groups->gather(job, tile, counts))
+  if (job.arrays.normals || !job.grid.single_block || !groups->gather(job, tile, counts)) {
     return deform_one_by_one(tile);
+  }
   for (std::size_t f = tile.first_frame; f < tile.end_frame; ++f) {
     groups->move(job.grid, job.tables + f * job.grid.table_size, job.scales[f],
                  job.arrays.points.wide + tile.first, job.arrays.result.wide + f * job.stride + tile.first);

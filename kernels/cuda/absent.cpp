@@ -2,6 +2,7 @@
 
 #include "devices.hpp"
 #include "lattice.hpp"
+#include "matching.hpp"
 #include "pliant/error.hpp"
 #include "rigidity.hpp"
 
@@ -28,6 +29,10 @@ std::unique_ptr<RigidityEngine> upload(const SourceTables& /*source*/, const Tar
 }
 
 std::unique_ptr<LatticeEngine> lattice_engine(const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<MatchEngine> match_engine(const Execution& /*execution*/) {
   throw BackendUnavailable(kReason);
 }
 

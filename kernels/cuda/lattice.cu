@@ -108,8 +108,9 @@ class Batch {
     if (jobs_.empty()) return;
     stream_.wait();
     for (const auto& [frames, count, to, stride] : deliveries_) {
-      for (std::size_t f = 0; f * count < frames.size(); ++f)
+      for (std::size_t f = 0; f * count < frames.size(); ++f) {
         std::copy_n(&frames[f * count], count, to + f * stride);
+      }
     }
     for (const auto& [warps, counts] : tallies_) {
       for (const WarpTally& warp : warps) *counts += {warp.outside, warp.failed, warp.invalid};

@@ -76,8 +76,9 @@ __global__ void __launch_bounds__(kBlock)
   }
   __syncthreads();
   const std::size_t i = block.first + threadIdx.x;
-  if (i < job.arrays.count)
+  if (i < job.arrays.count) {
     job.arrays.found[i] = to_wide(embed(grid, rest, to_point(job.to_local(job.arrays.points[i]))));
+  }
 }
 
 /// The weights of 4 × 4 × 4 entries of a table.
@@ -100,8 +101,9 @@ PLIANT_LANE Row sum_slab(const Stencil& stencil, const fast::Float4* table, Stri
   const fast::Float4* const first = table + stencil.offset;
   Row sum = stencil.w[0] * sum_column(stencil.v, first, strides.v);
   PLIANT_UNROLL
-  for (int k = 1; k < 4; ++k)
+  for (int k = 1; k < 4; ++k) {
     sum = mul_add(stencil.w[k], sum_column(stencil.v, first + k * strides.w, strides.v), sum);
+  }
   return sum;
 }
 

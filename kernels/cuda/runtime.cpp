@@ -109,11 +109,13 @@ std::shared_ptr<float> copy_to_device(std::span<const float> values, int device)
   return std::static_pointer_cast<float>(memory);
 }
 
-void copy_from_device(const float* source, std::span<float> values) {
-  check(cudaMemcpyAsync(values.data(), source, values.size_bytes(), cudaMemcpyDeviceToHost,
-                        cudaStreamPerThread),
-        "cudaMemcpyAsync");
+void download_bytes(void* host, const void* device, std::size_t bytes) {
+  check(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, cudaStreamPerThread), "cudaMemcpyAsync");
   check(cudaStreamSynchronize(cudaStreamPerThread), "a download");
+}
+
+void copy_from_device(const float* source, std::span<float> values) {
+  download_bytes(values.data(), source, values.size_bytes());
 }
 
 Event::Event() { check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreate"); }

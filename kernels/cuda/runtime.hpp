@@ -70,8 +70,9 @@ DeviceSpan<T> DeviceSpan<T>::adopt(T* data, std::size_t size) {
 using Allocation = std::unique_ptr<void, cudaError_t (*)(void*)>;
 Allocation allocate_device(std::size_t bytes);
 Allocation allocate_pinned(std::size_t bytes);
-/// Complete on return.
+/// Both are complete on return.
 void upload_bytes(void* device, const void* host, std::size_t bytes);
+void download_bytes(void* host, const void* device, std::size_t bytes);
 
 template <class T>
 class DeviceArray {

@@ -168,11 +168,13 @@ bool Volume::newton(const std::vector<Vec3>& rest, const Vec3& point, Vec3& para
   for (int step = 0; step < kNewtonSteps; ++step) {
     const Vec3 miss = point - position(parameters);
     if (norm(miss) < 5e-8) return true;
-    const Vec3 move = inverse(jacobian(position, parameters)) * miss;
+    const Mat3 slopes = jacobian(position, parameters);
+    const Vec3 move = inverse(transpose(slopes) * slopes + kNewtonDamping * dot(miss, miss) * Mat3{}) *
+                      (transpose(slopes) * miss);
     if (!is_finite(move)) return false;
     for (int a = 0; a < 3; ++a) {
       const LatticeAxis& axis = lattice_.axes[a];
-      parameters[a] += std::clamp<double>(move[a], -kNewtonStride, kNewtonStride);
+      parameters[a] += move[a];
       if (layout_.closed[a]) parameters[a] -= axis.last * std::floor(parameters[a] / axis.last);
       if (excess(a, parameters[a]) > axis.margin + 1) return false;
     }
@@ -180,12 +182,10 @@ bool Volume::newton(const std::vector<Vec3>& rest, const Vec3& point, Vec3& para
   return false;
 }
 
-void run_task(const LatticeTask& task, LatticeCounts& counts) {
+std::vector<Vec3> embed_all(const LatticeTask& task, const std::vector<Vec3>& rest, LatticeCounts& counts) {
   const LatticeTables& lattice = *task.lattice;
   const LatticeArrays& arrays = task.arrays;
   const Volume volume(lattice);
-  std::vector<Vec3> rest = lattice.rest;
-  for (Vec3& p : rest) p = lattice.to_local(p);
 
   std::vector<Vec3> parameters(arrays.count);
   for (std::size_t i = 0; i < arrays.count; ++i) {
@@ -201,6 +201,17 @@ void run_task(const LatticeTask& task, LatticeCounts& counts) {
       ++(lattice.curved && parameters[i].x == kUnembedded ? counts.failed : counts.outside);
     }
   }
+
+  return parameters;
+}
+
+void run_task(const LatticeTask& task, LatticeCounts& counts) {
+  const LatticeTables& lattice = *task.lattice;
+  const LatticeArrays& arrays = task.arrays;
+  const Volume volume(lattice);
+  std::vector<Vec3> rest = lattice.rest;
+  for (Vec3& p : rest) p = lattice.to_local(p);
+  const std::vector<Vec3> parameters = embed_all(task, rest, counts);
 
   std::vector<Vec3> motion(rest.size());
   for (std::size_t f = 0; f < arrays.frames && counts.invalid == 0; ++f) {

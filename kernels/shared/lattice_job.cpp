@@ -18,8 +18,9 @@ TableScale fill_table(const LatticeTask& task, std::size_t frame, Float4* table)
     size = std::max({size, std::abs(moved.x), std::abs(moved.y), std::abs(moved.z)});
   }
   const double scale = size > 1e-300 ? 1 / size : 0;
-  for (const Index c : task.lattice->table_points)
+  for (const Index c : task.lattice->table_points) {
     *table++ = c == kNoIndex ? Float4{} : padded(scale * motion(c));
+  }
   return {task.to_points * mean, size};
 }
 

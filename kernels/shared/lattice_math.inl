@@ -184,7 +184,7 @@ PLIANT_LANE float reach(const fast::Grid& grid, const Point& at) {
 
 /// Takes a step along one axis. False once that has left the lattice well behind.
 PLIANT_LANE bool advance(const fast::Axis& axis, float step, float& u) {
-  u += clamped(step, -kNewtonStride, kNewtonStride);
+  u += step;
   if (axis.closed) u += u < 0 ? axis.last : u >= axis.last ? -axis.last : 0;
   return excess(axis, u) <= axis.margin + 1;
 }
@@ -194,10 +194,11 @@ PLIANT_LANE bool newton(const fast::Grid& grid, const fast::Float4* rest, const 
   for (int step = 0; step < kNewtonSteps; ++step) {
     const Sample<true> here(grid, rest, at);
     const Point miss = target - here.value;
-    const Point across = cross(here.dv, here.dw);
+    // In double, as the normal equations square the Jacobian's condition.
+    const Mat3 slopes = here.jacobian();
     const Point move =
-        (1 / dot(here.du, across)) *
-        Point{dot(miss, across), dot(miss, cross(here.dw, here.du)), dot(miss, cross(here.du, here.dv))};
+        to_point(inverse(transpose(slopes) * slopes + kNewtonDamping * dot(miss, miss) * Mat3{}) *
+                 (transpose(slopes) * to_wide(miss)));
     const float length = dot(move, move);
     const bool arrived = dot(miss, miss) < 1e-12F;
     // A last step polishes the place, except on a collapsed edge, where it would lead anywhere.
@@ -285,8 +286,9 @@ PLIANT_LANE Gradients gradients_of(const fast::LatticeJob& job, const Located& p
   if (point.gain == 0) return {};
   const fast::Grid& grid = job.grid;
   Mat3 parameters = job.to_local.linear;
-  if (grid.rest != nullptr)
+  if (grid.rest != nullptr) {
     parameters = inverse(Sample<true>(grid, grid.rest, point.at).jacobian()) * parameters;
+  }
   const Fade u = fade_along(grid.axes[0], point.at.x);
   const Fade v = fade_along(grid.axes[1], point.at.y);
   const Fade w = fade_along(grid.axes[2], point.at.z);
@@ -300,8 +302,9 @@ PLIANT_LANE void move_point(const fast::LatticeJob& job, const Located& point, c
                             std::size_t entry) {
   Vec3 position = job.arrays.points[i];
   if (!job.arrays.normals) {
-    if (point.gain != 0)
+    if (point.gain != 0) {
       position += point.gain * motion_of(scale, Sample<false>(job.grid, table, point.at).value);
+    }
     return job.arrays.result.set(entry, position);
   }
   Vec3 normal = job.arrays.normals[i];

@@ -1,4 +1,4 @@
-"""Blender as an independent reader of our outputs, an independent player of glTF skins, and a peer for lattices."""
+"""Blender as an independent reader of our outputs, player of glTF skins, and lattice deformer."""
 
 import json
 import os

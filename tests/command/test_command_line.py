@@ -196,6 +196,7 @@ def test_bench_times_each_job_but_never_the_emulator():
         "lattice",
         "moving-lattice",
         "curved-lattice",
+        "matching",
     )
     assert [(t["job"], t["backend"]) for t in timings] == [(j, b) for j in jobs for b in ("reference", "cpu")]
 

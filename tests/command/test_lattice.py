@@ -85,6 +85,18 @@ def test_several_meshes_are_joined_or_written_apart():
 
 
 def test_fitting_a_box_to_a_mesh():
+    run(
+        "lattice",
+        SAMPLES / "house.obj",
+        "--tool",
+        SAMPLES / "wing.prm",
+        "--fit",
+        "-o",
+        "a.npy",
+        "--report",
+        "r.json",
+    )
+    assert json.loads(Path("r.json").read_text())["meshes"][0]["outside"] == 0
     points = box_points((3, 3, 3), 0, [1, 1, 1])
     np.save("far.npy", 500 + points * [10, 20, 30])
     assert "lies outside" in run("lattice", "far.npy", "--tool", lift(), "-o", "same.npy").stderr
@@ -115,6 +127,14 @@ def test_poses_and_normals_in_small_chunks():
     x, y, z = np.moveaxis(poses, -1, 0)
     normals = np.stack([-y * z, np.ones_like(x), -x * y], axis=-1)
     assert furthest(np.load("n.npy"), normals / np.linalg.norm(normals, axis=-1, keepdims=True)) < 1e-5
+
+
+def test_a_repeated_key_is_refused():
+    Path("t.json").write_text(Path(lift()).read_text()[:-1] + ',\n"moves": []}')
+    assert (
+        "t.json:2: the key 'moves' is given twice"
+        in run("lattice", SAMPLES / "house.obj", "--tool", "t.json", "-o", "a.obj", status=2).stderr
+    )
 
 
 def test_folds_are_reported():

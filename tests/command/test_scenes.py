@@ -14,6 +14,7 @@ from support import (
     furthest,
     info,
     lengths,
+    read_obj,
     run,
     solve,
     write_json,
@@ -204,6 +205,14 @@ def test_a_group_keeps_its_meshes_attributes_and_inputs_are_protected():
         ["left", "right"],
     )
     assert "also an input" in run("animate", "s.json", "-o", "point.obj", status=2).stderr
+
+
+def test_a_mirrored_mesh_still_faces_out():
+    floor = {"type": "mesh", "plane": {"size": [1, 1], "segments": [1, 1]}, "scale": [-1, 1, 1]}
+    twice = {"type": "group", "children": [floor], "scale": [1, 1, -1]}
+    run("animate", write_json("s.json", root={"type": "group", "children": [floor, twice]}), "-o", "a.obj")
+    points, faces = read_obj("a.obj")
+    assert [np.cross(b - a, c - a)[1] for a, b, c, _ in points[faces]] == [1, 1]
 
 
 def nested(depth):

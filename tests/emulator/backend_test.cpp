@@ -142,6 +142,12 @@ TEST_F(Cuda, ALatticeWorkspaceSurvivesAnyFailedAllocation) {
   EXPECT_EQ(distance(result.positions(), expected.positions()), 0);
 }
 
+TEST_F(Cuda, ThreadOrderChangesNoSwap) {
+  const std::vector<Index> first = match_facets(source, examples::lumpy_torus(70), 1, kCuda).main;
+  emulator::reset({.seed = 2});
+  EXPECT_EQ(match_facets(source, examples::lumpy_torus(70), 1, kCuda).main, first);
+}
+
 TEST_F(Cuda, OnlyAutoFallsBack) {
   emulator::reset({.device_count = 0});
   EXPECT_EQ(resolve_backend({}), Backend::kCpu);

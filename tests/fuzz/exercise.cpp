@@ -69,6 +69,7 @@ bool exercise(const std::string& extension, std::string_view bytes) {
         scratch().write("in.obj", "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl brick\nf 1 2 3\n");
     return accepted([&] { write_mesh(scratch() / "out.glb", read_mesh(mesh)); });
   }
+  if (extension == ".npy" && accepted([&] { read_matching(path); })) return true;
   if (io::find_format(path) != nullptr) return accepted([&] { use_mesh(path); });
   const Mesh mesh{.positions = std::vector<Vec3>(7)};
   const std::array results{accepted([&] { read_markers(path, mesh, mesh); }),

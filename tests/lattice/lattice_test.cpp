@@ -99,6 +99,26 @@ TEST_P(Lattices, EveryPointOfATwistedLatticeIsFoundWhereItWasPut) {
             1e-5);
 }
 
+TEST_P(Lattices, PointsOnAndBesideACollapsedAxisAreFound) {
+  std::vector<Vec3> points = scattered(100, {-0.03, -0.03, -0.45}, {0.03, 0.03, 0.45}, 1);
+  for (int k = -45; k <= 45; ++k) points.push_back({0, 0, 0.01 * k});
+  for (const Basis basis : {kBspline, kLinear, kCatmullRom, kCardinal}) {
+    const Tool cylinder = shaken_ring(
+        {.size = {4, 12, 5}, .basis = {basis, basis, basis}, .closed = {false, true, false}}, 0, 1);
+    Tool sphere = cylinder;
+    sphere.rest = through(cylinder.rest, [](const Vec3& p) {
+      const double latitude = 180 * kDegree * p.z;
+      return Vec3{p.x * std::cos(latitude), p.y * std::cos(latitude),
+                  std::hypot(p.x, p.y) * std::sin(latitude)};
+    });
+    for (Tool tool : {cylinder, sphere}) {
+      tool.deformed = through(tool.rest, kMap);
+      EXPECT_LT(distance(deform(points, tool, 1, execution()).positions(), through(points, kMap)), 1e-5)
+          << static_cast<int>(basis);
+    }
+  }
+}
+
 TEST_P(Lattices, OutsidePointsStayOrFadeWithoutAJump) {
   Tool tool{.layout = {.size = {4, 4, 4}}, .rest = box_lattice({4, 4, 4}, {}, {1, 1, 1})};
   tool.deformed = through(tool.rest, [](const Vec3& p) { return p + Vec3{0, 1, 0}; });
@@ -108,8 +128,9 @@ TEST_P(Lattices, OutsidePointsStayOrFadeWithoutAJump) {
     tool.layout.outside = outside;
     tool.layout.curved = curved;
     std::vector<double> heights;
-    for (const Animation result = deform(points, tool, 1, execution()); const Vec3& p : result.positions())
+    for (const Animation result = deform(points, tool, 1, execution()); const Vec3& p : result.positions()) {
       heights.push_back(p.y);
+    }
     return heights;
   };
   const auto near = [](const std::vector<double>& values) {
@@ -139,14 +160,16 @@ TEST_P(Lattices, NormalsStayPerpendicularToTheDeformedSurface) {
       };
       std::vector<Vec3> result(points.size());
       const std::array sides{at(1e-3), at(-1e-3)};
-      for (std::size_t i = 0; i < result.size(); ++i)
+      for (std::size_t i = 0; i < result.size(); ++i) {
         result[i] = sides[0].positions()[i] - sides[1].positions()[i];
+      }
       return result;
     };
     const std::array first = {tangents(normalized({2, -1, 0})),
                               tangents(cross(normal, normalized({2, -1, 0})))};
-    for (std::size_t i = 0; i < points.size(); ++i)
+    for (std::size_t i = 0; i < points.size(); ++i) {
       EXPECT_LT(norm(turned[i] - normalized(cross(first[0][i], first[1][i]))), 1e-3);
+    }
     EXPECT_GT(distance(turned, normals), 0.1);
   }
 }
@@ -205,6 +228,21 @@ TEST(Lattice, FindsTheCellsThatFoldOver) {
   EXPECT_THAT(Lattice(tool).folded_cells(pushed(1.1)), ElementsAre());
   const Lattice cylinder(shaken_ring({.size = {3, 8, 2}, .closed = {false, true, false}}, 0, 1));
   EXPECT_THAT(cylinder.folded_cells(cylinder.rest()), ElementsAre());
+}
+
+TEST(Lattice, FindsASplineThatOvershootsBetweenUnevenPoints) {
+  std::vector<Vec3> rest = box_lattice({5, 2, 2}, {-1, 0, 0}, {1, 1, 1});
+  for (Vec3& p : rest) p.x *= std::abs(p.x) == 1 ? 1 : 0.2;
+  EXPECT_EQ(
+      Lattice({.size = {5, 2, 2}, .basis = {kCatmullRom, kLinear, kLinear}}, rest).folded_cells(rest).size(),
+      2);
+}
+
+TEST(Lattice, AThinPlateWithASlightCamberIsNoBox) {
+  std::vector<Vec3> rest = box_lattice({3, 2, 2}, {}, {700, 100, 0.05});
+  EXPECT_FALSE(Lattice({.size = {3, 2, 2}}, rest).is_curved());
+  for (Vec3& p : rest) p.z += p.x == 350 ? 0.04 : 0;
+  EXPECT_TRUE(Lattice({.size = {3, 2, 2}}, rest).is_curved());
 }
 
 TEST(Lattice, RefusesJobsThatDoNotFit) {

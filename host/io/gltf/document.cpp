@@ -141,7 +141,8 @@ void Document::read_container(const fs::path& path) {
   const auto file = std::make_shared<const InputFile>(path);
   total_bytes_ = file->size();
   if (file->size() < 4 || file->read(0, 4) != "glTF") {
-    json_ = read_json(path);
+    check_json_size(file->size(), file->name());
+    json_ = parse_json(read_text(path), file->name());
     return;
   }
   const std::string header = file->read(0, 20);

@@ -1,0 +1,58 @@
+#include "io/npy.hpp"
+
+#include <algorithm>
+
+#include "io/bytes.hpp"
+#include "io/text.hpp"
+
+namespace pliant::io {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+/// The text of a value in a .npy header, which is a Python dictionary.
+std::string_view value_of(std::string_view header, std::string_view key, const std::string& name) {
+  const std::size_t at = header.find(':', header.find(key));
+  if (at == std::string_view::npos) fail("{}: the .npy header has no {}", name, excerpt(key));
+  const std::string_view value = trimmed(header.substr(at + 1));
+  return trimmed(value.substr(0, value.starts_with('(') ? value.find(')') + 1 : value.find_first_of(",}")));
+}
+
+}  // namespace
+
+NpyHeader read_npy_header(const InputFile& file) {
+  const std::string start = file.read(0, 12);
+  if (!start.starts_with(kMagic)) fail("{}: this is not a .npy file; write it with numpy.save", file.name());
+  const std::size_t prefix = start[6] == 1 ? 10 : 12;
+  const std::size_t length = start[6] == 1 ? load<std::uint16_t>(&start[8]) : load<std::uint32_t>(&start[8]);
+  const std::string text = file.read(prefix, length);
+  const std::string_view type = value_of(text, "descr", file.name());
+  const std::string_view shape = value_of(text, "shape", file.name());
+
+  NpyHeader header;
+  header.type = type.size() == 5 ? type.substr(2, 2) : "";
+  header.order = type.size() == 5 && type[1] == '>' ? std::endian::big : std::endian::little;
+  header.fortran_order = value_of(text, "fortran_order", file.name()) == "True";
+  header.offset = prefix + length;
+  header.type_text = one_line(to_utf8(type.substr(0, 20)));
+  header.shape_text = excerpt(shape);
+  std::string numbers(shape);
+  std::replace_if(
+      numbers.begin(), numbers.end(), [](char c) { return c == '(' || c == ')' || c == ',' || c == 'L'; },
+      ' ');
+  for (std::string_view rest = numbers; !trimmed(rest).empty();) {
+    header.shape.push_back(parse_integer(take_word(rest)).value_or(-1));
+  }
+  return header;
+}
+
+std::string npy_header(std::string_view type, std::string_view shape) {
+  // Padded so that the data starts at byte 128, a multiple of 64.
+  const std::string dictionary = fmt::format(
+      "{:<117}\n", fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}", type, shape));
+  std::string header = std::string(kMagic) + '\x01' + '\0';
+  append(header, static_cast<std::uint16_t>(dictionary.size()));
+  return header + dictionary;
+}
+
+}  // namespace pliant::io

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/input_file.hpp"
+
+// The header of NumPy's .npy.
+
+namespace pliant::io {
+
+struct NpyHeader {
+  /// Without the byte order, as in "f4"; empty for a compound type.
+  std::string type;
+  /// An entry that is not a number is −1.
+  std::vector<std::int64_t> shape;
+  std::endian order = std::endian::little;
+  bool fortran_order = false;
+  /// Of the data.
+  std::size_t offset = 0;
+  /// For messages.
+  std::string type_text;
+  std::string shape_text;
+};
+
+NpyHeader read_npy_header(const InputFile& file);
+/// `type` is as in "<f4", and `shape` a Python tuple.
+std::string npy_header(std::string_view type, std::string_view shape);
+
+}  // namespace pliant::io

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pliant/morph.hpp"
+#include "pliant/transfer.hpp"
+
+namespace pliant::morph {
+
+/// A triangle on its way: it stretches, then turns by `own`, and then with its whole piece by `common`.
+struct Turning {
+  /// Rotation vectors, which may be longer than π.
+  Vec3 common;
+  Vec3 own;
+  /// At both ends: its centre, and its corners about that before it turns.
+  std::array<Vec3, 2> centre;
+  std::array<std::array<Vec3, 3>, 2> corners;
+};
+
+/// Loose triangles say how each would move, and a transfer finds the one skin that is nearest to them.
+struct Skin {
+  std::vector<Turning> triangles;
+  Transfer transfer;
+  /// For each of the mesh's vertices, the vertex of the skin that it moves with; and for each of those, its
+  /// own.
+  std::vector<Index> node_of;
+  std::vector<Index> vertex_of;
+
+  /// The loose triangles' corners.
+  void pose(double amount, std::span<Vec3> corners) const;
+};
+
+struct Plan {
+  Mesh mesh;
+  std::vector<Vec3> last_frame;
+  /// Without one, vertices travel in straight lines.
+  std::optional<Skin> skin{};
+  Notes notes{};
+};
+
+Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main);
+Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers);
+
+/// Throws `InputError` unless `main` is a matching between these meshes.
+void check_matching(const Mesh& a, const Mesh& b, std::span<const Index> main);
+
+}  // namespace pliant::morph

@@ -1,0 +1,82 @@
+// Section 4.2 of Hong, Magnenat-Thalmann and Thalmann (1988), in the order of the parallel backends. It tries
+// every pair.
+
+#include "../matching.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pliant::kernels::reference {
+namespace {
+
+double length(const Vec3& v, bool squared) { return squared ? dot(v, v) : norm(v); }
+
+bool should_swap(const SwapProblem& problem, int i, int k, const SwapRule& rule) {
+  const auto& [x, y, held] = problem;
+  if (rule.dynamic && held[i] != kNoIndex && held[k] != kNoIndex) {
+    return dynamic_distance(x[i], y[held[i]], x[k], y[held[k]], rule.squared) -
+               dynamic_distance(x[i], y[held[k]], x[k], y[held[i]], rule.squared) >
+           kLeastGain;
+  }
+  const auto cost = [&](int point, Index goal) {
+    return goal == kNoIndex ? 0 : length(problem.points[point] - problem.goals[goal], rule.squared);
+  };
+  return cost(i, held[k]) + cost(k, held[i]) < (1 - kLeastGain) * (cost(i, held[i]) + cost(k, held[k]));
+}
+
+/// Visits each pair of a part of `a` and a part of `b`, round by round.
+template <class Visit>
+void for_each_pair(int a, int b, int parts, Visit visit) {
+  for (int round = 0; round < parts; ++round) {
+    for (int i = 0; i < parts; ++i) {
+      const int k = opposite(i, round, parts);
+      if (a != b || i <= k) visit(a * parts + i, b * parts + k);
+    }
+  }
+}
+
+int run_pass(const SwapProblem& problem, const SwapRule& rule) {
+  const auto count = static_cast<int>(problem.points.size());
+  int swaps = 0;
+  for_each_pair(0, 0, (count - 1) / (kGroupTiles * kTilePoints) + 1, [&](int group, int other_group) {
+    for_each_pair(group, other_group, kGroupTiles, [&](int tile, int other_tile) {
+      for_each_pair(tile, other_tile, kTilePoints, [&](int i, int k) {
+        if (i == k || std::max(i, k) >= count || !should_swap(problem, i, k, rule)) return;
+        std::swap(problem.held[i], problem.held[k]);
+        ++swaps;
+      });
+    });
+  });
+  return swaps;
+}
+
+class Engine final : public MatchEngine {
+ public:
+  void load(std::span<const SwapProblem> problems, bool /*squared*/) override { problems_ = problems; }
+
+  std::vector<int> pass(const SwapRule& rule, std::span<const int> active) override {
+    std::vector<int> swaps(problems_.size());
+    for (std::size_t p = 0; p < swaps.size(); ++p) {
+      swaps[p] = active[p] != 0 ? run_pass(problems_[p], rule) : 0;
+    }
+    return swaps;
+  }
+
+  void store() override {}
+
+ private:
+  std::span<const SwapProblem> problems_;
+};
+
+}  // namespace
+
+double dynamic_distance(const Vec3& point, const Vec3& goal, const Vec3& other_point, const Vec3& other_goal,
+                        bool squared) {
+  const Vec3 move = goal - point;
+  const Vec3 other_move = other_goal - other_point;
+  return std::min(length(move, squared), length(other_move, squared)) + length(move - other_move, squared);
+}
+
+std::unique_ptr<MatchEngine> match_engine() { return std::make_unique<Engine>(); }
+
+}  // namespace pliant::kernels::reference
