@@ -38,21 +38,21 @@ endfunction()
 
 # The library is built in three parts, so that the tests can swap the readers or the CUDA backend for
 # instrumented ones without compiling the rest again.
-pliant_sources(PLIANT_FILE_SOURCES host/io/*.cpp host/io/gltf/*.cpp host/*/*_file.cpp host/rigidity/handles.cpp)
+pliant_sources(PLIANT_FILE_SOURCES host/io/*.cpp host/io/*/*.cpp host/*/*_file.cpp host/rigidity/handles.cpp)
 list(REMOVE_DUPLICATES PLIANT_FILE_SOURCES)
 pliant_sources(PLIANT_CORE_SOURCES host/core/*.cpp host/mesh/*.cpp host/preview/*.cpp host/rigidity/*.cpp
-               host/lattice/*.cpp host/scene/*.cpp host/morph/*.cpp
+               host/lattice/*.cpp host/scene/*.cpp host/morph/*.cpp host/creature/*.cpp
                kernels/cpu/*.cpp kernels/reference/*.cpp kernels/shared/*.cpp)
 list(REMOVE_ITEM PLIANT_CORE_SOURCES ${PLIANT_FILE_SOURCES})
 pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/runtime.cpp kernels/cuda/parcel.cpp kernels/cuda/cusparse.cpp)
-set(PLIANT_FILE_LIBRARIES pliant_settings nlohmann_json::nlohmann_json FastFloat::fast_float stb::stb)
+set(PLIANT_FILE_LIBRARIES pliant_settings nlohmann_json::nlohmann_json FastFloat::fast_float pugixml::pugixml stb::stb)
 
 add_library(pliant_files OBJECT ${PLIANT_FILE_SOURCES})
 target_link_libraries(pliant_files PRIVATE ${PLIANT_FILE_LIBRARIES})
 
 add_library(pliant_core OBJECT ${PLIANT_CORE_SOURCES})
 target_link_libraries(pliant_core PRIVATE pliant_settings Eigen3::Eigen METIS::metis hwy::hwy TBB::tbb
-                      nanoflann::nanoflann stb::stb)
+                      nanoflann::nanoflann GEOS::geos_c stb::stb)
 
 if(PLIANT_HAS_CUDA)
   add_library(pliant_cuda OBJECT ${PLIANT_CUDA_SOURCES} kernels/cuda/cusparse_loader.cpp)

@@ -2,9 +2,11 @@ find_package(CLI11 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
+find_package(GEOS 3.10 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(nanoflann REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
 
 # Debian ships these two without CMake configs.

@@ -6,35 +6,14 @@
 
 #include "lattice_tables.hpp"
 #include "pliant/backend.hpp"
+#include "points.hpp"
 
 // The lattice kernels that every backend implements.
 
 namespace pliant::kernels {
 
-/// Doubles on the host or (for CUDA alone) three floats each on the device. Both are null for none.
-template <class Wide, class Narrow>
-struct PointArray {
-  Wide* wide = nullptr;
-  Narrow* narrow = nullptr;
-
-  constexpr explicit operator bool() const { return wide != nullptr || narrow != nullptr; }
-  constexpr Vec3 operator[](std::size_t i) const {
-    return wide != nullptr ? wide[i] : Vec3{narrow[3 * i], narrow[3 * i + 1], narrow[3 * i + 2]};
-  }
-  constexpr void set(std::size_t i, const Vec3& p) const {
-    if (wide != nullptr) {
-      wide[i] = p;
-      return;
-    }
-    narrow[3 * i] = static_cast<float>(p.x);
-    narrow[3 * i + 1] = static_cast<float>(p.y);
-    narrow[3 * i + 2] = static_cast<float>(p.z);
-  }
-};
-using PointsIn = PointArray<const Vec3, const float>;
-using PointsOut = PointArray<Vec3, float>;
-
 /// The arrays of one job that have an entry for each point. Results have one for each frame too.
+/// Doubles are on the host, and floats (for CUDA alone) on the device.
 struct LatticeArrays {
   std::size_t count = 0;
   std::size_t frames = 0;

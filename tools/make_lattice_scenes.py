@@ -16,7 +16,9 @@ Points = NDArray[np.float64]
 
 def box(size: tuple[int, int, int], low: ArrayLike, high: ArrayLike) -> Points:
     fractions = np.meshgrid(*(np.linspace(0, 1, n) for n in reversed(size)), indexing="ij")
-    return np.asarray(np.stack(fractions[::-1], axis=-1) * np.subtract(high, low) + low, dtype=float)
+    return np.asarray(
+        np.stack(fractions[::-1], axis=-1) * np.subtract(high, low) + np.asarray(low), dtype=float
+    )
 
 
 def lattice(points: Points) -> Json:

@@ -17,6 +17,7 @@ struct BenchSettings {
   int iterations = 10;
   int local_iterations = 4;
   int repeats = 3;
+  std::size_t creatures = 2000;
 };
 
 struct Timing {
@@ -46,6 +47,7 @@ double fastest(int repeats, const std::function<void()>& work);
 std::vector<BenchJob> rigidity_jobs();
 std::vector<BenchJob> lattice_jobs();
 std::vector<BenchJob> morph_jobs();
+std::vector<BenchJob> creature_jobs();
 std::vector<BenchJob> all_jobs();
 
 }  // namespace pliant::checks

@@ -54,6 +54,7 @@ class DevicePoints {
 std::vector<Check> rigidity_checks();
 std::vector<Check> lattice_checks();
 std::vector<Check> morph_checks();
+std::vector<Check> creature_checks();
 /// Between them they run every kernel, on generated inputs of awkward sizes.
 std::vector<Check> all_checks();
 

@@ -83,6 +83,7 @@ class Grammar {
     add_rigidity_commands();
     add_lattice_commands();
     add_morph_command();
+    add_creature_command();
     add_file_commands();
     add_machine_commands();
   }
@@ -310,6 +311,38 @@ class Grammar {
              "Pairs of A's and B's vertices, for a surface morph between unlike meshes");
   }
 
+  void add_creature_command() {
+    CLI::App& app = add_command("creature", "Make a creature, or a lake of them, from a drawing",
+                                [this](Context& context) { run_creature(creature_, context); });
+    LakeOptions& lake = creature_.lake;
+    add_file(app, "drawing", creature_.drawing, "An SVG, a Quick, Draw! .ndjson, or points in .csv or .json")
+        ->required();
+    add_file(app, "-o,--output", creature_.output, "The result")->required();
+    add_number<std::size_t>(app, "--index", creature_.index, "The drawing of an .ndjson (0; for a lake, all)",
+                            0, 1e12);
+    app.add_option("--kit", creature_.kit, "The parts (reef)")->type_name("reef|dragon|FILE");
+    add_number<std::size_t>(app, "--frames", creature_.frames, "Frames of swimming (1, at rest)", 1,
+                            kMaxFrames);
+    add_number<std::size_t>(app, "--count", lake.count, "Creatures; more than one make a lake (1)", 1,
+                            kMaxCreatures);
+    add_number<std::uint32_t>(app, "--seed", lake.seed, "Picks the lake (0)", 0, ~std::uint32_t{0});
+    add_choice<std::optional<Vec3>, Vec3>(
+        app, "--head", lake.creature.head,
+        {{"left", {-1, 0, 0}}, {"right", {1, 0, 0}}, {"up", {0, 1, 0}}, {"down", {0, -1, 0}}},
+        "Where the head is (the wider end)");
+    add_number<double>(app, "--thickness", lake.creature.thickness, "Depth over width (0.6)", 0.01, 10);
+    add_number<double>(app, "--size", lake.swimmer.size, "A creature's longest side (1)", 1e-5, 1e8);
+    add_number<double>(app, "--speed", lake.swimmer.speed, "In sizes a second (0.6)", 0, 15);
+    add_number<double>(app, "--blend", lake.swimmer.blend, "The paper's b: 1 is rigid (0.05)", 0, 1);
+    add_number<double>(app, "--part-motion", lake.swimmer.part_motion,
+                       "How much of the parts' own animation shows (1)", 0, 10);
+    app.add_option("--target", creature_.target, "Swim to this point, and stop")->expected(3)->type_name("X");
+    add_file(app, "--path", creature_.path, "Swim along these points")->excludes("--target");
+    app.add_flag("--loop", creature_.loop, "Go round the path for ever")->needs("--path");
+    add_file(app, "--construction", creature_.construction,
+             "Also draw the outline, triangles, ribs and spine, as .png");
+  }
+
   CLI::App& add_file_command(const std::string& name, const std::string& help,
                              void (*action)(const FileArguments&, Context&)) {
     CLI::App& command =
@@ -345,7 +378,8 @@ class Grammar {
     CLI::App& example =
         add_command("example", "Write generated characters, motion and markers to try things on",
                     [this](Context& context) { run_example(example_, context); });
-    add_choice(example, "name", example_.heads, {{"quadrupeds", false}, {"heads", true}}, "Which set");
+    add_choice(example, "name", example_.name,
+               {{"quadrupeds", "quadrupeds"}, {"heads", "heads"}, {"creatures", "creatures"}}, "Which set");
     example.add_option("-o,--output", example_.folder, "The folder")->type_name("FOLDER")->required();
   }
 
@@ -362,13 +396,16 @@ class Grammar {
     add_number<std::size_t>(bench, "--vertices", bench_.vertices, "The generated mesh's size (27000)", 100,
                             kMaxVertices);
     add_file(bench, "--mesh", bench_.mesh, "Use this mesh instead")->excludes("--vertices");
-    add_number<std::size_t>(bench, "--frames", bench_.frames, "Frames in a batch (what fills the backend)", 1,
-                            kMaxFrames);
-    add_number<int>(bench, "--iterations", bench_.iterations, "Global steps (10)", 2, kMaxIterations);
-    add_number<int>(bench, "--local-iterations", bench_.local_iterations, "Relaxation passes (4)", 0,
+    add_number<std::size_t>(bench, "--frames", bench_.settings.frames,
+                            "Frames in a batch (what fills the backend)", 1, kMaxFrames);
+    add_number<int>(bench, "--iterations", bench_.settings.iterations, "Global steps (10)", 2,
+                    kMaxIterations);
+    add_number<int>(bench, "--local-iterations", bench_.settings.local_iterations, "Relaxation passes (4)", 0,
                     kMaxLocalIterations);
-    add_number<int>(bench, "--repeats", bench_.repeats, "Timed runs, of which the fastest counts (3)", 1,
-                    1000);
+    add_number<std::size_t>(bench, "--creatures", bench_.settings.creatures, "In the lake (2000)", 1,
+                            kMaxCreatures);
+    add_number<int>(bench, "--repeats", bench_.settings.repeats,
+                    "Timed runs, of which the fastest counts (3)", 1, 1000);
   }
 
   CLI::App app_{"Pliant deforms and animates meshes in large batches.", "pliant"};
@@ -380,6 +417,7 @@ class Grammar {
   ToolArguments tool_;
   AnimateArguments animate_;
   MorphArguments morph_;
+  CreatureArguments creature_;
   FileArguments files_;
   ExampleArguments example_;
   BenchArguments bench_;

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "checks/bench.hpp"
 #include "cli/context.hpp"
 #include "pliant/correspondence.hpp"
+#include "pliant/creature.hpp"
 #include "pliant/lattice.hpp"
 #include "pliant/preview.hpp"
 #include "pliant/rigidity.hpp"
@@ -115,6 +117,20 @@ struct MorphArguments {
 };
 void run_morph(const MorphArguments& arguments, Context& context);
 
+struct CreatureArguments {
+  std::string drawing;
+  std::optional<std::size_t> index;
+  std::string kit = "reef";
+  std::string output;
+  std::string construction;
+  std::size_t frames = 1;
+  LakeOptions lake{.count = 1};
+  std::vector<double> target;
+  std::string path;
+  bool loop = false;
+};
+void run_creature(const CreatureArguments& arguments, Context& context);
+
 /// For `convert`, `info` and `preview`.
 struct FileArguments {
   Strings inputs;
@@ -133,7 +149,7 @@ void run_preview(const FileArguments& arguments, Context& context);
 
 struct ExampleArguments {
   std::string folder;
-  bool heads = false;
+  std::string name = "quadrupeds";
 };
 void run_example(const ExampleArguments& arguments, Context& context);
 
@@ -145,10 +161,7 @@ struct BenchArguments {
   Strings jobs;
   std::string mesh;
   std::size_t vertices = 27'000;
-  std::optional<std::size_t> frames;
-  int iterations = 10;
-  int local_iterations = 4;
-  int repeats = 3;
+  checks::BenchSettings settings;
 };
 void run_bench(const BenchArguments& arguments, Context& context);
 

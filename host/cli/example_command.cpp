@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "core/fail.hpp"
+#include "examples/drawings.hpp"
 #include "examples/heads.hpp"
 #include "examples/quadrupeds.hpp"
 
@@ -47,14 +48,27 @@ void write_heads(const Path& folder) {
                                                  fmt::join(heads.beyond_cheek, "\n")));
 }
 
+void write_creatures(const Path& folder) {
+  std::string points = "x,y\n";
+  for (const Drawing fish = examples::fish(); const Vec3& p : fish.strokes[0]) {
+    points += fmt::format("{},{}\n", p.x, p.y);
+  }
+  io::write_file(folder / "fish.csv", points);
+  write_kit(folder / "reef.json", built_in_parts(BuiltInKit::kReef));
+  write_kit(folder / "dragon.json", built_in_parts(BuiltInKit::kDragon));
+}
+
 }  // namespace
 
 void run_example(const ExampleArguments& arguments, Context& context) {
   std::error_code error;
   std::filesystem::create_directories(arguments.folder, error);
   if (error) fail("{}: the folder cannot be made: {}", arguments.folder, error.message());
-  (arguments.heads ? write_heads : write_quadrupeds)(arguments.folder);
-  context.say(fmt::format("wrote the {} in {}", arguments.heads ? "heads" : "quadrupeds", arguments.folder));
+  const std::string& name = arguments.name;
+  (name == "heads"       ? write_heads
+   : name == "creatures" ? write_creatures
+                         : write_quadrupeds)(arguments.folder);
+  context.say(fmt::format("wrote the {} in {}", name, arguments.folder));
 }
 
 }  // namespace pliant::cli

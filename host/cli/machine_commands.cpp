@@ -112,14 +112,13 @@ void run_bench(const BenchArguments& arguments, Context& context) {
 
   if (!arguments.json) {
     context.out() << fmt::format("{}, {} iterations of {} passes\n{:<19}{:<13}{:>7}{:>11}{:>20}{:>9}\n",
-                                 counted_vertices(mesh.vertex_count()), arguments.iterations,
-                                 arguments.local_iterations, "job", "backend", "frames", "frames/s",
+                                 counted_vertices(mesh.vertex_count()), arguments.settings.iterations,
+                                 arguments.settings.local_iterations, "job", "backend", "frames", "frames/s",
                                  "ms/frame/iteration", "error");
   }
   Strings results;
   for (const checks::BenchJob& job : jobs) {
-    const auto time = job.prepare(
-        mesh, {arguments.frames, arguments.iterations, arguments.local_iterations, arguments.repeats});
+    const auto time = job.prepare(mesh, arguments.settings);
     for (const auto& [label, execution, emulated] : candidates) {
       const checks::Timing timing = time(execution);
       if (timing.frames == 0) continue;
@@ -146,7 +145,7 @@ void run_bench(const BenchArguments& arguments, Context& context) {
   context.out() << fmt::format(
       "{{\n\"version\": 1,\n\"pliant\": \"{}\",\n\"vertices\": {},\n\"iterations\": "
       "{},\n\"local_iterations\": {},\n\"threads\": {},\n\"devices\": {},\n\"timings\": {}\n}}\n",
-      PLIANT_VERSION, mesh.vertex_count(), arguments.iterations, arguments.local_iterations,
+      PLIANT_VERSION, mesh.vertex_count(), arguments.settings.iterations, arguments.settings.local_iterations,
       context.execution().threads, devices_json(), json_list(results));
 }
 

@@ -84,12 +84,11 @@ std::unique_ptr<kernels::RigidityEngine> Device::upload(const kernels::SourceTab
   }
 }
 
-template <class Engine>
-Engine Device::pick(Engine (*reference)(), Engine (*cpu)(std::size_t),
-                    Engine (*cuda)(const Execution&)) const {
-  return backend() == Backend::kCuda  ? cuda(execution_)
-         : backend() == Backend::kCpu ? cpu(concurrency_)
-                                      : reference();
+template <class Engine, class... Args>
+Engine Device::pick(Engine (*reference)(Args&...), Engine (*cpu)(std::size_t, Args&...),
+                    Engine (*cuda)(const Execution&, Args&...), Args&... args) const {
+  if (backend() == Backend::kCuda) return cuda(execution_, args...);
+  return backend() == Backend::kCpu ? cpu(concurrency_, args...) : reference(args...);
 }
 
 std::unique_ptr<kernels::LatticeEngine> Device::lattice_engine() const {
@@ -99,6 +98,11 @@ std::unique_ptr<kernels::LatticeEngine> Device::lattice_engine() const {
 
 std::unique_ptr<kernels::MatchEngine> Device::match_engine() const {
   return pick(kernels::reference::match_engine, kernels::cpu::match_engine, kernels::cuda::match_engine);
+}
+
+std::unique_ptr<kernels::CreatureEngine> Device::creature_engine(kernels::Lake& lake) const {
+  return pick(kernels::reference::creature_engine, kernels::cpu::creature_engine,
+              kernels::cuda::creature_engine, lake);
 }
 
 }  // namespace pliant

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "creatures.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
 #include "pliant/backend.hpp"
@@ -29,10 +30,12 @@ class Device {
 
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::MatchEngine> match_engine() const;
+  [[nodiscard]] std::unique_ptr<kernels::CreatureEngine> creature_engine(kernels::Lake& lake) const;
 
  private:
-  template <class Engine>
-  Engine pick(Engine (*reference)(), Engine (*cpu)(std::size_t), Engine (*cuda)(const Execution&)) const;
+  template <class Engine, class... Args>
+  Engine pick(Engine (*reference)(Args&...), Engine (*cpu)(std::size_t, Args&...),
+              Engine (*cuda)(const Execution&, Args&...), Args&... args) const;
 
   Execution execution_;
   std::size_t concurrency_ = 1;

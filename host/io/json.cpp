@@ -143,4 +143,14 @@ void JsonView::require_version() const {
   if (version != 1) error("the file has version {}, and this release of Pliant reads version 1", version);
 }
 
+std::filesystem::path NamedFiles::resolve(const JsonView& name) {
+  std::string text = name.text();
+  if (text.empty()) name.error("a file's name is needed here");
+  // A name from Windows may have backslashes.
+  if (std::error_code error; !std::filesystem::exists(folder_ / text, error)) {
+    std::replace(text.begin(), text.end(), '\\', '/');
+  }
+  return paths_.emplace_back(folder_ / text);
+}
+
 }  // namespace pliant::io

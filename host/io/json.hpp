@@ -85,4 +85,23 @@ class JsonView {
   std::string path_;
 };
 
+/// Reads the files that a JSON file names, and lists them.
+class NamedFiles {
+ public:
+  explicit NamedFiles(const std::filesystem::path& json_file) : folder_(json_file.parent_path()) {}
+
+  /// Calls `reader` with the path in a string, and starts its errors with that string's place.
+  template <class Reader>
+  auto read(const JsonView& name, Reader reader) {
+    return blaming(name.place(), [&, path = resolve(name)] { return reader(path); });
+  }
+  [[nodiscard]] const std::vector<std::filesystem::path>& paths() const { return paths_; }
+
+ private:
+  std::filesystem::path resolve(const JsonView& name);
+
+  std::filesystem::path folder_;
+  std::vector<std::filesystem::path> paths_;
+};
+
 }  // namespace pliant::io

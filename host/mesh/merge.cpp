@@ -46,6 +46,15 @@ void add_appearance(Mesh& all, const Mesh& mesh) {
 
 }  // namespace
 
+Mesh rewound(Mesh mesh) {
+  for (std::vector<Index>* values : {&mesh.corners, &mesh.corner_uvs, &mesh.corner_smoothing}) {
+    for (std::size_t f = 0; f < mesh.face_count() && !values->empty(); ++f) {
+      std::reverse(values->begin() + mesh.face_offsets[f] + 1, values->begin() + mesh.face_offsets[f + 1]);
+    }
+  }
+  return mesh;
+}
+
 void append(Mesh& all, const Mesh& mesh, const std::string& object) {
   constexpr Color kWhite{1, 1, 1, 1};
   const std::size_t vertices = all.vertex_count();

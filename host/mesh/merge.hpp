@@ -10,4 +10,7 @@ namespace pliant {
 /// Its faces take the name `object`, unless that is empty.
 void append(Mesh& all, const Mesh& mesh, const std::string& object = {});
 
+/// With every face wound the other way.
+Mesh rewound(Mesh mesh);
+
 }  // namespace pliant

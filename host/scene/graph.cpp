@@ -85,15 +85,6 @@ void join(Node& node, const Graph& graph) {
   }
 }
 
-Mesh rewound(Mesh mesh) {
-  for (std::vector<Index>* values : {&mesh.corners, &mesh.corner_uvs, &mesh.corner_smoothing}) {
-    for (std::size_t f = 0; f < mesh.face_count() && !values->empty(); ++f) {
-      std::reverse(values->begin() + mesh.face_offsets[f] + 1, values->begin() + mesh.face_offsets[f + 1]);
-    }
-  }
-  return mesh;
-}
-
 /// A mesh that is mirrored at time 0 is wound the other way, so that it still faces out.
 void collect(const Graph& graph, const Node& node, const std::string& name, bool mirrored, Mesh& all) {
   const std::string& nearest = node.name.empty() ? name : node.name;

@@ -59,7 +59,7 @@ void allow(const JsonView& node, std::vector<std::string_view> keys) {
 
 class SceneReader {
  public:
-  SceneReader(const JsonView& json, Path folder) : json_(json), folder_(std::move(folder)) {}
+  SceneReader(JsonView json, const Path& path) : json_(std::move(json)), files_(path) {}
 
   Graph run() {
     if (json_.has("size") && !json_.has("root")) {
@@ -91,6 +91,7 @@ class SceneReader {
     if (graph_.duration < 0) json_["duration"].error("this cannot be negative");
     blaming(json_.place(), [&] { frames_in(graph_.duration, graph_.fps); });
     check_unused();
+    graph_.files = files_.paths();
     return std::move(graph_);
   }
 
@@ -137,25 +138,13 @@ class SceneReader {
     return graph_.add(std::move(node));
   }
 
-  /// Reads the file that a string names. A name from Windows may have backslashes.
-  template <class Read>
-  auto with_file(const JsonView& json, Read read) {
-    std::string name = json.text();
-    if (std::error_code error; !std::filesystem::exists(folder_ / name, error)) {
-      std::replace(name.begin(), name.end(), '\\', '/');
-    }
-    if (name.empty()) json.error("a file's name is needed here");
-    const Path path = graph_.files.emplace_back(folder_ / name);
-    return blaming(json.place(), [&] { return read(path); });
-  }
-
   void read_mesh_node(const JsonView& json, Node& node) {
     allow(json, {"file", "plane", "cylinder", "animation", "clip", "loop", "color"});
     if (json.raw().count("file") + json.raw().count("plane") + json.raw().count("cylinder") != 1) {
       json.error(R"(a mesh needs one of "file", "plane" and "cylinder")");
     }
     if (json.has("file")) {
-      node.mesh = with_file(json["file"], [&](const Path& path) {
+      node.mesh = files_.read(json["file"], [&](const Path& path) {
         std::shared_ptr<const Mesh>& known = meshes_[path];
         return known ? known : known = std::make_shared<const Mesh>(read_mesh(path));
       });
@@ -168,8 +157,8 @@ class SceneReader {
     const std::string clip = json.has("clip") ? json["clip"].text() : "";
     const bool loop = json.has("loop") && json["loop"].boolean();
     node.source =
-        with_file(json[json.has("animation") || !json.has("file") ? "animation" : "file"],
-                  [&](const Path& path) { return open_clip(path, clip, node.mesh, graph_.fps, loop); });
+        files_.read(json[json.has("animation") || !json.has("file") ? "animation" : "file"],
+                    [&](const Path& path) { return open_clip(path, clip, node.mesh, graph_.fps, loop); });
   }
 
   void read_group(const JsonView& json, Node& node) {
@@ -201,7 +190,7 @@ class SceneReader {
       if (json.has("initial") || json.has("final")) {
         json.error(R"(give "file", or "initial" and "final", not both)");
       }
-      const Tool tool = with_file(json["file"], read_tool);
+      const Tool tool = files_.read(json["file"], read_tool);
       node.layout = tool.layout;
       node.strength.values = {{tool.strength}};
       for (const std::vector<Vec3>* points : {&tool.rest, &tool.deformed}) {
@@ -225,7 +214,7 @@ class SceneReader {
     if (graph_.nodes[node.children[0]].kind != Node::Kind::kMesh) {
       json["weights"].error("only a mesh takes weights");
     }
-    const Weights weights = with_file(json["weights"], [&](const Path& path) {
+    const Weights weights = files_.read(json["weights"], [&](const Path& path) {
       return read_weights(path, graph_.mesh_of(node.children[0]), WeightChannel::kRigidity);
     });
     node.weights.assign(weights.values().begin(), weights.values().end());
@@ -239,7 +228,7 @@ class SceneReader {
   }
 
   JsonView json_;
-  Path folder_;
+  io::NamedFiles files_;
   Graph graph_;
   std::map<std::string, std::size_t> named_;
   std::map<Path, std::shared_ptr<const Mesh>> meshes_;
@@ -253,8 +242,8 @@ class SceneReader {
 
 Scene read_scene(const std::filesystem::path& path) {
   const io::Json document = io::read_json(path);
-  return Scene(std::make_shared<const scene::Graph>(
-      scene::SceneReader({document, path.string()}, path.parent_path()).run()));
+  return Scene(
+      std::make_shared<const scene::Graph>(scene::SceneReader({document, path.string()}, path).run()));
 }
 
 }  // namespace pliant

@@ -4,6 +4,7 @@
 #include "pliant/arap.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/correspondence.hpp"
+#include "pliant/creature.hpp"
 #include "pliant/error.hpp"
 #include "pliant/geometry.hpp"
 #include "pliant/inspect.hpp"

@@ -3,6 +3,7 @@
 
 #ifndef PLIANT_LANE
 #define PLIANT_LANE HWY_INLINE
+#define PLIANT_LAMBDA HWY_ATTR
 #define PLIANT_UNROLL _Pragma("GCC unroll 16")
 #define PLIANT_NO_UNROLL
 #endif

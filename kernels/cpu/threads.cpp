@@ -20,4 +20,10 @@ void Threads::for_each(std::size_t items, const std::function<void(std::size_t)>
   for (std::size_t item = 0; item < items; ++item) work(item);
 }
 
+void Threads::for_ranges(std::size_t items, std::size_t most,
+                         const std::function<void(std::size_t, std::size_t)>& work) const {
+  for_each((items + most - 1) / most,
+           [&](std::size_t run) { work(run * most, std::min(items, (run + 1) * most)); });
+}
+
 }  // namespace pliant::kernels::cpu

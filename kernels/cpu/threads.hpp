@@ -14,6 +14,9 @@ class Threads {
 
   /// Calls `work` with each index below `items`, in any order.
   void for_each(std::size_t items, const std::function<void(std::size_t)>& work) const;
+  /// The same with the first and the end of each run of up to `most` items.
+  void for_ranges(std::size_t items, std::size_t most,
+                  const std::function<void(std::size_t, std::size_t)>& work) const;
 
  private:
   struct Arena;

@@ -1,5 +1,6 @@
 // The CUDA backend in a build that had no CUDA Toolkit.
 
+#include "creatures.hpp"
 #include "devices.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
@@ -33,6 +34,10 @@ std::unique_ptr<LatticeEngine> lattice_engine(const Execution& /*execution*/) {
 }
 
 std::unique_ptr<MatchEngine> match_engine(const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<CreatureEngine> creature_engine(const Execution& /*execution*/, Lake& /*lake*/) {
   throw BackendUnavailable(kReason);
 }
 

@@ -10,9 +10,6 @@
 namespace pliant::kernels::cuda {
 namespace {
 
-/// Long enough to hide a launch's latency, and short enough for copies to overlap.
-constexpr std::size_t kMostBatchBytes = std::size_t{64} << 20U;
-
 /// The blocks of one launch.
 class Launch {
  public:
@@ -153,7 +150,7 @@ void check_device_arrays(const LatticeArrays& arrays) {
 class Engine final : public LatticeEngine {
  public:
   explicit Engine(const Execution& execution)
-      : device_(execution.device), batch_bytes_(std::min(kMostBatchBytes, execution.memory / 4)) {}
+      : device_(execution.device), batch_bytes_(batch_bytes(execution)) {}
 
   void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
            CudaStream producer) override {

@@ -10,6 +10,7 @@
 namespace pliant::kernels::cuda {
 
 #define PLIANT_LANE __device__ __forceinline__
+#define PLIANT_LAMBDA
 
 PLIANT_LANE float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
 PLIANT_LANE float neg_mul_add(float a, float b, float c) { return fmaf(-a, b, c); }

@@ -8,8 +8,14 @@
 #include <vector>
 
 #include "cuda/runtime.hpp"
+#include "pliant/backend.hpp"
 
 namespace pliant::kernels::cuda {
+
+/// How much to move at a time: enough to hide a launch's latency, and little enough for copies to overlap.
+inline std::size_t batch_bytes(const Execution& execution) {
+  return std::min(std::size_t{64} << 20U, execution.memory / 4);
+}
 
 /// Many arrays that travel to or from the device together, so that a batch of small jobs costs few copies.
 class Parcel {

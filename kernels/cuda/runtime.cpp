@@ -110,6 +110,7 @@ std::shared_ptr<float> copy_to_device(std::span<const float> values, int device)
 }
 
 void download_bytes(void* host, const void* device, std::size_t bytes) {
+  if (bytes == 0) return;
   check(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, cudaStreamPerThread), "cudaMemcpyAsync");
   check(cudaStreamSynchronize(cudaStreamPerThread), "a download");
 }

@@ -3,12 +3,6 @@
 // The includer also supplies `Row`, four neighbours along u: Row::load, float · Row, mul_add(float, Row,
 // Row), and sum_row(weights, row). On the CPU a row is one 64-byte vector.
 
-using Point = Vector3<float>;
-
-PLIANT_LANE Point to_point(const Vec3& p) { return splat<float>(fast::narrowed(p)); }
-PLIANT_LANE Vec3 to_wide(const Point& p) { return {p.x, p.y, p.z}; }
-PLIANT_LANE float clamped(float x, float low, float high) { return smaller(larger(x, low), high); }
-
 /// Four neighbouring taps along one axis, and their derivatives by its parameter.
 struct Taps {
   fast::Float4 weights;

@@ -138,3 +138,11 @@ PLIANT_LANE Quaternion<R> quaternion_of(const Vector3<R>& a, const Vector3<R>& b
   const R zero(0.0F);
   return select(n.z < zero, select(difference < zero, by_y, by_x), select(sum < zero, by_z, by_w));
 }
+
+// For a single point, on any backend.
+
+using Point = Vector3<float>;
+
+PLIANT_LANE Point to_point(const Vec3& p) { return splat<float>(fast::narrowed(p)); }
+PLIANT_LANE Vec3 to_wide(const Point& p) { return {p.x, p.y, p.z}; }
+PLIANT_LANE float clamped(float x, float low, float high) { return smaller(larger(x, low), high); }

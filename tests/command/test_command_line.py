@@ -186,7 +186,7 @@ def test_cuda_never_falls_back_and_auto_says_what_it_took(poses):
 
 
 def test_bench_times_each_job_but_never_the_emulator():
-    arguments = ("bench", "--json", "--vertices", 300, "--repeats", 1)
+    arguments = ("bench", "--json", "--vertices", 300, "--creatures", 3, "--repeats", 1)
     timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
     jobs = (
         "transfer",
@@ -197,8 +197,12 @@ def test_bench_times_each_job_but_never_the_emulator():
         "moving-lattice",
         "curved-lattice",
         "matching",
+        "lake",
     )
-    assert [(t["job"], t["backend"]) for t in timings] == [(j, b) for j in jobs for b in ("reference", "cpu")]
+    assert [(t["job"], t["backend"]) for t in timings] == [
+        *((j, b) for j in jobs for b in ("reference", "cpu")),
+        ("new-creature", "cpu"),
+    ]
 
 
 def test_a_preview_shows_the_mesh():

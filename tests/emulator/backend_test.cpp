@@ -1,6 +1,7 @@
 // The CUDA backend under the emulator. This file is built plain, with the race check, and with sanitizers.
 
 #include "emulator/emulator.hpp"
+#include "examples/drawings.hpp"
 #include "examples/lattices.hpp"
 #include "support/support.hpp"
 
@@ -146,6 +147,15 @@ TEST_F(Cuda, ThreadOrderChangesNoSwap) {
   const std::vector<Index> first = match_facets(source, examples::lumpy_torus(70), 1, kCuda).main;
   emulator::reset({.seed = 2});
   EXPECT_EQ(match_facets(source, examples::lumpy_torus(70), 1, kCuda).main, first);
+}
+
+TEST_F(Cuda, ALakesFrameIsTwoLaunchesHoweverManySwim) {
+  Population population(kCuda);
+  stock_lake(population, std::array{examples::fish()}, Kit(), {.count = 9});
+  std::vector<float> positions(3 * population.vertex_count());
+  population.advance(0.1);
+  population.read(positions);
+  EXPECT_EQ(emulator::counters().launches, 2);
 }
 
 TEST_F(Cuda, OnlyAutoFallsBack) {

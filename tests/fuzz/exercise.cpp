@@ -48,6 +48,15 @@ void use_tool(const std::filesystem::path& path) {
   blaming(path.string(), [&] { deform(tool.rest, tool, 1, kOneThread); });
 }
 
+bool any(std::initializer_list<bool> results) {
+  return std::find(results.begin(), results.end(), true) != results.end();
+}
+
+void use_drawing(const std::filesystem::path& path) {
+  static const Kit kKit;
+  validate(Creature(read_drawing(path), kKit).mesh());
+}
+
 void use_scene(const std::filesystem::path& path) {
   const Scene scene = read_scene(path);
   Animation frames;
@@ -59,10 +68,11 @@ void use_scene(const std::filesystem::path& path) {
 bool exercise(const std::string& extension, std::string_view bytes) {
   const std::filesystem::path path = scratch().write("in" + extension, bytes);
   if (extension == ".map") return accepted([&] { read_map(path); });
+  if (extension == ".svg" || extension == ".ndjson") return accepted([&] { use_drawing(path); });
   if (extension == ".prm") return accepted([&] { use_tool(path); });
   if (extension == ".json") {
-    const std::array results{accepted([&] { use_tool(path); }), accepted([&] { use_scene(path); })};
-    return results[0] || results[1];
+    return any({accepted([&] { use_tool(path); }), accepted([&] { use_scene(path); }),
+                accepted([&] { use_drawing(path); }), accepted([&] { read_kit(path); })});
   }
   if (extension == ".mtl") {
     const auto mesh =
@@ -72,10 +82,10 @@ bool exercise(const std::string& extension, std::string_view bytes) {
   if (extension == ".npy" && accepted([&] { read_matching(path); })) return true;
   if (io::find_format(path) != nullptr) return accepted([&] { use_mesh(path); });
   const Mesh mesh{.positions = std::vector<Vec3>(7)};
-  const std::array results{accepted([&] { read_markers(path, mesh, mesh); }),
-                           accepted([&] { std::ignore = read_handles(path, mesh).sample(0, 3); }),
-                           accepted([&] { read_weights(path, mesh, WeightChannel::kRigidity); })};
-  return std::find(results.begin(), results.end(), true) != results.end();
+  return any({accepted([&] { read_markers(path, mesh, mesh); }),
+              accepted([&] { std::ignore = read_handles(path, mesh).sample(0, 3); }),
+              accepted([&] { read_weights(path, mesh, WeightChannel::kRigidity); }),
+              accepted([&] { read_drawing(path); })});
 }
 
 }  // namespace pliant::test

@@ -1,0 +1,122 @@
+// Point lists, and Quick, Draw! files.
+
+#include "io/input_file.hpp"
+#include "io/json.hpp"
+#include "io/svg/svg.hpp"
+#include "io/table.hpp"
+#include "pliant/creature.hpp"
+
+namespace pliant {
+namespace {
+
+using io::JsonView;
+using Line = Drawing::Line;
+using Path = std::filesystem::path;
+
+/// Far more than a drawing within the limits needs.
+constexpr std::size_t kMostBytes = std::size_t{64} << 20U;
+
+Drawing from_table(const Path& path) {
+  const io::Table table(io::read_text(path), path.string(), io::Table::Columns::kSeveral);
+  const std::optional<std::size_t> stroke = table.column({"stroke"});
+  const std::size_t x = table.column({"x"}).value_or(stroke == 0 ? 1 : 0);
+  const std::size_t y = table.column({"y"}).value_or(x + 1);
+  Drawing drawing{path.string()};
+  double current = 0;
+  for (const io::Table::Row& row : table.rows()) {
+    const double number = stroke ? table.number(row, *stroke, "stroke") : 0;
+    if (std::exchange(current, number) != number || drawing.strokes.empty()) drawing.strokes.emplace_back();
+    drawing.strokes.back().push_back({table.number(row, x, "x"), table.number(row, y, "y"), 0});
+  }
+  return drawing;
+}
+
+/// Each stroke is a list of x and a list of y, which runs down; the raw files add times.
+std::vector<Line> quick_draw_strokes(const JsonView& json) {
+  std::vector<Line> strokes;
+  std::ignore = json["drawing"];
+  for (const JsonView& stroke : json.list("drawing")) {
+    const std::vector<double> x = stroke.at(0).numbers();
+    const std::vector<double> y = stroke.at(1).numbers(x.size());
+    Line& line = strokes.emplace_back(x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) line[i] = {x[i], -y[i], 0};
+  }
+  return strokes;
+}
+
+Line line_of(const JsonView& list) {
+  Line line(list.size());
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const JsonView p = list.at(i);
+    line[i] = p.raw().is_object() ? Vec3{p["x"].number(), p["y"].number(), 0}
+                                  : Vec3{p.at(0).number(), p.at(1).number(), 0};
+    if (p.raw().is_array() && p.size() > 3) p.error("a point is [x, y], but this has {} numbers", p.size());
+  }
+  return line;
+}
+
+Drawing from_json(const Path& path) {
+  const io::Json document = io::read_json(path);
+  JsonView json(document, path.string());
+  if (json.has("drawing")) return {path.string(), quick_draw_strokes(json)};
+  if (json.raw().is_object()) {
+    json.allow_only({"version", "points", "strokes"});
+    if (json.has("version")) json.require_version();
+    if (json.has("points") && json.has("strokes")) json.error(R"(give "points" or "strokes", not both)");
+    json = json[json.has("strokes") ? "strokes" : "points"];
+  }
+  const bool several =
+      json.size() > 0 && json.raw()[0].is_array() && (json.raw()[0].empty() || !json.raw()[0][0].is_number());
+  Drawing drawing{path.string()};
+  for (std::size_t s = 0; s < (several ? json.size() : 1); ++s) {
+    drawing.strokes.push_back(line_of(several ? json.at(s) : json));
+  }
+  return drawing;
+}
+
+/// Only the lines that are wanted are parsed. Returns how many drawings it passed.
+std::size_t read_lines(const Path& path, std::size_t first, std::size_t most,
+                       std::vector<Drawing>& drawings) {
+  const std::string text = io::read_text(path);
+  io::Lines lines(text, path.string());
+  std::size_t index = 0;
+  for (std::string_view line; drawings.size() < most && lines.next(line);) {
+    if (line.empty() || index++ < first) continue;
+    const std::string place = fmt::format("{}:{}", path.string(), lines.number());
+    const io::Json json = io::parse_json(line, place);
+    drawings.push_back(
+        {fmt::format("{} (drawing {})", path.string(), index - 1), quick_draw_strokes({json, place})});
+  }
+  return index;
+}
+
+}  // namespace
+
+std::vector<Drawing> read_drawings(const Path& path, std::size_t first, std::size_t most) {
+  const std::string extension = io::extension_of(path);
+  std::vector<Drawing> drawings;
+  std::size_t count = 1;
+  if (most == 0) return drawings;
+  if (extension == ".ndjson" || extension == ".jsonl") {
+    count = read_lines(path, first, most, drawings);
+  } else if (extension != ".svg" && extension != ".json" && extension != ".csv" && extension != ".tsv" &&
+             extension != ".txt") {
+    fail("{}: a drawing is .svg, .ndjson, or points in .csv, .txt or .json", path.string());
+  } else if (io::InputFile(path).size() > kMostBytes) {
+    fail("{}: the file is past the limit of {} MiB for a drawing", path.string(), kMostBytes >> 20U);
+  } else if (first == 0) {
+    drawings.push_back(extension == ".svg"    ? io::svg::read_drawing(path)
+                       : extension == ".json" ? from_json(path)
+                                              : from_table(path));
+  }
+  if (drawings.empty()) {
+    fail("{}: there is no drawing {}: it has {}, counted from 0", path.string(), first, count);
+  }
+  return drawings;
+}
+
+Drawing read_drawing(const Path& path, std::size_t index) {
+  return std::move(read_drawings(path, index, 1)[0]);
+}
+
+}  // namespace pliant

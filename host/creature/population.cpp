@@ -1,0 +1,296 @@
+// Keeps a population's flat tables in step with its members, and with the backend.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/backend.hpp"
+#include "core/fail.hpp"
+#include "creature/anatomy.hpp"
+
+namespace pliant {
+namespace {
+
+using creature::Anatomy;
+
+void check_range(std::string_view what, double value, double least, double most) {
+  if (!(value >= least && value <= most)) {
+    fail("a creature's {} is {}; it must lie between {:g} and {:g}", what, value, least, most);
+  }
+}
+
+void check_place(const Vec3& p) {
+  if (!(dot(p, p) < 1e30)) fail("a creature's position or target is NaN, or past the limit of 1e15");
+}
+
+Mat3 matrix_of(const kernels::Turn& turn) {
+  return rotation_about(turn.v, 2 * std::atan2(norm(turn.v), turn.w));
+}
+
+}  // namespace
+
+class Population::State {
+ public:
+  explicit State(const Execution& execution) : device_(execution), engine_(device_.creature_engine(lake_)) {}
+
+  struct Entry {
+    Id id;
+    /// Null once it is removed, until the tables are next compiled.
+    std::shared_ptr<const Anatomy> anatomy;
+    std::vector<Vec3> path{};
+  };
+
+  [[nodiscard]] Backend backend() const { return device_.backend(); }
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] std::size_t size() const { return entries_.size() - removed_; }
+  [[nodiscard]] std::size_t vertex_count() const { return lake_.vertex_count; }
+
+  Id add(const std::shared_ptr<const Anatomy>& anatomy, const Swimmer& swimmer) {
+    if (size() == kMaxCreatures) fail("the population is at its limit of {} creatures", kMaxCreatures);
+    check_place(swimmer.position);
+    check_range("turn", swimmer.turn, -1e6, 1e6);
+    check_range("size", swimmer.size, 1e-6, 1e9);
+    check_range("speed", swimmer.speed, 0, kFastest);
+    check_range("blend", swimmer.blend, 0, 1);
+    check_range("part motion", swimmer.part_motion, 0, 10);
+    check_range("phase", swimmer.phase, 0, 1);
+    edit();
+    const std::vector<Vec3>& joints = anatomy->skeleton.joints;
+    const kernels::Turn turn{{0, std::sin(swimmer.turn / 2), 0}, std::cos(swimmer.turn / 2)};
+    const Mat3 matrix = matrix_of(turn);
+    lake_.members.push_back({lake_.states.size(), 0, 0, swimmer.size, static_cast<float>(swimmer.blend),
+                             static_cast<float>(swimmer.part_motion * (1 - swimmer.blend))});
+    lake_.orders.push_back({.speed = static_cast<float>(swimmer.speed)});
+    lake_.roots.push_back({.position = swimmer.position + swimmer.size * (matrix * joints[0]),
+                           .heading = turn,
+                           .clock = swimmer.phase});
+    for (const Vec3& joint : joints) {
+      lake_.states.push_back({.position = matrix * (joint - joints[0]), .turn = turn});
+    }
+    lake_.vertex_count += anatomy->vertex_count;
+    return entries_.emplace_back(Entry{next_id_++, anatomy}).id;
+  }
+
+  void remove(Id id) {
+    Entry& entry = entries_[index_of(id)];
+    edit();
+    lake_.vertex_count -= std::exchange(entry.anatomy, nullptr)->vertex_count;
+    ++removed_;
+  }
+
+  void set_path(Id id, std::span<const Vec3> points, bool loop) {
+    const std::size_t m = index_of(id);
+    std::for_each(points.begin(), points.end(), check_place);
+    entries_[m].path.assign(points.begin(), points.end());
+    lake_.orders[m].loop = loop;
+    ++lake_.orders[m].serial;
+    new_orders_ = true;
+  }
+
+  void set_speed(Id id, double speed) {
+    check_range("speed", speed, 0, kFastest);
+    lake_.orders[index_of(id)].speed = static_cast<float>(speed);
+    new_orders_ = true;
+  }
+
+  void advance(double seconds) {
+    if (!(seconds >= 0 && seconds <= 1e6)) {
+      fail("a population advances by 0 to 1e6 seconds at a time, not {}", seconds);
+    }
+    send();
+    // Whole steps, however the time is cut up; a frame that falls on a step reaches it despite rounding.
+    const double due = owed_ + seconds * kCreatureStepsPerSecond;
+    const double steps = std::floor(due + 1e-6);
+    owed_ = std::abs(due - steps) < 1e-6 ? 0 : due - steps;
+    if (steps == 0 || entries_.empty()) return;
+    engine_->step(static_cast<int>(steps));
+    fetched_ = false;
+  }
+
+  Mesh mesh() {
+    fetch();
+    Mesh all{.name = "the population"};
+    for (std::size_t m = 0; m < entries_.size(); ++m) {
+      if (!entries_[m].anatomy) continue;
+      const Affine placement =
+          Affine{lake_.members[m].size * matrix_of(lake_.roots[m].heading), lake_.roots[m].position} *
+          Affine{{}, -entries_[m].anatomy->skeleton.joints[0]};
+      append_at_rest(all, *entries_[m].anatomy, placement,
+                     size() > 1 ? fmt::format("creature_{}", entries_[m].id) : "");
+    }
+    return all;
+  }
+
+  std::vector<Vec3> joints(Id id) {
+    const std::size_t m = index_of(id);
+    fetch();
+    std::vector<Vec3> places(entries_[m].anatomy->skeleton.joints.size());
+    for (std::size_t k = 0; k < places.size(); ++k) {
+      places[k] = lake_.roots[m].position +
+                  lake_.members[m].size * lake_.states[lake_.members[m].first_joint + k].position;
+    }
+    return places;
+  }
+
+  void read(kernels::PointsOut positions, std::size_t floats) {
+    if (ready_for(floats)) engine_->deform(lead(), positions);
+  }
+
+  void read_on_device(DeviceFrames<float> positions, CudaStream stream) {
+    if (backend() != Backend::kCuda) {
+      fail<BackendUnavailable>("device buffers need a population on the cuda backend");
+    }
+    if (ready_for(3 * positions.frame_count * positions.vertex_count)) {
+      engine_->deform_on_device(lead(), positions.data, stream);
+    }
+  }
+
+ private:
+  static constexpr double kFastest = 20;
+
+  [[nodiscard]] double lead() const { return owed_ / kCreatureStepsPerSecond; }
+
+  /// False if there is nothing to write.
+  bool ready_for(std::size_t floats) {
+    if (floats != 3 * vertex_count()) {
+      fail("the population has {}, but there is room for {} coordinates", counted_vertices(vertex_count()),
+           floats);
+    }
+    send();
+    return floats > 0;
+  }
+
+  [[nodiscard]] std::size_t index_of(Id id) const {
+    const auto found = std::partition_point(entries_.begin(), entries_.end(),
+                                            [&](const Entry& entry) { return entry.id < id; });
+    if (found == entries_.end() || found->id != id || !found->anatomy) {
+      fail("the population has no creature {}", id);
+    }
+    return static_cast<std::size_t>(found - entries_.begin());
+  }
+
+  void fetch() {
+    if (!fetched_) engine_->fetch_states();
+    fetched_ = true;
+  }
+
+  void edit() {
+    fetch();
+    new_members_ = true;
+  }
+
+  /// Lays the tables out afresh, without the members that were removed. Members share their species, and
+  /// species their kits.
+  void compile() {
+    kernels::Lake next;
+    std::map<const void*, Index> known;
+    for (std::size_t m = 0; m < entries_.size(); ++m) {
+      const Anatomy* const anatomy = entries_[m].anatomy.get();
+      if (anatomy == nullptr) continue;
+      if (known.try_emplace(anatomy->kit.get(), static_cast<Index>(next.parts.size())).second) {
+        add_kit(*anatomy->kit, next);
+      }
+      if (known.try_emplace(anatomy, static_cast<Index>(next.species.size())).second) {
+        add_species(*anatomy, known[anatomy->kit.get()], next);
+      }
+      const kernels::Member& old = lake_.members[m];
+      next.members.push_back(
+          {next.states.size(), next.vertex_count, known[anatomy], old.size, old.blend, old.part_motion});
+      next.orders.push_back(lake_.orders[m]);
+      next.roots.push_back(lake_.roots[m]);
+      std::copy_n(&lake_.states[old.first_joint], anatomy->skeleton.joints.size(),
+                  std::back_inserter(next.states));
+      next.vertex_count += anatomy->vertex_count;
+    }
+    lake_ = std::move(next);
+    std::erase_if(entries_, [](const Entry& entry) { return !entry.anatomy; });
+    removed_ = 0;
+  }
+
+  static void add_kit(const creature::FittedKit& kit, kernels::Lake& lake) {
+    for (const kernels::PartTable& table : kit.tables) {
+      lake.parts.emplace_back(table).first += lake.part_points.size();
+    }
+    lake.part_points.insert(lake.part_points.end(), kit.points.begin(), kit.points.end());
+  }
+
+  static void add_species(const Anatomy& anatomy, Index first_part, kernels::Lake& lake) {
+    const creature::Skeleton& skeleton = anatomy.skeleton;
+    const auto size = [](const auto& values) { return static_cast<Index>(values.size()); };
+    lake.species.push_back({size(lake.joints), size(skeleton.joints), size(lake.spaces), size(anatomy.spaces),
+                            anatomy.vertex_count, kernels::fast::narrowed(skeleton.forward),
+                            skeleton.forward.x < 0 ? -1.0F : 1.0F});
+    for (std::size_t k = 0; k < skeleton.joints.size(); ++k) {
+      lake.joints.push_back(
+          {kernels::fast::narrowed(skeleton.joints[k] - skeleton.joints[skeleton.parents[k]]),
+           skeleton.parents[k]});
+    }
+    for (const kernels::Space& space : anatomy.spaces) lake.spaces.emplace_back(space).part += first_part;
+  }
+
+  void send() {
+    if (!new_members_ && !new_orders_) return;
+    if (new_members_) compile();
+    lake_.path_points.clear();
+    for (std::size_t m = 0; m < entries_.size(); ++m) {
+      lake_.orders[m].first_point = lake_.path_points.size();
+      lake_.orders[m].point_count = static_cast<Index>(entries_[m].path.size());
+      lake_.path_points.insert(lake_.path_points.end(), entries_[m].path.begin(), entries_[m].path.end());
+    }
+    new_members_ ? engine_->send_all() : engine_->send_orders();
+    new_members_ = new_orders_ = false;
+  }
+
+  Device device_;
+  kernels::Lake lake_;
+  std::unique_ptr<kernels::CreatureEngine> engine_;
+  /// As the lake's members, and so in the order of their ids.
+  std::vector<Entry> entries_;
+  std::size_t removed_ = 0;
+  Id next_id_ = 0;
+  /// The part of a step that has passed and is not yet taken.
+  double owed_ = 0;
+  bool fetched_ = true;
+  bool new_members_ = true;
+  bool new_orders_ = false;
+};
+
+Population::Population(const Execution& execution) : state_(std::make_unique<State>(execution)) {}
+Population::Population(Population&&) noexcept = default;
+Population& Population::operator=(Population&&) noexcept = default;
+Population::~Population() = default;
+
+Backend Population::backend() const { return state_->backend(); }
+std::size_t Population::size() const { return state_->size(); }
+std::size_t Population::vertex_count() const { return state_->vertex_count(); }
+
+std::vector<Population::Id> Population::ids() const {
+  std::vector<Id> all;
+  for (const State::Entry& entry : state_->entries()) {
+    if (entry.anatomy) all.push_back(entry.id);
+  }
+  return all;
+}
+
+Population::Id Population::add(const Creature& creature, const Swimmer& swimmer) {
+  return state_->add(creature.anatomy_, swimmer);
+}
+void Population::remove(Id id) { state_->remove(id); }
+void Population::set_path(Id id, std::span<const Vec3> points, bool loop) {
+  state_->set_path(id, points, loop);
+}
+void Population::set_speed(Id id, double speed) { state_->set_speed(id, speed); }
+void Population::advance(double seconds) { state_->advance(seconds); }
+Mesh Population::mesh() { return state_->mesh(); }
+std::vector<Vec3> Population::joints(Id id) { return state_->joints(id); }
+void Population::read(std::span<Vec3> positions) {
+  state_->read({.wide = positions.data()}, 3 * positions.size());
+}
+void Population::read(std::span<float> positions) {
+  state_->read({.narrow = positions.data()}, positions.size());
+}
+void Population::read(DeviceFrames<float> positions, CudaStream stream) {
+  state_->read_on_device(positions, stream);
+}
+
+}  // namespace pliant

@@ -1,0 +1,151 @@
+// Creatures on CUDA: one launch steps every skeleton, and one deforms every part. The states stay on the
+// device.
+
+#include <algorithm>
+
+#include "cuda/math.cuh"
+#include "cuda/parcel.hpp"
+#include "shared/lake_view.hpp"
+
+namespace pliant::kernels::cuda {
+namespace {
+
+#include "shared/creature_math.inl"
+
+constexpr unsigned kCreatureThreads = 4 * kWarp;
+
+__global__ void __launch_bounds__(kBlock) step_skeletons(fast::LakeView lake, std::size_t count, int steps) {
+  if (flat_thread() < count) step_creature(lake, flat_thread(), steps);
+}
+
+/// A block for each creature, a warp for each of its spaces in turn, and a lane for each vertex. `positions`
+/// starts at the first creature's.
+__global__ void __launch_bounds__(kCreatureThreads)
+    deform_parts(fast::LakeView lake, std::size_t first, double lead, PointsOut positions) {
+  const Member member = lake.members[first + blockIdx.x];
+  const Species species = lake.species[member.species];
+  const RootState& root = lake.roots[first + blockIdx.x];
+  const Vec3 head = root.position + lead * member.size * root.velocity;
+  const std::size_t first_vertex = member.first_vertex - lake.members[first].first_vertex;
+  for (Index s = threadIdx.x / kWarp; s < species.space_count; s += kCreatureThreads / kWarp) {
+    const Space space = lake.spaces[species.first_space + s];
+    const PartTable table = lake.parts[space.part];
+    const PartPose part(lake, table, root.clock, member.part_motion);
+    const PosedPlane near = pose_plane<float>(space.planes[0], lake.states + member.first_joint, lead);
+    const PosedPlane far = pose_plane<float>(space.planes[1], lake.states + member.first_joint, lead);
+    for (Index v = threadIdx.x % kWarp; v < table.count; v += kWarp) {
+      const Point local = place_point(near, far, part, v, [](const float* from) { return *from; });
+      positions.set(first_vertex + space.first_vertex + v, head + member.size * to_wide(local));
+    }
+  }
+}
+
+class Engine final : public CreatureEngine {
+ public:
+  Engine(const Execution& execution, Lake& lake)
+      : device_(execution.device), batch_bytes_(batch_bytes(execution)), lake_(lake) {}
+
+  void send_all() override {
+    const DeviceScope scope(device_);
+    if (!stream_) stream_ = std::make_unique<Stream>();
+    stream_->wait();
+    tables_.clear();
+    roots_ = DeviceArray(lake_.roots);
+    states_ = DeviceArray(lake_.states);
+    view_ = {tables_.add(lake_.parts),
+             tables_.add(lake_.part_points),
+             tables_.add(lake_.species),
+             tables_.add(lake_.joints),
+             tables_.add(lake_.spaces),
+             tables_.add(lake_.members),
+             nullptr,
+             nullptr,
+             roots_.span().data(),
+             states_.span().data()};
+    tables_.upload(*stream_);
+    send_orders();
+  }
+
+  void send_orders() override {
+    const DeviceScope scope(device_);
+    stream_->wait();
+    orders_.clear();
+    view_.orders = orders_.add(lake_.orders);
+    view_.path_points = orders_.add(lake_.path_points);
+    orders_.upload(*stream_);
+  }
+
+  void fetch_states() override {
+    const DeviceScope scope(device_);
+    stream_->wait();
+    download_bytes(lake_.roots.data(), view_.roots, roots_.size() * sizeof(RootState));
+    download_bytes(lake_.states.data(), view_.states, states_.size() * sizeof(JointState));
+  }
+
+  void step(int steps) override {
+    const DeviceScope scope(device_);
+    launch_flat(step_skeletons, lake_.members.size(), *stream_, view_, lake_.members.size(), steps);
+  }
+
+  void deform(double lead, PointsOut positions) override {
+    const DeviceScope scope(device_);
+    positions.wide != nullptr ? deform_to_host(lead, positions.wide, 1)
+                              : deform_to_host(lead, positions.narrow, 3);
+  }
+
+  void deform_on_device(double lead, float* positions, CudaStream producer) override {
+    const DeviceScope scope(device_);
+    check_on_device(positions);
+    stream_->follow(producer);
+    queue(0, lake_.members.size(), lead, positions);
+    stream_->wait();
+  }
+
+ private:
+  static PointsOut as_points(Vec3* wide) { return {.wide = wide}; }
+  static PointsOut as_points(float* narrow) { return {.narrow = narrow}; }
+
+  template <class T>
+  void queue(std::size_t first, std::size_t end, double lead, T* positions) {
+    launch(deform_parts, static_cast<unsigned>(end - first), kCreatureThreads, 0, *stream_, view_, first,
+           lead, as_points(positions));
+  }
+
+  /// `width` is the elements in a vertex.
+  template <class T>
+  void deform_to_host(double lead, T* positions, std::size_t width) {
+    const std::vector<Member>& members = lake_.members;
+    const auto start_of = [&](std::size_t m) {
+      return width * (m < members.size() ? members[m].first_vertex : lake_.vertex_count);
+    };
+    for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
+      while (++end < members.size() && (start_of(end + 1) - start_of(first)) * sizeof(T) <= batch_bytes_) {
+      }
+      results_.clear();
+      const Parcel::Slot<T> slot = results_.take<T>(start_of(end) - start_of(first));
+      queue(first, end, lead, slot.device);
+      results_.download(*stream_);
+      stream_->wait();
+      std::copy(slot.host.begin(), slot.host.end(), positions + start_of(first));
+    }
+  }
+
+  int device_;
+  std::size_t batch_bytes_;
+  Lake& lake_;
+  std::unique_ptr<Stream> stream_;
+  Parcel tables_;
+  Parcel orders_;
+  Parcel results_;
+  DeviceArray<RootState> roots_;
+  DeviceArray<JointState> states_;
+  fast::LakeView view_{};
+};
+
+}  // namespace
+
+std::unique_ptr<CreatureEngine> creature_engine(const Execution& execution, Lake& lake) {
+  return std::make_unique<Engine>(execution, lake);
+}
+
+}  // namespace pliant::kernels::cuda
