@@ -41,7 +41,7 @@ endfunction()
 pliant_sources(PLIANT_FILE_SOURCES host/io/*.cpp host/io/*/*.cpp host/*/*_file.cpp host/rigidity/handles.cpp)
 list(REMOVE_DUPLICATES PLIANT_FILE_SOURCES)
 pliant_sources(PLIANT_CORE_SOURCES host/core/*.cpp host/mesh/*.cpp host/preview/*.cpp host/rigidity/*.cpp
-               host/lattice/*.cpp host/scene/*.cpp host/morph/*.cpp host/creature/*.cpp
+               host/lattice/*.cpp host/scene/*.cpp host/morph/*.cpp host/creature/*.cpp host/states/*.cpp
                kernels/cpu/*.cpp kernels/reference/*.cpp kernels/shared/*.cpp)
 list(REMOVE_ITEM PLIANT_CORE_SOURCES ${PLIANT_FILE_SOURCES})
 pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/runtime.cpp kernels/cuda/parcel.cpp kernels/cuda/cusparse.cpp)

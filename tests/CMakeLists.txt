@@ -23,7 +23,7 @@ if(PLIANT_HAS_CUDA)
 endif()
 
 pliant_sources(solve_sources tests/core/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
-               tests/morph/*.cpp tests/creature/*.cpp)
+               tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp)
 add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy)
 
 # Every test of the file layer runs on readers and writers built with sanitizers.

@@ -18,7 +18,7 @@ double fastest(int repeats, const std::function<void()>& work) {
 
 std::vector<BenchJob> all_jobs() {
   std::vector<BenchJob> all;
-  for (const auto list : {rigidity_jobs, lattice_jobs, morph_jobs, creature_jobs}) {
+  for (const auto list : {rigidity_jobs, lattice_jobs, morph_jobs, creature_jobs, state_jobs}) {
     for (BenchJob& job : list()) all.push_back(std::move(job));
   }
   return all;

@@ -18,6 +18,8 @@ struct BenchSettings {
   int local_iterations = 4;
   int repeats = 3;
   std::size_t creatures = 2000;
+  std::size_t states = 2000;
+  std::size_t agents = 1'000'000;
 };
 
 struct Timing {
@@ -48,6 +50,7 @@ std::vector<BenchJob> rigidity_jobs();
 std::vector<BenchJob> lattice_jobs();
 std::vector<BenchJob> morph_jobs();
 std::vector<BenchJob> creature_jobs();
+std::vector<BenchJob> state_jobs();
 std::vector<BenchJob> all_jobs();
 
 }  // namespace pliant::checks

@@ -66,7 +66,7 @@ std::vector<Vec3> DevicePoints::read() const {
 
 std::vector<Check> all_checks() {
   std::vector<Check> all;
-  for (const auto list : {rigidity_checks, lattice_checks, morph_checks, creature_checks}) {
+  for (const auto list : {rigidity_checks, lattice_checks, morph_checks, creature_checks, state_checks}) {
     for (Check& check : list()) all.push_back(std::move(check));
   }
   return all;

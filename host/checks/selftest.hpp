@@ -55,6 +55,7 @@ std::vector<Check> rigidity_checks();
 std::vector<Check> lattice_checks();
 std::vector<Check> morph_checks();
 std::vector<Check> creature_checks();
+std::vector<Check> state_checks();
 /// Between them they run every kernel, on generated inputs of awkward sizes.
 std::vector<Check> all_checks();
 

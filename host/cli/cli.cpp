@@ -84,6 +84,7 @@ class Grammar {
     add_lattice_commands();
     add_morph_command();
     add_creature_command();
+    add_state_commands();
     add_file_commands();
     add_machine_commands();
   }
@@ -339,8 +340,35 @@ class Grammar {
     app.add_option("--target", creature_.target, "Swim to this point, and stop")->expected(3)->type_name("X");
     add_file(app, "--path", creature_.path, "Swim along these points")->excludes("--target");
     app.add_flag("--loop", creature_.loop, "Go round the path for ever")->needs("--path");
+    CLI::Option* const script =
+        add_file(app, "--script", creature_.script, "The goals or inputs for --graph");
+    script->needs(add_file(app, "--graph", creature_.graph, "A state graph whose states set the speed")
+                      ->needs(script)
+                      ->excludes("--speed"));
     add_file(app, "--construction", creature_.construction,
              "Also draw the outline, triangles, ribs and spine, as .png");
+  }
+
+  void add_state_commands() {
+    CLI::App& route = add_command("route", "Print the states on the way through some goals, or check a graph",
+                                  [this](Context& context) { run_route(states_, context); });
+    add_file(route, "graph", states_.graph, "The state graph")->required();
+    route.add_option("states", states_.states, "The start, and then each goal")->type_name("STATE");
+    route.add_flag("--check", states_.check, "List unreachable states and dead ends");
+    route.add_option("--accepts", states_.inputs, "Say whether these inputs can end in an accepting state")
+        ->type_name("INPUT");
+    add_file(route, "--dot", states_.output, "Write the graph for Graphviz");
+
+    CLI::App& play = add_command("play", "Bake a graph's clips, following a script or a list of words",
+                                 [this](Context& context) { run_play(states_, context); });
+    add_file(play, "graph", states_.graph, "The state graph")->required();
+    play.add_option("words", states_.states, "States to go to and play once, in turn")->type_name("STATE");
+    add_file(play, "--script", states_.script, "Timed goals and inputs")->excludes("words");
+    play.add_option("--start", states_.start, "The first state (the graph's initial one)")
+        ->type_name("STATE");
+    add_number<std::uint32_t>(play, "--seed", states_.seed, "Pick at random among an input's next states", 0,
+                              ~std::uint32_t{0});
+    add_file(play, "-o,--output", states_.output, "The result")->required();
   }
 
   CLI::App& add_file_command(const std::string& name, const std::string& help,
@@ -404,6 +432,9 @@ class Grammar {
                     kMaxLocalIterations);
     add_number<std::size_t>(bench, "--creatures", bench_.settings.creatures, "In the lake (2000)", 1,
                             kMaxCreatures);
+    add_number<std::size_t>(bench, "--states", bench_.settings.states, "In the graph (2000)", 2, kMaxStates);
+    add_number<std::size_t>(bench, "--agents", bench_.settings.agents, "In the crowd (1000000)", 1,
+                            kMaxAgents);
     add_number<int>(bench, "--repeats", bench_.settings.repeats,
                     "Timed runs, of which the fastest counts (3)", 1, 1000);
   }
@@ -418,6 +449,7 @@ class Grammar {
   AnimateArguments animate_;
   MorphArguments morph_;
   CreatureArguments creature_;
+  StateArguments states_;
   FileArguments files_;
   ExampleArguments example_;
   BenchArguments bench_;

@@ -12,6 +12,7 @@
 #include "pliant/lattice.hpp"
 #include "pliant/preview.hpp"
 #include "pliant/rigidity.hpp"
+#include "pliant/states.hpp"
 
 // Each command's arguments, as parsed, and the function that carries it out.
 
@@ -128,8 +129,24 @@ struct CreatureArguments {
   std::vector<double> target;
   std::string path;
   bool loop = false;
+  std::string graph;
+  std::string script;
 };
 void run_creature(const CreatureArguments& arguments, Context& context);
+
+/// For `route` and `play`.
+struct StateArguments {
+  std::string graph;
+  Strings states;
+  std::string output;
+  Strings inputs;
+  bool check = false;
+  std::string script;
+  std::string start;
+  std::optional<std::uint32_t> seed;
+};
+void run_route(const StateArguments& arguments, Context& context);
+void run_play(const StateArguments& arguments, Context& context);
 
 /// For `convert`, `info` and `preview`.
 struct FileArguments {

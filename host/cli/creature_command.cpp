@@ -27,17 +27,26 @@ std::vector<Vec3> read_path(const std::string& file) {
   return points;
 }
 
+void drive(Population& population, double speed) {
+  for (const Population::Id id : population.ids()) population.set_speed(id, speed);
+}
+
 }  // namespace
 
 void run_creature(const CreatureArguments& arguments, Context& context) {
   io::output_format(arguments.output);
   std::vector<std::filesystem::path> kit_files;
-  const bool built_in = arguments.kit == "reef" || arguments.kit == "dragon";
-  const Kit kit(built_in ? built_in_parts(arguments.kit == "reef" ? BuiltInKit::kReef : BuiltInKit::kDragon)
+  const std::string kit_name = io::lower_case(arguments.kit);
+  const bool built_in = kit_name == "reef" || kit_name == "dragon";
+  if (std::error_code error; !built_in && !std::filesystem::exists(arguments.kit, error)) {
+    fail("--kit {}: this is neither reef, dragon, nor a file that exists", arguments.kit);
+  }
+  const Kit kit(built_in ? built_in_parts(kit_name == "reef" ? BuiltInKit::kReef : BuiltInKit::kDragon)
                          : read_kit(arguments.kit, &kit_files));
   context.note(kit.notes());
   Strings inputs(kit_files.begin(), kit_files.end());
-  inputs.insert(inputs.end(), {arguments.drawing, arguments.path, built_in ? "" : arguments.kit});
+  inputs.insert(inputs.end(), {arguments.drawing, arguments.path, arguments.graph, arguments.script,
+                               built_in ? "" : arguments.kit});
   context.protect(inputs, arguments.construction.empty() ? Strings{arguments.output}
                                                          : Strings{arguments.output, arguments.construction});
   if (!arguments.construction.empty() && io::extension_of(arguments.construction) != ".png") {
@@ -69,6 +78,12 @@ void run_creature(const CreatureArguments& arguments, Context& context) {
     population.set_path(id, path, arguments.loop);
   }
 
+  std::unique_ptr<Player> driver;
+  if (!arguments.graph.empty()) {
+    driver = std::make_unique<Player>(StateGraph(read_graph(arguments.graph), context.execution()),
+                                      read_script(arguments.script), context.execution());
+  }
+
   const Mesh mesh = population.mesh();
   context.note(mesh.notes);
   const WriteOptions options = context.write_options();
@@ -79,6 +94,7 @@ void run_creature(const CreatureArguments& arguments, Context& context) {
     // A still is the rest pose, without its parts' own animation.
     if (arguments.frames > 1) population.read(frame);
     writer.write(frame);
+    if (driver) drive(population, driver->seek(static_cast<double>(f) / options.fps).speed(0));
     population.advance(1 / options.fps);
   }
   if (!arguments.construction.empty()) creature->write_construction(arguments.construction);

@@ -7,10 +7,25 @@
 #include "core/progress.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
+#include "mesh/triangulate.hpp"
 #include "morph/plan.hpp"
 
 namespace pliant::cli {
 namespace {
+
+bool has_concave_facet(const Mesh& mesh) {
+  for (std::size_t f = 0; f < mesh.face_count(); ++f) {
+    const std::span<const Index> face = mesh.face(f);
+    const auto at = [&](std::size_t c) { return mesh.positions[face[c % face.size()]]; };
+    const Vec3 normal = polygon_normal(mesh.positions, face);
+    for (std::size_t c = 0; c < face.size(); ++c) {
+      if (dot(cross(at(c + 1) - at(c), at(c + 2) - at(c + 1)), normal) < -1e-4 * dot(normal, normal)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
 
 void check(const MorphArguments& arguments, Context& context) {
   const std::size_t pairs = arguments.meshes.size() / 2;
@@ -92,6 +107,13 @@ void run_morph(const MorphArguments& arguments, Context& context) {
             : Morph::surface(a, b, markers.empty() ? std::vector<Marker>() : read_markers(markers, a, b));
     context.note(a.notes);
     context.note(morph.notes());
+    if (!arguments.surface && io::extension_of(arguments.outputs[p]) == ".glb" && has_concave_facet(b)) {
+      context.note(
+          {fmt::format("{}: a GLB's triangles are fixed in its first frame, and may spill out of the concave "
+                       "facets of {}; "
+                       "a sequence such as name.%04d.obj is exact",
+                       arguments.outputs[p], b.name)});
+    }
     AnimationWriter writer(arguments.outputs[p], morph.mesh(), arguments.frames, context.write_options());
     MorphWorkspace workspace(morph, context.execution());
     Animation chunk;

@@ -105,4 +105,13 @@ std::unique_ptr<kernels::CreatureEngine> Device::creature_engine(kernels::Lake& 
               kernels::cuda::creature_engine, lake);
 }
 
+kernels::Routes Device::find_routes(const kernels::WeightedGraph& graph) const {
+  return pick(kernels::reference::find_routes, kernels::cpu::find_routes, kernels::cuda::find_routes, graph);
+}
+
+std::unique_ptr<kernels::CrowdEngine> Device::crowd_engine(const kernels::CrowdTables& tables) const {
+  return pick(kernels::reference::crowd_engine, kernels::cpu::crowd_engine, kernels::cuda::crowd_engine,
+              tables);
+}
+
 }  // namespace pliant

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "creatures.hpp"
+#include "crowd.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
 #include "pliant/backend.hpp"
@@ -31,6 +32,8 @@ class Device {
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::MatchEngine> match_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::CreatureEngine> creature_engine(kernels::Lake& lake) const;
+  [[nodiscard]] kernels::Routes find_routes(const kernels::WeightedGraph& graph) const;
+  [[nodiscard]] std::unique_ptr<kernels::CrowdEngine> crowd_engine(const kernels::CrowdTables& tables) const;
 
  private:
   template <class Engine, class... Args>

@@ -1,5 +1,8 @@
 // Point lists, and Quick, Draw! files.
 
+#include <algorithm>
+#include <utility>
+
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/svg/svg.hpp"
@@ -21,6 +24,15 @@ Drawing from_table(const Path& path) {
   const std::optional<std::size_t> stroke = table.column({"stroke"});
   const std::size_t x = table.column({"x"}).value_or(stroke == 0 ? 1 : 0);
   const std::size_t y = table.column({"y"}).value_or(x + 1);
+  const std::vector<io::Table::Row>& rows = table.rows();
+  const auto skips = [&](const io::Table::Row& a, const io::Table::Row& b) {
+    return table.number(b, 0, "x") != table.number(a, 0, "x") + 1;
+  };
+  if (!stroke && !table.column({"x"}) && io::Table::number_count(rows[0]) > 2 &&
+      std::adjacent_find(rows.begin(), rows.end(), skips) == rows.end()) {
+    fail("{}: the first column seems to number the rows; name the columns in a header such as index,x,y",
+         path.string());
+  }
   Drawing drawing{path.string()};
   double current = 0;
   for (const io::Table::Row& row : table.rows()) {

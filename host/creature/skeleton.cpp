@@ -204,6 +204,8 @@ class Builder {
   /// Builds a way on from the rib `last`, beyond which lies `arc`, to its tip.
   void grow(std::span<const Station> way, Index last, Chord arc, PartRole tip) {
     Index joint = skeleton_.ribs[last].joint;
+    // The way since the last joint, which in a coil is much longer than the straight line.
+    double travelled = 0;
     const auto final = std::find_if(
         way.rbegin(), way.rend(), [&](const Station& s) { return s.junction || is_deep(s.rib, s.in, tip); });
     for (auto station = way.begin(); station != final.base(); ++station) {
@@ -212,13 +214,16 @@ class Builder {
       const double moved = apart(previous, station->rib);
       const double growth = std::abs(std::log(station->rib.length() / previous.length()));
       const bool room = apart(station->rib, next->junction ? across(next->in) : next->rib) > spacing_ / 2;
+      const Index parent = joint;
       if (station->junction) {
         last = add_junction(*station, last, joint);
       } else if (station == next ? moved > spacing_ / 4
                                  : room && moved > spacing_ * (growth > 0.3 ? 0.5 : 1)) {
+        travelled += norm(station->rib.middle() - previous.middle());
         last = add_sleeve(last, station->rib);
-        joint = joint_at(station->rib.middle(), joint, bone_);
+        joint = joint_at(station->rib.middle(), joint, travelled < bone_ ? bone_ : kShortestBone);
       }
+      travelled = joint == parent ? travelled : 0;
       arc = station->junction ? station->on : station->in;
     }
     attach(joint_at(add_tip(last, arc, tip), joint, std::max(kShortestBone, 0.4 * bone_)));

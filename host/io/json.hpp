@@ -93,7 +93,8 @@ class NamedFiles {
   /// Calls `reader` with the path in a string, and starts its errors with that string's place.
   template <class Reader>
   auto read(const JsonView& name, Reader reader) {
-    return blaming(name.place(), [&, path = resolve(name)] { return reader(path); });
+    const auto path = resolve(name);
+    return blaming(name.place(), [&] { return reader(path); });
   }
   [[nodiscard]] const std::vector<std::filesystem::path>& paths() const { return paths_; }
 

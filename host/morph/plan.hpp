@@ -15,7 +15,11 @@ struct Turning {
   /// Rotation vectors, which may be longer than π.
   Vec3 common;
   Vec3 own;
-  /// At both ends: its centre, and its corners about that before it turns.
+  /// Its centre swings by `orbit` about a pivot, so that loose pieces keep their places on a body that turns.
+  Vec3 orbit;
+  /// At both ends: that pivot, its centre from there, and its corners from that; the last two before they
+  /// turn.
+  std::array<Vec3, 2> pivot;
   std::array<Vec3, 2> centre;
   std::array<std::array<Vec3, 3>, 2> corners;
 };

@@ -71,28 +71,58 @@ Vec3 unwrapped(const Rotation& rotation, const Vec3& near) {
   return (angle + 2 * kTurn * std::round((dot(near, axis) - angle) / (2 * kTurn))) * axis;
 }
 
-/// Fills in the rotation vectors of one patch: a run of the tree's order that starts at a root.
-void unwrap_patch(const Surface& surface, const Tree& tree, std::span<const Index> patch,
-                  std::span<const std::optional<Rotation>> rotations, std::span<Turning> turns) {
-  // What the patch does as a whole is taken out, so that turning all of B only adds that turn to the morph.
+/// A connected set of triangles: a run of the tree's order that starts at a root.
+struct Patch {
+  std::span<const Index> triangles;
+  double area = 0;
+  /// At both ends.
+  std::array<Vec3, 2> centre{};
+  /// The triangle that turns most like the whole.
+  Index calmest = 0;
+};
+
+Patch patch_of(const Surface& surface, std::span<const Vec3> goals, std::span<const Index> triangles,
+               std::span<const std::optional<Rotation>> rotations) {
+  Patch patch{triangles};
   Rotation mean{0, {}};
-  for (const Index t : patch) {
-    const Rotation share = rotations[t]->scaled(surface.corners(t).area());
-    mean = {mean.w + share.w, mean.v + share.v};
+  for (const Index t : triangles) {
+    const double area = surface.corners(t).area();
+    mean = {mean.w + area * rotations[t]->w, mean.v + area * rotations[t]->v};
+    patch.area += area;
+    patch.centre[0] += area * surface.corners(t).centre();
+    patch.centre[1] += area * corners_of(goals, surface.triangles[t]).centre();
   }
-  const Index calmest = *std::max_element(patch.begin(), patch.end(), [&](Index a, Index b) {
+  for (Vec3& centre : patch.centre) centre = centre / patch.area;
+  patch.calmest = *std::max_element(triangles.begin(), triangles.end(), [&](Index a, Index b) {
     return rotations[a]->inner(mean) < rotations[b]->inner(mean);
   });
-  mean = *rotations[calmest];
-  const Vec3 common = mean.scaled(mean.w < 0 ? -1 : 1).vector();
+  return patch;
+}
+
+/// Fills in how a patch's triangles turn. `body` is the largest patch.
+void unwrap_patch(const Tree& tree, const Patch& patch, const Patch& body,
+                  std::span<const std::optional<Rotation>> rotations, std::span<Turning> turns) {
+  // What the patch does as a whole is taken out, so that turning all of B only adds that turn to the morph.
+  // It goes the short way round, or the body's way if it turns much as the body does.
+  const Rotation lead = rotations[body.calmest]->scaled(rotations[body.calmest]->w < 0 ? -1 : 1);
+  const Rotation whole = *rotations[patch.calmest];
+  const Vec3 common =
+      whole.scaled((std::abs(whole.inner(lead)) > 0.8 ? whole.inner(lead) : whole.w) < 0 ? -1 : 1).vector();
+  // It swings with the body, unless staying put explains its last place better.
+  const Vec3 before = patch.centre[0] - body.centre[0];
+  const Vec3 after = patch.centre[1] - body.centre[1];
+  const bool carried = dot(rotation_by(lead.vector()) * before, after) >= dot(before, after);
+
   const auto follow = [&](Index t, Index from) {
-    turns[t].own = unwrapped(mean.inverse() * *rotations[t], turns[from].own);
+    turns[t].own = unwrapped(whole.inverse() * *rotations[t], turns[from].own);
   };
   // Up from the calmest triangle to the root, and then down the whole tree.
-  for (Index t = calmest; tree.parent[t] != t; t = tree.parent[t]) follow(tree.parent[t], t);
-  for (const Index t : patch) {
+  for (Index t = patch.calmest; tree.parent[t] != t; t = tree.parent[t]) follow(tree.parent[t], t);
+  for (const Index t : patch.triangles) {
     follow(t, tree.parent[t]);
     turns[t].common = common;
+    turns[t].orbit = carried ? lead.vector() : common;
+    turns[t].pivot = carried ? body.centre : patch.centre;
   }
 }
 
@@ -104,17 +134,23 @@ std::vector<Turning> find_turns(const Surface& surface, std::span<const Vec3> go
     rotations[t] = polar_rotation(surface.corners(t), corners_of(goals, surface.triangles[t]));
   }
   const Tree tree = align_signs(surface, rotations);
-  std::vector<Turning> turns(rotations.size());
+  std::vector<Patch> patches;
   for (auto first = tree.order.begin(); first != tree.order.end();) {
     const auto end = std::find_if(first + 1, tree.order.end(), [&](Index t) { return tree.parent[t] == t; });
-    unwrap_patch(surface, tree, {std::exchange(first, end), end}, rotations, turns);
+    patches.push_back(patch_of(surface, goals, {std::exchange(first, end), end}, rotations));
   }
+  const Patch& body = *std::max_element(patches.begin(), patches.end(),
+                                        [](const Patch& a, const Patch& b) { return a.area < b.area; });
+  std::vector<Turning> turns(rotations.size());
+  for (const Patch& patch : patches) unwrap_patch(tree, patch, body, rotations, turns);
+
   for (Index t = 0; t < turns.size(); ++t) {
     Turning& turn = turns[t];
     const std::array ends{surface.corners(t), corners_of(goals, surface.triangles[t])};
     for (std::size_t end = 0; end < 2; ++end) {
       const Mat3 back = end == 0 ? Mat3{} : transpose(rotation_by(turn.common) * rotation_by(turn.own));
-      const Vec3 centre = turn.centre[end] = ends[end].centre();
+      const Vec3 centre = ends[end].centre();
+      turn.centre[end] = rotation_by(end == 0 ? Vec3{} : -turn.orbit) * (centre - turn.pivot[end]);
       turn.corners[end] = {back * (ends[end].a - centre), back * (ends[end].b - centre),
                            back * (ends[end].c - centre)};
     }
@@ -124,10 +160,12 @@ std::vector<Turning> find_turns(const Surface& surface, std::span<const Vec3> go
 
 void Skin::pose(double amount, std::span<Vec3> corners) const {
   for (std::size_t t = 0; t < triangles.size(); ++t) {
-    const auto& [common, own, centre, shape] = triangles[t];
+    const auto& [common, own, orbit, pivot, centre, shape] = triangles[t];
     const Mat3 turn = rotation_by(amount * common) * rotation_by(amount * own);
+    const Vec3 middle =
+        lerp(pivot[0], pivot[1], amount) + rotation_by(amount * orbit) * lerp(centre[0], centre[1], amount);
     for (std::size_t k = 0; k < 3; ++k) {
-      corners[3 * t + k] = lerp(centre[0], centre[1], amount) + turn * lerp(shape[0][k], shape[1][k], amount);
+      corners[3 * t + k] = middle + turn * lerp(shape[0][k], shape[1][k], amount);
     }
   }
 }

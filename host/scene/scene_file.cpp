@@ -9,7 +9,9 @@
 #include "mesh/grid.hpp"
 #include "pliant/rigidity.hpp"
 #include "scene/clip.hpp"
+#include "scene/player.hpp"
 #include "scene/track_json.hpp"
+#include "states/script_json.hpp"
 
 namespace pliant {
 namespace scene {
@@ -91,7 +93,7 @@ class SceneReader {
     if (graph_.duration < 0) json_["duration"].error("this cannot be negative");
     blaming(json_.place(), [&] { frames_in(graph_.duration, graph_.fps); });
     check_unused();
-    graph_.files = files_.paths();
+    graph_.files.insert(graph_.files.end(), files_.paths().begin(), files_.paths().end());
     return std::move(graph_);
   }
 
@@ -126,6 +128,7 @@ class SceneReader {
     using Read = void (SceneReader::*)(const JsonView&, Node&);
     const Read read_type = json["type"].choice<Read>({{"mesh", &SceneReader::read_mesh_node},
                                                       {"group", &SceneReader::read_group},
+                                                      {"player", &SceneReader::read_player},
                                                       {"lattice", &SceneReader::read_lattice},
                                                       {"tool", &SceneReader::read_tool_node},
                                                       {"affd", &SceneReader::read_affd},
@@ -159,6 +162,16 @@ class SceneReader {
     node.source =
         files_.read(json[json.has("animation") || !json.has("file") ? "animation" : "file"],
                     [&](const Path& path) { return open_clip(path, clip, node.mesh, graph_.fps, loop); });
+  }
+
+  void read_player(const JsonView& json, Node& node) {
+    allow(json, {"graph", "events", "words", "start", "seed", "duration"});
+    const StateGraph graph(files_.read(json["graph"], read_graph), {.backend = Backend::kCpu});
+    const GraphDescription& description = graph.description();
+    if (description.mesh.positions.empty()) json["graph"].error("it has no mesh or clip to play");
+    graph_.files.insert(graph_.files.end(), description.files.begin(), description.files.end());
+    node.mesh = std::make_shared<const Mesh>(description.mesh);
+    node.source = open_player(graph, states::script_of(json));
   }
 
   void read_group(const JsonView& json, Node& node) {

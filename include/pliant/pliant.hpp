@@ -16,4 +16,5 @@
 #include "pliant/preview.hpp"
 #include "pliant/rigidity.hpp"
 #include "pliant/scene.hpp"
+#include "pliant/states.hpp"
 #include "pliant/transfer.hpp"

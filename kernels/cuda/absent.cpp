@@ -1,6 +1,7 @@
 // The CUDA backend in a build that had no CUDA Toolkit.
 
 #include "creatures.hpp"
+#include "crowd.hpp"
 #include "devices.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
@@ -38,6 +39,14 @@ std::unique_ptr<MatchEngine> match_engine(const Execution& /*execution*/) {
 }
 
 std::unique_ptr<CreatureEngine> creature_engine(const Execution& /*execution*/, Lake& /*lake*/) {
+  throw BackendUnavailable(kReason);
+}
+
+Routes find_routes(const Execution& /*execution*/, const WeightedGraph& /*graph*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<CrowdEngine> crowd_engine(const Execution& /*execution*/, const CrowdTables& /*tables*/) {
   throw BackendUnavailable(kReason);
 }
 

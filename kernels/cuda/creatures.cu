@@ -121,12 +121,8 @@ class Engine final : public CreatureEngine {
     for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
       while (++end < members.size() && (start_of(end + 1) - start_of(first)) * sizeof(T) <= batch_bytes_) {
       }
-      results_.clear();
-      const Parcel::Slot<T> slot = results_.take<T>(start_of(end) - start_of(first));
-      queue(first, end, lead, slot.device);
-      results_.download(*stream_);
-      stream_->wait();
-      std::copy(slot.host.begin(), slot.host.end(), positions + start_of(first));
+      results_.fetch(std::span(positions + start_of(first), positions + start_of(end)), *stream_,
+                     [&](T* device) { queue(first, end, lead, device); });
     }
   }
 

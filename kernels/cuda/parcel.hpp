@@ -56,6 +56,17 @@ class Parcel {
     return {add(values), values.size()};
   }
 
+  /// Clears the parcel, has `queue` fill an array on the device, and brings that to `to`.
+  template <class T, class Queue>
+  void fetch(std::span<T> to, const Stream& stream, Queue queue) {
+    clear();
+    const Slot<T> slot = take<T>(to.size());
+    queue(slot.device);
+    download(stream);
+    stream.wait();
+    std::copy(slot.host.begin(), slot.host.end(), to.begin());
+  }
+
   [[nodiscard]] std::size_t bytes() const;
   void upload(const Stream& stream);
   void download(const Stream& stream);

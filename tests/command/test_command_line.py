@@ -186,7 +186,20 @@ def test_cuda_never_falls_back_and_auto_says_what_it_took(poses):
 
 
 def test_bench_times_each_job_but_never_the_emulator():
-    arguments = ("bench", "--json", "--vertices", 300, "--creatures", 3, "--repeats", 1)
+    arguments = (
+        "bench",
+        "--json",
+        "--vertices",
+        300,
+        "--creatures",
+        3,
+        "--states",
+        30,
+        "--agents",
+        50,
+        "--repeats",
+        1,
+    )
     timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
     jobs = (
         "transfer",
@@ -198,11 +211,13 @@ def test_bench_times_each_job_but_never_the_emulator():
         "curved-lattice",
         "matching",
         "lake",
+        "new-creature",
+        "routes",
+        "crowd",
+        "plain-crowd",
     )
-    assert [(t["job"], t["backend"]) for t in timings] == [
-        *((j, b) for j in jobs for b in ("reference", "cpu")),
-        ("new-creature", "cpu"),
-    ]
+    expected = [(j, b) for j in jobs for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
+    assert [(t["job"], t["backend"]) for t in timings] == expected
 
 
 def test_a_preview_shows_the_mesh():

@@ -196,12 +196,13 @@ def test_a_path_is_followed_and_the_construction_drawn():
         ("a.csv", "0,0\n1,2\n5,10\n", "a.csv: it is a straight line"),
         ("a.csv", "0,0\n1,2\n2,0\n" * 70_000, "past the limit of 200000"),
         ("a.csv", "0,0\n1,2\n2,0\n" * 2_000, "scribble"),
+        ("a.csv", "0,5,5\n1,9,0\n2,0,0\n", "a header such as index,x,y"),
         ("a.svg", '<svg>\n<path d="M0 0L1"/></svg>', "a.svg:2: in 'path': a number is needed"),
         ("a.svg", '<svg><g id="a"><use href="#a"/></g></svg>', "refer to themselves"),
         ("a.svg", "<svg><text>fish</text></svg>", "no visible path"),
         ("a.ndjson", '{"drawing": [[[1, 2], [1]]]}', "a.ndjson:1: drawing[0][1]: 2 numbers"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_drawing_that_gives_no_creature_says_why(name, text, message):
     Path(name).write_text(text)

@@ -217,6 +217,23 @@ def test_a_surface_that_only_turns_and_grows_keeps_its_shape(backend):
         assert len(np.unique(frame, axis=0)) == len(points) + 1
 
 
+@pytest.mark.parametrize("degrees", [120, 180])
+def test_loose_pieces_turn_as_one_body(degrees):
+    points, faces = read_obj(FIGURES / "cube.obj")
+    pieces = np.concatenate([points * (1 - k / 9) + [4 * k, k * k, 0] for k in range(4)])
+    faces = [[v + 8 * k for v in face] for k in range(4) for face in faces]
+    turned = Rotation.from_rotvec([0, degrees, 0], degrees=True).apply(pieces)
+    meshes = write_obj("a.obj", pieces, faces), write_obj("b.obj", turned, faces)
+    middle = solve("morph", *meshes, "--method", "surface", "--frames", 3)[1]
+    assert abs(cdist(middle, middle) - cdist(pieces, pieces)).max() < 1e-4
+
+
+def test_a_glb_warns_of_concave_facets():
+    dart = write_obj("dart.obj", np.array([[0.0, 0, 0], [2, 1, 0], [0, 2, 0], [1, 1, 0]]), [[0, 1, 2, 3]])
+    assert "concave" in run("morph", FIGURES / "cube.obj", dart, "-o", "a.glb").stderr
+    assert "concave" not in run("morph", dart, FIGURES / "cube.obj", "-o", "a.glb").stderr
+
+
 @pytest.mark.parametrize("turns", [0.9, 3])
 def test_a_strip_rolls_up_the_long_way(turns):
     s, z = np.divmod(np.arange(402), 2)

@@ -21,6 +21,16 @@ double bending(const Points& now, const Points& rest) {
   return most;
 }
 
+TEST(Creature, ACoiledLineHasJointsAlongItsWholeLength) {
+  Drawing::Line spiral(200);
+  for (std::size_t i = 0; i < spiral.size(); ++i) {
+    const double angle = 0.1 * static_cast<double>(i);
+    spiral[i] = (3 + angle) * Vec3{std::cos(angle), std::sin(angle), 0};
+  }
+  Population population;
+  EXPECT_GE(population.joints(population.add(Creature({.strokes = {spiral}}))).size(), 6);
+}
+
 PLIANT_ON_EACH_BACKEND(Creatures);
 
 TEST_P(Creatures, StartAtRestAndMoveRigidlyWithABlendOfOne) {

@@ -1,13 +1,14 @@
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 # The readers and what checks their results are instrumented. The rest comes from the library.
-pliant_sources(checking_sources host/mesh/*.cpp host/lattice/*.cpp host/scene/*.cpp host/rigidity/map.cpp)
+pliant_sources(checking_sources host/mesh/*.cpp host/lattice/*.cpp host/scene/*.cpp host/creature/*.cpp
+               host/states/*.cpp host/rigidity/map.cpp)
 list(REMOVE_ITEM checking_sources ${PLIANT_FILE_SOURCES})
 add_library(fuzzed OBJECT exercise.cpp ${PLIANT_FILE_SOURCES} ${checking_sources})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzzed PRIVATE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzzed PUBLIC -O1 -gline-tables-only -fsanitize=fuzzer-no-link ${sanitizers})
 target_link_options(fuzzed PUBLIC -fsanitize=fuzzer ${sanitizers})
-target_link_libraries(fuzzed PUBLIC ${PLIANT_FILE_LIBRARIES} pliant)
+target_link_libraries(fuzzed PUBLIC ${PLIANT_FILE_LIBRARIES} GEOS::geos_c pliant)
 
 add_custom_target(fuzzers)
 function(add_fuzzer name)

@@ -196,7 +196,7 @@ class Reader : pugi::xml_tree_walker {
     }
   }
 
-  /// Removes one upright rectangle that holds all the rest. False if there is none.
+  /// Removes one upright rectangle that covers most of the drawing. False if there is none.
   bool drop_background() {
     Bounds all;
     for (const std::vector<Line>* lines : {&drawing_.shapes, &drawing_.strokes}) {
@@ -207,7 +207,9 @@ class Reader : pugi::xml_tree_walker {
       for (std::size_t i = 1; i + 1 < line.size(); ++i) {
         area += cross(line[i] - line[0], line[i + 1] - line[0]).z / 2;
       }
-      return std::abs(area) > 0.94 * all.size().x * all.size().y;
+      Bounds own;
+      own.add(line);
+      return std::abs(area) > std::max(0.94 * own.size().x * own.size().y, 0.7 * all.size().x * all.size().y);
     };
     if (const std::size_t count = drawing_.shapes.size() + drawing_.strokes.size();
         count < 2 || count > kMaxStrokes) {

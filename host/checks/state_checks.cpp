@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "checks/bench.hpp"
+#include "checks/selftest.hpp"
+#include "examples/graphs.hpp"
+#include "examples/shapes.hpp"
+
+namespace pliant::checks {
+namespace {
+
+constexpr Execution kReference{.backend = Backend::kReference};
+
+/// The second state of each route, or −1, as a point.
+Animation first_hops(const GraphDescription& description, const Execution& execution) {
+  const StateGraph graph(description, execution);
+  const auto count = static_cast<Index>(description.states.size());
+  Animation hops(std::size_t{count} * count, 1);
+  for (Index pair = 0; pair < count * count; ++pair) {
+    const Index from = pair / count;
+    const Index to = pair % count;
+    hops.frame(0)[pair].x = graph.reaches(from, to) ? graph.route(from, to)[from == to ? 0 : 1] : -1.0;
+  }
+  return hops;
+}
+
+Animation routes(const Execution& execution) {
+  return first_hops(examples::random_graph(67, 2, 3, 1), execution);
+}
+
+/// Every kind of state and transition, with a ring through them all.
+StateGraph stage() {
+  GraphDescription graph = examples::random_graph(9, 6, 3, 2);
+  graph.mesh = examples::lumpy_torus(100);
+  for (Index s = 0; s < 9; ++s) {
+    graph.states[s] = {
+        .name = graph.states[s].name, .clip = examples::wobble(graph.mesh, s), .fps = 25, .loop = s % 2 == 0};
+    if (s % 4 == 1) graph.states[s].next = (s + 1) % 9;
+    graph.transitions.push_back({s, (s + 1) % 9});
+  }
+  for (std::size_t t = 0; t < graph.transitions.size(); ++t) {
+    graph.transitions[t].fade = 0.1 * static_cast<double>(t % 5);
+    graph.transitions[t].wait = t % 4 == 0;
+  }
+  return StateGraph(graph, kReference);
+}
+
+/// A crowd that is sent goals and inputs faster than its fades end.
+Crowd jostled(const Execution& execution) {
+  Crowd crowd(stage(), 33, {.seed = 5}, execution);
+  std::mt19937 random(3);
+  std::vector<Index> values(crowd.size());
+  for (int round = 0; round < 24; ++round) {
+    const bool inputs = round % 3 == 1;
+    for (Index& value : values) {
+      value = random() % 4 == 0 ? kNoIndex : static_cast<Index>(random() % (inputs ? 3 : 9));
+    }
+    inputs ? crowd.send_inputs(values) : round % 3 == 0 ? crowd.set_goals(values) : crowd.revisit(values);
+    crowd.advance(round % 8 == 4 ? 0.9 : 0.07 * (round % 2));
+  }
+  return crowd;
+}
+
+Animation poses(const Execution& execution) {
+  Animation frames(stage().description().mesh.vertex_count(), 33);
+  jostled(execution).read(frames.positions());
+  return frames;
+}
+
+double device_buffer_error(const Execution& execution) {
+  const Animation expected = poses(kReference);
+  const DevicePoints result(std::vector<Vec3>(expected.positions().size()), execution);
+  jostled(execution).read({result.data(), expected.frame_count(), expected.vertex_count()}, nullptr);
+  return relative_distance(result.read(), expected.positions(), 1);
+}
+
+/// A frame is all the routes of the graph.
+Timer time_routes(const Mesh& /*mesh*/, const BenchSettings& settings) {
+  return [settings, graph = examples::random_graph(static_cast<Index>(settings.states), 20, 100, 1)](
+             const Execution& execution) {
+    if (execution.backend == Backend::kReference && settings.states > 500) return Timing{};
+    return Timing{
+        .frames = 1,
+        .seconds = fastest(settings.repeats, [&] { std::ignore = StateGraph(graph, execution); }),
+        .error = relative_distance(routes(execution).positions(), routes(kReference).positions(), 1)};
+  };
+}
+
+/// A frame is a sixtieth of a second, and every agent takes a transition in each fifteenth. `routed` agents
+/// look it up on their way to a far goal; the others are a plain state machine, and take their state's next.
+Timer time_crowd(const BenchSettings& settings, bool routed) {
+  constexpr std::size_t kFrames = 30;
+  const auto count = static_cast<Index>(settings.states);
+  GraphDescription description = examples::random_graph(count, 20, 100, 1);
+  for (const Transition& transition : description.transitions) {
+    description.states[transition.from].next = transition.to;
+  }
+  return [=, graph = StateGraph(description, {.backend = Backend::kCpu})](const Execution& execution) {
+    if (execution.backend == Backend::kReference && settings.agents > 10'000) return Timing{};
+    Crowd crowd(graph, settings.agents, {.seed = 1}, execution);
+    std::mt19937 random(1);
+    std::vector<Index> values(crowd.size());
+    const auto play = [&](std::size_t frames) {
+      for (std::size_t f = 0; f < frames; ++f) crowd.advance(1.0 / 60);
+      std::ignore = crowd.status(0);
+    };
+    double seconds = 1e9;
+    for (int run = 0; run < settings.repeats; ++run) {
+      // Random inputs spread the agents over the graph, and over the frames.
+      for (std::size_t f = 0; f < kFrames; ++f, play(1)) {
+        for (std::size_t a = 0; a < values.size(); ++a) values[a] = a % 15 == f % 15 ? 0 : kNoIndex;
+        crowd.send_inputs(values);
+      }
+      for (std::size_t f = 0; f < 15; ++f, play(1)) {
+        for (std::size_t a = 0; a < values.size(); ++a) {
+          values[a] = a % 15 == f ? static_cast<Index>(random() % (routed ? count : 3)) : kNoIndex;
+        }
+        routed ? crowd.set_goals(values) : crowd.send_inputs(values);
+      }
+      seconds = std::min(seconds, fastest(1, [&] { play(kFrames); }));
+    }
+    return Timing{.frames = kFrames,
+                  .seconds = seconds,
+                  .error = relative_distance(poses(execution).positions(), poses(kReference).positions(), 1)};
+  };
+}
+
+}  // namespace
+
+std::vector<Check> state_checks() {
+  return {against_reference("closure and routes", 0, 1, routes),
+          against_reference("a crowd's poses", 1e-5, 1, poses),
+          {"a crowd in a device buffer", 1e-5, device_buffer_error, true, true}};
+}
+
+std::vector<BenchJob> state_jobs() {
+  return {{"routes", time_routes},
+          {"crowd", [](const Mesh& /*mesh*/, const BenchSettings& s) { return time_crowd(s, true); }},
+          {"plain-crowd", [](const Mesh& /*mesh*/, const BenchSettings& s) { return time_crowd(s, false); }}};
+}
+
+}  // namespace pliant::checks

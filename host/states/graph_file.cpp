@@ -1,0 +1,142 @@
+// State graphs and their scripts.
+
+#include <map>
+
+#include "io/frame_checks.hpp"
+#include "states/plan.hpp"
+#include "states/script_json.hpp"
+
+namespace pliant {
+namespace {
+
+using io::JsonView;
+using Path = std::filesystem::path;
+
+double not_negative(const JsonView& json) {
+  if (json.number() < 0) json.error("{} is negative, and must be 0 or more", json.number());
+  return json.number();
+}
+
+/// A string, or each in a list.
+std::vector<JsonView> one_or_more(const JsonView& json, const char* key) {
+  return json[key].raw().is_array() ? json.list(key) : std::vector{json[key]};
+}
+
+class GraphReader {
+ public:
+  GraphReader(JsonView json, const Path& path)
+      : json_(std::move(json)), files_(path), graph_{path.string()} {}
+
+  GraphDescription run() {
+    json_.require_version();
+    json_.allow_only({"version", "states", "transitions", "initial", "mesh", "fade", "costs"});
+    if (json_["states"].size() > kMaxStates) {
+      json_["states"].error("these are past the limit of {}", kMaxStates);
+    }
+    if (json_.has("mesh")) graph_.mesh = files_.read(json_["mesh"], read_mesh);
+    const std::vector<JsonView> states = json_.list("states");
+    for (const JsonView& state : states) read_state(state);
+    for (std::size_t s = 0; s < states.size(); ++s) {
+      if (states[s].has("next")) graph_.states[s].next = index_of(states[s]["next"]);
+    }
+    if (json_.has("initial")) graph_.initial = index_of(json_["initial"]);
+    if (json_.has("fade")) fade_ = not_negative(json_["fade"]);
+    clip_costs_ = json_.has("costs") && json_["costs"].choice<bool>({{"unit", false}, {"clips", true}});
+    for (const JsonView& transition : json_.list("transitions")) read_transition(transition);
+    graph_.files = files_.paths();
+    blaming(graph_.name, [&] { states::check(graph_); });
+    return std::move(graph_);
+  }
+
+ private:
+  [[nodiscard]] Index index_of(const JsonView& name) const {
+    const auto found = index_.find(name.text());
+    if (found == index_.end()) name.error("no state is named {}", io::excerpt(name.text()));
+    return found->second;
+  }
+
+  void read_state(const JsonView& json) {
+    json.allow_only({"name", "clip", "take", "fps", "loop", "accepting", "next", "speed"});
+    if (!index_.try_emplace(json["name"].text(), static_cast<Index>(graph_.states.size())).second) {
+      json["name"].error("two states are named {}", io::excerpt(json["name"].text()));
+    }
+    State& state = graph_.states.emplace_back(State{json["name"].text()});
+    if (json.has("clip")) {
+      files_.read(json["clip"], [&](const Path& path) {
+        if (graph_.mesh.positions.empty()) graph_.mesh = read_mesh(path);
+        AnimationReader reader({path},
+                               {.clip = json.has("take") ? json["take"].text() : "", .rest = &graph_.mesh});
+        state.fps = reader.fps().value_or(kDefaultFps);
+        state.clip = reader.read();
+      });
+    }
+    if (json.has("fps")) {
+      blaming(json["fps"].place(), [&, fps = json["fps"].number()] { io::check_fps(state.fps = fps); });
+    }
+    state.loop = !json.has("loop") || json["loop"].boolean();
+    state.accepting = json.has("accepting") && json["accepting"].boolean();
+    if (json.has("speed")) state.speed = not_negative(json["speed"]);
+  }
+
+  void read_transition(const JsonView& json) {
+    json.allow_only({"from", "to", "both", "input", "cost", "fade", "wait"});
+    const auto add = [&](Index from, Index to) {
+      if (graph_.transitions.size() == kMaxTransitions) {
+        json.error("the transitions are past the limit of {}", kMaxTransitions);
+      }
+      graph_.transitions.push_back({from, to, json.has("input") ? json["input"].text() : "",
+                                    json.has("cost") ? not_negative(json["cost"])
+                                    : clip_costs_    ? states::length_of(graph_.states[to])
+                                                     : 1,
+                                    json.has("fade") ? not_negative(json["fade"]) : fade_,
+                                    json.has("wait") ? json["wait"].boolean() : !graph_.states[from].loop});
+    };
+    const bool both = json.has("both") && json["both"].boolean();
+    for (const JsonView& from : one_or_more(json, "from")) {
+      for (const JsonView& to : one_or_more(json, "to")) {
+        add(index_of(from), index_of(to));
+        if (both) add(index_of(to), index_of(from));
+      }
+    }
+  }
+
+  JsonView json_;
+  io::NamedFiles files_;
+  GraphDescription graph_;
+  std::map<std::string, Index> index_;
+  double fade_ = Transition().fade;
+  bool clip_costs_ = false;
+};
+
+}  // namespace
+
+GraphDescription read_graph(const Path& path) {
+  const io::Json document = io::read_json(path);
+  return GraphReader({document, path.string()}, path).run();
+}
+
+Script states::script_of(const JsonView& json) {
+  Script script{json.place()};
+  if (json.has("events") && json.has("words")) json.error(R"(give "events" or "words", not both)");
+  for (const JsonView& event : json.list("events")) {
+    event.allow_only({"time", "goal", "input"});
+    script.events.push_back({event.has("time") ? std::optional(not_negative(event["time"])) : std::nullopt,
+                             event.has("goal") ? event["goal"].text() : "",
+                             event.has("input") ? event["input"].text() : ""});
+  }
+  for (const JsonView& word : json.list("words")) script.events.push_back({.goal = word.text()});
+  if (json.has("start")) script.start = json["start"].text();
+  if (json.has("seed")) script.seed = static_cast<std::uint32_t>(json["seed"].count(std::size_t{1} << 32U));
+  if (json.has("duration")) script.duration = not_negative(json["duration"]);
+  return script;
+}
+
+Script read_script(const Path& path) {
+  const io::Json document = io::read_json(path);
+  const JsonView json(document, path.string());
+  json.require_version();
+  json.allow_only({"version", "events", "words", "start", "seed", "duration"});
+  return states::script_of(json);
+}
+
+}  // namespace pliant

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/json.hpp"
+#include "pliant/states.hpp"
+
+namespace pliant::states {
+
+/// From an object's "events" or "words", "start", "seed" and "duration".
+Script script_of(const io::JsonView& json);
+
+}  // namespace pliant::states
