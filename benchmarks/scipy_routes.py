@@ -13,36 +13,41 @@ from scipy.sparse.csgraph import floyd_warshall
 
 STATES = 2000
 DEGREE = 20
-ROUNDS = 3
+ROUNDS = 2
 
 
-def main() -> None:
+def compare(name: str, steps: int) -> None:
+    """Costs are 1 to 100, in `steps` to the unit."""
     random = np.random.default_rng(1)
     costs = np.zeros((STATES, STATES))
     for row in costs:
-        row[random.choice(STATES, DEGREE, replace=False)] = random.integers(1, 100, DEGREE)
-    start = time.perf_counter()
-    distances, _ = floyd_warshall(costs, return_predecessors=True)
-    peer = time.perf_counter() - start
+        row[random.choice(STATES, DEGREE, replace=False)] = (
+            random.integers(steps, 100 * steps, DEGREE) / steps
+        )
 
     transitions = [{"from": str(a), "to": str(b), "cost": costs[a, b]} for a, b in np.argwhere(costs)]
     goals = random.integers(0, STATES, 200)
-    seconds = []
+    seconds, peer = [], []
     with tempfile.TemporaryDirectory() as folder:
         graph, report = Path(folder, "graph.json"), Path(folder, "report.json")
         states = [{"name": str(s)} for s in range(STATES)]
         graph.write_text(json.dumps({"version": 1, "states": states, "transitions": transitions}))
         options = ["--threads", "1", "--backend", "cpu", "--report", str(report)]
-        for _ in range(ROUNDS):
+        for _round in range(ROUNDS):
+            start = time.perf_counter()
+            distances, _ = floyd_warshall(costs, return_predecessors=True)
+            peer.append(time.perf_counter() - start)
             route = subprocess.check_output(
                 [str(PLIANT), "route", str(graph), *map(str, goals), *options]
             ).split()
             seconds.append(json.loads(report.read_text())["routing_seconds"])
     ours = sum(costs[int(a), int(b)] for a, b in itertools.pairwise(route))
-    np.testing.assert_equal(ours, distances[goals[:-1], goals[1:]].sum())
-    print("| SciPy, s | Pliant, s | Ratio |\n|---|---|---|")
-    print(f"| {peer:.1f} | {min(seconds):.2f} | {peer / min(seconds):.0f}× |")
+    np.testing.assert_allclose(ours, distances[goals[:-1], goals[1:]].sum(), rtol=1e-12)
+    print(f"| {name} | {min(peer):.1f} | {min(seconds):.2f} | {min(peer) / min(seconds):.1f}× |")
 
 
 if __name__ == "__main__":
-    main()
+    print("| Costs | SciPy, s | Pliant, s | Ratio |\n|---|---|---|---|")
+    compare("Whole", 1)
+    compare("Two decimals", 100)
+    compare("Six decimals", 10**6)

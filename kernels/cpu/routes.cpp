@@ -19,82 +19,90 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<double, 8>;
-constexpr std::size_t kLanes = hn::MaxLanes(Tag());
+template <class T>
+using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
+template <class T>
+constexpr std::size_t kLanes = hn::MaxLanes(Tag<T>());
 constexpr std::size_t kTile = 64;
 
-void close_pivot(double* tile, std::size_t stride) {
+template <class T>
+void close_pivot(T* tile, std::size_t stride) {
   for (std::size_t k = 0; k < kTile; ++k) {
     for (std::size_t i = 0; i < kTile; ++i) {
-      const auto via = hn::Set(Tag(), tile[i * stride + k]);
-      for (std::size_t j = 0; j < kTile; j += kLanes) {
-        double* const entry = tile + i * stride + j;
-        hn::StoreU(hn::Min(hn::LoadU(Tag(), entry), hn::Add(via, hn::LoadU(Tag(), tile + k * stride + j))),
-                   Tag(), entry);
+      const auto via = hn::Set(Tag<T>(), tile[i * stride + k]);
+      for (std::size_t j = 0; j < kTile; j += kLanes<T>) {
+        T* const entry = tile + i * stride + j;
+        hn::StoreU(
+            hn::Min(hn::LoadU(Tag<T>(), entry), hn::Add(via, hn::LoadU(Tag<T>(), tile + k * stride + j))),
+            Tag<T>(), entry);
       }
     }
   }
 }
 
 /// c = min(c, a ⊗ b). `c` may be `a` or `b`: whatever is read from it is the length of some route.
-void relax(double* c, const double* a, const double* b, std::size_t stride) {
+template <class T>
+void relax(T* c, const T* a, const T* b, std::size_t stride) {
   constexpr std::size_t kRows = 4;
   struct Row {
-    hn::Vec<Tag> left;
-    hn::Vec<Tag> right;
+    hn::Vec<Tag<T>> left;
+    hn::Vec<Tag<T>> right;
   };
   // Packed strips of `b` are aligned and share a few pages; in place, each row has a page of its own.
-  std::array<std::array<Row, kTile>, kTile / (2 * kLanes)> strips;
+  std::array<std::array<Row, kTile>, kTile / (2 * kLanes<T>)> strips;
+  const auto far = hn::Set(Tag<T>(), fast::kNoRoute<T>);
   for (std::size_t k = 0; k < kTile; ++k) {
     for (std::size_t s = 0; s < strips.size(); ++s) {
-      const double* const entry = b + k * stride + s * 2 * kLanes;
-      strips[s][k] = {hn::LoadU(Tag(), entry), hn::LoadU(Tag(), entry + kLanes)};
+      const T* const entry = b + k * stride + s * 2 * kLanes<T>;
+      strips[s][k] = {hn::LoadU(Tag<T>(), entry), hn::LoadU(Tag<T>(), entry + kLanes<T>)};
     }
   }
-  const auto far = hn::Set(Tag(), fast::kNoRoute);
   for (std::size_t i = 0; i < kTile; i += kRows) {
     for (std::size_t s = 0; s < strips.size(); ++s) {
       std::array<Row, kRows> best;
-      double* const corner = c + i * stride + s * 2 * kLanes;
+      T* const corner = c + i * stride + s * 2 * kLanes<T>;
 #pragma GCC unroll 4
       for (std::size_t r = 0; r < kRows; ++r) {
         // `c` is read last, so that it comes from memory while the product runs.
-        hwy::Prefetch(corner + r * stride + 2 * kLanes - 1);
+        hwy::Prefetch(corner + r * stride + 2 * kLanes<T> - 1);
         best[r] = {far, far};
       }
 #pragma GCC unroll 2
       for (std::size_t k = 0; k < kTile; ++k) {
 #pragma GCC unroll 4
         for (std::size_t r = 0; r < kRows; ++r) {
-          const auto via = hn::Set(Tag(), a[(i + r) * stride + k]);
+          const auto via = hn::Set(Tag<T>(), a[(i + r) * stride + k]);
           best[r] = {hn::Min(best[r].left, hn::Add(via, strips[s][k].left)),
                      hn::Min(best[r].right, hn::Add(via, strips[s][k].right))};
         }
       }
 #pragma GCC unroll 4
       for (std::size_t r = 0; r < kRows; ++r) {
-        double* const entry = corner + r * stride;
-        hn::StoreU(hn::Min(best[r].left, hn::LoadU(Tag(), entry)), Tag(), entry);
-        hn::StoreU(hn::Min(best[r].right, hn::LoadU(Tag(), entry + kLanes)), Tag(), entry + kLanes);
+        T* const entry = corner + r * stride;
+        hn::StoreU(hn::Min(best[r].left, hn::LoadU(Tag<T>(), entry)), Tag<T>(), entry);
+        hn::StoreU(hn::Min(best[r].right, hn::LoadU(Tag<T>(), entry + kLanes<T>)), Tag<T>(),
+                   entry + kLanes<T>);
       }
     }
   }
 }
 
-void choose_hops(const WeightedGraph& graph, std::size_t from, const double* distance, std::size_t stride,
+template <class T>
+void choose_hops(const WeightedGraph& graph, std::size_t from, const T* distance, std::size_t stride,
                  Hop* hops) {
-  for (std::size_t j = 0; j < graph.size(); j += kLanes) {
-    auto least = hn::Set(Tag(), fast::kNoRoute);
-    auto chosen = hn::Set(Tag(), kNoHop);
+  for (std::size_t j = 0; j < graph.size(); j += kLanes<T>) {
+    auto least = hn::Set(Tag<T>(), fast::kNoRoute<T>);
+    auto chosen = hn::Set(Tag<T>(), kNoHop);
     for (Index e = graph.offsets[from]; e < graph.offsets[from + 1]; ++e) {
-      const auto through = hn::Add(hn::Set(Tag(), graph.edges[e].weight),
-                                   hn::LoadU(Tag(), distance + graph.edges[e].to * stride + j));
-      chosen = hn::IfThenElse(hn::Lt(through, least), hn::Set(Tag(), e - graph.offsets[from]), chosen);
+      const auto through = hn::Add(hn::Set(Tag<T>(), static_cast<T>(graph.edges[e].weight)),
+                                   hn::LoadU(Tag<T>(), distance + graph.edges[e].to * stride + j));
+      chosen = hn::IfThenElse(hn::Lt(through, least),
+                              hn::Set(Tag<T>(), static_cast<T>(e - graph.offsets[from])), chosen);
       least = hn::Min(least, through);
     }
-    std::array<double, kLanes> each{};
-    hn::StoreU(chosen, Tag(), each.data());
-    for (std::size_t lane = 0; lane < std::min(kLanes, graph.size() - j); ++lane) {
+    std::array<T, kLanes<T>> each{};
+    hn::StoreU(chosen, Tag<T>(), each.data());
+    for (std::size_t lane = 0; lane < std::min(kLanes<T>, graph.size() - j); ++lane) {
       hops[j + lane] = static_cast<Hop>(each[lane]);
     }
   }
@@ -116,11 +124,13 @@ void close(std::vector<std::uint64_t>& bits, std::size_t states) {
   }
 }
 
-void fill_routes(const Threads& threads, const WeightedGraph& graph, Routes& routes) {
+/// Returns false if a route may be too long for `T`.
+template <class T>
+bool fill_hops(const Threads& threads, const WeightedGraph& graph, Routes& routes) {
   const std::size_t tiles = (graph.size() + kTile - 1) / kTile;
   // A stride that is no power of two keeps a tile's rows in different cache sets.
-  const std::size_t stride = tiles * kTile + 8;
-  std::vector<double> distance = fast::direct_distances(graph, tiles * kTile, stride);
+  const std::size_t stride = tiles * kTile + 64 / sizeof(T);
+  std::vector<T> distance = fast::direct_distances<T>(graph, tiles * kTile, stride);
   const auto at = [&](std::size_t i, std::size_t j) { return &distance[(i * stride + j) * kTile]; };
   for (std::size_t k = 0; k < tiles; ++k) {
     close_pivot(at(k, k), stride);
@@ -134,9 +144,24 @@ void fill_routes(const Threads& threads, const WeightedGraph& graph, Routes& rou
       }
     });
   }
+  if constexpr (std::is_integral_v<T>) {
+    // Sums stop at `kNoRoute`. A route that passes it has a beginning that ends within one edge of it.
+    const auto is_near = [](T d) {
+      return d >= fast::kNoRoute<T> - fast::kHeaviestNarrow && d < fast::kNoRoute<T>;
+    };
+    if (std::count_if(distance.begin(), distance.end(), is_near) > 0) return false;
+  }
   threads.for_each(graph.size(), [&](std::size_t i) {
     choose_hops(graph, i, distance.data(), stride, &routes.hops[i * graph.size()]);
   });
+  return true;
+}
+
+void fill_routes(const Threads& threads, const WeightedGraph& graph, Routes& routes) {
+  const std::optional<WeightedGraph> narrow = fast::narrowed(graph);
+  if (!narrow || !fill_hops<std::int32_t>(threads, *narrow, routes)) {
+    fill_hops<double>(threads, graph, routes);
+  }
   close(routes.closure, graph.size());
 }
 

@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(kBlock)
   if (flat_thread() >= hops.size()) return;
   const std::size_t from = flat_thread() / (offsets.size() - 1);
   const std::size_t goal = flat_thread() % (offsets.size() - 1);
-  double least = fast::kNoRoute;
+  double least = fast::kNoRoute<double>;
   Index chosen = kNoHop;
   for (Index e = offsets[from]; e < offsets[from + 1]; ++e) {
     const double through = edges[e].weight + matrix.entries[edges[e].to * matrix.stride + goal];
@@ -108,7 +108,7 @@ Routes find_routes(const Execution& execution, const WeightedGraph& graph) {
   const std::size_t stride = std::size_t{tiles} * kTile;
   Routes routes{fast::direct_reach(graph), std::vector<Hop>(states * states)};
   const Stream stream;
-  DeviceArray distance(fast::direct_distances(graph, stride, stride));
+  DeviceArray distance(fast::direct_distances<double>(graph, stride, stride));
   DeviceArray bits(routes.closure);
   const DeviceArray offsets(graph.offsets);
   const DeviceArray edges(graph.edges);

@@ -52,8 +52,10 @@ GraphDescription fan(Index states) {
 PLIANT_ON_EACH_BACKEND(States);
 
 TEST_P(States, RoutesAreAsShortAsDijkstrasAndTheSameOnEachBackend) {
-  for (const Index size : {1U, 31U, 65U, 140U}) {
-    const GraphDescription description = examples::random_graph(size, 1 + size % 3, size % 4 + 1, size);
+  for (const Index size : {1U, 31U, 65U, 68U, 140U}) {
+    GraphDescription description = examples::random_graph(size, 1 + size % 3, size % 4 + 1, size);
+    // These routes do not fit in 32 bits.
+    if (size == 31 || size == 68) description.transitions[0].cost = 1e8;
     const StateGraph graph(description, execution());
     const StateGraph reference(description, {.backend = Backend::kReference});
     for (Index from = 0; from < size; ++from) {
@@ -66,6 +68,13 @@ TEST_P(States, RoutesAreAsShortAsDijkstrasAndTheSameOnEachBackend) {
       }
     }
   }
+}
+
+TEST_P(States, ARouteMayBeFarLongerThanAnyOfItsTransitions) {
+  GraphDescription ring = examples::random_graph(70, 0, 0, 1);
+  for (Index s = 0; s < 70; ++s) ring.transitions.push_back({s, (s + 1) % 70, "", 1e6 + s});
+  const StateGraph graph(ring, execution());
+  for (Index to = 1; to < 70; ++to) ASSERT_EQ(graph.route(0, to).size(), to + 1);
 }
 
 TEST_P(States, AnInputPicksTheCheapestThenTheEarliestOrByItsSeed) {

@@ -158,7 +158,8 @@ class Reader : pugi::xml_tree_walker {
     const bool filled = style.filled && kind != "line";
     if (!style.visible || (!filled && !style.stroked)) return;
     for (Line& line : parse_path(path_of(node, kind))) {
-      if ((points_ += line.size()) > kMaxDrawingPoints) {
+      points_ += line.size();
+      if (points_ > kMaxDrawingPoints) {
         fail("the points are past the limit of {}", kMaxDrawingPoints);
       }
       std::transform(line.begin(), line.end(), line.begin(), style.transform);
