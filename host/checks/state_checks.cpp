@@ -85,6 +85,23 @@ Timer time_routes(const Mesh& /*mesh*/, const BenchSettings& settings) {
   };
 }
 
+/// Spreads the agents over the graph and over the frames by random inputs. The last orders are goals among
+/// the first `goals` states, or inputs again if that is 0.
+void scatter(Crowd& crowd, Index goals, std::mt19937& random) {
+  constexpr std::size_t kTurns = 15;
+  std::vector<Index> values(crowd.size());
+  for (std::size_t f = 0; f < 3 * kTurns; ++f) {
+    const bool last = f >= 2 * kTurns;
+    const bool routed = last && goals > 0;
+    std::fill(values.begin(), values.end(), kNoIndex);
+    for (std::size_t a = f % kTurns; a < values.size(); a += kTurns) {
+      values[a] = last ? static_cast<Index>(random() % (routed ? goals : 3)) : 0;
+    }
+    routed ? crowd.set_goals(values) : crowd.send_inputs(values);
+    crowd.advance(1.0 / 60);
+  }
+}
+
 /// A frame is a sixtieth of a second, and every agent takes a transition in each fifteenth. `routed` agents
 /// look it up on their way to a far goal; the others are a plain state machine, and take their state's next.
 Timer time_crowd(const BenchSettings& settings, bool routed) {
@@ -98,24 +115,14 @@ Timer time_crowd(const BenchSettings& settings, bool routed) {
     if (execution.backend == Backend::kReference && settings.agents > 10'000) return Timing{};
     Crowd crowd(graph, settings.agents, {.seed = 1}, execution);
     std::mt19937 random(1);
-    std::vector<Index> values(crowd.size());
     const auto play = [&](std::size_t frames) {
       for (std::size_t f = 0; f < frames; ++f) crowd.advance(1.0 / 60);
       std::ignore = crowd.status(0);
     };
     double seconds = 1e9;
     for (int run = 0; run < settings.repeats; ++run) {
-      // Random inputs spread the agents over the graph, and over the frames.
-      for (std::size_t f = 0; f < kFrames; ++f, play(1)) {
-        for (std::size_t a = 0; a < values.size(); ++a) values[a] = a % 15 == f % 15 ? 0 : kNoIndex;
-        crowd.send_inputs(values);
-      }
-      for (std::size_t f = 0; f < 15; ++f, play(1)) {
-        for (std::size_t a = 0; a < values.size(); ++a) {
-          values[a] = a % 15 == f ? static_cast<Index>(random() % (routed ? count : 3)) : kNoIndex;
-        }
-        routed ? crowd.set_goals(values) : crowd.send_inputs(values);
-      }
+      scatter(crowd, routed ? count : 0, random);
+      play(0);
       seconds = std::min(seconds, fastest(1, [&] { play(kFrames); }));
     }
     return Timing{.frames = kFrames,

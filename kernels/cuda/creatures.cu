@@ -119,8 +119,8 @@ class Engine final : public CreatureEngine {
       return width * (m < members.size() ? members[m].first_vertex : lake_.vertex_count);
     };
     for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
-      while (++end < members.size() && (start_of(end + 1) - start_of(first)) * sizeof(T) <= batch_bytes_) {
-      }
+      end = first + 1;
+      while (end < members.size() && (start_of(end + 1) - start_of(first)) * sizeof(T) <= batch_bytes_) ++end;
       results_.fetch(std::span(positions + start_of(first), positions + start_of(end)), *stream_,
                      [&](T* device) { queue(first, end, lead, device); });
     }
