@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "creature/anatomy.hpp"
-#include "io/frame_checks.hpp"
 #include "io/json.hpp"
 #include "io/output_file.hpp"
 
@@ -37,9 +36,7 @@ KitPart read_part(const io::JsonView& json, io::NamedFiles& files) {
       part.animation = reader.read();
     });
   }
-  if (json.has("fps")) {
-    blaming(json["fps"].place(), [&, fps = json["fps"].number()] { io::check_fps(part.fps = fps); });
-  }
+  if (json.has("fps")) part.fps = json["fps"].fps();
   const Affine turn{json.has("along") ? onto_x(json["along"]) : Mat3{}};
   for (const std::span<Vec3> points : {std::span(part.mesh.positions), part.animation.positions()}) {
     std::transform(points.begin(), points.end(), points.begin(), turn);

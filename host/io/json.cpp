@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "io/frame_checks.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -101,6 +102,12 @@ std::vector<JsonView> JsonView::list(const char* key) const {
 double JsonView::number() const {
   if (!value_->is_number()) error("a number is needed here");
   return value_->get<double>();
+}
+
+double JsonView::fps() const {
+  const double rate = number();
+  blaming(place(), [&] { check_fps(rate); });
+  return rate;
 }
 
 std::size_t JsonView::count(std::size_t limit) const {

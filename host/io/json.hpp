@@ -44,6 +44,8 @@ class JsonView {
   [[nodiscard]] std::vector<JsonView> list(const char* key) const;
 
   [[nodiscard]] double number() const;
+  /// A number that is a usable frame rate.
+  [[nodiscard]] double fps() const;
   /// A whole number from 0 up to, but not including, `limit`.
   [[nodiscard]] std::size_t count(std::size_t limit = std::size_t{1} << 53U) const;
   [[nodiscard]] bool boolean() const;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "io/frame_checks.hpp"
 #include "lattice/tool_json.hpp"
 #include "mesh/grid.hpp"
 #include "pliant/rigidity.hpp"
@@ -69,10 +68,7 @@ class SceneReader {
     }
     json_.require_version();
     json_.allow_only({"version", "fps", "duration", "nodes", "root"});
-    if (json_.has("fps")) {
-      graph_.fps = json_["fps"].number();
-      blaming(json_["fps"].place(), [&] { io::check_fps(graph_.fps); });
-    }
+    if (json_.has("fps")) graph_.fps = json_["fps"].fps();
     if (json_.has("nodes") && !json_["nodes"].raw().is_object()) {
       json_["nodes"].error("an object of named nodes is needed here");
     }

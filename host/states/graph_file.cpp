@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "io/frame_checks.hpp"
 #include "states/plan.hpp"
 #include "states/script_json.hpp"
 
@@ -70,9 +69,7 @@ class GraphReader {
         state.clip = reader.read();
       });
     }
-    if (json.has("fps")) {
-      blaming(json["fps"].place(), [&, fps = json["fps"].number()] { io::check_fps(state.fps = fps); });
-    }
+    if (json.has("fps")) state.fps = json["fps"].fps();
     state.loop = !json.has("loop") || json["loop"].boolean();
     state.accepting = json.has("accepting") && json["accepting"].boolean();
     if (json.has("speed")) state.speed = not_negative(json["speed"]);
