@@ -44,7 +44,8 @@ pliant_sources(PLIANT_CORE_SOURCES host/core/*.cpp host/mesh/*.cpp host/preview/
                host/lattice/*.cpp host/scene/*.cpp host/morph/*.cpp host/creature/*.cpp host/states/*.cpp
                kernels/cpu/*.cpp kernels/reference/*.cpp kernels/shared/*.cpp)
 list(REMOVE_ITEM PLIANT_CORE_SOURCES ${PLIANT_FILE_SOURCES})
-pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/runtime.cpp kernels/cuda/parcel.cpp kernels/cuda/cusparse.cpp)
+pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/*.cpp)
+list(FILTER PLIANT_CUDA_SOURCES EXCLUDE REGEX "/(absent|cusparse_loader)\\.cpp$")
 set(PLIANT_FILE_LIBRARIES pliant_settings nlohmann_json::nlohmann_json FastFloat::fast_float pugixml::pugixml stb::stb)
 
 add_library(pliant_files OBJECT ${PLIANT_FILE_SOURCES})
@@ -72,7 +73,10 @@ target_link_libraries(pliant PRIVATE pliant_core pliant_files pliant_cuda)
 
 pliant_sources(cli_sources host/cli/*.cpp host/checks/*.cpp host/examples/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(pliant_cli STATIC ${cli_sources})
+add_custom_target(commit BYPRODUCTS commit.cpp
+                  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/commit.cpp
+                          -P ${PROJECT_SOURCE_DIR}/cmake/WriteCommit.cmake)
+add_library(pliant_cli STATIC ${cli_sources} commit.cpp)
 target_link_libraries(pliant_cli PUBLIC pliant_settings PRIVATE CLI11::CLI11)
 
 add_executable(pliant_command host/cli/main.cpp)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,17 +13,34 @@
 
 namespace pliant::kernels {
 
+/// The most that a device does in a second.
+struct Ceilings {
+  /// Read and written in its own memory.
+  double bytes = 0;
+  /// On floats, with a fused multiply-add as two.
+  double operations = 0;
+  /// Copied to the host; 0 for the host itself.
+  double bus_bytes = 0;
+};
+/// Gives the seconds that some work takes.
+using Stopwatch = std::function<double(const std::function<void()>&)>;
+
 namespace cpu {
 /// The cores that this process may use.
 std::size_t core_count();
 /// The processor, the instruction set in use, and the cores.
 std::string describe();
+/// `bytes` is the size of the copy, and sets the amount of arithmetic too.
+Ceilings measure_ceilings(std::size_t thread_count, std::size_t bytes, const Stopwatch& time);
 }  // namespace cpu
 
 namespace cuda {
 /// Never empty: where there is no device, one entry says why.
 std::vector<DeviceInfo> devices();
 std::size_t free_memory(int device);
+/// The NVIDIA driver's version; empty if there is none.
+std::string driver();
+Ceilings measure_ceilings(int device, std::size_t bytes, const Stopwatch& time);
 /// Whether cuSPARSE can be loaded.
 bool has_cusparse();
 /// Floats on a device, for checking the calls that take a caller's buffers.

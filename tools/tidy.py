@@ -40,7 +40,7 @@ def sources(build: Path) -> dict[Path, list[str]]:
     found: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        if "nvcc" in words[0]:
+        if "nvcc" in words[0] or Path(entry["file"]).is_relative_to(build.resolve()):
             continue
         kept = ("-D", "-I", "-isystem", "-std")
         flags = [

@@ -1,4 +1,5 @@
 #include "checks/bench.hpp"
+#include "core/backend.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -14,6 +15,21 @@ double fastest(int repeats, const std::function<void()>& work) {
     best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return best;
+}
+
+const char* BenchJob::unit() const {
+  if (size == &BenchSettings::vertices) return "vertices";
+  if (size == &BenchSettings::creatures) return "creatures";
+  return size == &BenchSettings::states ? "states" : "agents";
+}
+
+kernels::Ceilings ceilings(const Execution& execution) {
+  constexpr std::size_t kBytes = std::size_t{1} << 30U;
+  const auto time = [](const std::function<void()>& work) { return fastest(5, work); };
+  if (execution.backend == Backend::kCuda) {
+    return kernels::cuda::measure_ceilings(execution.device, kBytes, time);
+  }
+  return kernels::cpu::measure_ceilings(Device(execution).concurrency(), kBytes / 2, time);
 }
 
 std::vector<BenchJob> all_jobs() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "devices.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/mesh.hpp"
 
@@ -17,9 +18,17 @@ struct BenchSettings {
   int iterations = 10;
   int local_iterations = 4;
   int repeats = 3;
+  std::size_t vertices = 27'000;
   std::size_t creatures = 2000;
   std::size_t states = 2000;
   std::size_t agents = 1'000'000;
+  std::size_t posed_agents = 10'000;
+};
+
+/// What one frame needs at the least, counted from the source; 0 where it has not been counted.
+struct Work {
+  double bytes = 0;
+  double operations = 0;
 };
 
 struct Timing {
@@ -27,13 +36,23 @@ struct Timing {
   std::size_t frames = 0;
   /// The fastest of the repeats, from frames in host memory to frames in host memory.
   double seconds = 0;
+  /// The same between buffers on a GPU; 0 where the job or the backend has none.
+  double resident_seconds = 0;
   /// What one more local and global step adds for one frame; 0 for a job that does not iterate.
   double seconds_per_iteration = 0;
   /// The first frame's distance from the reference's, over the diagonal.
   double error = 0;
+  Work work{};
 };
 
-using Timer = std::function<Timing(const Execution&)>;
+struct Trial {
+  Execution execution;
+  /// By default what fills the backend.
+  std::optional<std::size_t> frames;
+  int repeats = 1;
+};
+
+using Timer = std::function<Timing(const Trial&)>;
 
 struct BenchJob {
   std::string name;
@@ -41,10 +60,24 @@ struct BenchJob {
   std::function<Timer(const Mesh&, const BenchSettings&)> prepare;
   /// A time is withheld if its error is larger.
   double tolerance = 1e-4;
+  /// The setting that it grows with, and the first of that setting's three values in the suite; 0 for a job
+  /// that has no size.
+  std::size_t BenchSettings::* size = &BenchSettings::vertices;
+  std::size_t smallest = 1000;
+  /// The suite tries batches up to this many frames.
+  std::size_t largest_batch = 0;
+  /// Whether it has a sparse solve, and so runs differently with cuSPARSE.
+  bool solves = false;
+
+  [[nodiscard]] const char* unit() const;
 };
 
 /// The seconds that the fastest of several runs takes.
 double fastest(int repeats, const std::function<void()>& work);
+
+kernels::Ceilings ceilings(const Execution& execution);
+/// Of this build's source; empty outside a git checkout.
+const char* commit();
 
 std::vector<BenchJob> rigidity_jobs();
 std::vector<BenchJob> lattice_jobs();

@@ -46,30 +46,41 @@ double device_buffer_error(const Execution& execution) {
 
 /// A frame is a sixtieth of a second for the whole lake, read as floats.
 Timer time_lake(const Mesh& /*mesh*/, const BenchSettings& settings) {
-  return [settings](const Execution& execution) {
+  return [settings](const Trial& trial) {
+    const Execution& execution = trial.execution;
+    if (execution.backend == Backend::kReference && settings.creatures > 5000) return Timing{};
     Population population = lake_of(settings.creatures, execution);
     std::vector<float> positions(3 * population.vertex_count());
-    const std::size_t frames = settings.frames.value_or(population.backend() == Backend::kReference ? 1 : 30);
-    const auto run = [&] {
-      for (std::size_t f = 0; f < frames; ++f) {
-        population.advance(1.0 / 60);
-        population.read(positions);
-      }
+    const std::size_t frames = trial.frames.value_or(population.backend() == Backend::kReference ? 1 : 30);
+    const auto seconds = [&](const auto& read) {
+      read();
+      return fastest(trial.repeats, [&] {
+        for (std::size_t f = 0; f < frames; ++f) {
+          population.advance(1.0 / 60);
+          read();
+        }
+      });
     };
-    run();
-    return Timing{.frames = frames,
-                  .seconds = fastest(settings.repeats, run),
+    Timing timing{.frames = frames,
+                  .seconds = seconds([&] { population.read(positions); }),
                   .error = relative_distance(swim(execution).positions(),
-                                             swim({.backend = Backend::kReference}).positions(), 1)};
+                                             swim({.backend = Backend::kReference}).positions(), 1),
+                  .work = {.bytes = static_cast<double>(positions.size() * sizeof(float))}};
+    if (execution.backend != Backend::kCuda) return timing;
+    const DevicePoints result(population.vertex_count(), execution);
+    timing.resident_seconds =
+        seconds([&] { population.read({result.data(), 1, population.vertex_count()}, nullptr); });
+    timing.error = std::max(timing.error, device_buffer_error(execution));
+    return timing;
   };
 }
 
 /// A frame is one creature, built from its stroke. That is the host's work, so only the CPU is timed.
-Timer time_building(const Mesh& /*mesh*/, const BenchSettings& settings) {
-  return [settings, kit = Kit(), drawing = examples::fish()](const Execution& execution) {
-    if (execution.backend != Backend::kCpu) return Timing{};
+Timer time_building(const Mesh& /*mesh*/, const BenchSettings& /*settings*/) {
+  return [kit = Kit(), drawing = examples::fish()](const Trial& trial) {
+    if (trial.execution.backend != Backend::kCpu) return Timing{};
     return Timing{.frames = 1,
-                  .seconds = fastest(settings.repeats, [&] { std::ignore = Creature(drawing, kit).mesh(); })};
+                  .seconds = fastest(trial.repeats, [&] { std::ignore = Creature(drawing, kit).mesh(); })};
   };
 }
 
@@ -80,6 +91,10 @@ std::vector<Check> creature_checks() {
           {"a lake in a device buffer", 1e-6, device_buffer_error, true, true}};
 }
 
-std::vector<BenchJob> creature_jobs() { return {{"lake", time_lake}, {"new-creature", time_building}}; }
+std::vector<BenchJob> creature_jobs() {
+  return {
+      {.name = "lake", .prepare = time_lake, .size = &BenchSettings::creatures, .smallest = 200},
+      {.name = "new-creature", .prepare = time_building, .size = &BenchSettings::creatures, .smallest = 0}};
+}
 
 }  // namespace pliant::checks

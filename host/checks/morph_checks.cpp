@@ -44,8 +44,9 @@ Mesh posed(Mesh mesh) {
 }
 
 /// One matching counts as a frame.
-Timer time_matching(const Mesh& mesh, const BenchSettings& settings) {
-  return [a = facet_centroids(mesh), b = facet_centroids(posed(mesh)), settings](const Execution& execution) {
+Timer time_matching(const Mesh& mesh, const BenchSettings& /*settings*/) {
+  return [a = facet_centroids(mesh), b = facet_centroids(posed(mesh))](const Trial& trial) {
+    const Execution& execution = trial.execution;
     // The reference tries every pair. So the check is on a sample, and a large mesh is not timed there.
     const auto sample = [](std::span<const Vec3> all) {
       std::vector<Vec3> some(std::min<std::size_t>(all.size(), 2000));
@@ -55,10 +56,10 @@ Timer time_matching(const Mesh& mesh, const BenchSettings& settings) {
     const auto distance = [&](const Execution& e) {
       return match_points(sample(a), sample(b), {1, true}, e).distance;
     };
-    if (execution.backend == Backend::kReference && a.size() > 20'000) return Timing{};
-    const std::vector<PointPair> pairs(settings.frames.value_or(1), {a, b});
+    if (execution.backend == Backend::kReference && a.size() > 10'000) return Timing{};
+    const std::vector<PointPair> pairs(trial.frames.value_or(1), {a, b});
     return Timing{.frames = pairs.size(),
-                  .seconds = fastest(settings.repeats, [&] { match_points(pairs, {1, true}, execution); }),
+                  .seconds = fastest(trial.repeats, [&] { match_points(pairs, {1, true}, execution); }),
                   .error = std::abs(distance(execution) / distance(kReference) - 1)};
   };
 }

@@ -56,11 +56,16 @@ DevicePoints::DevicePoints(std::span<const Vec3> points, const Execution& execut
   data_ = kernels::cuda::copy_to_device(floats, execution.device);
 }
 
-std::vector<Vec3> DevicePoints::read() const {
-  std::vector<float> floats(3 * count_);
+DevicePoints::DevicePoints(std::size_t count, const Execution& execution)
+    : count_(count), data_(kernels::cuda::copy_to_device(std::vector<float>(3 * count), execution.device)) {}
+
+std::vector<Vec3> DevicePoints::read(std::size_t most) const {
+  std::vector<Vec3> points(std::min(most, count_));
+  std::vector<float> floats(3 * points.size());
   kernels::cuda::copy_from_device(data(), floats);
-  std::vector<Vec3> points(count_);
-  for (std::size_t i = 0; i < count_; ++i) points[i] = {floats[3 * i], floats[3 * i + 1], floats[3 * i + 2]};
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    points[i] = {floats[3 * i], floats[3 * i + 1], floats[3 * i + 2]};
+  }
   return points;
 }
 

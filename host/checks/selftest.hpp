@@ -42,9 +42,12 @@ Check against_reference(std::string name, double tolerance, double size,
 class DevicePoints {
  public:
   DevicePoints(std::span<const Vec3> points, const Execution& execution);
+  /// All at the origin.
+  DevicePoints(std::size_t count, const Execution& execution);
 
   [[nodiscard]] float* data() const { return data_.get(); }
-  [[nodiscard]] std::vector<Vec3> read() const;
+  /// At most `most` of them.
+  [[nodiscard]] std::vector<Vec3> read(std::size_t most = ~std::size_t{0}) const;
 
  private:
   std::size_t count_;

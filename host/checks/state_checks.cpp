@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
@@ -28,9 +29,9 @@ Animation routes(const Execution& execution) {
 }
 
 /// Every kind of state and transition, with a ring through them all.
-StateGraph stage() {
+StateGraph stage(std::size_t vertices = 100) {
   GraphDescription graph = examples::random_graph(9, 6, 3, 2);
-  graph.mesh = examples::lumpy_torus(100);
+  graph.mesh = examples::lumpy_torus(vertices);
   for (Index s = 0; s < 9; ++s) {
     graph.states[s] = {
         .name = graph.states[s].name, .clip = examples::wobble(graph.mesh, s), .fps = 25, .loop = s % 2 == 0};
@@ -45,8 +46,8 @@ StateGraph stage() {
 }
 
 /// A crowd that is sent goals and inputs faster than its fades end.
-Crowd jostled(const Execution& execution) {
-  Crowd crowd(stage(), 33, {.seed = 5}, execution);
+Crowd jostled(const StateGraph& graph, std::size_t agents, const Execution& execution) {
+  Crowd crowd(graph, agents, {.seed = 5}, execution);
   std::mt19937 random(3);
   std::vector<Index> values(crowd.size());
   for (int round = 0; round < 24; ++round) {
@@ -62,26 +63,29 @@ Crowd jostled(const Execution& execution) {
 
 Animation poses(const Execution& execution) {
   Animation frames(stage().description().mesh.vertex_count(), 33);
-  jostled(execution).read(frames.positions());
+  jostled(stage(), 33, execution).read(frames.positions());
   return frames;
 }
 
 double device_buffer_error(const Execution& execution) {
   const Animation expected = poses(kReference);
   const DevicePoints result(std::vector<Vec3>(expected.positions().size()), execution);
-  jostled(execution).read({result.data(), expected.frame_count(), expected.vertex_count()}, nullptr);
+  jostled(stage(), 33, execution)
+      .read({result.data(), expected.frame_count(), expected.vertex_count()}, nullptr);
   return relative_distance(result.read(), expected.positions(), 1);
 }
 
 /// A frame is all the routes of the graph.
 Timer time_routes(const Mesh& /*mesh*/, const BenchSettings& settings) {
   return [settings, graph = examples::random_graph(static_cast<Index>(settings.states), 20, 100, 1)](
-             const Execution& execution) {
+             const Trial& trial) {
+    const Execution& execution = trial.execution;
     if (execution.backend == Backend::kReference && settings.states > 500) return Timing{};
     return Timing{
         .frames = 1,
-        .seconds = fastest(settings.repeats, [&] { std::ignore = StateGraph(graph, execution); }),
-        .error = relative_distance(routes(execution).positions(), routes(kReference).positions(), 1)};
+        .seconds = fastest(trial.repeats, [&] { std::ignore = StateGraph(graph, execution); }),
+        .error = relative_distance(routes(execution).positions(), routes(kReference).positions(), 1),
+        .work = {.operations = 2 * std::pow(static_cast<double>(settings.states), 3)}};
   };
 }
 
@@ -111,7 +115,8 @@ Timer time_crowd(const BenchSettings& settings, bool routed) {
   for (const Transition& transition : description.transitions) {
     description.states[transition.from].next = transition.to;
   }
-  return [=, graph = StateGraph(description, {.backend = Backend::kCpu})](const Execution& execution) {
+  return [=, graph = StateGraph(description, {.backend = Backend::kCpu})](const Trial& trial) {
+    const Execution& execution = trial.execution;
     if (execution.backend == Backend::kReference && settings.agents > 10'000) return Timing{};
     Crowd crowd(graph, settings.agents, {.seed = 1}, execution);
     std::mt19937 random(1);
@@ -120,14 +125,38 @@ Timer time_crowd(const BenchSettings& settings, bool routed) {
       std::ignore = crowd.status(0);
     };
     double seconds = 1e9;
-    for (int run = 0; run < settings.repeats; ++run) {
+    for (int run = 0; run < trial.repeats; ++run) {
       scatter(crowd, routed ? count : 0, random);
       play(0);
       seconds = std::min(seconds, fastest(1, [&] { play(kFrames); }));
     }
     return Timing{.frames = kFrames,
                   .seconds = seconds,
-                  .error = relative_distance(poses(execution).positions(), poses(kReference).positions(), 1)};
+                  .error = relative_distance(poses(execution).positions(), poses(kReference).positions(), 1),
+                  .work = {.bytes = 8.0 * static_cast<double>(settings.agents)}};
+  };
+}
+
+/// A frame is the vertices of a crowd, as floats. Its mesh has 1,000, and its agents are in every kind of
+/// fade.
+Timer time_poses(const Mesh& /*mesh*/, const BenchSettings& settings) {
+  return [agents = settings.posed_agents, graph = stage(1000)](const Trial& trial) {
+    const Execution& execution = trial.execution;
+    if (execution.backend == Backend::kReference && agents > 10'000) return Timing{};
+    Crowd crowd = jostled(graph, agents, execution);
+    const std::size_t vertices = graph.description().mesh.vertex_count();
+    std::vector<float> positions(3 * agents * vertices);
+    crowd.read(positions);
+    Timing timing{.frames = 1,
+                  .seconds = fastest(trial.repeats, [&] { crowd.read(positions); }),
+                  .error = relative_distance(poses(execution).positions(), poses(kReference).positions(), 1),
+                  .work = {.bytes = static_cast<double>(positions.size() * sizeof(float))}};
+    if (execution.backend != Backend::kCuda) return timing;
+    const DevicePoints result(agents * vertices, execution);
+    timing.resident_seconds =
+        fastest(trial.repeats, [&] { crowd.read({result.data(), agents, vertices}, nullptr); });
+    timing.error = std::max(timing.error, device_buffer_error(execution));
+    return timing;
   };
 }
 
@@ -140,9 +169,18 @@ std::vector<Check> state_checks() {
 }
 
 std::vector<BenchJob> state_jobs() {
-  return {{"routes", time_routes},
-          {"crowd", [](const Mesh& /*mesh*/, const BenchSettings& s) { return time_crowd(s, true); }},
-          {"plain-crowd", [](const Mesh& /*mesh*/, const BenchSettings& s) { return time_crowd(s, false); }}};
+  const auto crowd = [](const char* name, bool routed) {
+    return BenchJob{
+        .name = name,
+        .prepare = [routed](const Mesh&, const BenchSettings& s) { return time_crowd(s, routed); },
+        .size = &BenchSettings::agents,
+        .smallest = 10'000};
+  };
+  return {
+      {.name = "routes", .prepare = time_routes, .size = &BenchSettings::states, .smallest = 40},
+      crowd("crowd", true),
+      crowd("plain-crowd", false),
+      {.name = "crowd-poses", .prepare = time_poses, .size = &BenchSettings::posed_agents, .smallest = 300}};
 }
 
 }  // namespace pliant::checks

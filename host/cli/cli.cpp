@@ -141,7 +141,7 @@ class Grammar {
     add_number<int>(app, "--device", execution.device, "CUDA device (0)", 0, 1023)->group(group);
     add_choice(app, "--triangular-solve", execution.triangular_solve,
                {{"batched", TriangularSolve::kBatched}, {"cusparse", TriangularSolve::kCusparse}},
-               "On CUDA: Pliant's kernel, or cuSPARSE's SpSM", group);
+               "On CUDA: Pliant's sparse kernels, or cuSPARSE's", group);
     add_number<double>(app, "--fps", common_.fps,
                        "The rate to sample glTF at, and to state in outputs (the input's, else 24)", 1e-3,
                        1e6)
@@ -421,8 +421,8 @@ class Grammar {
                                   [this](Context& context) { run_bench(bench_, context); });
     bench.add_flag("--json", bench_.json, "Print JSON");
     bench.add_option("--job", bench_.jobs, "Time only these jobs")->type_name("NAME");
-    add_number<std::size_t>(bench, "--vertices", bench_.vertices, "The generated mesh's size (27000)", 100,
-                            kMaxVertices);
+    add_number<std::size_t>(bench, "--vertices", bench_.settings.vertices,
+                            "The generated mesh's size (27000)", 100, kMaxVertices);
     add_file(bench, "--mesh", bench_.mesh, "Use this mesh instead")->excludes("--vertices");
     add_number<std::size_t>(bench, "--frames", bench_.settings.frames,
                             "Frames in a batch (what fills the backend)", 1, kMaxFrames);
@@ -437,6 +437,14 @@ class Grammar {
                             kMaxAgents);
     add_number<int>(bench, "--repeats", bench_.settings.repeats,
                     "Timed runs, of which the fastest counts (3)", 1, 1000);
+    add_number<std::size_t>(bench, "--posed-agents", bench_.settings.posed_agents,
+                            "In the crowd whose vertices are read (10000)", 1, kMaxAgents);
+    CLI::Option* const suite =
+        bench.add_flag("--suite", bench_.suite, "Three sizes of each job, and a range of batches");
+    for (const char* size :
+         {"--vertices", "--mesh", "--frames", "--creatures", "--states", "--agents", "--posed-agents"}) {
+      suite->excludes(size);
+    }
   }
 
   CLI::App app_{"Pliant deforms and animates meshes in large batches.", "pliant"};

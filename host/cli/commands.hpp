@@ -170,6 +170,8 @@ struct ExampleArguments {
 };
 void run_example(const ExampleArguments& arguments, Context& context);
 
+std::string devices_json();
+void mention_missing_backends(Context& context);
 void run_devices(bool json, Context& context);
 void run_selftest(Context& context);
 
@@ -177,7 +179,7 @@ struct BenchArguments {
   bool json = false;
   Strings jobs;
   std::string mesh;
-  std::size_t vertices = 27'000;
+  bool suite = false;
   checks::BenchSettings settings;
 };
 void run_bench(const BenchArguments& arguments, Context& context);

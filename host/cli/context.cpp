@@ -1,5 +1,6 @@
 #include "cli/context.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <ostream>
 #include <set>
@@ -126,6 +127,10 @@ std::string json_strings(const std::vector<std::string>& texts) {
   std::string json;
   for (const std::string& text : texts) json.append(json.empty() ? "" : ", ").append(json_string(text));
   return '[' + json + ']';
+}
+
+std::string json_list(const std::vector<std::string>& items) {
+  return fmt::format("[\n  {}\n]", fmt::join(items, ",\n  "));
 }
 
 }  // namespace pliant::cli

@@ -76,5 +76,7 @@ class Context {
 /// Any bytes as a JSON string.
 std::string json_string(std::string_view text);
 std::string json_strings(const std::vector<std::string>& texts);
+/// JSON texts as a list, one on each line.
+std::string json_list(const std::vector<std::string>& items);
 
 }  // namespace pliant::cli

@@ -56,6 +56,7 @@ Device::Device(const Execution& execution) : execution_(execution) {
   const std::size_t cores = kernels::cpu::core_count();
   const std::size_t threads =
       execution.threads == 0 ? cores : std::min<std::size_t>(execution.threads, cores);
+  execution_.threads = static_cast<unsigned>(threads);
   if (backend() == Backend::kCpu) concurrency_ = threads;
   if (backend() == Backend::kCuda) concurrency_ = std::min(threads, kStreams);
   if (execution.memory == 0) {

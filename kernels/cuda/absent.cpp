@@ -18,6 +18,10 @@ constexpr const char* kReason = "this build was made without the CUDA Toolkit";
 std::vector<DeviceInfo> devices() { return {{Backend::kCuda, 0, false, kReason}}; }
 std::size_t free_memory(int /*device*/) { return 0; }
 bool has_cusparse() { return false; }
+std::string driver() { return ""; }
+Ceilings measure_ceilings(int /*device*/, std::size_t /*bytes*/, const Stopwatch& /*time*/) {
+  throw BackendUnavailable(kReason);
+}
 std::shared_ptr<float> copy_to_device(std::span<const float> /*values*/, int /*device*/) {
   throw BackendUnavailable(kReason);
 }

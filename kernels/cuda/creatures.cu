@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cuda/conveyor.hpp"
 #include "cuda/math.cuh"
 #include "cuda/parcel.hpp"
 #include "shared/lake_view.hpp"
@@ -43,11 +44,17 @@ __global__ void __launch_bounds__(kCreatureThreads)
 class Engine final : public CreatureEngine {
  public:
   Engine(const Execution& execution, Lake& lake)
-      : device_(execution.device), batch_bytes_(batch_bytes(execution)), lake_(lake) {}
+      : device_(execution.device),
+        batch_bytes_(execution.memory / 4),
+        threads_(execution.threads),
+        lake_(lake) {}
 
   void send_all() override {
     const DeviceScope scope(device_);
-    if (!stream_) stream_ = std::make_unique<Stream>();
+    if (!results_) {
+      stream_ = std::make_unique<Stream>();
+      results_ = std::make_unique<Conveyor>(*stream_, threads_);
+    }
     stream_->wait();
     tables_.clear();
     roots_ = DeviceArray(lake_.roots);
@@ -121,18 +128,19 @@ class Engine final : public CreatureEngine {
     for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
       end = first + 1;
       while (end < members.size() && (start_of(end + 1) - start_of(first)) * sizeof(T) <= batch_bytes_) ++end;
-      results_.fetch(std::span(positions + start_of(first), positions + start_of(end)), *stream_,
-                     [&](T* device) { queue(first, end, lead, device); });
+      results_->fetch(std::span(positions + start_of(first), positions + start_of(end)),
+                      [&](T* device) { queue(first, end, lead, device); });
     }
   }
 
   int device_;
   std::size_t batch_bytes_;
+  cpu::Threads threads_;
   Lake& lake_;
   std::unique_ptr<Stream> stream_;
   Parcel tables_;
   Parcel orders_;
-  Parcel results_;
+  std::unique_ptr<Conveyor> results_;
   DeviceArray<RootState> roots_;
   DeviceArray<JointState> states_;
   fast::LakeView view_{};

@@ -1,5 +1,6 @@
 // Crowds on CUDA: one launch steps every agent, and one blends their clips. The agents stay on the device.
 
+#include "cuda/conveyor.hpp"
 #include "cuda/math.cuh"
 #include "cuda/parcel.hpp"
 #include "shared/agents.hpp"
@@ -46,11 +47,15 @@ __global__ void __launch_bounds__(kBlock)
 class Engine final : public CrowdEngine {
  public:
   Engine(const Execution& execution, const CrowdTables& tables)
-      : device_(execution.device), batch_bytes_(batch_bytes(execution)), tables_(tables) {}
+      : device_(execution.device),
+        batch_bytes_(execution.memory / 4),
+        threads_(execution.threads),
+        tables_(tables) {}
 
   void start(std::size_t count, Index state) override {
     const DeviceScope scope(device_);
     stream_ = std::make_unique<Stream>();
+    results_ = std::make_unique<Conveyor>(*stream_, threads_);
     agents_ = DeviceArray<Agent>(count);
     due_ = DeviceArray<Tick>(count);
     view_ = fast::view_of(
@@ -104,7 +109,7 @@ class Engine final : public CrowdEngine {
     const std::size_t most = std::max<std::size_t>(batch_bytes_ / (each * sizeof(Number)), 1);
     for (std::size_t first = 0; first < agents_.size(); first += most) {
       const std::size_t count = std::min(most, agents_.size() - first);
-      results_.fetch(std::span(positions + first * each, count * each), *stream_, [&](Number* device) {
+      results_->fetch(std::span(positions + first * each, count * each), [&](Number* device) {
         launch(blend_clips<Number>, static_cast<unsigned>(count), kBlock, 0, *stream_, view_, first, now,
                device);
       });
@@ -113,10 +118,11 @@ class Engine final : public CrowdEngine {
 
   int device_;
   std::size_t batch_bytes_;
+  cpu::Threads threads_;
   const CrowdTables& tables_;
   std::unique_ptr<Stream> stream_;
   Parcel on_device_;
-  Parcel results_;
+  std::unique_ptr<Conveyor> results_;
   Staged<Index> values_;
   DeviceArray<Agent> agents_;
   DeviceArray<Tick> due_;

@@ -4,11 +4,17 @@
 #include <array>
 #include <vector>
 
+#include "cpu/threads.hpp"
 #include "cuda/lattice_kernels.cuh"
 #include "cuda/parcel.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {
+
+/// How much to move at a time: enough to hide a launch's latency, and little enough for copies to overlap.
+constexpr std::size_t kBatchBytes = std::size_t{64} << 20U;
+/// What is worth a thread's while.
+constexpr std::size_t kThreadEntries = 8192;
 
 /// The blocks of one launch.
 class Launch {
@@ -40,7 +46,8 @@ class Batch {
   [[nodiscard]] std::size_t bytes() const { return inputs_.bytes() + outputs_.bytes() + scratch_.bytes(); }
 
   /// Takes `count` of the task's points, from `first` on, in all its frames.
-  void add(const LatticeTask& task, std::size_t first, std::size_t count, LatticeCounts& counts) {
+  void add(const LatticeTask& task, std::size_t first, std::size_t count, LatticeCounts& counts,
+           const cpu::Threads& threads) {
     const LatticeArrays& from = task.arrays;
     const auto send = [&](const auto* host) {
       return host == nullptr ? nullptr : inputs_.add(host + first, count);
@@ -51,7 +58,12 @@ class Batch {
     const auto fetch = [&](Vec3* host, std::size_t frames) -> Vec3* {
       if (host == nullptr) return nullptr;
       const Parcel::Slot<Vec3> slot = outputs_.take<Vec3>(frames * count);
-      deliveries_.push_back({slot.host, count, host + first, from.count});
+      for (std::size_t f = 0; f < frames; ++f) {
+        for (std::size_t i = 0; i < count; i += kThreadEntries) {
+          deliveries_.push_back({slot.host.subspan(f * count + i, std::min(kThreadEntries, count - i)),
+                                 host + f * from.count + first + i});
+        }
+      }
       return slot.device;
     };
     const auto output = [&](const PointsOut& array) {
@@ -76,9 +88,12 @@ class Batch {
         fast::grid_of(*task.lattice, [&](const auto& values) { return inputs_.add(values); });
     const auto tables = inputs_.take<fast::Float4>(from.frames * grid.table_size);
     const auto scales = inputs_.take<fast::TableScale>(from.frames);
-    for (std::size_t f = 0; f < from.frames; ++f) {
-      scales.host[f] = fast::fill_table(task, f, &tables.host[f * grid.table_size]);
-    }
+    threads.for_ranges(from.frames, blocks_for(kThreadEntries, grid.table_size),
+                       [&](std::size_t begin, std::size_t end) {
+                         for (std::size_t f = begin; f < end; ++f) {
+                           scales.host[f] = fast::fill_table(task, f, &tables.host[f * grid.table_size]);
+                         }
+                       });
     const auto tallies = outputs_.take<WarpTally>(from.frames == 0 ? 0 : blocks_for(count, kWarp));
     tallies_.emplace_back(tallies.host, &counts);
 
@@ -101,14 +116,12 @@ class Batch {
     outputs_.download(stream_);
   }
 
-  void finish() {
+  void finish(const cpu::Threads& threads) {
     if (jobs_.empty()) return;
     stream_.wait();
-    for (const auto& [frames, count, to, stride] : deliveries_) {
-      for (std::size_t f = 0; f * count < frames.size(); ++f) {
-        std::copy_n(&frames[f * count], count, to + f * stride);
-      }
-    }
+    threads.for_each(deliveries_.size(), [&](std::size_t d) {
+      std::copy(deliveries_[d].from.begin(), deliveries_[d].from.end(), deliveries_[d].to);
+    });
     for (const auto& [warps, counts] : tallies_) {
       for (const WarpTally& warp : warps) *counts += {warp.outside, warp.failed, warp.invalid};
     }
@@ -121,10 +134,8 @@ class Batch {
 
  private:
   struct Delivery {
-    std::span<const Vec3> frames;
-    std::size_t count;
+    std::span<const Vec3> from;
     Vec3* to;
-    std::size_t stride;
   };
 
   Stream stream_;
@@ -150,7 +161,9 @@ void check_device_arrays(const LatticeArrays& arrays) {
 class Engine final : public LatticeEngine {
  public:
   explicit Engine(const Execution& execution)
-      : device_(execution.device), batch_bytes_(batch_bytes(execution)) {}
+      : device_(execution.device),
+        batch_bytes_(std::min(kBatchBytes, execution.memory / 4)),
+        threads_(execution.threads) {}
 
   void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
            CudaStream producer) override {
@@ -162,7 +175,7 @@ class Engine final : public LatticeEngine {
     const auto flush = [&] {
       (*batches)[current].start(producer);
       current = 1 - current;
-      (*batches)[current].finish();
+      (*batches)[current].finish(threads_);
     };
     for (std::size_t t = 0; t < tasks.size(); ++t) {
       const LatticeArrays& arrays = tasks[t].arrays;
@@ -171,7 +184,7 @@ class Engine final : public LatticeEngine {
       const std::size_t most =
           std::max<std::size_t>(batch_bytes_ / (staged * sizeof(Vec3)) / kBlock, 1) * kBlock;
       for (std::size_t first = 0; first < arrays.count; first += most) {
-        (*batches)[current].add(tasks[t], first, std::min(most, arrays.count - first), counts[t]);
+        (*batches)[current].add(tasks[t], first, std::min(most, arrays.count - first), counts[t], threads_);
         if ((*batches)[current].bytes() > batch_bytes_ / 2) flush();
       }
     }
@@ -185,6 +198,7 @@ class Engine final : public LatticeEngine {
 
   int device_;
   std::size_t batch_bytes_;
+  cpu::Threads threads_;
   std::unique_ptr<Batches> batches_;
 };
 

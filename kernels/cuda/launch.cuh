@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "cuda/runtime.hpp"
@@ -28,6 +30,14 @@ void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared
             Args&&... args) {
   kernel<<<grid, block, shared_bytes, stream.get()>>>(std::forward<Args>(args)...);
   check(cudaGetLastError(), "a kernel launch");
+}
+
+template <class... Params>
+void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes, Graph& graph,
+            std::type_identity_t<Params>... args) {
+  std::array<void*, sizeof...(Params)> addresses{&args...};
+  graph.append({reinterpret_cast<void*>(kernel), grid, block, static_cast<unsigned>(shared_bytes),
+                addresses.data(), nullptr});
 }
 
 }  // namespace pliant::kernels::cuda

@@ -2,7 +2,6 @@
 
 #include "cuda/linear.cuh"
 #include "cuda/thrust.cuh"
-#include "devices.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -87,10 +86,10 @@ LinearLayout::LinearLayout(const LinearTables& tables, TriangularSolve triangula
   if (triangular_solve == TriangularSolve::kCusparse && !tables.factor.diagonal.empty()) {
     for (const SparseMatrix& triangle : cholesky_triangles(tables.factor)) triangles.emplace_back(triangle);
   } else {
-    schedule.emplace(tables.factor);
+    factor.emplace(BlockFactor(tables.factor));
   }
   for (const SparseMatrix& matrix : tables.matrices) {
-    if (has_cusparse()) {
+    if (triangular_solve == TriangularSolve::kCusparse) {
       cusparse_matrices.emplace_back(matrix);
     } else {
       matrices.emplace_back(fast::rounded(matrix));
@@ -110,8 +109,12 @@ Cusparse& Linear::cusparse() {
 }
 
 void Linear::substitute(Index index) {
-  if (layout_.schedule) {
-    return layout_.schedule->solve(vector(index), frames_.lanes().times(3), frames_.stream());
+  if (layout_.factor) {
+    if (!levels_) {
+      between_solves_ = DeviceArray<float>(frames_.lanes().times(3 * layout_.factor->scratch_rows()));
+      levels_ = layout_.factor->solver(vector(index), between_solves_.span(), frames_.lanes());
+    }
+    return levels_->replay(frames_.stream());
   }
   if (!solves_[1]) {
     between_solves_ = DeviceArray<float>(vector(index).size());

@@ -9,7 +9,7 @@
 #include "../linear.hpp"
 #include "cuda/cusparse.hpp"
 #include "cuda/frames.cuh"
-#include "cuda/substitution.hpp"
+#include "cuda/substitution.cuh"
 
 namespace pliant::kernels::cuda {
 
@@ -18,11 +18,10 @@ struct LinearLayout {
   LinearLayout(const LinearTables& tables, TriangularSolve triangular_solve);
 
   std::vector<Index> vector_rows;
-  std::optional<LevelSchedule> schedule;
+  std::optional<DeviceFactor> factor;
+  std::vector<DeviceMatrix> matrices;
   std::vector<CsrMatrix> triangles;
   std::vector<CsrMatrix> cusparse_matrices;
-  /// Used where cuSPARSE is not installed.
-  std::vector<DeviceMatrix> matrices;
 };
 
 class Linear final : public LinearKernels {
@@ -44,9 +43,10 @@ class Linear final : public LinearKernels {
   Frames& frames_;
   LaggedPoll poll_;
   std::vector<DeviceArray<float>> vectors_;
-  /// cuSPARSE's calls are set up on first use. A matrix always has the same operands.
-  std::optional<Cusparse> cusparse_;
   DeviceArray<float> between_solves_;
+  /// Calls are set up on first use. The factor and each matrix always have the same operands.
+  std::optional<Graph> levels_;
+  std::optional<Cusparse> cusparse_;
   std::array<std::unique_ptr<Cusparse::Operation>, 2> solves_;
   std::map<Index, std::unique_ptr<Cusparse::Operation>> products_;
 };

@@ -13,6 +13,7 @@ namespace {
 
 static_assert(kTilePoints == kWarp);
 constexpr unsigned kThreads = kGroupTiles * kWarp;
+constexpr int kLookAhead = 4;
 
 struct SharedTile {
   fast::SwapTile tile;
@@ -70,14 +71,33 @@ PLIANT_LANE int meet_tiles(SharedTile& a, SharedTile& b, int lane, const SwapRul
     return 0;
   }
   float swaps = 0;
+  const auto should_swap = [&](const Holder<float>& own, int other) {
+    return swap_gain(own, holder_at(b.tile, other), rule) > 0 && (&a != &b || lane < other);
+  };
   for (int round = 0; round < kTilePoints; ++round) {
+    // Most rounds swap nothing, and a warp is bound by latency. So it tries several at once, and moves on to
+    // the first in which any lane gains.
     __syncwarp();
-    const int other = opposite(lane, round, kTilePoints);
-    if ((&a != &b || lane < other) &&
-        swap_gain(holder_at(a.tile, lane), holder_at(b.tile, other), rule) > 0) {
-      swap_goals(a.tile, lane, b.tile, other, rule.squared);
-      ++swaps;
+    const Holder<float> own = holder_at(a.tile, lane);
+    std::array<bool, kLookAhead> gains{};
+    PLIANT_UNROLL
+    for (int k = 0; k < kLookAhead; ++k) {
+      gains[k] =
+          should_swap(own, opposite(lane, (round + k) % kTilePoints, kTilePoints)) && round + k < kTilePoints;
     }
+    __syncwarp();
+    int first = kLookAhead - 1;
+    bool gain = false;
+    PLIANT_UNROLL
+    for (int k = kLookAhead - 1; k >= 0; --k) {
+      if (__ballot_sync(~0U, gains[k]) == 0) continue;
+      first = k;
+      gain = gains[k];
+    }
+    round += first;
+    if (!gain) continue;
+    swap_goals(a.tile, lane, b.tile, opposite(lane, round, kTilePoints), rule.squared);
+    ++swaps;
   }
   swaps = across_warp(swaps, [](float x, float y) { return x + y; });
   if (lane == 0 && swaps > 0) a.changed = b.changed = rule.pass;
@@ -133,8 +153,10 @@ class Engine final : public MatchEngine {
   void load(std::span<const SwapProblem> problems, bool squared) override {
     const DeviceScope scope(device_);
     all_ = {problems, squared};
-    state_.reset();
-    state_ = std::make_unique<State>(all_);
+    if (!state_ || state_->active.device.size() < problems.size()) {
+      state_ = std::make_unique<State>(problems.size());
+    }
+    state_->load(all_);
   }
 
   std::vector<int> pass(const SwapRule& rule, std::span<const int> active) override {
@@ -160,12 +182,12 @@ class Engine final : public MatchEngine {
 
  private:
   struct State {
-    explicit State(const fast::SwapTiles& all)
-        : groups(all.groups),
-          tiles(all.tiles),
-          changed(all.tiles.size()),
-          active(all.problems.size()),
-          swaps(all.problems.size()) {
+    explicit State(std::size_t problems) : active(problems), swaps(problems) {}
+
+    void load(const fast::SwapTiles& all) {
+      groups = DeviceArray(all.groups);
+      tiles = DeviceArray(all.tiles);
+      changed = DeviceArray<int>(all.tiles.size());
       stream.clear(changed.span());
     }
 

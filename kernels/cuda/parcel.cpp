@@ -6,7 +6,9 @@ std::pair<std::byte*, std::byte*> Parcel::take_bytes(std::size_t bytes, std::siz
   constexpr std::size_t kSmallestBlock = std::size_t{64} << 10U;
   std::size_t first = blocks_.empty() ? 0 : (blocks_.back().used + alignment - 1) / alignment * alignment;
   if (blocks_.empty() || first + bytes > blocks_.back().memory.device.size()) {
-    blocks_.push_back({Staged<std::byte>(std::max({bytes, wanted_, this->bytes(), kSmallestBlock}))});
+    // The margin takes the small arrays that follow a large one.
+    blocks_.push_back(
+        {Staged<std::byte>(std::max({bytes + bytes / 16, wanted_, this->bytes(), kSmallestBlock}))});
     first = 0;
   }
   Block& block = blocks_.back();

@@ -8,14 +8,8 @@
 #include <vector>
 
 #include "cuda/runtime.hpp"
-#include "pliant/backend.hpp"
 
 namespace pliant::kernels::cuda {
-
-/// How much to move at a time: enough to hide a launch's latency, and little enough for copies to overlap.
-inline std::size_t batch_bytes(const Execution& execution) {
-  return std::min(std::size_t{64} << 20U, execution.memory / 4);
-}
 
 /// Many arrays that travel to or from the device together, so that a batch of small jobs costs few copies.
 class Parcel {
@@ -54,17 +48,6 @@ class Parcel {
   template <class T>
   DeviceSpan<const T> span_of(const std::vector<T>& values) {
     return {add(values), values.size()};
-  }
-
-  /// Clears the parcel, has `queue` fill an array on the device, and brings that to `to`.
-  template <class T, class Queue>
-  void fetch(std::span<T> to, const Stream& stream, Queue queue) {
-    clear();
-    const Slot<T> slot = take<T>(to.size());
-    queue(slot.device);
-    download(stream);
-    stream.wait();
-    std::copy(slot.host.begin(), slot.host.end(), to.begin());
   }
 
   [[nodiscard]] std::size_t bytes() const;

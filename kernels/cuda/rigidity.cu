@@ -1,20 +1,20 @@
 // The rigidity solve on a GPU. A worker is a stream with its own scratch, so one batch's copies overlap
 // another's kernels.
 
-#include <cstring>
 #include <deque>
 #include <numeric>
 
 #include "../rigidity.hpp"
+#include "cuda/conveyor.hpp"
 #include "cuda/linear.cuh"
 #include "cuda/rigidity_kernels.cuh"
 
 namespace pliant::kernels::cuda {
 namespace {
 
-/// Where memory allows three workers of this many frames, the triangular solve has 144 blocks: enough for an
-/// H100's 132 multiprocessors.
 constexpr std::size_t kMostFrames = 512;
+/// Rows times frames at which a batch fills the device; a larger one would only overlap less with its copies.
+constexpr std::size_t kFullBatch = std::size_t{3} << 20U;
 
 std::span<const double> coordinates_of(std::span<const Vec3> points) {
   static_assert(sizeof(Vec3) == 3 * sizeof(double));
@@ -78,6 +78,7 @@ struct TargetLayout {
 
 struct Layout {
   const SourceTables& source;
+  cpu::Threads threads;
   DeviceArray<double> rest;
   DeviceArray<fast::Face> faces;
   std::deque<TargetLayout> targets{};
@@ -85,23 +86,27 @@ struct Layout {
 
 /// What a worker's targets share.
 struct Batch {
-  Batch(const SourceTables& source, Lanes capacity)
-      : lanes(capacity), field(lanes.times(std::size_t{3} * source.field_rows())), travel(lanes.count()) {}
+  Batch(const Layout& layout, Lanes capacity)
+      : lanes(capacity),
+        conveyor(stream, layout.threads),
+        field(lanes.times(std::size_t{3} * layout.source.field_rows())),
+        travel(lanes.count()) {}
 
   /// For host poses and results, which take turns. It grows on first use; device buffers need none.
-  Staged<double>& staging(std::size_t vertices) {
-    if (staged.device.size() < lanes.times(3 * vertices)) {
+  DeviceSpan<double> staging(std::size_t vertices) {
+    if (staged.size() < lanes.times(3 * vertices)) {
       stream.wait();
-      staged = Staged<double>(lanes.times(3 * vertices));
+      staged = DeviceArray<double>(lanes.times(3 * vertices));
     }
-    return staged;
+    return staged.span();
   }
 
   Lanes lanes;
   Stream stream;
+  Conveyor conveyor;
   DeviceArray<float> field;
   DeviceArray<Vec3> travel;
-  Staged<double> staged;
+  DeviceArray<double> staged;
   std::size_t frames = 0;
 };
 
@@ -176,15 +181,14 @@ class Target final : public RigidityKernels {
          batch_.field.view(), u_.span(), lanes_);
     each(layout_.from_source.row_count(), sum_drift, layout_.from_source.view(), layout_.from_target.view(),
          batch_.field.view(), u_.view(), drift_.span(), lanes_);
-    each(1, place_pieces, layout_.pieces.view(), drift_.view(), batch_.travel.view().first(batch_.frames),
+    each(kWarp, place_pieces, layout_.pieces.view(), drift_.view(), batch_.travel.view().first(batch_.frames),
          handle_travel_.device.view(), to_user, translations_.span(), lanes_);
 
     const std::size_t scalars = batch_.frames * layout_.rest.size();
     if (result.host == nullptr) return store(DeviceSpan<float>::adopt(result.device, scalars), to_user);
-    Staged<double>& staging = batch_.staging(tables_.rest.size());
-    store(staging.device.span(), to_user);
-    std::memcpy(static_cast<void*>(result.host), staging.download(scalars, stream_).data(),
-                scalars * sizeof(double));
+    const DeviceSpan<double> staging = batch_.staging(tables_.rest.size());
+    store(staging, to_user);
+    batch_.conveyor.download<double>(staging, {reinterpret_cast<double*>(result.host), scalars});
   }
 
   void read_status(std::span<FrameStatus> status) override {
@@ -262,7 +266,7 @@ class Target final : public RigidityKernels {
 class Worker final : public RigidityWorker {
  public:
   Worker(const Layout& layout, std::size_t capacity)
-      : layout_(layout), batch_(layout.source, Lanes::holding(capacity)) {
+      : layout_(layout), batch_(layout, Lanes::holding(capacity)) {
     for (const TargetLayout& target : layout.targets) targets_.emplace_back(target, batch_);
   }
   Worker(const Worker&) = delete;
@@ -277,9 +281,9 @@ class Worker final : public RigidityWorker {
       batch_.stream.follow(poses.producer);
       transpose_in(DeviceSpan<const float>::adopt(poses.device, poses.frames * 3 * vertices));
     } else {
-      Staged<double>& staging = batch_.staging(vertices);
-      staging.upload(coordinates_of({poses.host, poses.frames * vertices}), batch_.stream);
-      transpose_in(staging.device.view());
+      const DeviceSpan<double> staging = batch_.staging(vertices);
+      batch_.conveyor.upload(coordinates_of({poses.host, poses.frames * vertices}), staging);
+      transpose_in<double>(staging);
     }
     launch_flat(source_normals, batch_.lanes.times(layout_.faces.size()), batch_.stream, layout_.faces.view(),
                 vertices, batch_.field.span(), batch_.lanes);
@@ -305,7 +309,8 @@ class Engine final : public RigidityEngine {
  public:
   Engine(const SourceTables& source, const TargetList& targets, const Execution& execution)
       : device_(execution.device),
-        layout_{source, upload_points(source.rest), DeviceArray(fast::rounded(source))} {
+        layout_{source, cpu::Threads(execution.threads), upload_points(source.rest),
+                DeviceArray(fast::rounded(source))} {
     for (const TargetTables* target : targets) {
       layout_.targets.emplace_back(*target, fast::rounded(*target), corners_by_node(*target),
                                    execution.triangular_solve);
@@ -318,9 +323,10 @@ class Engine final : public RigidityEngine {
     for (const TargetLayout& layout : layout_.targets) {
       const TargetTables& target = layout.tables;
       const std::vector<Index>& vectors = target.system.vector_rows;
-      const std::size_t solver_scratch = layout.linear.schedule ? 0 : 3;
-      floats +=
-          3 * std::accumulate(vectors.begin(), vectors.end(), (3 + solver_scratch) * target.row_count());
+      const std::size_t solver_scratch =
+          layout.linear.factor ? layout.linear.factor->scratch_rows() : std::size_t{3} * target.row_count();
+      floats += 3 * std::accumulate(vectors.begin(), vectors.end(),
+                                    std::size_t{3} * target.row_count() + solver_scratch);
       floats += target.elements.size() * (target.rigid ? 6 + 3 * 4 + 1 : 6 + 1);
       staged = std::max(staged, target.rest.size());
     }
@@ -328,8 +334,14 @@ class Engine final : public RigidityEngine {
   }
 
   [[nodiscard]] std::vector<std::size_t> capacities() const override {
-    std::vector<std::size_t> powers;
-    for (std::size_t capacity = 1; capacity <= kMostFrames; capacity *= 2) powers.push_back(capacity);
+    std::size_t rows = 0;
+    for (const TargetLayout& layout : layout_.targets) {
+      rows = std::max<std::size_t>(rows, layout.tables.row_count());
+    }
+    std::vector<std::size_t> powers{1};
+    while (powers.back() < kWarp || (powers.back() < kMostFrames && powers.back() * rows < kFullBatch)) {
+      powers.push_back(2 * powers.back());
+    }
     return powers;
   }
 

@@ -230,21 +230,27 @@ struct ToUser {
   Mat3 travel;
 };
 
-/// A thread takes one frame through the pieces in order, since a piece needs its parent's translation.
+/// A warp takes one frame through the pieces in order, since a piece needs its parent's translation.
 static __global__ void __launch_bounds__(kBlock)
     place_pieces(DeviceSpan<const Piece> pieces, DeviceSpan<const float> drift,
                  DeviceSpan<const Vec3> source_travel, DeviceSpan<const Vec3> handle_travel, ToUser to_user,
                  DeviceSpan<Vec3> translations, Lanes lanes) {
-  const auto frame = static_cast<unsigned>(flat_thread());
+  const auto frame = static_cast<unsigned>(flat_thread() / kWarp);
+  const unsigned lane = threadIdx.x % kWarp;
   if (frame >= source_travel.size()) return;
   const Rows rows(drift, lanes, frame);
   for (std::size_t p = 0; p < pieces.size(); ++p) {
     const Piece piece = pieces[p];
     Vec3 sum;
-    for (Index row = piece.first_row; row < piece.end_row; ++row) {
+    for (Index row = piece.first_row + lane; row < piece.end_row; row += kWarp) {
       const Float3 part = rows[row];
       sum += Vec3{part.x, part.y, part.z};
     }
+    for (unsigned distance = kWarp / 2; distance > 0 && piece.end_row - piece.first_row > 1; distance /= 2) {
+      sum += Vec3{__shfl_down_sync(~0U, sum.x, distance), __shfl_down_sync(~0U, sum.y, distance),
+                  __shfl_down_sync(~0U, sum.z, distance)};
+    }
+    if (lane != 0) continue;
     const Vec3 base = piece.parent != kNoIndex ? translations[lanes.times(piece.parent) + frame]
                       : piece.held != 0        ? handle_travel[frame]
                                                : to_user.travel * source_travel[frame];

@@ -25,6 +25,13 @@ struct Matrix {
   }
 };
 
+struct DeviceGraph {
+  DeviceSpan<const Index> offsets;
+  DeviceSpan<const WeightedEdge> edges;
+
+  [[nodiscard]] PLIANT_LANE std::size_t size() const { return offsets.size() - 1; }
+};
+
 PLIANT_LANE double& own(Tile& tile, unsigned r) {
   return tile[r * kWarps + threadIdx.x / kWarp][threadIdx.x % kWarp];
 }
@@ -69,34 +76,51 @@ __global__ void __launch_bounds__(kBlock) relax_tiles(Matrix matrix, unsigned pi
   for (unsigned r = 0; r < kRowsEach; ++r) matrix.own(i, j, r) = best[r];
 }
 
-/// A thread for each state and goal. Hops are written a word each, and narrowed by the host.
-__global__ void __launch_bounds__(kBlock)
-    choose_hops(Matrix matrix, DeviceSpan<const Index> offsets, DeviceSpan<const WeightedEdge> edges,
-                DeviceSpan<Index> hops) {
-  if (flat_thread() >= hops.size()) return;
-  const std::size_t from = flat_thread() / (offsets.size() - 1);
-  const std::size_t goal = flat_thread() % (offsets.size() - 1);
-  double least = fast::kNoRoute<double>;
-  Index chosen = kNoHop;
-  for (Index e = offsets[from]; e < offsets[from + 1]; ++e) {
-    const double through = edges[e].weight + matrix.entries[edges[e].to * matrix.stride + goal];
-    if (through < least) chosen = e - offsets[from];
-    least = fmin(least, through);
+/// A block for each row, which it fills with the state's own transitions.
+__global__ void __launch_bounds__(kBlock) start_distances(Matrix matrix, DeviceGraph graph) {
+  double* const row = &matrix.entries[blockIdx.x * matrix.stride];
+  for (std::size_t j = threadIdx.x; j < matrix.stride; j += kBlock) {
+    row[j] = j == blockIdx.x ? 0 : fast::kNoRoute<double>;
   }
-  hops[flat_thread()] = chosen;
+  __syncthreads();
+  if (threadIdx.x != 0 || blockIdx.x >= graph.size()) return;
+  for (Index e = graph.offsets[blockIdx.x]; e < graph.offsets[blockIdx.x + 1]; ++e) {
+    row[graph.edges[e].to] = fmin(row[graph.edges[e].to], graph.edges[e].weight);
+  }
 }
 
-/// One step of Warshall's closure, with a warp for each row.
-__global__ void __launch_bounds__(kBlock)
-    close_through(DeviceSpan<std::uint64_t> bits, std::size_t states, std::size_t k) {
-  const std::size_t words = closure_words(states);
-  const std::size_t row = flat_thread() / kWarp;
-  if (row >= states || row == k) return;
-  const bool reaches = (bits[row * words + k / 64] >> k % 64 & 1U) != 0;
-  __syncwarp();
-  for (std::size_t w = threadIdx.x % kWarp; reaches && w < words; w += kWarp) {
-    bits[row * words + w] |= bits[k * words + w];
+PLIANT_LANE Hop best_hop(const Matrix& matrix, const DeviceGraph& graph, std::size_t pair) {
+  const std::size_t from = pair / graph.size();
+  const std::size_t goal = pair % graph.size();
+  double least = fast::kNoRoute<double>;
+  Hop chosen = kNoHop;
+  for (Index e = graph.offsets[from]; e < graph.offsets[from + 1]; ++e) {
+    const double through = graph.edges[e].weight + matrix.entries[graph.edges[e].to * matrix.stride + goal];
+    if (through < least) chosen = static_cast<Hop>(e - graph.offsets[from]);
+    least = fmin(least, through);
   }
+  return chosen;
+}
+
+/// A thread for each two pairs of state and goal, so that it writes a whole word.
+__global__ void __launch_bounds__(kBlock) choose_hops(Matrix matrix, DeviceGraph graph, std::uint32_t* hops) {
+  const std::size_t pairs = graph.size() * graph.size();
+  const std::size_t first = 2 * flat_thread();
+  if (first >= pairs) return;
+  const std::uint32_t second = first + 1 < pairs ? best_hop(matrix, graph, first + 1) : kNoHop;
+  hops[flat_thread()] = best_hop(matrix, graph, first) | second << 16U;
+}
+
+/// The closure is the distances that are finite. A warp gives 32 of its bits.
+__global__ void __launch_bounds__(kBlock)
+    mark_reached(Matrix matrix, std::size_t states, std::uint32_t* bits) {
+  const std::size_t row_bits = 64 * closure_words(states);
+  const std::size_t from = flat_thread() / row_bits;
+  const std::size_t goal = flat_thread() % row_bits;
+  if (from >= states) return;
+  const unsigned reached = __ballot_sync(
+      ~0U, goal < states && matrix.entries[from * matrix.stride + goal] < fast::kNoRoute<double>);
+  if (goal % kWarp == 0) bits[flat_thread() / kWarp] = reached;
 }
 
 }  // namespace
@@ -106,28 +130,28 @@ Routes find_routes(const Execution& execution, const WeightedGraph& graph) {
   const std::size_t states = graph.size();
   const unsigned tiles = blocks_for(states, kTile);
   const std::size_t stride = std::size_t{tiles} * kTile;
-  Routes routes{fast::direct_reach(graph), std::vector<Hop>(states * states)};
   const Stream stream;
-  DeviceArray distance(fast::direct_distances<double>(graph, stride, stride));
-  DeviceArray bits(routes.closure);
+  DeviceArray<double> distance(stride * stride);
+  DeviceArray<std::uint32_t> bits(2 * states * closure_words(states));
+  DeviceArray<std::uint32_t> hops(blocks_for(states * states, 2));
   const DeviceArray offsets(graph.offsets);
   const DeviceArray edges(graph.edges);
-  Staged<Index> hops(routes.hops.size());
+  const DeviceGraph on_device{offsets.view(), edges.view()};
   const Matrix matrix{distance.span(), stride};
+  launch(start_distances, tiles * kTile, kBlock, 0, stream, matrix, on_device);
   for (unsigned pivot = 0; pivot < tiles; ++pivot) {
     launch(close_pivot, 1, kBlock, 0, stream, matrix, pivot);
     launch(relax_tiles, dim3(tiles, 2), kBlock, 0, stream, matrix, pivot, true);
     launch(relax_tiles, dim3(tiles, tiles), kBlock, 0, stream, matrix, pivot, false);
   }
-  launch_flat(choose_hops, routes.hops.size(), stream, matrix, offsets.view(), edges.view(),
-              hops.device.span());
-  for (std::size_t k = 0; k < states; ++k) {
-    launch_flat(close_through, states * kWarp, stream, bits.span(), states, k);
-  }
-  const std::span<const Index> wide = hops.download(routes.hops.size(), stream);
-  std::transform(wide.begin(), wide.end(), routes.hops.begin(),
-                 [](Index hop) { return static_cast<Hop>(hop); });
-  download_bytes(routes.closure.data(), bits.view().data(), bits.size() * sizeof(std::uint64_t));
+  launch_flat(choose_hops, hops.size(), stream, matrix, on_device, hops.span().data());
+  launch_flat(mark_reached, bits.size() * kWarp, stream, matrix, states, bits.span().data());
+
+  // The host clears its tables while the device works.
+  Routes routes{std::vector<std::uint64_t>(bits.size() / 2), std::vector<Hop>(states * states)};
+  stream.wait();
+  download_bytes(routes.hops.data(), hops.view().data(), routes.hops.size() * sizeof(Hop));
+  download_bytes(routes.closure.data(), bits.view().data(), bits.size() * sizeof(std::uint32_t));
   return routes;
 }
 

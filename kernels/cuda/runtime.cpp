@@ -1,6 +1,7 @@
 #include "cuda/runtime.hpp"
 
 #include <fmt/core.h>
+#include <fstream>
 
 #include "devices.hpp"
 #include "pliant/error.hpp"
@@ -53,6 +54,16 @@ std::vector<DeviceInfo> devices() {
   all.reserve(static_cast<std::size_t>(count));
   for (int ordinal = 0; ordinal < count; ++ordinal) all.push_back(describe(ordinal));
   return all;
+}
+
+std::string driver() {
+  std::ifstream file("/proc/driver/nvidia/version");
+  for (std::string word; file >> word;) {
+    if (word.find('.') != std::string::npos && word.find_first_not_of("0123456789.") == std::string::npos) {
+      return word;
+    }
+  }
+  return "";
 }
 
 std::size_t free_memory(int device) {
@@ -135,6 +146,28 @@ void Stream::follow(cudaStream_t other) {
 
 void Stream::copy_bytes(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
   if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, stream_), "cudaMemcpyAsync");
+}
+
+Graph::Graph() {
+  cudaGraph_t graph = nullptr;
+  check(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
+  graph_.reset(graph);
+}
+
+void Graph::append(const cudaKernelNodeParams& kernel) {
+  cudaGraphNode_t before = last_;
+  check(cudaGraphAddKernelNode(&last_, graph_.get(), &before, before == nullptr ? 0 : 1, &kernel),
+        "cudaGraphAddKernelNode");
+}
+
+void Graph::replay(const Stream& stream) {
+  if (last_ == nullptr) return;
+  if (!executable_) {
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiate(&executable, graph_.get(), 0), "cudaGraphInstantiate");
+    executable_.reset(executable);
+  }
+  check(cudaGraphLaunch(executable_.get(), stream.get()), "cudaGraphLaunch");
 }
 
 }  // namespace pliant::kernels::cuda

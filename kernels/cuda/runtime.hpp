@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -150,11 +151,29 @@ class Stream {
     copy_bytes(to.span().data(), from.view().data(), count * sizeof(T), cudaMemcpyDeviceToHost);
   }
 
- private:
   void copy_bytes(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const;
 
+ private:
   cudaStream_t stream_ = nullptr;
   Event marker_;
+};
+
+/// A chain of launches that is put together once and replayed, at a fraction of their cost to the host. It is
+/// not captured from a stream, which another thread's wait for the device would break.
+class Graph {
+ public:
+  Graph();
+
+  /// Called by `launch`.
+  void append(const cudaKernelNodeParams& kernel);
+  /// The first replay closes the chain.
+  void replay(const Stream& stream);
+
+ private:
+  std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> graph_{nullptr, cudaGraphDestroy};
+  std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)> executable_{nullptr,
+                                                                                cudaGraphExecDestroy};
+  cudaGraphNode_t last_ = nullptr;
 };
 
 /// A device array with a pinned twin to copy through.

@@ -1,99 +1,108 @@
-// Batched sparse triangular solves.
-//
-// Columns are independent, so a block owns 32 of them and walks every level of both triangles by itself:
-// one launch, block barriers only, and no atomics. A warp takes a row, and its lanes are the columns.
+// Batched solves with a block factor. A warp takes a panel, and its lanes are 32 frames; a thread keeps the
+// panel's sums in registers, so that each row that it loads serves eight.
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
-#include "cuda/launch.cuh"
-#include "cuda/substitution.hpp"
+#include "cuda/substitution.cuh"
 
 namespace pliant::kernels::cuda {
 namespace {
 
-using Level = LevelSchedule::Level;
-using Row = LevelSchedule::Row;
+constexpr unsigned kFewestWarps = 4;
+/// Their partial sums fill the 48 KiB of shared memory that every device has.
+constexpr unsigned kMostWarps = 16;
 
-constexpr unsigned kMostWarps = 32;
-/// Loads that a thread has in flight: a row's time is their latency, not their bandwidth.
-constexpr unsigned kInFlight = 8;
+using Sums = std::array<Float3, kPanelRows>;
 
-/// The sum of every `step`-th entry from `first`, each times its row of this thread's column.
-__device__ __forceinline__ float row_sum(DeviceSpan<const fast::Entry> entries, Index first, Index end,
-                                         Index step, const float* column, std::size_t columns) {
-  float sum = 0;
-  for (Index k = first; k < end; k += kInFlight * step) {
-    std::array<float, kInFlight> values{};
-    std::array<float, kInFlight> solved{};
-    PLIANT_UNROLL
-    for (unsigned i = 0; i < kInFlight; ++i) {
-      if (k + i * step >= end) continue;
-      const fast::Entry entry = entries[k + i * step];
-      values[i] = entry.value;
-      solved[i] = column[entry.column * columns];
-    }
-    PLIANT_UNROLL
-    for (unsigned i = 0; i < kInFlight; ++i) sum = fmaf(values[i], solved[i], sum);
+/// The system's rows and the scratch rows, under one numbering.
+struct Unknowns {
+  DeviceSpan<float> x;
+  DeviceSpan<float> scratch;
+  Index row_count;
+  Lanes lanes;
+
+  [[nodiscard]] PLIANT_LANE Rows<float> holding(Index row, unsigned frame) const {
+    return {row < row_count ? x : scratch, lanes, frame};
   }
-  return sum;
+  [[nodiscard]] PLIANT_LANE Index place(Index row) const { return row < row_count ? row : row - row_count; }
+
+  [[nodiscard]] PLIANT_LANE Float3 get(Index row, unsigned frame) const {
+    return holding(row, frame)[place(row)];
+  }
+  PLIANT_LANE void set(Index row, unsigned frame, const Float3& value) const {
+    if (row != kNoIndex) holding(row, frame).set(place(row), value);
+  }
+};
+
+/// The sums over every `step`-th of the bundles.
+PLIANT_LANE Sums sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Index end, Index step,
+                             const Unknowns& unknowns, unsigned frame) {
+  Sums sums{};
+  if (first >= end) return sums;
+  std::array<Index, kBundleSources> sources = bundles[first].sources;
+  for (Index b = first; b < end; b += step) {
+    std::array<Float3, kBundleSources> values{};
+    PLIANT_UNROLL
+    for (unsigned s = 0; s < kBundleSources; ++s) values[s] = unknowns.get(sources[s], frame);
+    // The next addresses are fetched while these values are on their way.
+    if (b + step < end) sources = bundles[b + step].sources;
+    PLIANT_UNROLL
+    for (unsigned s = 0; s < kBundleSources; ++s) {
+      PLIANT_UNROLL
+      for (unsigned r = 0; r < kPanelRows; ++r) {
+        sums[r] = mul_add(bundles[b].weights[s][r], values[s], sums[r]);
+      }
+    }
+  }
+  return sums;
 }
 
+/// 2^split warps share each panel, so that a level of a few long ones still fills the device.
 __global__ void __launch_bounds__(kMostWarps* kWarp)
-    substitute(DeviceSpan<const Level> levels, DeviceSpan<const Row> rows,
-               DeviceSpan<const fast::Entry> entries, DeviceSpan<float> x, std::size_t columns) {
-  float* const partials = dynamic_shared<float>();
-  const unsigned warp = threadIdx.x / kWarp;
-  const std::size_t own = std::size_t{blockIdx.x} * kWarp + threadIdx.x % kWarp;
-  const bool live = own < columns;
-  float* const column = x.data() + (live ? own : 0);
+    apply_panels(DeviceSpan<const Panel> panels, DeviceSpan<const Bundle> bundles, PanelLevel level,
+                 unsigned split, Unknowns unknowns) {
+  const unsigned groups = blocks_for(unknowns.lanes.count(), kWarp);
+  const unsigned frame = blockIdx.x % groups * kWarp + threadIdx.x;
+  const unsigned parts = 1U << split;
+  const unsigned part = threadIdx.y & (parts - 1);
+  const Index number = (blockIdx.x / groups * blockDim.y + threadIdx.y) >> split;
+  const bool working = number < level.panel_count && frame < unknowns.lanes.count();
+  const Panel& panel = panels[level.first_panel + (working ? number : 0)];
 
-  for (std::size_t l = 0; l < levels.size(); ++l) {
-    const Level level = levels[l];
-    if (level.split == 0) {
-      for (Index r = warp; live && r < level.row_count; r += blockDim.x / kWarp) {
-        const Row row = rows[level.first_row + r];
-        float& unknown = column[row.index * columns];
-        unknown = (unknown - row_sum(entries, row.first_entry, row.end_entry, 1, column, columns)) *
-                  row.inverse_diagonal;
-      }
-    } else {
-      const unsigned parts = 1U << level.split;
-      const unsigned part = warp & (parts - 1);
-      const bool working = live && warp >> level.split < level.row_count;
-      Row row{};
-      float known = 0;
-      if (working) {
-        row = rows[level.first_row + (warp >> level.split)];
-        if (part == 0) known = column[row.index * columns];
-        partials[threadIdx.x] =
-            row_sum(entries, row.first_entry + part, row.end_entry, parts, column, columns);
-      }
-      __syncthreads();
-      if (working && part == 0) {
-        for (unsigned p = 0; p < parts; ++p) known -= partials[threadIdx.x + p * kWarp];
-        column[row.index * columns] = known * row.inverse_diagonal;
-      }
+  const Sums sums =
+      sum_bundles(bundles, panel.first_bundle + part, working ? panel.end_bundle : 0, parts, unknowns, frame);
+  if (split == 0) {
+    PLIANT_UNROLL
+    for (unsigned r = 0; r < kPanelRows; ++r) {
+      unknowns.set(working ? panel.rows[r] : kNoIndex, frame, sums[r]);
     }
-    __syncthreads();
+    return;
+  }
+  const auto partial = [](unsigned warp, unsigned r) -> Float3& {
+    return dynamic_shared<Float3>()[(warp * kPanelRows + r) * kWarp + threadIdx.x];
+  };
+  PLIANT_UNROLL
+  for (unsigned r = 0; r < kPanelRows; ++r) partial(threadIdx.y, r) = sums[r];
+  __syncthreads();
+  for (unsigned r = part; working && r < kPanelRows; r += parts) {
+    Float3 sum = zero3<float>();
+    for (unsigned p = 0; p < parts; ++p) sum = sum + partial(threadIdx.y - part + p, r);
+    unknowns.set(panel.rows[r], frame, sum);
   }
 }
 
-/// A triangle's rows, grouped by the length of their longest chain of dependencies.
-std::vector<std::vector<Index>> rows_by_level(const SparseMatrix& triangle, bool lower) {
-  std::vector<Index> level(triangle.row_count());
-  std::vector<std::vector<Index>> groups;
-  for (Index i = 0; i < triangle.row_count(); ++i) {
-    const Index row = lower ? i : triangle.row_count() - 1 - i;
-    for (const Index column : triangle.columns_of(row)) {
-      if (column != row) level[row] = std::max(level[row], level[column] + 1);
-    }
-    if (level[row] == groups.size()) groups.emplace_back();
-    groups[level[row]].push_back(row);
+/// It depends on the mesh alone, since it sets the order of the sums.
+unsigned split_of(const PanelLevel& level) {
+  constexpr Index kShortEnough = 4;
+  constexpr Index kEnoughWarps = 2048;
+  unsigned split = 0;
+  while (1U << split < kMostWarps && level.most_bundles >> split > kShortEnough &&
+         level.panel_count << split < kEnoughWarps) {
+    ++split;
   }
-  return groups;
+  return split;
 }
 
 }  // namespace
@@ -114,44 +123,23 @@ std::array<SparseMatrix, 2> cholesky_triangles(const CholeskyFactor& factor) {
   return {transpose(upper), std::move(upper)};
 }
 
-LevelSchedule::LevelSchedule(const CholeskyFactor& factor)
-    : warps_(std::clamp(std::bit_floor(factor.upper.row_count() / 512), 4U, kMostWarps)) {
-  std::vector<Level> levels;
-  std::vector<Row> rows;
-  std::vector<fast::Entry> entries;
-  const std::array<SparseMatrix, 2> triangles = cholesky_triangles(factor);
-  for (const SparseMatrix& triangle : triangles) {
-    for (const std::vector<Index>& group : rows_by_level(triangle, &triangle == triangles.data())) {
-      Level level{static_cast<Index>(rows.size()), static_cast<Index>(group.size()), 0};
-      Index longest = 0;
-      for (const Index index : group) {
-        Row row{index, static_cast<Index>(entries.size()), 0,
-                static_cast<float>(1 / std::sqrt(factor.diagonal[index]))};
-        for (Index k = triangle.offsets[index]; k < triangle.offsets[index + 1]; ++k) {
-          if (triangle.columns[k] != index) {
-            entries.push_back({triangle.columns[k], static_cast<float>(triangle.values[k])});
-          }
-        }
-        row.end_entry = static_cast<Index>(entries.size());
-        longest = std::max(longest, row.end_entry - row.first_entry);
-        rows.push_back(row);
-      }
-      while (level.row_count << (level.split + 1) <= warps_ && longest > kInFlight << level.split) {
-        ++level.split;
-      }
-      levels.push_back(level);
-    }
-  }
-  levels_ = DeviceArray(levels);
-  rows_ = DeviceArray(rows);
-  entries_ = DeviceArray(entries);
-}
+DeviceFactor::DeviceFactor(const BlockFactor& factor)
+    : levels_(factor.levels),
+      panels_(factor.panels),
+      bundles_(factor.bundles),
+      row_count_(factor.row_count),
+      scratch_rows_(factor.scratch_rows) {}
 
-void LevelSchedule::solve(DeviceSpan<float> x, std::size_t columns, const Stream& stream) const {
-  if (levels_.size() == 0) return;
-  const unsigned threads = warps_ * kWarp;
-  launch(substitute, blocks_for(columns, kWarp), threads, threads * sizeof(float), stream, levels_.view(),
-         rows_.view(), entries_.view(), x, columns);
+Graph DeviceFactor::solver(DeviceSpan<float> x, DeviceSpan<float> scratch, Lanes lanes) const {
+  Graph graph;
+  for (const PanelLevel& level : levels_) {
+    const unsigned split = split_of(level);
+    const unsigned warps = std::max(kFewestWarps, 1U << split);
+    launch(apply_panels, blocks_for(level.panel_count, warps >> split) * blocks_for(lanes.count(), kWarp),
+           dim3(kWarp, warps), split == 0 ? 0 : sizeof(Sums) * kWarp * warps, graph, panels_.view(),
+           bundles_.view(), level, split, Unknowns{x, scratch, row_count_, lanes});
+  }
+  return graph;
 }
 
 }  // namespace pliant::kernels::cuda

@@ -1,5 +1,9 @@
 // The CUDA backend under the emulator. This file is built plain, with the race check, and with sanitizers.
 
+#include <numeric>
+
+#include "cuda/conveyor.hpp"
+#include "devices.hpp"
 #include "emulator/emulator.hpp"
 #include "examples/drawings.hpp"
 #include "examples/lattices.hpp"
@@ -47,12 +51,13 @@ TEST_F(Cuda, ThreadOrderChangesNoBit) {
   }
 }
 
-TEST_F(Cuda, WideBlocksSplitLongRows) {
+TEST_F(Cuda, ALargeFactorHasFewLevels) {
   const Mesh large = examples::lumpy_torus(17'000);
   const Animation pose = examples::wobble(large, 1);
   // With one solve there is no second one to hide an error in the first.
   const Transfer job(large, large, correspond(large, large), {.iterations = 1});
   EXPECT_LT(distance(job.apply(pose, kCuda).positions(), pose.positions(), diagonal(large.positions)), 1e-4);
+  EXPECT_LT(emulator::counters().launches, 50) << "row by row, the solve alone has a thousand levels";
 }
 
 TEST_F(Cuda, IterationsNeverDrainTheStream) {
@@ -156,6 +161,33 @@ TEST_F(Cuda, ALakesFrameIsTwoLaunchesHoweverManySwim) {
   population.advance(0.1);
   population.read(positions);
   EXPECT_EQ(emulator::counters().launches, 2);
+}
+
+TEST_F(Cuda, CeilingsAreAmountsOverTimes) {
+  const kernels::Ceilings most = kernels::cuda::measure_ceilings(0, 4096, [](const auto& work) {
+    work();
+    return 0.5;
+  });
+  EXPECT_EQ(most.bytes, 4 * 4096);
+  EXPECT_EQ(most.operations, 2 * 32 * 2 * 8 * 1024);
+  EXPECT_EQ(most.bus_bytes, 2 * 512);
+  EXPECT_EQ(emulator::counters().launches, 2);
+}
+
+TEST_F(Cuda, TheConveyorCarriesArraysOfAnyLength) {
+  using namespace kernels::cuda;
+  const Stream stream;
+  const kernels::cpu::Threads threads(2);
+  Conveyor conveyor(stream, threads);
+  for (const std::size_t count : {std::size_t{3}, std::size_t{2} << 20U, (std::size_t{4} << 20U) + 1}) {
+    std::vector<Index> sent(count);
+    std::iota(sent.begin(), sent.end(), static_cast<Index>(count));
+    DeviceArray<Index> device(count);
+    std::vector<Index> received(count);
+    conveyor.upload<Index>(sent, device.span());
+    conveyor.download<Index>(device.view(), received);
+    EXPECT_TRUE(received == sent) << count;
+  }
 }
 
 TEST_F(Cuda, OnlyAutoFallsBack) {

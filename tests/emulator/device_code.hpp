@@ -72,8 +72,8 @@ T* dynamic_shared() {
 }
 
 template <class... Params, class... Args>
-void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes, const Stream& stream,
-            Args&&... args) {
+emulator::Kernel bound(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes,
+                       Args&&... args) {
   static_assert((std::is_trivially_copyable_v<Params> && ...), "a kernel's parameters are copied as bytes");
   struct Call {
     void (*kernel)(Params...);
@@ -84,8 +84,23 @@ void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared
     std::apply(call.kernel, call.parameters);
   };
   auto call = std::make_shared<const Call>(Call{kernel, std::tuple<Params...>(std::forward<Args>(args)...)});
-  emulator::enqueue_kernel(stream.get(), {grid, block, shared_bytes, thread, std::move(call), sizeof(Call)});
+  return {grid, block, shared_bytes, thread, std::move(call), sizeof(Call)};
+}
+
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes, const Stream& stream,
+            Args&&... args) {
+  emulator::enqueue_kernel(stream.get(),
+                           bound(kernel, grid, block, shared_bytes, std::forward<Args>(args)...));
   check(cudaGetLastError(), "a kernel launch");
+}
+
+/// The emulator's `cudaGraphAddKernelNode` takes a `Kernel` for the function.
+template <class... Params>
+void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes, Graph& graph,
+            std::type_identity_t<Params>... args) {
+  emulator::Kernel node = bound(kernel, grid, block, shared_bytes, args...);
+  graph.append({&node, grid, block, static_cast<unsigned>(shared_bytes), nullptr, nullptr});
 }
 
 }  // namespace pliant::kernels::cuda

@@ -11,8 +11,15 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "emulator/scheduler.hpp"
+
+struct CUgraph_st {  // NOLINT(readability-identifier-naming)
+  std::vector<emulator::Kernel> chain;
+};
+
+struct CUgraphExec_st : CUgraph_st {};  // NOLINT(readability-identifier-naming)
 
 struct CUstream_st {  // NOLINT(readability-identifier-naming)
   std::deque<std::function<void()>> queue;
@@ -315,6 +322,44 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     return emulator::enqueue(
         stream, [place = *event] { emulator::run_until(resolve(place.stream), place.position); });
   });
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned /*flags*/) {
+  *graph = new CUgraph_st();
+  return cudaSuccess;
+}
+
+// Only chains are emulated: each node has to depend on the one before.
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* before,
+                                   std::size_t before_count, const cudaKernelNodeParams* parameters) {
+  const bool chained = graph->chain.empty()
+                           ? before_count == 0
+                           : before_count == 1 && static_cast<void*>(*before) == &graph->chain.back();
+  if (!chained) return cudaErrorInvalidValue;
+  *node = reinterpret_cast<cudaGraphNode_t>(
+      &graph->chain.emplace_back(*static_cast<const emulator::Kernel*>(parameters->func)));
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                 unsigned long long /*flags*/) {
+  *executable = new CUgraphExec_st{*graph};
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  for (const emulator::Kernel& kernel : executable->chain) emulator::enqueue_kernel(stream, kernel);
+  return emulator::last_error;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  delete graph;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  delete executable;
+  return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
