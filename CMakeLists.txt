@@ -3,6 +3,7 @@ project(pliant VERSION 0.1.0 LANGUAGES CXX)
 
 option(PLIANT_CUDA "Build the CUDA backend if the toolkit is present" ON)
 option(PLIANT_TESTS "Build the tests, the emulator and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(PLIANT_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(PLIANT_WERROR "Treat compiler warnings as errors" OFF)
 option(PLIANT_FUZZ "Build only the libFuzzer targets (needs Clang)" OFF)
 
@@ -71,13 +72,13 @@ target_include_directories(pliant PUBLIC include)
 target_compile_features(pliant PUBLIC cxx_std_20)
 target_link_libraries(pliant PRIVATE pliant_core pliant_files pliant_cuda)
 
-pliant_sources(cli_sources host/cli/*.cpp host/checks/*.cpp host/examples/*.cpp)
+pliant_sources(cli_sources host/cli/*.cpp host/batch/*.cpp host/checks/*.cpp host/examples/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 add_custom_target(commit BYPRODUCTS commit.cpp
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/commit.cpp
                           -P ${PROJECT_SOURCE_DIR}/cmake/WriteCommit.cmake)
 add_library(pliant_cli STATIC ${cli_sources} commit.cpp)
-target_link_libraries(pliant_cli PUBLIC pliant_settings PRIVATE CLI11::CLI11)
+target_link_libraries(pliant_cli PUBLIC pliant_settings PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json xxHash::xxhash)
 
 add_executable(pliant_command host/cli/main.cpp)
 set_target_properties(pliant_command PROPERTIES OUTPUT_NAME pliant BUILD_RPATH "$ORIGIN/../lib")
@@ -92,4 +93,11 @@ elseif(PLIANT_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
+endif()
+
+if(PLIANT_PYTHON)
+  add_subdirectory(python)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/Install.cmake)
 endif()

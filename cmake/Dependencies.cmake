@@ -1,4 +1,7 @@
-find_package(CLI11 REQUIRED)
+find_package(CLI11 QUIET)
+if(NOT CLI11_FOUND)
+  message(FATAL_ERROR "Pliant's C++ dependencies are missing. On Debian or Ubuntu, `./dev packages` in a clone installs them.")
+endif()
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
@@ -9,7 +12,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
 
-# Debian ships these two without CMake configs.
+# Debian ships these without CMake configs.
 find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
 find_library(METIS_LIBRARY metis REQUIRED)
 add_library(METIS::metis UNKNOWN IMPORTED)
@@ -19,3 +22,7 @@ set_target_properties(METIS::metis PROPERTIES IMPORTED_LOCATION ${METIS_LIBRARY}
 find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb REQUIRED)
 add_library(stb::stb INTERFACE IMPORTED)
 set_target_properties(stb::stb PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${STB_INCLUDE_DIR})
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+add_library(xxHash::xxhash INTERFACE IMPORTED)
+set_target_properties(xxHash::xxhash PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})

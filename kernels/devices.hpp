@@ -43,7 +43,7 @@ std::string driver();
 Ceilings measure_ceilings(int device, std::size_t bytes, const Stopwatch& time);
 /// Whether cuSPARSE can be loaded.
 bool has_cusparse();
-/// Floats on a device, for checking the calls that take a caller's buffers.
+/// Floats on a device, for the calls that take a caller's buffers.
 std::shared_ptr<float> copy_to_device(std::span<const float> values, int device);
 void copy_from_device(const float* source, std::span<float> values);
 }  // namespace cuda

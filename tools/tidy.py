@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-INCLUDE_FOLDERS = [ROOT / name for name in ("include", "host", "kernels", "tests")]
+INCLUDE_FOLDERS = [ROOT / name for name in ("include", "host", "kernels", "python/bindings", "tests")]
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pliant", "tidy")
 TIDY = "clang-tidy-19"
 
@@ -40,7 +40,8 @@ def sources(build: Path) -> dict[Path, list[str]]:
     found: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        if "nvcc" in words[0] or Path(entry["file"]).is_relative_to(build.resolve()):
+        others = (build.resolve(), ROOT / ".venv")
+        if "nvcc" in words[0] or any(map(Path(entry["file"]).is_relative_to, others)):
             continue
         kept = ("-D", "-I", "-isystem", "-std")
         flags = [

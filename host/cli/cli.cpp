@@ -1,485 +1,96 @@
-// The command line's grammar. This is the only file that includes CLI11.
-
 #include "cli/cli.hpp"
 
-#include <CLI/CLI.hpp>
-#include <algorithm>
-#include <functional>
-#include <map>
-#include <new>
-#include <ostream>
+#include <semaphore.h>
+#include <unistd.h>
 
-#include "cli/commands.hpp"
+#include <atomic>
+#include <csignal>
+#include <iostream>
+#include <new>
+#include <thread>
+
+#include "batch/batch.hpp"
+#include "cli/grammar.hpp"
+#include "interrupt.hpp"
 #include "io/text.hpp"
-#include "lattice/names.hpp"
 
 namespace pliant::cli {
 namespace {
 
-/// "512M", "1.5GiB", "2 GB": every unit is a power of 1024.
-std::size_t parse_size(const std::string& text) {
-  const std::size_t end = text.find_last_of("0123456789.") + 1;
-  const std::string unit = io::lower_case(io::trimmed(std::string_view(text).substr(end)));
-  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
-  const bool known = power != std::string_view::npos &&
-                     (unit.size() <= 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
-  const double bytes = known ? io::parse_number(text.substr(0, end)).value_or(0) * std::pow(1024, power) : 0;
-  if (!(bytes >= 1 && bytes < 1e18)) {
-    fail("--memory {}: give a size above 0, such as 512M or 2G", io::excerpt(text));
-  }
-  return static_cast<std::size_t>(bytes);
-}
-
-template <class Holder, class T = Holder>
-void add_choice(CLI::App& app, const std::string& flag, Holder& value,
-                const std::vector<std::pair<std::string, T>>& choices, const std::string& help,
-                const std::string& group = "Options") {
-  std::string names;
-  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
-  const auto choose = [&value, choices, flag, names](const std::string& word) {
-    const auto found = std::find_if(choices.begin(), choices.end(),
-                                    [&](const auto& c) { return c.first == io::lower_case(word); });
-    if (found == choices.end()) fail("{} {}: the choices are {}", flag, io::excerpt(word), names);
-    value = found->second;
-  };
-  app.add_option_function<std::string>(flag, choose, help)->type_name(names)->group(group);
-}
-
-/// Numbers are read here, as CLI11 takes "010" for octal, wraps negative counts, and follows the locale.
-template <class Number, class Holder>
-CLI::Option* add_number(CLI::App& app, const std::string& flag, Holder& value, const std::string& help,
-                        double least = -1e300, double most = 1e300) {
-  const auto read = [&value, flag, least, most](const std::string& word) {
-    const std::optional<double> number = io::parse_number(word);
-    if (!number || !std::isfinite(*number) ||
-        (std::is_integral_v<Number> && *number != std::trunc(*number))) {
-      fail("{} {}: this is not a {}number", flag, io::excerpt(word),
-           std::is_integral_v<Number> ? "whole " : "");
-    }
-    if (*number < least) fail("{} {}: the least is {}", flag, word, least);
-    if (*number > most) fail("{} {}: the most is {}", flag, word, most);
-    value = static_cast<Number>(*number);
-  };
-  return app.add_option_function<std::string>(flag, read, help)
-      ->type_name(std::is_integral_v<Number> ? "N" : "X");
-}
-
-template <class T>
-CLI::Option* add_file(CLI::App& app, const std::string& flag, T& value, const std::string& help) {
-  return app.add_option(flag, value, help)->type_name("FILE");
-}
-
-/// Takes one file each time it is given, so that the command's meshes may follow it.
-CLI::Option* add_each(CLI::App& app, const std::string& flag, Strings& values, const std::string& help) {
-  return add_file(app, flag, values, help)->allow_extra_args(false);
-}
-
-class Grammar {
- public:
-  Grammar() {
-    app_.set_version_flag("--version", "pliant " PLIANT_VERSION);
-    app_.require_subcommand(0, 1);
-    add_common(app_);
-    add_rigidity_commands();
-    add_lattice_commands();
-    add_morph_command();
-    add_creature_command();
-    add_state_commands();
-    add_file_commands();
-    add_machine_commands();
-  }
-
-  int run(std::vector<std::string> arguments, const Console& console) {
-    try {
-      std::reverse(arguments.begin(), arguments.end());
-      app_.parse(arguments);
-    } catch (const CLI::Success& help) {
-      return app_.exit(help, console.out, console.err);
-    } catch (const CLI::ParseError& error) {
-      const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      fail("{}; see pliant {}--help", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
-    }
-    if (app_.get_subcommands().empty()) {
-      console.err << app_.help();
-      return kBadInput;
-    }
-    const std::string name = app_.get_subcommands()[0]->get_name();
-    // A backend that is missing fails before any work.
-    if (name != "devices" && common_.execution.backend != Backend::kAuto) resolve_backend(common_.execution);
-    Context context(common_, name, console);
-    actions_.at(name)(context);
-    context.commit_report();
-    if (!console.out.flush()) fail<OutputError>("standard output cannot be written");
-    return kDone;
-  }
-
- private:
-  CLI::App& add_command(const std::string& name, const std::string& help,
-                        std::function<void(Context&)> action) {
-    actions_[name] = std::move(action);
-    CLI::App& command = *app_.add_subcommand(name, help);
-    add_common(command);
-    return command;
-  }
-
-  void add_common(CLI::App& app) {
-    const std::string group = "Everywhere";
-    Execution& execution = common_.execution;
-    add_choice(app, "--backend", execution.backend,
-               {{"auto", Backend::kAuto},
-                {"cuda", Backend::kCuda},
-                {"cpu", Backend::kCpu},
-                {"reference", Backend::kReference}},
-               "Where to run; auto takes CUDA where it works", group);
-    add_number<unsigned>(app, "--threads", execution.threads, "Most host threads (all cores)", 0, 65536)
-        ->group(group);
-    app.add_option_function<std::string>(
-           "--memory", [&execution](const std::string& size) { execution.memory = parse_size(size); },
-           "Memory for frames in flight, such as 512M")
-        ->type_name("SIZE")
-        ->group(group);
-    add_number<int>(app, "--device", execution.device, "CUDA device (0)", 0, 1023)->group(group);
-    add_choice(app, "--triangular-solve", execution.triangular_solve,
-               {{"batched", TriangularSolve::kBatched}, {"cusparse", TriangularSolve::kCusparse}},
-               "On CUDA: Pliant's sparse kernels, or cuSPARSE's", group);
-    add_number<double>(app, "--fps", common_.fps,
-                       "The rate to sample glTF at, and to state in outputs (the input's, else 24)", 1e-3,
-                       1e6)
-        ->group(group);
-    add_number<std::size_t>(app, "--start-frame", common_.start_frame,
-                            "The number of a written sequence's first file (0)", 0, kMaxFrames)
-        ->group(group);
-    add_file(app, "--report", common_.report, "Write a JSON report")->group(group);
-    app.add_flag("-q,--quiet", common_.quiet, "Print only errors")->group(group);
-  }
-
-  static void add_rigidity(CLI::App& app, RigidityArguments& arguments, bool has_source) {
-    const std::string group = "Rigidity";
-    RigidityOptions& options = arguments.options;
-    const auto add_list = [&](const std::string& flag, Strings& values, const std::string& type,
-                              const std::string& help) {
-      return app.add_option(flag, values, help)->type_name(type)->group(group)->allow_extra_args(has_source);
+/// On Ctrl-C or a scheduler's SIGTERM, removes the temporary files and then dies of that signal. The handler
+/// only wakes a thread to do so, as it may run on any other, in the middle of anything.
+void clean_up_on_signals() {
+  static sem_t arrived;
+  static std::atomic<int> which;
+  sem_init(&arrived, 0, 0);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
+    action = {};
+    action.sa_flags = SA_RESTART;
+    action.sa_handler = [](int number) {
+      which = number;
+      sem_post(&arrived);
     };
-    add_list("--rigidity", arguments.rigidity, "VALUE|FILE",
-             has_source ? "How much triangles keep their shape (0 if matched, else 1)"
-                        : "How much triangles keep their shape (1)");
-    add_number<double>(app, "--rigidity-scale", options.rigidity_scale,
-                       "The length over which a rigidity of 1 resists bending")
-        ->type_name("LENGTH")
-        ->group(group);
-    add_list("--animation-weight", arguments.animation_weight, "VALUE|FILE",
-             "How much triangles follow the source (1)")
-        ->group(has_source ? group : "");
-    add_list("--handles", arguments.handles, "FILE", "Vertices whose positions are given")
-        ->required(!has_source);
-    add_number<int>(app, "--iterations", options.iterations, "Most global steps (50)", 1, kMaxIterations)
-        ->group(group);
-    add_number<int>(app, "--local-iterations", options.local_iterations,
-                    "Relaxation passes in a local step (4)", 0, kMaxLocalIterations)
-        ->group(group);
-    add_number<double>(app, "--tolerance", options.tolerance,
-                       "Stop at a step this small, over the diagonal (1e-5); 0 never stops", 0)
-        ->group(group);
-    add_choice(app, "--solver", options.solver,
-               {{"auto", Solver::kAuto}, {"cholesky", Solver::kCholesky}, {"cg", Solver::kCg}},
-               "How the global step is solved", group);
-    add_choice(app, "--acceleration", options.accelerate, {{"momentum", true}, {"none", false}},
-               "How iterations are sped up", group);
-    add_choice(app, "--weld", options.weld,
-               {{"auto", Weld::kAuto}, {"all", Weld::kAll}, {"none", Weld::kNone}},
-               "Which seams are joined for the solve; auto leaves slits open", group);
+    sigaction(signal, &action, nullptr);
   }
-
-  static void add_frames(CLI::App& app, FrameArguments& arguments) {
-    app.add_option("--clip", arguments.clip, "The glTF clip to read, by name or number (the first)")
-        ->type_name("NAME");
-    app.add_flag("--blendshapes", arguments.blendshapes,
-                 "Frames are named blendshapes, in glTF input and output");
-  }
-
-  void add_meshes(CLI::App& app) {
-    add_file(app, "--source", transfer_.source, "The source mesh at rest")->required();
-    add_file(app, "--target", transfer_.targets, "The target mesh at rest")->required();
-    add_file(app, "--markers", transfer_.markers,
-             "Pairs of source and target vertices; not needed for equal face lists");
-    add_number<double>(app, "--max-distance", transfer_.correspond.max_distance,
-                       "How far apart paired triangles may be, over the diagonal (0.05)");
-    add_choice(app, "--align", transfer_.correspond.alignment,
-               {{"auto", Alignment::kAuto}, {"free", Alignment::kFree}, {"axes", Alignment::kAxes}},
-               "How the target is turned: by any angle, or by quarter turns");
-  }
-
-  void add_rigidity_commands() {
-    CLI::App& transfer = add_command("transfer", "Pose one or more targets as a source is posed",
-                                     [this](Context& context) { run_transfer(transfer_, context); });
-    add_meshes(transfer);
-    add_file(transfer, "--poses", transfer_.poses,
-             "The source's poses: meshes, animations, or a name.%04d.obj")
-        ->required();
-    add_file(transfer, "--map", transfer_.maps, "What pliant correspond wrote")
-        ->excludes("--markers")
-        ->excludes("--max-distance")
-        ->excludes("--align");
-    add_file(transfer, "-o,--output", transfer_.outputs,
-             "One for each target, or one name with {target} in it")
-        ->required();
-    add_frames(transfer, transfer_.frames);
-    add_rigidity(transfer, transfer_.rigidity, true);
-
-    CLI::App& correspond = add_command("correspond", "Pair two meshes' triangles, and save the map",
-                                       [this](Context& context) { run_correspond(transfer_, context); });
-    add_meshes(correspond);
-    add_file(correspond, "-o,--output", transfer_.outputs, "The map")->required();
-
-    CLI::App& arap = add_command("arap", "Deform a mesh by handles, as rigidly as possible",
-                                 [this](Context& context) { run_arap(arap_, context); });
-    add_file(arap, "mesh", arap_.mesh, "The mesh at rest")->required();
-    add_file(arap, "-o,--output", arap_.output, "The result")->required();
-    add_rigidity(arap, arap_.rigidity, false);
-  }
-
-  static void add_subdivide(CLI::App& app, std::optional<double>& error) {
-    add_number<double>(app, "--subdivide", error,
-                       "Split faces in each frame until they are within this of the true surface", 0)
-        ->type_name("LENGTH");
-  }
-
-  void add_lattice_commands() {
-    CLI::App& lattice = add_command("lattice", "Deform meshes or point clouds with a pair of lattices",
-                                    [this](Context& context) { run_lattice(lattice_, context); });
-    add_file(lattice, "mesh", lattice_.meshes, "The meshes at rest")->required();
-    add_each(lattice, "--tool", lattice_.tools,
-             "A .json or PyGeM's .prm; once for all meshes, or once for each")
-        ->required();
-    add_each(lattice, "-o,--output", lattice_.outputs,
-             "One that joins all meshes, one for each, or a name with {mesh} in it")
-        ->required();
-    add_number<std::size_t>(lattice, "--frames", lattice_.frames,
-                            "Frames from rest to the final lattice (only the end)", 1, kMaxFrames);
-    add_number<double>(lattice, "--strength", lattice_.strength, "The share of the motion (the tool's)", -1e6,
-                       1e6);
-    add_each(lattice, "--weights", lattice_.weights,
-             "Each vertex's share: a list, or a mesh's red vertex colour");
-    add_choice(lattice, "--outside", lattice_.outside, lattice::outside_names(),
-               "What points outside do (as the tool says)");
-    lattice.add_flag("--fit", lattice_.fit, "Stretch the tool onto each mesh's bounding box");
-    add_file(lattice, "--poses", lattice_.poses, "Deform this animation of the mesh")->excludes("--frames");
-    lattice.add_option("--clip", lattice_.poses_format.clip, "The glTF clip of the poses")
-        ->type_name("NAME")
-        ->needs("--poses");
-    add_subdivide(lattice, lattice_.subdivide);
-    add_each(lattice, "--normals", lattice_.normals, "Also write normals from the Jacobian, as .npy")
-        ->excludes("--subdivide");
-
-    CLI::App& tool = add_command("tool", "Write a lattice tool: a box around a mesh, or a .prm as JSON",
-                                 [this](Context& context) { run_tool(tool_, context); });
-    add_file(tool, "input", tool_.input, "The mesh or .prm")->required();
-    add_file(tool, "-o,--output", tool_.output, "The .json")->required();
-    tool.add_option("--size", tool_.size, "Control points along x, y and z (4 4 4)")
-        ->expected(3)
-        ->type_name("N");
-    add_choice(tool, "--basis", tool_.basis, lattice::basis_names(), "For all axes (bspline)");
-    add_choice(tool, "--outside", tool_.outside, lattice::outside_names(), "What points outside do (keep)");
-    add_number<double>(tool, "--margin", tool_.margin, "Room on each side, over the mesh's size (0)", -0.49,
-                       100);
-
-    CLI::App& animate = add_command("animate", "Play a scene of meshes, lattices and keyframes",
-                                    [this](Context& context) { run_animate(animate_, context); });
-    add_file(animate, "scene", animate_.scene, "The scene")->required();
-    add_file(animate, "-o,--output", animate_.output, "The result")->required();
-    add_number<std::size_t>(animate, "--frames", animate_.frames,
-                            "This many frames, evenly over the duration", 1, kMaxFrames);
-    add_number<double>(animate, "--time", animate_.time, "One frame, at this second", -1e9, 1e9)
-        ->excludes("--frames");
-    add_subdivide(animate, animate_.subdivide);
-  }
-
-  void add_morph_command() {
-    CLI::App& morph = add_command("morph", "Turn one mesh into another",
-                                  [this](Context& context) { run_morph(morph_, context); });
-    add_file(morph, "meshes", morph_.meshes, "A and B; further pairs run in the same batch")->required();
-    add_each(morph, "-o,--output", morph_.outputs, "The result; once for each pair")->required();
-    add_number<std::size_t>(morph, "--frames", morph_.frames, "Frames from A to B, both included (25)", 1,
-                            kMaxFrames);
-    add_choice(morph, "--method", morph_.surface, {{"facets", false}, {"surface", true}},
-               "Loose facets, or one skin with A's faces");
-    add_number<int>(morph, "--power", morph_.power,
-                    "Match facets by summed distances, or by their squares (1)", 1, 2);
-    add_each(morph, "--matching", morph_.matchings, "Also write the facets' matching, as .npy");
-    add_each(morph, "--use-matching", morph_.saved_matchings, "Read it instead of searching")
-        ->excludes("--power");
-    add_each(morph, "--markers", morph_.markers,
-             "Pairs of A's and B's vertices, for a surface morph between unlike meshes");
-  }
-
-  void add_creature_command() {
-    CLI::App& app = add_command("creature", "Make a creature, or a lake of them, from a drawing",
-                                [this](Context& context) { run_creature(creature_, context); });
-    LakeOptions& lake = creature_.lake;
-    add_file(app, "drawing", creature_.drawing, "An SVG, a Quick, Draw! .ndjson, or points in .csv or .json")
-        ->required();
-    add_file(app, "-o,--output", creature_.output, "The result")->required();
-    add_number<std::size_t>(app, "--index", creature_.index, "The drawing of an .ndjson (0; for a lake, all)",
-                            0, 1e12);
-    app.add_option("--kit", creature_.kit, "The parts (reef)")->type_name("reef|dragon|FILE");
-    add_number<std::size_t>(app, "--frames", creature_.frames, "Frames of swimming (1, at rest)", 1,
-                            kMaxFrames);
-    add_number<std::size_t>(app, "--count", lake.count, "Creatures; more than one make a lake (1)", 1,
-                            kMaxCreatures);
-    add_number<std::uint32_t>(app, "--seed", lake.seed, "Picks the lake (0)", 0, ~std::uint32_t{0});
-    add_choice<std::optional<Vec3>, Vec3>(
-        app, "--head", lake.creature.head,
-        {{"left", {-1, 0, 0}}, {"right", {1, 0, 0}}, {"up", {0, 1, 0}}, {"down", {0, -1, 0}}},
-        "Where the head is (the wider end)");
-    add_number<double>(app, "--thickness", lake.creature.thickness, "Depth over width (0.6)", 0.01, 10);
-    add_number<double>(app, "--size", lake.swimmer.size, "A creature's longest side (1)", 1e-5, 1e8);
-    add_number<double>(app, "--speed", lake.swimmer.speed, "In sizes a second (0.6)", 0, 15);
-    add_number<double>(app, "--blend", lake.swimmer.blend, "The paper's b: 1 is rigid (0.05)", 0, 1);
-    add_number<double>(app, "--part-motion", lake.swimmer.part_motion,
-                       "How much of the parts' own animation shows (1)", 0, 10);
-    app.add_option("--target", creature_.target, "Swim to this point, and stop")->expected(3)->type_name("X");
-    add_file(app, "--path", creature_.path, "Swim along these points")->excludes("--target");
-    app.add_flag("--loop", creature_.loop, "Go round the path for ever")->needs("--path");
-    CLI::Option* const script =
-        add_file(app, "--script", creature_.script, "The goals or inputs for --graph");
-    script->needs(add_file(app, "--graph", creature_.graph, "A state graph whose states set the speed")
-                      ->needs(script)
-                      ->excludes("--speed"));
-    add_file(app, "--construction", creature_.construction,
-             "Also draw the outline, triangles, ribs and spine, as .png");
-  }
-
-  void add_state_commands() {
-    CLI::App& route = add_command("route", "Print the states on the way through some goals, or check a graph",
-                                  [this](Context& context) { run_route(states_, context); });
-    add_file(route, "graph", states_.graph, "The state graph")->required();
-    route.add_option("states", states_.states, "The start, and then each goal")->type_name("STATE");
-    route.add_flag("--check", states_.check, "List unreachable states and dead ends");
-    route.add_option("--accepts", states_.inputs, "Say whether these inputs can end in an accepting state")
-        ->type_name("INPUT");
-    add_file(route, "--dot", states_.output, "Write the graph for Graphviz");
-
-    CLI::App& play = add_command("play", "Bake a graph's clips, following a script or a list of words",
-                                 [this](Context& context) { run_play(states_, context); });
-    add_file(play, "graph", states_.graph, "The state graph")->required();
-    play.add_option("words", states_.states, "States to go to and play once, in turn")->type_name("STATE");
-    add_file(play, "--script", states_.script, "Timed goals and inputs")->excludes("words");
-    play.add_option("--start", states_.start, "The first state (the graph's initial one)")
-        ->type_name("STATE");
-    add_number<std::uint32_t>(play, "--seed", states_.seed, "Pick at random among an input's next states", 0,
-                              ~std::uint32_t{0});
-    add_file(play, "-o,--output", states_.output, "The result")->required();
-  }
-
-  CLI::App& add_file_command(const std::string& name, const std::string& help,
-                             void (*action)(const FileArguments&, Context&)) {
-    CLI::App& command =
-        add_command(name, help, [this, action](Context& context) { action(files_, context); });
-    add_file(command, "input", files_.inputs, "A mesh, an animation, or a sequence of them")->required();
-    add_file(command, "--mesh", files_.mesh, "Take the faces from this mesh, as a point cache has none");
-    add_frames(command, files_.frames);
-    return command;
-  }
-
-  void add_file_commands() {
-    CLI::App& convert =
-        add_file_command("convert", "Write a mesh or animation in another format", run_convert);
-    add_file(convert, "-o,--output", files_.output, "The result")->required();
-    add_number<std::size_t>(convert, "--frame", files_.frame, "Write only this frame, counted from 0", 0,
-                            kMaxFrames);
-    convert.add_flag("--rest", files_.rest, "Write only the mesh at rest")->excludes("--frame");
-
-    add_file_command("info", "Say what a file holds, and what in it would trouble a solve", run_info)
-        .add_flag("--json", files_.json, "Print JSON");
-
-    CLI::App& preview = add_file_command("preview", "Draw a shaded contact sheet", run_preview);
-    add_file(preview, "-o,--output", files_.output, "The PNG")->required();
-    add_number<std::size_t>(preview, "--frames", files_.tiles, "Most frames to show, evenly spaced (12)", 1,
-                            kMaxPreviewFrames);
-    add_number<int>(preview, "--size", files_.preview.tile_size, "A tile's longer side in pixels (360)", 16,
-                    2048);
-    add_number<int>(preview, "--columns", files_.preview.columns, "Tiles in a row", 1, kMaxPreviewFrames);
-    add_number<double>(preview, "--azimuth", files_.preview.azimuth, "Degrees around, from the front (35)");
-    add_number<double>(preview, "--elevation", files_.preview.elevation, "Degrees above the horizon (15)");
-    add_choice(preview, "--up", files_.preview.z_up, {{"y", false}, {"z", true}}, "The axis that points up");
-
-    CLI::App& example =
-        add_command("example", "Write generated characters, motion and markers to try things on",
-                    [this](Context& context) { run_example(example_, context); });
-    add_choice(example, "name", example_.name,
-               {{"quadrupeds", "quadrupeds"}, {"heads", "heads"}, {"creatures", "creatures"}}, "Which set");
-    example.add_option("-o,--output", example_.folder, "The folder")->type_name("FOLDER")->required();
-  }
-
-  void add_machine_commands() {
-    add_command("devices", "List the backends on this machine", [this](Context& context) {
-      run_devices(files_.json, context);
-    }).add_flag("--json", files_.json, "Print JSON");
-    add_command("selftest", "Hold every kernel on every backend to the reference", run_selftest);
-
-    CLI::App& bench = add_command("bench", "Time each job on each backend",
-                                  [this](Context& context) { run_bench(bench_, context); });
-    bench.add_flag("--json", bench_.json, "Print JSON");
-    bench.add_option("--job", bench_.jobs, "Time only these jobs")->type_name("NAME");
-    add_number<std::size_t>(bench, "--vertices", bench_.settings.vertices,
-                            "The generated mesh's size (27000)", 100, kMaxVertices);
-    add_file(bench, "--mesh", bench_.mesh, "Use this mesh instead")->excludes("--vertices");
-    add_number<std::size_t>(bench, "--frames", bench_.settings.frames,
-                            "Frames in a batch (what fills the backend)", 1, kMaxFrames);
-    add_number<int>(bench, "--iterations", bench_.settings.iterations, "Global steps (10)", 2,
-                    kMaxIterations);
-    add_number<int>(bench, "--local-iterations", bench_.settings.local_iterations, "Relaxation passes (4)", 0,
-                    kMaxLocalIterations);
-    add_number<std::size_t>(bench, "--creatures", bench_.settings.creatures, "In the lake (2000)", 1,
-                            kMaxCreatures);
-    add_number<std::size_t>(bench, "--states", bench_.settings.states, "In the graph (2000)", 2, kMaxStates);
-    add_number<std::size_t>(bench, "--agents", bench_.settings.agents, "In the crowd (1000000)", 1,
-                            kMaxAgents);
-    add_number<int>(bench, "--repeats", bench_.settings.repeats,
-                    "Timed runs, of which the fastest counts (3)", 1, 1000);
-    add_number<std::size_t>(bench, "--posed-agents", bench_.settings.posed_agents,
-                            "In the crowd whose vertices are read (10000)", 1, kMaxAgents);
-    CLI::Option* const suite =
-        bench.add_flag("--suite", bench_.suite, "Three sizes of each job, and a range of batches");
-    for (const char* size :
-         {"--vertices", "--mesh", "--frames", "--creatures", "--states", "--agents", "--posed-agents"}) {
-      suite->excludes(size);
+  std::thread([] {
+    while (sem_wait(&arrived) != 0) {
     }
-  }
+    io::abandon_outputs();
+    std::signal(which, SIG_DFL);
+    std::raise(which);
+  }).detach();
+  // A file-size limit then fails the write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
 
-  CLI::App app_{"Pliant deforms and animates meshes in large batches.", "pliant"};
-  std::map<std::string, std::function<void(Context&)>> actions_;
-  CommonArguments common_;
-  TransferArguments transfer_;
-  ArapArguments arap_;
-  LatticeArguments lattice_;
-  ToolArguments tool_;
-  AnimateArguments animate_;
-  MorphArguments morph_;
-  CreatureArguments creature_;
-  StateArguments states_;
-  FileArguments files_;
-  ExampleArguments example_;
-  BenchArguments bench_;
-};
+int run_or_throw(const Strings& arguments, const Console& console) {
+  const std::optional<Invocation> invocation = Parser().parse(arguments, console);
+  if (!invocation) return kDone;
+  if (invocation->name.empty()) return kBadInput;
+  const Execution& execution = invocation->common.execution;
+  // A backend that is missing fails before any work.
+  if (invocation->name != "devices" && execution.backend != Backend::kAuto) resolve_backend(execution);
+  if (invocation->batch) return batch::run_command(*invocation, console);
+
+  Plans plans(0);
+  Workbench workbench(plans);
+  Context context(invocation->common, invocation->name, console, workbench);
+  invocation->action(context);
+  context.commit_report();
+  if (!console.out.flush()) fail<OutputError>("standard output cannot be written");
+  return kDone;
+}
 
 }  // namespace
 
-int run(std::vector<std::string> arguments, const Console& console) {
-  const auto report = [&](std::string_view message, ExitStatus status) {
-    console.err << "pliant: error: " << io::one_line(message) << '\n';
-    return status;
-  };
+Failure current_failure() {
   try {
-    return Grammar().run(std::move(arguments), console);
+    throw;
+  } catch (const Interrupted&) {
+    throw;
   } catch (const InputError& error) {
-    return report(error.what(), kBadInput);
+    return {io::one_line(error.what()), kBadInput};
   } catch (const BackendUnavailable& error) {
-    return report(error.what(), kUnavailable);
+    return {io::one_line(error.what()), kUnavailable};
   } catch (const std::bad_alloc&) {
-    return report("out of memory; try a lower --memory, or --solver cg", kFailed);
+    return {"out of memory; try a lower --memory, or --solver cg", kFailed};
   } catch (const std::exception& error) {
-    return report(error.what(), kFailed);
+    return {io::one_line(error.what()), kFailed};
+  }
+}
+
+Console standard_console() { return {std::cout, std::cerr, isatty(STDERR_FILENO) != 0}; }
+
+int run_as_program(const Strings& arguments) {
+  clean_up_on_signals();
+  try {
+    return run_or_throw(arguments, standard_console());
+  } catch (const std::exception&) {
+    const Failure failure = current_failure();
+    std::cerr << "pliant: error: " << failure.message << '\n';
+    return failure.status;
   }
 }
 

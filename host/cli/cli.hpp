@@ -15,7 +15,18 @@ struct Console {
   bool interactive = false;
 };
 
-/// Runs one command line, without the program's name. It does not throw.
-int run(std::vector<std::string> arguments, const Console& console);
+Console standard_console();
+
+struct Failure {
+  std::string message;
+  ExitStatus status;
+};
+
+/// Of the exception that is being handled, on one line. It lets `Interrupted` pass.
+Failure current_failure();
+
+/// Runs one command line, without the program's name, as all that the process does: it takes over Ctrl-C,
+/// and prints any error.
+int run_as_program(const std::vector<std::string>& arguments);
 
 }  // namespace pliant::cli

@@ -20,6 +20,9 @@ namespace pliant::cli {
 
 using Strings = std::vector<std::string>;
 
+/// About what a plan with a factor takes for each vertex.
+inline constexpr std::size_t kPlanBytes = 2000;
+
 /// The lists have one entry for all targets, or one for each.
 struct RigidityArguments {
   Strings rigidity;
@@ -132,6 +135,8 @@ struct CreatureArguments {
   std::string graph;
   std::string script;
 };
+/// The kit with this name, if there is one.
+std::optional<BuiltInKit> built_in_kit(const std::string& name);
 void run_creature(const CreatureArguments& arguments, Context& context);
 
 /// For `route` and `play`.
@@ -169,6 +174,21 @@ struct ExampleArguments {
   std::string name = "quadrupeds";
 };
 void run_example(const ExampleArguments& arguments, Context& context);
+
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
+struct BatchArguments {
+  std::string jobs;
+  Shard shard;
+  std::string state;
+  std::size_t cache = std::size_t{4} << 30U;
+  bool force = false;
+  /// Whether it asks for what only the Python package has.
+  bool clustered = false;
+};
 
 std::string devices_json();
 void mention_missing_backends(Context& context);

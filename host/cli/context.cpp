@@ -14,8 +14,9 @@ namespace pliant::cli {
 
 namespace fs = std::filesystem;
 
-Context::Context(const CommonArguments& arguments, std::string_view command, const Console& console)
-    : arguments_(arguments), console_(console) {
+Context::Context(const CommonArguments& arguments, std::string_view command, const Console& console,
+                 Workbench& workbench)
+    : arguments_(arguments), console_(console), workbench_(workbench) {
   if (arguments.report.empty()) return;
   if (io::find_format(arguments.report) != nullptr) {
     fail("{}: a report is JSON, not a mesh; name it .json", arguments.report);
@@ -26,6 +27,22 @@ Context::Context(const CommonArguments& arguments, std::string_view command, con
 
 double Context::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
+  return workbench_.plans().get(
+      path, [&] { return read_mesh(path); },
+      [](const Mesh& mesh) { return 48 * mesh.vertex_count() + 16 * mesh.corners.size(); });
+}
+
+std::string Context::backend_key() const {
+  return fmt::format(" {} {}", to_string(execution().backend),
+                     static_cast<int>(execution().triangular_solve));
+}
+
+std::string Context::execution_key() const {
+  return backend_key() +
+         fmt::format(" {} {} {}", execution().device, execution().threads, execution().memory);
 }
 
 void Context::erase_bar() {
@@ -47,10 +64,7 @@ void Context::note(const Notes& notes) {
 
 void Context::progress(std::size_t done, std::size_t total) {
   if (!console_.interactive || arguments_.quiet) return;
-  constexpr std::size_t kWidth = 30;
-  console_.err << fmt::format("\r[{:<{}}] {} of {} frames", std::string(kWidth * done / total, '#'), kWidth,
-                              done, total)
-               << std::flush;
+  console_.err << fmt::format("\r{} {} of {} frames", progress_bar(done, total), done, total) << std::flush;
   bar_shown_ = true;
 }
 
@@ -65,27 +79,23 @@ void Context::wrote(const std::string& path, std::size_t frames, std::string_vie
 }
 
 void Context::protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs) const {
-  const auto identity = [](const fs::path& path) {
-    std::error_code error;
-    return fs::weakly_canonical(fs::absolute(path, error), error);
-  };
   std::set<fs::path> read;
   for (const std::string& input : inputs) {
     Notes ignored;
     if (input.empty()) continue;
-    for (const fs::path& file : io::expand_sequences({input}, ignored)) read.insert(identity(file));
+    for (const fs::path& file : io::expand_sequences({input}, ignored)) read.insert(io::identity_of(file));
   }
   if (reporting()) outputs.push_back(arguments_.report);
   std::set<fs::path> written;
   for (const std::string& output : outputs) {
-    if (!written.insert(identity(output)).second) fail("{}: two outputs have this name", output);
+    if (!written.insert(io::identity_of(output)).second) fail("{}: two outputs have this name", output);
     std::vector<fs::path> files{output};
     if (const auto pattern = io::NumberedName::parse(output)) {
       for (const auto& [number, file] : pattern->existing()) files.push_back(file);
     }
     for (const fs::path& file : files) {
       std::error_code error;
-      if (read.contains(identity(file)) && fs::exists(file, error)) {
+      if (read.contains(io::identity_of(file)) && fs::exists(file, error)) {
         fail("{}: this is also an input; give the output another name", file.string());
       }
     }
@@ -109,6 +119,11 @@ void Context::commit_report() {
                              reported_frames_ > 0 ? "\n],\n" : "", report_fields_, json_strings(notes_),
                              seconds()));
   report_->commit();
+}
+
+std::string progress_bar(std::size_t done, std::size_t total) {
+  constexpr std::size_t kWidth = 30;
+  return fmt::format("[{:<{}}]", std::string(kWidth * done / total, '#'), kWidth);
 }
 
 std::string json_string(std::string_view text) {

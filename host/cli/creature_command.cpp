@@ -12,6 +12,7 @@ namespace {
 
 /// A lake takes its shapes from at most this many of a file's drawings.
 constexpr std::size_t kMostDrawings = 256;
+constexpr std::size_t kKitBytes = std::size_t{8} << 20U;
 
 std::vector<Vec3> read_path(const std::string& file) {
   const io::Table table(io::read_text(file), file, io::Table::Columns::kSeveral);
@@ -33,16 +34,23 @@ void drive(Population& population, double speed) {
 
 }  // namespace
 
+std::optional<BuiltInKit> built_in_kit(const std::string& name) {
+  if (io::lower_case(name) == "reef") return BuiltInKit::kReef;
+  return io::lower_case(name) == "dragon" ? std::optional(BuiltInKit::kDragon) : std::nullopt;
+}
+
 void run_creature(const CreatureArguments& arguments, Context& context) {
   io::output_format(arguments.output);
-  std::vector<std::filesystem::path> kit_files;
-  const std::string kit_name = io::lower_case(arguments.kit);
-  const bool built_in = kit_name == "reef" || kit_name == "dragon";
+  const std::optional<BuiltInKit> built_in = built_in_kit(arguments.kit);
   if (std::error_code error; !built_in && !std::filesystem::exists(arguments.kit, error)) {
     fail("--kit {}: this is neither reef, dragon, nor a file that exists", arguments.kit);
   }
-  const Kit kit(built_in ? built_in_parts(kit_name == "reef" ? BuiltInKit::kReef : BuiltInKit::kDragon)
-                         : read_kit(arguments.kit, &kit_files));
+  const auto shared = context.plan(arguments.kit, kKitBytes, [&] {
+    std::vector<std::filesystem::path> files;
+    Kit fitted(built_in ? built_in_parts(*built_in) : read_kit(arguments.kit, &files));
+    return std::pair(std::move(fitted), std::move(files));
+  });
+  const auto& [kit, kit_files] = *shared;
   context.note(kit.notes());
   Strings inputs(kit_files.begin(), kit_files.end());
   inputs.insert(inputs.end(), {arguments.drawing, arguments.path, arguments.graph, arguments.script,

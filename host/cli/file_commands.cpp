@@ -19,8 +19,7 @@ namespace {
 /// The mesh that gives a command's input its faces, and its frames.
 struct Input {
   Input(const FileArguments& arguments, Context& context)
-      : mesh(read_mesh(arguments.mesh.empty() ? first_file(arguments)
-                                              : std::filesystem::path(arguments.mesh))),
+      : shared(context.mesh(arguments.mesh.empty() ? first_file(arguments).string() : arguments.mesh)),
         frames({arguments.inputs.begin(), arguments.inputs.end()},
                {context.fps(), arguments.frames.clip, arguments.frames.blendshapes, &mesh}) {
     Strings files = arguments.inputs;
@@ -37,7 +36,8 @@ struct Input {
     return io::expand_sequences({arguments.inputs.begin(), arguments.inputs.end()}, ignored).front();
   }
 
-  Mesh mesh;
+  std::shared_ptr<const Mesh> shared;
+  const Mesh& mesh = *shared;
   AnimationReader frames;
 };
 
@@ -99,8 +99,9 @@ WriteOptions write_options(const AnimationReader& input, const FrameArguments& a
   }
   // A glTF with morph targets and no clip has nothing but blendshapes to give.
   const bool named = arguments.blendshapes || input.is_blendshapes();
-  return {context.fps().value_or(input.fps().value_or(kDefaultFps)),
-          named && is_gltf(output) ? input.frame_names() : Strings(), context.start_frame()};
+  WriteOptions options = context.write_options(input.fps().value_or(kDefaultFps));
+  if (named && is_gltf(output)) options.blendshape_names = input.frame_names();
+  return options;
 }
 
 void run_convert(const FileArguments& arguments, Context& context) {
@@ -134,7 +135,7 @@ void run_convert(const FileArguments& arguments, Context& context) {
   AnimationWriter writer(arguments.output, input.mesh, count,
                          count == available && !rest
                              ? write_options(input.frames, arguments.frames, arguments.output, context)
-                             : WriteOptions{.start_frame = context.start_frame()});
+                             : context.write_options());
   if (rest) writer.write(input.mesh.positions);
   input.frames.skip(arguments.frame.value_or(0));
   for (std::size_t done = 0; done < count && !rest; ++done) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <deque>
 #include <map>
 
@@ -38,8 +39,9 @@ LoadedTool load_tool(const std::string& path, const LatticeArguments& arguments)
 
 /// One mesh, with its tool and its share of the current chunk.
 struct Subject {
-  Mesh mesh;
+  std::shared_ptr<const Mesh> shared;
   const LoadedTool& tool;
+  const Mesh& mesh = *shared;
   Affine placement{};
   Weights weights{};
   std::optional<Embedding> embedding{};
@@ -58,12 +60,35 @@ struct Subject {
   }
 };
 
+/// The points, in all their frames, that are worth a launch of their own. On the CPU they still fit its
+/// cache.
+constexpr double kFullOnGpu = 1e6;
+constexpr double kFullOnCpu = 5e4;
+
+/// One command's part of a launch.
+struct Request {
+  std::span<const LatticeJob> jobs;
+  std::vector<LatticeReport> reports{};
+};
+
+void launch(LatticeWorkspace& workspace, std::span<Request* const> requests) {
+  std::vector<LatticeJob> jobs;
+  for (const Request* request : requests) jobs.insert(jobs.end(), request->jobs.begin(), request->jobs.end());
+  const std::vector<LatticeReport> reports = workspace.apply(jobs);
+  auto next = reports.begin();
+  for (Request* request : requests) {
+    request->reports.assign(next, next + std::ssize(request->jobs));
+    next += std::ssize(request->jobs);
+  }
+}
+
 class LatticeCommand {
  public:
   LatticeCommand(const LatticeArguments& arguments, Context& context)
       : arguments_(arguments),
         context_(context),
-        workspace_(context.execution()),
+        workspace_(context.workbench().workspace(context.execution_key(),
+                                                 [&] { return LatticeWorkspace(context.execution()); })),
         joined_(arguments.outputs.size() == 1 && arguments.outputs[0].find("{mesh}") == std::string::npos),
         outputs_(joined_ ? arguments.outputs : names_for(arguments.outputs, arguments.meshes, "mesh")),
         normals_(joined_ || arguments.normals.empty()
@@ -120,8 +145,15 @@ class LatticeCommand {
   void load(std::size_t m) {
     const std::size_t count = arguments_.meshes.size();
     const std::string path = value_for(arguments_.tools, "--tool", m, count, "mesh");
-    if (!tools_.contains(path)) tools_.emplace(path, load_tool(path, arguments_));
-    Subject& subject = subjects_.emplace_back(Subject{read_mesh(arguments_.meshes[m]), tools_.at(path)});
+    if (!tools_.contains(path)) {
+      const std::string key =
+          fmt::format("{} {} {}", arguments_.strength.value_or(NAN),
+                      arguments_.outside ? static_cast<int>(*arguments_.outside) : -1, path);
+      tools_.emplace(path, *context_.workbench().plans().get(
+                               key, [&] { return load_tool(path, arguments_); },
+                               [](const LoadedTool& loaded) { return 400 * loaded.tool.rest.size(); }));
+    }
+    Subject& subject = subjects_.emplace_back(Subject{context_.mesh(arguments_.meshes[m]), tools_.at(path)});
     const Mesh& mesh = subject.mesh;
     context_.note(mesh.notes);
     if (arguments_.poses.empty() && io::input_format(mesh.name).open != nullptr &&
@@ -168,7 +200,7 @@ class LatticeCommand {
     std::vector<LatticeJob> jobs;
     for (Subject& subject : subjects_) {
       if (!poses_ && first == 0 && count < frames_ && subject.tool.lattice.is_curved()) {
-        subject.embedding = workspace_.embed(subject.job());
+        subject.embedding = workspace_->embed(subject.job());
       }
       subject.frames.resize(count);
       subject.normals.resize(normals_.empty() ? 0 : runs);
@@ -188,8 +220,18 @@ class LatticeCommand {
         job.result_normals = share(subject.frame_normals.positions());
       }
     }
-    const std::vector<LatticeReport> reports = workspace_.apply(jobs);
-    for (std::size_t j = 0; j < jobs.size(); ++j) subjects_[j / runs].findings.add(jobs[j], reports[j]);
+    Request request{jobs};
+    std::size_t points = 0;
+    for (const LatticeJob& job : jobs) points += job.result.size();
+    const double share = count < frames_
+                             ? 1
+                             : static_cast<double>(points) /
+                                   (workspace_->backend() == Backend::kCuda ? kFullOnGpu : kFullOnCpu);
+    context_.workbench().together(workspace_.get(), share, request,
+                                  [&](std::span<Request* const> all) { launch(*workspace_, all); });
+    for (std::size_t j = 0; j < jobs.size(); ++j) {
+      subjects_[j / runs].findings.add(jobs[j], request.reports[j]);
+    }
   }
 
   void write_chunk(std::size_t output, Animation Subject::* frames, AnimationWriter& writer) {
@@ -223,7 +265,7 @@ class LatticeCommand {
       writers.emplace_back(outputs_[o], mesh_of(o), frames_, options_);
       if (!normals_.empty()) normal_writers.emplace_back(normals_[o], mesh_of(o), frames_);
     }
-    const std::size_t chunk = workspace_.chunk_frames(points);
+    const std::size_t chunk = workspace_->chunk_frames(points);
     for (std::size_t done = 0; done < frames_; done += chunk) {
       context_.progress(done, frames_);
       deform(done, std::min(chunk, frames_ - done));
@@ -235,7 +277,8 @@ class LatticeCommand {
     for (std::size_t o = 0; o < outputs_.size(); ++o) {
       if (!normals_.empty()) normal_writers[o].commit();
       context_.note(writers[o].commit());
-      context_.wrote(outputs_[o], frames_, counted_vertices(mesh_of(o).vertex_count()), workspace_.backend());
+      context_.wrote(outputs_[o], frames_, counted_vertices(mesh_of(o).vertex_count()),
+                     workspace_->backend());
     }
   }
 
@@ -245,16 +288,18 @@ class LatticeCommand {
     const auto [first, end] = members(output);
     for (std::size_t m = first; m < end; ++m) {
       Subject& subject = subjects_[m];
+      Mesh posed = subject.mesh;
       if (poses_) {
         const Animation pose = poses_->read(1);
-        subject.mesh.positions.assign(pose.positions().begin(), pose.positions().end());
+        posed.positions.assign(pose.positions().begin(), pose.positions().end());
       }
       // The mesh's own vertices say which points are outside, or fail.
       subject.frames.resize(1);
       LatticeJob job = subject.job();
+      job.points = posed.positions;
       job.result = subject.frames.positions();
-      subject.findings.add(job, workspace_.apply({&job, 1})[0]);
-      const Mesh refined = workspace_.subdivide(subject.mesh, job, *arguments_.subdivide);
+      subject.findings.add(job, workspace_->apply({&job, 1})[0]);
+      const Mesh refined = workspace_->subdivide(posed, job, *arguments_.subdivide);
       if (refined.vertex_count() > subject.mesh.vertex_count()) subject.findings.mark_reached();
       join(all, refined, end == first + 1);
     }
@@ -264,14 +309,14 @@ class LatticeCommand {
   void write_subdivided() {
     for (std::size_t o = 0; o < outputs_.size(); ++o) {
       write_changing_faces(
-          outputs_[o], frames_, [&](std::size_t frame) { return subdivided(o, frame); }, workspace_.backend(),
-          context_);
+          outputs_[o], frames_, [&](std::size_t frame) { return subdivided(o, frame); },
+          workspace_->backend(), context_);
     }
   }
 
   const LatticeArguments& arguments_;
   Context& context_;
-  LatticeWorkspace workspace_;
+  std::shared_ptr<LatticeWorkspace> workspace_;
   /// Whether all the meshes go into one output.
   bool joined_;
   Strings outputs_;

@@ -13,6 +13,8 @@
 namespace pliant::cli {
 namespace {
 
+using Meshes = std::vector<std::shared_ptr<const Mesh>>;
+
 bool has_concave_facet(const Mesh& mesh) {
   for (std::size_t f = 0; f < mesh.face_count(); ++f) {
     const std::span<const Index> face = mesh.face(f);
@@ -60,23 +62,30 @@ void check(const MorphArguments& arguments, Context& context) {
   context.protect(inputs, outputs);
 }
 
-std::vector<Matching> matchings_for(const MorphArguments& arguments, std::span<const Mesh> meshes,
-                                    Context& context) {
+std::vector<Matching> matchings_for(const MorphArguments& arguments, const Meshes& meshes, Context& context) {
   std::vector<Matching> matchings;
   for (const std::string& path : arguments.saved_matchings) {
     const std::size_t first = 2 * matchings.size();
     const std::vector<Index>& main = matchings.emplace_back(Matching{read_matching(path)}).main;
-    blaming(path, [&] { morph::check_matching(meshes[first], meshes[first + 1], main); });
+    blaming(path, [&] { morph::check_matching(*meshes[first], *meshes[first + 1], main); });
   }
   if (!matchings.empty()) return matchings;
 
-  std::vector<std::vector<Vec3>> centroids(meshes.size());
-  std::transform(meshes.begin(), meshes.end(), centroids.begin(), facet_centroids);
-  std::vector<PointPair> pairs(meshes.size() / 2);
-  for (std::size_t p = 0; p < pairs.size(); ++p) pairs[p] = {centroids[2 * p], centroids[2 * p + 1]};
-  const double start = context.seconds();
-  matchings = match_points(pairs, {arguments.power.value_or(1), true}, context.execution());
-  context.report("matching_seconds", fmt::format("{:.6f}", context.seconds() - start));
+  const auto search = [&] {
+    std::vector<std::vector<Vec3>> centroids(meshes.size());
+    for (std::size_t m = 0; m < meshes.size(); ++m) centroids[m] = facet_centroids(*meshes[m]);
+    std::vector<PointPair> pairs(meshes.size() / 2);
+    for (std::size_t p = 0; p < pairs.size(); ++p) pairs[p] = {centroids[2 * p], centroids[2 * p + 1]};
+    const double start = context.seconds();
+    std::vector<Matching> found =
+        match_points(pairs, {arguments.power.value_or(1), true}, context.execution());
+    return std::pair(std::move(found), context.seconds() - start);
+  };
+  const auto searched = context.plan(fmt::format("{} {}{}", json_strings(arguments.meshes),
+                                                 arguments.power.value_or(1), context.backend_key()),
+                                     meshes.size() * meshes[0]->face_count() * sizeof(Index), search);
+  matchings = searched->first;
+  context.report("matching_seconds", fmt::format("{:.6f}", searched->second));
   std::vector<double> distances;
   for (const Matching& matching : matchings) {
     distances.push_back(matching.distance);
@@ -91,20 +100,24 @@ std::vector<Matching> matchings_for(const MorphArguments& arguments, std::span<c
 
 void run_morph(const MorphArguments& arguments, Context& context) {
   check(arguments, context);
-  std::vector<Mesh> meshes(arguments.meshes.size());
-  std::transform(arguments.meshes.begin(), arguments.meshes.end(), meshes.begin(), read_mesh);
+  Meshes meshes;
+  for (const std::string& path : arguments.meshes) meshes.push_back(context.mesh(path));
   const std::size_t pairs = arguments.outputs.size();
   const std::vector<Matching> matchings =
       arguments.surface ? std::vector<Matching>() : matchings_for(arguments, meshes, context);
 
   for (std::size_t p = 0; p < pairs; ++p) {
-    const Mesh& a = meshes[2 * p];
-    const Mesh& b = meshes[2 * p + 1];
+    const Mesh& a = *meshes[2 * p];
+    const Mesh& b = *meshes[2 * p + 1];
     const std::string markers = value_for(arguments.markers, "--markers", p, pairs, "pair");
-    const Morph morph =
-        !arguments.surface
-            ? Morph::facets(a, b, matchings[p].main)
-            : Morph::surface(a, b, markers.empty() ? std::vector<Marker>() : read_markers(markers, a, b));
+    const std::string key =
+        json_strings({arguments.meshes[2 * p], arguments.meshes[2 * p + 1], markers,
+                      value_for(arguments.saved_matchings, "--use-matching", p, pairs, "pair")}) +
+        fmt::format("{} {}{}", arguments.surface, arguments.power.value_or(1), context.backend_key());
+    const Morph morph = *context.plan(key, kPlanBytes * (a.vertex_count() + b.vertex_count()), [&] {
+      if (!arguments.surface) return Morph::facets(a, b, matchings[p].main);
+      return Morph::surface(a, b, markers.empty() ? std::vector<Marker>() : read_markers(markers, a, b));
+    });
     context.note(a.notes);
     context.note(morph.notes());
     if (!arguments.surface && io::extension_of(arguments.outputs[p]) == ".glb" && has_concave_facet(b)) {

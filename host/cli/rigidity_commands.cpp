@@ -1,9 +1,12 @@
 // pliant transfer, correspond and arap.
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "cli/commands.hpp"
+#include "cli/shared_solve.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 #include "mesh/require_faces.hpp"
@@ -28,7 +31,9 @@ struct Rigidity {
   Rigidity(const RigidityArguments& arguments, const Mesh& mesh, std::size_t target, std::size_t targets)
       : options(arguments.options) {
     const auto weights = [&](const Strings& values, std::string_view flag, WeightChannel channel) {
-      return weights_from(value_for(values, flag, target, targets, "target"), flag, mesh, channel);
+      const std::string value = value_for(values, flag, target, targets, "target");
+      key += json_string(value);
+      return weights_from(value, flag, mesh, channel);
     };
     options.rigidity = weights(arguments.rigidity, "--rigidity", WeightChannel::kRigidity);
     options.animation_weight =
@@ -38,8 +43,14 @@ struct Rigidity {
       handles = read_handles(file, mesh);
       options.handles = handles.vertices();
     }
+    key += fmt::format("{} {} {} {} {} {} {} {}", options.rigidity_scale.value_or(NAN), options.iterations,
+                       options.local_iterations, options.tolerance, options.accelerate,
+                       static_cast<int>(options.solver), static_cast<int>(options.weld),
+                       fmt::join(options.handles, ","));
   }
 
+  /// All that a plan takes from the options. Where the handles go is no part of it.
+  std::string key;
   RigidityOptions options;
   Handles handles;
 };
@@ -131,27 +142,49 @@ Strings inputs_of(Strings files, const RigidityArguments& rigidity,
   return files;
 }
 
-Correspondence map_for(const TransferArguments& arguments, const Mesh& source, const Mesh& target,
-                       std::size_t index, Context& context) {
-  if (const std::string file = value_for(arguments.maps, "--map", index, arguments.targets.size(), "target");
-      !file.empty()) {
-    Correspondence map = read_map(file);
-    rigidity::check_map(file, map, source, target);
+/// One target's correspondence, from its map or its markers.
+class MapRequest {
+ public:
+  MapRequest(const TransferArguments& arguments, std::size_t index)
+      : options_(arguments.correspond),
+        map_(value_for(arguments.maps, "--map", index, arguments.targets.size(), "target")),
+        markers_(value_for(arguments.markers, "--markers", index, arguments.targets.size(), "target")),
+        key_(fmt::format("{} {} {}",
+                         json_strings({arguments.source, arguments.targets[index], map_, markers_}),
+                         options_.max_distance, static_cast<int>(options_.alignment))) {}
+
+  [[nodiscard]] const std::string& key() const { return key_; }
+
+  std::shared_ptr<const Correspondence> get(const Mesh& source, const Mesh& target, Context& context) const {
+    auto map = context.plan(key_, 16 * (source.corners.size() + target.corners.size()),
+                            [&] { return make(source, target, context); });
+    context.note(map->notes);
     return map;
   }
-  const std::string file =
-      value_for(arguments.markers, "--markers", index, arguments.targets.size(), "target");
-  const std::vector<Marker> markers =
-      file.empty() ? std::vector<Marker>() : read_markers(file, source, target);
-  Correspondence map = correspond(source, target, markers, arguments.correspond);
-  if (!markers.empty()) {
-    context.say(fmt::format("{}: matched {} of {} from {}", target.name, map.matched_count(),
-                            counted(map.target_triangles.size(), "triangle"),
-                            counted(markers.size(), "marker")));
+
+ private:
+  Correspondence make(const Mesh& source, const Mesh& target, Context& context) const {
+    if (!map_.empty()) {
+      Correspondence map = read_map(map_);
+      rigidity::check_map(map_, map, source, target);
+      return map;
+    }
+    const std::vector<Marker> markers =
+        markers_.empty() ? std::vector<Marker>() : read_markers(markers_, source, target);
+    Correspondence map = correspond(source, target, markers, options_);
+    if (!markers.empty()) {
+      context.say(fmt::format("{}: matched {} of {} from {}", target.name, map.matched_count(),
+                              counted(map.target_triangles.size(), "triangle"),
+                              counted(markers.size(), "marker")));
+    }
+    return map;
   }
-  context.note(map.notes);
-  return map;
-}
+
+  CorrespondOptions options_;
+  std::string map_;
+  std::string markers_;
+  std::string key_;
+};
 
 }  // namespace
 
@@ -166,8 +199,9 @@ void run_correspond(const TransferArguments& arguments, Context& context) {
   context.protect(inputs_of({arguments.source}, {}, {&arguments.targets, &arguments.markers}), {output});
   // Opened and dropped, so that a bad path fails before the work.
   std::ignore = io::OutputFile(output);
+  const std::shared_ptr<const Mesh> source = context.mesh(arguments.source);
   const Correspondence map =
-      map_for(arguments, read_mesh(arguments.source), read_mesh(arguments.targets[0]), 0, context);
+      *MapRequest(arguments, 0).get(*source, *context.mesh(arguments.targets[0]), context);
   write_map(output, map);
   context.report("triangles", std::to_string(map.target_triangles.size()));
   context.report("matched", std::to_string(map.matched_count()));
@@ -180,17 +214,18 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
   context.protect(inputs_of({arguments.source}, arguments.rigidity,
                             {&arguments.poses, &arguments.targets, &arguments.markers, &arguments.maps}),
                   names);
-  const Mesh source = read_mesh(arguments.source);
+  const std::shared_ptr<const Mesh> shared_source = context.mesh(arguments.source);
+  const Mesh& source = *shared_source;
   require_faces(source.name, source.face_count());
   AnimationReader poses({arguments.poses.begin(), arguments.poses.end()},
                         {context.fps(), arguments.frames.clip, arguments.frames.blendshapes, &source});
   context.note(poses.notes());
 
-  std::deque<Mesh> targets;
+  std::vector<std::shared_ptr<const Mesh>> targets;
   std::deque<Output> outputs;
   std::vector<Rigidity> settings;
   for (std::size_t t = 0; t < names.size(); ++t) {
-    const Mesh& target = targets.emplace_back(read_mesh(arguments.targets[t]));
+    const Mesh& target = *targets.emplace_back(context.mesh(arguments.targets[t]));
     context.note(target.notes);
     settings.emplace_back(arguments.rigidity, target, t, names.size());
     if (const std::size_t keyed = settings.back().handles.frame_count(); keyed > poses.frame_count()) {
@@ -201,15 +236,20 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
                          write_options(poses, arguments.frames, names[t], context), context);
   }
   std::vector<Transfer> transfers;
+  std::string keys;
   for (std::size_t t = 0; t < names.size(); ++t) {
-    context.note(transfers
-                     .emplace_back(source, targets[t], map_for(arguments, source, targets[t], t, context),
-                                   settings[t].options)
-                     .notes());
+    const MapRequest request(arguments, t);
+    const std::shared_ptr<const Correspondence> map = request.get(source, *targets[t], context);
+    const std::string key = request.key() + settings[t].key;
+    transfers.push_back(*context.plan(key, kPlanBytes * targets[t]->vertex_count(), [&] {
+      return Transfer(source, *targets[t], *map, settings[t].options);
+    }));
+    context.note(transfers.back().notes());
+    keys += key;
   }
 
-  TransferWorkspace workspace(transfers, context.execution());
-  workspace.record_history(context.reporting());
+  SharedSolve workspace(keys, poses.frame_count(), context,
+                        [&] { return TransferWorkspace(transfers, context.execution()); });
   std::vector<TransferResult> results;
   std::vector<Animation> handles(names.size());
   for (std::size_t done = 0; done < poses.frame_count();) {
@@ -224,7 +264,7 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
     for (std::size_t t = 0; t < names.size(); ++t) {
       handles[t] = settings[t].handles.sample(done, chunk.frame_count());
     }
-    workspace.apply(chunk, results, handles);
+    workspace.apply({chunk, handles, results});
     for (std::size_t t = 0; t < names.size(); ++t) outputs[t].write(results[t]);
     done += chunk.frame_count();
   }
@@ -238,21 +278,24 @@ void run_transfer(const TransferArguments& arguments, Context& context) {
 
 void run_arap(const ArapArguments& arguments, Context& context) {
   context.protect(inputs_of({arguments.mesh}, arguments.rigidity), {arguments.output});
-  const Mesh mesh = read_mesh(arguments.mesh);
+  const std::shared_ptr<const Mesh> shared_mesh = context.mesh(arguments.mesh);
+  const Mesh& mesh = *shared_mesh;
   context.note(mesh.notes);
   const Rigidity settings(arguments.rigidity, mesh, 0, 1);
   const std::size_t frames = settings.handles.frame_count();
   Output output(arguments.output, mesh, frames, context.write_options(), context);
-  const Arap arap(mesh, settings.options);
+  const std::string key = json_string(arguments.mesh) + settings.key;
+  const Arap arap =
+      *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] { return Arap(mesh, settings.options); });
   context.note(arap.notes());
 
-  ArapWorkspace workspace(arap, context.execution());
-  workspace.record_history(context.reporting());
-  TransferResult result;
-  for (std::size_t done = 0; done < frames; done += result.frames.frame_count()) {
+  SharedSolve workspace(key, frames, context, [&] { return ArapWorkspace(arap, context.execution()); });
+  std::vector<TransferResult> results(1);
+  for (std::size_t done = 0; done < frames; done += results[0].frames.frame_count()) {
     context.progress(done, frames);
-    workspace.apply(settings.handles.sample(done, std::min(workspace.chunk_frames(), frames - done)), result);
-    output.write(result);
+    workspace.apply(
+        {settings.handles.sample(done, std::min(workspace.chunk_frames(), frames - done)), {}, results});
+    output.write(results[0]);
   }
   report_run(context, workspace.backend(), frames,
              output.commit(settings.options, arap.solver(), workspace.backend()));

@@ -50,7 +50,9 @@ void run_tool(const ToolArguments& arguments, Context& context) {
 }
 
 void run_animate(const AnimateArguments& arguments, Context& context) {
-  const Scene scene = read_scene(arguments.scene);
+  const Scene scene = *context.workbench().plans().get(
+      arguments.scene, [&] { return read_scene(arguments.scene); },
+      [](const Scene& read) { return 400 * read.mesh().vertex_count(); });
   Strings inputs(scene.files().begin(), scene.files().end());
   inputs.push_back(arguments.scene);
   context.protect(inputs, {arguments.output});

@@ -19,13 +19,23 @@ Strings names_of(const StateGraph& graph, std::span<const Index> states) {
 }
 
 StateGraph load(const StateArguments& arguments, Context& context) {
-  GraphDescription description = read_graph(arguments.graph);
-  Strings inputs(description.files.begin(), description.files.end());
+  const auto make = [&] {
+    GraphDescription description = read_graph(arguments.graph);
+    const double start = context.seconds();
+    StateGraph graph(std::move(description), context.execution());
+    return std::pair(std::move(graph), context.seconds() - start);
+  };
+  const auto bytes = [](const std::pair<StateGraph, double>& made) {
+    const std::vector<State>& states = made.first.description().states;
+    std::size_t sum = 3 * states.size() * states.size();
+    for (const State& state : states) sum += 2 * state.clip.positions().size_bytes();
+    return sum;
+  };
+  const auto [graph, seconds] = *context.workbench().plans().get(arguments.graph, make, bytes);
+  Strings inputs(graph.description().files.begin(), graph.description().files.end());
   inputs.insert(inputs.end(), {arguments.graph, arguments.script});
   context.protect(inputs, arguments.output.empty() ? Strings() : Strings{arguments.output});
-  const double start = context.seconds();
-  StateGraph graph(std::move(description), context.execution());
-  context.report("routing_seconds", fmt::format("{:.6f}", context.seconds() - start));
+  context.report("routing_seconds", fmt::format("{:.6f}", seconds));
   return graph;
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/fail.hpp"
 #include "core/sparse_builder.hpp"
+#include "interrupt.hpp"
 
 namespace pliant {
 namespace {
@@ -124,6 +125,7 @@ kernels::CholeskyFactor factorize(const SparseMatrix& matrix) {
   kernels::CholeskyFactor factor;
   const auto size = static_cast<Eigen::Index>(matrix.row_count());
   if (size == 0) return factor;
+  check_interrupt();
   check_factor_size(matrix);
 
   // The matrix is symmetric, so its rows are also its columns.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pliant/mesh.hpp"
+#include "pliant/io.hpp"
 
 namespace pliant {
 
@@ -26,6 +26,10 @@ struct Appearance {
   /// What `Part::material` calls each of those materials.
   std::vector<std::string> material_names;
   std::vector<Image> images;
+
+  /// As a USD file stated them.
+  std::optional<UpAxis> up_axis;
+  std::optional<double> meters_per_unit;
 };
 
 namespace io {

@@ -10,6 +10,25 @@
 namespace pliant::io {
 namespace {
 
+template <class Result, class... Rest>
+Result without_usd(const Path& path, Rest... /*rest*/) {
+  fail("{}: USD needs Pliant's Python package with its usd extra, and the command that comes with it",
+       path.string());
+}
+
+Format& usd() {
+  static Format entries{"", without_usd, without_usd, nullptr, [](const SinkRequest& request) {
+                          return without_usd<std::unique_ptr<FrameSink>>(request.path);
+                        }};
+  return entries;
+}
+
+Mesh read_usd(const Path& path) { return usd().read_mesh(path); }
+std::unique_ptr<FrameSource> open_usd(const Path& path, const ReadOptions& options) {
+  return usd().open(path, options);
+}
+std::unique_ptr<FrameSink> usd_sink(const SinkRequest& request) { return usd().sink(request); }
+
 constexpr std::array kFormats{Format{".obj", read_obj, nullptr, obj_encoder, nullptr},
                               Format{".ply", read_ply, nullptr, ply_encoder, nullptr},
                               Format{".off", read_off, nullptr, nullptr, nullptr},
@@ -18,7 +37,11 @@ constexpr std::array kFormats{Format{".obj", read_obj, nullptr, obj_encoder, nul
                               Format{".glb", read_gltf, open_gltf, nullptr, glb_sink},
                               Format{".npy", nullptr, open_npy, nullptr, npy_sink},
                               Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
-                              Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink}};
+                              Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
+                              Format{".usd", read_usd, open_usd, nullptr, usd_sink},
+                              Format{".usda", read_usd, open_usd, nullptr, usd_sink},
+                              Format{".usdc", read_usd, open_usd, nullptr, usd_sink},
+                              Format{".usdz", read_usd, open_usd, nullptr, nullptr}};
 
 const Format& require(const Path& path, std::string_view verb, bool (*suits)(const Format&)) {
   const Format* format = find_format(path);
@@ -32,6 +55,8 @@ const Format& require(const Path& path, std::string_view verb, bool (*suits)(con
 }
 
 }  // namespace
+
+void provide_usd(const Format& entries) { usd() = entries; }
 
 const Format* find_format(const Path& path) {
   const std::string extension = extension_of(path);

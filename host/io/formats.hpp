@@ -64,6 +64,10 @@ struct Format {
   std::unique_ptr<FrameSink> (*sink)(const SinkRequest&) = nullptr;
 };
 
+/// USD is read and written through usd-core, so its entries come from the Python package. Call this before
+/// any file is opened.
+void provide_usd(const Format& entries);
+
 /// Null if the extension is not a mesh or animation format's.
 const Format* find_format(const Path& path);
 /// These throw `InputError`, listing the formats that would do.

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "io/file_log.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -22,7 +23,9 @@ namespace {
 
 InputFile::InputFile(const std::filesystem::path& path)
     : name_(path.string()), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (descriptor_ < 0) fail_to_read(name_, errno);
+  const int error = errno;
+  log_read(path);
+  if (descriptor_ < 0) fail_to_read(name_, error);
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode))) {
     ::close(descriptor_);

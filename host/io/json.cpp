@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/frame_checks.hpp"
+#include "io/sequence.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -63,15 +64,18 @@ Json parse_json(std::string_view text, const std::string& name) {
   }
 }
 
+Json parse_strict_json(std::string_view text, const std::string& name) {
+  Json json = parse_json(text, name);
+  refuse_repeated_keys(text.substr(0, text.find('\0')), name);
+  return json;
+}
+
 Json read_json(const std::filesystem::path& path) {
   std::error_code error;
   if (const std::size_t bytes = std::filesystem::file_size(path, error); !error) {
     check_json_size(bytes, path.string());
   }
-  const std::string text = read_text(path);
-  Json json = parse_json(text, path.string());
-  refuse_repeated_keys(std::string_view(text).substr(0, text.find('\0')), path.string());
-  return json;
+  return parse_strict_json(read_text(path), path.string());
 }
 
 JsonView JsonView::operator[](const char* key) const {
@@ -151,13 +155,8 @@ void JsonView::require_version() const {
 }
 
 std::filesystem::path NamedFiles::resolve(const JsonView& name) {
-  std::string text = name.text();
-  if (text.empty()) name.error("a file's name is needed here");
-  // A name from Windows may have backslashes.
-  if (std::error_code error; !std::filesystem::exists(folder_ / text, error)) {
-    std::replace(text.begin(), text.end(), '\\', '/');
-  }
-  return paths_.emplace_back(folder_ / text);
+  if (name.text().empty()) name.error("a file's name is needed here");
+  return paths_.emplace_back(path_from(folder_, name.text()));
 }
 
 }  // namespace pliant::io

@@ -23,8 +23,9 @@ using Json = nlohmann::json;
 void check_json_size(std::size_t bytes, const std::string& name);
 /// Checks the limits first. Errors start with `name`.
 Json parse_json(std::string_view text, const std::string& name);
-/// For the project's own files. Refuses one past the size limit before reading it, and a key that is
-/// repeated.
+/// The same, and refuses a key that is repeated.
+Json parse_strict_json(std::string_view text, const std::string& name);
+/// Strictly, for the project's own files. Refuses one past the size limit before reading it.
 Json read_json(const std::filesystem::path& path);
 
 /// A value and its place in its file, with typed access whose errors name that place.

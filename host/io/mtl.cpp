@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "io/appearance.hpp"
+#include "io/file_log.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/text.hpp"
@@ -11,6 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_file(const fs::path& path) {
+  log_read(path);
   std::error_code error;
   return fs::is_regular_file(path, error);
 }

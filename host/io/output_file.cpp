@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "io/file_log.hpp"
 #include "io/input_file.hpp"
 
 namespace pliant::io {
@@ -55,10 +56,12 @@ OutputFile::OutputFile(const fs::path& path) : name_(path.string()), destination
     if (fs::path real = fs::canonical(path, error); !error) destination_ = std::move(real);
   }
 
+  const FileLog* const log = FileLogScope::current();
+  const std::string tag = log == nullptr ? "" : log->tag + '-';
   const std::scoped_lock lock(pending().mutex);
   while (descriptor_ < 0) {
-    temporary_ =
-        destination_.parent_path() / fmt::format(".pliant-{}-{}.tmp", ::getpid(), pending().serial++);
+    temporary_ = destination_.parent_path() /
+                 fmt::format("{}{}{}-{}.tmp", kTemporaryPrefix, tag, ::getpid(), pending().serial++);
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail_to_write(name_, errno, true);
   }
@@ -81,11 +84,12 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
-void OutputFile::append(const OutputFile& other) {
+void OutputFile::append(const fs::path& scratch) {
   constexpr std::size_t kBlock = std::size_t{1} << 20U;
-  const InputFile input(other.temporary_);
-  for (std::size_t at = 0; at < other.size_; at += kBlock) {
-    write(input.read(at, std::min(kBlock, other.size_ - at)));
+  const FileLogScope unlogged(nullptr);
+  const InputFile input(scratch);
+  for (std::size_t at = 0; at < input.size(); at += kBlock) {
+    write(input.read(at, std::min(kBlock, input.size() - at)));
   }
 }
 
@@ -98,6 +102,7 @@ void OutputFile::commit() {
   const std::scoped_lock lock(pending().mutex);
   if (::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_to_write(name_, errno, false);
   pending().paths.erase(temporary_);
+  if (FileLog* const log = FileLogScope::current()) log->written.emplace_back(name_);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

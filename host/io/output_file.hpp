@@ -22,7 +22,8 @@ class OutputFile {
 
   void write(std::string_view bytes);
   /// Appends what `other`, a scratch file that is never committed, holds.
-  void append(const OutputFile& other);
+  void append(const OutputFile& other) { append(other.temporary_); }
+  void append(const std::filesystem::path& scratch);
   /// Gives the descriptor back, for a file that waits for the rest of its sequence.
   void close();
   void commit();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "interrupt.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
 #include "io/sequence.hpp"
@@ -166,6 +167,7 @@ Animation AnimationReader::read(std::size_t max_frames) {
   State& s = *state_;
   Animation frames(s.vertex_count, std::min(max_frames, s.frame_count - s.frames_read));
   for (std::size_t f = 0; f < frames.frame_count(); ++f) {
+    check_interrupt();
     const State::File& file = s.files[s.file];
     if (!s.source) s.source = s.open(file.path);
     if (s.source->frame_count() != file.frame_count) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "io/file_log.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -57,6 +58,7 @@ std::vector<fs::path> expand(const fs::path& path, Notes& notes) {
     return {path};
   }
   if (files.empty()) fail("{}: no file matches this pattern", path.string());
+  if (FileLog* const log = FileLogScope::current()) log->matched.emplace(path, files);
   return files;
 }
 
@@ -85,22 +87,42 @@ fs::path NumberedName::operator()(std::size_t number) const {
   return folder_ / fmt::format("{}{:0{}}{}", prefix_, number, width_, suffix_);
 }
 
+std::optional<std::size_t> NumberedName::number_of(const std::string& name) const {
+  if (name.size() <= prefix_.size() + suffix_.size() || !name.starts_with(prefix_) ||
+      !name.ends_with(suffix_)) {
+    return {};
+  }
+  const std::string digits = name.substr(prefix_.size(), name.size() - prefix_.size() - suffix_.size());
+  const std::optional<std::int64_t> number = parse_integer(digits);
+  if (!number || !is_digit(digits[0])) return {};
+  // "%d" takes any padding; "%04d" only its own.
+  const auto value = static_cast<std::size_t>(*number);
+  return width_ <= 1 || (*this)(value).filename() == name ? std::optional(value) : std::nullopt;
+}
+
 std::vector<std::pair<std::size_t, fs::path>> NumberedName::existing() const {
   std::vector<std::pair<std::size_t, fs::path>> files;
   for (const std::string& name : names_in(folder_)) {
-    if (name.size() <= prefix_.size() + suffix_.size() || !name.starts_with(prefix_) ||
-        !name.ends_with(suffix_)) {
-      continue;
+    if (const std::optional<std::size_t> number = number_of(name)) {
+      files.emplace_back(*number, folder_ / name);
     }
-    const std::string digits = name.substr(prefix_.size(), name.size() - prefix_.size() - suffix_.size());
-    const std::optional<std::int64_t> number = parse_integer(digits);
-    if (!number || !is_digit(digits[0])) continue;
-    // "%d" takes any padding; "%04d" only its own.
-    const auto value = static_cast<std::size_t>(*number);
-    if (width_ <= 1 || (*this)(value).filename() == name) files.emplace_back(value, folder_ / name);
   }
   std::sort(files.begin(), files.end());
   return files;
+}
+
+fs::path path_from(const fs::path& folder, std::string name) {
+  if (std::error_code error; name.find('\\') != std::string::npos && !fs::exists(folder / name, error)) {
+    std::replace(name.begin(), name.end(), '\\', '/');
+  }
+  return folder / name;
+}
+
+fs::path identity_of(const fs::path& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  const fs::path real = fs::weakly_canonical(absolute, error);
+  return error ? absolute.lexically_normal() : real;
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

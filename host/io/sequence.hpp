@@ -16,6 +16,8 @@ class NumberedName {
   static std::optional<NumberedName> parse(const std::filesystem::path& path);
 
   [[nodiscard]] std::filesystem::path operator()(std::size_t number) const;
+  /// Of a file name that fits.
+  [[nodiscard]] std::optional<std::size_t> number_of(const std::string& name) const;
   /// The files that exist, with their numbers, in rising order.
   [[nodiscard]] std::vector<std::pair<std::size_t, std::filesystem::path>> existing() const;
 
@@ -25,6 +27,11 @@ class NumberedName {
   std::string suffix_;
   std::size_t width_ = 0;
 };
+
+/// A name that a file in `folder` gives. One from Windows may have backslashes.
+std::filesystem::path path_from(const std::filesystem::path& folder, std::string name);
+/// The same for every way to name a file, whether or not it exists.
+std::filesystem::path identity_of(const std::filesystem::path& path);
 
 /// Whether `a` comes first when runs of digits count as numbers: "pose2" before "pose10".
 bool natural_less(std::string_view a, std::string_view b);

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "core/fail.hpp"
+#include "interrupt.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
 #include "io/sequence.hpp"
@@ -111,6 +112,9 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   const io::Format& format = io::output_format(path);
   validate(mesh);
   io::check_fps(options.fps);
+  if (const double unit = options.meters_per_unit.value_or(1); !(unit >= 1e-12 && unit <= 1e18)) {
+    fail("{}: a unit cannot be {} metres", name, unit);
+  }
   check_frame_count(name, frame_count);
   if (const std::size_t shapes = options.blendshape_names.size(); shapes > 0) {
     if (format.extension != ".glb") fail("{}: only .glb holds blendshapes", name);
@@ -141,6 +145,7 @@ void AnimationWriter::write(std::span<const Vec3> frame) {
     fail("{}: frame {} has {}, but the mesh has {}", s.name, s.written, counted_vertices(frame.size()),
          s.vertex_count);
   }
+  check_interrupt();
   io::check_finite(frame, s.name, s.written);
   // A sink that fails has lost part of a frame, so it is dropped with its temporary files.
   std::unique_ptr<io::FrameSink> sink = std::move(s.sink);

@@ -13,6 +13,7 @@
 
 #include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "interrupt.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/name.hpp"
 #include "mesh/require_faces.hpp"
@@ -130,6 +131,7 @@ void run_passes(kernels::MatchEngine& engine, std::span<const kernels::SwapProbl
                 std::vector<int> active, kernels::SwapRule& rule) {
   const int passes = rule.dynamic ? kDynamicPasses : kMostPlainPasses;
   for (int pass = 0; pass < passes && std::count(active.begin(), active.end(), 1) > 0; ++pass, ++rule.pass) {
+    check_interrupt();
     rule.since = pass == 0 ? 0 : rule.pass - 1;
     const std::vector<int> swaps = engine.pass(rule, active);
     for (std::size_t p = 0; p < problems.size(); ++p) {

@@ -8,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
+#include "devices.hpp"
 #include "mesh/name.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/plan.hpp"
@@ -49,7 +50,7 @@ TransferResult ArapWorkspace::apply(const Animation& handles) {
   return result;
 }
 
-void ArapWorkspace::apply(const Animation& handles, TransferResult& result) {
+Animation ArapWorkspace::guides_for(const Animation& handles) const {
   if (handles.frame_count() > 0 && handles.vertex_count() != handles_at_rest_.size()) {
     fail("got {} positions a frame for {}", handles.vertex_count(),
          counted(handles_at_rest_.size(), "handle"));
@@ -60,6 +61,29 @@ void ArapWorkspace::apply(const Animation& handles, TransferResult& result) {
     std::transform(kGuide.begin(), kGuide.end(), guides.frame(f).begin(),
                    [&](const Vec3& p) { return turn * p; });
   }
+  return guides;
+}
+
+std::vector<FrameReport> ArapWorkspace::apply_into(const Animation& handles, std::span<Vec3> output) {
+  return workspace_.apply_into(guides_for(handles).positions(), {&output, 1}, {&handles, 1})[0];
+}
+
+std::vector<FrameReport> ArapWorkspace::apply_into(const Animation& handles, DeviceFrames<float> output,
+                                                   CudaStream stream) {
+  if (backend() != Backend::kCuda) {
+    fail<BackendUnavailable>("device buffers need a workspace on the cuda backend");
+  }
+  std::vector<float> guides;
+  for (const Animation wide = guides_for(handles); const Vec3& p : wide.positions()) {
+    guides.insert(guides.end(), {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)});
+  }
+  const std::shared_ptr<float> on_device = kernels::cuda::copy_to_device(guides, device_);
+  return workspace_.apply({on_device.get(), handles.frame_count(), kGuide.size()}, {&output, 1}, stream,
+                          {&handles, 1})[0];
+}
+
+void ArapWorkspace::apply(const Animation& handles, TransferResult& result) {
+  const Animation guides = guides_for(handles);
   std::vector<TransferResult> results(1);
   if (&handles != &result.frames) results[0] = std::move(result);
   workspace_.apply(guides, results, {&handles, 1});

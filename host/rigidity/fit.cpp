@@ -6,6 +6,7 @@
 
 #include "core/cholesky.hpp"
 #include "core/sparse_builder.hpp"
+#include "interrupt.hpp"
 #include "rigidity/gradient.hpp"
 
 namespace pliant::rigidity {
@@ -92,6 +93,7 @@ std::vector<Vec3> SurfaceFit::solve(std::vector<Spring> springs) const {
     matrix.values[matrix.offsets[row] + static_cast<std::size_t>(diagonal)] += weight;
     values[row] += weight * (pull.goal - source_.positions[pull.node]);
   }
+  check_interrupt();
   solve_in_place(factorize(matrix), values);
   std::vector<Vec3> nodes = source_.positions;
   for (std::size_t node = 0; node < nodes.size(); ++node) nodes[node] += values[position_[node]];

@@ -1,4 +1,5 @@
 #include "rigidity/iteration.hpp"
+#include "interrupt.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -23,6 +24,7 @@ std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
 
   batch.start(handles);
   for (int iteration = 1;; ++iteration) {
+    check_interrupt();
     batch.balance();
     if (record_history) batch.read_energy(energy);
     plan.solver.solve(batch.linear());

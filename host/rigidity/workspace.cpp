@@ -9,6 +9,7 @@
 
 #include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "interrupt.hpp"
 #include "pliant/transfer.hpp"
 #include "rigidity/iteration.hpp"
 
@@ -146,6 +147,20 @@ class TransferWorkspace::State {
          plans_[0]->source.rest.size());
   }
 
+  /// `fits(target, vertices)` says whether that output has the right size.
+  template <class Fits>
+  void check_outputs(std::size_t count, std::size_t frames, const Fits& fits) const {
+    if (count != plans_.size()) {
+      fail("got {}, but the workspace has {}", counted(count, "output"), counted(plans_.size(), "target"));
+    }
+    for (std::size_t t = 0; t < count; ++t) {
+      const std::size_t vertices = plans_[t]->target.rest.size();
+      if (!fits(t, vertices)) {
+        fail("output {} must hold {} of {}", t, counted(frames, "frame"), counted_vertices(vertices));
+      }
+    }
+  }
+
   Reports run(const kernels::PoseBuffer& poses, std::span<const kernels::ResultBuffer> results,
               std::span<const Animation> handles) {
     if (!handles.empty() && handles.size() != plans_.size()) {
@@ -163,7 +178,8 @@ class TransferWorkspace::State {
     const std::size_t batches = (poses.frames + capacity_ - 1) / capacity_;
     std::vector<std::exception_ptr> errors(batches);
     std::atomic<std::size_t> next = 0;
-    const auto work = [&](std::size_t w) {
+    const auto work = [&, interrupt = InterruptScope::current()](std::size_t w) {
+      const InterruptScope shared(interrupt);
       for (std::size_t batch = next++; batch < batches; batch = next++) {
         try {
           const std::shared_ptr<void> scope = engine_->enter_thread();
@@ -285,18 +301,33 @@ void TransferWorkspace::apply(const Animation& poses, std::vector<TransferResult
                               std::span<const Animation> handles) {
   if (poses.frame_count() > 0) state_->check_poses(poses.vertex_count());
   results.resize(state_->plans().size());
-  std::vector<kernels::ResultBuffer> buffers;
+  std::vector<std::span<Vec3>> outputs;
   for (std::size_t t = 0; t < results.size(); ++t) {
     Animation& frames = results[t].frames;
     const std::size_t size = state_->plans()[t]->target.rest.size();
     if (&frames == &poses) fail("the poses cannot also be a result");
     if (frames.vertex_count() != size) frames = Animation(size);
     frames.resize(poses.frame_count());
-    buffers.push_back({.host = frames.positions().data()});
+    outputs.push_back(frames.positions());
   }
-  State::Reports reports =
-      state_->run({.host = poses.positions().data(), .frames = poses.frame_count()}, buffers, handles);
+  State::Reports reports = apply_into(poses.positions(), outputs, handles);
   for (std::size_t t = 0; t < results.size(); ++t) results[t].reports = std::move(reports[t]);
+}
+
+std::vector<std::vector<FrameReport>> TransferWorkspace::apply_into(std::span<const Vec3> poses,
+                                                                    std::span<const std::span<Vec3>> outputs,
+                                                                    std::span<const Animation> handles) {
+  const std::size_t size = state_->plans()[0]->source.rest.size();
+  if (poses.size() % size != 0) {
+    fail("{} points are no whole number of poses of {}", poses.size(), counted_vertices(size));
+  }
+  const std::size_t frames = poses.size() / size;
+  state_->check_outputs(outputs.size(), frames, [&](std::size_t t, std::size_t vertices) {
+    return outputs[t].size() == frames * vertices;
+  });
+  std::vector<kernels::ResultBuffer> buffers(outputs.size());
+  for (std::size_t t = 0; t < outputs.size(); ++t) buffers[t].host = outputs[t].data();
+  return state_->run({.host = poses.data(), .frames = frames}, buffers, handles);
 }
 
 std::vector<std::vector<FrameReport>> TransferWorkspace::apply(DeviceFrames<const float> poses,
@@ -307,20 +338,11 @@ std::vector<std::vector<FrameReport>> TransferWorkspace::apply(DeviceFrames<cons
     fail<BackendUnavailable>("device buffers need a workspace on the cuda backend");
   }
   state_->check_poses(poses.vertex_count);
-  const Plans& plans = state_->plans();
-  if (outputs.size() != plans.size()) {
-    fail("got {}, but the workspace has {}", counted(outputs.size(), "output"),
-         counted(plans.size(), "target"));
-  }
-  std::vector<kernels::ResultBuffer> buffers;
-  for (std::size_t t = 0; t < plans.size(); ++t) {
-    if (outputs[t].frame_count != poses.frame_count ||
-        outputs[t].vertex_count != plans[t]->target.rest.size()) {
-      fail("output {} must hold {} of {}", t, counted(poses.frame_count, "frame"),
-           counted_vertices(plans[t]->target.rest.size()));
-    }
-    buffers.push_back({.device = outputs[t].data});
-  }
+  state_->check_outputs(outputs.size(), poses.frame_count, [&](std::size_t t, std::size_t vertices) {
+    return outputs[t].frame_count == poses.frame_count && outputs[t].vertex_count == vertices;
+  });
+  std::vector<kernels::ResultBuffer> buffers(outputs.size());
+  for (std::size_t t = 0; t < outputs.size(); ++t) buffers[t].device = outputs[t].data;
   return state_->run({.device = poses.data, .frames = poses.frame_count, .producer = stream}, buffers,
                      handles);
 }

@@ -31,7 +31,9 @@ class Arap {
 class ArapWorkspace {
  public:
   explicit ArapWorkspace(const Arap& arap, const Execution& execution = {})
-      : workspace_(arap.transfer_, execution), handles_at_rest_(arap.handles_at_rest_) {}
+      : workspace_(arap.transfer_, execution),
+        handles_at_rest_(arap.handles_at_rest_),
+        device_(execution.device) {}
 
   [[nodiscard]] Backend backend() const { return workspace_.backend(); }
   [[nodiscard]] std::size_t chunk_frames() const { return workspace_.chunk_frames(); }
@@ -40,10 +42,18 @@ class ArapWorkspace {
   TransferResult apply(const Animation& handles);
   /// The same, reusing the memory that `result` holds from an earlier call.
   void apply(const Animation& handles, TransferResult& result);
+  /// The same into the caller's own array of frames × vertices: on the host, or on the workspace's CUDA
+  /// device. There the work follows what `stream` holds, and is complete on return.
+  std::vector<FrameReport> apply_into(const Animation& handles, std::span<Vec3> output);
+  std::vector<FrameReport> apply_into(const Animation& handles, DeviceFrames<float> output,
+                                      CudaStream stream);
 
  private:
+  [[nodiscard]] Animation guides_for(const Animation& handles) const;
+
   TransferWorkspace workspace_;
   std::vector<Vec3> handles_at_rest_;
+  int device_;
 };
 
 }  // namespace pliant

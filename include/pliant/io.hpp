@@ -29,12 +29,18 @@ struct ReadOptions {
   const Mesh* rest = nullptr;
 };
 
+enum class UpAxis { kY, kZ };
+
 struct WriteOptions {
   double fps = kDefaultFps;
   /// For glTF: if not empty, frames become blendshapes with these names, and no clip is written.
   std::vector<std::string> blendshape_names{};
   /// The number of a sequence's first file, and a PC2's start frame.
   std::size_t start_frame = 0;
+  /// What a USD file states; points are never turned or scaled. By default as in the USD file that the mesh
+  /// came from, else y and metres.
+  std::optional<UpAxis> up_axis{};
+  std::optional<double> meters_per_unit{};
 };
 
 /// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.

@@ -74,6 +74,11 @@ class TransferWorkspace {
   void apply(const Animation& poses, std::vector<TransferResult>& results,
              std::span<const Animation> handles = {});
 
+  /// The same between the caller's own arrays of frames × vertices, with an output for each target.
+  std::vector<std::vector<FrameReport>> apply_into(std::span<const Vec3> poses,
+                                                   std::span<const std::span<Vec3>> outputs,
+                                                   std::span<const Animation> handles = {});
+
   /// The same between buffers on the workspace's CUDA device, with an output for each target. The work
   /// follows what `stream` holds, and is complete on return.
   std::vector<std::vector<FrameReport>> apply(DeviceFrames<const float> poses,

@@ -4,6 +4,7 @@
 
 #include "cpu/swap_groups.hpp"
 #include "cpu/threads.hpp"
+#include "interrupt.hpp"
 
 namespace pliant::kernels::cpu {
 namespace {
@@ -41,6 +42,7 @@ class Engine final : public MatchEngine {
     });
     std::vector<int> made(states_.size());
     for (int round = 0, rounds = all_.rounds(active); round < rounds; ++round) {
+      check_interrupt();
       threads_.for_each(states_.size(), [&](std::size_t g) {
         const fast::SwapGroup& group = all_.groups[g];
         const int rival = fast::rival_of(group, static_cast<int>(g), round);

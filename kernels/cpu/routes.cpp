@@ -7,6 +7,7 @@
 
 #include "cpu/targets.hpp"
 #include "cpu/threads.hpp"
+#include "interrupt.hpp"
 #include "shared/adjacency.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -133,6 +134,7 @@ bool fill_hops(const Threads& threads, const WeightedGraph& graph, Routes& route
   std::vector<T> distance = fast::direct_distances<T>(graph, tiles * kTile, stride);
   const auto at = [&](std::size_t i, std::size_t j) { return &distance[(i * stride + j) * kTile]; };
   for (std::size_t k = 0; k < tiles; ++k) {
+    check_interrupt();
     close_pivot(at(k, k), stride);
     threads.for_each(tiles, [&](std::size_t j) {
       if (j != k) relax(at(k, j), at(k, k), at(k, j), stride);

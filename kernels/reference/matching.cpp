@@ -2,6 +2,7 @@
 // every pair.
 
 #include "../matching.hpp"
+#include "interrupt.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -28,6 +29,7 @@ bool should_swap(const SwapProblem& problem, int i, int k, const SwapRule& rule)
 template <class Visit>
 void for_each_pair(int a, int b, int parts, Visit visit) {
   for (int round = 0; round < parts; ++round) {
+    check_interrupt();
     for (int i = 0; i < parts; ++i) {
       const int k = opposite(i, round, parts);
       if (a != b || i <= k) visit(a * parts + i, b * parts + k);

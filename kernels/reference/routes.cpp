@@ -1,6 +1,7 @@
 // Warshall (1962) and Floyd (1962), as they wrote them.
 
 #include "../routes.hpp"
+#include "interrupt.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -22,6 +23,7 @@ Routes find_routes(const WeightedGraph& graph) {
     distance[i * n + i] = 0;
   }
   for (std::size_t k = 0; k < n; ++k) {
+    check_interrupt();
     for (std::size_t i = 0; i < n; ++i) {
       for (std::size_t j = 0; j < n && reaches[i * n + k] != 0; ++j) {
         if (reaches[k * n + j] != 0) reaches[i * n + j] = 1;

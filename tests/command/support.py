@@ -1,8 +1,11 @@
 """Runs the built command, and reads its results without any of Pliant's code."""
 
 import json
+import os
 import struct
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -103,3 +106,33 @@ def read_glb(path):
         ).reshape(-1, width)
 
     return document, array
+
+
+def write_lines(jobs, path="jobs.jsonl"):
+    """A jobs file, from each job's arguments."""
+    Path(path).write_text("".join(json.dumps({"id": n, "args": args}) + "\n" for n, args in enumerate(jobs)))
+
+
+def report(path="jobs.report.jsonl"):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def statuses(path="jobs.report.jsonl"):
+    return [entry["status"] for entry in report(path)]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.001)
+
+
+def run_package(*arguments, status=0):
+    """The Python package's command."""
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "build" / "package")}
+    return run("-m", "pliant", *arguments, status=status, program=sys.executable, env=environment)

@@ -13,14 +13,18 @@
 
 namespace emulator {
 
+/// A process starts with those in PLIANT_EMULATOR_SEED, _DEVICES, _MEMORY and _FAILURES.
 struct Settings {
-  /// Shuffles the order of blocks, and of a block's threads between barriers. PLIANT_EMULATOR_SEED sets it
-  /// too.
+  /// Shuffles the order of blocks, and of a block's threads between barriers.
   std::uint32_t seed = 1;
   int device_count = 1;
   bool cusparse_installed = true;
   /// How many more device allocations succeed.
   std::optional<std::size_t> allocations_left{};
+  /// What each device can really allocate, though it reports more: as if another process had taken the rest.
+  std::size_t memory = ~std::size_t{0};
+  /// So many device allocations fail, some way apart, for no reason.
+  std::size_t failures = 0;
 };
 
 /// Applies the settings, drops queued work and clears a fault.
@@ -31,6 +35,7 @@ struct Counters {
   /// Times that the host waited for a stream to run empty.
   std::size_t stream_waits = 0;
   std::size_t live_allocations = 0;
+  std::size_t copied_bytes = 0;
 };
 Counters counters();
 

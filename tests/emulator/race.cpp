@@ -5,9 +5,10 @@
 
 #include "emulator/scheduler.hpp"
 
-// The linker's marks: between them lie the program's code and constants.
-extern "C" const char __executable_start[];  // NOLINT
-extern "C" const char data_start[];          // NOLINT
+// The linker's marks: between them lie the program's code and constants. A Python module has none, and no
+// race check.
+extern "C" [[gnu::weak]] const char __executable_start[];  // NOLINT
+extern "C" [[gnu::weak]] const char data_start[];          // NOLINT
 
 namespace emulator {
 namespace {

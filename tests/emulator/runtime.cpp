@@ -38,10 +38,19 @@ namespace {
 
 constexpr std::size_t kDeviceMemory = std::size_t{4} << 30U;
 
+template <class T>
+void read_variable(const char* name, T& setting) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in the process sets the environment.
+  if (const char* value = std::getenv(name)) setting = static_cast<T>(std::strtoull(value, nullptr, 10));
+}
+
 struct Runtime {
   Runtime() {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in the process sets the environment.
-    if (const char* seed = std::getenv("PLIANT_EMULATOR_SEED")) random.seed(std::strtoul(seed, nullptr, 10));
+    read_variable("PLIANT_EMULATOR_SEED", settings.seed);
+    read_variable("PLIANT_EMULATOR_DEVICES", settings.device_count);
+    read_variable("PLIANT_EMULATOR_MEMORY", settings.memory);
+    read_variable("PLIANT_EMULATOR_FAILURES", settings.failures);
+    random.seed(settings.seed);
   }
 
   std::recursive_mutex mutex;
@@ -51,6 +60,8 @@ struct Runtime {
   /// Streams are never freed, so that an event may outlive its own. The first is the default stream.
   std::deque<CUstream_st> streams{1};
   std::map<const void*, std::size_t> pinned;
+  std::map<int, std::size_t> allocated_bytes;
+  std::size_t allocations = 0;
   std::string fault;
   bool running = false;
 };
@@ -226,6 +237,14 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
   return call([&] {
     std::optional<std::size_t>& left = runtime().settings.allocations_left;
     if (left == 0 || bytes > emulator::kDeviceMemory) return cudaErrorMemoryAllocation;
+    std::size_t& failures = runtime().settings.failures;
+    if (failures > 0 && ++runtime().allocations % 97 == 0) {
+      --failures;
+      return cudaErrorMemoryAllocation;
+    }
+    std::size_t& allocated = runtime().allocated_bytes[emulator::current_device];
+    if (allocated + bytes > runtime().settings.memory) return cudaErrorMemoryAllocation;
+    allocated += bytes;
     if (left) --*left;
     *address = heap::allocate(bytes, emulator::current_device);
     return cudaSuccess;
@@ -236,6 +255,9 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
 cudaError_t cudaFree(void* address) {
   return call([&] {
     emulator::run_everything();
+    if (const emulator::Region* const region = heap::find(address)) {
+      runtime().allocated_bytes[region->device()] -= region->size();
+    }
     return address == nullptr || heap::release(address) ? cudaSuccess : cudaErrorInvalidValue;
   });
 }
@@ -281,6 +303,7 @@ cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStr
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   return call([&] {
+    runtime().counters.copied_bytes += bytes;
     const bool to_device = kind != cudaMemcpyDeviceToHost;
     const bool from_device = kind != cudaMemcpyHostToDevice;
     // Pageable memory is read during the call, and a copy into it is complete on return.

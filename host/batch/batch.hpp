@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "batch/runner.hpp"
+
+namespace pliant::batch {
+
+/// A jobs file, read and checked. It runs jobs here, or is told how they ended elsewhere.
+class Batch {
+ public:
+  /// `invocation` is a `batch` command. Throws `InputError` for what no job can be blamed for.
+  explicit Batch(const cli::Invocation& invocation);
+
+  [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
+  /// The jobs of this shard.
+  [[nodiscard]] const std::vector<std::size_t>& chosen() const { return chosen_; }
+  /// Equal where two machines have read the same jobs.
+  [[nodiscard]] std::string digest() const;
+
+  /// The jobs that these need, and that are not among them, must have succeeded.
+  void run(std::span<const std::size_t> jobs, const Listener& listener);
+  /// Removes what a killed run of the chosen jobs has left behind.
+  void sweep() const;
+
+ private:
+  friend class Report;
+
+  cli::BatchArguments arguments_;
+  cli::CommonArguments common_;
+  std::string report_;
+  std::vector<Job> jobs_;
+  std::vector<std::size_t> chosen_;
+  Journal journal_;
+  cli::Plans plans_;
+};
+
+/// Shows a batch's progress and failures as they come, and writes its report.
+class Report {
+ public:
+  /// Sweeps, and tries the report's path so that a bad one fails before the work.
+  Report(const Batch& batch, const cli::Console& console);
+
+  void add(std::size_t job, const Outcome& outcome);
+  [[nodiscard]] std::vector<std::string> lines() const;
+  /// Writes a line for each job, in the order of the jobs file.
+  cli::ExitStatus finish();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void say(std::string_view line);
+  [[nodiscard]] std::string counts() const;
+
+  const Batch& batch_;
+  cli::Console console_;
+
+  std::map<std::size_t, std::string> lines_;
+  std::array<std::size_t, 3> counts_{};
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point shown_ = start_;
+};
+
+/// `pliant batch`.
+cli::ExitStatus run_command(const cli::Invocation& invocation, const cli::Console& console);
+
+}  // namespace pliant::batch

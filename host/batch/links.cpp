@@ -1,0 +1,159 @@
+// Which jobs touch the same files, judged from their arguments before any has run.
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "batch/jobs.hpp"
+#include "core/disjoint_sets.hpp"
+#include "io/input_file.hpp"
+#include "io/json.hpp"
+#include "io/sequence.hpp"
+
+namespace pliant::batch {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Users {
+  std::vector<std::size_t> readers;
+  std::vector<std::size_t> writers;
+};
+
+/// Whether a file or sequence is, or overlaps, one that `pattern` stands for.
+bool covers(const fs::path& pattern, const fs::path& other) {
+  const std::optional<io::NumberedName> numbered = io::NumberedName::parse(pattern);
+  const auto has = [&](const fs::path& file) {
+    if (file.parent_path() != pattern.parent_path()) return false;
+    return numbered ? numbered->number_of(file.filename().string()).has_value()
+                    : ::fnmatch(pattern.filename().c_str(), file.filename().c_str(), FNM_PERIOD) == 0;
+  };
+  const std::optional<io::NumberedName> sequence = io::NumberedName::parse(other);
+  return sequence ? has((*sequence)(0)) : has(other);
+}
+
+class Usage {
+ public:
+  explicit Usage(std::vector<Job>& jobs) : jobs_(jobs) {
+    for (std::size_t j = 0; j < jobs.size(); ++j) {
+      const cli::Invocation& invocation = jobs[j].invocation;
+      const bool nests = invocation.name == "animate" || invocation.name == "creature" ||
+                         invocation.name == "route" || invocation.name == "play";
+      for (const std::string& output : invocation.outputs) users_[identity(output)].writers.push_back(j);
+      for (const std::string& input : invocation.inputs) add_input(j, identity(input), nests);
+    }
+  }
+
+  void link() {
+    for (const auto& [name, users] : users_) {
+      relate(name, users, users);
+      const std::size_t wild = name.find_first_of("%*?", name.rfind('/'));
+      if (wild == std::string::npos) continue;
+      const std::string prefix = name.substr(0, wild);
+      for (auto other = users_.lower_bound(prefix); other != users_.end() && other->first.starts_with(prefix);
+           ++other) {
+        if (other->first == name || !covers(name, other->first)) continue;
+        relate(other->first, users, other->second);
+        relate(other->first, other->second, users);
+      }
+    }
+  }
+
+  void reserve(const std::string& file) {
+    const auto found = users_.find(identity(file));
+    if (found == users_.end()) return;
+    const auto& [readers, writers] = found->second;
+    fail("{}: the batch itself uses this file, and so does {}", file,
+         jobs_[writers.empty() ? readers[0] : writers[0]].label());
+  }
+
+ private:
+  const std::string& identity(const std::string& path) {
+    std::string& known = identities_[path];
+    if (known.empty()) known = io::identity_of(path).string();
+    return known;
+  }
+
+  void add_input(std::size_t job, const std::string& file, bool nests) {
+    std::vector<std::size_t>& readers = users_[file].readers;
+    if (!readers.empty() && readers.back() == job) return;
+    readers.push_back(job);
+    if (!nests || io::extension_of(file) != ".json") return;
+    for (const std::string& named : files_in(file)) add_input(job, named, true);
+  }
+
+  /// Scenes, kits and graphs name further files. Any string with an extension is taken for one.
+  const std::set<std::string>& files_in(const std::string& file) {
+    const auto [entry, added] = named_files_.try_emplace(file);
+    if (!added || io::FileStamp::of(file).size < 0) return entry->second;
+    try {
+      const io::Json json = io::read_json(file);
+      for (std::vector<const io::Json*> open{&json}; !open.empty();) {
+        const io::Json& value = *open.back();
+        open.pop_back();
+        if (value.is_structured()) {
+          for (const io::Json& item : value) open.push_back(&item);
+        } else if (value.is_string() && fs::path(value.get<std::string>()).has_extension()) {
+          entry->second.insert(
+              identity(io::path_from(fs::path(file).parent_path(), value.get<std::string>()).string()));
+        }
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the job will meet it again, and report it.
+    }
+    return entry->second;
+  }
+
+  /// A job that clashes with itself fails alone, when it runs.
+  void relate(const std::string& name, const Users& writing, const Users& others) {
+    for (const std::size_t writer : writing.writers) {
+      for (const std::size_t rival : others.writers) {
+        if (rival == writer) continue;
+        fail("{}: both {} and {} write this; nothing was run", name, jobs_[std::min(writer, rival)].label(),
+             jobs_[std::max(writer, rival)].label());
+      }
+      for (const std::size_t reader : others.readers) {
+        if (reader > writer) jobs_[reader].needs.push_back(writer);
+        if (reader >= writer) continue;
+        fail(
+            "{}: {} reads this, and the later {} writes it; put the writer first, or give its output another "
+            "name",
+            name, jobs_[reader].label(), jobs_[writer].label());
+      }
+    }
+  }
+
+  std::vector<Job>& jobs_;
+  std::map<std::string, Users> users_;
+  std::map<std::string, std::string> identities_;
+  std::map<std::string, std::set<std::string>> named_files_;
+};
+
+}  // namespace
+
+void link_jobs(std::vector<Job>& jobs, const cli::Strings& reserved) {
+  Usage usage(jobs);
+  for (const std::string& file : reserved) usage.reserve(file);
+  usage.link();
+  for (Job& job : jobs) {
+    std::sort(job.needs.begin(), job.needs.end());
+    job.needs.erase(std::unique(job.needs.begin(), job.needs.end()), job.needs.end());
+  }
+}
+
+std::vector<std::size_t> shard_of(const std::vector<Job>& jobs, const cli::Shard& shard) {
+  DisjointSets chains(jobs.size());
+  for (Index j = 0; j < jobs.size(); ++j) {
+    for (const std::size_t need : jobs[j].needs) chains.join(j, static_cast<Index>(need));
+  }
+  std::map<std::size_t, std::size_t> turns;
+  std::vector<std::size_t> chosen;
+  for (Index j = 0; j < jobs.size(); ++j) {
+    const std::size_t turn = turns.try_emplace(chains.find(j), turns.size()).first->second;
+    if (turn % shard.count == shard.index) chosen.push_back(j);
+  }
+  return chosen;
+}
+
+}  // namespace pliant::batch

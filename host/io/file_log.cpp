@@ -1,0 +1,23 @@
+#include "io/file_log.hpp"
+
+#include <sys/stat.h>
+
+namespace pliant::io {
+
+FileStamp FileStamp::of(const std::filesystem::path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return {};
+  if (!S_ISREG(status.st_mode)) return {kIrregular};
+  const auto nanoseconds = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+  return {status.st_size, {nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)}};
+}
+
+void log_read(const std::filesystem::path& path) {
+  FileLog* const log = FileLogScope::current();
+  if (log == nullptr || log->read.contains(path)) {
+    return;
+  }
+  log->read.emplace(path, FileStamp::of(path));
+}
+
+}  // namespace pliant::io

@@ -1,0 +1,43 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+pliant_sources(binding_sources python/bindings/*.cpp)
+list(FILTER binding_sources EXCLUDE REGEX "/module\\.cpp$")
+add_library(pliant_bindings OBJECT ${binding_sources})
+set_target_properties(pliant_bindings PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_include_directories(pliant_bindings PUBLIC bindings)
+
+# Puts a module into a package folder of the build tree, beside links to the Python sources.
+function(add_package target folder source library)
+  nanobind_add_module(${target} NB_SUPPRESS_WARNINGS NB_DOMAIN pliant ${source})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/pliant)
+  target_link_libraries(${target} PRIVATE pliant_bindings pliant_cli ${library})
+  # Other packages have their own CUDA runtime, which ours must not meet.
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
+  pliant_sources(modules python/pliant/*.py python/pliant/*.pyi)
+  file(MAKE_DIRECTORY ${folder}/pliant)
+  foreach(module ${modules})
+    cmake_path(GET module FILENAME name)
+    file(CREATE_LINK ${module} ${folder}/pliant/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+
+add_package(pliant_module ${PROJECT_BINARY_DIR}/package bindings/module.cpp pliant)
+target_link_libraries(pliant_bindings PRIVATE pliant_settings nanobind-static)
+target_compile_definitions(pliant_bindings PRIVATE NB_DOMAIN=pliant)
+if(TARGET pliant_emulated)
+  add_package(pliant_emulated_module ${PROJECT_BINARY_DIR}/emulated-package
+              ${PROJECT_SOURCE_DIR}/tests/emulator/python_module.cpp pliant_emulated)
+endif()
+
+if(SKBUILD)
+  set_target_properties(pliant_module PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS pliant_module DESTINATION pliant)
+  install(FILES ${nanobind_DIR}/../../nanobind-${nanobind_VERSION}.dist-info/LICENSE DESTINATION pliant/notices
+          RENAME nanobind OPTIONAL)
+  # The C++ runtime is the system's, since every other package in the process has to share it.
+  install(CODE "execute_process(COMMAND [[${PROJECT_SOURCE_DIR}/tools/carry_libraries]] [[$<TARGET_FILE:pliant_module>]]
+                                        \"\${CMAKE_INSTALL_PREFIX}/pliant\" [[stdc..|gcc_s]] COMMAND_ERROR_IS_FATAL ANY)")
+endif()

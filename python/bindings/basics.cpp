@@ -1,0 +1,106 @@
+// Errors, interrupts, backends and device arrays.
+
+#include "bindings.hpp"
+#include "core/fail.hpp"
+
+namespace pliant::python {
+namespace {
+
+/// What a signal's handler raised, kept aside while C++ unwinds.
+std::optional<nb::python_error>& raised() {
+  static thread_local std::optional<nb::python_error> error;
+  return error;
+}
+
+bool has_signal() {
+  const nb::gil_scoped_acquire lock;
+  if (PyErr_CheckSignals() == 0) return false;
+  raised().emplace();
+  return true;
+}
+
+void raise(const char* type, const Error& error) {
+  PyErr_SetObject(nb::module_::import_("pliant._errors").attr(type).ptr(),
+                  nb::cast(std::string(error.what())).ptr());
+}
+
+void translate(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Interrupted&) {
+    raised() ? raised()->restore() : PyErr_SetNone(PyExc_KeyboardInterrupt);
+    raised().reset();
+  } catch (const InputError& error) {
+    raise("InputError", error);
+  } catch (const OutputError& error) {
+    raise("OutputError", error);
+  } catch (const BackendUnavailable& error) {
+    raise("BackendUnavailable", error);
+  } catch (const OutOfDeviceMemory& error) {
+    raise("OutOfDeviceMemory", error);
+  } catch (const DeviceError& error) {
+    raise("DeviceError", error);
+  } catch (const SolveError& error) {
+    raise("SolveError", error);
+  } catch (const Error& error) {
+    raise("Error", error);
+  }
+}
+
+}  // namespace
+
+Unlock::Unlock() : interrupt_(has_signal) {}
+
+CudaStream DeviceArray::stream() {
+  return reinterpret_cast<CudaStream>(1);  // NOLINT(performance-no-int-to-ptr)
+}
+
+DeviceArray::DeviceArray(nb::handle capsule) {
+  if (!nb::try_cast(capsule, array_, false)) fail("this is not a DLPack capsule, or it has been used");
+  if (array_.dtype() != nb::dtype<float>()) fail("an array on the GPU must be float32");
+  if (array_.ndim() < 2 || array_.ndim() > 3 || array_.shape(array_.ndim() - 1) != 3) {
+    fail("an array on the GPU must be points × 3, or frames × points × 3");
+  }
+  std::size_t packed = 1;
+  for (std::size_t axis = array_.ndim(); array_.size() > 0 && axis-- > 0; packed *= array_.shape(axis)) {
+    if (array_.shape(axis) > 1 && array_.stride(axis) != static_cast<std::int64_t>(packed)) {
+      fail("an array on the GPU must be contiguous, as it is not copied");
+    }
+  }
+}
+
+std::vector<std::size_t> DeviceArray::shape() const {
+  return {array_.shape_ptr(), array_.shape_ptr() + array_.ndim()};
+}
+
+void bind_basics(nb::module_& module) {
+  nb::register_exception_translator(translate);
+  module.attr("version") = PLIANT_VERSION;
+
+  nb::enum_<Backend>(module, "Backend")
+      .value("auto", Backend::kAuto)
+      .value("cuda", Backend::kCuda)
+      .value("cpu", Backend::kCpu)
+      .value("reference", Backend::kReference);
+  nb::enum_<TriangularSolve>(module, "TriangularSolve")
+      .value("batched", TriangularSolve::kBatched)
+      .value("cusparse", TriangularSolve::kCusparse);
+  nb::class_<Execution>(module, "Execution")
+      .def(nb::init<Backend, unsigned, std::size_t, int, TriangularSolve>(), "backend"_a, "threads"_a,
+           "memory"_a, "device"_a, "triangular_solve"_a)
+      .def_ro("backend", &Execution::backend)
+      .def_ro("device", &Execution::device);
+  nb::class_<DeviceInfo>(module, "DeviceInfo")
+      .def_ro("backend", &DeviceInfo::backend)
+      .def_ro("ordinal", &DeviceInfo::ordinal)
+      .def_ro("available", &DeviceInfo::available)
+      .def_ro("description", &DeviceInfo::description);
+  module.def("devices", devices, Unlocked());
+
+  nb::class_<DeviceArray>(module, "DeviceArray")
+      .def(nb::init<nb::handle>(), "capsule"_a)
+      .def_prop_ro("shape", &DeviceArray::shape)
+      .def_prop_ro("device", &DeviceArray::device);
+}
+
+}  // namespace pliant::python

@@ -1,0 +1,128 @@
+// Meshes, and the file layer.
+
+#include "bindings.hpp"
+#include "io/appearance.hpp"
+#include "mesh/triangulate.hpp"
+#include "pliant/inspect.hpp"
+#include "pliant/io.hpp"
+#include "pliant/preview.hpp"
+
+namespace pliant::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+void bind_mesh(nb::module_& module) {
+  nb::enum_<UpAxis>(module, "UpAxis").value("y", UpAxis::kY).value("z", UpAxis::kZ);
+  nb::class_<Part>(module, "Part")
+      .def(nb::init<Index, std::string, std::string, std::string>(), "first_face"_a, "object"_a, "group"_a,
+           "material"_a);
+  nb::class_<Mesh> mesh(module, "Mesh");
+  mesh.def(nb::init<>())
+      .def("copy", [](const Mesh& self) { return self; })
+      .def_rw("name", &Mesh::name)
+      .def_rw("notes", &Mesh::notes)
+      .def_rw("parts", &Mesh::parts)
+      .def_prop_ro("vertex_count", &Mesh::vertex_count)
+      .def_prop_ro("face_count", &Mesh::face_count)
+      .def_prop_ro("up_axis",
+                   [](const Mesh& self) { return self.appearance ? self.appearance->up_axis : std::nullopt; })
+      .def_prop_ro(
+          "meters_per_unit",
+          [](const Mesh& self) { return self.appearance ? self.appearance->meters_per_unit : std::nullopt; })
+      .def(
+          "set_units",
+          [](Mesh& self, UpAxis up_axis, double meters_per_unit) {
+            Appearance appearance;
+            appearance.up_axis = up_axis;
+            appearance.meters_per_unit = meters_per_unit;
+            self.appearance = std::make_shared<const Appearance>(appearance);
+          },
+          "up_axis"_a, "meters_per_unit"_a)
+      .def_prop_ro("has_materials",
+                   [](const Mesh& self) {
+                     return std::any_of(self.parts.begin(), self.parts.end(),
+                                        [](const Part& part) { return !part.material.empty(); });
+                   })
+      .def(
+          "validate", [](const Mesh& self) { validate(self); }, Unlocked())
+      .def(
+          "triangulated",
+          [](const Mesh& self) {
+            Mesh triangles;
+            for (const Triangle& triangle : triangulate(self)) triangles.add_face(triangle);
+            return triangles;
+          },
+          Unlocked());
+  def_array(mesh, "positions", &Mesh::positions);
+  def_array(mesh, "face_offsets", &Mesh::face_offsets);
+  def_array(mesh, "corners", &Mesh::corners);
+  def_array(mesh, "uvs", &Mesh::uvs);
+  def_array(mesh, "corner_uvs", &Mesh::corner_uvs);
+  def_array(mesh, "colors", &Mesh::colors);
+
+  module.def(
+      "inspect",
+      [](const Mesh& subject) {
+        const MeshReport r = inspect(subject);
+        return std::vector<std::pair<std::string, std::size_t>>{{"triangles", r.triangles},
+                                                                {"quads", r.quads},
+                                                                {"ngons", r.ngons},
+                                                                {"components", r.components},
+                                                                {"boundary_edges", r.boundary_edges},
+                                                                {"non_manifold_edges", r.non_manifold_edges},
+                                                                {"clashing_edges", r.clashing_edges},
+                                                                {"zero_area_faces", r.zero_area_faces},
+                                                                {"repeated_faces", r.repeated_faces},
+                                                                {"unused_vertices", r.unused_vertices},
+                                                                {"duplicate_vertices", r.duplicate_vertices}};
+      },
+      "mesh"_a, Unlocked());
+}
+
+}  // namespace
+
+void bind_files(nb::module_& module) {
+  bind_mesh(module);
+  module.def("read_mesh", read_mesh, "path"_a, Unlocked());
+
+  nb::class_<AnimationReader>(module, "AnimationReader")
+      .def(
+          "__init__",
+          [](AnimationReader* self, const std::vector<Path>& paths, std::optional<double> fps,
+             std::string clip,
+             bool blendshapes) { new (self) AnimationReader(paths, {fps, std::move(clip), blendshapes}); },
+          "paths"_a, "fps"_a.none(), "clip"_a, "blendshapes"_a, Unlocked())
+      .def_prop_ro("vertex_count", &AnimationReader::vertex_count)
+      .def_prop_ro("frame_count", &AnimationReader::frame_count)
+      .def_prop_ro("fps", &AnimationReader::fps)
+      .def_prop_ro("frame_names", &AnimationReader::frame_names)
+      .def_prop_ro("notes", &AnimationReader::notes)
+      .def("read", &AnimationReader::read, "max_frames"_a, Unlocked())
+      .def("skip", &AnimationReader::skip, "frames"_a);
+
+  nb::class_<WriteOptions>(module, "WriteOptions")
+      .def(nb::init<double, std::vector<std::string>, std::size_t, std::optional<UpAxis>,
+                    std::optional<double>>(),
+           "fps"_a, "blendshape_names"_a, "start_frame"_a, "up_axis"_a.none(), "meters_per_unit"_a.none())
+      .def_ro("fps", &WriteOptions::fps)
+      .def_ro("start_frame", &WriteOptions::start_frame)
+      .def_ro("up_axis", &WriteOptions::up_axis)
+      .def_ro("meters_per_unit", &WriteOptions::meters_per_unit);
+  nb::class_<AnimationWriter>(module, "AnimationWriter")
+      .def(nb::init<const Path&, const Mesh&, std::size_t, const WriteOptions&>(), "path"_a, "mesh"_a,
+           "frame_count"_a, "options"_a, nb::keep_alive<1, 3>(), Unlocked())
+      .def("write", nb::overload_cast<std::span<const Vec3>>(&AnimationWriter::write), "frame"_a, Unlocked())
+      .def("commit", &AnimationWriter::commit, Unlocked())
+      .def("abandon", [](AnimationWriter& self) { const AnimationWriter dropped = std::move(self); });
+
+  module.def(
+      "write_preview",
+      [](const Path& path, const Mesh& mesh, const Animation& frames, int tile_size, int columns,
+         double azimuth, double elevation,
+         bool z_up) { write_preview(path, mesh, frames, {tile_size, columns, azimuth, elevation, z_up}); },
+      "path"_a, "mesh"_a, "frames"_a, "tile_size"_a, "columns"_a, "azimuth"_a, "elevation"_a, "z_up"_a,
+      Unlocked());
+}
+
+}  // namespace pliant::python

@@ -1,0 +1,3 @@
+#include "bindings.hpp"
+
+NB_MODULE(_core, module) { pliant::python::bind_all(module); }  // NOLINT

@@ -1,0 +1,121 @@
+// Makes pliant._usd one of the file layer's formats, so that every command and every file that names a mesh
+// can use it.
+
+#include "bindings.hpp"
+#include "core/fail.hpp"
+#include "io/file_log.hpp"
+#include "io/formats.hpp"
+#include "io/input_file.hpp"
+#include "io/text.hpp"
+
+namespace pliant::python {
+namespace {
+
+using io::Path;
+
+/// Runs Python from any thread. What it raises becomes an error about the file.
+template <class Exception, class Work>
+auto in_python(const Path& path, const Work& work) {
+  const nb::gil_scoped_acquire lock;
+  try {
+    return work();
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw Interrupted();
+    const auto message = nb::cast<std::string>(nb::str(error.value()));
+    if (error.matches(PyExc_ImportError)) {
+      fail("{}: USD needs usd-core; install pliant[usd] ({})", path.string(), message);
+    }
+    fail<Exception>("{}: {}", path.string(), io::trimmed(message));
+  }
+}
+
+/// An instance of one of pliant._usd's classes, which any thread may drop.
+class Held {
+ public:
+  template <class... Args>
+  Held(Path path, const char* type, const Args&... args) : path_(std::move(path)) {
+    in_python<InputError>(path_, [&] { object_ = nb::module_::import_("pliant._usd").attr(type)(args...); });
+  }
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() {
+    const nb::gil_scoped_acquire lock;
+    object_.reset();
+  }
+
+  template <class Result, class Exception = InputError, class... Args>
+  Result call(const char* method, const Args&... args) const {
+    return in_python<Exception>(path_, [&] {
+      const nb::object result = object_.attr(method)(args...);
+      if constexpr (!std::is_void_v<Result>) return nb::cast<Result>(result);
+    });
+  }
+
+ private:
+  Path path_;
+  nb::object object_;
+};
+
+/// The file is opened here first, so that one that is missing gets the usual message.
+Path checked(const Path& path) { return io::InputFile(path).name(); }
+
+class Source final : public io::FrameSource {
+ public:
+  Source(const Path& path, std::optional<double> fps) : stage_(path, "Source", checked(path).string(), fps) {
+    for (const std::string& layer : stage_.call<std::vector<std::string>>("layers")) io::log_read(layer);
+    std::tie(vertex_count_, frame_count_, fps_) =
+        stage_.call<std::tuple<std::size_t, std::size_t, std::optional<double>>>("sizes");
+  }
+
+  [[nodiscard]] Mesh mesh() const { return stage_.call<Mesh>("mesh"); }
+  [[nodiscard]] std::size_t vertex_count() const override { return vertex_count_; }
+  [[nodiscard]] std::size_t frame_count() const override { return frame_count_; }
+  [[nodiscard]] std::optional<double> fps() const override { return fps_; }
+  void read(std::size_t frame, std::span<Vec3> positions) override {
+    const auto points = stage_.call<Animation>("frame", frame);
+    std::copy_n(points.positions().begin(), positions.size(), positions.begin());
+  }
+
+ private:
+  Held stage_;
+  std::size_t vertex_count_ = 0;
+  std::size_t frame_count_ = 0;
+  std::optional<double> fps_;
+};
+
+/// usd-core writes a scratch file by name, whose bytes are then published like any other output's.
+class Sink final : public io::FrameSink {
+ public:
+  explicit Sink(const io::SinkRequest& request)
+      : file_(request.path),
+        stage_(request.path, "Sink", request.path.string(), request.mesh, request.frame_count,
+               request.options) {}
+
+  void write(std::span<const Vec3> positions) override { stage_.call<void, OutputError>("write", positions); }
+
+  Notes commit() override {
+    const auto [scratch, notes] = stage_.call<std::pair<std::string, Notes>, OutputError>("finish");
+    file_.append(scratch);
+    file_.commit();
+    return notes;
+  }
+
+ private:
+  io::OutputFile file_;
+  Held stage_;
+};
+
+}  // namespace
+
+void bind_usd(nb::module_& /*module*/) {
+  io::provide_usd({"", [](const Path& path) { return Source(path, {}).mesh(); },
+                   [](const Path& path, const ReadOptions& options) -> std::unique_ptr<io::FrameSource> {
+                     return std::make_unique<Source>(path, options.fps);
+                   },
+                   nullptr,
+                   [](const io::SinkRequest& request) -> std::unique_ptr<io::FrameSink> {
+                     return std::make_unique<Sink>(request);
+                   }});
+}
+
+}  // namespace pliant::python

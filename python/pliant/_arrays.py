@@ -1,0 +1,163 @@
+"""Users' arrays as the library's: on the host through NumPy, and on a GPU through DLPack."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from pliant import _core
+from pliant._errors import InputError
+
+Floats = NDArray[np.floating[Any]]
+Doubles = NDArray[np.float64]
+Shape = tuple[int, ...]
+Result = TypeVar("Result")
+
+_CUDA = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
+_LEGACY_STREAM = 1
+
+
+class CudaArray(Protocol):
+    """Contiguous float32 on a CUDA device, such as PyTorch's or CuPy's."""
+
+    def __dlpack__(self, *, stream: Any = ...) -> Any: ...
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+#: Frames × points × 3, or points × 3.
+Array = ArrayLike | CudaArray
+
+
+def device_of(*arrays: object) -> int | None:
+    """The CUDA device of those arrays that are on one."""
+    places = (getattr(array, "__dlpack_device__", lambda: (1, 0))() for array in arrays)
+    found = {int(ordinal) for kind, ordinal in places if kind in _CUDA}
+    if len(found) > 1:
+        raise InputError(f"the arrays are on different CUDA devices: {sorted(found)}")
+    return found.pop() if found else None
+
+
+def on_device(array: Any, name: str) -> _core.DeviceArray:
+    """A view that Pliant's work will wait for. That work has ended when a call returns."""
+    if device_of(array) is None:
+        raise InputError(f"{name} must be on the GPU too")
+    try:
+        return _core.DeviceArray(array.__dlpack__(stream=_LEGACY_STREAM))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def device_output(out: Any, shape: Shape, like: Any = None) -> tuple[Any, _core.DeviceArray]:
+    """`out`, or a new array from the library and the device of `like`; and a view of it."""
+    if out is None and hasattr(like, "new_empty"):
+        out = like.new_empty(shape)
+    elif out is None and type(like).__module__.partition(".")[0] == "cupy":
+        with like.device:
+            out = sys.modules["cupy"].empty(shape, like.dtype)
+    elif out is None:
+        raise InputError(f"give out=, an array of shape {shape} on the same GPU")
+    view = on_device(out, "out")
+    _check_output_shape(tuple(view.shape), shape)
+    return out, view
+
+
+def numbers(array: Any, name: str) -> Floats:
+    """Float32 stays as it is; anything else becomes float64."""
+    if device_of(array) is not None:
+        raise InputError(f"{name} must be on the host")
+    try:
+        values = np.asarray(array)
+        return (
+            values
+            if values.dtype == np.float32
+            else values.astype(np.float64, casting="same_kind", copy=False)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def doubles(array: Any, name: str = "the array") -> Doubles:
+    return np.require(numbers(array, name), np.float64, ["C", "A"])
+
+
+def check_shape(shape: Shape, name: str, count: int | None = None, *, frames: bool = True) -> None:
+    """Points × 3, or (with `frames`) also frames × points × 3."""
+    if len(shape) in ((2, 3) if frames else (2,)) and shape[-1] == 3 and count in (None, shape[-2]):
+        return
+    wanted = f"{'points' if count is None else count} × 3"
+    raise InputError(
+        f"{name} has shape {shape}; it must be {wanted}" + (f", or frames × {wanted}" if frames else "")
+    )
+
+
+def points(array: Any, name: str, count: int | None = None) -> Doubles:
+    values = doubles(array, name)
+    check_shape(values.shape, name, count, frames=False)
+    return values
+
+
+def frames(array: Any, name: str, count: int | None = None) -> Floats:
+    values = numbers(array, name)
+    check_shape(values.shape, name, count)
+    return values
+
+
+def stacked(array: NDArray[Any]) -> NDArray[Any]:
+    """Points alone, as one frame."""
+    return array if array.ndim == 3 else array[None]
+
+
+def indices(array: Any, name: str, width: int | None = None) -> NDArray[np.uint32]:
+    values = np.asarray(array)
+    if values.size and (values.dtype.kind not in "iu" or values.min() < 0 or values.max() >= 2**32):
+        raise InputError(f"{name} must be whole numbers from 0 up")
+    if values.size and values.shape[1:] != (() if width is None else (width,)):
+        raise InputError(
+            f"{name} has shape {values.shape}; it must be " + (f"n × {width}" if width else "a list")
+        )
+    return np.ascontiguousarray(values, np.uint32)
+
+
+def _check_output_shape(found: Shape, wanted: Shape) -> None:
+    if found != wanted:
+        raise InputError(f"out has shape {found}; it must be {wanted}")
+
+
+def host_output(out: Any, shape: Shape, dtype: DTypeLike, *inputs: Floats) -> Floats:
+    if out is None:
+        out = np.empty(shape, dtype)
+    if (
+        not isinstance(out, np.ndarray)
+        or out.dtype not in (np.float32, np.float64)
+        or not out.flags.writeable
+    ):
+        raise InputError("the result must be a NumPy array of float32 or float64 that can be written")
+    _check_output_shape(out.shape, shape)
+    if any(np.may_share_memory(out, array) for array in inputs):
+        raise InputError("out must not overlap an input")
+    return out
+
+
+def is_native(array: Floats) -> bool:
+    """Whether the library can work on it where it lies."""
+    return array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned
+
+
+def fill(
+    out: Floats, chunk: int, compute: Callable[[slice, Doubles], Result], *, at_once: bool = True
+) -> list[Result]:
+    """Has `compute(frames, into)` fill `out`. Arrays that need converting pass through a chunk at a time."""
+    out = stacked(out)
+    native = is_native(out)
+    step = max(len(out), 1) if native and at_once else chunk
+    scratch = np.empty((0 if native else min(step, len(out)), *out.shape[1:]))
+    results = []
+    for first in range(0, len(out), step):
+        part = slice(first, min(first + step, len(out)))
+        into: Any = out[part] if native else scratch[: part.stop - first]
+        results.append(compute(part, into))
+        if not native:
+            out[part] = into
+    return results

@@ -1,0 +1,163 @@
+"""Meshes and animations in files. The extension picks the format."""
+
+import os
+import threading
+from collections.abc import Sequence
+from types import TracebackType
+from typing import Literal, Self, TypedDict, Unpack
+
+from numpy.typing import ArrayLike
+
+from pliant import _arrays, _core
+from pliant._arrays import Doubles
+from pliant._errors import InputError
+from pliant._execution import choice, whole
+from pliant._mesh import Mesh, unwrap, wrap
+
+File = str | os.PathLike[str]
+
+
+class ReadOptions(TypedDict, total=False):
+    #: The rate at which glTF and USD animation is sampled.
+    fps: float | None
+    #: The glTF clip, by name or number.
+    clip: str | int
+    #: Read a glTF's morph targets as frames.
+    blendshapes: bool
+
+
+class WriteOptions(TypedDict, total=False):
+    fps: float
+    #: The number of a sequence's first file, and the first frame of a PC2 or USD file.
+    start_frame: int
+    #: For GLB: frames become blendshapes with these names.
+    blendshape_names: Sequence[str]
+    #: What a USD file states; by default as the mesh's own file did, else y and metres.
+    up_axis: Literal["y", "z"] | None
+    meters_per_unit: float | None
+
+
+def read_mesh(path: File) -> Mesh:
+    return wrap(_core.read_mesh(path))
+
+
+class AnimationReader:
+    """Streams frames from meshes, animations or sequences such as `walk.%04d.obj`, one after another."""
+
+    def __init__(
+        self,
+        paths: File | Sequence[File],
+        *,
+        fps: float | None = None,
+        clip: str | int = "",
+        blendshapes: bool = False,
+    ) -> None:
+        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        self._core = _core.AnimationReader(listed, fps, str(clip), blendshapes)
+        self._lock = threading.Lock()
+        self.vertex_count = self._core.vertex_count
+        self.frame_count = self._core.frame_count
+        #: None unless the first file states a rate.
+        self.fps = self._core.fps
+        self.notes = self._core.notes
+
+    @property
+    def frame_names(self) -> list[str]:
+        return self._core.frame_names
+
+    def read(self, count: int | None = None) -> Doubles:
+        """The next frames, at most `count`; none at the end."""
+        with self._lock:
+            return self._core.read(self.frame_count if count is None else whole(count, "count"))
+
+    def skip(self, count: int) -> None:
+        with self._lock:
+            self._core.skip(whole(count, "count"))
+
+
+def read_animation(paths: File | Sequence[File], **options: Unpack[ReadOptions]) -> Doubles:
+    """Frames × vertices × 3."""
+    return AnimationReader(paths, **options).read()
+
+
+class AnimationWriter:
+    """Streams frames to a file or sequence, which appears when a `with` block ends without an error."""
+
+    def __init__(
+        self,
+        path: File,
+        mesh: Mesh,
+        frame_count: int,
+        *,
+        fps: float = 24,
+        start_frame: int = 0,
+        blendshape_names: Sequence[str] = (),
+        up_axis: Literal["y", "z"] | None = None,
+        meters_per_unit: float | None = None,
+    ) -> None:
+        up = None if up_axis is None else choice(_core.UpAxis, up_axis, "up_axis")
+        options = _core.WriteOptions(
+            fps, list(blendshape_names), whole(start_frame, "start_frame"), up, meters_per_unit
+        )
+        self._core: _core.AnimationWriter | None = _core.AnimationWriter(
+            path, unwrap(mesh), whole(frame_count, "frame_count"), options
+        )
+        self._vertex_count = mesh.vertex_count
+        self._lock = threading.Lock()
+        #: What the format could not keep, once the file is written.
+        self.notes: list[str] = []
+
+    def write(self, frames: ArrayLike) -> None:
+        """Takes one frame, or several."""
+        with self._lock:
+            if self._core is None:
+                raise InputError("the writer has been closed")
+            for frame in _arrays.stacked(_arrays.frames(frames, "frames", self._vertex_count)):
+                self._core.write(_arrays.doubles(frame))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        with self._lock:
+            core, self._core = self._core, None
+        if core is None:
+            return
+        try:
+            self.notes = core.commit() if error is None else []
+        finally:
+            core.abandon()
+
+
+def write_animation(path: File, mesh: Mesh, frames: ArrayLike, **options: Unpack[WriteOptions]) -> list[str]:
+    """Returns what the format could not keep."""
+    values = _arrays.stacked(_arrays.frames(frames, "frames", unwrap(mesh).vertex_count))
+    with AnimationWriter(path, mesh, len(values), **options) as writer:
+        writer.write(values)
+    return writer.notes
+
+
+def write_mesh(path: File, mesh: Mesh, **options: Unpack[WriteOptions]) -> list[str]:
+    """Returns what the format could not keep."""
+    return write_animation(path, mesh, unwrap(mesh).positions, **options)
+
+
+def write_preview(
+    path: File,
+    mesh: Mesh,
+    frames: ArrayLike | None = None,
+    *,
+    tile_size: int = 360,
+    columns: int = 0,
+    azimuth: float = 35,
+    elevation: float = 15,
+    z_up: bool = False,
+) -> None:
+    """A shaded PNG contact sheet, with a tile for each frame."""
+    core = unwrap(mesh)
+    shown = _arrays.frames(mesh.positions if frames is None else frames, "frames", mesh.vertex_count)
+    _core.write_preview(
+        path, core, _arrays.stacked(_arrays.doubles(shown)), tile_size, columns, azimuth, elevation, z_up
+    )

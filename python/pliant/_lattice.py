@@ -1,0 +1,207 @@
+"""Lattices and scenes. docs/lattices.md and docs/scenes.md explain the options."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pliant import _arrays, _core
+from pliant._arrays import Array, Doubles, Floats
+from pliant._errors import InputError
+from pliant._execution import Execution, Workspaces, choice, settled, to_core, whole
+from pliant._files import File
+from pliant._mesh import Mesh, unwrap, wrap
+
+
+@dataclass
+class Tool:
+    """An initial and a final lattice: control points × 3, with u varying fastest."""
+
+    size: Sequence[int]
+    rest: Doubles
+    deformed: Doubles
+    _: KW_ONLY
+    #: One name or three, of bezier, piecewise-bezier, bspline, linear, catmull-rom and cardinal.
+    basis: str | Sequence[str] = "bspline"
+    closed: Sequence[bool] = (False, False, False)
+    outside: Literal["keep", "extend", "fade"] | str = "keep"
+    fade: float = 0.25
+    curved: bool = False
+    strength: float = 1
+
+    @classmethod
+    def around(cls, points: ArrayLike, size: Sequence[int] = (4, 4, 4), margin: float = 0) -> Self:
+        """A box that holds the points and moves nothing yet."""
+        rest = _core.box_around(_arrays.points(points, "points"), _three(size), margin)[0]
+        return cls(tuple(size), rest, rest.copy())
+
+    def at(self, amounts: ArrayLike) -> Doubles:
+        """The final lattice with a share of its motion, times `strength`; one for each of several amounts."""
+        rest = _arrays.points(self.rest, "rest")
+        share = self.strength * _arrays.doubles(amounts, "amounts").reshape(*np.shape(amounts), 1, 1)
+        return (1 - share) * rest + share * _arrays.points(self.deformed, "deformed", len(rest))
+
+
+def _three(size: Sequence[int]) -> list[int]:
+    if len(size) != 3:
+        raise InputError(f"size is {size}; it must be three numbers")
+    return [whole(count, "size") for count in size]
+
+
+def _to_core(tool: Tool) -> _core.Tool:
+    bases = [tool.basis] * 3 if isinstance(tool.basis, str) else tool.basis
+    if len(bases) != 3 or len(tool.closed) != 3:
+        raise InputError("basis is one name or three, and closed is three flags")
+    core = _core.Tool()
+    core.layout = _core.LatticeLayout(
+        _three(tool.size),
+        [choice(_core.Basis, basis, "basis") for basis in bases],
+        [bool(flag) for flag in tool.closed],
+        choice(_core.Outside, tool.outside, "outside"),
+        tool.fade,
+        tool.curved,
+    )
+    core.rest, core.deformed = _arrays.points(tool.rest, "rest"), _arrays.points(tool.deformed, "deformed")
+    core.strength = tool.strength
+    return core
+
+
+def read_tool(path: File) -> Tool:
+    """From JSON, or from PyGeM's `.prm`."""
+    core = _core.read_tool(path)
+    layout = core.layout
+    return Tool(
+        tuple(layout.size),
+        core.rest,
+        core.deformed,
+        basis=tuple(basis.name.replace("_", "-") for basis in layout.basis),
+        closed=tuple(layout.closed),
+        outside=layout.outside.name,
+        fade=layout.fade,
+        curved=layout.curved,
+        strength=core.strength,
+    )
+
+
+def write_tool(path: File, tool: Tool) -> None:
+    _core.write_tool(path, _to_core(tool))
+
+
+class Lattice:
+    """A tool's initial lattice, checked and indexed. It can be shared between threads."""
+
+    def __init__(self, tool: Tool) -> None:
+        self._core = _core.Lattice(_to_core(tool))
+        self._final = tool.at(1)
+        self._workspaces = Workspaces(_core.LatticeWorkspace)
+
+    def apply(
+        self,
+        points: Array,
+        deformed: ArrayLike | None = None,
+        *,
+        weights: ArrayLike = (),
+        fit: ArrayLike | None = None,
+        out: Any = None,
+        **execution: Unpack[Execution],
+    ) -> Any:
+        """The points in a final lattice, by default the tool's, as the same kind of array.
+
+        Where the points or the final lattices have frames, so has the result. `weights` gives each point its
+        share of the motion. `fit` is points on the host, whose bounds the lattice is stretched to.
+        """
+        finals = _arrays.doubles(
+            _arrays.frames(self._final if deformed is None else deformed, "deformed", len(self._final))
+        )
+        shares = _arrays.doubles(weights, "weights").ravel()
+        placement = _core.Affine() if fit is None else self._core.fit(_arrays.points(fit, "fit"))
+        device = _arrays.device_of(points, out)
+        with self._workspaces.lend(settled(execution, device)) as workspace:
+            if device is not None:
+                view = _arrays.on_device(points, "points")
+                out, into = _arrays.device_output(out, _result_shape(tuple(view.shape), finals), points)
+                failed = [workspace.apply_on_device(self._core, view, finals, shares, placement, into)]
+            else:
+                given = _arrays.frames(points, "points")
+                out = _arrays.host_output(out, _result_shape(given.shape, finals), given.dtype, given)
+
+                def compute(part: slice, into: Doubles) -> int:
+                    poses = _arrays.doubles(_frames_of(given, part))
+                    return workspace.apply(
+                        self._core,
+                        poses,
+                        len(poses),
+                        _arrays.doubles(_frames_of(finals, part)),
+                        shares,
+                        placement,
+                        into,
+                    )
+
+                # Chunks give Ctrl-C its chance.
+                failed = _arrays.fill(
+                    out, 4 * workspace.chunk_frames(given.shape[-2]), compute, at_once=False
+                )
+        if any(failed):
+            warnings.warn(
+                f"{max(failed)} points found no place in the lattice, and stay where they are", stacklevel=2
+            )
+        return out
+
+    def subdivide(
+        self, mesh: Mesh, error: float, deformed: ArrayLike | None = None, **execution: Unpack[Execution]
+    ) -> Mesh:
+        """The deformed mesh, as triangles that lie within `error` of the true surface."""
+        final = _arrays.points(self._final if deformed is None else deformed, "deformed", len(self._final))
+        with self._workspaces.lend(execution) as workspace:
+            return wrap(workspace.subdivide(self._core, unwrap(mesh), final, error))
+
+
+def _frames_of(array: Floats, part: slice) -> Floats:
+    stack = _arrays.stacked(array)
+    return stack if len(stack) == 1 else stack[part]
+
+
+def _result_shape(points: tuple[int, ...], finals: Doubles) -> tuple[int, ...]:
+    try:
+        return (*np.broadcast_shapes(points[:-2], finals.shape[:-2]), *points[-2:])
+    except ValueError:
+        raise InputError(f"points has {points[0]} frames, and deformed has {len(finals)}") from None
+
+
+def amounts_of(frames: int) -> Doubles:
+    """From 0 to 1, both included. A single frame is the end."""
+    return np.ones(1) if frames == 1 else np.arange(whole(frames, "frames")) / max(frames - 1, 1)
+
+
+def deform(points: Array, tool: Tool, frames: int | None = None, **execution: Unpack[Execution]) -> Any:
+    """The points as the tool leaves them; with `frames`, on their way there from rest."""
+    return Lattice(tool).apply(points, None if frames is None else tool.at(amounts_of(frames)), **execution)
+
+
+class Scene:
+    """A keyframed tree of meshes and lattices. It comes from `read_scene`."""
+
+    def __init__(self, core: _core.Scene) -> None:
+        self._core = core
+        #: The faces of all its meshes.
+        self.mesh = wrap(core.mesh)
+        self.fps = core.fps
+        self.duration = core.duration
+
+    def animate(self, times: ArrayLike | None = None, **execution: Unpack[Execution]) -> Doubles:
+        """A frame for each time, in seconds; by default the whole scene at its own rate."""
+        if times is None:
+            times = np.arange(_core.frames_in(self.duration, self.fps)) / self.fps
+        out = np.empty((*np.shape(times), self.mesh.vertex_count, 3))
+        workspace = _core.SceneWorkspace(self._core, to_core(execution))
+        workspace.evaluate(_arrays.doubles(times, "times"), out)
+        for note in workspace.notes:
+            warnings.warn(note, stacklevel=2)
+        return out
+
+
+def read_scene(path: File) -> Scene:
+    return Scene(_core.read_scene(path))

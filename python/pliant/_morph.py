@@ -1,0 +1,68 @@
+"""In-betweens from one mesh to another. docs/morphs.md explains the methods."""
+
+from typing import NamedTuple, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pliant import _arrays, _core
+from pliant._arrays import Doubles
+from pliant._execution import Execution, Workspaces, to_core
+from pliant._lattice import amounts_of
+from pliant._mesh import Mesh, unwrap, wrap
+
+
+class Matching(NamedTuple):
+    #: For each element of the smaller set (the second, if they are equal), its own element of the other.
+    main: NDArray[np.int64]
+    #: The sum that the matching keeps small. It is near the least possible, not the least.
+    distance: float
+
+
+def match_points(
+    a: ArrayLike, b: ArrayLike, *, power: int = 1, normalize: bool = False, **execution: Unpack[Execution]
+) -> Matching:
+    found = _core.match_points(
+        _arrays.points(a, "a"), _arrays.points(b, "b"), power, normalize, to_core(execution)
+    )
+    return Matching(found.main.astype(np.int64), found.distance)
+
+
+def match_facets(a: Mesh, b: Mesh, *, power: int = 1, **execution: Unpack[Execution]) -> Matching:
+    """Matches the facets' normalised centroids."""
+    found = _core.match_facets(unwrap(a, "a"), unwrap(b, "b"), power, to_core(execution))
+    return Matching(found.main.astype(np.int64), found.distance)
+
+
+class Morph:
+    """It comes from `Morph.facets` or `Morph.surface`, and can be shared between threads."""
+
+    def __init__(self, core: _core.Morph) -> None:
+        self._workspaces = Workspaces(lambda execution: _core.MorphWorkspace(core, execution))
+        #: The faces that all frames share.
+        self.mesh = wrap(core.mesh)
+        self.notes = core.notes
+
+    @classmethod
+    def facets(cls, a: Mesh, b: Mesh, main: ArrayLike | None = None, **execution: Unpack[Execution]) -> Self:
+        """Each facet travels on its own. `main` is a matching's; by default one is found."""
+        chosen = match_facets(a, b, **execution).main if main is None else main
+        return cls(_core.Morph.facets(unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(chosen, "main")))
+
+    @classmethod
+    def surface(cls, a: Mesh, b: Mesh, markers: ArrayLike = ()) -> Self:
+        """One skin with a's faces. It needs markers, unless the meshes have the same faces."""
+        return cls(
+            _core.Morph.surface(unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(markers, "markers", 2))
+        )
+
+    def at(self, amounts: ArrayLike, **execution: Unpack[Execution]) -> Doubles:
+        """A frame for each amount, from 0 for a to 1 for b."""
+        out = np.empty((*np.shape(amounts), self.mesh.vertex_count, 3))
+        with self._workspaces.lend(execution) as workspace:
+            workspace.evaluate(_arrays.doubles(amounts, "amounts"), out)
+        return out
+
+    def frames(self, count: int, **execution: Unpack[Execution]) -> Doubles:
+        """From a to b, both included."""
+        return self.at(amounts_of(count), **execution)

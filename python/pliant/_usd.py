@@ -1,0 +1,276 @@
+"""USD through usd-core. The file layer calls these two classes; see docs/formats.md for what they keep."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, Vt
+
+from pliant import _core
+from pliant._arrays import Doubles
+
+_NO_INDEX = 2**32 - 1
+#: Points that are held before a crate file is asked to put them on disk.
+_POINTS_HELD = 4_000_000
+
+
+def _cause(error: Exception) -> str:
+    """Without the place in USD's own source."""
+    return re.sub(
+        r"\s*Error in '.*?' at line \d+ in file \S+ : '(.*?)'\s*(\n|$)", r"\1 ", str(error), flags=re.S
+    ).strip()
+
+
+def _array(value: Any, *shape: int, dtype: type = np.float64) -> np.ndarray[Any, Any]:
+    return np.array(() if value is None else value, dtype).reshape(-1, *shape)
+
+
+class Source:
+    """A stage's visible meshes as one, in world space. Where it has none, its point clouds."""
+
+    def __init__(self, path: str, fps: float | None) -> None:
+        try:
+            self._stage = Usd.Stage.Open(path)
+        except Tf.ErrorException as error:
+            raise ValueError(f"it is not a USD file, or is damaged: {_cause(error)}") from None
+        if errors := self._stage.GetCompositionErrors():
+            raise ValueError(str(errors[0]))
+        self._layers = [
+            layer.realPath.partition("[")[0] for layer in self._stage.GetUsedLayers() if layer.realPath
+        ]
+        self._prims = self._find(UsdGeom.Mesh) or self._find(UsdGeom.Points)
+        if not self._prims:
+            raise ValueError("it holds no visible mesh or points")
+        self._rest = self._points(self._prims, None)
+        if any(prim.IsA(UsdSkel.Root) for prim in self._stage.Traverse()):
+            self._stage.SetEditTarget(self._stage.GetSessionLayer())
+            UsdSkel.BakeSkinning(self._stage.Traverse())
+        self._fps = fps or self._stage.GetFramesPerSecond()
+        self._times = self._frame_times()
+
+    def _find(self, kind: Any) -> list[Any]:
+        found = (kind(prim) for prim in self._stage.Traverse(Usd.TraverseInstanceProxies()) if prim.IsA(kind))
+        earliest = Usd.TimeCode.EarliestTime()
+        return [
+            shape
+            for shape in found
+            if shape.GetPointsAttr().HasAuthoredValue()
+            and shape.ComputeVisibility(earliest) != UsdGeom.Tokens.invisible
+            and shape.ComputePurpose() in (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
+        ]
+
+    def _frame_times(self) -> list[float]:
+        """The stage's range, or else that of the samples; none if nothing moves."""
+        samples = [time for shape in self._prims for time in shape.GetPointsAttr().GetTimeSamples()]
+        above = {path for shape in self._prims for path in shape.GetPath().GetPrefixes()}
+        for movable in (UsdGeom.Xformable(self._stage.GetPrimAtPath(path)) for path in above):
+            samples += movable.GetTimeSamples() if movable else []
+        if not samples:
+            return []
+        first, last = min(samples), max(samples)
+        if (
+            self._stage.HasAuthoredTimeCodeRange()
+            and self._stage.GetEndTimeCode() >= self._stage.GetStartTimeCode()
+        ):
+            first, last = self._stage.GetStartTimeCode(), self._stage.GetEndTimeCode()
+        rate = self._stage.GetTimeCodesPerSecond()
+        return [
+            first + frame * (rate / self._fps)
+            for frame in range(_core.frames_in((last - first) / rate, self._fps))
+        ]
+
+    @staticmethod
+    def _points(shapes: list[Any], time: float | None) -> list[Doubles]:
+        """With no time, at rest: the default value where there is one, and else the first sample."""
+        code = Usd.TimeCode.EarliestTime() if time is None else Usd.TimeCode(time)
+        transforms = UsdGeom.XformCache(code)
+        placed = []
+        for shape in shapes:
+            default = shape.GetPointsAttr().Get() if time is None else None
+            points = _array(shape.GetPointsAttr().Get(code) if default is None else default, 3)
+            matrix = np.array(transforms.GetLocalToWorldTransform(shape.GetPrim()))
+            placed.append(points if (matrix == np.eye(4)).all() else points @ matrix[:3, :3] + matrix[3, :3])
+        return placed
+
+    def layers(self) -> list[str]:
+        return self._layers
+
+    def sizes(self) -> tuple[int, int, float | None]:
+        return sum(map(len, self._rest)), max(len(self._times), 1), self._fps if self._times else None
+
+    def frame(self, number: int) -> Doubles:
+        parts = self._points(self._prims, self._times[number]) if self._times else self._rest
+        for shape, points, rest in zip(self._prims, parts, self._rest, strict=True):
+            if len(points) != len(rest):
+                raise ValueError(
+                    f"{shape.GetPath()} has {len(points)} points in frame {number}, and {len(rest)} at rest"
+                )
+        return np.concatenate(parts)[None]
+
+    def mesh(self) -> _core.Mesh:
+        mesh = _core.Mesh()
+        mesh.positions = np.concatenate(self._rest)
+        mesh.set_units(
+            _core.UpAxis[UsdGeom.GetStageUpAxis(self._stage).lower()],
+            UsdGeom.GetStageMetersPerUnit(self._stage),
+        )
+        if not self._prims[0].GetPrim().IsA(UsdGeom.Mesh):
+            return mesh
+        parts = [_Faces(shape, len(points)) for shape, points in zip(self._prims, self._rest, strict=True)]
+
+        def starts(lengths: list[int]) -> list[int]:
+            return [int(start) for start in np.cumsum([0, *lengths[:-1]])]
+
+        vertices, faces = (
+            starts([len(points) for points in self._rest]),
+            starts([len(p.sizes) for p in parts]),
+        )
+        mesh.corners = np.concatenate([p.corners + v for p, v in zip(parts, vertices, strict=True)]).astype(
+            np.uint32
+        )
+        mesh.face_offsets = np.cumsum(np.concatenate([[0], *(p.sizes for p in parts)])).astype(np.uint32)
+        mesh.parts = [
+            _core.Part(f, p.name, "", "") for p, f in zip(parts, faces, strict=True) if len(p.sizes)
+        ]
+        if any(len(p.uvs) for p in parts):
+            places = zip(parts, starts([len(p.uvs) for p in parts]), strict=True)
+            mesh.uvs = np.concatenate([p.uvs for p in parts])
+            mesh.corner_uvs = np.concatenate(
+                [
+                    p.corner_uvs + first if len(p.uvs) else np.full(len(p.corners), _NO_INDEX)
+                    for p, first in places
+                ]
+            ).astype(np.uint32)
+        if any(p.painted for p in parts):
+            mesh.colors = np.concatenate([p.colors for p in parts])
+        return mesh
+
+
+class _Faces:
+    """One mesh's polygons, wound anticlockwise in world space, with their UVs and colours."""
+
+    def __init__(self, shape: Any, vertex_count: int) -> None:
+        time = Usd.TimeCode.EarliestTime()
+        self.name: str = shape.GetPrim().GetName()
+        self.sizes = _array(shape.GetFaceVertexCountsAttr().Get(time), dtype=np.int64)
+        corners = _array(shape.GetFaceVertexIndicesAttr().Get(time), dtype=np.int64)
+        if (
+            self.sizes.sum() != len(corners)
+            or (self.sizes < 3).any()
+            or ((corners < 0) | (corners >= vertex_count)).any()
+        ):
+            raise ValueError(f"the faces of {shape.GetPath()} do not fit its {vertex_count} points")
+        mirrored = shape.ComputeLocalToWorldTransform(time).GetDeterminant3() < 0
+        order = np.arange(len(corners))
+        if mirrored != (shape.GetOrientationAttr().Get() == UsdGeom.Tokens.leftHanded):
+            order = np.repeat(2 * np.cumsum(self.sizes) - self.sizes - 1, self.sizes) - order
+        self.corners = corners[order]
+
+        self.uvs, self.corner_uvs = np.empty((0, 2)), order
+        self.colors, self.painted = np.ones((vertex_count, 4), np.float32), False
+        variables = UsdGeom.PrimvarsAPI(shape).GetPrimvarsWithAuthoredValues()
+        for variable in sorted(variables, key=lambda v: v.GetPrimvarName() != "st"):
+            by_vertex = variable.GetInterpolation() in (UsdGeom.Tokens.vertex, UsdGeom.Tokens.varying)
+            if variable.GetPrimvarName() == "displayColor" and by_vertex:
+                colors = _array(variable.ComputeFlattened(time), 3)
+                if len(colors) == vertex_count:
+                    self.colors[:, :3], self.painted = colors.clip(0, 1), True
+            elif variable.GetTypeName().type.typeName == "VtArray<GfVec2f>" and not len(self.uvs):
+                uvs = _array(variable.Get(time), 2)
+                places = (
+                    _array(variable.GetIndices(time), dtype=np.int64)
+                    if variable.IsIndexed()
+                    else np.arange(len(uvs))
+                )
+                if (
+                    len(places) == (vertex_count if by_vertex else len(corners))
+                    and ((places >= 0) & (places < len(uvs))).all()
+                ):
+                    self.uvs, self.corner_uvs = uvs, places[self.corners if by_vertex else order]
+
+
+class Sink:
+    """Writes one mesh, with its rest shape as the default and a time sample for each frame."""
+
+    def __init__(self, path: str, mesh: _core.Mesh, frame_count: int, options: _core.WriteOptions) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="pliant-")
+        self._text = path.lower().endswith(".usda")
+        self._layer = Sdf.Layer.CreateNew(str(Path(self._scratch.name, "out.usdc")))
+        self._stage = Usd.Stage.Open(self._layer)
+        self._time = options.start_frame if frame_count > 1 else None
+        self._held = 0
+        self._notes = (
+            [f"{path}: materials are not written to USD; GLB keeps them"] if mesh.has_materials else []
+        )
+
+        up = options.up_axis if options.up_axis is not None else mesh.up_axis
+        UsdGeom.SetStageUpAxis(self._stage, "Y" if up is None else up.name.upper())
+        UsdGeom.SetStageMetersPerUnit(self._stage, options.meters_per_unit or mesh.meters_per_unit or 1)
+        self._stage.SetFramesPerSecond(options.fps)
+        self._stage.SetTimeCodesPerSecond(options.fps)
+        kind = UsdGeom.Mesh if mesh.face_count else UsdGeom.Points
+        self._shape = kind.Define(
+            self._stage, "/" + Tf.MakeValidIdentifier(Path(path).stem.encode(errors="replace").decode())
+        )
+        self._stage.SetDefaultPrim(self._shape.GetPrim())
+        self._describe(mesh)
+        if self._time is not None:
+            self._stage.SetStartTimeCode(self._time)
+            self._stage.SetEndTimeCode(self._time + frame_count - 1)
+            self._set_points(mesh.positions, Usd.TimeCode.Default())
+
+    def _describe(self, mesh: _core.Mesh) -> None:
+        shape = self._shape
+        if len(mesh.colors):
+            colors = Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(mesh.colors[:, :3]))
+            shape.CreateDisplayColorPrimvar(UsdGeom.Tokens.vertex).Set(colors)
+        if not mesh.face_count:
+            return
+        shape.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+        shape.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(np.diff(mesh.face_offsets).astype(np.int32)))
+        shape.CreateFaceVertexIndicesAttr(Vt.IntArray.FromNumpy(mesh.corners.astype(np.int32)))
+        if len(places := mesh.corner_uvs):
+            uvs = mesh.uvs if places.max() < _NO_INDEX else np.concatenate([mesh.uvs, [[0, 0]]])
+            st = UsdGeom.PrimvarsAPI(shape).CreatePrimvar(
+                "st", Sdf.ValueTypeNames.TexCoord2fArray, UsdGeom.Tokens.faceVarying
+            )
+            st.Set(Vt.Vec2fArray.FromNumpy(uvs.astype(np.float32)))
+            st.SetIndices(Vt.IntArray.FromNumpy(np.minimum(places, len(uvs) - 1).astype(np.int32)))
+
+    def _set_points(self, positions: Doubles, time: Any) -> None:
+        if np.abs(positions).max() > np.finfo(np.float32).max:
+            raise ValueError("a point is too large for USD's floats")
+        points = Vt.Vec3fArray.FromNumpy(positions.astype(np.float32))
+        self._shape.CreatePointsAttr().Set(points, time)
+        self._shape.CreateExtentAttr().Set(UsdGeom.PointBased.ComputeExtent(points), time)
+
+    def _save(self) -> None:
+        try:
+            self._layer.Save()
+        except Tf.ErrorException as error:
+            raise OSError(f"cannot be written: {_cause(error)}") from None
+        self._held = 0
+
+    def write(self, positions: Doubles) -> None:
+        if self._time is None:
+            return self._set_points(positions, Usd.TimeCode.Default())
+        self._set_points(positions, Usd.TimeCode(self._time))
+        self._time += 1
+        self._held += len(positions)
+        if self._held > _POINTS_HELD:
+            self._save()
+
+    def finish(self) -> tuple[str, list[str]]:
+        """The scratch file that holds the result, and what it could not keep."""
+        self._save()
+        if not self._text:
+            return self._layer.realPath, self._notes
+        text = str(Path(self._scratch.name, "out.usda"))
+        if not self._layer.Export(text):
+            raise OSError(f"cannot be written: there is no room in {tempfile.gettempdir()}")
+        return text, self._notes
+
+    def __del__(self) -> None:
+        self._scratch.cleanup()

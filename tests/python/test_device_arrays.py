@@ -1,0 +1,30 @@
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pliant
+import pytest
+from support import ROOT
+
+CHECKS = Path(__file__).with_name("device_checks.py")
+
+
+def test_under_the_emulator():
+    package = ROOT / "build" / "emulated-package"
+    if not package.exists():
+        pytest.skip("built without the CUDA Toolkit")
+    environment = {"PYTHONPATH": str(package), "PLIANT_EMULATOR_DEVICES": "2"}
+    assert subprocess.run([sys.executable, CHECKS, "emulated"], env=environment).returncode == 0
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_on_a_gpu(library):
+    if not (
+        importlib.util.find_spec(library)
+        and any(d.backend == "cuda" and d.available for d in pliant.devices())
+    ):
+        pytest.skip(f"needs a GPU and {library}")
+    environment = {**os.environ, "PYTHONPATH": str(Path(pliant.__file__).parent.parent)}
+    assert subprocess.run([sys.executable, CHECKS, library], env=environment).returncode == 0

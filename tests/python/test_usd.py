@@ -1,0 +1,182 @@
+"""USD files, made and opened by usd-core itself."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pliant
+import pytest
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel, UsdUtils
+from support import SAMPLES, read_obj, run_package, statuses, write_lines
+
+TRIANGLE = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]])
+
+
+def triangle(stage, path):
+    mesh = UsdGeom.Mesh.Define(stage, path)
+    mesh.CreatePointsAttr(TRIANGLE.tolist())
+    mesh.CreateFaceVertexCountsAttr([3])
+    mesh.CreateFaceVertexIndicesAttr([0, 1, 2])
+    return mesh
+
+
+@pytest.mark.parametrize("extension", ["usd", "usda", "usdc"])
+def test_a_result_holds_the_same_points_as_the_npy(animals, extension):
+    job = (
+        "transfer",
+        "--source",
+        animals / "dog.obj",
+        "--poses",
+        animals / "gallop.npy",
+        "--target",
+        animals / "sauropod.obj",
+        "--markers",
+        animals / "markers.txt",
+    )
+    run_package(*job, "-o", "out.npy")
+    run_package(
+        *job,
+        "-o",
+        f"7 é.{extension}",
+        "--fps",
+        30,
+        "--start-frame",
+        1001,
+        "--up-axis",
+        "z",
+        "--meters-per-unit",
+        0.01,
+    )
+    stage = Usd.Stage.Open(f"7 é.{extension}")
+    mesh = UsdGeom.Mesh(stage.GetDefaultPrim())
+    expected = np.load("out.npy")
+    times = list(range(1001, 1001 + len(expected)))
+    assert mesh.GetPointsAttr().GetTimeSamples() == times
+    np.testing.assert_array_equal([mesh.GetPointsAttr().Get(time) for time in times], expected)
+    assert (
+        list(mesh.GetFaceVertexIndicesAttr().Get())
+        == np.ravel(read_obj(animals / "sauropod.obj")[1]).tolist()
+    )
+    assert (stage.GetFramesPerSecond(), stage.GetTimeCodesPerSecond()) == (30, 30)
+    assert (stage.GetStartTimeCode(), stage.GetEndTimeCode()) == (times[0], times[-1])
+    assert (UsdGeom.GetStageUpAxis(stage), UsdGeom.GetStageMetersPerUnit(stage)) == ("Z", 0.01)
+
+    run_package("convert", f"7 é.{extension}", "-o", "again.usdc")
+    again = pliant.read_mesh("again.usdc")
+    assert (again.up_axis, again.meters_per_unit, pliant.AnimationReader("again.usdc").fps) == ("z", 0.01, 30)
+    np.testing.assert_array_equal(pliant.read_animation("again.usdc"), expected)
+
+
+def test_uvs_colours_and_point_clouds_come_back():
+    house = pliant.read_mesh(SAMPLES / "house.obj")
+    assert "materials are not written" in pliant.write_mesh("house.usda", house)[0]
+    np.testing.assert_allclose(pliant.read_mesh("house.usda").uvs, np.nan_to_num(house.uvs), atol=1e-7)
+    pliant.write_mesh("cloud.usdc", pliant.Mesh(TRIANGLE, colors=TRIANGLE))
+    np.testing.assert_array_equal(pliant.read_mesh("cloud.usdc").positions, TRIANGLE)
+    pliant.write_mesh("painted.usdc", pliant.Mesh(TRIANGLE, [[0, 1, 2]], colors=TRIANGLE))
+    np.testing.assert_array_equal(pliant.read_mesh("painted.usdc").colors[:, :3], TRIANGLE)
+
+
+def test_a_long_animation_is_saved_in_pieces():
+    frames = np.random.default_rng(1).random((9, 1_000_000, 3), np.float32)
+    pliant.write_animation("long.usdc", pliant.Mesh(frames[0]), frames)
+    np.testing.assert_array_equal(pliant.read_animation("long.usdc"), frames)
+
+
+def test_a_stage_is_read_as_it_is_shown():
+    stage = Usd.Stage.CreateNew("stage.usda")
+    stage.SetTimeCodesPerSecond(48)
+    stage.SetFramesPerSecond(24)
+    travel = UsdGeom.Xform.Define(stage, "/moving").AddTranslateOp()
+    travel.Set((0, 0, 0), 0)
+    travel.Set((4, 0, 0), 4)
+    triangle(stage, "/moving/left").CreateOrientationAttr("leftHanded")
+    triangle(stage, "/mirrored").AddScaleOp().Set((-1, 1, 1))
+    triangle(stage, "/hidden").MakeInvisible()
+    triangle(stage, "/stand_in").CreatePurposeAttr("proxy")
+    stage.CreateClassPrim("/kind")
+    triangle(stage, "/kind/shape")
+    instance = stage.DefinePrim("/instance")
+    instance.GetReferences().AddInternalReference("/kind")
+    instance.SetInstanceable(True)
+    stage.Save()
+    UsdUtils.CreateNewUsdzPackage("stage.usda", "stage.usdz")
+
+    for path in ("stage.usda", "stage.usdz"):
+        assert pliant.read_mesh(path).faces.tolist() == [[2, 1, 0], [5, 4, 3], [6, 7, 8]]
+        expected = [
+            np.concatenate([TRIANGLE + np.array([x, 0, 0]), TRIANGLE * [-1, 1, 1], TRIANGLE])
+            for x in (0, 2, 4)
+        ]
+        np.testing.assert_array_equal(pliant.read_animation(path), expected)
+    assert len(pliant.read_animation("stage.usda", fps=48)) == 5
+
+
+def test_skinning_is_applied_and_the_file_left_alone():
+    stage = Usd.Stage.CreateNew("skinned.usda")
+    UsdSkel.Root.Define(stage, "/root")
+    skeleton = UsdSkel.Skeleton.Define(stage, "/root/skeleton")
+    skeleton.CreateJointsAttr(["hip"])
+    skeleton.CreateBindTransformsAttr([Gf.Matrix4d(1)])
+    skeleton.CreateRestTransformsAttr([Gf.Matrix4d(1)])
+    motion = UsdSkel.Animation.Define(stage, "/root/skeleton/motion")
+    motion.CreateJointsAttr(["hip"])
+    for time in (0, 1):
+        motion.SetTransforms([Gf.Matrix4d().SetTranslate((0, 0, 3 * time))], time)
+    UsdSkel.BindingAPI.Apply(skeleton.GetPrim()).CreateAnimationSourceRel().SetTargets([motion.GetPath()])
+    binding = UsdSkel.BindingAPI.Apply(triangle(stage, "/root/skin").GetPrim())
+    binding.CreateSkeletonRel().SetTargets([skeleton.GetPath()])
+    binding.CreateJointIndicesPrimvar(False, 1).Set([0, 0, 0])
+    binding.CreateJointWeightsPrimvar(False, 1).Set([1, 1, 1])
+    stage.Save()
+    saved = Path("skinned.usda").read_bytes()
+    np.testing.assert_allclose(
+        pliant.read_animation("skinned.usda"), [TRIANGLE, TRIANGLE + np.array([0, 0, 3])]
+    )
+    assert Path("skinned.usda").read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("v 0 0 0\n", "it is not a USD file, or is damaged"),
+        ("#usda 1.0\n", "it holds no visible mesh"),
+        ('#usda 1.0\ndef "a" (references = @lost.usda@) {}\n', "lost.usda"),
+        (
+            '#usda 1.0\ndef Mesh "a" {\npoint3f[] points = [(0,0,0)]\n'
+            "int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0,1,2]\n}\n",
+            "the faces of /a do not fit its 1 points",
+        ),
+        (
+            '#usda 1.0\ndef Points "a" {\npoint3f[] points.timeSamples = '
+            "{0: [(0,0,0)], 1: [(0,0,0), (1,1,1)]}\n}\n",
+            "/a has 2 points in frame 1",
+        ),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(text, message):
+    Path("bad.usda").write_text(text)
+    error = run_package("convert", "bad.usda", "-o", "out.npy", status=2).stderr
+    assert "pliant: error: bad.usda: " in error
+    assert message in error
+
+
+def test_a_batch_sees_a_change_in_a_sublayer_and_repeats_its_bytes():
+    lower = Usd.Stage.CreateNew("lower.usda")
+    points = triangle(lower, "/shape").GetPointsAttr()
+    lower.Save()
+    upper = Sdf.Layer.CreateNew("upper.usda")
+    upper.subLayerPaths.append("lower.usda")
+    upper.Save()
+    write_lines([["convert", "upper.usda", "-o", f"{number}.usdc"] for number in range(6)])
+    run_package("batch", "jobs.jsonl")
+    first = Path("3.usdc").read_bytes()
+    run_package("batch", "jobs.jsonl")
+    assert statuses() == ["skipped"] * 6
+    shutil.rmtree("jobs.state")
+    run_package("batch", "jobs.jsonl")
+    assert Path("3.usdc").read_bytes() == first
+    points.Set((2 * TRIANGLE).tolist())
+    lower.Save()
+    run_package("batch", "jobs.jsonl")
+    np.testing.assert_array_equal(pliant.read_mesh("3.usdc").positions, 2 * TRIANGLE)
