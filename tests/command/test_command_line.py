@@ -197,7 +197,7 @@ def test_bench_times_each_job_but_never_the_emulator():
         30,
         "--agents",
         50,
-        "--repeats",
+        "--posed-agents",5,"--repeats",
         1,
     )
     timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
@@ -215,6 +215,7 @@ def test_bench_times_each_job_but_never_the_emulator():
         "routes",
         "crowd",
         "plain-crowd",
+"crowd-poses",
     )
     expected = [(j, b) for j in jobs for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
     assert [(t["job"], t["backend"]) for t in timings] == expected
