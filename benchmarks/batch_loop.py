@@ -1,20 +1,15 @@
 """Times 1,000 mixed jobs as a batch and as a shell loop; and what Python adds to a call."""
 
 import shlex
-import shutil
 import subprocess
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import PLIANT, bench_timing, bent, torus, write_obj
-from mixed_jobs import write_jobs
-
-sys.path.insert(0, str(PLIANT.parent.parent / "package"))
-
 import pliant
+from common import PLIANT, Row, bench_timing, bent, torus, write_obj
+from mixed_jobs import write_jobs
 
 
 def seconds_of(folder: Path, *command: str | Path) -> float:
@@ -23,8 +18,8 @@ def seconds_of(folder: Path, *command: str | Path) -> float:
     return time.perf_counter() - start
 
 
-def batch_and_loop(folder: Path, vertices: int) -> dict[str, float]:
-    jobs = write_jobs(folder, 1000, vertices, bad=10)
+def batch_and_loop(folder: Path) -> Iterator[Row]:
+    jobs = write_jobs(folder, 1000, 1000, bad=10)
     (folder / "loop.sh").write_text("".join(shlex.join([str(PLIANT), *job["args"]]) + "\n" for job in jobs))
     loop = seconds_of(folder, "sh", "loop.sh")
     (folder / "out").rename(folder / "loop")
@@ -32,12 +27,12 @@ def batch_and_loop(folder: Path, vertices: int) -> dict[str, float]:
     batch, again = (seconds_of(folder, PLIANT, "batch", "jobs.jsonl") for _ in range(2))
     subprocess.run(["diff", "--recursive", "--brief", "out", "loop"], cwd=folder, check=True)
     assert len(list((folder / "out").iterdir())) == 990
-    shutil.rmtree(folder)
-    return {"vertices": vertices, "loop": loop, "batch": batch, "again": again}
+
+    yield {"loop": loop, "batch": batch, "again": again}
 
 
-def python_share(folder: Path) -> dict[str, float]:
-    """The same one-second transfer from C++ and from Python, in turns; and the time outside the native call."""
+def python_share(folder: Path) -> Iterator[Row]:
+    """The same one-second transfer from C++ and from Python, in turns; and a call with no frames."""
     points, triangles = torus(5000)
     mesh = pliant.Mesh(points, triangles)
     transfer = pliant.Transfer(
@@ -69,10 +64,4 @@ def python_share(folder: Path) -> dict[str, float]:
     ]
     native, wide_seconds, narrow_seconds = np.min(rounds, axis=0)
     empty = min(call(poses[:0], out[:0]) for _ in range(100))
-    return {"native": native, "float64": wide_seconds, "float32": narrow_seconds, "empty": empty}
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print(python_share(Path(scratch)))
-        print(batch_and_loop(Path(scratch, "day"), 1000))
+    yield {"native": native, "float64": wide_seconds, "float32": narrow_seconds, "empty": empty}

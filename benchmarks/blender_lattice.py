@@ -1,4 +1,4 @@
-"""Times a million points in an animated 8 × 8 × 8 B-spline lattice, beside Blender, one thread each.
+"""Times points in an animated 8 × 8 × 8 B-spline lattice, beside Blender, one thread each.
 
 Both are timed from points in memory to deformed points in memory. Each figure is the fastest of several runs,
 taken in turns.
@@ -8,11 +8,11 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import PLIANT, Points, bench_timing, torus
+from common import PLIANT, Points, Row, bench_timing, beside, torus
 
 SCRIPT = Path(__file__).resolve().parent.parent / "tests" / "command" / "blender_deform.py"
 FRAMES = 4
@@ -64,28 +64,19 @@ def blender_frame(points: Points, folder: Path) -> float:
     return float(theirs["seconds"][1:].min())
 
 
-def main() -> None:
-    print("| Points | Blender, ms | Pliant, ms | Ratio | If the lattice also travels, ms | Ratio |")
-    print("|---|---|---|---|---|---|")
-    clouds = {
-        "A torus": torus(1_000_000)[0],
-        "Scattered": np.random.default_rng(2).uniform(-1, 1, (1_000_000, 3)),
-    }
-    for name, points in clouds.items():
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "points.npy")
-            np.save(path, points)
-            rounds = []
-            for _ in range(ROUNDS):
-                rates = [
-                    bench_timing(job, "--mesh", path, "--threads", 1)["frames_per_second"]
-                    for job in ("lattice", "moving-lattice")
-                ]
-                rounds.append([blender_frame(points, Path(folder)), *(1 / rate for rate in rates)])
-        peer, still, moving = 1e3 * np.min(rounds, axis=0)
-        cells = " | ".join(f"{ours:.1f} | {peer / ours:.0f}×" for ours in (still, moving))
-        print(f"| {name} | {peer:.0f} | {cells} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def rows(folder: Path) -> Iterator[Row]:
+    clouds = [("torus", torus(count)[0]) for count in (10_000, 100_000, 1_000_000)]
+    clouds.append(("scattered", np.random.default_rng(2).uniform(-1, 1, (1_000_000, 3))))
+    path = folder / "points.npy"
+    for name, points in clouds:
+        np.save(path, points)
+        rounds = []
+        for _ in range(ROUNDS):
+            rates = [
+                bench_timing(job, "--mesh", path, "--threads", 1)["frames_per_second"]
+                for job in ("lattice", "moving-lattice")
+            ]
+            rounds.append([blender_frame(points, folder), *(1 / rate for rate in rates)])
+        peer, still, moving = np.min(rounds, axis=0)
+        yield beside("Blender", "Lattice frame", name, len(points), peer, still)
+        yield beside("Blender", "Lattice frame, travelling", name, len(points), peer, moving)

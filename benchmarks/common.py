@@ -6,12 +6,18 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 PLIANT = Path(__file__).resolve().parent.parent / "build" / "bin" / "pliant"
 
+#: The real meshes, where there are any.
+DATA = Path(os.environ["PLIANT_TEST_DATA"]) if os.environ.get("PLIANT_TEST_DATA") else None
+
+#: A line of a table in the report.
+Row = dict[str, Any]
 Points = NDArray[np.float64]
 Triangles = NDArray[np.int64]
 
@@ -44,6 +50,18 @@ def write_obj(path: Path, points: Points, triangles: Triangles) -> Path:
     return path
 
 
+def write_graph(path: Path, states: int, steps: int = 1) -> Points:
+    """Each state has 20 transitions, with costs of 1 to 100 in `steps` to the unit. Returns their matrix."""
+    random = np.random.default_rng(1)
+    costs = np.zeros((states, states))
+    for row in costs:
+        row[random.choice(states, 20, replace=False)] = random.integers(steps, 100 * steps, 20) / steps
+    transitions = [{"from": str(a), "to": str(b), "cost": costs[a, b]} for a, b in np.argwhere(costs)]
+    names = [{"name": str(state)} for state in range(states)]
+    path.write_text(json.dumps({"version": 1, "states": names, "transitions": transitions}))
+    return costs
+
+
 def bench_timing(job: str, *options: object) -> dict[str, float]:
     """One job's entry in `pliant bench` on the CPU, which checks its result against the reference."""
     command = [
@@ -61,15 +79,28 @@ def bench_timing(job: str, *options: object) -> dict[str, float]:
     return timing
 
 
+def beside(peer: str, job: str, case: str, size: int, theirs: float, ours: float, **more: float) -> Row:
+    """Seconds for the same work, on one thread each."""
+    return {
+        "peer": peer,
+        "job": job,
+        "case": case,
+        "size": size,
+        "peer_seconds": theirs,
+        "seconds": ours,
+        **more,
+    }
+
+
 @dataclass
 class Cost:
     seconds: float
     peak_mebibytes: float
 
 
-def measure(*arguments: object) -> Cost:
+def measure(folder: Path, *arguments: object) -> Cost:
     """Runs the command. GNU time reports its peak memory: a child of this process would inherit ours."""
     start = time.perf_counter()
     command = ["/usr/bin/time", "--format=%M", os.fspath(PLIANT), *map(str, arguments), "--quiet"]
-    done = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
     return Cost(time.perf_counter() - start, int(done.stderr) / 1024)

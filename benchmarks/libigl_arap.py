@@ -5,17 +5,13 @@ charged for its set-up. Each figure is the fastest of several runs, taken in tur
 """
 
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-# These are read when the libraries load.
-os.environ.update(IGL_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-
 import igl
 import numpy as np
-from common import bench_timing, bent, torus, write_obj
+from common import DATA, Row, bench_timing, bent, beside, torus, write_obj
 
 ITERATIONS = 11
 FRAMES = 128
@@ -53,26 +49,20 @@ def pliant_iteration(path: Path, threads: int, frames: int) -> float:
 
 
 def meshes(folder: Path) -> Iterator[tuple[str, Path]]:
-    for vertices in (5_000, 50_000):
-        yield f"torus, {vertices:,}", write_obj(folder / f"{vertices}.obj", *torus(vertices))
-    if data := os.environ.get("PLIANT_TEST_DATA"):
-        yield "lion, 5,000", Path(data, "transfer/lion-poses/lion-reference.obj")
-        yield "koala, 49,999", Path(data, "meshes/koala.obj")
+    for vertices in (500, 5_000, 50_000):
+        yield "torus", write_obj(folder / f"{vertices}.obj", *torus(vertices))
+    if DATA:
+        yield "lion", DATA / "transfer/lion-poses/lion-reference.obj"
+        yield "koala", DATA / "meshes/koala.obj"
 
 
-def main() -> None:
-    print("| Mesh, vertices | libigl, ms | Pliant, ms | Ratio | Two threads over one | Ratio for one frame |")
-    print("|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, path in meshes(Path(folder)):
-            cases = ((1, FRAMES), (2, FRAMES), (1, 1))
-            rounds = [
-                [libigl_iteration(path), *(pliant_iteration(path, *c) for c in cases)] for _ in range(ROUNDS)
-            ]
-            peer, one, two, alone = 1e3 * np.min(rounds, axis=0)
-            ratios = f"{peer / one:.0f}× | {one / two:.2f}× | {peer / alone:.1f}×"
-            print(f"| {name} | {peer:.2f} | {one:.3f} | {ratios} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def rows(folder: Path) -> Iterator[Row]:
+    for name, path in meshes(folder):
+        cases = ((1, FRAMES), (2, FRAMES), (1, 1))
+        rounds = [
+            [libigl_iteration(path), *(pliant_iteration(path, *c) for c in cases)] for _ in range(ROUNDS)
+        ]
+        peer, one, two, alone = np.min(rounds, axis=0)
+        size = len(igl.read_triangle_mesh(os.fspath(path))[0])
+        yield beside("libigl", "ARAP iteration, in a batch", name, size, peer, one, two_threads=one / two)
+        yield beside("libigl", "ARAP iteration, one frame", name, size, peer, alone)

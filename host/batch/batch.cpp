@@ -86,6 +86,13 @@ Report::Report(const Batch& batch, const cli::Console& console) : batch_(batch),
   io::FileLog log{.tag = batch.journal_.tag_of(batch.report_)};
   const io::FileLogScope scope(&log);
   std::ignore = io::OutputFile(batch.report_);
+  const std::size_t even = batch.jobs_.size() / batch.arguments_.shard.count + 1;
+  if (batch.chosen_.size() > even + even / 2 && !batch.common_.quiet) {
+    say(
+        fmt::format("note: this shard has {} of the {} jobs, as they need one another's outputs; run the "
+                    "shared jobs as a batch of their own first",
+                    batch.chosen_.size(), batch.jobs_.size()));
+  }
 }
 
 void Report::say(std::string_view line) {
@@ -100,6 +107,7 @@ void Report::add(std::size_t job, const Outcome& outcome) {
   const Job& ended = batch_.jobs_.at(job);
   if (!lines_.emplace(job, outcome.to_json(ended)).second) return;
   ++counts_.at(static_cast<std::size_t>(outcome.status));
+  if (!outcome.notes.empty()) ++noted_;
   if (outcome.status == Outcome::Status::kFailed) {
     say(fmt::format("failed: {}: {}", ended.label(), outcome.error));
   }
@@ -126,8 +134,9 @@ cli::ExitStatus Report::finish() {
   // A worker that was killed has left its temporary files.
   batch_.sweep();
   if (!batch_.common_.quiet) {
-    say(fmt::format("{}: {}, {:.2f} s; see {}", counted(lines_.size(), "job"), counts(),
-                    std::chrono::duration<double>(Clock::now() - start_).count(), batch_.report_));
+    say(fmt::format("{}: {}, {:.2f} s; see {}{}", counted(lines_.size(), "job"), counts(),
+                    std::chrono::duration<double>(Clock::now() - start_).count(), batch_.report_,
+                    noted_ == 0 ? "" : " for notes on " + counted(noted_, "job")));
   }
   std::string text;
   for (const auto& [job, line] : lines_) text.append(line).push_back('\n');

@@ -63,6 +63,7 @@ class Report {
 
   std::map<std::size_t, std::string> lines_;
   std::array<std::size_t, 3> counts_{};
+  std::size_t noted_ = 0;
   Clock::time_point start_ = Clock::now();
   Clock::time_point shown_ = start_;
 };

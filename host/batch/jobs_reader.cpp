@@ -5,6 +5,7 @@
 
 #include "batch/jobs.hpp"
 #include "io/json.hpp"
+#include "io/sequence.hpp"
 
 namespace pliant::batch {
 namespace {
@@ -61,6 +62,11 @@ std::vector<Job> read_jobs(const std::filesystem::path& path, const cli::CommonA
       understand({json, place}, parser, job);
     } catch (const InputError& error) {
       job.error = io::one_line(error.what());
+      // Those that read its output have to fail with it, and not take an older file for that.
+      for (std::size_t i = 1; i < job.arguments.size(); ++i) {
+        if (job.arguments[i - 1] != "-o" && job.arguments[i - 1] != "--output") continue;
+        job.invocation.outputs.push_back(io::path_from(path.parent_path(), job.arguments[i]).string());
+      }
     }
   }
   if (!any_object) {

@@ -54,7 +54,10 @@ fs::path Journal::record_of(const Job& job) const {
 }
 
 std::string Journal::command_of(const Job& job) const {
-  return digest_of(options_ + cli::json_strings(job.arguments));
+  // A job that names this folder in full would not follow a copy of it, as the stored paths do.
+  const std::string arguments = cli::json_strings(job.arguments);
+  const bool tied = arguments.find((real_folder_ / "").string()) != std::string::npos;
+  return digest_of(options_ + arguments + (tied ? "tied" : ""));
 }
 
 std::string Journal::digest(const fs::path& path, const io::FileStamp& stamp) {

@@ -8,6 +8,7 @@
 
 #include "batch/jobs.hpp"
 #include "core/disjoint_sets.hpp"
+#include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/sequence.hpp"
@@ -22,21 +23,41 @@ struct Users {
   std::vector<std::size_t> writers;
 };
 
-/// Whether a file or sequence is, or overlaps, one that `pattern` stands for.
+bool is_glob(const fs::path& path) {
+  return path.filename().native().find_first_of("*?") != std::string::npos;
+}
+
+/// Whether a file, sequence or glob is, or overlaps, one that `pattern` stands for.
 bool covers(const fs::path& pattern, const fs::path& other) {
+  if (other.parent_path() != pattern.parent_path()) return false;
   const std::optional<io::NumberedName> numbered = io::NumberedName::parse(pattern);
+  const std::optional<io::NumberedName> sequence = io::NumberedName::parse(other);
+  if (numbered && is_glob(other)) return covers(other, pattern);
   const auto has = [&](const fs::path& file) {
-    if (file.parent_path() != pattern.parent_path()) return false;
     return numbered ? numbered->number_of(file.filename().string()).has_value()
                     : ::fnmatch(pattern.filename().c_str(), file.filename().c_str(), FNM_PERIOD) == 0;
   };
-  const std::optional<io::NumberedName> sequence = io::NumberedName::parse(other);
-  return sequence ? has((*sequence)(0)) : has(other);
+  if (!sequence) return has(other);
+  // A glob may ask for certain digits.
+  constexpr std::size_t kNumbersTried = 10'000;
+  for (std::size_t number = 0; number < (numbered ? 1 : kNumbersTried); ++number) {
+    if (has((*sequence)(number))) return true;
+  }
+  return false;
+}
+
+bool has_layers(const std::string& file) {
+  const io::Format* const format = io::find_format(file);
+  return format != nullptr && format->layers != nullptr;
 }
 
 class Usage {
  public:
   explicit Usage(std::vector<Job>& jobs) : jobs_(jobs) {
+    for (const Job& job : jobs) {
+      writes_layers_ = writes_layers_ ||
+                       std::any_of(job.invocation.outputs.begin(), job.invocation.outputs.end(), has_layers);
+    }
     for (std::size_t j = 0; j < jobs.size(); ++j) {
       const cli::Invocation& invocation = jobs[j].invocation;
       const bool nests = invocation.name == "animate" || invocation.name == "creature" ||
@@ -80,15 +101,23 @@ class Usage {
     std::vector<std::size_t>& readers = users_[file].readers;
     if (!readers.empty() && readers.back() == job) return;
     readers.push_back(job);
-    if (!nests || io::extension_of(file) != ".json") return;
+    if (!(nests && io::extension_of(file) == ".json") && !(writes_layers_ && has_layers(file))) return;
     for (const std::string& named : files_in(file)) add_input(job, named, true);
   }
 
-  /// Scenes, kits and graphs name further files. Any string with an extension is taken for one.
+  /// USD layers, scenes, kits and graphs name further files. In JSON, any string with an extension is taken
+  /// for one.
   const std::set<std::string>& files_in(const std::string& file) {
     const auto [entry, added] = named_files_.try_emplace(file);
     if (!added || io::FileStamp::of(file).size < 0) return entry->second;
+    const auto add = [&, &found = entry->second](const std::string& name) {
+      found.insert(identity(io::path_from(fs::path(file).parent_path(), name).string()));
+    };
     try {
+      if (has_layers(file)) {
+        for (const std::string& name : io::find_format(file)->layers(file)) add(name);
+        return entry->second;
+      }
       const io::Json json = io::read_json(file);
       for (std::vector<const io::Json*> open{&json}; !open.empty();) {
         const io::Json& value = *open.back();
@@ -96,8 +125,7 @@ class Usage {
         if (value.is_structured()) {
           for (const io::Json& item : value) open.push_back(&item);
         } else if (value.is_string() && fs::path(value.get<std::string>()).has_extension()) {
-          entry->second.insert(
-              identity(io::path_from(fs::path(file).parent_path(), value.get<std::string>()).string()));
+          add(value.get<std::string>());
         }
       }
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the job will meet it again, and report it.
@@ -125,6 +153,7 @@ class Usage {
   }
 
   std::vector<Job>& jobs_;
+  bool writes_layers_ = false;
   std::map<std::string, Users> users_;
   std::map<std::string, std::string> identities_;
   std::map<std::string, std::set<std::string>> named_files_;

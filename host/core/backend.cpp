@@ -68,8 +68,14 @@ Device::Device(const Execution& execution) : execution_(execution) {
 
 std::size_t Device::chunk_frames(std::size_t frame_bytes) const {
   // Memory that is touched for the first time costs more than such a job does, so a chunk is kept small.
-  constexpr std::size_t kEnough = std::size_t{256} << 20U;
-  return std::clamp<std::size_t>(std::min(memory() / 2, kEnough) / std::max<std::size_t>(frame_bytes, 1), 1,
+  // It needs some frames, to repay what is done once for all of them; and on a GPU some bulk, to overlap its
+  // copies.
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
+  const std::size_t enough = backend() == Backend::kCuda
+                                 ? 256 * kMebibyte
+                                 : std::clamp(16 * frame_bytes, 8 * concurrency_ * kMebibyte,
+                                              std::max<std::size_t>(256, 8 * concurrency_) * kMebibyte);
+  return std::clamp<std::size_t>(std::min(memory() / 2, enough) / std::max<std::size_t>(frame_bytes, 1), 1,
                                  256);
 }
 

@@ -2,16 +2,13 @@
 
 #include <metis.h>
 
-#include <Eigen/SparseCholesky>
 #include <algorithm>
-#include <cstdint>
-#include <limits>
+
 #include <mutex>
 #include <numeric>
 
 #include "core/fail.hpp"
 #include "core/sparse_builder.hpp"
-#include "interrupt.hpp"
 
 namespace pliant {
 namespace {
@@ -50,7 +47,8 @@ std::vector<Index> nested_dissection(const SparseMatrix& matrix) {
   return {order.begin(), order.end()};
 }
 
-/// Each column's parent in the elimination tree under `order` (Liu 1990).
+}  // namespace
+
 std::vector<Index> elimination_tree(const SparseMatrix& matrix, std::span<const Index> order) {
   const std::vector<Index> position = inverse_of(order);
   std::vector<Index> parent(order.size(), kNoIndex);
@@ -66,26 +64,6 @@ std::vector<Index> elimination_tree(const SparseMatrix& matrix, std::span<const 
   }
   return parent;
 }
-
-/// Refuses a factor that 32-bit offsets cannot hold, before its memory is taken.
-void check_factor_size(const SparseMatrix& matrix) {
-  std::vector<Index> natural(matrix.row_count());
-  std::iota(natural.begin(), natural.end(), Index{0});
-  const std::vector<Index> parent = elimination_tree(matrix, natural);
-  std::vector<Index> visited(parent.size(), kNoIndex);
-  std::int64_t entries = 0;
-  for (Index row = 0; row < parent.size(); ++row) {
-    for (Index j : matrix.columns_of(row)) {
-      for (; j < row && std::exchange(visited[j], row) != row; j = parent[j]) ++entries;
-    }
-    if (entries > std::numeric_limits<int>::max() / 2) {
-      fail("the Cholesky factor of {} unknowns is past the limit of 2^30 entries; use --solver cg",
-           parent.size());
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<Index> elimination_order(const SparseMatrix& matrix) {
   const std::vector<Index> order = nested_dissection(matrix);
@@ -119,34 +97,6 @@ SparseMatrix permuted(const SparseMatrix& matrix, std::span<const Index> order) 
     builder.end_row();
   }
   return std::move(builder).finish();
-}
-
-kernels::CholeskyFactor factorize(const SparseMatrix& matrix) {
-  kernels::CholeskyFactor factor;
-  const auto size = static_cast<Eigen::Index>(matrix.row_count());
-  if (size == 0) return factor;
-  check_interrupt();
-  check_factor_size(matrix);
-
-  // The matrix is symmetric, so its rows are also its columns.
-  const Eigen::Map<const Eigen::SparseMatrix<double>> view(
-      size, size, static_cast<Eigen::Index>(matrix.values.size()),
-      reinterpret_cast<const int*>(matrix.offsets.data()),
-      reinterpret_cast<const int*>(matrix.columns.data()), matrix.values.data());
-  const Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>, Eigen::Upper, Eigen::NaturalOrdering<int>> ldlt(
-      view);
-  if (ldlt.info() != Eigen::Success || !(ldlt.vectorD().array() > 0).all()) {
-    fail<SolveError>(
-        "the system of {} unknowns is singular; look for weights that differ by many powers of ten", size);
-  }
-  const Eigen::SparseMatrix<double>& lower = ldlt.matrixL().nestedExpression();
-  const Eigen::VectorXd diagonal = ldlt.vectorD();
-  factor.diagonal.assign(diagonal.begin(), diagonal.end());
-  factor.upper.column_count = matrix.column_count;
-  factor.upper.offsets.assign(lower.outerIndexPtr(), lower.outerIndexPtr() + size + 1);
-  factor.upper.columns.assign(lower.innerIndexPtr(), lower.innerIndexPtr() + lower.nonZeros());
-  factor.upper.values.assign(lower.valuePtr(), lower.valuePtr() + lower.nonZeros());
-  return factor;
 }
 
 void solve_in_place(const kernels::CholeskyFactor& factor, std::span<Vec3> values) {

@@ -8,6 +8,9 @@
 
 namespace pliant {
 
+/// Each column's parent in the elimination tree under `order` (Liu 1990).
+std::vector<Index> elimination_tree(const kernels::SparseMatrix& matrix, std::span<const Index> order);
+
 /// A fill-reducing elimination order of a symmetric matrix: position i holds the row eliminated i-th.
 /// It is nested dissection (METIS), postordered so that columns with the same pattern are adjacent.
 std::vector<Index> elimination_order(const kernels::SparseMatrix& matrix);

@@ -36,12 +36,14 @@ void append(std::string& bytes, T value, std::endian order = std::endian::little
   store(bytes.data() + bytes.size() - sizeof(T), value, order);
 }
 
+[[noreturn, gnu::cold]] inline void fail_to_fit(double value, const std::string& file) {
+  fail("{}: {:g} does not fit the format's 32-bit floats; write OBJ or PLY, or change the units", file,
+       value);
+}
+
 /// Refuses a value that a 32-bit float cannot hold, naming the file that it was meant for.
 inline float to_float32(double value, const std::string& file) {
-  if (!(std::abs(value) <= std::numeric_limits<float>::max())) {
-    fail("{}: {:g} does not fit the format's 32-bit floats; write OBJ or PLY, or change the units", file,
-         value);
-  }
+  if (!(std::abs(value) <= std::numeric_limits<float>::max())) fail_to_fit(value, file);
   return static_cast<float>(value);
 }
 

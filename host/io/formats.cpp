@@ -29,6 +29,10 @@ std::unique_ptr<FrameSource> open_usd(const Path& path, const ReadOptions& optio
 }
 std::unique_ptr<FrameSink> usd_sink(const SinkRequest& request) { return usd().sink(request); }
 
+std::vector<std::string> usd_layers(const Path& path) {
+  return usd().layers == nullptr ? std::vector<std::string>() : usd().layers(path);
+}
+
 constexpr std::array kFormats{Format{".obj", read_obj, nullptr, obj_encoder, nullptr},
                               Format{".ply", read_ply, nullptr, ply_encoder, nullptr},
                               Format{".off", read_off, nullptr, nullptr, nullptr},
@@ -38,9 +42,9 @@ constexpr std::array kFormats{Format{".obj", read_obj, nullptr, obj_encoder, nul
                               Format{".npy", nullptr, open_npy, nullptr, npy_sink},
                               Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
                               Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
-                              Format{".usd", read_usd, open_usd, nullptr, usd_sink},
-                              Format{".usda", read_usd, open_usd, nullptr, usd_sink},
-                              Format{".usdc", read_usd, open_usd, nullptr, usd_sink},
+                              Format{".usd", read_usd, open_usd, nullptr, usd_sink, usd_layers},
+                              Format{".usda", read_usd, open_usd, nullptr, usd_sink, usd_layers},
+                              Format{".usdc", read_usd, open_usd, nullptr, usd_sink, usd_layers},
                               Format{".usdz", read_usd, open_usd, nullptr, nullptr}};
 
 const Format& require(const Path& path, std::string_view verb, bool (*suits)(const Format&)) {

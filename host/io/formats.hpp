@@ -62,6 +62,8 @@ struct Format {
   std::unique_ptr<FrameSource> (*open)(const Path&, const ReadOptions&) = nullptr;
   std::unique_ptr<MeshEncoder> (*encoder)(const Path&, const Mesh&) = nullptr;
   std::unique_ptr<FrameSink> (*sink)(const SinkRequest&) = nullptr;
+  /// The files of the same format that one refers to, as it names them.
+  std::vector<std::string> (*layers)(const Path&) = nullptr;
 };
 
 /// USD is read and written through usd-core, so its entries come from the Python package. Call this before

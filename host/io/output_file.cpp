@@ -84,13 +84,18 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
-void OutputFile::append(const fs::path& scratch) {
+void OutputFile::append(const OutputFile& other, std::size_t from) {
   constexpr std::size_t kBlock = std::size_t{1} << 20U;
   const FileLogScope unlogged(nullptr);
-  const InputFile input(scratch);
-  for (std::size_t at = 0; at < input.size(); at += kBlock) {
+  const InputFile input(other.temporary_);
+  for (std::size_t at = from; at < input.size(); at += kBlock) {
     write(input.read(at, std::min(kBlock, input.size() - at)));
   }
+}
+
+void OutputFile::rewind() {
+  if (::lseek(descriptor_, 0, SEEK_SET) != 0) fail_to_write(name_, errno, false);
+  size_ = 0;
 }
 
 void OutputFile::close() {

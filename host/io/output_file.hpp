@@ -19,11 +19,14 @@ class OutputFile {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::size_t size() const { return size_; }
+  /// For a library that has to write the file by name.
+  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
 
   void write(std::string_view bytes);
   /// Appends what `other`, a scratch file that is never committed, holds.
-  void append(const OutputFile& other) { append(other.temporary_); }
-  void append(const std::filesystem::path& scratch);
+  void append(const OutputFile& other, std::size_t from = 0);
+  /// Later writes go over what the file holds, from its start.
+  void rewind();
   /// Gives the descriptor back, for a file that waits for the rest of its sequence.
   void close();
   void commit();

@@ -80,7 +80,9 @@ Notes write_sequence(const Path& path, std::size_t frame_count,
                      const std::function<Mesh(std::size_t)>& mesh_at, const WriteOptions& options) {
   const io::Format& format = io::output_format(path);
   check_frame_count(path.string(), frame_count);
-  if (format.extension == ".glb" && frame_count == 1) return write_mesh(path, mesh_at(0));
+  if (format.sink != nullptr && format.read_mesh != nullptr && frame_count == 1) {
+    return write_mesh(path, mesh_at(0));
+  }
   if (format.encoder == nullptr || (frame_count > 1 && !io::NumberedName::parse(path))) {
     fail("{}: the faces change, which this file cannot hold; write a sequence such as {}", path.string(),
          numbered(path, format.encoder == nullptr ? ".obj" : std::string(format.extension)));

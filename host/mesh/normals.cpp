@@ -28,16 +28,29 @@ Normals::Normals(const Mesh& mesh) : mesh_(mesh), of_corner_(mesh.corners), coun
 }
 
 std::vector<Vec3> Normals::compute(std::span<const Vec3> positions) const {
-  std::vector<Vec3> normals(count_);
-  for (std::size_t f = 0; f < mesh_.face_count(); ++f) {
-    const Vec3 area = polygon_normal(positions, mesh_.face(f));
-    for (Index c = mesh_.face_offsets[f]; c < mesh_.face_offsets[f + 1]; ++c) normals[of_corner_[c]] += area;
+  std::vector<Vec3> normals;
+  compute(positions, normals);
+  return normals;
+}
+
+void Normals::compute(std::span<const Vec3> positions, std::vector<Vec3>& normals) const {
+  normals.assign(count_, {});
+  Vec3* const sums = normals.data();
+  const Index* const corners = mesh_.corners.data();
+  const Index* const slots = of_corner_.data();
+  for (std::size_t f = 0, faces = mesh_.face_count(); f < faces; ++f) {
+    const Index first = mesh_.face_offsets[f];
+    const Index end = mesh_.face_offsets[f + 1];
+    const Vec3 origin = positions[corners[first]];
+    const Vec3 area = end - first == 3 ? cross(positions[corners[first + 1]] - origin,
+                                               positions[corners[first + 2]] - origin)
+                                       : polygon_normal(positions, mesh_.face(f));
+    for (Index c = first; c < end; ++c) sums[slots[c]] += area;
   }
   for (Vec3& normal : normals) {
-    normal = normalized(normal);
-    if (!(dot(normal, normal) > 0.5)) normal = {0, 0, 1};
+    const double length = norm(normal);
+    normal = length > 0 && length < 1e300 ? (1 / length) * normal : Vec3{0, 0, 1};
   }
-  return normals;
 }
 
 std::vector<Vec3> vertex_normals(const Mesh& mesh, std::span<const Vec3> positions) {

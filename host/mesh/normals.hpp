@@ -16,6 +16,8 @@ class Normals {
   [[nodiscard]] const std::vector<Index>& of_corner() const { return of_corner_; }
   /// Area-weighted unit normals; +z where the faces have no area.
   [[nodiscard]] std::vector<Vec3> compute(std::span<const Vec3> positions) const;
+  /// The same, reusing the memory that `normals` holds.
+  void compute(std::span<const Vec3> positions, std::vector<Vec3>& normals) const;
 
  private:
   const Mesh& mesh_;

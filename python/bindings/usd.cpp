@@ -83,19 +83,18 @@ class Source final : public io::FrameSource {
   std::optional<double> fps_;
 };
 
-/// usd-core writes a scratch file by name, whose bytes are then published like any other output's.
 class Sink final : public io::FrameSink {
  public:
   explicit Sink(const io::SinkRequest& request)
       : file_(request.path),
-        stage_(request.path, "Sink", request.path.string(), request.mesh, request.frame_count,
+        stage_(request.path, "Sink", request.path.string(),
+               std::filesystem::absolute(file_.temporary()).string(), request.mesh, request.frame_count,
                request.options) {}
 
   void write(std::span<const Vec3> positions) override { stage_.call<void, OutputError>("write", positions); }
 
   Notes commit() override {
-    const auto [scratch, notes] = stage_.call<std::pair<std::string, Notes>, OutputError>("finish");
-    file_.append(scratch);
+    auto notes = stage_.call<Notes, OutputError>("finish");
     file_.commit();
     return notes;
   }
@@ -115,6 +114,12 @@ void bind_usd(nb::module_& /*module*/) {
                    nullptr,
                    [](const io::SinkRequest& request) -> std::unique_ptr<io::FrameSink> {
                      return std::make_unique<Sink>(request);
+                   },
+                   [](const Path& path) {
+                     return in_python<InputError>(path, [&] {
+                       return nb::cast<std::vector<std::string>>(
+                           nb::module_::import_("pliant._usd").attr("named_layers")(path.string()));
+                     });
                    }});
 }
 

@@ -13,11 +13,11 @@ def main() -> int:
     parser.add_argument("--dask", action="store_true")
     parser.add_argument("--scheduler")
     parser.add_argument("--workers", type=int)
-    if arguments[:1] != ["batch"] or {"-h", "--help"} & set(arguments):
+    clustered = any(word.partition("=")[0] in ("--dask", "--scheduler", "--workers") for word in arguments)
+    if not clustered or "batch" not in arguments or {"-h", "--help"} & set(arguments):
         return _core.run_as_program(arguments)
-    cluster, rest = parser.parse_known_args(arguments[1:])
-    if not cluster.dask and cluster.scheduler is None and cluster.workers is None:
-        return _core.run_as_program(arguments)
+    arguments.remove("batch")
+    cluster, rest = parser.parse_known_args(arguments)
     try:
         entries = _batch.run(rest, cluster.scheduler or True, cluster.workers, silent=False)
     except Error as error:

@@ -12,6 +12,8 @@ from pliant._files import File
 
 def run(arguments: list[str], cluster: Any, workers: int | None, *, silent: bool) -> list[dict[str, Any]]:
     """`arguments` are those of `pliant batch`."""
+    if workers is not None and workers < 1:
+        raise InputError(f"a cluster needs a worker or more, not {workers}")
     batch = _core.Batch(arguments)
     report = _core.Report(batch, silent)
     if cluster is None or cluster is False:
@@ -31,7 +33,9 @@ def run_batch(
     *,
     cluster: Any = None,
     workers: int | None = None,
-    shard: tuple[int, int] | None = None,
+    shard: tuple[int, int] | str | None = None,
+    fps: float | None = None,
+    cache: int | None = None,
     force: bool = False,
     report: File | None = None,
     state: File | None = None,
@@ -44,8 +48,14 @@ def run_batch(
     or a `distributed` client or cluster.
     """
     options: dict[str, Any] = {key.replace("_", "-"): value for key, value in settled(execution).items()}
-    options |= {"memory": options.get("memory") or None, "report": report, "state": state}
-    options["shard"] = shard and f"{shard[0]}/{shard[1]}"
+    options |= {
+        "memory": options.get("memory") or None,
+        "report": report,
+        "state": state,
+        "fps": fps,
+        "cache": cache,
+    }
+    options["shard"] = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
     arguments = [f"--{key}={value}" for key, value in options.items() if value is not None]
     arguments += ["--force"] * force + ["--", os.fspath(jobs)]
     return run(arguments, cluster or (True if workers else None), workers, silent=not progress)

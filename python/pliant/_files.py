@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self, TypedDict, Unpack
 
@@ -81,7 +82,7 @@ def read_animation(paths: File | Sequence[File], **options: Unpack[ReadOptions])
 
 
 class AnimationWriter:
-    """Streams frames to a file or sequence, which appears when a `with` block ends without an error."""
+    """Streams frames to a file or sequence, which appears on `close`, or when a `with` block ends well."""
 
     def __init__(
         self,
@@ -100,7 +101,7 @@ class AnimationWriter:
             fps, list(blendshape_names), whole(start_frame, "start_frame"), up, meters_per_unit
         )
         self._core: _core.AnimationWriter | None = _core.AnimationWriter(
-            path, unwrap(mesh), whole(frame_count, "frame_count"), options
+            Path(path).absolute(), unwrap(mesh), whole(frame_count, "frame_count"), options
         )
         self._vertex_count = mesh.vertex_count
         self._lock = threading.Lock()
@@ -114,6 +115,9 @@ class AnimationWriter:
                 raise InputError("the writer has been closed")
             for frame in _arrays.stacked(_arrays.frames(frames, "frames", self._vertex_count)):
                 self._core.write(_arrays.doubles(frame))
+
+    def close(self) -> None:
+        self.__exit__(None, None, None)
 
     def __enter__(self) -> Self:
         return self

@@ -103,7 +103,7 @@ class Lattice:
         points: Array,
         deformed: ArrayLike | None = None,
         *,
-        weights: ArrayLike = (),
+        weights: ArrayLike | None = None,
         fit: ArrayLike | None = None,
         out: Any = None,
         **execution: Unpack[Execution],
@@ -116,7 +116,9 @@ class Lattice:
         finals = _arrays.doubles(
             _arrays.frames(self._final if deformed is None else deformed, "deformed", len(self._final))
         )
-        shares = _arrays.doubles(weights, "weights").ravel()
+        if weights is not None and np.ndim(weights) == 0:
+            raise InputError("weights has a value for each point; for one share for all, use Tool.at")
+        shares = _arrays.doubles(() if weights is None else weights, "weights").ravel()
         placement = _core.Affine() if fit is None else self._core.fit(_arrays.points(fit, "fit"))
         device = _arrays.device_of(points, out)
         with self._workspaces.lend(settled(execution, device)) as workspace:

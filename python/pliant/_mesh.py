@@ -12,6 +12,7 @@ from pliant._arrays import Doubles
 from pliant._errors import InputError
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+_PICKLED = ("name", "notes", "positions", "face_offsets", "corners", "uvs", "corner_uvs", "colors")
 
 
 def frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
@@ -69,6 +70,18 @@ class Mesh:
 
     def __repr__(self) -> str:
         return f"<pliant.Mesh {self.name!r}: {self.vertex_count} vertices, {self.face_count} faces>"
+
+    def __deepcopy__(self, _memo: object) -> "Mesh":
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field: getattr(self._core, field) for field in _PICKLED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._core = _core.Mesh()
+        for field in _PICKLED:
+            setattr(self._core, field, state[field])
+        self._core.validate()
 
     def with_positions(self, positions: ArrayLike) -> "Mesh":
         """The same faces and attributes in another shape."""

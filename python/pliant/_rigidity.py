@@ -1,6 +1,8 @@
 """Deformation transfer and ARAP. docs/rigidity.md explains the options."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -22,6 +24,16 @@ class Correspondence:
     def __init__(self, core: _core.Correspondence) -> None:
         self._core = core
         self.notes = core.notes
+
+    def __getstate__(self) -> tuple[bytes, list[str]]:
+        with TemporaryDirectory() as folder:
+            write_map(path := Path(folder, "map"), self)
+            return path.read_bytes(), self.notes
+
+    def __setstate__(self, state: tuple[bytes, list[str]]) -> None:
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "map")).write_bytes(state[0])
+            self._core, self.notes = _core.read_map(path), state[1]
 
     @property
     def pairs(self) -> NDArray[np.uint32]:
@@ -193,14 +205,17 @@ class Transfer:
             if len(goals) > 1 and len(goals) != len(given):
                 raise InputError(f"handles has {len(goals)} frames, and poses has {len(given)}")
 
-            def compute(part: slice, into: Doubles) -> Reports:
-                return workspace.apply(
-                    _arrays.doubles(given[part]), goals[part] if len(goals) > 1 else goals, into
-                )
+            native = _arrays.is_native(given)
+            # Fresh memory for each chunk would cost more than the conversion.
+            wide = np.empty((0 if native else min(workspace.chunk_frames, len(given)), source_size, 3))
 
-            return _solution(
-                out, _arrays.fill(out, workspace.chunk_frames, compute, at_once=_arrays.is_native(given))
-            )
+            def compute(part: slice, into: Doubles) -> Reports:
+                chunk: Any = given[part] if native else wide[: len(into)]
+                if not native:
+                    chunk[...] = given[part]
+                return workspace.apply(chunk, goals[part] if len(goals) > 1 else goals, into)
+
+            return _solution(out, _arrays.fill(out, workspace.chunk_frames, compute, at_once=native))
 
 
 class Arap:

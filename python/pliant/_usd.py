@@ -1,17 +1,19 @@
 """USD through usd-core. The file layer calls these two classes; see docs/formats.md for what they keep."""
 
 import re
-import tempfile
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, Vt
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, UsdUtils, Vt
 
 from pliant import _core
 from pliant._arrays import Doubles
 
 _NO_INDEX = 2**32 - 1
+_FASTEST_FRAMES = 240
 #: Points that are held before a crate file is asked to put them on disk.
 _POINTS_HELD = 4_000_000
 
@@ -27,39 +29,65 @@ def _array(value: Any, *shape: int, dtype: type = np.float64) -> np.ndarray[Any,
     return np.array(() if value is None else value, dtype).reshape(-1, *shape)
 
 
+def named_layers(path: str) -> list[str]:
+    return [name for names in UsdUtils.ExtractExternalReferences(path) for name in names]
+
+
+def _open(path: str) -> Any:
+    """The stage as it is on disk, whatever layers USD still holds for others in this process."""
+    try:
+        root = Sdf.Layer.FindOrOpen(path, {"reader": uuid.uuid4().hex})
+        stage = Usd.Stage.Open(root)
+    except Tf.ErrorException as error:
+        raise ValueError(f"it is not a USD file, or is damaged: {_cause(error)}") from None
+    for layer in stage.GetUsedLayers():
+        if layer != root and not layer.anonymous and not layer.dirty:
+            layer.Reload()
+    if errors := stage.GetCompositionErrors():
+        raise ValueError(str(errors[0]))
+    return stage
+
+
+def _shown(stage: Any) -> Iterator[Any]:
+    """The geometry that a render of the first frame has. An instancer stands for all that is below it."""
+    time = stage.GetStartTimeCode() if stage.HasAuthoredTimeCodeRange() else Usd.TimeCode.EarliestTime()
+    prims = iter(stage.Traverse(Usd.TraverseInstanceProxies()))
+    for prim in prims:
+        if prim.IsA(UsdGeom.PointInstancer):
+            prims.PruneChildren()
+        elif not prim.IsA(UsdGeom.Gprim):
+            continue
+        shape = UsdGeom.Imageable(prim)
+        if shape.ComputeVisibility(time) != "invisible" and shape.ComputePurpose() in ("default", "render"):
+            yield prim
+
+
 class Source:
     """A stage's visible meshes as one, in world space. Where it has none, its point clouds."""
 
     def __init__(self, path: str, fps: float | None) -> None:
-        try:
-            self._stage = Usd.Stage.Open(path)
-        except Tf.ErrorException as error:
-            raise ValueError(f"it is not a USD file, or is damaged: {_cause(error)}") from None
-        if errors := self._stage.GetCompositionErrors():
-            raise ValueError(str(errors[0]))
-        self._layers = [
-            layer.realPath.partition("[")[0] for layer in self._stage.GetUsedLayers() if layer.realPath
-        ]
-        self._prims = self._find(UsdGeom.Mesh) or self._find(UsdGeom.Points)
+        stage = self._stage = _open(path)
+        stage.SetEditTarget(stage.GetSessionLayer())
+        skinned = any(prim.IsA(UsdSkel.Root) for prim in stage.Traverse(Usd.TraverseInstanceProxies()))
+        # Skinning cannot be baked into an instance.
+        while skinned and (instances := [prim for prim in stage.Traverse() if prim.IsInstance()]):
+            for prim in instances:
+                prim.SetInstanceable(False)
+        shown = list(_shown(stage))
+        kind = UsdGeom.Mesh if any(prim.IsA(UsdGeom.Mesh) for prim in shown) else UsdGeom.Points
+        self._prims = [kind(p) for p in shown if p.IsA(kind) and kind(p).GetPointsAttr().HasAuthoredValue()]
         if not self._prims:
             raise ValueError("it holds no visible mesh or points")
+        others = ", ".join(sorted({prim.GetTypeName() for prim in shown if not prim.IsA(kind)}))
+        self._notes = [f"{path}: these kinds of prim are left out: {others}"] if others else []
         self._rest = self._points(self._prims, None)
-        if any(prim.IsA(UsdSkel.Root) for prim in self._stage.Traverse()):
-            self._stage.SetEditTarget(self._stage.GetSessionLayer())
-            UsdSkel.BakeSkinning(self._stage.Traverse())
-        self._fps = fps or self._stage.GetFramesPerSecond()
+        if skinned:
+            UsdSkel.BakeSkinning(stage.Traverse())
+        # Many exporters state only the time codes' rate, and mean frames by it.
+        codes = stage.GetTimeCodesPerSecond()
+        stated = stage.HasAuthoredMetadata("framesPerSecond") or codes > _FASTEST_FRAMES
+        self._fps = fps or (stage.GetFramesPerSecond() if stated else codes)
         self._times = self._frame_times()
-
-    def _find(self, kind: Any) -> list[Any]:
-        found = (kind(prim) for prim in self._stage.Traverse(Usd.TraverseInstanceProxies()) if prim.IsA(kind))
-        earliest = Usd.TimeCode.EarliestTime()
-        return [
-            shape
-            for shape in found
-            if shape.GetPointsAttr().HasAuthoredValue()
-            and shape.ComputeVisibility(earliest) != UsdGeom.Tokens.invisible
-            and shape.ComputePurpose() in (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
-        ]
 
     def _frame_times(self) -> list[float]:
         """The stage's range, or else that of the samples; none if nothing moves."""
@@ -95,7 +123,7 @@ class Source:
         return placed
 
     def layers(self) -> list[str]:
-        return self._layers
+        return [layer.realPath.partition("[")[0] for layer in self._stage.GetUsedLayers() if layer.realPath]
 
     def sizes(self) -> tuple[int, int, float | None]:
         return sum(map(len, self._rest)), max(len(self._times), 1), self._fps if self._times else None
@@ -111,7 +139,7 @@ class Source:
 
     def mesh(self) -> _core.Mesh:
         mesh = _core.Mesh()
-        mesh.positions = np.concatenate(self._rest)
+        mesh.positions, mesh.notes = np.concatenate(self._rest), self._notes
         mesh.set_units(
             _core.UpAxis[UsdGeom.GetStageUpAxis(self._stage).lower()],
             UsdGeom.GetStageMetersPerUnit(self._stage),
@@ -194,10 +222,12 @@ class _Faces:
 class Sink:
     """Writes one mesh, with its rest shape as the default and a time sample for each frame."""
 
-    def __init__(self, path: str, mesh: _core.Mesh, frame_count: int, options: _core.WriteOptions) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="pliant-")
-        self._text = path.lower().endswith(".usda")
-        self._layer = Sdf.Layer.CreateNew(str(Path(self._scratch.name, "out.usdc")))
+    def __init__(
+        self, path: str, temporary: str, mesh: _core.Mesh, frame_count: int, options: _core.WriteOptions
+    ) -> None:
+        # A crate file grows by its new samples. Text is written whole, so only once.
+        self._crate = not path.lower().endswith(".usda")
+        self._layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usdc" if self._crate else "usda"), temporary)
         self._stage = Usd.Stage.Open(self._layer)
         self._time = options.start_frame if frame_count > 1 else None
         self._held = 0
@@ -259,18 +289,10 @@ class Sink:
         self._set_points(positions, Usd.TimeCode(self._time))
         self._time += 1
         self._held += len(positions)
-        if self._held > _POINTS_HELD:
+        if self._crate and self._held > _POINTS_HELD:
             self._save()
 
-    def finish(self) -> tuple[str, list[str]]:
-        """The scratch file that holds the result, and what it could not keep."""
+    def finish(self) -> list[str]:
+        """Returns what the file could not keep."""
         self._save()
-        if not self._text:
-            return self._layer.realPath, self._notes
-        text = str(Path(self._scratch.name, "out.usda"))
-        if not self._layer.Export(text):
-            raise OSError(f"cannot be written: there is no room in {tempfile.gettempdir()}")
-        return text, self._notes
-
-    def __del__(self) -> None:
-        self._scratch.cleanup()
+        return self._notes

@@ -111,18 +111,30 @@ def test_only_what_changed_is_run_again():
     assert redone("--fps", 30) == []
 
 
+def test_a_copied_project_still_checks_what_it_names_in_full():
+    Path("first").mkdir()
+    source = Path(shutil.copy(HOUSE, "first")).resolve()
+    write_lines([convert(str(source), "a.npy")], "first/jobs.jsonl")
+    run("batch", "first/jobs.jsonl")
+    shutil.copytree("first", "second")
+    source.write_text("v 1 2 3\n")
+    run("batch", "second/jobs.jsonl")
+    assert np.load("second/a.npy").tolist() == [[[1, 2, 3]]]
+
+
 def test_a_job_waits_for_what_it_reads_and_fails_with_it():
     write_json("scene.json", root={"type": "mesh", "file": "a.ply"})
     write_lines(
         [
             convert(HOUSE, "a.ply"),
-            convert("a.ply", "b.%03d.obj"),
-            convert("b.*.obj", "c.npy"),
+            [*convert("a.ply", "b.%03d.obj"), "--start-frame", 101],
+            convert("b.1*.obj", "c.npy"),
             ["animate", "scene.json", "-o", "d.npy"],
-            convert("nothing.obj", "e.obj"),
+            [*convert(HOUSE, "e.obj"), "--typo"],
             convert("e.obj", "f.obj"),
         ]
     )
+    shutil.copy(HOUSE, "e.obj")
     batch("--shard", "0/2")
     assert statuses("jobs.0-of-2.report.jsonl") == ["done"] * 4
     np.testing.assert_array_equal(np.load("c.npy"), np.load("d.npy"))

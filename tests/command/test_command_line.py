@@ -197,7 +197,9 @@ def test_bench_times_each_job_but_never_the_emulator():
         30,
         "--agents",
         50,
-        "--posed-agents",5,"--repeats",
+        "--posed-agents",
+        5,
+        "--repeats",
         1,
     )
     timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
@@ -215,7 +217,7 @@ def test_bench_times_each_job_but_never_the_emulator():
         "routes",
         "crowd",
         "plain-crowd",
-"crowd-poses",
+        "crowd-poses",
     )
     expected = [(j, b) for j in jobs for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
     assert [(t["job"], t["backend"]) for t in timings] == expected
@@ -259,3 +261,16 @@ def test_the_examples_in_the_faces_page_run():
     for command in commands:
         run(*command)
     assert {path.name for path in Path().glob("*.png")} == set(re.findall(r"images/(\S+\.png)", text))
+
+
+def test_a_large_glb_is_whole_whether_or_not_its_json_fits_the_room_left():
+    points = np.random.default_rng(1).random((3, 150_000, 3), np.float32)
+    np.save("cloud.npy", points)
+    for name in ("a", "n" * 50_000):
+        Path("rest.obj").write_text(f"o {name}\n" + "v 0 0 0\n" * 150_000 + "f 1 2 3\n")
+        run("convert", "cloud.npy", "--mesh", "rest.obj", "-o", "a.glb")
+        document, array = read_glb("a.glb")
+        targets = document["meshes"][0]["primitives"][0]["targets"]
+        np.testing.assert_array_equal([array(target["POSITION"]) for target in targets], points)
+        bounds = document["accessors"][targets[2]["POSITION"]]
+        assert (bounds["min"], bounds["max"]) == (points[2].min(0).tolist(), points[2].max(0).tolist())

@@ -11,11 +11,14 @@ namespace {
 
 TEST(Cholesky, SolvesRandomSystemsInItsOwnOrder) {
   std::mt19937 random(7);
-  for (const Index size : {1U, 2U, 31U, 200U}) {
+  for (const Index size : {1U, 2U, 31U, 200U, 3000U}) {
     SparseBuilder rows(size);
     for (Index r = 0; r < 2 * size; ++r) {
       rows.add(r % size, 1);
-      if (r >= size) rows.add(static_cast<Index>(random() % size), -0.5);
+      // The largest fills in, to a front of several panels.
+      for (int k = 0; r >= size && k < (size > 1000 ? 2 : 1); ++k) {
+        rows.add(static_cast<Index>(random() % size), -0.5);
+      }
       rows.end_row();
     }
     const kernels::SparseMatrix root = std::move(rows).finish();
@@ -39,6 +42,14 @@ TEST(Cholesky, SolvesRandomSystemsInItsOwnOrder) {
 
 TEST(Cholesky, RefusesASingularMatrix) {
   EXPECT_THROW(factorize({2, {0, 2, 4}, {0, 1, 0, 1}, {1, -1, -1, 1}}), SolveError);
+  kernels::SparseMatrix ones;
+  ones.column_count = 9;
+  for (Index k = 0; k < 81; ++k) {
+    ones.columns.push_back(k % 9);
+    ones.values.push_back(1);
+    if (k % 9 == 8) ones.offsets.push_back(k + 1);
+  }
+  EXPECT_THROW(factorize(ones), SolveError);
 }
 
 TEST(Alignment, RecoversAnExactSimilarity) {

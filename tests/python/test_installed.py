@@ -1,4 +1,4 @@
-"""The wheel and the C++ library as users get them, outside the checkout, running the manual's own examples."""
+"""The wheel and the C++ library as users get them, outside the checkout, on the manual's examples."""
 
 import ast
 import re

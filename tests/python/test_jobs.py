@@ -48,7 +48,8 @@ def test_a_mesh_from_arrays_is_written_whole():
     square = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
     mesh = pliant.Mesh(square, [[0, 1, 2, 3]], uvs=np.array(square)[:, :2], colors=square)
     pliant.write_mesh("square.obj", mesh.with_positions(2 * mesh.positions))
-    back = pliant.read_mesh("square.obj")
+    back = pickle.loads(pickle.dumps(pliant.read_mesh("square.obj")))
+    assert pickle.loads(pickle.dumps(pliant.correspond(mesh, back))).pairs.tolist() == [[0, 0], [1, 1]]
     assert back.faces.tolist() == [[0, 1, 2, 3]]
     np.testing.assert_array_equal(back.positions, 2 * mesh.positions)
     np.testing.assert_array_equal(back.uvs, mesh.positions[:, :2])

@@ -134,6 +134,61 @@ def test_skinning_is_applied_and_the_file_left_alone():
         pliant.read_animation("skinned.usda"), [TRIANGLE, TRIANGLE + np.array([0, 0, 3])]
     )
     assert Path("skinned.usda").read_bytes() == saved
+    Path("crowd.usda").write_text(
+        '#usda 1.0\ndef "a" (\ninstanceable = true\nreferences = @skinned.usda@</root>\n) {}\n'
+    )
+    np.testing.assert_array_equal(pliant.read_animation("crowd.usda"), pliant.read_animation("skinned.usda"))
+
+
+def test_other_shapes_are_left_out_with_a_note():
+    stage = Usd.Stage.CreateNew("stage.usda")
+    triangle(stage, "/shape")
+    UsdGeom.PointInstancer.Define(stage, "/grass")
+    triangle(stage, "/grass/blade")
+    UsdGeom.Cube.Define(stage, "/cube")
+    stage.Save()
+    mesh = pliant.read_mesh("stage.usda")
+    assert (mesh.vertex_count, mesh.notes) == (
+        3,
+        ["stage.usda: these kinds of prim are left out: Cube, PointInstancer"],
+    )
+
+
+def test_time_codes_are_frames_unless_a_rate_is_stated():
+    stage = Usd.Stage.CreateNew("stage.usda")
+    stage.SetTimeCodesPerSecond(30)
+    points = triangle(stage, "/shape").GetPointsAttr()
+    for time in (0, 30):
+        points.Set(TRIANGLE.tolist(), time)
+    stage.Save()
+    reader = pliant.AnimationReader("stage.usda")
+    assert (reader.frame_count, reader.fps) == (31, 30)
+
+
+def test_a_file_is_read_afresh_while_others_hold_it():
+    pliant.write_animation("a.usdc", pliant.Mesh(TRIANGLE), [TRIANGLE] * 2)
+    Path("top.usda").write_text("#usda 1.0\n(\nsubLayers = [@a.usdc@]\n)\n")
+    held = [Usd.Stage.Open("top.usda"), pliant.AnimationReader("a.usdc")]
+    pliant.write_animation("a.usdc", pliant.Mesh(TRIANGLE), [TRIANGLE] * 4)
+    assert [len(pliant.read_animation(name)) for name in ("a.usdc", "top.usda")] == [4, 4]
+    assert len(held[1].read()) == 2
+
+
+def test_a_batch_follows_references_and_value_clips():
+    Path("shot.usda").write_text(
+        '#usda 1.0\ndef "a" (references = @asset.usda@) {}\n'
+        'def Points "b" (\nclips = {\ndictionary default = {\nasset[] assetPaths = [@clip.usda@]\n'
+        'double2[] active = [(0, 0)]\nstring primPath = "/clip"\n}\n}\n) {\npoint3f[] points\n}\n'
+    )
+    for count in (2, 3):
+        np.save("in.npy", [TRIANGLE] * count)
+        pliant.write_animation("clip.usda", pliant.Mesh(TRIANGLE), [TRIANGLE] * 2)
+        write_lines([["convert", "in.npy", "-o", "asset.usda"], ["convert", "shot.usda", "-o", "shot.npy"]])
+        run_package("batch", "jobs.jsonl")
+        assert np.load("shot.npy").shape == (count, 6, 3)
+    pliant.write_animation("clip.usda", pliant.Mesh(TRIANGLE), [2 * TRIANGLE] * 2)
+    run_package("batch", "jobs.jsonl")
+    np.testing.assert_array_equal(np.load("shot.npy")[0, 3:], 2 * TRIANGLE)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 #include "io/gltf/builder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "io/bytes.hpp"
@@ -14,6 +15,11 @@ Builder::Builder(const std::filesystem::path& path)
       views_(path),
       accessors_(path) {}
 
+void Builder::reserve_head(std::size_t bytes) {
+  reserved_ = bytes + -bytes % 4;
+  data_.write(std::string(reserved_, ' '));
+}
+
 std::size_t Builder::add(const char* list, Json entry) {
   json[list].push_back(std::move(entry));
   return json[list].size() - 1;
@@ -21,7 +27,7 @@ std::size_t Builder::add(const char* list, Json entry) {
 
 std::size_t Builder::add_view(std::string_view bytes, Use use) {
   check_room(bytes.size());
-  Json view{{"buffer", 0}, {"byteOffset", data_.size()}, {"byteLength", bytes.size()}};
+  Json view{{"buffer", 0}, {"byteOffset", data_.size() - reserved_}, {"byteLength", bytes.size()}};
   if (use != kOther) view["target"] = use;
   data_.write(bytes);
   data_.write(std::string(-bytes.size() % 4, '\0'));
@@ -34,15 +40,24 @@ std::size_t Builder::add_floats(std::span<const float> values, std::size_t compo
                 {"componentType", kFloat},
                 {"count", values.size() / components},
                 {"type", components == 1 ? "SCALAR" : fmt::format("VEC{}", components)}};
-  for (std::size_t k = 0; with_bounds && k < components; ++k) {
-    float low = values[k];
-    float high = low;
-    for (std::size_t i = k; i < values.size(); i += components) {
-      low = std::min(low, values[i]);
-      high = std::max(high, values[i]);
+  if (with_bounds) {
+    // Twelve running bounds, a multiple of any number of components, fill vectors and wait on nothing.
+    constexpr std::size_t kRun = 12;
+    std::array<float, kRun> low{};
+    for (std::size_t k = 0; k < kRun; ++k) low[k] = values[k % components];
+    std::array<float, kRun> high = low;
+    const auto widen = [&](std::size_t k, float least, float most) {
+      low[k] = std::min(low[k], least);
+      high[k] = std::max(high[k], most);
+    };
+    std::size_t i = 0;
+    for (; i + kRun <= values.size(); i += kRun) {
+      for (std::size_t k = 0; k < kRun; ++k) widen(k, values[i + k], values[i + k]);
     }
-    accessor["min"].push_back(low);
-    accessor["max"].push_back(high);
+    for (; i < values.size(); ++i) widen(i % kRun, values[i], values[i]);
+    for (std::size_t k = components; k < kRun; ++k) widen(k % components, low[k], high[k]);
+    accessor["min"] = std::vector(low.begin(), low.begin() + components);
+    accessor["max"] = std::vector(high.begin(), high.begin() + components);
   }
   return add_accessor(accessor);
 }
@@ -61,31 +76,37 @@ void Builder::check_room(std::size_t bytes) const {
 }
 
 void Builder::commit() {
-  add("buffers", {{"byteLength", data_.size()}});
+  const std::size_t data_size = data_.size() - reserved_;
+  add("buffers", {{"byteLength", data_size}});
   std::string before = json.dump();
   before.back() = ',';
   before += R"("accessors":[)";
+  constexpr std::size_t kHeaders = 28;
   constexpr std::string_view kBetween = R"(],"bufferViews":[)";
   std::string after = "]}";
   std::size_t json_size =
       before.size() + accessors_.text.size() + kBetween.size() + views_.text.size() + after.size();
-  after.append(-json_size % 4, ' ');
-  json_size += -json_size % 4;
-  check_room(28 + json_size);
+  const bool in_place = kHeaders + json_size <= reserved_;
+  const std::size_t padding = in_place ? reserved_ - kHeaders - json_size : -json_size % 4;
+  after.append(padding, ' ');
+  json_size += padding;
+  check_room(in_place ? 0 : kHeaders + json_size);
 
   std::string head = "glTF";
   append(head, std::uint32_t{2});
-  append(head, static_cast<std::uint32_t>(28 + json_size + data_.size()));
+  append(head, static_cast<std::uint32_t>(kHeaders + json_size + data_size));
   append(head, static_cast<std::uint32_t>(json_size));
-  append(after, static_cast<std::uint32_t>(data_.size()));
+  append(after, static_cast<std::uint32_t>(data_size));
   after.append("BIN").push_back('\0');
-  file_.write(head + "JSON" + before);
-  file_.append(accessors_.text);
-  file_.write(kBetween);
-  file_.append(views_.text);
-  file_.write(after);
-  file_.append(data_);
-  file_.commit();
+  OutputFile& file = in_place ? data_ : file_;
+  file.rewind();
+  file.write(head + "JSON" + before);
+  file.append(accessors_.text);
+  file.write(kBetween);
+  file.append(views_.text);
+  file.write(after);
+  if (!in_place) file.append(data_, reserved_);
+  file.commit();
 }
 
 }  // namespace pliant::io::gltf

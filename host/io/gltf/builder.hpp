@@ -18,6 +18,8 @@ class Builder {
   explicit Builder(const std::filesystem::path& path);
 
   [[nodiscard]] const std::string& name() const { return file_.name(); }
+  /// Before any data: leaves room in front of it, so that if the JSON fits, the data is written only once.
+  void reserve_head(std::size_t bytes);
   /// Each returns the new entry's index.
   std::size_t add(const char* list, Json entry);
   std::size_t add_accessor(const Json& accessor) { return accessors_.add(accessor); }
@@ -47,6 +49,7 @@ class Builder {
 
   OutputFile file_;
   OutputFile data_;
+  std::size_t reserved_ = 0;
   Spooled views_;
   Spooled accessors_;
 };

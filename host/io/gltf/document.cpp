@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "io/bytes.hpp"
+#include "io/file_log.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io::gltf {
@@ -184,6 +185,7 @@ fs::path Document::resolve(const JsonView& uri) const {
     refuse();
   }
   std::error_code error;
+  log_read(folder_ / normal);
   const fs::path folder = fs::canonical(folder_, error);
   fs::path file = fs::canonical(folder / normal, error);
   if (error) uri.error("{} cannot be read: {}", excerpt(relative), error.message());

@@ -61,7 +61,12 @@ class GlbSink final : public FrameSink {
         normals_(mesh_),
         split_(mesh_, normals_) {
     if (still_) return;
-    builder_.check_room(request.frame_count * split_.vertex.size() * (mesh_.corners.empty() ? 12 : 24));
+    const std::size_t bytes = request.frame_count * split_.vertex.size() * (mesh_.corners.empty() ? 12 : 24);
+    builder_.check_room(bytes);
+    // A generous guess at the JSON: each frame has two views, two accessors, and a target in each primitive.
+    const std::size_t head =
+        65536 + request.frame_count * (560 + 40 * mesh_.parts.size()) + 400 * mesh_.parts.size();
+    if (bytes > 50 * head) builder_.reserve_head(head);
     add_base(mesh_.positions);
   }
 
@@ -70,7 +75,7 @@ class GlbSink final : public FrameSink {
     Json target{{"POSITION", builder_.add_floats(position_floats(positions, base_positions_), 3,
                                                  Builder::kVertices, true)}};
     if (!mesh_.corners.empty()) {
-      std::vector<float> normals = normal_floats(positions);
+      const std::span<float> normals = normal_floats(positions);
       for (std::size_t i = 0; i < normals.size(); ++i) normals[i] -= base_normals_[i];
       target["NORMAL"] = builder_.add_floats(normals, 3, Builder::kVertices);
     }
@@ -99,37 +104,36 @@ class GlbSink final : public FrameSink {
   }
 
  private:
-  /// Less `base`, if that is not empty.
-  [[nodiscard]] std::vector<float> position_floats(std::span<const Vec3> positions,
-                                                   std::span<const float> base) const {
-    std::vector<float> floats;
-    floats.reserve(3 * split_.vertex.size());
-    for (const Index v : split_.vertex) {
-      for (int axis = 0; axis < 3; ++axis) {
-        floats.push_back(
-            to_float32(positions[v][axis] - (base.empty() ? 0 : base[floats.size()]), builder_.name()));
-      }
+  /// Less `base`, if that is not empty. This and the next are valid until either is called again.
+  std::span<float> position_floats(std::span<const Vec3> positions, std::span<const float> base) {
+    const std::string& name = builder_.name();
+    for (std::size_t i = 0; i < split_.vertex.size(); ++i) {
+      const Vec3 from = base.empty() ? Vec3{} : Vec3{base[3 * i], base[3 * i + 1], base[3 * i + 2]};
+      const auto [x, y, z] = positions[split_.vertex[i]] - from;
+      floats_[3 * i] = to_float32(x, name);
+      floats_[3 * i + 1] = to_float32(y, name);
+      floats_[3 * i + 2] = to_float32(z, name);
     }
-    return floats;
+    return floats_;
   }
 
-  [[nodiscard]] std::vector<float> normal_floats(std::span<const Vec3> positions) const {
-    const std::vector<Vec3> normals = normals_.compute(positions);
-    std::vector<float> floats;
-    floats.reserve(3 * split_.corner.size());
+  std::span<float> normal_floats(std::span<const Vec3> positions) {
+    normals_.compute(positions, frame_normals_);
+    float* out = floats_.data();
     for (const Index c : split_.corner) {
-      const Vec3 normal = c == kNoIndex ? Vec3{0, 0, 1} : normals[normals_.of_corner()[c]];
-      for (int axis = 0; axis < 3; ++axis) floats.push_back(static_cast<float>(normal[axis]));
+      const auto [x, y, z] = c == kNoIndex ? Vec3{0, 0, 1} : frame_normals_[normals_.of_corner()[c]];
+      for (const double value : {x, y, z}) *out++ = static_cast<float>(value);
     }
-    return floats;
+    return floats_;
   }
 
   void add_base(std::span<const Vec3> positions) {
-    base_positions_ = position_floats(positions, {});
-    attributes_["POSITION"] = builder_.add_floats(base_positions_, 3, Builder::kVertices, true);
+    attributes_["POSITION"] =
+        builder_.add_floats(position_floats(positions, {}), 3, Builder::kVertices, true);
+    base_positions_ = floats_;
     if (!mesh_.corners.empty()) {
-      base_normals_ = normal_floats(positions);
-      attributes_["NORMAL"] = builder_.add_floats(base_normals_, 3, Builder::kVertices);
+      attributes_["NORMAL"] = builder_.add_floats(normal_floats(positions), 3, Builder::kVertices);
+      base_normals_ = floats_;
     }
     const std::size_t uv_sets =
         mesh_.corner_uvs.empty() && mesh_.extra_uvs.empty() ? 0 : 1 + mesh_.extra_uvs.size();
@@ -242,6 +246,8 @@ class GlbSink final : public FrameSink {
   Builder builder_;
   Normals normals_;
   SplitVertices split_;
+  std::vector<float> floats_ = std::vector<float>(3 * split_.vertex.size());
+  std::vector<Vec3> frame_normals_;
   std::vector<float> base_positions_;
   std::vector<float> base_normals_;
   Json attributes_;
