@@ -86,6 +86,15 @@ struct LatticeArguments {
   std::optional<Outside> outside;
   std::optional<double> subdivide;
   bool fit = false;
+
+  /// Whether all the meshes go into one output.
+  [[nodiscard]] bool joined() const {
+    return outputs.size() == 1 && outputs[0].find("{mesh}") == std::string::npos;
+  }
+  /// The files that `outputs` or `normals` stand for.
+  [[nodiscard]] Strings names_of(const Strings& given) const {
+    return joined() || given.empty() ? given : names_for(given, meshes, "mesh");
+  }
 };
 void run_lattice(const LatticeArguments& arguments, Context& context);
 

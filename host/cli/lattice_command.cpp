@@ -89,11 +89,9 @@ class LatticeCommand {
         context_(context),
         workspace_(context.workbench().workspace(context.execution_key(),
                                                  [&] { return LatticeWorkspace(context.execution()); })),
-        joined_(arguments.outputs.size() == 1 && arguments.outputs[0].find("{mesh}") == std::string::npos),
-        outputs_(joined_ ? arguments.outputs : names_for(arguments.outputs, arguments.meshes, "mesh")),
-        normals_(joined_ || arguments.normals.empty()
-                     ? arguments.normals
-                     : names_for(arguments.normals, arguments.meshes, "mesh")),
+        joined_(arguments.joined()),
+        outputs_(arguments.names_of(arguments.outputs)),
+        normals_(arguments.names_of(arguments.normals)),
         options_(context.write_options()),
         frames_(arguments.frames.value_or(1)) {
     check_names();

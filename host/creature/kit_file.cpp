@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <tuple>
 
 #include "creature/anatomy.hpp"
-#include "io/json.hpp"
+#include "io/clip.hpp"
 #include "io/output_file.hpp"
 
 namespace pliant {
@@ -27,13 +28,7 @@ KitPart read_part(const io::JsonView& json, io::NamedFiles& files) {
   KitPart part{files.read(json["mesh"], read_mesh)};
   if (json.has("animation") || json.has("clip")) {
     files.read(json[json.has("animation") ? "animation" : "mesh"], [&](const Path& path) {
-      AnimationReader reader({path},
-                             {.clip = json.has("clip") ? json["clip"].text() : "", .rest = &part.mesh});
-      if (reader.frame_count() > kMaxPartFrames) {
-        fail("{}: its frames are past the limit of {}", path.string(), kMaxPartFrames);
-      }
-      part.fps = reader.fps().value_or(kDefaultFps);
-      part.animation = reader.read();
+      std::tie(part.animation, part.fps) = io::read_clip(path, json, "clip", part.mesh, kMaxPartFrames);
     });
   }
   if (json.has("fps")) part.fps = json["fps"].fps();

@@ -1,7 +1,9 @@
 // State graphs and their scripts.
 
 #include <map>
+#include <tuple>
 
+#include "io/clip.hpp"
 #include "states/plan.hpp"
 #include "states/script_json.hpp"
 
@@ -63,10 +65,7 @@ class GraphReader {
     if (json.has("clip")) {
       files_.read(json["clip"], [&](const Path& path) {
         if (graph_.mesh.positions.empty()) graph_.mesh = read_mesh(path);
-        AnimationReader reader({path},
-                               {.clip = json.has("take") ? json["take"].text() : "", .rest = &graph_.mesh});
-        state.fps = reader.fps().value_or(kDefaultFps);
-        state.clip = reader.read();
+        std::tie(state.clip, state.fps) = io::read_clip(path, json, "take", graph_.mesh);
       });
     }
     if (json.has("fps")) state.fps = json["fps"].fps();

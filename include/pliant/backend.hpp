@@ -18,10 +18,10 @@ enum class Backend {
 
 std::string_view to_string(Backend backend);
 
-/// How CUDA solves with a Cholesky factor.
+/// How CUDA solves with a Cholesky factor, and takes CG's products.
 enum class TriangularSolve {
-  kBatched,   ///< Pliant's kernel: a block owns 32 columns and walks the elimination levels.
-  kCusparse,  ///< cuSPARSE's SpSM, loaded on first use.
+  kBatched,   ///< Pliant's kernels.
+  kCusparse,  ///< cuSPARSE's SpSM and SpMM, loaded on first use.
 };
 
 /// Where a job runs, and with what resources. Threads and memory never change a result.

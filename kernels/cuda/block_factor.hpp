@@ -18,9 +18,13 @@ inline constexpr std::size_t kPanelRows = 8;
 inline constexpr std::size_t kBundleSources = 4;
 
 /// Some of the rows that a panel reads, and their weight in each row that it writes.
-struct alignas(16) Bundle {
-  std::array<Index, kBundleSources> sources;
-  std::array<std::array<float, kPanelRows>, kBundleSources> weights;
+struct Bundle {
+  /// Aligned, so that a copy is made of 16-byte loads.
+  template <class T, std::size_t Count>
+  struct alignas(16) Packed : std::array<T, Count> {};
+
+  Packed<Index, kBundleSources> sources;
+  std::array<Packed<float, kPanelRows>, kBundleSources> weights;
 };
 
 /// Rows of one block, which are overwritten with sums over the same sources.

@@ -41,7 +41,7 @@ PLIANT_LANE Sums sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Inde
                              const Unknowns& unknowns, unsigned frame) {
   Sums sums{};
   if (first >= end) return sums;
-  std::array<Index, kBundleSources> sources = bundles[first].sources;
+  auto sources = bundles[first].sources;
   for (Index b = first; b < end; b += step) {
     std::array<Float3, kBundleSources> values{};
     PLIANT_UNROLL
@@ -50,9 +50,10 @@ PLIANT_LANE Sums sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Inde
     if (b + step < end) sources = bundles[b + step].sources;
     PLIANT_UNROLL
     for (unsigned s = 0; s < kBundleSources; ++s) {
+      const auto weights = bundles[b].weights[s];
       PLIANT_UNROLL
       for (unsigned r = 0; r < kPanelRows; ++r) {
-        sums[r] = mul_add(bundles[b].weights[s][r], values[s], sums[r]);
+        sums[r] = mul_add(weights[r], values[s], sums[r]);
       }
     }
   }

@@ -26,7 +26,7 @@ void bind_maps(nb::module_& module) {
       .value("axes", Alignment::kAxes);
   nb::class_<Correspondence>(module, "Correspondence")
       .def_ro("notes", &Correspondence::notes)
-      .def_prop_ro("matched_count", &Correspondence::matched_count)
+
       .def_prop_ro("source_triangles",
                    [](const Correspondence& map) { return std::span(map.source_triangles); })
       .def_prop_ro("target_triangles",
