@@ -60,6 +60,10 @@ class Loops final : public Simd {
   void fit(const fast::Target& target, const float* u, float* fitted) const override {
     const std::span shapes(target.shapes);
     for (std::size_t t = 0; t < shapes.size(); ++t) {
+      if (looks_ahead(t, shapes.size())) {
+        prefetch<3>(u, shapes[t + kAhead].nodes);
+        prefetch<4>(fitted, t + kAhead);
+      }
       RotationsOut{fitted}.set(t, fit_rotation(shapes[t], surface_change<R>(shapes[t], In{u})));
     }
   }
@@ -69,6 +73,10 @@ class Loops final : public Simd {
     const RotationsIn fitted{rotations.fitted};
     const RotationsIn previous{rotations.previous};
     for (std::size_t t = 0; t < blends.size(); ++t) {
+      if (looks_ahead(t, blends.size())) {
+        prefetch<4>(rotations.previous, blends[t + kAhead].neighbours);
+        prefetch<4>(relaxed, t + kAhead);
+      }
       RotationsOut{relaxed}.set(t, normalized(blend_rotations(blends[t], fitted[t], previous)));
     }
   }
@@ -80,6 +88,11 @@ class Loops final : public Simd {
     const fast::Stiffness* stiffness = target.stiffness.data();
     const RotationView view = rotations;
     for (std::size_t t = 0; t < shapes.size(); ++t) {
+      if (looks_ahead(t, shapes.size())) {
+        prefetch<3>(u, shapes[t + kAhead].nodes);
+        prefetch<3>(residual, shapes[t + kAhead].nodes);
+        if (view.fitted != nullptr) prefetch<4>(view.previous, blends[t + kAhead].neighbours);
+      }
       const Gradient<R> rotation = current_rotation(shapes[t], blends[t], view, t);
       scatter(shapes[t], elastic_stress(stiffness[t], surface_change<R>(shapes[t], In{u}), rotation),
               Out{residual});
@@ -170,6 +183,29 @@ class Loops final : public Simd {
   }
 
  private:
+  /// Once a batch outgrows the cache, a loop asks for the rows of the element this far ahead.
+  static constexpr std::size_t kAhead = 12;
+
+  PLIANT_LANE static bool looks_ahead(std::size_t element, std::size_t count) {
+    constexpr std::size_t kCached = 200'000;
+    return count * R::kCount > kCached && element + kAhead < count;
+  }
+
+  /// A row is `kWidth` vectors.
+  template <std::size_t kWidth>
+  PLIANT_LANE static void prefetch(const float* rows, std::size_t row) {
+    constexpr std::size_t kLine = 16;
+    PLIANT_UNROLL
+    for (std::size_t at = 0; at < kWidth * R::kCount; at += kLine) {
+      __builtin_prefetch(rows + row * kWidth * R::kCount + at);
+    }
+  }
+  template <std::size_t kWidth>
+  PLIANT_LANE static void prefetch(const float* rows, const Triangle& three) {
+    PLIANT_UNROLL
+    for (const Index row : three) prefetch<kWidth>(rows, row);
+  }
+
   /// One thread owns the batch and walks the elements in order, so these sums repeat exactly.
   PLIANT_LANE static void scatter(const fast::Shape& shape, const Gradient<R>& stress, const Out& sums) {
     const Gradient<R> forces = node_forces(shape, stress);
