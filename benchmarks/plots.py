@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 #: For each line's name, its points.
 Lines = Mapping[str, Sequence[tuple[float, float]]]
@@ -41,6 +41,9 @@ def _logarithmic(axes: Axes, which: str) -> None:
         axes.set(**{f"{letter}scale": "log"})
         axis = axes.xaxis if letter == "x" else axes.yaxis
         axis.set_major_formatter(FuncFormatter(lambda value, _: figure_of(value)))
+        low, high = axis.get_data_interval()
+        if high < 20 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if letter == "y" else (1,)))
         axis.set_minor_formatter(NullFormatter())
         axis.grid(True)
 
@@ -69,7 +72,7 @@ def bars(rows: Sequence[tuple[str, str, float]], label: str, *, shares: bool = F
     if not shares:
         _logarithmic(axes, "x")
         values = [1, *(value for *_, value in rows)]
-        axes.set_xlim(min(values) / 2, 2 * max(values))
+        axes.set_xlim(min(values) / 3, 2 * max(values))
     return _svg(figure)
 
 

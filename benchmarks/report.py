@@ -16,6 +16,7 @@ svg { width: 100%; height: auto }
 table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums; display: block;
         overflow-x: auto }
 th, td { padding: 0.15rem 0.7rem; text-align: right; border-bottom: 1px solid #eee }
+td { white-space: nowrap; font-size: 13px }
 th:first-child, td:first-child { text-align: left }
 """
 
@@ -171,6 +172,7 @@ def machine(run: Row) -> Iterator[str]:
         (job, e[0]["unit"], lines_of(e, "size")) for job, e in jobs.items() if len({x["size"] for x in e}) > 1
     ]:
         yield tag("h3", "Scaling") + panels(charts, "ms a frame")
+        yield tag("p", "The reference is left out of sizes that would take it too long.")
     yield from batches(by_job(entry for entry in entries if entry["sweep"]))
     yield from shares(run, jobs)
     rows = [
