@@ -206,8 +206,8 @@ BlockFactor::BlockFactor(const CholeskyFactor& factor) : row_count(factor.upper.
     for (const Block* block : level) compiler.forward(*block);
     compiler.end_level();
   }
-  for (auto level = by_height.rbegin(); level != by_height.rend(); ++level) {
-    for (const Block* block : level->second) compiler.backward(*block);
+  for (; !by_height.empty(); by_height.erase(std::prev(by_height.end()))) {
+    for (const Block* block : by_height.rbegin()->second) compiler.backward(*block);
     compiler.end_level();
   }
 }

@@ -62,14 +62,17 @@ struct type_caster<pliant::Vec3> {
 template <class T>
 struct Numbers {
   using Number = T;
+  static constexpr std::size_t kCount = 1;
 };
 template <>
 struct Numbers<pliant::Vec3> {
   using Number = double;
+  static constexpr std::size_t kCount = 3;
 };
 template <class T, std::size_t Count>
 struct Numbers<std::array<T, Count>> {
   using Number = T;
+  static constexpr std::size_t kCount = Count;
 };
 
 template <class T>
@@ -77,7 +80,7 @@ struct type_caster<std::span<T>> {
   using Plain = typename Numbers<std::remove_const_t<T>>::Number;
   using Number = std::conditional_t<std::is_const_v<T>, const Plain, Plain>;
   using Array = ndarray<numpy, Number, c_contig, device::cpu>;
-  static constexpr std::size_t kWidth = sizeof(T) / sizeof(Number);
+  static constexpr std::size_t kWidth = Numbers<std::remove_const_t<T>>::kCount;
   NB_TYPE_CASTER(std::span<T>, make_caster<Array>::Name)
 
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* cleanup) noexcept {
@@ -115,13 +118,16 @@ struct type_caster<pliant::Animation> {
     return true;
   }
   static handle from_cpp(pliant::Animation frames, rv_policy /*policy*/, cleanup_list* cleanup) noexcept {
-    auto* const kept = new (std::nothrow) pliant::Animation(std::move(frames));
-    if (kept == nullptr) return PyErr_NoMemory();
-    const capsule owner(kept,
-                        [](void* animation) noexcept { delete static_cast<pliant::Animation*>(animation); });
-    const ndarray<numpy, double> array(kept->positions().data(),
-                                       {kept->frame_count(), kept->vertex_count(), 3}, owner);
-    return make_caster<ndarray<numpy, double>>::from_cpp(array, rv_policy::reference, cleanup);
+    try {
+      auto* const kept = new pliant::Animation(std::move(frames));
+      const capsule owner(
+          kept, [](void* animation) noexcept { delete static_cast<pliant::Animation*>(animation); });
+      const ndarray<numpy, double> array(kept->positions().data(),
+                                         {kept->frame_count(), kept->vertex_count(), 3}, owner);
+      return make_caster<ndarray<numpy, double>>::from_cpp(array, rv_policy::reference, cleanup);
+    } catch (...) {
+      return PyErr_NoMemory();
+    }
   }
 };
 

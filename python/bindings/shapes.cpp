@@ -14,6 +14,7 @@ std::vector<LatticeJob> jobs_of(const Lattice& lattice, std::size_t poses, std::
                                 std::span<const double> weights, const Affine& placement) {
   const std::size_t each = poses == 1 ? deformed.size() : lattice.rest().size();
   std::vector<LatticeJob> jobs;
+  jobs.reserve(poses);
   for (std::size_t f = 0; f < poses; ++f) {
     jobs.push_back({.lattice = lattice,
                     .deformed = deformed.subspan(deformed.size() == each ? 0 : f * each, each),
