@@ -19,10 +19,13 @@ class ForeignArray {
     values_.upload(values, stream_);
   }
 
-  nb::object capsule(std::uintptr_t consumer, nb::handle owner) {
+  /// As in DLPack, a consumer of −1 asks for no wait.
+  nb::object capsule(std::intptr_t consumer, nb::handle owner) {
     ready_.record(stream_.get());
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    cuda::check(cudaStreamWaitEvent(reinterpret_cast<cudaStream_t>(consumer), ready_.get(), 0), "a wait");
+    if (consumer != -1) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      cuda::check(cudaStreamWaitEvent(reinterpret_cast<cudaStream_t>(consumer), ready_.get(), 0), "a wait");
+    }
     return nb::cast(nb::ndarray<float>(values_.device.span().data(), shape_.size(), shape_.data(), owner,
                                        nullptr, nb::dtype<float>(), nb::device::cuda::value, device_));
   }
@@ -42,7 +45,7 @@ void bind_emulator(nb::module_& module) {
       .def(nb::init<std::span<const float>, std::vector<std::size_t>, int>())
       .def(
           "__dlpack__",
-          [](nb::pointer_and_handle<ForeignArray> self, std::uintptr_t stream) {
+          [](nb::pointer_and_handle<ForeignArray> self, std::intptr_t stream) {
             return self.p->capsule(stream, self.h);
           },
           "stream"_a)

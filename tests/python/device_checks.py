@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pliant
 import pytest
-from pliant import _core
+from pliant import _arrays, _core
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -124,6 +124,11 @@ def check(library):
         before = _core.copied_bytes()
         lattice.apply(points, out=out)
         assert _core.copied_bytes() - before < cloud.size, "neither array is copied"
+        # The checks above would notice a missing wait: without it, the values have not arrived.
+        _arrays._LEGACY_STREAM = -1
+        out = library.put(poses)
+        with pytest.raises(pliant.SolveError):
+            transfer.apply(library.put(poses), out=out)
     else:
         with pytest.raises(pliant.InputError, match="contiguous"):
             transfer.apply(library.put(np.repeat(poses, 2, 0))[::2])
