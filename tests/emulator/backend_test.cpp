@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "checks/bench.hpp"
 #include "cuda/conveyor.hpp"
 #include "devices.hpp"
 #include "emulator/emulator.hpp"
@@ -161,6 +162,18 @@ TEST_F(Cuda, ALakesFrameIsTwoLaunchesHoweverManySwim) {
   population.advance(0.1);
   population.read(positions);
   EXPECT_EQ(emulator::counters().launches, 2);
+}
+
+TEST_F(Cuda, EveryBenchJobChecksOutWithAndWithoutCopies) {
+  const checks::BenchSettings settings{
+      .frames = 2, .iterations = 2, .creatures = 2, .states = 10, .agents = 20, .posed_agents = 2};
+  std::size_t resident = 0;
+  for (const checks::BenchJob& job : checks::all_jobs()) {
+    const checks::Timing timing = job.prepare(source, settings)({kCuda, settings.frames});
+    EXPECT_LE(timing.error, job.tolerance) << job.name;
+    resident += timing.resident_seconds > 0 ? 1 : 0;
+  }
+  EXPECT_EQ(resident, 8);
 }
 
 TEST_F(Cuda, CeilingsAreAmountsOverTimes) {
