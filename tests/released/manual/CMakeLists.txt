@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(app CXX)
+find_package(pliant REQUIRED)
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE pliant::pliant)
