@@ -47,7 +47,8 @@ pliant_sources(PLIANT_CORE_SOURCES host/core/*.cpp host/mesh/*.cpp host/preview/
 list(REMOVE_ITEM PLIANT_CORE_SOURCES ${PLIANT_FILE_SOURCES})
 pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/*.cpp)
 list(FILTER PLIANT_CUDA_SOURCES EXCLUDE REGEX "/(absent|cusparse_loader)\\.cpp$")
-set(PLIANT_FILE_LIBRARIES pliant_settings nlohmann_json::nlohmann_json FastFloat::fast_float pugixml::pugixml stb::stb)
+set(PLIANT_FILE_LIBRARIES pliant_settings nlohmann_json::nlohmann_json FastFloat::fast_float pugixml::pugixml stb::stb
+                          utf8cpp yaml-cpp::yaml-cpp)
 
 add_library(pliant_files OBJECT ${PLIANT_FILE_SOURCES})
 target_link_libraries(pliant_files PRIVATE ${PLIANT_FILE_LIBRARIES})

@@ -11,6 +11,12 @@ find_package(nanoflann REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
+find_package(utf8cpp REQUIRED)
+find_package(yaml-cpp 0.7 REQUIRED)
+# Releases before 0.8 have no namespace.
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
 
 # Debian ships these without CMake configs.
 find_path(METIS_INCLUDE_DIR metis.h REQUIRED)

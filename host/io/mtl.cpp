@@ -38,7 +38,8 @@ double unit_value(std::string_view word) {
 }
 
 void read_library(const fs::path& path, Json& gltf, Appearance& converted) {
-  const std::string text = decode_text(read_file(path));
+  const std::string text = decode_text(read_file(path), path.string());
+  require_text(text, path.string());
   Lines lines(text, path.string());
   for (std::string_view line; lines.next(line);) {
     const std::string key = lower_case(take_word(line));

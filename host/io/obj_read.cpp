@@ -54,6 +54,7 @@ class ObjReader {
     if (key == "o" || key == "g" || key == "usemtl") {
       if (key == "o") part_.group.clear();
       (key == "o" ? part_.object : key == "g" ? part_.group : part_.material) = trimmed(rest);
+      if (foreign_name_.empty() && to_utf8(rest) != rest) foreign_name_ = trimmed(rest);
       renamed_ = true;
     } else if (key == "mtllib" && !trimmed(rest).empty()) {
       appearance_.material_libraries.emplace_back(trimmed(rest));
@@ -191,6 +192,11 @@ class ObjReader {
       mesh_.notes.push_back(fmt::format("{}: left out {}", lines_.name(),
                                         counted(curves_, "line or curve", "lines or curves")));
     }
+    if (!foreign_name_.empty()) {
+      mesh_.notes.push_back(
+          fmt::format("{}: the name {} is not UTF-8, so only an OBJ output keeps all its letters",
+                      lines_.name(), excerpt(foreign_name_)));
+    }
   }
 
   Lines lines_;
@@ -199,6 +205,8 @@ class ObjReader {
   std::vector<Index> labels_;
   Part part_;
   bool renamed_ = false;
+  /// The first object, group or material name that is not UTF-8.
+  std::string foreign_name_;
   std::size_t curves_ = 0;
   Reach vertices_{"vertex"};
   Reach uvs_{"UV"};

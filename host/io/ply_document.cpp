@@ -61,7 +61,7 @@ double decode(const char* at, Type type, std::endian order) {
 Document::Document(std::string bytes, std::string name) : bytes_(std::move(bytes)), name_(std::move(name)) {
   if (bytes_.empty()) fail("{}: the file is empty", name_);
   if (bytes_.substr(0, bytes_.find("end_header")).find("format binary_") == std::string::npos) {
-    bytes_ = decode_text(std::move(bytes_));
+    bytes_ = decode_text(std::move(bytes_), name_);
   }
   read_header();
   check_counts();
@@ -98,6 +98,7 @@ void Document::read_header() {
       return;
     }
   }
+  if (!seen_magic) require_text(std::string_view(bytes_).substr(0, 3), name_);
   fail("{}: {}", name_,
        seen_magic ? "the file is cut short: it has no 'end_header'"
                   : "this is not a PLY file: it does not start with 'ply'");

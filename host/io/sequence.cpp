@@ -115,6 +115,10 @@ fs::path path_from(const fs::path& folder, std::string name) {
   if (std::error_code error; name.find('\\') != std::string::npos && !fs::exists(folder / name, error)) {
     std::replace(name.begin(), name.end(), '\\', '/');
   }
+  // An output would otherwise be written under a name that its author never gave.
+  if (std::error_code error; name.find("\uFFFD") != std::string::npos && !fs::exists(folder / name, error)) {
+    fail("{}: the file that gives this name is not UTF-8; save it as UTF-8", (folder / name).string());
+  }
   return folder / name;
 }
 

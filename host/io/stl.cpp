@@ -25,8 +25,10 @@ Mesh read_binary(std::string_view bytes, const std::string& name) {
   }
   const std::size_t facets = load<std::uint32_t>(&bytes[80]);
   if (const std::size_t held = (bytes.size() - kHeaderSize) / kFacetSize; facets > held) {
-    fail("{}: the header claims {}, but the file holds {}; it is cut short, or is not STL", name,
-         counted(facets, "triangle"), held);
+    fail(
+        "{}: the header claims {}, but the file holds {}; it is cut short, or is neither binary STL nor "
+        "UTF-8 text",
+        name, counted(facets, "triangle"), held);
   }
   if (3 * facets > kMaxCorners) fail("{}: the faces are past the limit of {} corners", name, kMaxCorners);
   Mesh mesh;
@@ -92,10 +94,10 @@ Mesh read_stl(const Path& path) {
   // Binary files may start with "solid" too; but their triangle count has a zero byte, and gives their size.
   const bool sized = bytes.size() >= kHeaderSize &&
                      bytes.size() == kHeaderSize + kFacetSize * load<std::uint32_t>(&bytes[80]);
-  const std::string start = lower_case(decode_text(bytes.substr(0, 1024)));
-  const bool ascii =
-      !sized && start.find('\0') == std::string::npos && start.find("solid") != std::string::npos;
-  Mesh mesh = ascii ? read_ascii(decode_text(bytes), path.string()) : read_binary(bytes, path.string());
+  const std::string text = sized ? "" : decode_text(bytes, path.string());
+  const std::string start = lower_case(std::string_view(text).substr(0, 1024));
+  const bool ascii = start.find('\0') == std::string::npos && start.find("solid") != std::string::npos;
+  Mesh mesh = ascii ? read_ascii(text, path.string()) : read_binary(bytes, path.string());
   merge_corners(mesh);
   return mesh;
 }

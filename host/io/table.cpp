@@ -16,7 +16,7 @@ struct Line {
 
 /// Word processors and spreadsheets put their own spaces, minus signs and quotes in.
 std::string plain(std::string_view line) {
-  std::string text = to_utf8(line);
+  std::string text(line);
   if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; })) return text;
   for (const auto& [from, to] : {std::pair<std::string_view, std::string_view>{"\u00A0", " "},
                                  {"\u202F", " "},

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -29,6 +30,8 @@ class Table {
 
   /// `extra_separator` also splits cells, as the colon does in "12:34".
   Table(std::string_view text, std::string name, Columns columns, char extra_separator = ' ');
+  /// Rows that another parser has found, with no header.
+  Table(std::vector<Row> rows, std::string name) : name_(std::move(name)), rows_(std::move(rows)) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }

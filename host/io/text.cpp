@@ -1,6 +1,7 @@
 #include "io/text.hpp"
 
 #include <fast_float/fast_float.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -12,53 +13,17 @@
 namespace pliant::io {
 namespace {
 
-void append_utf8(std::string& text, char32_t c) {
-  if (c < 0x80) return text.push_back(static_cast<char>(c));
-  const unsigned trailing = c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
-  text.push_back(static_cast<char>((0xFF80U >> trailing) | (c >> (6 * trailing))));
-  for (unsigned i = trailing; i-- > 0;) text.push_back(static_cast<char>(0x80U | ((c >> (6 * i)) & 0x3FU)));
-}
-
-std::string from_utf16(std::string_view bytes, std::endian order) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t c = load<char16_t>(&bytes[i], order);
-    const char32_t next = i + 3 < bytes.size() ? load<char16_t>(&bytes[i + 2], order) : 0;
-    if (c >> 10U == 0x36 && next >> 10U == 0x37) {
-      c = 0x10000 + ((c & 0x3FFU) << 10U) + (next & 0x3FFU);
-      i += 2;
-    }
-    append_utf8(text, c >> 11U == 0x1B ? U'\uFFFD' : c);
+std::string from_utf16(std::string_view bytes, const std::string& name) {
+  if (bytes.size() % 2 != 0)
+    fail("{}: the file is UTF-16, and ends within a character; is it cut short?", name);
+  const std::endian order = bytes.starts_with('\xFF') ? std::endian::little : std::endian::big;
+  std::u16string units(bytes.size() / 2, u'\0');
+  for (std::size_t i = 0; i < units.size(); ++i) units[i] = load<char16_t>(&bytes[2 * i], order);
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    fail("{}: the file is marked as UTF-16, but is damaged: it holds half of a surrogate pair", name);
   }
-  return text;
-}
-
-std::optional<std::endian> utf16_order(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return std::endian::little;
-  if (bytes.starts_with("\xFE\xFF")) return std::endian::big;
-  // With no mark, the first characters are ASCII, so every other byte is zero.
-  if (bytes.size() < 4) return {};
-  if (bytes[0] != 0 && bytes[1] == 0 && bytes[2] != 0 && bytes[3] == 0) return std::endian::little;
-  if (bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 && bytes[3] != 0) return std::endian::big;
-  return {};
-}
-
-bool is_utf8(std::string_view text) {
-  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    const auto length = static_cast<unsigned>(std::countl_one(lead));
-    if (length == 0) continue;
-    if (length == 1 || length > 4 || text.size() - i < length - 1) return false;
-    char32_t c = lead & (0x7FU >> length);
-    for (unsigned k = 1; k < length; ++k) {
-      const auto byte = static_cast<unsigned char>(text[i++]);
-      if (byte >> 6U != 2) return false;
-      c = c << 6U | (byte & 0x3FU);
-    }
-    if (c < kSmallest[length] || c > 0x10FFFF || c >> 11U == 0x1B) return false;
-  }
-  return true;
 }
 
 std::string_view without_plus(std::string_view word) {
@@ -67,8 +32,8 @@ std::string_view without_plus(std::string_view word) {
 
 }  // namespace
 
-std::string decode_text(std::string bytes) {
-  if (const std::optional<std::endian> order = utf16_order(bytes)) bytes = from_utf16(bytes, *order);
+std::string decode_text(std::string bytes, const std::string& name) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(bytes, name);
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   for (std::size_t at = 0; (at = bytes.find('\r', at)) != std::string::npos; ++at) {
     if (bytes[at + 1] != '\n' && bytes[at + 1] != '\r') bytes[at] = '\n';
@@ -79,25 +44,20 @@ std::string decode_text(std::string bytes) {
 }
 
 std::string read_text(const std::filesystem::path& path) {
-  std::string text = decode_text(read_file(path));
+  std::string text = decode_text(read_file(path), path.string());
   if (trimmed(text).empty()) fail("{}: the file is empty", path.string());
-  if (text.find('\0') != std::string::npos) {
-    fail("{}: this is not a text file, or it is damaged: it holds zero bytes{}", path.string(),
-         text.starts_with("PK") ? "; save a spreadsheet as CSV" : "");
-  }
+  require_text(text, path.string());
   return text;
 }
 
-std::string to_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  constexpr std::u16string_view kFrom0x80 = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  std::string converted;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    append_utf8(converted, byte >= 0x80 && byte < 0xA0 ? kFrom0x80[byte - 0x80U] : byte);
-  }
-  return converted;
+void require_text(std::string_view text, const std::string& name) {
+  if (text.find('\0') == std::string_view::npos) return;
+  fail("{}: this is not a text file, or it is damaged: it holds zero bytes; {}", name,
+       text.starts_with("PK") ? "save a spreadsheet as CSV"
+                              : "if it is UTF-32, or UTF-16 with no byte-order mark, save it as UTF-8");
 }
+
+std::string to_utf8(std::string_view text) { return utf8::replace_invalid(text); }
 
 std::string one_line(std::string_view text) {
   std::string line(text);

@@ -15,12 +15,16 @@
 
 namespace pliant::io {
 
-/// Without a byte-order mark, converted from UTF-16 if it was that, and with no line ending in a lone CR.
-std::string decode_text(std::string bytes);
+/// The text that a file's bytes hold, with no byte-order mark and no line ending in a lone CR. Bytes that are
+/// marked as UTF-16 become UTF-8. Any others stay as they are, so that names reach outputs unchanged.
+/// `name` is what errors call the file.
+std::string decode_text(std::string bytes, const std::string& name);
 /// Decodes a file, and refuses one that is empty or binary.
 std::string read_text(const std::filesystem::path& path);
+/// Refuses decoded text that holds zero bytes, as binary files and other encodings do.
+void require_text(std::string_view text, const std::string& name);
 
-/// The text itself if it is UTF-8, else read as Windows-1252.
+/// Valid UTF-8, with U+FFFD in place of any bytes that are not.
 std::string to_utf8(std::string_view text);
 /// With control characters, which would end a line or a name, turned into spaces.
 std::string one_line(std::string_view text);

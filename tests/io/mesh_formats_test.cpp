@@ -17,12 +17,13 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return text;
 }
 
-std::string utf16(std::string_view ascii, std::endian order, bool mark) {
+std::string utf16(std::u16string_view text, std::endian order = std::endian::little) {
   std::string bytes;
-  if (mark) io::append(bytes, u'\uFEFF', order);
-  for (const char c : ascii) io::append(bytes, static_cast<char16_t>(c), order);
+  for (const char16_t unit : text) io::append(bytes, unit, order);
   return bytes;
 }
+
+std::u16string widened(std::string_view ascii) { return {ascii.begin(), ascii.end()}; }
 
 std::string reading(std::string_view name, std::string_view bytes) {
   const Scratch scratch;
@@ -125,13 +126,42 @@ TEST(TextMeshes, ReadTheSameHoweverTheyWereSaved) {
     for (const std::string& variant :
          {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), replaced(text, "\n", " \n\n"),
           replaced(text, " ", "\t"), "\xEF\xBB\xBF" + text, text.substr(0, text.size() - 1),
-          utf16(text, std::endian::little, true), utf16(text, std::endian::big, true),
-          utf16(text, std::endian::little, false)}) {
+          utf16(u'\uFEFF' + widened(text)), utf16(u'\uFEFF' + widened(text), std::endian::big)}) {
       const Mesh mesh = read_mesh(scratch.write("Größe é " + name, variant));
       EXPECT_EQ(mesh.positions, expected.positions) << name;
       EXPECT_EQ(mesh.corners, expected.corners) << name;
     }
   }
+}
+
+TEST(TextMeshes, Utf16NeedsItsMarkAndWholeCharacters) {
+  for (const std::string name : {"house.obj", "house.ply", "house.off", "roof.stl"}) {
+    const std::u16string text = widened(io::read_file(sample(name)));
+    for (const std::endian order : {std::endian::little, std::endian::big}) {
+      EXPECT_THAT(reading(name, utf16(text, order)), HasSubstr("UTF-8")) << name;
+    }
+    EXPECT_THAT(reading(name, utf16(u'\uFEFF' + text) + 'v'),
+                HasSubstr(name + ": the file is UTF-16, and ends"));
+    for (const char16_t half : {u'\xD83D', u'\xDC1F'}) {
+      EXPECT_THAT(reading(name, utf16(u'\uFEFF' + text + half)), HasSubstr("half of a surrogate pair"))
+          << name;
+    }
+  }
+}
+
+TEST(TextMeshes, NamesKeepTheirLetters) {
+  const Scratch scratch;
+  const std::string triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
+  const Mesh wide = read_mesh(scratch.write("a.obj", utf16(u"\uFEFFo é魚🐟\n" + widened(triangle))));
+  EXPECT_EQ(wide.parts.at(0).object, "é魚🐟");
+  EXPECT_EQ(joined(wide.notes), "");
+
+  // Windows-1252. A lead byte of UTF-8 at the end of a line must not swallow the next.
+  const Mesh narrow = read_mesh(scratch.write("b.obj", "o caf\xE9\n# \xA9 Ren\xE9\n" + triangle));
+  EXPECT_EQ(narrow.positions, wide.positions);
+  EXPECT_THAT(joined(narrow.notes), HasSubstr("the name 'caf\uFFFD' is not UTF-8"));
+  write_mesh(scratch / "c.obj", narrow);
+  EXPECT_THAT(io::read_file(scratch / "c.obj"), HasSubstr("o caf\xE9\n"));
 }
 
 TEST(Headers, ThatClaimTooMuchAreRefused) {
@@ -186,7 +216,8 @@ TEST(RoundTrip, NamesStayText) {
   EXPECT_EQ(read_mesh(scratch / "a.obj").positions, kHouse);
   EXPECT_EQ(read_mesh(scratch / "a.obj").corners, kHouseCorners);
   write_mesh(scratch / "a.glb", mesh);
-  EXPECT_THAT(read_mesh(scratch / "a.glb").parts, ElementsAre(Part{0, "a\nv 9 9 9", "say \"hi\"\\", "café"}));
+  EXPECT_THAT(read_mesh(scratch / "a.glb").parts,
+              ElementsAre(Part{0, "a\nv 9 9 9", "say \"hi\"\\", "caf\uFFFD"}));
 }
 
 TEST(Normals, AreRecomputedAndKeepHardEdges) {

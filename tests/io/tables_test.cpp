@@ -31,9 +31,47 @@ TEST_F(Tables, MarkersInEveryForm) {
         "Cat to lion\nsource;target\n0;1\n;\n2;3\n6;5;tail\n", "target,source\n1,0\n3,2\n5,6\n",
         "\"0\",\"1\"\n\"2\",\"3\"\n6.0,5.0\n", ",source,target\n0,0,1\n1,2,3\n2,6,5\n",
         "name,source,target\near,0,1\nnose,2,3\ntail,6,5\n", "0 1\n2,3\n6\t5\n",
-        "markers: [\"0:1\", \"2:3\", \"6:5\"]\n"}) {
+        "markers: [\"0:1\", \"2:3\", \"6:5\"]\n", "Markers: cat to lion\n0 1\n2 3\n6 5\n",
+        "markers:\n0:1\n2:3\n6:5\n", "Ren\xE9\n0 1 # caf\xE9\n2 3\n6 5 t\xEAte\n"}) {
     EXPECT_EQ(markers(text), expected) << text;
   }
+}
+
+TEST_F(Tables, MarkersInEveryFormOfYaml) {
+  for (const char* text :
+       {"---\r\nMarkers:\r\n- '0:1'\r\n- 2:3\r\n- 6 5\r\n...\r\n",
+        "markers:\n  - [0, 1]\n  - 2: 3\n  - - 6\n    - 5\n", "{\"markers\": [[0, 1], \"2:3\",\n 6:5]}",
+        "title: \"# caf\xE9\"\nnotes: |\n  markers:\n  - 4:4\nmarkers: [0:1, 2:3, 6:5]\n",
+        "pairs: &all [0:1, 2:3, 6:5]\njob: &job\n  again: *job\n  markers: *all\n"}) {
+    EXPECT_THAT(markers(text, "m.yaml"), ElementsAre(Marker{0, 1}, Marker{2, 3}, Marker{6, 5})) << text;
+  }
+}
+
+TEST_F(Tables, BadYamlNamesItsLine) {
+  const auto reading = [&](std::string_view text) {
+    return error_of([&] { std::ignore = markers(text, "m.yml"); });
+  };
+  EXPECT_THAT(reading("markers: [0:1, 2:3,\n  4:4, 2:7]\n"),
+              HasSubstr("m.yml:2: target vertex 7 is out of range"));
+  EXPECT_THAT(reading("markers:\n  - 0:1\n\n  - 2\n"), HasSubstr("m.yml:4: the target vertex is missing"));
+  EXPECT_THAT(reading("markers:\n  - ear:1\n"),
+              HasSubstr("m.yml:2: the source vertex 'ear' is not a number"));
+  EXPECT_THAT(reading("markers:\n  - 0:1\n    2:3\n"),
+              HasSubstr("m.yml:2: a marker is a source and a target"));
+  EXPECT_THAT(reading("markers:\n  - {a: 0, b: 1}\n"), HasSubstr("m.yml:2: a marker is written as"));
+  EXPECT_THAT(reading("markers:\n  - \"0:1\"\n - \"2:3\"\n"), HasSubstr("m.yml:3: the YAML is not valid"));
+  EXPECT_THAT(reading("a: 1\nmarkers: 3\n"), HasSubstr("m.yml:2: the markers must be a list"));
+  EXPECT_THAT(reading("markers: " + std::string(100'000, '[')), HasSubstr("the YAML is not valid"));
+  for (const char* text : {"markers:\n", "markers: []\n", "pairs:\n  - 0:1\n", ","}) {
+    EXPECT_THAT(reading(text), HasSubstr("m.yml: there are no markers")) << text;
+  }
+}
+
+TEST_F(Tables, JsonThatIsNotUtf8KeepsItsNumbersButCannotNameAFile) {
+  const std::string states = "\"states\": [{\"name\": \"caf\xE9\", \"speed\": 2}], \"transitions\": []}";
+  EXPECT_EQ(read_graph(scratch.write("a.json", "{\"version\": 1, " + states)).states.at(0).speed, 2);
+  const auto named = scratch.write("b.json", "{\"version\": 1, \"mesh\": \"caf\xE9.obj\", " + states);
+  EXPECT_THAT(error_of([&] { read_graph(named); }), HasSubstr("is not UTF-8; save it as UTF-8"));
 }
 
 TEST_F(Tables, BadMarkersNameTheirLine) {
