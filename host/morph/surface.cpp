@@ -20,7 +20,7 @@ double share_beyond(const Surface& surface, const Surface& other, double reach) 
   double far = 0;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     all += surface.corners(t).area();
-    if (index.nearest(surface.corners(t).centre()).distance > reach) far += surface.corners(t).area();
+    if (!index.nearest(surface.corners(t).centre(), reach)) far += surface.corners(t).area();
   }
   return far / all;
 }

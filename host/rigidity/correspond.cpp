@@ -11,6 +11,7 @@
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/alignment.hpp"
+#include "rigidity/fit.hpp"
 #include "rigidity/registration.hpp"
 
 namespace pliant {
@@ -60,8 +61,9 @@ std::vector<Index> nearest_triangles(const Surface& from, const Surface& to, dou
   std::vector<Index> nearest(from.triangles.size(), kNoIndex);
   for (Index t = 0; t < nearest.size(); ++t) {
     const Corners corners = from.corners(t);
-    const TriangleIndex::Hit hit = index.nearest(corners.centre(), corners.normal());
-    if (hit.distance <= max_distance && !beyond_border(to, index, on_border, hit, corners.centre())) {
+    const TriangleIndex::Hit hit =
+        rigidity::counterpart(index, corners.centre(), corners.normal(), max_distance);
+    if (hit && !beyond_border(to, index, on_border, hit, corners.centre())) {
       nearest[t] = hit.triangle;
     }
   }

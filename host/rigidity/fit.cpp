@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "core/cholesky.hpp"
+#include "core/point_index.hpp"
 #include "core/sparse_builder.hpp"
 #include "interrupt.hpp"
 #include "rigidity/gradient.hpp"
@@ -52,6 +54,15 @@ void add_tethers(SparseBuilder& rows, const Surface& surface, std::span<const Su
 }
 
 }  // namespace
+
+TriangleIndex::Hit counterpart(const TriangleIndex& surface, const Vec3& point, const Vec3& normal,
+                               double reach) {
+  // How far to the side of the nearest point to look: around a lip or an ear, but not through a head.
+  constexpr double kDetour = 0.03;
+  const TriangleIndex::Hit nearest = surface.nearest(point, reach);
+  if (!nearest || dot(surface.normal(nearest.triangle), normal) >= 0) return nearest;
+  return surface.nearest(point, std::min(reach, std::hypot(nearest.distance, kDetour)), normal);
+}
 
 SurfaceFit::SurfaceFit(const Surface& source, std::vector<Pull> markers)
     : source_(source), markers_(std::move(markers)) {
@@ -118,8 +129,8 @@ std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const 
     }
     std::vector<Spring> springs;
     for (Index node = 0; node < nodes.size(); ++node) {
-      const TriangleIndex::Hit hit = target.nearest(nodes[node], normals[node]);
-      if (hit.distance < kReach) springs.push_back({{node, hit.point}, weight * shares[node]});
+      const TriangleIndex::Hit hit = counterpart(target, nodes[node], normals[node], kReach);
+      if (hit) springs.push_back({{node, hit.point}, weight * shares[node]});
     }
     nodes = solve(std::move(springs));
   }

@@ -9,6 +9,12 @@
 
 namespace pliant::rigidity {
 
+/// Where a point of one surface belongs on another that is 1 across: the nearest place within `reach` that
+/// faces the same way as `normal`. A part that faces away hides what lies well beyond it, so that gums find
+/// no cheek.
+[[nodiscard]] TriangleIndex::Hit counterpart(const TriangleIndex& surface, const Vec3& point,
+                                             const Vec3& normal, double reach);
+
 /// Deforms a source surface onto a target, keeping neighbouring triangles' gradients alike
 /// (Sumner and Popović 2004, section 5). Both surfaces are in one frame, with the target 1 across.
 class SurfaceFit {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "core/point_index.hpp"
 #include "mesh/triangle_index.hpp"
 #include "rigidity/gradient.hpp"
 #include "rigidity/placed_triangles.hpp"
@@ -121,8 +122,8 @@ class Carriers {
     std::vector<Vec3> roots;
     std::vector<Index> skin;
     for (const Index node : nodes) {
-      const TriangleIndex::Hit hit = index().nearest(surface_.positions[node]);
-      if (hit.distance > reach) continue;
+      const TriangleIndex::Hit hit = index().nearest(surface_.positions[node], reach);
+      if (!hit) continue;
       roots.push_back(surface_.positions[node]);
       skin.push_back(on(solved_[hit.triangle], hit.point).anchor);
     }

@@ -8,7 +8,7 @@ target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzzed PRIVATE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzzed PUBLIC -O1 -gline-tables-only -fsanitize=fuzzer-no-link ${sanitizers})
 target_link_options(fuzzed PUBLIC -fsanitize=fuzzer ${sanitizers})
-target_link_libraries(fuzzed PUBLIC ${PLIANT_FILE_LIBRARIES} GEOS::geos_c pliant)
+target_link_libraries(fuzzed PUBLIC ${PLIANT_FILE_LIBRARIES} Eigen3::Eigen GEOS::geos_c pliant)
 
 add_custom_target(fuzzers)
 function(add_fuzzer name)

@@ -1,0 +1,114 @@
+#include "mesh/triangle_index.hpp"
+
+#include <array>
+#include <numeric>
+#include <unsupported/Eigen/BVH>
+#include <utility>
+
+namespace pliant {
+namespace {
+
+Eigen::Vector3d to_eigen(const Vec3& p) { return {p.x, p.y, p.z}; }
+
+Eigen::AlignedBox3d box_of(const Corners& corners) {
+  return Eigen::AlignedBox3d(to_eigen(corners.a)).extend(to_eigen(corners.b)).extend(to_eigen(corners.c));
+}
+
+/// Unlike `AlignedBox::squaredExteriorDistance`, it has no branches to mispredict.
+double squared_distance(const Eigen::AlignedBox3d& box, const Vec3& point) {
+  const Eigen::Vector3d p = to_eigen(point);
+  return (p.cwiseMax(box.min()).cwiseMin(box.max()) - p).squaredNorm();
+}
+
+}  // namespace
+
+struct TriangleIndex::Tree : Eigen::KdBVH<double, 3, pliant::Index> {
+  using KdBVH::KdBVH;
+};
+
+/// One query's descent, into the nearer box first. `Eigen::BVMinimize` gives the same, but allocates a queue
+/// for each query.
+class TriangleIndex::Search {
+ public:
+  Search(const TriangleIndex& index, const Vec3& point, double reach, const Vec3& facing)
+      : index_(index), point_(point), facing_(facing), reach_(reach), bound_(bound_for(reach)) {
+    visit(index.tree_->getRootIndex());
+  }
+
+  [[nodiscard]] const Hit& best() const { return best_; }
+
+ private:
+  void visit(Tree::Index node) {
+    Tree::VolumeIterator box = nullptr;
+    Tree::VolumeIterator boxes_end = nullptr;
+    Tree::ObjectIterator triangle = nullptr;
+    Tree::ObjectIterator triangles_end = nullptr;
+    index_.tree_->getChildren(node, box, boxes_end, triangle, triangles_end);
+    for (; triangle != triangles_end; ++triangle) consider(*triangle);
+
+    std::array<std::pair<double, Tree::Index>, 2> children{{{kAnyDistance, 0}, {kAnyDistance, 0}}};
+    for (std::size_t k = 0; box != boxes_end; ++box) {
+      children[k++] = {squared_distance(index_.tree_->getVolume(*box), point_), *box};
+    }
+    if (children[1].first < children[0].first) std::swap(children[0], children[1]);
+    for (const auto& [squared, child] : children) {
+      if (squared < bound_) visit(child);
+    }
+  }
+
+  void consider(Index triangle) {
+    const Corners& corners = index_.corners_[triangle];
+    if (dot(index_.normals_[triangle], facing_) < 0 || squared_distance(box_of(corners), point_) >= bound_)
+      return;
+    const Vec3 closest = corners.closest_point(point_);
+    const double distance = norm(closest - point_);
+    const bool tied = best_ && distance == best_.distance;
+    if (tied ? rank(triangle) < rank(best_.triangle) : distance < best_.distance && distance <= reach_) {
+      best_ = {triangle, closest, distance};
+      bound_ = bound_for(distance);
+    }
+  }
+
+  /// A little more than the square, so that neither rounding nor a tie prunes a triangle that might win.
+  static double bound_for(double distance) {
+    return distance * distance * (1 + 1e-9) + std::numeric_limits<double>::min();
+  }
+
+  [[nodiscard]] std::pair<double, Index> rank(Index triangle) const {
+    return {norm(index_.corners_[triangle].centre() - point_), triangle};
+  }
+
+  const TriangleIndex& index_;
+  Vec3 point_;
+  Vec3 facing_;
+  double reach_;
+  /// The squared distance beyond which no box is opened.
+  double bound_;
+  Hit best_;
+};
+
+TriangleIndex::TriangleIndex(std::span<const Vec3> positions, std::span<const Triangle> triangles) {
+  std::vector<Eigen::AlignedBox3d> boxes;
+  boxes.reserve(triangles.size());
+  corners_.reserve(triangles.size());
+  normals_.reserve(triangles.size());
+  for (const Triangle& triangle : triangles) {
+    const Corners& corners = corners_.emplace_back(corners_of(positions, triangle));
+    normals_.push_back(corners.normal());
+    boxes.push_back(box_of(corners));
+  }
+  std::vector<Index> numbers(triangles.size());
+  std::iota(numbers.begin(), numbers.end(), Index{0});
+  tree_ = std::make_unique<Tree>(numbers.begin(), numbers.end(), boxes.begin(), boxes.end());
+}
+
+TriangleIndex::TriangleIndex(TriangleIndex&&) noexcept = default;
+TriangleIndex& TriangleIndex::operator=(TriangleIndex&&) noexcept = default;
+TriangleIndex::~TriangleIndex() = default;
+
+TriangleIndex::Hit TriangleIndex::nearest(const Vec3& point, double reach, const Vec3& facing) const {
+  if (corners_.empty()) return {};
+  return Search(*this, point, reach, facing).best();
+}
+
+}  // namespace pliant
