@@ -14,8 +14,9 @@ namespace pliant::io {
 namespace {
 
 std::string from_utf16(std::string_view bytes, const std::string& name) {
-  if (bytes.size() % 2 != 0)
+  if (bytes.size() % 2 != 0) {
     fail("{}: the file is UTF-16, and ends within a character; is it cut short?", name);
+  }
   const std::endian order = bytes.starts_with('\xFF') ? std::endian::little : std::endian::big;
   std::u16string units(bytes.size() / 2, u'\0');
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = load<char16_t>(&bytes[2 * i], order);

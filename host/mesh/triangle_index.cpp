@@ -58,8 +58,9 @@ class TriangleIndex::Search {
 
   void consider(Index triangle) {
     const Corners& corners = index_.corners_[triangle];
-    if (dot(index_.normals_[triangle], facing_) < 0 || squared_distance(box_of(corners), point_) >= bound_)
+    if (dot(index_.normals_[triangle], facing_) < 0 || squared_distance(box_of(corners), point_) >= bound_) {
       return;
+    }
     const Vec3 closest = corners.closest_point(point_);
     const double distance = norm(closest - point_);
     const bool tied = best_ && distance == best_.distance;

@@ -35,8 +35,9 @@ Table::Row row_of(const YAML::Node& item, const std::string& name) {
     if (!value.IsScalar()) fail(R"({}:{}: a marker is written as - "SOURCE:TARGET")", name, row.line);
     std::string text = value.Scalar();
     std::replace_if(text.begin(), text.end(), [](char c) { return c == ':' || c == ','; }, ' ');
-    for (std::string_view rest = text; !io::trimmed(rest).empty();)
+    for (std::string_view rest = text; !io::trimmed(rest).empty();) {
       row.cells.emplace_back(io::take_word(rest));
+    }
   };
   if (item.IsSequence()) {
     for (const auto& value : item) add(value);
@@ -67,15 +68,20 @@ void add_yaml_rows(const YAML::Node& node, const std::string& name, std::vector<
   }
 }
 
-Table read_yaml(const std::string& text, const std::string& name) {
+Table read_yaml(std::string text, const std::string& name) {
+  // Text that was pasted from Markdown may still have its fences, which become comments.
+  for (std::size_t at = 0; (at = text.find("```", at)) != std::string::npos; ++at) {
+    if (at == 0 || text[at - 1] == '\n') text[at] = '#';
+  }
   std::vector<Table::Row> rows;
   try {
     add_yaml_rows(YAML::Load(text), name, rows);
   } catch (const YAML::Exception& error) {
     fail("{}:{}: the YAML is not valid: {}", name, line_of(error.mark), io::one_line(io::to_utf8(error.msg)));
   }
-  if (rows.empty())
+  if (rows.empty()) {
     fail(R"({}: there are no markers; YAML lists them under markers:, as - "SOURCE:TARGET")", name);
+  }
   return {std::move(rows), name};
 }
 

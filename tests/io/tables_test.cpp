@@ -39,7 +39,7 @@ TEST_F(Tables, MarkersInEveryForm) {
 
 TEST_F(Tables, MarkersInEveryFormOfYaml) {
   for (const char* text :
-       {"---\r\nMarkers:\r\n- '0:1'\r\n- 2:3\r\n- 6 5\r\n...\r\n",
+       {"---\r\nMarkers:\r\n- '0:1'\r\n- 2:3\r\n- 6 5\r\n...\r\n", "```yaml\nmarkers: [0:1, 2:3, 6:5]\n```\n",
         "markers:\n  - [0, 1]\n  - 2: 3\n  - - 6\n    - 5\n", "{\"markers\": [[0, 1], \"2:3\",\n 6:5]}",
         "title: \"# caf\xE9\"\nnotes: |\n  markers:\n  - 4:4\nmarkers: [0:1, 2:3, 6:5]\n",
         "pairs: &all [0:1, 2:3, 6:5]\njob: &job\n  again: *job\n  markers: *all\n"}) {
