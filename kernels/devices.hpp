@@ -38,6 +38,14 @@ namespace cuda {
 /// Never empty: where there is no device, one entry says why.
 std::vector<DeviceInfo> devices();
 std::size_t free_memory(int device);
+/// Why the device cannot take a job that needs `bytes` now, as a clause such as "GPU 0 is held by another
+/// process"; empty if it can. Makes the device's context, and leaves no error behind.
+std::string obstacle(int device, std::size_t bytes);
+/// The failure that ended this process's use of CUDA (see `DeviceLost`); empty if there has been none.
+/// Does not start the driver.
+std::string loss();
+/// Whether this is page-locked host memory, which the GPU copies at the bus's speed. Makes no context.
+bool is_pinned(const void* address);
 /// The NVIDIA driver's version; empty if there is none.
 std::string driver();
 Ceilings measure_ceilings(int device, std::size_t bytes, const Stopwatch& time);

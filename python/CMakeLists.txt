@@ -11,7 +11,7 @@ target_include_directories(pliant_bindings PUBLIC bindings)
 
 # Puts a module into a package folder of the build tree, beside links to the Python sources.
 function(add_package target folder source library)
-  nanobind_add_module(${target} NB_SUPPRESS_WARNINGS NB_DOMAIN pliant ${source})
+  nanobind_add_module(${target} NB_SUPPRESS_WARNINGS NB_DOMAIN pliant ${ARGN} ${source})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/pliant)
   target_link_libraries(${target} PRIVATE pliant_bindings pliant_cli ${library})
   # Other packages have their own CUDA runtime, which ours must not meet.
@@ -28,8 +28,9 @@ add_package(pliant_module ${PROJECT_BINARY_DIR}/package bindings/module.cpp plia
 target_link_libraries(pliant_bindings PRIVATE pliant_settings nanobind-static)
 target_compile_definitions(pliant_bindings PRIVATE NB_DOMAIN=pliant)
 if(TARGET pliant_emulated)
+  # The emulator finds kernels by their symbols.
   add_package(pliant_emulated_module ${PROJECT_BINARY_DIR}/emulated-package
-              ${PROJECT_SOURCE_DIR}/tests/emulator/python_module.cpp pliant_emulated)
+              ${PROJECT_SOURCE_DIR}/tests/emulator/python_module.cpp pliant_emulated NOSTRIP)
 endif()
 
 if(SKBUILD)

@@ -17,6 +17,9 @@ constexpr const char* kReason = "this build was made without the CUDA Toolkit";
 
 std::vector<DeviceInfo> devices() { return {{Backend::kCuda, 0, false, kReason}}; }
 std::size_t free_memory(int /*device*/) { return 0; }
+std::string obstacle(int /*device*/, std::size_t /*bytes*/) { return kReason; }
+std::string loss() { return ""; }
+bool is_pinned(const void* /*address*/) { return false; }
 bool has_cusparse() { return false; }
 std::string driver() { return ""; }
 Ceilings measure_ceilings(int /*device*/, std::size_t /*bytes*/, const Stopwatch& /*time*/) {

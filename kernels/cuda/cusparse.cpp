@@ -24,6 +24,8 @@ Function* find(const char* name) {
 void check_status(cusparseStatus_t status, const char* what) {
   if (status == CUSPARSE_STATUS_ALLOC_FAILED) check(cudaErrorMemoryAllocation, what);
   if (status != CUSPARSE_STATUS_SUCCESS) {
+    // cuSPARSE has no status for a lost device.
+    check(cudaDeviceSynchronize(), what);
     throw DeviceError(fmt::format("{} failed with status {}", what, static_cast<int>(status)));
   }
 }
@@ -39,10 +41,11 @@ void check_status(cusparseStatus_t status, const char* what) {
 constexpr cusparseOperation_t kAsIs = CUSPARSE_OPERATION_NON_TRANSPOSE;
 constexpr float kOne = 1;
 
-template <class Descriptor, class Argument = const Descriptor*>
-using Owned = std::unique_ptr<Descriptor, cusparseStatus_t (*)(Argument)>;
+/// These live on the host alone, so need no context to be destroyed.
+template <class Descriptor>
+using Described = std::unique_ptr<Descriptor, cusparseStatus_t (*)(const Descriptor*)>;
 
-Owned<cusparseDnMatDescr> describe(DeviceSpan<float> dense, std::size_t rows, std::size_t width) {
+Described<cusparseDnMatDescr> describe(DeviceSpan<float> dense, std::size_t rows, std::size_t width) {
   cusparseDnMatDescr_t descriptor = nullptr;
   const auto columns = static_cast<std::int64_t>(width);
   PLIANT_CALL(cusparseCreateDnMat, &descriptor, static_cast<std::int64_t>(rows), columns, columns,
@@ -50,7 +53,7 @@ Owned<cusparseDnMatDescr> describe(DeviceSpan<float> dense, std::size_t rows, st
   return {descriptor, PLIANT_CUSPARSE(cusparseDestroyDnMat)};
 }
 
-Owned<cusparseSpMatDescr> describe(const CsrMatrix& a) {
+Described<cusparseSpMatDescr> describe(const CsrMatrix& a) {
   // A triangle's attributes can only be set on a descriptor that is not const; the arrays are never written.
   const auto writable = []<class T>(const DeviceArray<T>& array) {
     return const_cast<T*>(array.view().data());
@@ -72,9 +75,9 @@ struct Operands {
         y(describe(out, matrix.offsets.size() - 1, width)) {}
 
   cusparseHandle_t handle;
-  Owned<cusparseSpMatDescr> a;
-  Owned<cusparseDnMatDescr> x;
-  Owned<cusparseDnMatDescr> y;
+  Described<cusparseSpMatDescr> a;
+  Described<cusparseDnMatDescr> x;
+  Described<cusparseDnMatDescr> y;
   DeviceArray<char> buffer;
 };
 
@@ -104,8 +107,7 @@ class Product final : public Cusparse::Operation {
 
 class Solve final : public Cusparse::Operation {
  public:
-  Solve(Operands operands, bool lower)
-      : on_(std::move(operands)), analysis_(nullptr, PLIANT_CUSPARSE(cusparseSpSM_destroyDescr)) {
+  Solve(Operands operands, bool lower) : on_(std::move(operands)) {
     cusparseFillMode_t fill = lower ? CUSPARSE_FILL_MODE_LOWER : CUSPARSE_FILL_MODE_UPPER;
     cusparseDiagType_t diagonal = CUSPARSE_DIAG_TYPE_NON_UNIT;
     PLIANT_CALL(cusparseSpMatSetAttribute, on_.a.get(), CUSPARSE_SPMAT_FILL_MODE, &fill, sizeof(fill));
@@ -113,7 +115,7 @@ class Solve final : public Cusparse::Operation {
                 sizeof(diagonal));
     cusparseSpSMDescr_t analysis = nullptr;
     PLIANT_CALL(cusparseSpSM_createDescr, &analysis);
-    analysis_.reset(analysis);
+    analysis_ = take_over(analysis, PLIANT_CUSPARSE(cusparseSpSM_destroyDescr));
     std::size_t bytes = 0;
     PLIANT_CALL(cusparseSpSM_bufferSize, PLIANT_SPSM_ARGUMENTS, &bytes);
     on_.buffer = DeviceArray<char>(bytes);
@@ -124,7 +126,7 @@ class Solve final : public Cusparse::Operation {
 
  private:
   Operands on_;
-  Owned<cusparseSpSMDescr, cusparseSpSMDescr_t> analysis_;
+  Owned<cusparseSpSMDescr, cusparseStatus_t> analysis_;
 };
 
 std::vector<float> to_floats(const std::vector<double>& values) {
@@ -147,8 +149,10 @@ CsrMatrix::CsrMatrix(const SparseMatrix& matrix)
 Cusparse::Cusparse(const Stream& stream, std::size_t width) : width_(width) {
   cusparseHandle_t created = nullptr;
   PLIANT_CALL(cusparseCreate, &created);
-  handle_ = {created,
-             [](void* handle) { PLIANT_CUSPARSE(cusparseDestroy)(static_cast<cusparseHandle_t>(handle)); }};
+  handle_ = take_over<void, cudaError_t>(created, [](void* handle) {
+    PLIANT_CUSPARSE(cusparseDestroy)(static_cast<cusparseHandle_t>(handle));
+    return cudaSuccess;
+  });
   PLIANT_CALL(cusparseSetStream, created, stream.get());
 }
 

@@ -44,7 +44,7 @@ class Cusparse {
                                    DeviceSpan<float> y);
 
  private:
-  std::unique_ptr<void, void (*)(void*)> handle_{nullptr, nullptr};
+  Owned<void> handle_;
   std::size_t width_;
 };
 

@@ -272,7 +272,7 @@ class Worker final : public RigidityWorker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   /// After an error, queued work may still refer to the scratch that is about to be freed.
-  ~Worker() override { cudaStreamSynchronize(batch_.stream.get()); }
+  ~Worker() override { batch_.stream.drain(); }
 
   void load(const PoseBuffer& poses) override {
     const std::size_t vertices = layout_.source.rest.size();

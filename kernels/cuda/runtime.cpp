@@ -1,10 +1,13 @@
 #include "cuda/runtime.hpp"
 
+#include <cuda.h>
 #include <fmt/core.h>
+
 #include <fstream>
+#include <mutex>
 
 #include "devices.hpp"
-#include "pliant/error.hpp"
+#include "pliant/device_lost.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -12,9 +15,116 @@ namespace {
 /// The oldest architecture that CUDA 13 compiles for, as major · 10 + minor.
 constexpr int kOldestArchitecture = 75;
 
+/// The few calls that the runtime has no harmless form of. All are null where there is no driver.
+struct Driver {
+  decltype(&cuCtxGetCurrent) get_context = nullptr;
+  decltype(&cuCtxSetCurrent) set_context = nullptr;
+  decltype(&cuPointerGetAttributes) get_attributes = nullptr;
+};
+
+template <class Function>
+void look_up(const char* name, Function*& function) {
+  void* address = nullptr;
+  if (cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault) == cudaSuccess) {
+    function = reinterpret_cast<Function*>(address);
+  } else {
+    cudaGetLastError();
+  }
+}
+
+const Driver& driver_calls() {
+  static const Driver calls = [] {
+    Driver found;
+    look_up("cuCtxGetCurrent", found.get_context);
+    look_up("cuCtxSetCurrent", found.set_context);
+    look_up("cuPointerGetAttributes", found.get_attributes);
+    return found;
+  }();
+  return calls;
+}
+
+void set_context(CUcontext context) {
+  if (driver_calls().set_context != nullptr) driver_calls().set_context(context);
+}
+
+/// 0 for memory that CUDA does not know. Unlike `cudaPointerGetAttributes`, this makes no context.
+int attribute_of(const void* address, CUpointer_attribute attribute) {
+  int value = 0;
+  void* destination = &value;
+  if (driver_calls().get_attributes != nullptr) {
+    driver_calls().get_attributes(1, &attribute, &destination, reinterpret_cast<CUdeviceptr>(address));
+  }
+  return value;
+}
+
+/// The errors after which, in CUDA's words, "the process must be terminated and relaunched"; and a
+/// memory error that the hardware could not correct, which ends the context too.
+bool is_sticky(cudaError_t status) {
+  switch (status) {
+    case cudaErrorAssert:
+    case cudaErrorContained:
+    case cudaErrorECCUncorrectable:
+    case cudaErrorExternalDevice:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalAddress:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorMpsClientTerminated:
+    case cudaErrorTensorMemoryLeak:
+      return true;
+    default:
+      return false;
+  }
+}
+
+/// The process's first sticky error.
+struct Loss {
+  std::mutex mutex;
+  std::string cause;
+};
+
+Loss& the_loss() {
+  static Loss instance;
+  return instance;
+}
+
+/// Takes a failure off this thread, so that no later call reports it, and remembers one that is sticky.
+void absorb(cudaError_t status) {
+  cudaGetLastError();
+  if (!is_sticky(status)) return;
+  const std::scoped_lock lock(the_loss().mutex);
+  if (the_loss().cause.empty()) the_loss().cause = cudaGetErrorString(status);
+}
+
+std::string describe_loss() {
+  return fmt::format("the GPU was lost earlier in this process ({}), and only a new process can use it",
+                     loss());
+}
+
+std::string describe_obstacle(int device, cudaError_t status) {
+  if (is_sticky(status)) return describe_loss();
+  switch (status) {
+    case cudaErrorDevicesUnavailable:
+    case cudaErrorDeviceAlreadyInUse:
+      return fmt::format("GPU {} is held exclusively by another process, or closed to computing", device);
+    case cudaErrorMemoryAllocation:
+      return fmt::format("GPU {} is busy: it has too little free memory to start on", device);
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+      return fmt::format("this build has no kernel image for GPU {}", device);
+    default:
+      return fmt::format("GPU {} is failing: {}", device, cudaGetErrorString(status));
+  }
+}
+
 DeviceInfo describe(int ordinal) {
   cudaDeviceProp properties{};
   if (const cudaError_t status = cudaGetDeviceProperties(&properties, ordinal); status != cudaSuccess) {
+    absorb(status);
     return {Backend::kCuda, ordinal, false, cudaGetErrorString(status)};
   }
   const int architecture = properties.major * 10 + properties.minor;
@@ -31,8 +141,11 @@ DeviceInfo describe(int ordinal) {
 
 void check(cudaError_t status, const char* what) {
   if (status == cudaSuccess) return;
-  // Clears the error, unless it is one that has ended the context.
-  cudaGetLastError();
+  absorb(status);
+  if (const std::string cause = loss(); !cause.empty()) {
+    throw DeviceLost(
+        fmt::format("{} failed on the GPU: {}; only a new process can use the GPU again", what, cause));
+  }
   if (status == cudaErrorMemoryAllocation) {
     throw OutOfDeviceMemory(
         fmt::format("{} ran out of memory on the GPU; lower --memory, or use --backend cpu", what));
@@ -40,11 +153,21 @@ void check(cudaError_t status, const char* what) {
   throw DeviceError(fmt::format("{} failed on the GPU: {}", what, cudaGetErrorString(status)));
 }
 
+std::string loss() {
+  const std::scoped_lock lock(the_loss().mutex);
+  return the_loss().cause;
+}
+
+void forget_loss() {
+  const std::scoped_lock lock(the_loss().mutex);
+  the_loss().cause.clear();
+}
+
 std::vector<DeviceInfo> devices() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
-    cudaGetLastError();
+    absorb(status);
     return {{Backend::kCuda, 0, false,
              status == cudaErrorInsufficientDriver ? "there is no NVIDIA driver, or it is older than CUDA 13"
              : status == cudaSuccess || status == cudaErrorNoDevice ? "there is no NVIDIA GPU"
@@ -53,7 +176,40 @@ std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all;
   all.reserve(static_cast<std::size_t>(count));
   for (int ordinal = 0; ordinal < count; ++ordinal) all.push_back(describe(ordinal));
+  if (!loss().empty()) {
+    for (DeviceInfo& gpu : all) {
+      gpu.available = false;
+      gpu.description = describe_loss();
+    }
+  }
   return all;
+}
+
+std::string obstacle(int device, std::size_t bytes) {
+  const std::vector<DeviceInfo> gpus = devices();
+  const auto ordinal = static_cast<std::size_t>(device);
+  if (ordinal >= gpus.size() && gpus.front().available) return fmt::format("there is no GPU {}", device);
+  if (const DeviceInfo& gpu = gpus[ordinal < gpus.size() ? ordinal : 0]; !gpu.available)
+    return gpu.description;
+
+  const ContextScope callers(current_context());
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cudaError_t status = cudaSetDevice(device);
+  if (status == cudaSuccess) status = load_a_kernel();
+  if (status == cudaSuccess) status = cudaMemGetInfo(&free, &total);
+  if (status != cudaSuccess) {
+    absorb(status);
+    return describe_obstacle(device, status);
+  }
+  if (free >= bytes) return "";
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
+  return fmt::format("GPU {} is {}: it has {} MiB of free memory, and the job needs {}", device,
+                     bytes > total ? "too small" : "busy", free / kMebibyte, (bytes - 1) / kMebibyte + 1);
+}
+
+bool is_pinned(const void* address) {
+  return attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST;
 }
 
 std::string driver() {
@@ -74,12 +230,16 @@ std::size_t free_memory(int device) {
   return free;
 }
 
-DeviceScope::DeviceScope(int device) {
-  check(cudaGetDevice(&previous_), "cudaGetDevice");
-  check(cudaSetDevice(device), "cudaSetDevice");
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  if (driver_calls().get_context != nullptr) driver_calls().get_context(&context);
+  return context;
 }
 
-DeviceScope::~DeviceScope() { cudaSetDevice(previous_); }
+ContextScope::ContextScope(CUcontext context) { set_context(context); }
+ContextScope::~ContextScope() { set_context(previous_); }
+
+DeviceScope::DeviceScope(int device) { check(cudaSetDevice(device), "cudaSetDevice"); }
 
 void check_on_device(const void* pointer) {
   cudaPointerAttributes attributes{};
@@ -96,13 +256,13 @@ void check_on_device(const void* pointer) {
 Allocation allocate_device(std::size_t bytes) {
   void* memory = nullptr;
   if (bytes > 0) check(cudaMalloc(&memory, bytes), "cudaMalloc");
-  return {memory, cudaFree};
+  return take_over(memory, cudaFree);
 }
 
 Allocation allocate_pinned(std::size_t bytes) {
   void* memory = nullptr;
   if (bytes > 0) check(cudaMallocHost(&memory, bytes), "cudaMallocHost");
-  return {memory, cudaFreeHost};
+  return take_over(memory, cudaFreeHost);
 }
 
 void upload_bytes(void* device, const void* host, std::size_t bytes) {
@@ -127,31 +287,47 @@ void download_bytes(void* host, const void* device, std::size_t bytes) {
 }
 
 void copy_from_device(const float* source, std::span<float> values) {
+  if (values.empty()) return;
+  const DeviceScope scope(attribute_of(source, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
   download_bytes(values.data(), source, values.size_bytes());
 }
 
-Event::Event() { check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreate"); }
-Event::~Event() { cudaEventDestroy(event_); }
-void Event::record(cudaStream_t stream) { check(cudaEventRecord(event_, stream), "cudaEventRecord"); }
-void Event::wait() const { check(cudaEventSynchronize(event_), "a kernel or copy"); }
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  event_ = take_over(event, cudaEventDestroy);
+}
 
-Stream::Stream() { check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreate"); }
-Stream::~Stream() { cudaStreamDestroy(stream_); }
-void Stream::wait() const { check(cudaStreamSynchronize(stream_), "a kernel or copy"); }
+// NOLINTNEXTLINE(readability-make-member-function-const): it moves the event.
+void Event::record(cudaStream_t stream) { check(cudaEventRecord(get(), stream), "cudaEventRecord"); }
+void Event::wait() const { check(cudaEventSynchronize(get()), "a kernel or copy"); }
+
+Stream::Stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
+  stream_ = take_over(stream, cudaStreamDestroy);
+}
+
+void Stream::wait() const { check(cudaStreamSynchronize(get()), "a kernel or copy"); }
+
+void Stream::drain() const {
+  const ContextScope scope(stream_.get_deleter().context());
+  if (const cudaError_t status = cudaStreamSynchronize(get()); status != cudaSuccess) absorb(status);
+}
 
 void Stream::follow(cudaStream_t other) {
   marker_.record(other);
-  check(cudaStreamWaitEvent(stream_, marker_.get(), 0), "cudaStreamWaitEvent");
+  check(cudaStreamWaitEvent(get(), marker_.get(), 0), "cudaStreamWaitEvent");
 }
 
 void Stream::copy_bytes(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
-  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, stream_), "cudaMemcpyAsync");
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, get()), "cudaMemcpyAsync");
 }
 
 Graph::Graph() {
   cudaGraph_t graph = nullptr;
   check(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
-  graph_.reset(graph);
+  graph_ = take_over(graph, cudaGraphDestroy);
 }
 
 void Graph::append(const cudaKernelNodeParams& kernel) {
@@ -165,7 +341,7 @@ void Graph::replay(const Stream& stream) {
   if (!executable_) {
     cudaGraphExec_t executable = nullptr;
     check(cudaGraphInstantiate(&executable, graph_.get(), 0), "cudaGraphInstantiate");
-    executable_.reset(executable);
+    executable_ = take_over(executable, cudaGraphExecDestroy);
   }
   check(cudaGraphLaunch(executable_.get(), stream.get()), "cudaGraphLaunch");
 }

@@ -10,24 +10,74 @@
 #include <type_traits>
 #include <vector>
 
+struct CUctx_st;  // NOLINT(readability-identifier-naming)
+
 // Owners of CUDA's memory, streams and events. Every call is checked.
 
 namespace pliant::kernels::cuda {
 
-/// Throws `OutOfDeviceMemory` or `DeviceError`.
+/// Throws `OutOfDeviceMemory`, `DeviceLost` or `DeviceError`.
 void check(cudaError_t status, const char* what);
+/// For the emulator, whose reset stands for a new process.
+void forget_loss();
+/// Fails if the build has no code that the current device can run.
+cudaError_t load_a_kernel();
 
-/// Makes a device current on this thread for a scope, and gives the caller's back.
+/// This thread's; null if it has none yet.
+CUctx_st* current_context();
+
+/// Makes a context current on this thread for a scope, and gives the caller's back, even if that is none.
+///
+/// The runtime cannot do this. It reports device 0 for a thread with no context, and `cudaSetDevice(0)` would
+/// then make one there: hundreds of megabytes on a GPU that may be someone else's.
+class ContextScope {
+ public:
+  explicit ContextScope(CUctx_st* context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  CUctx_st* previous_ = current_context();
+};
+
+/// Makes a device current on this thread for a scope. No other device is touched.
 class DeviceScope {
  public:
   explicit DeviceScope(int device);
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
 
  private:
-  int previous_ = 0;
+  ContextScope callers_{current_context()};
 };
+
+/// Destroys a handle under the context that was current when it was made. On a thread with no context, even
+/// `cudaFree` would make one on device 0.
+template <class Handle, class Status = cudaError_t>
+class Release {
+ public:
+  Release() = default;
+  explicit Release(Status (*destroy)(Handle*)) : destroy_(destroy), context_(current_context()) {}
+
+  [[nodiscard]] CUctx_st* context() const { return context_; }
+
+  void operator()(Handle* handle) const {
+    const ContextScope scope(context_);
+    // A destructor cannot report a failure, and the next launch must not take it for its own.
+    if (destroy_(handle) != Status{}) cudaGetLastError();
+  }
+
+ private:
+  Status (*destroy_)(Handle*) = nullptr;
+  CUctx_st* context_ = nullptr;
+};
+
+template <class Handle, class Status = cudaError_t>
+using Owned = std::unique_ptr<Handle, Release<Handle, Status>>;
+
+template <class Handle, class Status>
+Owned<Handle, Status> take_over(Handle* handle, Status (*destroy)(Handle*)) {
+  return {handle, Release<Handle, Status>(destroy)};
+}
 
 template <class T>
 class DeviceArray;
@@ -68,7 +118,7 @@ DeviceSpan<T> DeviceSpan<T>::adopt(T* data, std::size_t size) {
   return {data, size};
 }
 
-using Allocation = std::unique_ptr<void, cudaError_t (*)(void*)>;
+using Allocation = Owned<void>;
 Allocation allocate_device(std::size_t bytes);
 Allocation allocate_pinned(std::size_t bytes);
 /// Both are complete on return.
@@ -111,34 +161,30 @@ class PinnedArray {
 class Event {
  public:
   Event();
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event();
 
   void record(cudaStream_t stream);
   void wait() const;
-  [[nodiscard]] cudaEvent_t get() const { return event_; }
+  [[nodiscard]] cudaEvent_t get() const { return event_.get(); }
 
  private:
-  cudaEvent_t event_ = nullptr;
+  Owned<CUevent_st> event_;
 };
 
 class Stream {
  public:
   Stream();
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream();
 
-  [[nodiscard]] cudaStream_t get() const { return stream_; }
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
   void wait() const;
+  /// `wait` for a destructor: it needs no `DeviceScope`, and does not throw.
+  void drain() const;
   /// Later work on this stream waits for what `other` holds now.
   void follow(cudaStream_t other);
 
   template <class T>
   void clear(DeviceSpan<T> memory) const {
     if (!memory.empty()) {
-      check(cudaMemsetAsync(memory.data(), 0, memory.size() * sizeof(T), stream_), "cudaMemsetAsync");
+      check(cudaMemsetAsync(memory.data(), 0, memory.size() * sizeof(T), get()), "cudaMemsetAsync");
     }
   }
   /// Each copies the first `count` elements.
@@ -154,7 +200,7 @@ class Stream {
   void copy_bytes(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const;
 
  private:
-  cudaStream_t stream_ = nullptr;
+  Owned<CUstream_st> stream_;
   Event marker_;
 };
 
@@ -170,9 +216,8 @@ class Graph {
   void replay(const Stream& stream);
 
  private:
-  std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> graph_{nullptr, cudaGraphDestroy};
-  std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)> executable_{nullptr,
-                                                                                cudaGraphExecDestroy};
+  Owned<CUgraph_st> graph_;
+  Owned<CUgraphExec_st> executable_;
   cudaGraphNode_t last_ = nullptr;
 };
 

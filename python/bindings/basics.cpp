@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "pliant/device_lost.hpp"
 
 namespace pliant::python {
 namespace {
@@ -38,6 +39,8 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
     raise("BackendUnavailable", error);
   } catch (const OutOfDeviceMemory& error) {
     raise("OutOfDeviceMemory", error);
+  } catch (const DeviceLost& error) {
+    raise("DeviceLost", error);
   } catch (const DeviceError& error) {
     raise("DeviceError", error);
   } catch (const SolveError& error) {

@@ -25,5 +25,9 @@ class OutOfDeviceMemory(DeviceError, MemoryError):
     """Try a lower `memory`."""
 
 
+class DeviceLost(DeviceError):
+    """A kernel or the hardware failed in a way that ends this process's use of CUDA."""
+
+
 class SolveError(Error, ArithmeticError):
     """A system is singular, or a result is not finite."""

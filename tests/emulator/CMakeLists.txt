@@ -5,10 +5,10 @@ list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl_direct
 target_include_directories(emulator_settings INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(emulator_settings SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${cccl_directories})
 target_compile_definitions(emulator_settings INTERFACE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
-target_link_libraries(emulator_settings INTERFACE pliant_settings Boost::context)
+target_link_libraries(emulator_settings INTERFACE pliant_settings Boost::context ${CMAKE_DL_LIBS})
 
 set(kernel_sources ${PLIANT_CUDA_SOURCES})
-set(host_sources ${PLIANT_CUDA_SOURCES} cusparse.cpp fiber.cpp memory.cpp race.cpp runtime.cpp scheduler.cpp)
+set(host_sources ${PLIANT_CUDA_SOURCES} cusparse.cpp faults.cpp fiber.cpp memory.cpp race.cpp runtime.cpp scheduler.cpp)
 list(FILTER kernel_sources INCLUDE REGEX "\\.cu$")
 list(FILTER host_sources EXCLUDE REGEX "\\.cu$")
 # In this folder alone, the kernels are plain C++.
@@ -30,7 +30,7 @@ target_link_libraries(pliant-emulated PRIVATE pliant_cli pliant_emulated)
 add_dependencies(commands pliant-emulated)
 
 # The same tests three ways. The race check takes the compiler's thread instrumentation, but not its runtime.
-add_objects(cuda_backend_tests backend_test.cpp -O1)
+add_objects(cuda_backend_tests "backend_test.cpp;failures_test.cpp" -O1)
 add_objects(planted_bugs planted_bugs_test.cpp -O1)
 add_objects(race_kernels "${kernel_sources};planted_bugs_test.cpp" -O1 -fsanitize=thread)
 add_objects(sanitized_kernels "${kernel_sources};planted_bugs_test.cpp;fiber.cpp;memory.cpp" ${PLIANT_SANITIZERS} -O1)

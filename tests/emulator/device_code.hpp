@@ -84,7 +84,13 @@ emulator::Kernel bound(void (*kernel)(Params...), dim3 grid, dim3 block, std::si
     std::apply(call.kernel, call.parameters);
   };
   auto call = std::make_shared<const Call>(Call{kernel, std::tuple<Params...>(std::forward<Args>(args)...)});
-  return {grid, block, shared_bytes, thread, std::move(call), sizeof(Call)};
+  return {grid,
+          block,
+          shared_bytes,
+          thread,
+          std::move(call),
+          sizeof(Call),
+          reinterpret_cast<const void*>(kernel)};
 }
 
 template <class... Params, class... Args>

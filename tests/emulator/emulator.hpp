@@ -7,13 +7,17 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 
 // A CUDA device in plain C++, for running the real kernels and their orchestration with no GPU.
 // docs/gpu.md says what it checks and what it cannot.
 
 namespace emulator {
 
-/// A process starts with those in PLIANT_EMULATOR_SEED, _DEVICES, _MEMORY and _FAILURES.
+inline constexpr std::size_t kDeviceMemory = std::size_t{4} << 30U;
+
+/// A process starts with those in the PLIANT_EMULATOR_ variables, which docs/gpu.md lists.
 struct Settings {
   /// Shuffles the order of blocks, and of a block's threads between barriers.
   std::uint32_t seed = 1;
@@ -25,17 +29,40 @@ struct Settings {
   std::size_t memory = ~std::size_t{0};
   /// So many device allocations fail, some way apart, for no reason.
   std::size_t failures = 0;
+  /// What other processes have left of each device's memory, as it reports.
+  std::size_t free = kDeviceMemory;
+  /// The devices that another process holds, where no context can be made.
+  std::set<int> exclusive{};
+  /// Whether the build has code for the devices.
+  bool kernel_image = true;
+  /// A kernel that ends in an illegal address: `store_frames`, or one instance, as `blend_clips<float>`.
+  std::string crash{};
+  /// The launch that does so, counted from 1.
+  std::size_t crash_launch = 0;
+  /// A kernel whose floats and doubles come out a little too large, in silence.
+  std::string fault{};
 };
 
-/// Applies the settings, drops queued work and clears a fault.
+/// Applies the settings, drops queued work and contexts, and clears a sticky error: a new process.
 void reset(const Settings& settings = {});
 
+/// With PLIANT_EMULATOR_COUNTERS=FILE, a process writes these there as JSON when it exits.
 struct Counters {
   std::size_t launches = 0;
   /// Times that the host waited for a stream to run empty.
   std::size_t stream_waits = 0;
   std::size_t live_allocations = 0;
+  /// In every direction.
   std::size_t copied_bytes = 0;
+  std::size_t uploaded_bytes = 0;
+  std::size_t downloaded_bytes = 0;
+  /// The parts of those two that came from, or went to, memory that is not pinned.
+  std::size_t pageable_uploaded_bytes = 0;
+  std::size_t pageable_downloaded_bytes = 0;
+  /// Launches of `Settings::fault` that have run: 0 if its name is misspelt.
+  std::size_t faulty_launches = 0;
+  /// The devices on which a context has been made.
+  std::set<int> contexts{};
 };
 Counters counters();
 
@@ -47,6 +74,8 @@ struct Kernel {
   void (*thread)(const void* parameters) = nullptr;
   std::shared_ptr<const void> parameters;
   std::size_t parameter_bytes = 0;
+  /// The `__global__` function, for its name.
+  const void* function = nullptr;
 };
 void enqueue_kernel(cudaStream_t stream, Kernel kernel);
 /// Queues a library's work, which runs with device memory open.

@@ -136,6 +136,10 @@ void heap::check_canaries() {
   }
 }
 
-std::size_t heap::count() { return regions().size(); }
+std::vector<Region*> heap::all() {
+  std::vector<Region*> all;
+  for (const auto& [address, region] : regions()) all.push_back(region.get());
+  return all;
+}
 
 }  // namespace emulator

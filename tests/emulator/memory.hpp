@@ -82,7 +82,7 @@ Region* find(const void* address);
 Region& require(const void* address, std::size_t bytes, const char* what);
 void set_open(bool open);
 void check_canaries();
-std::size_t count();
+std::vector<Region*> all();
 }  // namespace heap
 
 }  // namespace emulator

@@ -13,14 +13,11 @@ namespace cuda = kernels::cuda;
 class ForeignArray {
  public:
   ForeignArray(std::span<const float> values, std::vector<std::size_t> shape, int device)
-      : shape_(std::move(shape)), device_(device) {
-    const cuda::DeviceScope scope(device);
-    values_ = cuda::Staged<float>(values.size());
-    values_.upload(values, stream_);
-  }
+      : ForeignArray(values, std::move(shape), device, cuda::DeviceScope(device)) {}
 
   /// As in DLPack, a consumer of −1 asks for no wait.
   nb::object capsule(std::intptr_t consumer, nb::handle owner) {
+    const cuda::DeviceScope scope(device_);
     ready_.record(stream_.get());
     if (consumer != -1) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -30,9 +27,18 @@ class ForeignArray {
                                        nullptr, nb::dtype<float>(), nb::device::cuda::value, device_));
   }
   [[nodiscard]] std::pair<int, int> place() const { return {nb::device::cuda::value, device_}; }
-  std::span<const float> read() { return values_.download(values_.device.size(), stream_); }
+  std::span<const float> read() {
+    const cuda::DeviceScope scope(device_);
+    return values_.download(values_.device.size(), stream_);
+  }
 
  private:
+  ForeignArray(std::span<const float> values, std::vector<std::size_t> shape, int device,
+               const cuda::DeviceScope& /*scope*/)
+      : shape_(std::move(shape)), device_(device), values_(values.size()) {
+    values_.upload(values, stream_);
+  }
+
   std::vector<std::size_t> shape_;
   int device_;
   cuda::Stream stream_;

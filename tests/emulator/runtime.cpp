@@ -2,18 +2,32 @@
 //
 // Work waits in its stream's queue until the host asks for it, and no sooner: code that forgets to
 // synchronise reads stale or poisoned memory every time, not once in a while.
+//
+// As in CUDA, nearly every call needs a context, and on a thread that has none makes one on device 0.
 
 #include "emulator/runtime.hpp"
+
+#include <cuda.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <map>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "cuda/runtime.hpp"
+#include "emulator/faults.hpp"
 #include "emulator/scheduler.hpp"
+
+struct CUctx_st {  // NOLINT(readability-identifier-naming)
+  int device = 0;
+};
 
 struct CUgraph_st {  // NOLINT(readability-identifier-naming)
   std::vector<emulator::Kernel> chain;
@@ -25,6 +39,8 @@ struct CUstream_st {  // NOLINT(readability-identifier-naming)
   std::deque<std::function<void()>> queue;
   /// How much has ever been taken from the queue.
   std::size_t done = 0;
+  /// None for the default stream, which all devices share here.
+  std::optional<int> device{};
 };
 
 /// A place in a stream's queue.
@@ -36,12 +52,16 @@ struct CUevent_st {  // NOLINT(readability-identifier-naming)
 namespace emulator {
 namespace {
 
-constexpr std::size_t kDeviceMemory = std::size_t{4} << 30U;
+std::string variable(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in the process sets the environment.
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
+/// Leaves the setting alone unless the variable is a number.
 template <class T>
 void read_variable(const char* name, T& setting) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in the process sets the environment.
-  if (const char* value = std::getenv(name)) setting = static_cast<T>(std::strtoull(value, nullptr, 10));
+  if (T value{}; std::istringstream(variable(name)) >> value) setting = value;
 }
 
 struct Runtime {
@@ -50,6 +70,12 @@ struct Runtime {
     read_variable("PLIANT_EMULATOR_DEVICES", settings.device_count);
     read_variable("PLIANT_EMULATOR_MEMORY", settings.memory);
     read_variable("PLIANT_EMULATOR_FAILURES", settings.failures);
+    read_variable("PLIANT_EMULATOR_FREE", settings.free);
+    read_variable("PLIANT_EMULATOR_CRASH", settings.crash_launch);
+    if (settings.crash_launch == 0) settings.crash = variable("PLIANT_EMULATOR_CRASH");
+    settings.fault = variable("PLIANT_EMULATOR_FAULT");
+    std::istringstream held(variable("PLIANT_EMULATOR_EXCLUSIVE"));
+    for (int device = 0; held >> device; held.ignore()) settings.exclusive.insert(device);
     random.seed(settings.seed);
   }
 
@@ -62,6 +88,10 @@ struct Runtime {
   std::map<const void*, std::size_t> pinned;
   std::map<int, std::size_t> allocated_bytes;
   std::size_t allocations = 0;
+  /// By device, and never freed; `counters` says which exist.
+  std::map<int, CUctx_st> contexts;
+  /// What every call that needs a context returns from now on.
+  cudaError_t sticky = cudaSuccess;
   std::string fault;
   bool running = false;
 };
@@ -72,9 +102,21 @@ Runtime& runtime() {
 }
 
 // NOLINTBEGIN(*-non-const-global-variables): as in CUDA, these belong to the calling thread.
-thread_local int current_device = 0;
+thread_local CUcontext context = nullptr;
 thread_local cudaError_t last_error = cudaSuccess;
 // NOLINTEND(*-non-const-global-variables)
+
+int current_device() { return context != nullptr ? context->device : 0; }
+
+cudaError_t bind_context(int device) {
+  Runtime& r = runtime();
+  if (r.settings.device_count == 0) return cudaErrorInsufficientDriver;
+  if (device < 0 || device >= r.settings.device_count) return cudaErrorInvalidDevice;
+  if (r.settings.exclusive.contains(device)) return cudaErrorDevicesUnavailable;
+  r.counters.contexts.insert(device);
+  context = &(r.contexts[device] = {device});
+  return cudaSuccess;
+}
 
 CUstream_st& resolve(cudaStream_t stream) {
   const bool special = stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
@@ -91,8 +133,9 @@ void run_until(CUstream_st& stream, std::size_t position) {
     stream.queue.pop_front();
     ++stream.done;
     try {
-      if (r.fault.empty()) work();
+      if (r.sticky == cudaSuccess) work();
     } catch (const Fault& fault) {
+      r.sticky = cudaErrorLaunchFailure;
       r.fault = std::string("the emulator found ") + fault.what();
     }
   }
@@ -109,12 +152,25 @@ void run_everything() {
 
 /// Runs `body` under the lock, and records its error as CUDA does.
 template <class Body>
-cudaError_t call(Body body) {
+cudaError_t call_without_context(Body body) {
   const auto lock = lock_runtime();
-  cudaError_t status = body();
-  if (!runtime().fault.empty()) status = cudaErrorLaunchFailure;
+  const cudaError_t status = body();
   if (status != cudaSuccess) last_error = status;
   return status;
+}
+
+template <class Body>
+cudaError_t call_on(int device, Body body) {
+  return call_without_context([&] {
+    if (const cudaError_t status = bind_context(device); status != cudaSuccess) return status;
+    const cudaError_t status = body();
+    return runtime().sticky != cudaSuccess ? runtime().sticky : status;
+  });
+}
+
+template <class Body>
+cudaError_t call(Body body) {
+  return call_on(current_device(), body);
 }
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
@@ -130,11 +186,74 @@ bool is_pinned(const void* address) {
 }
 
 bool fits_device(const Kernel& kernel) {
-  const auto& [grid, block, shared_bytes, thread, parameters, parameter_bytes] = kernel;
+  const auto& [grid, block, shared_bytes, thread, parameters, parameter_bytes, function] = kernel;
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
   return threads >= 1 && threads <= 1024 && block.z <= 64 && grid.x >= 1 && grid.x <= 0x7FFFFFFF &&
          grid.y >= 1 && grid.y <= 65535 && grid.z >= 1 && grid.z <= 65535 &&
          shared_bytes <= kMostSharedBytes && parameter_bytes <= 4096;
+}
+
+/// `number` counts the process's launches from 1.
+void run_launch(const Kernel& kernel, std::size_t number) {
+  Runtime& r = runtime();
+  if (number == r.settings.crash_launch || is_named(kernel, r.settings.crash)) {
+    r.sticky = cudaErrorIllegalAddress;
+  } else if (is_named(kernel, r.settings.fault)) {
+    ++r.counters.faulty_launches;
+    spoil_results([&] { run_kernel(kernel, r.random); });
+  } else {
+    run_kernel(kernel, r.random);
+  }
+  heap::check_canaries();
+}
+
+std::size_t free_bytes() {
+  const std::size_t free = runtime().settings.free;
+  return free - std::min(free, runtime().allocated_bytes[current_device()]);
+}
+
+// The driver's calls, which make no context.
+
+CUresult get_context(CUcontext* current) {
+  *current = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult set_context(CUcontext current) {
+  context = current;
+  return CUDA_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature.
+CUresult get_attributes(unsigned count, CUpointer_attribute* attributes, void** values, CUdeviceptr pointer) {
+  const auto lock = lock_runtime();
+  const auto* const address = reinterpret_cast<const void*>(pointer);  // NOLINT(performance-no-int-to-ptr)
+  const Region* const region = heap::find(address);
+  for (unsigned i = 0; i < count; ++i) {
+    int& value = *static_cast<int*>(values[i]);
+    if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+      value = region != nullptr ? CU_MEMORYTYPE_DEVICE : is_pinned(address) ? CU_MEMORYTYPE_HOST : 0;
+    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+      value = region != nullptr ? region->device() : CU_DEVICE_INVALID;
+    } else {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+  }
+  return CUDA_SUCCESS;
+}
+
+[[gnu::destructor]] void write_counters() {
+  const std::string path = variable("PLIANT_EMULATOR_COUNTERS");
+  if (path.empty()) return;
+  const Counters all = counters();
+  std::ofstream(path) << fmt::format(
+      R"({{"launches": {}, "stream_waits": {}, "live_allocations": {}, "copied_bytes": {}, )"
+      R"("uploaded_bytes": {}, "downloaded_bytes": {}, "pageable_uploaded_bytes": {}, )"
+      R"("pageable_downloaded_bytes": {}, "faulty_launches": {}, "contexts": [{}]}})"
+      "\n",
+      all.launches, all.stream_waits, all.live_allocations, all.copied_bytes, all.uploaded_bytes,
+      all.downloaded_bytes, all.pageable_uploaded_bytes, all.pageable_downloaded_bytes, all.faulty_launches,
+      fmt::join(all.contexts, ", "));
 }
 
 }  // namespace
@@ -149,24 +268,27 @@ void reset(const Settings& settings) {
   r.settings = settings;
   r.counters = {};
   r.random.seed(settings.seed);
-  r.fault.clear();
-  current_device = 0;
+  r.sticky = cudaSuccess;
+  pliant::kernels::cuda::forget_loss();
+  context = nullptr;
   last_error = cudaSuccess;
 }
 
 Counters counters() {
   const auto lock = lock_runtime();
-  runtime().counters.live_allocations = heap::count() + runtime().pinned.size();
+  runtime().counters.live_allocations = heap::all().size() + runtime().pinned.size();
   return runtime().counters;
 }
 
 void enqueue_kernel(cudaStream_t stream, Kernel kernel) {
   call([&] {
     if (!fits_device(kernel)) return cudaErrorInvalidConfiguration;
-    ++runtime().counters.launches;
-    return enqueue(stream, [kernel = std::move(kernel)] {
-      run_kernel(kernel, runtime().random);
-      heap::check_canaries();
+    if (!runtime().settings.kernel_image) return cudaErrorNoKernelImageForDevice;
+    if (resolve(stream).device.value_or(current_device()) != current_device()) {
+      return cudaErrorInvalidResourceHandle;
+    }
+    return enqueue(stream, [kernel = std::move(kernel), number = ++runtime().counters.launches] {
+      run_launch(kernel, number);
     });
   });
 }
@@ -192,14 +314,37 @@ namespace heap = emulator::heap;
 cudaError_t cudaGetLastError() { return std::exchange(emulator::last_error, cudaSuccess); }
 
 const char* cudaGetErrorString(cudaError_t error) {
-  if (error == cudaErrorLaunchFailure) return runtime().fault.c_str();
-  return error == cudaErrorInvalidConfiguration
-             ? "invalid configuration: an empty grid, or a size past the device's limits"
-             : "invalid argument";
+  switch (error) {
+    case cudaErrorLaunchFailure:
+      return runtime().fault.c_str();
+    case cudaErrorIllegalAddress:
+      return "an illegal memory access was encountered";
+    case cudaErrorInvalidConfiguration:
+      return "invalid configuration: an empty grid, or a size past the device's limits";
+    case cudaErrorDevicesUnavailable:
+      return "CUDA-capable device(s) is/are busy or unavailable";
+    case cudaErrorNoKernelImageForDevice:
+      return "no kernel image is available for execution on the device";
+    case cudaErrorInvalidResourceHandle:
+      return "invalid resource handle: a stream of another device";
+    default:
+      return "invalid argument";
+  }
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function, unsigned /*version*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*result*/) {
+  const std::string_view name = symbol;
+  *function = name == "cuCtxGetCurrent"          ? reinterpret_cast<void*>(emulator::get_context)
+              : name == "cuCtxSetCurrent"        ? reinterpret_cast<void*>(emulator::set_context)
+              : name == "cuPointerGetAttributes" ? reinterpret_cast<void*>(emulator::get_attributes)
+                                                 : nullptr;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return call([&] {
+  return emulator::call_without_context([&] {
     if (runtime().settings.device_count == 0) return cudaErrorInsufficientDriver;
     *count = runtime().settings.device_count;
     return cudaSuccess;
@@ -216,37 +361,48 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = emulator::current_device;
+  *device = emulator::current_device();
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return call([&] {
-    if (device < 0 || device >= runtime().settings.device_count) return cudaErrorInvalidDevice;
-    emulator::current_device = device;
+  return emulator::call_on(device, [] { return cudaSuccess; });
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  return call([] {
+    emulator::run_everything();
     return cudaSuccess;
   });
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*function*/) {
+  return call([] { return runtime().settings.kernel_image ? cudaSuccess : cudaErrorNoKernelImageForDevice; });
+}
+
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  *free = *total = emulator::kDeviceMemory;
-  return cudaSuccess;
+  return call([&] {
+    *free = emulator::free_bytes();
+    *total = emulator::kDeviceMemory;
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaMalloc(void** address, std::size_t bytes) {
   return call([&] {
+    if (runtime().sticky != cudaSuccess) return runtime().sticky;
     std::optional<std::size_t>& left = runtime().settings.allocations_left;
-    if (left == 0 || bytes > emulator::kDeviceMemory) return cudaErrorMemoryAllocation;
+    if (left == 0 || bytes > emulator::free_bytes()) return cudaErrorMemoryAllocation;
     std::size_t& failures = runtime().settings.failures;
     if (failures > 0 && ++runtime().allocations % 97 == 0) {
       --failures;
       return cudaErrorMemoryAllocation;
     }
-    std::size_t& allocated = runtime().allocated_bytes[emulator::current_device];
+    std::size_t& allocated = runtime().allocated_bytes[emulator::current_device()];
     if (allocated + bytes > runtime().settings.memory) return cudaErrorMemoryAllocation;
     allocated += bytes;
     if (left) --*left;
-    *address = heap::allocate(bytes, emulator::current_device);
+    *address = heap::allocate(bytes, emulator::current_device());
     return cudaSuccess;
   });
 }
@@ -264,6 +420,7 @@ cudaError_t cudaFree(void* address) {
 
 cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
   return call([&] {
+    if (runtime().sticky != cudaSuccess) return runtime().sticky;
     *address = std::memset(::operator new(bytes), 0xFF, bytes);
     runtime().pinned[*address] = bytes;
     return cudaSuccess;
@@ -303,12 +460,18 @@ cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStr
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   return call([&] {
-    runtime().counters.copied_bytes += bytes;
     const bool to_device = kind != cudaMemcpyDeviceToHost;
     const bool from_device = kind != cudaMemcpyHostToDevice;
+    const bool pageable = !(to_device && from_device) && !emulator::is_pinned(to_device ? from : to);
+    emulator::Counters& counters = runtime().counters;
+    counters.copied_bytes += bytes;
+    if (!from_device) counters.uploaded_bytes += bytes;
+    if (!to_device) counters.downloaded_bytes += bytes;
+    if (pageable)
+      (to_device ? counters.pageable_uploaded_bytes : counters.pageable_downloaded_bytes) += bytes;
     // Pageable memory is read during the call, and a copy into it is complete on return.
     std::shared_ptr<std::string> staged;
-    if (!from_device && !emulator::is_pinned(from)) {
+    if (pageable && to_device) {
       staged = std::make_shared<std::string>(static_cast<const char*>(from), bytes);
     }
     emulator::enqueue(stream, [=] {
@@ -318,7 +481,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
       }
       std::memcpy(to, staged ? staged->data() : from, bytes);
     });
-    if (!to_device && !emulator::is_pinned(to)) emulator::run_all(resolve(stream));
+    if (pageable && from_device) emulator::run_all(resolve(stream));
     return cudaSuccess;
   });
 }
@@ -326,6 +489,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   return call([&] {
     *stream = &runtime().streams.emplace_back();
+    (*stream)->device = emulator::current_device();
     return cudaSuccess;
   });
 }
@@ -338,7 +502,9 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
+  return call([] { return cudaSuccess; });
+}
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   return call([&] {
@@ -377,22 +543,24 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   delete graph;
-  return cudaSuccess;
+  return call([] { return cudaSuccess; });
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
   delete executable;
-  return cudaSuccess;
+  return call([] { return cudaSuccess; });
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  *event = new CUevent_st();
-  return cudaSuccess;
+  return call([&] {
+    if (runtime().sticky == cudaSuccess) *event = new CUevent_st();
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   delete event;
-  return cudaSuccess;
+  return call([] { return cudaSuccess; });
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
