@@ -1,8 +1,11 @@
 #include "batch/batch.hpp"
 
 #include <ostream>
+#include <sstream>
 
+#include "cli/restart.hpp"
 #include "core/fail.hpp"
+#include "devices.hpp"
 #include "io/formats.hpp"
 #include "io/sequence.hpp"
 #include "io/text.hpp"
@@ -65,9 +68,13 @@ std::string Batch::digest() const {
   return digest_of(all);
 }
 
-void Batch::run(std::span<const std::size_t> jobs, const Listener& listener) {
+void Batch::require_backend() const {
   if (common_.execution.backend == Backend::kCuda) resolve_backend(common_.execution);
-  run_jobs({jobs_, common_, journal_, plans_, arguments_.force}, jobs, listener);
+}
+
+Suspects Batch::run(std::span<const std::size_t> jobs, const Listener& listener,
+                    std::set<std::size_t> failed) {
+  return run_jobs({jobs_, common_, journal_, plans_, arguments_.force}, jobs, std::move(failed), listener);
 }
 
 void Batch::sweep() const {
@@ -81,13 +88,16 @@ void Batch::sweep() const {
   journal_.sweep(std::move(folders), tags);
 }
 
-Report::Report(const Batch& batch, const cli::Console& console) : batch_(batch), console_(console) {
+Report::Report(const Batch& batch, const cli::Console& console, const std::optional<std::string>& saved)
+    : batch_(batch), console_(console) {
   batch.sweep();
   io::FileLog log{.tag = batch.journal_.tag_of(batch.report_)};
   const io::FileLogScope scope(&log);
   std::ignore = io::OutputFile(batch.report_);
   const std::size_t even = batch.jobs_.size() / batch.arguments_.shard.count + 1;
-  if (batch.chosen_.size() > even + even / 2 && !batch.common_.quiet) {
+  if (saved) {
+    restore(*saved);
+  } else if (batch.chosen_.size() > even + even / 2 && !batch.common_.quiet) {
     say(
         fmt::format("note: this shard has {} of the {} jobs, as they need one another's outputs; run the "
                     "shared jobs as a batch of their own first",
@@ -103,13 +113,19 @@ std::string Report::counts() const {
   return fmt::format("{} done, {} skipped, {} failed", counts_[0], counts_[1], counts_[2]);
 }
 
-void Report::add(std::size_t job, const Outcome& outcome) {
-  const Job& ended = batch_.jobs_.at(job);
-  if (!lines_.emplace(job, outcome.to_json(ended)).second) return;
+bool Report::record(std::size_t job, const Outcome& outcome) {
+  if (!lines_.emplace(job, outcome.to_json(batch_.jobs_.at(job))).second) return false;
+  suspects_.erase(job);
   ++counts_.at(static_cast<std::size_t>(outcome.status));
   if (!outcome.notes.empty()) ++noted_;
+  if (outcome.status == Outcome::Status::kFailed) failed_.insert(job);
+  return true;
+}
+
+void Report::add(std::size_t job, const Outcome& outcome) {
+  if (!record(job, outcome)) return;
   if (outcome.status == Outcome::Status::kFailed) {
-    say(fmt::format("failed: {}: {}", ended.label(), outcome.error));
+    say(fmt::format("failed: {}: {}", batch_.jobs_[job].label(), outcome.error));
   }
 
   // A log file gets a line now and then in place of a bar.
@@ -121,6 +137,58 @@ void Report::add(std::size_t job, const Outcome& outcome) {
   if (!console_.interactive) return say(progress);
   console_.err << "\r\x1B[K" << cli::progress_bar(lines_.size(), batch_.chosen_.size()) << ' ' << progress
                << std::flush;
+}
+
+std::vector<std::size_t> Report::unfinished() const {
+  std::vector<std::size_t> jobs = batch_.chosen_;
+  std::erase_if(jobs, [&](std::size_t job) { return lines_.contains(job); });
+  return jobs;
+}
+
+bool Report::run(Batch& batch) {
+  const Listener listener = [&](std::size_t job, const Outcome& outcome) { add(job, outcome); };
+  for (const auto& [job, earlier] : Suspects(suspects_)) {
+    if (!kernels::cuda::loss().empty()) break;
+    for (const auto& [culprit, outcome] : batch.run({&job, 1}, listener)) add(culprit, outcome);
+  }
+  suspects_.merge(batch.run(unfinished(), listener, failed_));
+  return unfinished().empty();
+}
+
+void Report::give_up() {
+  for (const auto& [job, outcome] : Suspects(suspects_)) add(job, outcome);
+  for (const std::size_t job : unfinished()) add(job, stranded());
+}
+
+// A line with the jobs' digest and the time of the start, and then one for each job that has ended or is a
+// suspect.
+std::string Report::save() const {
+  std::string text = fmt::format("{} {}\n", batch_.digest(), start_.time_since_epoch().count());
+  for (const auto& [job, line] : lines_) text += fmt::format("ended {} {}\n", job, line);
+  for (const auto& [job, outcome] : suspects_) {
+    text += fmt::format("suspect {} {}\n", job, outcome.to_json(batch_.jobs_[job]));
+  }
+  return text;
+}
+
+void Report::restore(const std::string& saved) {
+  std::istringstream text(saved);
+  std::string digest;
+  Clock::rep start = 0;
+  text >> digest >> start;
+  if (digest != batch_.digest()) {
+    fail("{}: it changed while the batch ran; run the batch again", batch_.arguments_.jobs);
+  }
+  start_ = Clock::time_point(Clock::duration(start));
+  std::size_t job = 0;
+  for (std::string kind, line; std::getline(text >> kind >> job, line);) {
+    if (kind == "ended") record(job, Outcome::from_json(line));
+    if (kind == "suspect") suspects_.emplace(job, Outcome::from_json(line));
+  }
+  if (!batch_.common_.quiet) {
+    say(fmt::format("note: the GPU was lost, so a new process has taken over {}",
+                    counted(unfinished().size(), "job")));
+  }
 }
 
 std::vector<std::string> Report::lines() const {
@@ -146,13 +214,17 @@ cli::ExitStatus Report::finish() {
   return counts_[2] == 0 ? cli::kDone : cli::kFailed;
 }
 
-cli::ExitStatus run_command(const cli::Invocation& invocation, const cli::Console& console) {
+cli::ExitStatus run_command(const cli::Invocation& invocation, const cli::Strings& arguments,
+                            const cli::Console& console) {
   if (invocation.batch->clustered) {
     fail("--dask, --scheduler and --workers need the command of the Python package, with its dask extra");
   }
   Batch batch(invocation);
-  Report report(batch, console);
-  batch.run(batch.chosen(), [&](std::size_t job, const Outcome& outcome) { report.add(job, outcome); });
+  Report report(batch, console, cli::handover());
+  if (!report.run(batch)) {
+    cli::restart(arguments, report.save());
+    report.give_up();
+  }
   return report.finish();
 }
 

@@ -44,15 +44,19 @@ std::vector<int> usable_devices(const cli::CommonArguments& common) {
   return ordinals;
 }
 
+bool is_gpu_lost() { return !kernels::cuda::loss().empty(); }
+
 /// One pass over some jobs.
 class Pass {
  public:
-  /// Unless it is the last, a job that finds no device memory is put off, with those that need it.
+  /// Unless it is the last, a job that finds no device memory is put off, with those that need it. So is
+  /// any job that needs a GPU which has been lost.
   Pass(const Resources& resources, std::span<const std::size_t> chosen, const Listener& listener,
-       std::set<std::size_t>& failed, bool last)
+       std::set<std::size_t>& failed, Suspects& suspects, bool last)
       : resources_(resources),
         listener_(listener),
         failed_(failed),
+        suspects_(suspects),
         last_(last),
         schedule_(resources.jobs, chosen),
         cores_(
@@ -137,6 +141,23 @@ class Pass {
         earlier->outputs = job.invocation.outputs;
         return earlier;
       }
+      const Backend backend = job.invocation.common.execution.backend;
+      const bool lost_before = is_gpu_lost();
+      if (lost_before && backend == Backend::kCuda) return {};
+      std::optional<Outcome> outcome = attempt(job);
+      // The loss reaches a job in many forms: as its own error, a shared plan's, or a missing backend.
+      const bool exposed = !lost_before && (backend == Backend::kCuda || backend == Backend::kAuto);
+      if (exposed && is_gpu_lost() && outcome && outcome->status == Outcome::Status::kFailed &&
+          outcome->exit_status != cli::kBadInput) {
+        const std::scoped_lock lock(pass_.mutex_);
+        pass_.suspects_.emplace(index, *outcome);
+        return {};
+      }
+      return outcome;
+    }
+
+    /// Empty if there is too little device memory for now.
+    std::optional<Outcome> attempt(const Job& job) {
       std::size_t memory = 0;
       for (std::size_t retries = 0, at_smallest = 0;; ++retries) {
         try {
@@ -166,7 +187,7 @@ class Pass {
       execution.device = common.device.value_or(device_);
       // Asking the driver takes longer than a small job does.
       const std::pair asked(execution.backend, execution.device);
-      if (!backends_.contains(asked)) backends_[asked] = resolve_backend(execution);
+      if (!backends_.contains(asked) || is_gpu_lost()) backends_[asked] = resolve_backend(execution);
       execution.backend = backends_[asked];
       // The last few jobs take the cores that the others have left.
       const std::size_t rivals = std::min(pass_.workers_, pass_.schedule_.unfinished());
@@ -254,6 +275,7 @@ class Pass {
   const Resources& resources_;
   const Listener& listener_;
   std::set<std::size_t>& failed_;
+  Suspects& suspects_;
   bool last_;
   Schedule schedule_;
   std::size_t cores_;
@@ -271,12 +293,22 @@ Outcome orphaned(const Job& need) {
   return Outcome::failed(fmt::format("it needs an output of {}, which failed", need.label()), cli::kFailed);
 }
 
-void run_jobs(const Resources& resources, std::span<const std::size_t> chosen, const Listener& listener) {
-  if (chosen.empty()) return;
-  std::set<std::size_t> failed;
-  const std::vector<std::size_t> put_off = Pass(resources, chosen, listener, failed, false).run();
+Outcome stranded() {
+  return Outcome::failed(
+      fmt::format("not run, as the GPU was lost earlier in this process ({}); run the batch "
+                  "again in a new process",
+                  kernels::cuda::loss()),
+      cli::kUnavailable);
+}
+
+Suspects run_jobs(const Resources& resources, std::span<const std::size_t> chosen,
+                  std::set<std::size_t> failed, const Listener& listener) {
+  Suspects suspects;
+  if (chosen.empty()) return suspects;
+  const std::vector<std::size_t> put_off = Pass(resources, chosen, listener, failed, suspects, false).run();
   // These get the device to themselves.
-  if (!put_off.empty()) Pass(resources, put_off, listener, failed, true).run();
+  if (!put_off.empty() && !is_gpu_lost()) Pass(resources, put_off, listener, failed, suspects, true).run();
+  return suspects;
 }
 
 }  // namespace pliant::batch

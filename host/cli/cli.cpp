@@ -11,6 +11,7 @@
 
 #include "batch/batch.hpp"
 #include "cli/grammar.hpp"
+#include "cli/restart.hpp"
 #include "interrupt.hpp"
 #include "io/text.hpp"
 
@@ -50,9 +51,12 @@ int run_or_throw(const Strings& arguments, const Console& console) {
   if (!invocation) return kDone;
   if (invocation->name.empty()) return kBadInput;
   const Execution& execution = invocation->common.execution;
-  // A backend that is missing fails before any work.
-  if (invocation->name != "devices" && execution.backend != Backend::kAuto) resolve_backend(execution);
-  if (invocation->batch) return batch::run_command(*invocation, console);
+  // A backend that is missing fails before any work. A restarted batch has work to report, whatever has
+  // become of the GPU.
+  if (invocation->name != "devices" && execution.backend != Backend::kAuto && !handover()) {
+    resolve_backend(execution);
+  }
+  if (invocation->batch) return batch::run_command(*invocation, arguments, console);
 
   Plans plans(0);
   Workbench workbench(plans);

@@ -1,10 +1,13 @@
 // The command, and batches.
 
+#include <nanobind/stl/tuple.h>
+
 #include <ostream>
 
 #include "batch/batch.hpp"
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "devices.hpp"
 
 namespace pliant::python {
 namespace {
@@ -12,6 +15,9 @@ namespace {
 using batch::Batch;
 using batch::Outcome;
 using batch::Report;
+
+/// Jobs with their lines of the report.
+using Lines = std::vector<std::pair<std::size_t, std::string>>;
 
 /// `folder` is where the arguments' paths start, if not in the working one.
 cli::Invocation parse_batch(cli::Strings arguments, const std::optional<std::filesystem::path>& folder) {
@@ -22,10 +28,28 @@ cli::Invocation parse_batch(cli::Strings arguments, const std::optional<std::fil
   return *invocation;
 }
 
+/// The jobs that ended; and, if the GPU has been lost, the suspects and the jobs that were not run.
+std::tuple<Lines, Lines, Lines> run_task(Batch& self, const std::vector<std::size_t>& jobs) {
+  if (kernels::cuda::loss().empty()) self.require_backend();
+  Lines ended;
+  Lines suspects;
+  Lines stranded;
+  std::set<std::size_t> left(jobs.begin(), jobs.end());
+  const auto add = [&](Lines& lines, std::size_t job, const Outcome& outcome) {
+    lines.emplace_back(job, outcome.to_json(self.jobs()[job]));
+    left.erase(job);
+  };
+  const batch::Listener listener = [&](std::size_t job, const Outcome& outcome) { add(ended, job, outcome); };
+  for (const auto& [job, outcome] : self.run(jobs, listener)) add(suspects, job, outcome);
+  while (!left.empty()) add(stranded, *left.begin(), batch::stranded());
+  return {ended, suspects, stranded};
+}
+
 }  // namespace
 
 void bind_command(nb::module_& module) {
   module.def("run_as_program", cli::run_as_program, "arguments"_a, nb::call_guard<nb::gil_scoped_release>());
+  module.def("is_gpu_lost", [] { return !kernels::cuda::loss().empty(); });
 
   nb::class_<Batch>(module, "Batch")
       .def(
@@ -53,21 +77,12 @@ void bind_command(nb::module_& module) {
             return batch::orphaned(self.jobs().at(need)).to_json(self.jobs().at(job));
           },
           "job"_a, "need"_a)
-      .def(
-          "run",
-          [](Batch& self, const std::vector<std::size_t>& jobs) {
-            std::vector<std::pair<std::size_t, std::string>> lines;
-            self.run(jobs, [&](std::size_t job, const Outcome& outcome) {
-              lines.emplace_back(job, outcome.to_json(self.jobs()[job]));
-            });
-            return lines;
-          },
-          "jobs"_a, Unlocked())
+      .def("run", run_task, "jobs"_a, Unlocked())
       .def(
           "run_all",
           [](Batch& self, Report& report) {
-            self.run(self.chosen(),
-                     [&](std::size_t job, const Outcome& outcome) { report.add(job, outcome); });
+            self.require_backend();
+            if (!report.run(self)) report.give_up();
           },
           "report"_a, Unlocked());
 

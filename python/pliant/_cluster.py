@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import dask.config
 import distributed
 
 from pliant import _core
@@ -19,6 +20,28 @@ from pliant._errors import InputError
 RETRIES = 2
 #: Enough for jobs to share their plans and launches, and few enough to share out evenly.
 LARGEST_TASK = 32
+#: Tasks are cut for at least this many workers on another's cluster, where they may be waiting in a queue.
+FEWEST_WORKERS = 16
+
+#: Jobs with their lines of the report.
+Lines = list[tuple[int, str]]
+
+
+class _Worker(NamedTuple):
+    #: Unlike the address, never that of a later process.
+    id: str
+    address: str
+    has_nanny: bool
+
+
+class _Result(NamedTuple):
+    ended: Lines
+    #: They were on the GPU when it was lost.
+    suspects: Lines
+    #: They were not started, as it had been lost.
+    stranded: Lines
+    #: The worker, if it has lost its GPU.
+    lost: _Worker | None
 
 
 class _WorkerState:
@@ -29,9 +52,7 @@ class _WorkerState:
     batch: _core.Batch | None = None
 
 
-def _run_task(
-    run_id: str, arguments: list[str], folder: Path, digest: str, jobs: list[int]
-) -> list[tuple[int, str]]:
+def _run_task(run_id: str, arguments: list[str], folder: Path, digest: str, jobs: list[int]) -> _Result:
     # Each task uses all of its worker's share of the machine.
     with _WorkerState.lock:
         if _WorkerState.batch is None or _WorkerState.run_id != run_id:
@@ -39,7 +60,11 @@ def _run_task(
             if batch.digest() != digest:
                 raise InputError("a worker reads other jobs from the jobs file than the client did")
             _WorkerState.batch, _WorkerState.run_id = batch, run_id
-        return _WorkerState.batch.run(jobs)
+        lines = _WorkerState.batch.run(jobs)
+    worker = distributed.get_worker()
+    return _Result(
+        *lines, _Worker(worker.id, worker.address, bool(worker.nanny)) if _core.is_gpu_lost() else None
+    )
 
 
 def _local_cluster(workers: int | None) -> tuple[Any, int]:
@@ -77,6 +102,8 @@ def _connected(cluster: Any, workers: int | None) -> Iterator[tuple[Any, list[st
     with ExitStack() as stack:
         options = []
         if cluster is True:
+            # Dask would close a nanny that is between two workers 15 s after an earlier one ended.
+            stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "1 week"}))
             cluster, threads = _local_cluster(workers)
             stack.enter_context(cluster)
             options = [f"--threads={threads}"]
@@ -93,6 +120,12 @@ def _connected(cluster: Any, workers: int | None) -> Iterator[tuple[Any, list[st
         yield client, options
 
 
+def _expected_workers(client: Any, *, own: bool) -> int:
+    """`scale` returns before its workers have arrived, so those that are there say too little."""
+    planned = len(getattr(client.cluster, "plan", ()))
+    return max(len(client.nthreads()), planned, 1 if own else FEWEST_WORKERS)
+
+
 def _tasks(batch: _core.Batch, ready: list[int], workers: int) -> Iterator[list[int]]:
     kin = defaultdict(list)
     for job in ready:
@@ -103,14 +136,18 @@ def _tasks(batch: _core.Batch, ready: list[int], workers: int) -> Iterator[list[
 
 
 class _Run:
-    def __init__(self, batch: _core.Batch, report: _core.Report, client: Any, arguments: list[str]) -> None:
-        self.batch, self.report, self.client = batch, report, client
+    def __init__(
+        self, batch: _core.Batch, report: _core.Report, client: Any, arguments: list[str], workers: int
+    ) -> None:
+        self.batch, self.report, self.client, self.workers = batch, report, client, workers
         self.call = (uuid.uuid4().hex, arguments, Path.cwd(), batch.digest())
         self.unmet = {job: set(batch.needs(job)) for job in batch.chosen}
         self.dependants = defaultdict(list)
         for job, needs in self.unmet.items():
             for need in needs:
                 self.dependants[need].append(job)
+        self.suspects: set[int] = set()
+        self.replaced: set[str] = set()
         self.running: dict[Any, list[int]] = {}
         self.completed = distributed.as_completed(loop=client.loop)
 
@@ -120,10 +157,35 @@ class _Run:
         self.completed.add(future)
 
     def start(self, ready: list[int]) -> None:
-        for jobs in _tasks(self.batch, ready, max(len(self.client.nthreads()), 1)) if ready else ():
+        for job in sorted(self.suspects.intersection(ready)):
+            self.submit([job])
+        for jobs in _tasks(self.batch, [job for job in ready if job not in self.suspects], self.workers):
             self.submit(jobs)
 
-    def settle(self, ended: list[tuple[int, str]]) -> list[int]:
+    def replace(self, worker: _Worker) -> bool:
+        """Ends a worker that has lost its GPU, unless the cluster would be left without any."""
+        if worker.id in self.replaced:
+            return True
+        if worker.has_nanny:
+            self.client.restart_workers([worker.address], raise_for_error=False)
+        else:
+            others = self.client.nthreads().keys() - {worker.address}
+            if not others or not self.client.retire_workers([worker.address], close_workers=True):
+                return False
+        self.replaced.add(worker.id)
+        return True
+
+    def recover(self, result: _Result) -> Lines:
+        """The jobs that have ended. The others start again, and a suspect fails if it loses a GPU alone."""
+        if result.lost is None or not self.replace(result.lost):
+            return result.ended + result.suspects + result.stranded
+        culprits = [(job, line) for job, line in result.suspects if job in self.suspects]
+        again = [job for job, line in result.suspects + result.stranded if (job, line) not in culprits]
+        self.suspects.update(job for job, _ in result.suspects)
+        self.start(again)
+        return result.ended + culprits
+
+    def settle(self, ended: Lines) -> list[int]:
         """Reports how these jobs ended, and returns those that can now run."""
         ready = []
         while ended:
@@ -138,20 +200,29 @@ class _Run:
                     ready.append(dependant)
         return ready
 
+    def fetch(self, future: Any) -> _Result:
+        jobs = self.running.pop(future)
+        try:
+            result: _Result = future.result()
+            return result
+        except Exception as error:
+            if len(jobs) > 1 and isinstance(error, distributed.KilledWorker):
+                # One of them kills its workers, and should fail alone.
+                for job in jobs:
+                    self.submit([job])
+                jobs = []
+            failure = f"on the cluster: {error!r}"
+            return _Result([(job, self.batch.failure(job, failure)) for job in jobs], [], [], None)
+        finally:
+            future.release()
+
     def finish(self) -> None:
         self.start([job for job, needs in self.unmet.items() if not needs])
-        for future in self.completed:
-            jobs = self.running.pop(future)
-            try:
-                ended = future.result()
-            except Exception as error:
-                if len(jobs) > 1 and isinstance(error, distributed.KilledWorker):
-                    # One of them kills its workers, and should fail alone.
-                    for job in jobs:
-                        self.submit([job])
-                    continue
-                ended = [(job, self.batch.failure(job, f"on the cluster: {error!r}")) for job in jobs]
-            self.start(self.settle(ended))
+        for futures in self.completed.batches():
+            # Dask computes again the results that a worker takes with it, which could lose the next GPU too.
+            # So all are fetched and released before any worker is replaced.
+            for result in [self.fetch(future) for future in futures]:
+                self.start(self.settle(self.recover(result)))
 
 
 def run(
@@ -160,7 +231,9 @@ def run(
     with _connected(cluster, workers) as (client, options):
         if any(word.startswith("--threads") for word in arguments):
             options = []
-        work = _Run(batch, report, client, [*options, *arguments])
+        work = _Run(
+            batch, report, client, [*options, *arguments], _expected_workers(client, own=cluster is True)
+        )
         try:
             work.finish()
         finally:

@@ -5,11 +5,13 @@ import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import distributed
 import pliant
 import pytest
 from mixed_jobs import write_jobs
+from pliant import _cluster
 from support import SAMPLES, contents, report, run, run_package, statuses, wait_for, write_lines
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -64,3 +66,34 @@ def test_a_killed_worker_changes_no_byte(cluster):
         assert [entry["status"] == "failed" for entry in running.result()] == failures
     assert len(report()) == 400
     assert contents("out") == expected
+
+
+def test_tasks_are_cut_for_workers_that_have_not_arrived(monkeypatch):
+    write_lines([["convert", str(SAMPLES / "house.obj"), "-o", f"{number}.npy"] for number in range(128)])
+    sizes = []
+    submit = _cluster._Run.submit
+    monkeypatch.setattr(
+        _cluster._Run, "submit", lambda run, jobs: (sizes.append(len(jobs)), submit(run, jobs))
+    )
+
+    with (
+        distributed.LocalCluster(n_workers=0, processes=False, protocol="tcp", **LOOPBACK) as late,
+        ThreadPoolExecutor() as pool,
+    ):
+        running = pool.submit(pliant.run_batch, Path("jobs.jsonl").resolve(), cluster=late)
+        wait_for(lambda: sum(sizes) == 128 or running.done())
+        late.scale(1)
+        assert [entry["status"] for entry in running.result()] == ["done"] * 128
+    assert sizes == [2] * 64
+
+
+@pytest.mark.parametrize(
+    ("present", "planned", "own", "expected"),
+    [(0, 40, False, 40), (1, 40, False, 40), (50, 0, False, 50), (1, 0, False, 16), (2, 2, True, 2)],
+)
+def test_workers_count_once_they_are_asked_for(present, planned, own, expected):
+    client = SimpleNamespace(
+        nthreads=lambda: dict.fromkeys(range(present), 1),
+        cluster=SimpleNamespace(plan=set(range(planned))) if planned else None,
+    )
+    assert _cluster._expected_workers(client, own=own) == expected
