@@ -1,8 +1,8 @@
 # Sets PLIANT_HAS_CUDA, and the options that nvcc needs.
 
-# Code for one architecture also runs on the later ones of its major version, and the last entry's PTX on
-# anything newer.
-set(PLIANT_CUDA_ARCHITECTURES "75-real;80-real;90-real;100-real;120" CACHE STRING "GPU architectures to compile for")
+# Code for one architecture also runs on the later ones of its major version. The entry without "-real" ships
+# its PTX too, which the driver compiles for any later GPU that has no code: sm_110, and those to come.
+set(PLIANT_CUDA_ARCHITECTURES "75-real;80-real;90-real;100;120-real" CACHE STRING "GPU architectures to compile for")
 
 set(PLIANT_HAS_CUDA OFF)
 if(PLIANT_CUDA)

@@ -44,6 +44,8 @@ std::string obstacle(int device, std::size_t bytes);
 /// The failure that ended this process's use of CUDA (see `DeviceLost`); empty if there has been none.
 /// Does not start the driver.
 std::string loss();
+/// Keeps a device current on this thread for as long as the result lives.
+std::shared_ptr<void> make_current(int device);
 /// Whether this is page-locked host memory, which the GPU copies at the bus's speed. Makes no context.
 bool is_pinned(const void* address);
 /// The NVIDIA driver's version; empty if there is none.

@@ -19,6 +19,7 @@ std::vector<DeviceInfo> devices() { return {{Backend::kCuda, 0, false, kReason}}
 std::size_t free_memory(int /*device*/) { return 0; }
 std::string obstacle(int /*device*/, std::size_t /*bytes*/) { return kReason; }
 std::string loss() { return ""; }
+std::shared_ptr<void> make_current(int /*device*/) { throw BackendUnavailable(kReason); }
 bool is_pinned(const void* /*address*/) { return false; }
 bool has_cusparse() { return false; }
 std::string driver() { return ""; }

@@ -241,6 +241,8 @@ ContextScope::~ContextScope() { set_context(previous_); }
 
 DeviceScope::DeviceScope(int device) { check(cudaSetDevice(device), "cudaSetDevice"); }
 
+std::shared_ptr<void> make_current(int device) { return std::make_shared<DeviceScope>(device); }
+
 void check_on_device(const void* pointer) {
   cudaPointerAttributes attributes{};
   int device = 0;

@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "devices.hpp"
 #include "pliant/device_lost.hpp"
 
 namespace pliant::python {
@@ -58,8 +59,13 @@ CudaStream DeviceArray::stream() {
   return reinterpret_cast<CudaStream>(1);  // NOLINT(performance-no-int-to-ptr)
 }
 
-DeviceArray::DeviceArray(nb::handle capsule) {
-  if (!nb::try_cast(capsule, array_, false)) fail("this is not a DLPack capsule, or it has been used");
+DeviceArray::DeviceArray(nb::handle capsule, bool writable) {
+  if (!nb::try_cast(capsule, array_, false)) {
+    nb::ndarray<nb::ro> read_only;
+    if (!nb::try_cast(capsule, read_only, false)) fail("this is not a DLPack capsule, or it has been used");
+    if (writable) fail("the array is read-only");
+    array_ = nb::ndarray<>(read_only);
+  }
   if (array_.dtype() != nb::dtype<float>()) fail("an array on the GPU must be float32");
   if (array_.ndim() < 2 || array_.ndim() > 3 || array_.shape(array_.ndim() - 1) != 3) {
     fail("an array on the GPU must be points × 3, or frames × points × 3");
@@ -99,9 +105,16 @@ void bind_basics(nb::module_& module) {
       .def_ro("available", &DeviceInfo::available)
       .def_ro("description", &DeviceInfo::description);
   module.def("devices", devices, Unlocked());
+  module.def(
+      "with_device",
+      [](int device, nb::handle call) {
+        const std::shared_ptr<void> scope = kernels::cuda::make_current(device);
+        return call();
+      },
+      "device"_a, "call"_a);
 
   nb::class_<DeviceArray>(module, "DeviceArray")
-      .def(nb::init<nb::handle>(), "capsule"_a)
+      .def(nb::init<nb::handle, bool>(), "capsule"_a, "writable"_a = false)
       .def_prop_ro("shape", &DeviceArray::shape)
       .def_prop_ro("device", &DeviceArray::device);
 }

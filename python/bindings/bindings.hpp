@@ -32,7 +32,8 @@ class DeviceArray {
   /// The package asks the producer to have the array ready on this stream: CUDA's legacy default.
   static CudaStream stream();
 
-  explicit DeviceArray(nb::handle capsule);
+  /// With `writable`, it refuses a capsule that is marked read-only.
+  DeviceArray(nb::handle capsule, bool writable);
 
   [[nodiscard]] std::vector<std::size_t> shape() const;
   [[nodiscard]] int device() const { return array_.device_id(); }

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -39,13 +40,47 @@ def device_of(*arrays: object) -> int | None:
     return found.pop() if found else None
 
 
-def on_device(array: Any, name: str) -> _core.DeviceArray:
+def _is_a(array: object, library: str, kind: str) -> bool:
+    """Imports nothing: a library that has made an array is loaded."""
+    return isinstance(array, getattr(sys.modules.get(library), kind, ()))
+
+
+def _detached(array: Any) -> Any:
+    """PyTorch hands out no tensor that is part of a graph. This shares its memory."""
+    return array.detach() if _is_a(array, "torch", "Tensor") and array.requires_grad else array
+
+
+def _at_home(array: Any, call: Callable[[], Any]) -> Any:
+    """Calls with the array's device current, or PyTorch would refuse and CuPy use another device's stream."""
+    guard: AbstractContextManager[Any] = nullcontext()
+    if _is_a(array, "torch", "Tensor"):
+        guard = sys.modules["torch"].cuda.device(array.device)
+    elif _is_a(array, "cupy", "ndarray"):
+        guard = array.device
+
+    def guarded() -> Any:
+        with guard:
+            return call()
+
+    # A library's guard may make a context on the device that it goes back to, so it lies within Pliant's.
+    return _core.with_device(array.__dlpack_device__()[1], guarded)
+
+
+def _capsule(array: Any) -> Any:
+    try:
+        # Only from version 1 can a capsule say that it is read-only.
+        return array.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0), copy=False)
+    except TypeError:
+        return array.__dlpack__(stream=_LEGACY_STREAM)
+
+
+def on_device(array: Any, name: str, *, writable: bool = False) -> _core.DeviceArray:
     """A view that Pliant's work will wait for. That work has ended when a call returns."""
     if device_of(array) is None:
         raise InputError(f"{name} must be on the GPU too")
     try:
-        return _core.DeviceArray(array.__dlpack__(stream=_LEGACY_STREAM))
-    except InputError as error:
+        return _core.DeviceArray(_at_home(array, lambda: _capsule(_detached(array))), writable)
+    except (InputError, BufferError) as error:
         raise InputError(f"{name}: {error}") from None
 
 
@@ -53,12 +88,15 @@ def device_output(out: Any, shape: Shape, like: Any = None) -> tuple[Any, _core.
     """`out`, or a new array from the library and the device of `like`; and a view of it."""
     if out is None and hasattr(like, "new_empty"):
         out = like.new_empty(shape)
-    elif out is None and type(like).__module__.partition(".")[0] == "cupy":
-        with like.device:
-            out = sys.modules["cupy"].empty(shape, like.dtype)
+    elif out is None and _is_a(like, "cupy", "ndarray"):
+        out = _at_home(like, lambda: sys.modules["cupy"].empty(shape, like.dtype))
     elif out is None:
         raise InputError(f"give out=, an array of shape {shape} on the same GPU")
-    view = on_device(out, "out")
+    if _is_a(out, "jax", "Array"):
+        raise InputError("out is a JAX array, which is immutable; give one of PyTorch's or CuPy's")
+    if getattr(out, "requires_grad", False):
+        raise InputError("out requires a gradient, which writing to it would falsify; give out.detach()")
+    view = on_device(out, "out", writable=True)
     _check_output_shape(tuple(view.shape), shape)
     return out, view
 
@@ -68,7 +106,7 @@ def numbers(array: Any, name: str) -> Floats:
     if device_of(array) is not None:
         raise InputError(f"{name} must be on the host")
     try:
-        values = np.asarray(array)
+        values = np.asarray(_detached(array))
         return (
             values
             if values.dtype == np.float32

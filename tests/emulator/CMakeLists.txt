@@ -8,7 +8,8 @@ target_compile_definitions(emulator_settings INTERFACE THRUST_DEVICE_SYSTEM=THRU
 target_link_libraries(emulator_settings INTERFACE pliant_settings Boost::context ${CMAKE_DL_LIBS})
 
 set(kernel_sources ${PLIANT_CUDA_SOURCES})
-set(host_sources ${PLIANT_CUDA_SOURCES} cusparse.cpp faults.cpp fiber.cpp memory.cpp race.cpp runtime.cpp scheduler.cpp)
+set(host_sources ${PLIANT_CUDA_SOURCES} cusparse.cpp faults.cpp fiber.cpp memory.cpp race.cpp runtime.cpp scheduler.cpp
+                 thrust.cpp)
 list(FILTER kernel_sources INCLUDE REGEX "\\.cu$")
 list(FILTER host_sources EXCLUDE REGEX "\\.cu$")
 # In this folder alone, the kernels are plain C++.
@@ -30,13 +31,13 @@ target_link_libraries(pliant-emulated PRIVATE pliant_cli pliant_emulated)
 add_dependencies(commands pliant-emulated)
 
 # The same tests three ways. The race check takes the compiler's thread instrumentation, but not its runtime.
-add_objects(cuda_backend_tests "backend_test.cpp;failures_test.cpp" -O1)
+add_objects(cuda_backend_tests backend_test.cpp -O1)
 add_objects(planted_bugs planted_bugs_test.cpp -O1)
 add_objects(race_kernels "${kernel_sources};planted_bugs_test.cpp" -O1 -fsanitize=thread)
 add_objects(sanitized_kernels "${kernel_sources};planted_bugs_test.cpp;fiber.cpp;memory.cpp" ${PLIANT_SANITIZERS} -O1)
 set(unsanitized "$<FILTER:$<TARGET_OBJECTS:emulator>,EXCLUDE,/(fiber|memory)\\.cpp>")
 
-add_test_program(emulator_plain LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
+add_test_program(emulator_plain SOURCES failures_test.cpp LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
 add_test_program(emulator_race LIBRARIES cuda_backend_tests race_kernels emulator pliant_core pliant_files)
 add_test_program(emulator_sanitized SOURCES ${unsanitized}
                  LIBRARIES cuda_backend_tests sanitized_kernels pliant_core pliant_files ${PLIANT_SANITIZERS})

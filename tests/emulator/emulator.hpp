@@ -80,6 +80,8 @@ struct Kernel {
 void enqueue_kernel(cudaStream_t stream, Kernel kernel);
 /// Queues a library's work, which runs with device memory open.
 void enqueue_library_call(cudaStream_t stream, std::function<void()> call);
+/// Like Thrust, it reports a failure by throwing `thrust::system_error`.
+void enqueue_thrust_call(cudaStream_t stream, std::function<void()> call);
 
 // What a running thread can ask for.
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "checks/selftest.hpp"
-#include "cuda/runtime.hpp"
+#include "cuda/thrust.cuh"
 #include "devices.hpp"
 #include "emulator/emulator.hpp"
 #include "examples/lattices.hpp"
@@ -36,6 +36,8 @@ class Gpu : public ::testing::Test {
 
   Mesh mesh = examples::lumpy_torus(100, 0.1);
 };
+
+__global__ void idle() {}
 
 int current_device() {
   int device = -1;
@@ -155,6 +157,16 @@ TEST_F(Gpu, ACrashInAnyLaunchIsALostDevice) {
       EXPECT_THROW(std::ignore = transfer(execution), DeviceLost) << launch;
     }
   }
+}
+
+TEST_F(Gpu, ThrustsErrorsBecomePliants) {
+  emulator::reset({.crash_launch = 1});
+  const Stream stream;
+  launch_flat(idle, 1, stream);
+  // The runtime's own call, so that Thrust is the first to report the failure.
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+  EXPECT_THAT(error_of<DeviceLost>([&] { for_each_index(1, stream, [](std::size_t) {}); }),
+              HasSubstr("a Thrust call failed on the GPU: an illegal memory access"));
 }
 
 TEST_F(Gpu, AFaultSpoilsOnlyTheKernelThatItNames) {

@@ -9,22 +9,33 @@ namespace {
 
 namespace cuda = kernels::cuda;
 
+int current_device() {
+  int device = 0;
+  cuda::check(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
+}
+
 /// Its values arrive on a stream of its own, which the emulator runs only for those who wait for it.
 class ForeignArray {
  public:
   ForeignArray(std::span<const float> values, std::vector<std::size_t> shape, int device)
       : ForeignArray(values, std::move(shape), device, cuda::DeviceScope(device)) {}
 
-  /// As in DLPack, a consumer of −1 asks for no wait.
+  /// As in DLPack, a consumer of −1 asks for no wait. As in CuPy, the wait is for the current device's
+  /// stream, whichever device the array is on.
   nb::object capsule(std::intptr_t consumer, nb::handle owner) {
-    const cuda::DeviceScope scope(device_);
-    ready_.record(stream_.get());
-    if (consumer != -1) {
+    if (consumer != -1 && current_device() == device_) {
+      ready_.record(stream_.get());
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       cuda::check(cudaStreamWaitEvent(reinterpret_cast<cudaStream_t>(consumer), ready_.get(), 0), "a wait");
     }
     return nb::cast(nb::ndarray<float>(values_.device.span().data(), shape_.size(), shape_.data(), owner,
                                        nullptr, nb::dtype<float>(), nb::device::cuda::value, device_));
+  }
+  nb::object read_only(nb::handle owner) const {
+    return nb::cast(nb::ndarray<nb::array_api, const float>(values_.device.view().data(), shape_.size(),
+                                                            shape_.data(), owner, nullptr, nb::dtype<float>(),
+                                                            nb::device::cuda::value, device_));
   }
   [[nodiscard]] std::pair<int, int> place() const { return {nb::device::cuda::value, device_}; }
   std::span<const float> read() {
@@ -56,7 +67,10 @@ void bind_emulator(nb::module_& module) {
           },
           "stream"_a)
       .def("__dlpack_device__", &ForeignArray::place)
+      .def("read_only", [](nb::pointer_and_handle<ForeignArray> self) { return self.p->read_only(self.h); })
       .def("read", &ForeignArray::read);
+  module.def("current_device", current_device);
+  module.def("set_device", [](int device) { cuda::check(cudaSetDevice(device), "cudaSetDevice"); });
   module.def("copied_bytes", [] { return emulator::counters().copied_bytes; });
 }
 

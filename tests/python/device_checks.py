@@ -1,6 +1,6 @@
 """Every call that takes arrays on a GPU, held to the same call on the host.
 
-usage: device_checks.py emulated|torch|cupy
+usage: device_checks.py torch|cupy|emulated|emulated-torch|emulated-cupy|emulated-others
 """
 
 import sys
@@ -28,22 +28,27 @@ class Emulated:
 
 
 class Torch:
-    """Each array is filled at the end of a long queue on a stream that Pliant knows nothing of."""
+    """Each array is filled at the end of a long queue on a stream that Pliant knows nothing of.
+
+    The arrays are on the last GPU, while the first is current.
+    """
 
     allocates = True
-    device = 0
 
     def __init__(self):
         import torch
 
         self.torch = torch
-        torch.cuda.set_stream(torch.cuda.Stream())
+        self.device = torch.cuda.device_count() - 1
+        with torch.cuda.device(self.device):
+            torch.cuda.set_stream(torch.cuda.Stream())
 
     def put(self, values):
-        ready = self.torch.tensor(values, dtype=self.torch.float32, device="cuda")
-        array = self.torch.full_like(ready, np.nan)
-        self.torch.cuda._sleep(400_000_000)
-        return array.copy_(ready)
+        with self.torch.cuda.device(self.device):
+            ready = self.torch.tensor(values, dtype=self.torch.float32, device="cuda")
+            array = self.torch.full_like(ready, np.nan)
+            self.torch.cuda._sleep(400_000_000)
+            return array.copy_(ready)
 
     def get(self, array, shape):
         assert isinstance(array, self.torch.Tensor)
@@ -52,29 +57,43 @@ class Torch:
 
 class Cupy:
     allocates = True
-    device = 0
 
     def __init__(self):
         import cupy
 
         self.cupy = cupy
-        self.stream = cupy.cuda.Stream(non_blocking=True)
-        self.stream.use()
+        self.device = cupy.cuda.runtime.getDeviceCount() - 1
+        with cupy.cuda.Device(self.device):
+            self.stream = cupy.cuda.Stream(non_blocking=True)
+            self.stream.use()
         source = (
             'extern "C" __global__ void stall() { for (auto end = clock64() + 400000000; clock64() < end;); }'
         )
         self.stall = cupy.RawKernel(source, "stall")
 
     def put(self, values):
-        ready = self.cupy.asarray(values, np.float32)
-        array = self.cupy.full_like(ready, np.nan)
-        self.stall((1,), (1,), ())
-        array[...] = ready
-        return array
+        with self.cupy.cuda.Device(self.device):
+            ready = self.cupy.asarray(values, np.float32)
+            array = self.cupy.full_like(ready, np.nan)
+            self.stall((1,), (1,), ())
+            array[...] = ready
+            return array
 
     def get(self, array, shape):
         assert isinstance(array, self.cupy.ndarray)
-        return array.get()
+        with array.device:
+            return array.get()
+
+
+def stretches():
+    """A mesh, three poses of it, and a transfer that takes them."""
+    mesh = pliant.read_mesh(ROOT / "data/morphs/dodecahedron.obj")
+    poses = np.float32([mesh.positions * [1, 1 + f / 9, 1] for f in range(3)])
+    return (
+        mesh,
+        poses,
+        pliant.Transfer(mesh, mesh.with_positions(2 * mesh.positions), rigidity=1, iterations=2),
+    )
 
 
 def check(library):
@@ -90,25 +109,23 @@ def check(library):
         if given is not None and library.allocates:
             np.testing.assert_allclose(library.get(call(library.put(given), None), None), expected, atol=1e-5)
 
-    mesh = pliant.read_mesh(ROOT / "data/morphs/dodecahedron.obj")
-    poses = np.float32([mesh.positions * [1, 1 + f / 9, 1] for f in range(3)])
-    transfer = pliant.Transfer(mesh, mesh.with_positions(2 * mesh.positions), rigidity=1, iterations=2)
-    agrees(lambda given, out: transfer.apply(given, out=out), poses)
-    agrees(lambda given, out: transfer.apply(given, out=out), poses[0])
+    mesh, poses, transfer = stretches()
+    agrees(lambda given, out: transfer.apply(given, out=out, **there), poses)
+    agrees(lambda given, out: transfer.apply(given, out=out, **there), poses[0])
     arap = pliant.Arap(mesh, [0, 5, 9], iterations=2)
-    agrees(lambda _, out: arap.apply(poses[:, [0, 5, 9]], out=out))
+    agrees(lambda _, out: arap.apply(poses[:, [0, 5, 9]], out=out, **there))
 
     tool = pliant.Tool.around(poses[2], margin=0.5)
     tool.deformed = tool.rest**2
     lattice = pliant.Lattice(tool)
-    agrees(lambda given, out: lattice.apply(given, out=out), poses)
-    agrees(lambda given, out: lattice.apply(given, tool.at([0.5, 1]), out=out), poses[0])
-    agrees(lambda given, out: lattice.apply(given, tool.at([0, 0.5, 1]), out=out), poses)
+    agrees(lambda given, out: lattice.apply(given, out=out, **there), poses)
+    agrees(lambda given, out: lattice.apply(given, tool.at([0.5, 1]), out=out, **there), poses[0])
+    agrees(lambda given, out: lattice.apply(given, tool.at([0, 0.5, 1]), out=out, **there), poses)
 
     lake = pliant.Population(**there)
     lake.stock([pliant.read_drawing(ROOT / "tests/samples/eel.svg")], 2)
     agrees(lambda _, out: lake.read(out))
-    crowd = pliant.Crowd(pliant.read_graph(ROOT / "data/states/character.json"), 2, **there)
+    crowd = pliant.Crowd(pliant.read_graph(ROOT / "data/states/character.json", **there), 2, **there)
     agrees(lambda _, out: crowd.read(out))
 
     with pytest.raises(pliant.InputError, match="so the job has to run there"):
@@ -117,6 +134,13 @@ def check(library):
         transfer.apply(library.put(poses), out=library.put(poses[:2]))
     with pytest.raises(pliant.InputError, match="poses must be on the GPU too"):
         transfer.apply(poses, out=library.put(poses))
+
+    if hasattr(library.put(poses), "requires_grad"):
+        frames = transfer.apply(library.put(poses).requires_grad_())
+        assert not frames.requires_grad
+        np.testing.assert_allclose(library.get(frames, None), transfer.apply(poses, **there), atol=1e-5)
+        with pytest.raises(pliant.InputError, match="out requires a gradient"):
+            transfer.apply(library.put(poses), out=library.put(poses).requires_grad_())
 
     if isinstance(library, Emulated):
         cloud = np.random.default_rng(1).random((20_000, 3))
@@ -129,10 +153,36 @@ def check(library):
         out = library.put(poses)
         with pytest.raises(pliant.SolveError):
             transfer.apply(library.put(poses), out=out)
-    else:
+    elif isinstance(library, Torch | Cupy):
         with pytest.raises(pliant.InputError, match="contiguous"):
             transfer.apply(library.put(np.repeat(poses, 2, 0))[::2])
 
 
+def check_other_libraries(stand_ins):
+    stand_ins.install_jax()
+    _, poses, transfer = stretches()
+    expected = transfer.apply(poses, backend="reference")
+    for kind, reason in ((stand_ins.JaxArray, "immutable"), (stand_ins.ReadOnlyArray, "read-only")):
+        out = stand_ins.Array(np.full(poses.shape, np.nan))
+        transfer.apply(kind(poses), out=out)
+        np.testing.assert_allclose(out.memory.read(), expected.ravel(), atol=1e-5)
+        out = kind(poses)
+        with pytest.raises(pliant.InputError, match=f"out.*{reason}"):
+            transfer.apply(kind(poses), out=out)
+        np.testing.assert_array_equal(out.memory.read(), poses.ravel())
+    with pytest.raises(pliant.InputError, match=r"poses: .*strided"):
+        transfer.apply(stand_ins.SparseArray(poses), out=out)
+
+
+def main(name):
+    if not name.startswith("emulated-"):
+        return check({"emulated": Emulated, "torch": Torch, "cupy": Cupy}[name]())
+    import stand_ins
+
+    if name == "emulated-others":
+        return check_other_libraries(stand_ins)
+    return check({"emulated-torch": stand_ins.Torch, "emulated-cupy": stand_ins.Cupy}[name]())
+
+
 if __name__ == "__main__":
-    check({"emulated": Emulated, "torch": Torch, "cupy": Cupy}[sys.argv[1]]())
+    main(sys.argv[1])

@@ -11,12 +11,18 @@ from support import ROOT
 CHECKS = Path(__file__).with_name("device_checks.py")
 
 
-def test_under_the_emulator():
+@pytest.mark.parametrize("library", ["emulated", "emulated-torch", "emulated-cupy", "emulated-others"])
+def test_under_the_emulator(library):
     package = ROOT / "build" / "emulated-package"
     if not package.exists():
         pytest.skip("built without the CUDA Toolkit")
-    environment = {"PYTHONPATH": str(package), "PLIANT_EMULATOR_DEVICES": "2"}
-    assert subprocess.run([sys.executable, CHECKS, "emulated"], env=environment).returncode == 0
+    # Any context on the first device is an error.
+    environment = {
+        "PYTHONPATH": str(package),
+        "PLIANT_EMULATOR_DEVICES": "2",
+        "PLIANT_EMULATOR_EXCLUSIVE": "0",
+    }
+    assert subprocess.run([sys.executable, CHECKS, library], env=environment).returncode == 0
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])

@@ -1,0 +1,134 @@
+"""PyTorch's, CuPy's and JAX's arrays on the emulator, with the rules that their `__dlpack__` have.
+
+Each class is a library for device_checks.py. Its arrays are on the second device while the first is current.
+"""
+
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+from pliant import _core
+
+DEVICE = 1
+
+
+@contextmanager
+def set_device(device):
+    """As `cudaSetDevice` there and back, which makes a context on both."""
+    previous = _core.current_device()
+    _core.set_device(device)
+    try:
+        yield
+    finally:
+        _core.set_device(previous)
+
+
+class Array:
+    """Knows DLPack before version 1, as CuPy 13 does."""
+
+    def __init__(self, values):
+        self.memory = _core.ForeignArray(np.ascontiguousarray(values, np.float32), list(values.shape), DEVICE)
+        self.shape = values.shape
+
+    def __dlpack_device__(self):
+        return self.memory.__dlpack_device__()
+
+    def __dlpack__(self, *, stream=None):
+        return self.memory.__dlpack__(stream)
+
+
+class Library:
+    allocates = True
+    device = DEVICE
+
+    def put(self, values):
+        return self.array(values)
+
+    def get(self, array, shape):
+        assert isinstance(array, self.array)
+        return array.memory.read().reshape(array.shape)
+
+
+class Tensor(Array):
+    #: PyTorch notes a device that has no context yet, and calls it current whatever CUDA says.
+    noted_device = 0
+    device = SimpleNamespace(type="cuda", index=DEVICE)
+    requires_grad = False
+
+    def requires_grad_(self):
+        self.requires_grad = True
+        return self
+
+    def detach(self):
+        view = Tensor.__new__(Tensor)
+        view.memory, view.shape = self.memory, self.shape
+        return view
+
+    def new_empty(self, shape):
+        return Tensor(np.full(shape, np.nan))
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        if self.requires_grad:
+            raise BufferError("Can't export tensors that require gradient, use tensor.detach()")
+        if Tensor.noted_device != DEVICE:
+            raise BufferError("Can't export tensors on a different CUDA device index.")
+        return super().__dlpack__(stream=stream)
+
+
+class Torch(Library):
+    array = Tensor
+
+    def __init__(self):
+        sys.modules["torch"] = SimpleNamespace(Tensor=Tensor, cuda=SimpleNamespace(device=self.guard))
+
+    @staticmethod
+    @contextmanager
+    def guard(device):
+        previous, Tensor.noted_device = Tensor.noted_device, device.index
+        _core.set_device(device.index)
+        try:
+            yield
+        finally:
+            Tensor.noted_device = previous
+
+
+class CupyArray(Array):
+    dtype = np.float32
+
+    @property
+    def device(self):
+        return set_device(DEVICE)
+
+
+class Cupy(Library):
+    array = CupyArray
+
+    def __init__(self):
+        sys.modules["cupy"] = SimpleNamespace(ndarray=CupyArray, empty=self.empty)
+
+    @staticmethod
+    def empty(shape, dtype):
+        assert _core.current_device() == DEVICE, "CuPy allocates on the current device"
+        return CupyArray(np.full(shape, np.nan, dtype))
+
+
+class JaxArray(Array):
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        """Nothing in the capsule says that the array is immutable."""
+        return super().__dlpack__(stream=stream)
+
+
+class ReadOnlyArray(Array):
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        self.memory.__dlpack__(stream)
+        return self.memory.read_only().__dlpack__(max_version=max_version)
+
+
+class SparseArray(Array):
+    def __dlpack__(self, **_):
+        raise BufferError("Can't export tensors with layout other than torch.strided")
+
+
+def install_jax():
+    sys.modules["jax"] = SimpleNamespace(Array=JaxArray)
