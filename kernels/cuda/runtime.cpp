@@ -189,8 +189,8 @@ std::string obstacle(int device, std::size_t bytes) {
   const std::vector<DeviceInfo> gpus = devices();
   const auto ordinal = static_cast<std::size_t>(device);
   if (ordinal >= gpus.size() && gpus.front().available) return fmt::format("there is no GPU {}", device);
-  if (const DeviceInfo& gpu = gpus[ordinal < gpus.size() ? ordinal : 0]; !gpu.available)
-    return gpu.description;
+  const DeviceInfo& gpu = gpus[ordinal < gpus.size() ? ordinal : 0];
+  if (!gpu.available) return gpu.description;
 
   const ContextScope callers(current_context());
   std::size_t free = 0;

@@ -467,8 +467,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
     counters.copied_bytes += bytes;
     if (!from_device) counters.uploaded_bytes += bytes;
     if (!to_device) counters.downloaded_bytes += bytes;
-    if (pageable)
-      (to_device ? counters.pageable_uploaded_bytes : counters.pageable_downloaded_bytes) += bytes;
+    if (pageable && to_device) counters.pageable_uploaded_bytes += bytes;
+    if (pageable && from_device) counters.pageable_downloaded_bytes += bytes;
     // Pageable memory is read during the call, and a copy into it is complete on return.
     std::shared_ptr<std::string> staged;
     if (pageable && to_device) {
