@@ -5,10 +5,11 @@ list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl_direct
 target_include_directories(emulator_settings INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(emulator_settings SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${cccl_directories})
 target_compile_definitions(emulator_settings INTERFACE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
-target_link_libraries(emulator_settings INTERFACE pliant_settings Boost::context)
+target_link_libraries(emulator_settings INTERFACE pliant_settings Boost::context ${CMAKE_DL_LIBS})
 
 set(kernel_sources ${PLIANT_CUDA_SOURCES})
-set(host_sources ${PLIANT_CUDA_SOURCES} cusparse.cpp fiber.cpp memory.cpp race.cpp runtime.cpp scheduler.cpp)
+set(host_sources ${PLIANT_CUDA_SOURCES} cusparse.cpp faults.cpp fiber.cpp memory.cpp race.cpp runtime.cpp scheduler.cpp
+                 thrust.cpp)
 list(FILTER kernel_sources INCLUDE REGEX "\\.cu$")
 list(FILTER host_sources EXCLUDE REGEX "\\.cu$")
 # In this folder alone, the kernels are plain C++.
@@ -36,7 +37,7 @@ add_objects(race_kernels "${kernel_sources};planted_bugs_test.cpp" -O1 -fsanitiz
 add_objects(sanitized_kernels "${kernel_sources};planted_bugs_test.cpp;fiber.cpp;memory.cpp" ${PLIANT_SANITIZERS} -O1)
 set(unsanitized "$<FILTER:$<TARGET_OBJECTS:emulator>,EXCLUDE,/(fiber|memory)\\.cpp>")
 
-add_test_program(emulator_plain LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
+add_test_program(emulator_plain SOURCES failures_test.cpp LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
 add_test_program(emulator_race LIBRARIES cuda_backend_tests race_kernels emulator pliant_core pliant_files)
 add_test_program(emulator_sanitized SOURCES ${unsanitized}
                  LIBRARIES cuda_backend_tests sanitized_kernels pliant_core pliant_files ${PLIANT_SANITIZERS})
