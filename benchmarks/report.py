@@ -33,6 +33,10 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "<table><tr>" + "".join(tag("th", name) for name in head) + f"</tr>{body}</table>"
 
 
+def error_of(entry: Row) -> str:
+    return "" if entry.get("error") is None else f"{entry['error']:.0e}"
+
+
 def processor_of(run: Row) -> str:
     return next(
         (str(d["description"]) for d in run["devices"] if d["backend"] == "cpu"), "an unknown processor"
@@ -175,10 +179,8 @@ def machine(run: Row) -> Iterator[str]:
         yield tag("p", "The reference is left out of sizes that would take it too long.")
     yield from batches(by_job(entry for entry in entries if entry["sweep"]))
     yield from shares(run, jobs)
-    rows = [
-        (e["job"], e["size"], e["series"], e["frames"], 1 / e["each"], f"{e['error']:.0e}") for e in entries
-    ]
-    head = ("Job", "Size", "Backend", "Frames", "Frames a second", "From the reference")
+    rows = [(e["job"], e["size"], e["series"], e["frames"], 1 / e["each"], error_of(e)) for e in entries]
+    head = ("Job", "Size", "Backend", "Frames", "Frames a second", "Error")
     yield f"<details><summary>Every timing</summary>{table(head, rows)}</details>"
 
 

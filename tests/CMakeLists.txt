@@ -20,6 +20,7 @@ set(library pliant)
 if(PLIANT_HAS_CUDA)
   add_subdirectory(emulator)
   set(library pliant_emulated)
+  add_test_program(selftest_tests SOURCES checks/selftest_test.cpp LIBRARIES pliant_emulated)
 endif()
 
 pliant_sources(solve_sources tests/core/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp

@@ -23,13 +23,18 @@ const char* BenchJob::unit() const {
   return size == &BenchSettings::states ? "states" : "agents";
 }
 
-kernels::Ceilings ceilings(const Execution& execution) {
-  constexpr std::size_t kBytes = std::size_t{1} << 30U;
+std::vector<std::size_t> spread(std::size_t count, std::size_t most) {
+  std::vector<std::size_t> indices(std::min(count, most));
+  for (std::size_t i = 1; i < indices.size(); ++i) indices[i] = i * (count - 1) / (indices.size() - 1);
+  return indices;
+}
+
+kernels::Ceilings ceilings(const Execution& execution, std::size_t bytes) {
   const auto time = [](const std::function<void()>& work) { return fastest(5, work); };
   if (execution.backend == Backend::kCuda) {
-    return kernels::cuda::measure_ceilings(execution.device, kBytes, time);
+    return kernels::cuda::measure_ceilings(execution.device, bytes, time);
   }
-  return kernels::cpu::measure_ceilings(Device(execution).concurrency(), kBytes / 2, time);
+  return kernels::cpu::measure_ceilings(Device(execution).concurrency(), bytes / 2, time);
 }
 
 std::vector<BenchJob> all_jobs() {

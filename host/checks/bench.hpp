@@ -12,6 +12,9 @@
 
 namespace pliant::checks {
 
+/// Of a batch, this many frames are held to the reference.
+inline constexpr std::size_t kCheckedFrames = 16;
+
 struct BenchSettings {
   /// Frames in the batch; by default what fills the backend.
   std::optional<std::size_t> frames;
@@ -24,6 +27,17 @@ struct BenchSettings {
   std::size_t agents = 1'000'000;
   std::size_t posed_agents = 10'000;
 };
+
+/// Enough to show that each job works, and few enough for the emulator.
+inline constexpr BenchSettings kShortBench{.frames = 3,
+                                           .iterations = 2,
+                                           .local_iterations = 2,
+                                           .repeats = 1,
+                                           .vertices = 100,
+                                           .creatures = 3,
+                                           .states = 40,
+                                           .agents = 50,
+                                           .posed_agents = 5};
 
 /// What one frame needs at the least, counted from the source; 0 where it has not been counted.
 struct Work {
@@ -40,8 +54,9 @@ struct Timing {
   double resident_seconds = 0;
   /// What one more local and global step adds for one frame; 0 for a job that does not iterate.
   double seconds_per_iteration = 0;
-  /// The first frame's distance from the reference's, over the diagonal.
-  double error = 0;
+  /// The largest error in what the timed runs produced. Empty for a run on the reference that has nothing but
+  /// the reference to be held to.
+  std::optional<double> error{};
   Work work{};
 };
 
@@ -75,7 +90,11 @@ struct BenchJob {
 /// The seconds that the fastest of several runs takes.
 double fastest(int repeats, const std::function<void()>& work);
 
-kernels::Ceilings ceilings(const Execution& execution);
+/// Up to `most` indices below `count`, evenly spaced from the first to the last.
+std::vector<std::size_t> spread(std::size_t count, std::size_t most);
+
+/// `bytes` is the size of the copy that measures the bandwidth.
+kernels::Ceilings ceilings(const Execution& execution, std::size_t bytes);
 /// Of this build's source; empty outside a git checkout.
 const char* commit();
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "checks/bench.hpp"
@@ -8,61 +9,107 @@
 namespace pliant::checks {
 namespace {
 
-/// An 8 × 8 × 8 B-spline lattice around the mesh, whose final shape differs in each frame. If it travels, the
-/// mesh is embedded anew in each.
-Timer time_lattice(const Mesh& mesh, bool curved, bool travels) {
-  Tool tool{.layout = {.size = {8, 8, 8}}};
-  tool.rest = box_lattice(tool.layout.size, {0, 0, 0}, {1, 1, 1});
-  const Affine fitted = fit_box(tool.rest, mesh.positions, 0.1);
-  for (Vec3& p : tool.rest) p.y += curved ? 0.05 * std::sin(6 * p.x) : 0;
-  const Lattice lattice(tool);
-  // Without a result, the jobs are for device buffers.
-  const auto jobs_for = [=](const Animation& deformed, std::span<const Vec3> points, std::span<Vec3> result) {
-    const std::size_t frames = deformed.frame_count();
-    if (!travels) return std::vector<LatticeJob>{{lattice, points, deformed.positions(), result, fitted}};
+/// Of each checked frame, this many points are held to the reference.
+constexpr std::size_t kCheckedPoints = 4096;
+
+/// An 8 × 8 × 8 B-spline lattice around a mesh, whose final shape differs in each frame.
+class Rig {
+ public:
+  Rig(const Mesh& mesh, bool curved, bool travels)
+      : points_(mesh.positions),
+        tool_(tool_of(curved)),
+        lattice_(tool_),
+        travels_(travels),
+        fitted_(fit_box(tool_of(false).rest, points_, 0.1)) {}
+
+  [[nodiscard]] std::span<const Vec3> points() const { return points_; }
+
+  [[nodiscard]] Animation finals(std::size_t frames) const {
+    Animation deformed;
+    for (std::uint32_t f = 0; f < frames; ++f) deformed.add_frame(examples::shaken(tool_.rest, 0.04, f));
+    return deformed;
+  }
+
+  /// One job, or one for each frame if the lattice travels and the mesh is embedded anew. Without points and
+  /// a result, they are for device buffers.
+  [[nodiscard]] std::vector<LatticeJob> jobs(const Animation& finals, std::span<const Vec3> points,
+                                             std::span<Vec3> result) const {
+    if (!travels_) return {{lattice_, points, finals.positions(), result, fitted_}};
     std::vector<LatticeJob> jobs;
-    for (std::size_t f = 0; f < frames; ++f) {
-      const Affine shift{{}, {0.05 * std::sin(static_cast<double>(f)), 0, 0}};
-      jobs.push_back({lattice, points, deformed.frame(f), result.subspan(f * points.size(), points.size()),
-                      fitted * shift});
+    for (std::size_t f = 0; f < finals.frame_count(); ++f) {
+      jobs.push_back({lattice_, points, finals.frame(f), result.subspan(f * points.size(), points.size()),
+                      placement(f)});
     }
     return jobs;
-  };
-  const auto finals = [rest = tool.rest](std::size_t frames) {
-    Animation deformed;
-    for (std::uint32_t f = 0; f < frames; ++f) deformed.add_frame(examples::shaken(rest, 0.04, f));
-    return deformed;
-  };
-  Animation expected(mesh.vertex_count(), 1);
-  LatticeWorkspace reference({.backend = Backend::kReference});
-  reference.apply(jobs_for(finals(1), mesh.positions, expected.positions()));
+  }
 
-  return [=, points = mesh.positions, size = diagonal(mesh.positions)](const Trial& trial) {
+  /// Of a batch whose frames are `frame(0)`, `frame(1)` and so on.
+  [[nodiscard]] double error(const Animation& finals, const auto& frame) const {
+    const std::vector<Vec3> rest = sample_of(points_);
+    const double size = diagonal(points_);
+    std::vector<Vec3> expected(rest.size());
+    LatticeWorkspace reference({.backend = Backend::kReference});
+    double largest = 0;
+    for (const std::size_t f : spread(finals.frame_count(), kCheckedFrames)) {
+      reference.apply(std::array{LatticeJob{lattice_, rest, finals.frame(f), expected, placement(f)}});
+      largest = std::max(largest, relative_distance(sample_of(frame(f)), expected, size));
+    }
+    return largest;
+  }
+
+ private:
+  static Tool tool_of(bool curved) {
+    Tool tool{.layout = {.size = {8, 8, 8}}};
+    tool.rest = box_lattice(tool.layout.size, {0, 0, 0}, {1, 1, 1});
+    for (Vec3& p : tool.rest) p.y += curved ? 0.05 * std::sin(6 * p.x) : 0;
+    return tool;
+  }
+
+  static std::vector<Vec3> sample_of(std::span<const Vec3> points) {
+    std::vector<Vec3> sample;
+    for (const std::size_t i : spread(points.size(), kCheckedPoints)) sample.push_back(points[i]);
+    return sample;
+  }
+
+  [[nodiscard]] Affine placement(std::size_t frame) const {
+    return travels_ ? fitted_ * Affine{{}, {0.05 * std::sin(static_cast<double>(frame)), 0, 0}} : fitted_;
+  }
+
+  std::vector<Vec3> points_;
+  Tool tool_;
+  Lattice lattice_;
+  bool travels_;
+  Affine fitted_;
+};
+
+Timer time_lattice(const Mesh& mesh, bool curved, bool travels) {
+  return [rig = Rig(mesh, curved, travels), curved](const Trial& trial) {
     LatticeWorkspace workspace(trial.execution);
-    const std::size_t count = points.size();
-    const std::size_t frames =
-        trial.frames.value_or(workspace.backend() == Backend::kReference ? 1 : workspace.chunk_frames(count));
-    const Animation deformed = finals(frames);
+    const bool reference = workspace.backend() == Backend::kReference;
+    const std::size_t count = rig.points().size();
+    const std::size_t frames = trial.frames.value_or(reference ? 1 : workspace.chunk_frames(count));
+    const Animation finals = rig.finals(frames);
     Animation result(count, frames);
-    std::vector<LatticeJob> jobs = jobs_for(deformed, points, result.positions());
+    std::vector<LatticeJob> jobs = rig.jobs(finals, rig.points(), result.positions());
+    // The first run allocates. Its frames are wiped, so that they cannot pass for those of the timed runs.
     workspace.apply(jobs);
-    Timing timing{.frames = frames,
-                  .seconds = fastest(trial.repeats, [&] { workspace.apply(jobs); }),
-                  .error = relative_distance(result.frame(0), expected.frame(0), size),
-                  .work = curved
-                              ? Work{}
-                              : Work{12.0 * static_cast<double>(count), 504.0 * static_cast<double>(count)}};
+    std::ranges::fill(result.positions(), Vec3{});
+    Timing timing{.frames = frames, .seconds = fastest(trial.repeats, [&] { workspace.apply(jobs); })};
+    if (!curved) timing.work = {12.0 * static_cast<double>(count), 504.0 * static_cast<double>(count)};
+    if (reference) return timing;
+    timing.error = rig.error(finals, [&](std::size_t f) { return result.frame(f); });
     if (workspace.backend() != Backend::kCuda) return timing;
 
-    const DevicePoints from(points, trial.execution);
+    const DevicePoints from(rig.points(), trial.execution);
     const DevicePoints to(frames * count, trial.execution);
-    jobs = jobs_for(deformed, {}, {});
+    jobs = rig.jobs(finals, {}, {});
     std::vector<DeviceLatticeArrays> arrays(jobs.size());
     for (std::size_t j = 0; j < jobs.size(); ++j) {
       arrays[j] = {{from.data(), 1, count}, {to.data() + 3 * j * count, frames / jobs.size(), count}};
     }
     timing.resident_seconds = fastest(trial.repeats, [&] { workspace.apply(jobs, arrays, nullptr); });
-    timing.error = std::max(timing.error, relative_distance(to.read(count), expected.frame(0), size));
+    timing.error =
+        std::max(*timing.error, rig.error(finals, [&](std::size_t f) { return to.read(f * count, count); }));
     return timing;
   };
 }

@@ -66,11 +66,11 @@ Check batch_check(std::string name, const std::vector<Case>& cases, bool normals
                            [=](const Execution& e) { return run(cases, normals, e); });
 }
 
-std::vector<Case> boxes() {
+std::vector<Case> boxes(Form form) {
   using enum Basis;
   const auto box = [](const LatticeLayout& layout) { return examples::shaken_box(layout, layout.size[0]); };
   return {
-      {box({.size = {8, 8, 8}, .outside = Outside::kExtend}), 257, 17},
+      {box({.size = {8, 8, 8}, .outside = Outside::kExtend}), 257, form == Form::kShort ? 2U : 17U},
       {box({.size = {2, 3, 5}, .basis = {kLinear, kCardinal, kCatmullRom}}), 33, 1},
       {box({.size = {4, 7, 1}, .basis = {kBezier, kPiecewiseBezier, kBspline}, .outside = Outside::kFade}),
        131, 2},
@@ -131,12 +131,12 @@ double device_buffer_error(const Case& each, const Execution& execution) {
 
 }  // namespace
 
-std::vector<Check> lattice_checks() {
+std::vector<Check> lattice_checks(Form form) {
   const Case ring = rings()[0];
   return {{"an affine final lattice", kAgreement, affine_error, false},
-          batch_check("box lattices of every basis", boxes()),
+          batch_check("box lattices of every basis", boxes(form)),
           batch_check("curved lattices", rings()),
-          batch_check("normals in box lattices", boxes(), true),
+          batch_check("normals in box lattices", boxes(form), true),
           batch_check("normals in curved lattices", rings(), true),
           {"the same bits from a kept embedding", 0,
            [=](const Execution& e) { return kept_embedding_error(ring, e); }, false},

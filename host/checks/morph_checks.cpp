@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
 #include "examples/lattices.hpp"
 #include "examples/shapes.hpp"
+#include "morph/normalize.hpp"
 #include "pliant/morph.hpp"
 
 namespace pliant::checks {
@@ -27,8 +31,8 @@ double sorting_error(const Execution& execution) {
   return std::abs(found / least - 1);
 }
 
-double batch_error(const Execution& execution) {
-  const std::vector<Vec3> a = facet_centroids(examples::lumpy_torus(300));
+double batch_error(const Execution& execution, Form form) {
+  const std::vector<Vec3> a = facet_centroids(examples::lumpy_torus(form == Form::kShort ? 150 : 300));
   const std::vector<Vec3> b = examples::scattered(259, {-1, -1, 0}, {1, 1, 1}, 3);
   const std::array pairs{PointPair{a, b}, PointPair{std::span(a).first(1), std::span(b).first(33)}};
   const std::vector<Matching> found = match_points(pairs, {}, execution);
@@ -43,37 +47,77 @@ Mesh posed(Mesh mesh) {
   return mesh;
 }
 
+/// Two sets of the same size, normalised as the matching does it.
+struct PointSets {
+  PointSets(const Mesh& first, const Mesh& second) : a(facet_centroids(first)), b(facet_centroids(second)) {
+    morph::normalize(a);
+    morph::normalize(b);
+  }
+
+  /// Holds a matching to its definition, at any size: it is one to one, it has the distance that it states,
+  /// and swaps no longer shorten it. The last is the share of a sample's distance that each member's best
+  /// swap with any other facet would save.
+  [[nodiscard]] double error(const Matching& found) const {
+    constexpr std::size_t kCheckedFacets = 512;
+    std::vector<Index> sorted = found.main;
+    std::ranges::sort(sorted);
+    if (sorted.size() != b.size() || sorted.back() >= a.size() ||
+        std::ranges::adjacent_find(sorted) != sorted.end()) {
+      return std::numeric_limits<double>::infinity();
+    }
+    std::vector<double> lengths(b.size());
+    for (std::size_t i = 0; i < b.size(); ++i) lengths[i] = norm(a[found.main[i]] - b[i]);
+    double sampled = 0;
+    double saved = 0;
+    for (const std::size_t i : spread(b.size(), kCheckedFacets)) {
+      double best = 0;
+      for (std::size_t k = 0; k < b.size(); ++k) {
+        best = std::max(
+            best, lengths[i] + lengths[k] - norm(a[found.main[i]] - b[k]) - norm(a[found.main[k]] - b[i]));
+      }
+      sampled += lengths[i];
+      saved += best;
+    }
+    return std::max(saved / sampled,
+                    std::abs(std::reduce(lengths.begin(), lengths.end()) / found.distance - 1));
+  }
+
+  std::vector<Vec3> a;
+  std::vector<Vec3> b;
+};
+
 /// One matching counts as a frame.
 Timer time_matching(const Mesh& mesh, const BenchSettings& /*settings*/) {
-  return [a = facet_centroids(mesh), b = facet_centroids(posed(mesh))](const Trial& trial) {
-    const Execution& execution = trial.execution;
-    // The reference tries every pair. So the check is on a sample, and a large mesh is not timed there.
-    const auto sample = [](std::span<const Vec3> all) {
-      std::vector<Vec3> some(std::min<std::size_t>(all.size(), 2000));
-      for (std::size_t i = 0; i < some.size(); ++i) some[i] = all[i * all.size() / some.size()];
-      return some;
-    };
-    const auto distance = [&](const Execution& e) {
-      return match_points(sample(a), sample(b), {1, true}, e).distance;
-    };
-    if (execution.backend == Backend::kReference && a.size() > 10'000) return Timing{};
-    const std::vector<PointPair> pairs(trial.frames.value_or(1), {a, b});
-    return Timing{.frames = pairs.size(),
-                  .seconds = fastest(trial.repeats, [&] { match_points(pairs, {1, true}, execution); }),
-                  .error = std::abs(distance(execution) / distance(kReference) - 1)};
+  static constexpr MatchOptions kOptions{.power = 1, .normalize = true};
+  const PointSets sets(mesh, posed(mesh));
+  // The reference tries every pair, which only a small mesh allows.
+  std::optional<double> expected;
+  if (sets.a.size() <= 4000) expected = match_points(sets.a, sets.b, kOptions, kReference).distance;
+  return [sets, expected](const Trial& trial) {
+    if (trial.execution.backend == Backend::kReference && sets.a.size() > 10'000) return Timing{};
+    const std::vector<PointPair> pairs(trial.frames.value_or(1), {sets.a, sets.b});
+    std::vector<Matching> found;
+    const double seconds =
+        fastest(trial.repeats, [&] { found = match_points(pairs, kOptions, trial.execution); });
+    double error = 0;
+    for (const std::size_t f : spread(found.size(), kCheckedFrames)) {
+      error =
+          std::max({error, sets.error(found[f]), expected ? std::abs(found[f].distance / *expected - 1) : 0});
+    }
+    return Timing{.frames = pairs.size(), .seconds = seconds, .error = error};
   };
 }
 
 }  // namespace
 
-std::vector<Check> morph_checks() {
+std::vector<Check> morph_checks(Form form) {
   const Mesh torus = examples::lumpy_torus(100);
-  return {{"matching on a line", 1e-4, sorting_error, false},
-          {"matching a batch", kDistanceAgreement, batch_error},
-          against_reference("surface morph", 1e-4, diagonal(torus.positions),
-                            [morph = Morph::surface(torus, posed(torus))](const Execution& e) {
-                              return morph.frames(4, e);
-                            })};
+  return {
+      {"matching on a line", 1e-4, sorting_error, false},
+      {"matching a batch", kDistanceAgreement, [form](const Execution& e) { return batch_error(e, form); }},
+      solving(against_reference(
+          "surface morph", 1e-4, diagonal(torus.positions),
+          [morph = Morph::surface(torus, posed(torus))](const Execution& e) { return morph.frames(4, e); }))};
 }
 
 std::vector<BenchJob> morph_jobs() { return {{"matching", time_matching, kDistanceAgreement}}; }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
-#include <memory>
+#include <optional>
+#include <type_traits>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
@@ -11,40 +12,75 @@
 namespace pliant::checks {
 namespace {
 
-const Animation& solve(TransferWorkspace& workspace, const Animation& input,
-                       std::vector<TransferResult>& results) {
+/// A batch repeats this many unlike poses, so the reference solves no more, whichever frames are checked. It
+/// is odd, so that lanes, warps and streams do not line up with it.
+constexpr std::size_t kUnlikePoses = 3;
+
+void solve(TransferWorkspace& workspace, const Animation& input, std::vector<TransferResult>& results) {
   workspace.apply(input, results);
-  return results[0].frames;
 }
 
-const Animation& solve(ArapWorkspace& workspace, const Animation& input,
-                       std::vector<TransferResult>& results) {
+void solve(ArapWorkspace& workspace, const Animation& input, std::vector<TransferResult>& results) {
   results.resize(1);
   workspace.apply(input, results[0]);
-  return results[0].frames;
 }
 
-/// The same frames between device buffers. The error covers them too.
-void time_resident(TransferWorkspace& workspace, const Animation& input, const Animation& expected,
-                   double size, const Trial& trial, Timing& timing) {
-  const DevicePoints poses(input.positions(), trial.execution);
-  const DevicePoints result(timing.frames * expected.vertex_count(), trial.execution);
-  const std::array outputs{DeviceFrames<float>{result.data(), timing.frames, expected.vertex_count()}};
-  timing.resident_seconds = fastest(trial.repeats, [&] {
-    workspace.apply({poses.data(), timing.frames, input.vertex_count()}, outputs, nullptr);
-  });
-  timing.error = std::max(timing.error,
-                          relative_distance(result.read(expected.vertex_count()), expected.frame(0), size));
-}
-
-/// Some unlike poses, repeated.
 Animation poses_of(const Mesh& mesh, std::size_t frames) {
-  const Animation unlike = examples::wobble(mesh, std::min<std::size_t>(frames, 37));
+  const Animation unlike = examples::wobble(mesh, kUnlikePoses);
   Animation poses(mesh.vertex_count(), frames);
   for (std::size_t f = 0; f < frames; ++f) {
-    std::copy_n(unlike.frame(f % unlike.frame_count()).begin(), mesh.vertex_count(), poses.frame(f).begin());
+    std::ranges::copy(unlike.frame(f % kUnlikePoses), poses.frame(f).begin());
   }
   return poses;
+}
+
+/// A job, and what the reference makes of each unlike pose.
+template <class Job>
+struct Solved {
+  Solved(Job its_job, const Mesh& driver, const Mesh& target)
+      : job(std::move(its_job)),
+        expected(job.apply(poses_of(driver, kUnlikePoses), {.backend = Backend::kReference})),
+        size(diagonal(target.positions)) {}
+
+  /// Of a batch whose frames are `frame(0)` to `frame(frames - 1)`.
+  [[nodiscard]] double error(std::size_t frames, const auto& frame) const {
+    double largest = 0;
+    for (const std::size_t f : spread(frames, kCheckedFrames)) {
+      largest = std::max(largest, relative_distance(frame(f), expected.frame(f % kUnlikePoses), size));
+    }
+    return largest;
+  }
+
+  Job job;
+  Animation expected;
+  double size;
+};
+
+struct Run {
+  double seconds;
+  double error;
+};
+
+template <class Workspace, class Job>
+Run run_on_host(Workspace& workspace, const Solved<Job>& solved, const Animation& input, int repeats) {
+  std::vector<TransferResult> results;
+  // The first run allocates. Its frames are wiped, so that they cannot pass for those of the timed runs.
+  solve(workspace, input, results);
+  std::ranges::fill(results[0].frames.positions(), Vec3{});
+  return {fastest(repeats, [&] { solve(workspace, input, results); }),
+          solved.error(input.frame_count(), [&](std::size_t f) { return results[0].frames.frame(f); })};
+}
+
+Run run_on_device(TransferWorkspace& workspace, const Solved<Transfer>& solved, const Animation& input,
+                  const Trial& trial) {
+  const std::size_t frames = input.frame_count();
+  const std::size_t vertices = solved.expected.vertex_count();
+  const DevicePoints poses(input.positions(), trial.execution);
+  const DevicePoints result(frames * vertices, trial.execution);
+  const std::array outputs{DeviceFrames<float>{result.data(), frames, vertices}};
+  return {fastest(trial.repeats,
+                  [&] { workspace.apply({poses.data(), frames, input.vertex_count()}, outputs, nullptr); }),
+          solved.error(frames, [&](std::size_t f) { return result.read(f * vertices, vertices); })};
 }
 
 /// The sums of the table in docs/gpu.md, without the factor's arithmetic. CG's work varies, and is not
@@ -62,36 +98,39 @@ Work work_of(const Mesh& mesh, const RigidityOptions& options) {
           once.operations + options.iterations * (33 * v + (337 + 75 * further_passes) * t)};
 }
 
-/// `driver` is what is posed: the source, or the handles. `single` is the same job with one iteration, whose
-/// time is taken off to find an iteration's.
-template <class Workspace, class Job>
-Timer timer(const Job& job, const std::shared_ptr<Job>& single, const Mesh& driver, const Mesh& target,
-            const RigidityOptions& options) {
-  return [=, size = diagonal(target.positions), work = work_of(target, options),
-          expected = job.apply(poses_of(driver, 1), {.backend = Backend::kReference})](const Trial& trial) {
-    Workspace workspace(job, trial.execution);
-    const Animation input = poses_of(
-        driver,
-        trial.frames.value_or(workspace.backend() == Backend::kReference ? 1 : workspace.chunk_frames()));
-    std::vector<TransferResult> results;
-    const auto seconds = [&] { return fastest(trial.repeats, [&] { solve(workspace, input, results); }); };
-    // The first run allocates, and is the one that is checked.
-    Timing timing{
-        .frames = input.frame_count(),
-        .error = relative_distance(solve(workspace, input, results).frame(0), expected.frame(0), size),
-        .work = work};
-    timing.seconds = seconds();
+/// `plan` makes the job from options, and `driver` is what is posed: the source, or the handles.
+template <class Workspace, class Plan>
+Timer timer(const Plan& plan, const RigidityOptions& options, const Mesh& driver, const Mesh& target) {
+  using Job = std::invoke_result_t<Plan, RigidityOptions>;
+  // The time of the job with one iteration is taken off to find an iteration's.
+  std::optional<Solved<Job>> single;
+  if (options.tolerance == 0) {
+    RigidityOptions once = options;
+    once.iterations = 1;
+    single.emplace(plan(once), driver, target);
+  }
+  return [whole = Solved(plan(options), driver, target), single = std::move(single), driver,
+          work = work_of(target, options), iterations = options.iterations](const Trial& trial) {
+    Workspace workspace(whole.job, trial.execution);
+    const bool reference = workspace.backend() == Backend::kReference;
+    const Animation input = poses_of(driver, trial.frames.value_or(reference ? 1 : workspace.chunk_frames()));
+    auto [seconds, error] = run_on_host(workspace, whole, input, trial.repeats);
+    Timing timing{.frames = input.frame_count(), .seconds = seconds, .work = work};
     if constexpr (std::is_same_v<Job, Transfer>) {
       if (workspace.backend() == Backend::kCuda) {
-        time_resident(workspace, input, expected, size, trial, timing);
+        const Run resident = run_on_device(workspace, whole, input, trial);
+        timing.resident_seconds = resident.seconds;
+        error = std::max(error, resident.error);
       }
     }
     if (single) {
-      workspace = Workspace(*single, trial.execution);
-      solve(workspace, input, results);
+      workspace = Workspace(single->job, trial.execution);
+      const Run first = run_on_host(workspace, *single, input, trial.repeats);
       timing.seconds_per_iteration =
-          (timing.seconds - seconds()) / (static_cast<double>(timing.frames) * (options.iterations - 1));
+          (seconds - first.seconds) / (static_cast<double>(timing.frames) * (iterations - 1));
+      error = std::max(error, first.error);
     }
+    if (!reference) timing.error = error;
     return timing;
   };
 }
@@ -104,18 +143,12 @@ RigidityOptions iterating(const BenchSettings& settings, Solver solver) {
           .solver = solver};
 }
 
-RigidityOptions once(RigidityOptions options) {
-  options.iterations = 1;
-  return options;
-}
-
 Timer time_transfer(const Mesh& mesh, const RigidityOptions& options) {
   Mesh target = mesh;
   for (Vec3& p : target.positions) p.y *= 1.25;
   const Correspondence map = correspond(mesh, target);
-  const auto single =
-      options.tolerance == 0 ? std::make_shared<Transfer>(mesh, target, map, once(options)) : nullptr;
-  return timer<TransferWorkspace>(Transfer(mesh, target, map, options), single, mesh, target, options);
+  return timer<TransferWorkspace>([&](const RigidityOptions& o) { return Transfer(mesh, target, map, o); },
+                                  options, mesh, target);
 }
 
 Timer time_arap(const Mesh& mesh, const BenchSettings& settings) {
@@ -127,8 +160,8 @@ Timer time_arap(const Mesh& mesh, const BenchSettings& settings) {
     options.handles.push_back(mesh.corners.at(h * mesh.corners.size() / kHandles));
     handles.positions.push_back(mesh.positions[options.handles.back()]);
   }
-  return timer<ArapWorkspace>(Arap(mesh, options), std::make_shared<Arap>(mesh, once(options)), handles, mesh,
-                              options);
+  return timer<ArapWorkspace>([&](const RigidityOptions& o) { return Arap(mesh, o); }, options, handles,
+                              mesh);
 }
 
 }  // namespace

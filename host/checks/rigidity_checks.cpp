@@ -25,12 +25,14 @@ Mesh untidy(double lumps) {
 }
 
 struct Inputs {
+  Form form;
   Mesh source = untidy(0.1);
   Mesh target = untidy(0.3);
   Correspondence map = correspond(source, target);
-  Animation poses = examples::wobble(source, 33);
+  Animation poses = examples::wobble(source, form == Form::kShort ? 3 : 33);
   Animation few = examples::wobble(source, 3);
-  Transfer rigid{source, target, map, {.rigidity = 0.7, .iterations = 6, .tolerance = 0}};
+  Transfer rigid{
+      source, target, map, {.rigidity = 0.7, .iterations = form == Form::kShort ? 3 : 6, .tolerance = 0}};
   double size = diagonal(target.positions);
 };
 
@@ -86,6 +88,15 @@ double energy_error(const Inputs& in, const Execution& execution) {
   return error;
 }
 
+double batch_error(const Inputs& in, Execution execution) {
+  execution.triangular_solve = TriangularSolve::kBatched;
+  const std::size_t frame = in.poses.frame_count() / 2 + 1;
+  Animation alone;
+  alone.add_frame(in.poses.frame(frame));
+  return relative_distance(in.rigid.apply(alone, execution).frame(0),
+                           in.rigid.apply(in.poses, execution).frame(frame), in.size);
+}
+
 double device_buffer_error(const Inputs& in, const Execution& execution) {
   const DevicePoints poses(in.few.positions(), execution);
   const DevicePoints result(in.few.positions(), execution);
@@ -97,37 +108,30 @@ double device_buffer_error(const Inputs& in, const Execution& execution) {
 
 }  // namespace
 
-std::vector<Check> rigidity_checks() {
-  const auto in = std::make_shared<const Inputs>();
+std::vector<Check> rigidity_checks(Form form) {
+  const bool brief = form == Form::kShort;
+  const auto in = std::make_shared<const Inputs>(Inputs{form});
   const Transfer onto_itself(in->source, in->source, correspond(in->source, in->source));
   const Transfer linear(in->source, in->target, in->map);
-  return {
-      {"a mesh onto itself gives its poses", 1e-5,
-       [=](const Execution& e) {
-         return relative_distance(onto_itself.apply(in->few, e).positions(), in->few.positions(), in->size);
-       },
-       false},
-      against_reference("transfer", kAgreement, in->size,
-                        [=](const Execution& e) { return linear.apply(in->poses, e); }),
-      against_reference("transfer with rigidity", kAgreement, in->size,
-                        [=](const Execution& e) { return in->rigid.apply(in->poses, e); }),
-      marker_check(),
-      arap_check("handles and painted rigidity", Solver::kCholesky, 20),
-      arap_check("conjugate gradients", Solver::kCg, 2),
-      {"energy", 1e-3, [=](const Execution& e) { return energy_error(*in, e); }},
-      {"the same bits alone as in a batch", 0,
-       [=](const Execution& e) {
-         // cuSPARSE promises the same bits only for the same number of columns.
-         Execution own = e;
-         own.triangular_solve = TriangularSolve::kBatched;
-         Animation alone;
-         alone.add_frame(in->poses.frame(18));
-         return relative_distance(in->rigid.apply(alone, own).frame(0),
-                                  in->rigid.apply(in->poses, own).frame(18), in->size);
-       },
-       false},
-      {"device buffers", kAgreement, [=](const Execution& e) { return device_buffer_error(*in, e); }, true,
-       true}};
+  return {solving({"a mesh onto itself gives its poses", 1e-5,
+                   [=](const Execution& e) {
+                     return relative_distance(onto_itself.apply(in->few, e).positions(), in->few.positions(),
+                                              in->size);
+                   },
+                   false}),
+          solving(against_reference("transfer", kAgreement, in->size,
+                                    [=](const Execution& e) { return linear.apply(in->poses, e); })),
+          solving(against_reference("transfer with rigidity", kAgreement, in->size,
+                                    [=](const Execution& e) { return in->rigid.apply(in->poses, e); })),
+          solving(marker_check()),
+          solving(arap_check("handles and painted rigidity", Solver::kCholesky, brief ? 3 : 20)),
+          solving(arap_check("conjugate gradients", Solver::kCg, brief ? 1 : 2)),
+          solving({"energy", 1e-3, [=](const Execution& e) { return energy_error(*in, e); }}),
+          // cuSPARSE promises the same bits only for the same number of columns, so it is not held to this.
+          {"the same bits alone as in a batch", 0, [=](const Execution& e) { return batch_error(*in, e); },
+           false},
+          solving({"device buffers", kAgreement,
+                   [=](const Execution& e) { return device_buffer_error(*in, e); }, true, true})};
 }
 
 }  // namespace pliant::checks

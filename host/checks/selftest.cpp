@@ -39,6 +39,18 @@ double relative_distance(std::span<const Vec3> a, std::span<const Vec3> b, doubl
   return furthest;
 }
 
+bool Check::applies_to(const Execution& execution) const {
+  if (execution.backend == Backend::kCuda) {
+    return solves || execution.triangular_solve == TriangularSolve::kBatched;
+  }
+  return !cuda_only && !(uses_reference && execution.backend == Backend::kReference);
+}
+
+Check solving(Check check) {
+  check.solves = true;
+  return check;
+}
+
 Check against_reference(std::string name, double tolerance, double size,
                         std::function<Animation(const Execution&)> job) {
   auto expected = std::make_shared<std::optional<Animation>>();
@@ -46,6 +58,14 @@ Check against_reference(std::string name, double tolerance, double size,
             if (!*expected) *expected = job({.backend = Backend::kReference});
             return relative_distance(job(execution).positions(), (*expected)->positions(), size);
           }};
+}
+
+std::vector<Vec3> widened(std::span<const float> floats) {
+  std::vector<Vec3> points(floats.size() / 3);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    points[i] = {floats[3 * i], floats[3 * i + 1], floats[3 * i + 2]};
+  }
+  return points;
 }
 
 DevicePoints::DevicePoints(std::span<const Vec3> points, const Execution& execution) : count_(points.size()) {
@@ -59,20 +79,16 @@ DevicePoints::DevicePoints(std::span<const Vec3> points, const Execution& execut
 DevicePoints::DevicePoints(std::size_t count, const Execution& execution)
     : count_(count), data_(kernels::cuda::copy_to_device(std::vector<float>(3 * count), execution.device)) {}
 
-std::vector<Vec3> DevicePoints::read(std::size_t most) const {
-  std::vector<Vec3> points(std::min(most, count_));
-  std::vector<float> floats(3 * points.size());
-  kernels::cuda::copy_from_device(data(), floats);
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    points[i] = {floats[3 * i], floats[3 * i + 1], floats[3 * i + 2]};
-  }
-  return points;
+std::vector<Vec3> DevicePoints::read(std::size_t first, std::size_t count) const {
+  std::vector<float> floats(3 * count);
+  kernels::cuda::copy_from_device(data() + 3 * first, floats);
+  return widened(floats);
 }
 
-std::vector<Check> all_checks() {
+std::vector<Check> all_checks(Form form) {
   std::vector<Check> all;
   for (const auto list : {rigidity_checks, lattice_checks, morph_checks, creature_checks, state_checks}) {
-    for (Check& check : list()) all.push_back(std::move(check));
+    for (Check& check : list(form)) all.push_back(std::move(check));
   }
   return all;
 }

@@ -32,11 +32,22 @@ struct Check {
   /// False for a check against a closed form or an invariant, which the reference has to pass too.
   bool uses_reference = true;
   bool cuda_only = false;
+  /// Whether it has a sparse solve or product, and so calls cuSPARSE when asked to.
+  bool solves = false;
+
+  /// Whether running it there shows anything.
+  [[nodiscard]] bool applies_to(const Execution& execution) const;
 };
+
+/// Marks a check as one that `solves`.
+Check solving(Check check);
 
 /// A job whose result on a backend is held to its result on the reference, to `tolerance` times `size`.
 Check against_reference(std::string name, double tolerance, double size,
                         std::function<Animation(const Execution&)> job);
+
+/// Floats, x, y and z in turn, as points.
+std::vector<Vec3> widened(std::span<const float> floats);
 
 /// Points as floats in the memory of a CUDA device.
 class DevicePoints {
@@ -46,20 +57,25 @@ class DevicePoints {
   DevicePoints(std::size_t count, const Execution& execution);
 
   [[nodiscard]] float* data() const { return data_.get(); }
-  /// At most `most` of them.
-  [[nodiscard]] std::vector<Vec3> read(std::size_t most = ~std::size_t{0}) const;
+  [[nodiscard]] std::vector<Vec3> read() const { return read(0, count_); }
+  [[nodiscard]] std::vector<Vec3> read(std::size_t first, std::size_t count) const;
 
  private:
   std::size_t count_;
   std::shared_ptr<float> data_;
 };
 
-std::vector<Check> rigidity_checks();
-std::vector<Check> lattice_checks();
-std::vector<Check> morph_checks();
-std::vector<Check> creature_checks();
-std::vector<Check> state_checks();
-/// Between them they run every kernel, on generated inputs of awkward sizes.
-std::vector<Check> all_checks();
+enum class Form {
+  kFull,
+  kShort,  ///< The same checks with fewer frames, steps and iterations, for a run under a sanitizer.
+};
+
+std::vector<Check> rigidity_checks(Form form = Form::kFull);
+std::vector<Check> lattice_checks(Form form);
+std::vector<Check> morph_checks(Form form);
+std::vector<Check> creature_checks(Form form);
+std::vector<Check> state_checks(Form form);
+/// Between them they run every job's kernels, on generated inputs of awkward sizes.
+std::vector<Check> all_checks(Form form = Form::kFull);
 
 }  // namespace pliant::checks

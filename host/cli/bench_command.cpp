@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <ostream>
+#include <span>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
@@ -11,12 +13,15 @@
 #include "core/fail.hpp"
 #include "devices.hpp"
 #include "examples/shapes.hpp"
+#include "io/text.hpp"
 
 namespace pliant::cli {
 namespace {
 
 using checks::BenchJob;
 using checks::BenchSettings;
+using checks::Candidate;
+using Json = nlohmann::ordered_json;
 
 std::vector<BenchJob> chosen_jobs(const Strings& names) {
   std::vector<BenchJob> jobs = checks::all_jobs();
@@ -32,98 +37,124 @@ std::vector<BenchJob> chosen_jobs(const Strings& names) {
   return jobs;
 }
 
-std::string number_or(double value, std::string_view otherwise, std::string_view format = "{:.6g}") {
-  return value == 0 ? std::string(otherwise) : fmt::format(fmt::runtime(format), value);
+/// Figures that do not apply are held as 0.
+Json or_null(double value) { return value == 0 ? Json() : Json(value); }
+std::string or_blank(double value, int decimals) {
+  return value == 0 ? "" : fmt::format("{:.{}f}", value, decimals);
 }
 
 class Bench {
  public:
-  Bench(bool json, Context& context)
-      : json_(json), context_(context), candidates_(checks::candidates(context.execution())) {
-    if (std::erase_if(candidates_, [](const checks::Candidate& c) { return c.emulated; }) > 0) {
-      context.note({"cuda is left out: an emulator's speed says nothing about a GPU's"});
+  Bench(const BenchArguments& arguments, Context& context)
+      : json_(arguments.json), context_(context), candidates_(checks::candidates(context.execution())) {
+    std::erase_if(candidates_, [&](const Candidate& c) {
+      return arguments.skip_reference && c.execution.backend == Backend::kReference;
+    });
+    if (std::ranges::any_of(candidates_, &Candidate::emulated)) {
+      context.note({"cuda is emulated: its times say nothing about a GPU's"});
     }
     print("job", "size", "backend", "frames", "frames/s", "no copies", "ms/frame/iteration", "error");
   }
 
-  /// Plans the job once, and times each batch size; an empty one is what fills the backend.
+  /// Plans the job once, and times the settings' batch and then each of `sweep`.
   void run(const BenchJob& job, const Mesh& mesh, const BenchSettings& settings,
-           const std::vector<std::optional<std::size_t>>& batches) {
+           std::span<const std::size_t> sweep = {}) {
     const checks::Timer time = job.prepare(mesh, settings);
     const std::size_t size = job.size == &BenchSettings::vertices ? mesh.vertex_count() : settings.*job.size;
-    for (const std::optional<std::size_t> frames : batches) {
-      for (const auto& [label, execution, emulated] : candidates_) {
-        const bool reference = execution.backend == Backend::kReference;
-        const bool sweeping = batches.size() > 1 && frames;
-        const bool cusparse = execution.triangular_solve == TriangularSolve::kCusparse;
-        if ((cusparse && !job.solves) || (sweeping && (reference || cusparse))) continue;
-        record(job, size, label, sweeping, time({execution, frames, reference ? 1 : settings.repeats}));
+    for (const Candidate& candidate : candidates_) {
+      const Execution& execution = candidate.execution;
+      const bool reference = execution.backend == Backend::kReference;
+      const bool cusparse = execution.triangular_solve == TriangularSolve::kCusparse;
+      if (cusparse && !job.solves) continue;
+      record(job, size, candidate, false,
+             time({execution, settings.frames, reference ? 1 : settings.repeats}));
+      if (reference || cusparse) continue;
+      for (const std::size_t frames : sweep) {
+        record(job, size, candidate, true, time({execution, frames, settings.repeats}));
       }
     }
   }
 
-  [[nodiscard]] std::string timings() const { return json_list(timings_); }
+  [[nodiscard]] const Json& timings() const { return timings_; }
+  /// Why each time that is missing from `timings` was withheld.
+  [[nodiscard]] const Strings& withheld() const { return withheld_; }
 
-  [[nodiscard]] std::string ceilings() const {
-    Strings entries;
+  [[nodiscard]] Json ceilings(std::size_t bytes) const {
+    Json entries = Json::array();
     for (const auto& [label, execution, emulated] : candidates_) {
-      if (execution.backend == Backend::kReference ||
+      if (emulated || execution.backend == Backend::kReference ||
           execution.triangular_solve != TriangularSolve::kBatched) {
         continue;
       }
-      const kernels::Ceilings most = checks::ceilings(execution);
-      entries.push_back(fmt::format(
-          R"({{"backend": "{}", "bytes_per_second": {:.4g}, "operations_per_second": {:.4g}, "bus_bytes_per_second": {}}})",
-          label, most.bytes, most.operations, number_or(most.bus_bytes, "null", "{:.4g}")));
+      const kernels::Ceilings most = checks::ceilings(execution, bytes);
+      entries.push_back({{"backend", label},
+                         {"bytes_per_second", most.bytes},
+                         {"operations_per_second", most.operations},
+                         {"bus_bytes_per_second", or_null(most.bus_bytes)}});
     }
-    return json_list(entries);
+    return entries;
   }
 
  private:
   template <class... Cells>
   void print(const Cells&... cells) {
     if (json_) return;
-    context_.out() << fmt::format("{:<18}{:>8}  {:<12}{:>7}{:>11}{:>11}{:>20}{:>7}\n", cells...)
+    context_.out() << fmt::format("{:<18}{:>8}  {:<23}{:>7}{:>11}{:>11}{:>20}{:>7}\n", cells...)
                    << std::flush;
   }
 
-  void record(const BenchJob& job, std::size_t size, const std::string& label, bool sweeping,
+  void record(const BenchJob& job, std::size_t size, const Candidate& candidate, bool sweeping,
               const checks::Timing& timing) {
     if (timing.frames == 0) return;
-    if (!(timing.error <= job.tolerance)) {
-      fail<Error>("{} on {} is {:.1e} from the reference, so its time is withheld", job.name, label,
-                  timing.error);
+    if (timing.error && !(*timing.error <= job.tolerance)) {
+      withheld_.push_back(fmt::format("{} on {}, with {} {} and {}, has an error of {:.1e} (limit {:.0e})",
+                                      job.name, candidate.label, size, job.unit(),
+                                      counted(timing.frames, "frame"), *timing.error, job.tolerance));
+      return;
     }
     const auto rate = [&](double seconds) {
       return seconds == 0 ? 0 : static_cast<double>(timing.frames) / seconds;
     };
-    timings_.push_back(fmt::format(
-        R"({{"job": "{}", "size": {}, "unit": "{}", "backend": "{}", "frames": {}, "sweep": {}, "seconds": {:.6g}, "frames_per_second": {:.6g}, )"
-        R"("resident_seconds": {}, "seconds_per_frame_iteration": {:.6g}, "frame_bytes": {}, "frame_operations": {}, "error": {:.3g}}})",
-        job.name, size, job.unit(), label, timing.frames, sweeping, timing.seconds, rate(timing.seconds),
-        number_or(timing.resident_seconds, "null"), timing.seconds_per_iteration,
-        number_or(timing.work.bytes, "null"), number_or(timing.work.operations, "null"), timing.error));
-    print(job.name, size, label, timing.frames, fmt::format("{:.1f}", rate(timing.seconds)),
-          number_or(rate(timing.resident_seconds), "", "{:.1f}"),
-          number_or(1e3 * timing.seconds_per_iteration, "", "{:.4f}"), fmt::format("{:.0e}", timing.error));
+    timings_.push_back({{"job", job.name},
+                        {"size", size},
+                        {"unit", job.unit()},
+                        {"backend", candidate.label},
+                        {"emulated", candidate.emulated},
+                        {"frames", timing.frames},
+                        {"sweep", sweeping},
+                        {"seconds", timing.seconds},
+                        {"frames_per_second", rate(timing.seconds)},
+                        {"resident_seconds", or_null(timing.resident_seconds)},
+                        {"seconds_per_frame_iteration", timing.seconds_per_iteration},
+                        {"frame_bytes", or_null(timing.work.bytes)},
+                        {"frame_operations", or_null(timing.work.operations)},
+                        {"error", timing.error ? Json(*timing.error) : Json()}});
+    print(job.name, size, candidate.label, timing.frames, or_blank(rate(timing.seconds), 1),
+          or_blank(rate(timing.resident_seconds), 1), or_blank(1e3 * timing.seconds_per_iteration, 4),
+          timing.error ? fmt::format("{:.0e}", *timing.error) : "");
   }
 
   bool json_;
   Context& context_;
-  std::vector<checks::Candidate> candidates_;
-  Strings timings_;
+  std::vector<Candidate> candidates_;
+  Json timings_ = Json::array();
+  Strings withheld_;
 };
+
+/// 1, 4, 16 and so on.
+std::vector<std::size_t> batches_up_to(std::size_t largest) {
+  std::vector<std::size_t> batches;
+  for (std::size_t frames = 1; frames <= largest; frames *= 4) batches.push_back(frames);
+  return batches;
+}
 
 /// Three sizes a factor of ten apart, and at the middle one a range of batches.
 void run_suite(Bench& bench, const BenchJob& job, BenchSettings settings, Context& context) {
   for (std::size_t scale = 1; scale <= (job.smallest == 0 ? 1 : 100); scale *= 10) {
     settings.*job.size = std::max<std::size_t>(scale * job.smallest, 1);
     context.say(fmt::format("{}, {} {}", job.name, settings.*job.size, job.unit()));
-    std::vector<std::optional<std::size_t>> batches{std::nullopt};
-    for (std::size_t frames = 1; scale == 10 && frames <= job.largest_batch; frames *= 4) {
-      batches.emplace_back(frames);
-    }
-    bench.run(job, examples::lumpy_torus(settings.vertices), settings, batches);
+    bench.run(job, examples::lumpy_torus(settings.vertices), settings,
+              batches_up_to(scale == 10 ? job.largest_batch : 0));
   }
 }
 
@@ -132,24 +163,39 @@ void run_suite(Bench& bench, const BenchJob& job, BenchSettings settings, Contex
 void run_bench(const BenchArguments& arguments, Context& context) {
   mention_missing_backends(context);
   const std::vector<BenchJob> jobs = chosen_jobs(arguments.jobs);
-  const BenchSettings& settings = arguments.settings;
+  const BenchSettings& settings = arguments.brief ? checks::kShortBench : arguments.settings;
   const Mesh mesh =
       arguments.mesh.empty() ? examples::lumpy_torus(settings.vertices) : read_mesh(arguments.mesh);
-  Bench bench(arguments.json, context);
+  Bench bench(arguments, context);
   for (const BenchJob& job : jobs) {
-    arguments.suite ? run_suite(bench, job, settings, context)
-                    : bench.run(job, mesh, settings, {settings.frames});
+    if (!arguments.suite) {
+      bench.run(job, mesh, settings);
+    } else if (arguments.brief) {
+      bench.run(job, mesh, settings, batches_up_to(std::min<std::size_t>(job.largest_batch, 1)));
+    } else {
+      run_suite(bench, job, settings, context);
+    }
   }
-  context.report("timings", bench.timings());
-  if (!arguments.json) return;
-  context.out() << fmt::format(
-      "{{\n\"version\": 1,\n\"pliant\": \"{}\",\n\"commit\": \"{}\",\n\"driver\": {},\n\"vertices\": {},\n"
-      "\"iterations\": {},\n\"local_iterations\": {},\n\"threads\": {},\n\"devices\": {},\n\"ceilings\": "
-      "{},\n"
-      "\"timings\": {}\n}}\n",
-      PLIANT_VERSION, checks::commit(), json_string(kernels::cuda::driver()), mesh.vertex_count(),
-      settings.iterations, settings.local_iterations, context.execution().threads, devices_json(),
-      arguments.suite ? bench.ceilings() : "[]", bench.timings());
+  context.report("timings", bench.timings().dump(1));
+  if (arguments.json) {
+    const std::size_t copied = std::size_t{1} << (arguments.brief ? 20U : 30U);
+    const Json run{{"version", 1},
+                   {"pliant", PLIANT_VERSION},
+                   {"commit", checks::commit()},
+                   {"driver", io::to_utf8(kernels::cuda::driver())},
+                   {"vertices", mesh.vertex_count()},
+                   {"iterations", settings.iterations},
+                   {"local_iterations", settings.local_iterations},
+                   {"threads", context.execution().threads},
+                   {"devices", Json::parse(devices_json())},
+                   {"ceilings", arguments.suite ? bench.ceilings(copied) : Json::array()},
+                   {"timings", bench.timings()},
+                   {"withheld", bench.withheld()}};
+    context.out() << run.dump(1) << '\n';
+  }
+  if (bench.withheld().empty()) return;
+  context.commit_report();
+  fail<Error>("wrong results, whose times are withheld: {}", fmt::join(bench.withheld(), "; "));
 }
 
 }  // namespace pliant::cli

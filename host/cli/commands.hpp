@@ -202,13 +202,19 @@ struct BatchArguments {
 std::string devices_json();
 void mention_missing_backends(Context& context);
 void run_devices(bool json, Context& context);
-void run_selftest(Context& context);
+
+struct SelftestArguments {
+  bool brief = false;
+};
+void run_selftest(const SelftestArguments& arguments, Context& context);
 
 struct BenchArguments {
   bool json = false;
   Strings jobs;
   std::string mesh;
   bool suite = false;
+  bool brief = false;
+  bool skip_reference = false;
   checks::BenchSettings settings;
 };
 void run_bench(const BenchArguments& arguments, Context& context);

@@ -456,9 +456,8 @@ class Parser::Grammar {
   void add_machine_commands() {
     add_command("devices", "List the backends on this machine", run_devices, files_.json)
         .add_flag("--json", files_.json, "Print JSON");
-    add_command(
-        "selftest", "Hold every kernel on every backend to the reference",
-        [](const FileArguments&, Context& context) { run_selftest(context); }, files_);
+    add_command("selftest", "Hold every kernel on every backend to the reference", run_selftest, selftest_)
+        .add_flag("--short", selftest_.brief, "Smaller inputs and no cuSPARSE, for a run under a sanitizer");
 
     CLI::App& bench = add_command("bench", "Time each job on each backend", run_bench, bench_);
     bench.add_flag("--json", bench_.json, "Print JSON");
@@ -483,10 +482,15 @@ class Parser::Grammar {
                             "In the crowd whose vertices are read (10000)", 1, kMaxAgents);
     CLI::Option* const suite =
         bench.add_flag("--suite", bench_.suite, "Three sizes of each job, and a range of batches");
+    CLI::Option* const brief =
+        bench.add_flag("--short", bench_.brief, "Tiny sizes, which show only that each job works");
     for (const char* size :
          {"--vertices", "--mesh", "--frames", "--creatures", "--states", "--agents", "--posed-agents"}) {
       suite->excludes(size);
+      brief->excludes(size);
     }
+    for (const char* count : {"--iterations", "--local-iterations", "--repeats"}) brief->excludes(count);
+    bench.add_flag("--skip-reference", bench_.skip_reference, "Use the reference only to check the others");
   }
 
   CLI::App app_{"Pliant deforms and animates meshes in large batches.", "pliant"};
@@ -506,6 +510,7 @@ class Parser::Grammar {
   StateArguments states_;
   FileArguments files_;
   ExampleArguments example_;
+  SelftestArguments selftest_;
   BenchArguments bench_;
 };
 

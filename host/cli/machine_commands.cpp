@@ -2,21 +2,28 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <ostream>
 
 #include "checks/selftest.hpp"
 #include "cli/commands.hpp"
 #include "core/fail.hpp"
+#include "io/text.hpp"
 
 namespace pliant::cli {
+
+using Json = nlohmann::ordered_json;
+
 std::string devices_json() {
-  Strings items;
+  Json list = Json::array();
   for (const DeviceInfo& device : devices()) {
-    items.push_back(fmt::format(R"({{"backend": "{}", "ordinal": {}, "available": {}, "description": {}}})",
-                                to_string(device.backend), device.ordinal, device.available,
-                                json_string(device.description)));
+    list.push_back({{"backend", to_string(device.backend)},
+                    {"ordinal", device.ordinal},
+                    {"available", device.available},
+                    {"emulated", device.emulated},
+                    {"description", io::to_utf8(device.description)}});
   }
-  return json_list(items);
+  return list.dump(1);
 }
 
 void mention_missing_backends(Context& context) {
@@ -41,18 +48,17 @@ void run_devices(bool json, Context& context) {
   }
 }
 
-void run_selftest(Context& context) {
+void run_selftest(const SelftestArguments& arguments, Context& context) {
   mention_missing_backends(context);
-  const std::vector<checks::Check> all = checks::all_checks();
-  Strings results;
+  const std::vector<checks::Check> all =
+      checks::all_checks(arguments.brief ? checks::Form::kShort : checks::Form::kFull);
+  Json results = Json::array();
   std::size_t failures = 0;
   for (const auto& [label, execution, emulated] : checks::candidates(context.execution())) {
+    // The short form is for sanitizers, whose time is better spent on Pliant's kernels than on cuSPARSE's.
+    if (arguments.brief && execution.triangular_solve == TriangularSolve::kCusparse) continue;
     for (const checks::Check& check : all) {
-      // The reference is held only to what is known without it.
-      if ((check.cuda_only && execution.backend != Backend::kCuda) ||
-          (check.uses_reference && execution.backend == Backend::kReference)) {
-        continue;
-      }
+      if (!check.applies_to(execution)) continue;
       bool passed = false;
       std::string outcome;
       try {
@@ -66,12 +72,12 @@ void run_selftest(Context& context) {
       context.out() << fmt::format("{:<5}{:<24}{:<37}{}\n", passed ? "ok" : "FAIL", label, check.name,
                                    outcome)
                     << std::flush;
-      results.push_back(fmt::format(R"({{"backend": "{}", "check": "{}", "passed": {}, "outcome": {}}})",
-                                    label, check.name, passed, json_string(outcome)));
+      results.push_back(
+          {{"backend", label}, {"check", check.name}, {"passed", passed}, {"outcome", io::to_utf8(outcome)}});
     }
   }
   context.out() << fmt::format("{} passed, {} failed\n", results.size() - failures, failures);
-  context.report("checks", json_list(results));
+  context.report("checks", results.dump(1));
   if (failures == 0) return;
   context.commit_report();
   fail<Error>("{} failed", counted(failures, "check"));

@@ -189,7 +189,13 @@ std::vector<Index> StateGraph::route(Index from, Index to) const {
   const kernels::CrowdTables& tables = plan_->tables;
   std::vector<Index> passed{from};
   for (Index at = from; at != to; passed.push_back(at)) {
-    at = tables.edges[tables.states[at].first_edge + tables.hops[at * tables.states.size() + to]].to;
+    const kernels::StateRecord& state = tables.states[at];
+    const Index edge = state.first_edge + tables.hops[at * tables.states.size() + to];
+    // A faulty device's hops must not lead out of the table, or round for ever.
+    if (edge >= state.end_edge || passed.size() == tables.states.size()) {
+      fail<Error>("{}: the backend found a route that does not arrive", description().name);
+    }
+    at = tables.edges[edge].to;
   }
   return passed;
 }

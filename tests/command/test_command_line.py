@@ -185,44 +185,6 @@ def test_cuda_never_falls_back_and_auto_says_what_it_took(poses):
     ]
 
 
-def test_bench_times_each_job_but_never_the_emulator():
-    arguments = (
-        "bench",
-        "--json",
-        "--vertices",
-        300,
-        "--creatures",
-        3,
-        "--states",
-        30,
-        "--agents",
-        50,
-        "--posed-agents",
-        5,
-        "--repeats",
-        1,
-    )
-    timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
-    jobs = (
-        "transfer",
-        "rigid-transfer",
-        "rigid-transfer-cg",
-        "arap",
-        "lattice",
-        "moving-lattice",
-        "curved-lattice",
-        "matching",
-        "lake",
-        "new-creature",
-        "routes",
-        "crowd",
-        "plain-crowd",
-        "crowd-poses",
-    )
-    expected = [(j, b) for j in jobs for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
-    assert [(t["job"], t["backend"]) for t in timings] == expected
-
-
 def test_a_preview_shows_the_mesh():
     Path("square.obj").write_text("v 0 0 0 1 0 0\nv 1 0 0 1 0 0\nv 1 1 0 1 0 0\nv 0 1 0 1 0 0\nf 1 2 3 4\n")
     run("preview", "square.obj", "--azimuth", 0, "--elevation", 0, "--size", 100, "-o", "a.png")
