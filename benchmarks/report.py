@@ -17,6 +17,7 @@ table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular
         overflow-x: auto }
 th, td { padding: 0.15rem 0.7rem; text-align: right; border-bottom: 1px solid #eee }
 td { white-space: nowrap; font-size: 13px }
+pre { font-size: 12px; overflow-x: auto }
 th:first-child, td:first-child { text-align: left }
 """
 
@@ -149,9 +150,70 @@ def shares(run: Row, jobs: dict[str, list[Row]]) -> Iterator[str]:
             yield bars(reached, f"per cent of the measured {name}, at the largest size", shares=True)
 
 
+def checked_steps(run: Row) -> Iterator[str]:
+    """How each step of `./dev gpu-check` ended, with the logs that say more."""
+    yield tag("h3", "Checks")
+    if run["emulated"]:
+        yield tag("p", "The cuda backend was the emulator, so its times are left out.")
+    if run["short"]:
+        yield tag("p", "The sizes were tiny, so the times say nothing about real jobs.")
+
+    def remark(step: Row) -> str:
+        checks = step.get("selftest", {}).get("checks", [])
+        failed = [f"{check['check']} on {check['backend']}" for check in checks if not check["passed"]]
+        if checks:
+            return "; ".join([f"{len(checks) - len(failed)} of {len(checks)} checks passed", *failed])
+        if verify := step.get("verify"):
+            return (
+                step["reason"] or f"{len(verify['frames'])} frames within {error_of(verify)} of the reference"
+            )
+        return str(step.get("reason", ""))
+
+    yield table(
+        ("Step", "Result", "Seconds", "Remark"),
+        (
+            (s["name"], s["status"], None if run["emulated"] else s.get("seconds"), remark(s))
+            for s in run["steps"]
+        ),
+    )
+    for step in run["steps"]:
+        if step.get("log") and not (run["emulated"] and step["status"] == "passed"):
+            summary = tag("summary", f"The log of {step['name']}")
+            yield f"<details>{summary}{tag('pre', step['log'])}</details>"
+
+
+def timed_steps(steps: list[Row]) -> Iterator[str]:
+    """What `./dev gpu-check` measures beside the suite."""
+    rows = []
+    for step in steps:
+        if len(step.get("runs", [])) == 2:
+            many, few = step["runs"]
+            each = (many["seconds"] - few["seconds"]) / (many["frames"] - few["frames"])
+            fixed = few["seconds"] - each * few["frames"]
+            megabytes = many["output_bytes"] / 1e6
+            rows.append(
+                (step["job"], step["backend"], many["frames"], megabytes, many["seconds"], fixed, 1e3 * each)
+            )
+    if rows:
+        head = ("Job", "Backend", "Frames", "MB written", "Seconds", "Of which fixed", "And ms a frame")
+        yield tag("h3", "From file to file") + table(head, rows)
+    for times in (step["start_up"] for step in steps if "start_up" in step):
+        extra = 1e3 * (min(times["cuda"]) - min(times["cpu"]))
+        yield tag("p", f"Starting and ending CUDA takes {figure_of(extra)} ms.")
+    kernels = [
+        (step["name"].removeprefix("profile-"), k["kernel"], k["launches"], 1e3 * k["seconds"])
+        for step in steps
+        for k in step.get("kernels", [])[:8]
+    ]
+    if kernels:
+        yield tag("h3", "The slowest kernels") + tag("p", "Among each job's first launches, under ncu.")
+        yield table(("Job", "Kernel", "Launches", "ms in all"), kernels)
+
+
 def machine(run: Row) -> Iterator[str]:
     entries = list(series_of(run))
-    has_gpu = any(entry["backend"].startswith("cuda") for entry in entries)
+    checked_a_gpu = "steps" in run and not run["emulated"]
+    has_gpu = checked_a_gpu or any(entry["backend"].startswith("cuda") for entry in entries)
     gpus = (
         [d["description"] for d in run["devices"] if d["backend"] == "cuda" and d["available"]]
         if has_gpu
@@ -164,7 +226,13 @@ def machine(run: Row) -> Iterator[str]:
         else "No GPU took part in this run"
     )
     yield tag("p", f"Commit {run.get('commit') or 'unknown'}. {processor_of(run)}. {hardware}.")
-    if has_gpu:
+    if "steps" in run:
+        yield from checked_steps(run)
+    if checked_a_gpu:
+        yield from timed_steps(run["steps"])
+    for reason in run.get("withheld", []):
+        yield tag("p", f"A time was withheld: {reason}.")
+    if has_gpu and entries:
         yield tag(
             "p",
             "GPU times run from host memory to host memory, and those with no copies between device "

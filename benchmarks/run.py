@@ -5,7 +5,9 @@ import importlib
 import json
 import subprocess
 import sys
+import tarfile
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -47,15 +49,33 @@ PARTS = {
 
 
 def read_run(path: Path) -> Row:
+    """What `pliant bench --json` prints, or the archive of `./dev gpu-check`, whose steps come with it."""
     try:
-        run: Row = json.loads(path.read_bytes())
+        run: Row = read_archive(path) if tarfile.is_tarfile(path) else json.loads(path.read_bytes())
         if run["version"] == 1 and isinstance(run["timings"], list) and run["devices"]:
             return run
     except OSError as error:
-        sys.exit(f"{path}: cannot be read: {error.strerror}")
-    except (ValueError, KeyError, TypeError):
+        sys.exit(f"{path}: cannot be read: {error.strerror or error}")
+    except (ValueError, KeyError, TypeError, EOFError, tarfile.TarError, zlib.error):
         pass
-    sys.exit(f"{path}: this is not what `pliant bench --json` writes")
+    sys.exit(f"{path}: this is not what `pliant bench --json` or the script of `./dev gpu-check` writes")
+
+
+def read_archive(path: Path) -> Row:
+    """Joins the parts of its suite into one run. Keeps the logs of profiles, and of steps in trouble."""
+    with tarfile.open(path) as archive:
+        files = {member.name: file.read() for member in archive if (file := archive.extractfile(member))}
+    run: Row = json.loads(files["results.json"])
+    parts = [step.pop("bench") for step in run["steps"] if "bench" in step]
+    for step in run["steps"]:
+        if step["status"] != "passed" or "kernels" in step:
+            step["log"] = files.get(f"logs/{step['name']}.txt", b"").decode(errors="replace")
+    return {
+        **run,
+        "timings": [timing for part in parts for timing in part["timings"]],
+        "withheld": [reason for part in parts for reason in part["withheld"]],
+        "ceilings": parts[0]["ceilings"] if parts else [],
+    }
 
 
 def main() -> None:
@@ -68,8 +88,8 @@ def main() -> None:
         nargs="+",
         type=Path,
         default=[],
-        metavar="JSON",
-        help="from `pliant bench --json` on other machines",
+        metavar="FILE",
+        help="from other machines: the archive of ./dev gpu-check, or what `pliant bench --json` prints",
     )
     parser.add_argument("--output", type=Path, default=PLIANT.parent.parent / "bench", metavar="FOLDER")
     options = parser.parse_args()

@@ -1,32 +1,36 @@
 """`pliant bench` and `pliant selftest`: that they run everything, and notice a wrong result."""
 
 import json
+import re
 
 import pytest
-from support import EMULATED, PLIANT, run
+from support import EMULATED, ROOT, run
 
-JOBS = (
-    "transfer",
-    "rigid-transfer",
-    "rigid-transfer-cg",
-    "arap",
-    "lattice",
-    "moving-lattice",
-    "curved-lattice",
-    "matching",
-    "lake",
-    "new-creature",
-    "routes",
-    "crowd",
-    "plain-crowd",
-    "crowd-poses",
-)
+#: Each job, and a kernel whose fault it has to notice.
+JOBS = {
+    "transfer": "apply_panels",
+    "rigid-transfer": "stress_elements",
+    "rigid-transfer-cg": "multiply_rows",
+    "arap": "set_handles",
+    "lattice": "deform_points",
+    "moving-lattice": "deform_points",
+    "curved-lattice": "embed_points",
+    "matching": "meet_groups",
+    "lake": "step_skeletons",
+    "new-creature": None,
+    "routes": "relax_tiles",
+    "crowd": "step_agents",
+    "plain-crowd": "step_agents",
+    "crowd-poses": "blend_clips",
+}
+#: These only measure a device or see whether code loads on it, and have no result to check.
+WITHOUT_A_RESULT = {"copy_vectors", "multiply_add", "probe"}
 
 emulated = pytest.mark.skipif(not EMULATED.exists(), reason="built without the CUDA Toolkit")
 
 
 def test_each_job_is_timed_and_only_a_checked_result_has_an_error() -> None:
-    timings = json.loads(run("bench", "--short", "--json", program=PLIANT).stdout)["timings"]
+    timings = json.loads(run("bench", "--short", "--json").stdout)["timings"]
     on_host = [t for t in timings if not t["backend"].startswith("cuda")]
     expected = [(j, b) for j in JOBS for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
     assert [(t["job"], t["backend"]) for t in on_host] == expected
@@ -48,3 +52,27 @@ def test_an_emulated_time_says_so() -> None:
     }
     assert [ceiling["backend"] for ceiling in result["ceilings"]] == ["cpu"]
     assert "say nothing about a GPU's" in done.stderr
+
+
+@emulated
+@pytest.mark.parametrize("job", [job for job, kernel in JOBS.items() if kernel])
+def test_a_faulty_kernel_loses_its_time_and_fails_the_run(job: str) -> None:
+    options = ("--short", "--skip-reference", "--json", "--job", job)
+    done = run("bench", *options, program=EMULATED, env={"PLIANT_EMULATOR_FAULT": JOBS[job]}, status=1)
+    result = json.loads(done.stdout)
+    assert result["withheld"][0].startswith(f"{job} on cuda:0 (emulated),")
+    assert result["withheld"][0] in done.stderr
+    assert [t["backend"] for t in result["timings"] if "SpSM" not in t["backend"]] == ["cpu"]
+
+
+@emulated
+def test_the_short_selftest_reaches_every_kernel() -> None:
+    sources = "".join(path.read_text() for path in (ROOT / "kernels" / "cuda").glob("*.cu*"))
+    kernels = re.findall(r"__global__\s+void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)", sources)
+    assert len(kernels) == sources.count("__global__")
+    selftest = ("selftest", "--short", "--backend", "cuda")
+    run(*selftest, program=EMULATED, env={"PLIANT_EMULATOR_CRASH": "no_such_kernel"})
+    for kernel in sorted(set(kernels) - WITHOUT_A_RESULT):
+        assert (
+            "FAIL" in run(*selftest, program=EMULATED, env={"PLIANT_EMULATOR_CRASH": kernel}, status=1).stdout
+        )

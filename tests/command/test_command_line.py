@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import EMULATED, PLIANT, ROOT, SAMPLES, furthest, info, read_glb, read_obj, run, solve
+from support import PLIANT, ROOT, SAMPLES, furthest, info, read_glb, read_obj, run, solve
 
 HOUSE = SAMPLES / "house.obj"
 ONTO_ITSELF = ("transfer", "--source", HOUSE, "--target", HOUSE)
