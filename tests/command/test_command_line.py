@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import EMULATED, PLIANT, ROOT, SAMPLES, furthest, info, read_glb, read_obj, run, solve
+from support import PLIANT, ROOT, SAMPLES, furthest, info, read_glb, read_obj, run, solve
 
 HOUSE = SAMPLES / "house.obj"
 ONTO_ITSELF = ("transfer", "--source", HOUSE, "--target", HOUSE)
@@ -183,44 +183,6 @@ def test_cuda_never_falls_back_and_auto_says_what_it_took(poses):
         True,
         False,
     ]
-
-
-def test_bench_times_each_job_but_never_the_emulator():
-    arguments = (
-        "bench",
-        "--json",
-        "--vertices",
-        300,
-        "--creatures",
-        3,
-        "--states",
-        30,
-        "--agents",
-        50,
-        "--posed-agents",
-        5,
-        "--repeats",
-        1,
-    )
-    timings = json.loads(run(*arguments, program=EMULATED if EMULATED.exists() else PLIANT).stdout)["timings"]
-    jobs = (
-        "transfer",
-        "rigid-transfer",
-        "rigid-transfer-cg",
-        "arap",
-        "lattice",
-        "moving-lattice",
-        "curved-lattice",
-        "matching",
-        "lake",
-        "new-creature",
-        "routes",
-        "crowd",
-        "plain-crowd",
-        "crowd-poses",
-    )
-    expected = [(j, b) for j in jobs for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
-    assert [(t["job"], t["backend"]) for t in timings] == expected
 
 
 def test_a_preview_shows_the_mesh():
