@@ -4,8 +4,19 @@
 # its PTX too, which the driver compiles for any later GPU that has no code: sm_110, and those to come.
 set(PLIANT_CUDA_ARCHITECTURES "75-real;80-real;90-real;100;120-real" CACHE STRING "GPU architectures to compile for")
 
+if(PLIANT_QUICK)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE present ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+[.][0-9]" present "${present}")
+  string(REPLACE "." "" present "${present}")
+  list(FILTER present INCLUDE REGEX "^(75|[89].|1..)$")  # what Toolkit 13 compiles for
+  list(REMOVE_DUPLICATES present)
+  set(PLIANT_CUDA_ARCHITECTURES "${present}")
+endif()
+
 set(PLIANT_HAS_CUDA OFF)
-if(PLIANT_CUDA)
+if(PLIANT_QUICK AND NOT PLIANT_CUDA_ARCHITECTURES)
+  message(STATUS "No GPU here: this quick build leaves out the cuda backend, which ./dev build adds")
+elseif(PLIANT_CUDA)
   find_package(CUDAToolkit 13 QUIET)
   if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
     set(PLIANT_HAS_CUDA ON)

@@ -160,11 +160,9 @@ class CreatureEngine {
   virtual void fetch_states() {}
 
   virtual void step(int steps) = 0;
-  /// Writes every vertex, as it will be `lead` seconds (less than a step) from now. `positions` is on the
-  /// host.
-  virtual void deform(double lead, PointsOut positions) = 0;
-  /// The same into a device's memory, after what `producer` holds. Only CUDA has it.
-  virtual void deform_on_device(double /*lead*/, float* /*positions*/, CudaStream /*producer*/) {}
+  /// Writes every vertex, as it will be `lead` seconds (less than a step) from now. Positions on a device
+  /// wait for what `producer` holds.
+  virtual void deform(double lead, PointsOut positions, CudaStream producer) = 0;
 };
 
 namespace reference {

@@ -107,10 +107,8 @@ class CrowdEngine {
   /// Takes every transition that is due by `now`.
   virtual void step(Tick now) = 0;
   virtual Agent agent(std::size_t index) = 0;
-  /// `positions` is on the host.
-  virtual void pose(Tick now, PointsOut positions) = 0;
-  /// The same into a device's memory, after what `producer` holds. Only CUDA has it.
-  virtual void pose_on_device(Tick /*now*/, float* /*positions*/, CudaStream /*producer*/) {}
+  /// Positions on a device wait for what `producer` holds.
+  virtual void pose(Tick now, PointsOut positions, CudaStream producer) = 0;
 };
 
 namespace reference {

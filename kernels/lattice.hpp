@@ -13,7 +13,7 @@
 namespace pliant::kernels {
 
 /// The arrays of one job that have an entry for each point. Results have one for each frame too.
-/// Doubles are on the host, and floats (for CUDA alone) on the device.
+/// Weights and parameters are on the host.
 struct LatticeArrays {
   std::size_t count = 0;
   std::size_t frames = 0;
@@ -36,6 +36,12 @@ struct LatticeTask {
   /// Frames × control points.
   const Vec3* deformed = nullptr;
   LatticeArrays arrays;
+
+  /// Whether the two would compile the same tables, as the poses under one final lattice do.
+  [[nodiscard]] bool has_tables_of(const LatticeTask& other) const {
+    return lattice == other.lattice && deformed == other.deformed && to_points == other.to_points &&
+           arrays.frames == other.arrays.frames;
+  }
 };
 
 /// Counted only for a task that has frames.

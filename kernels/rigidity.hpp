@@ -2,29 +2,25 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "linear.hpp"
 #include "pliant/backend.hpp"
+#include "points.hpp"
 #include "rigidity_tables.hpp"
 
 // The rigidity kernels that every backend implements. host/rigidity/iteration.cpp drives them.
 
 namespace pliant::kernels {
 
-/// Frames × vertices, on the host or (for CUDA alone) as floats on the device.
 struct PoseBuffer {
-  const Vec3* host = nullptr;
-  const float* device = nullptr;
+  /// Frames × vertices.
+  PointsIn points;
   std::size_t frames = 0;
-  /// The stream whose work `device` waits for.
-  CudaStream producer = nullptr;
-};
-
-struct ResultBuffer {
-  Vec3* host = nullptr;
-  float* device = nullptr;
+  /// If poses or results are on the device: the stream whose work they wait for.
+  std::optional<CudaStream> producer{};
 };
 
 struct HandleMotion {
@@ -82,7 +78,7 @@ class RigidityKernels {
   /// False only if every frame has stopped. A device may answer for an earlier iteration.
   virtual bool may_continue() = 0;
   /// Carries the followers, places the pieces and writes the frames.
-  virtual void finish(const ResultBuffer& result) = 0;
+  virtual void finish(PointsOut result) = 0;
 
   /// These two wait for the device, and fill an entry for each frame.
   virtual void read_status(std::span<FrameStatus> status) = 0;

@@ -25,7 +25,7 @@ function(add_package target folder sources libraries)
 endfunction()
 
 add_package(pliant_module ${PROJECT_BINARY_DIR}/package bindings/module.cpp "pliant_bindings;pliant_cli;pliant")
-target_link_libraries(pliant_bindings PRIVATE pliant_settings nanobind-static)
+target_link_libraries(pliant_bindings PRIVATE pliant_settings pliant_cli_headers nanobind-static)
 target_compile_definitions(pliant_bindings PRIVATE NB_DOMAIN=pliant)
 if(TARGET pliant_emulated)
   # The emulator finds kernels by their symbols.

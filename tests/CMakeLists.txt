@@ -6,7 +6,7 @@ set(PLIANT_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE .)
 target_compile_definitions(test_settings INTERFACE PLIANT_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
-target_link_libraries(test_settings INTERFACE pliant_settings)
+target_link_libraries(test_settings INTERFACE pliant_settings pliant_cli_headers)
 
 function(add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 program "" "" "SOURCES;LIBRARIES")
@@ -20,11 +20,13 @@ set(library pliant)
 if(PLIANT_HAS_CUDA)
   add_subdirectory(emulator)
   set(library pliant_emulated)
-  add_test_program(selftest_tests SOURCES checks/selftest_test.cpp LIBRARIES pliant_emulated)
+  add_test_program(cuda_tests SOURCES checks/selftest_test.cpp device/cuda_frames_test.cpp
+                   LIBRARIES pliant_emulated)
 endif()
 
 pliant_sources(solve_sources tests/core/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
-               tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp)
+               tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp tests/jobs/*.cpp
+               tests/device/stream_test.cpp)
 add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy)
 
 # Every test of the file layer runs on readers and writers built with sanitizers.

@@ -41,9 +41,13 @@ STRETCH = 3
 #: A longer log loses its middle, so that all of them together stay within a few MiB.
 LOG_BYTES = 200_000
 #: Has a job compute some of its frames again on the reference.
-VERIFY: tuple[str, ...] = ()
+VERIFY = ("--verify", "3")
 
 Json = dict[str, Any]
+
+#: Acted on only while a command is awaited. An exception from the handler could strike as a process is being
+#: started, and leave it running on the GPU.
+signals_received: list[int] = []
 
 
 class Failed(Exception):
@@ -85,7 +89,9 @@ class Task:
     result: Json = field(default_factory=dict)
     log: bytearray = field(default_factory=bytearray)
 
-    def run(self, *words: object, output: Path | None = None, **variables: str) -> float:
+    def run(
+        self, *words: object, output: Path | None = None, variables: dict[str, str] | None = None
+    ) -> float:
         """Runs a command in the scratch folder, and returns its seconds. What it prints goes to the log."""
         command = [str(word) for word in words]
         self.log += f"$ {shlex.join(command)}\n".encode()
@@ -95,7 +101,7 @@ class Task:
             process = subprocess.Popen(
                 command,
                 cwd=self.scratch,
-                env={**os.environ, **variables},
+                env={**os.environ, **(variables or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=stack.enter_context(output.open("wb")) if output else printed,
                 stderr=printed,
@@ -128,6 +134,8 @@ class Task:
 def wait_for(process: "subprocess.Popen[bytes]", deadline: float) -> bool:
     """Whether it ended in time. `Popen.wait` naps for up to 50 ms, which would show in the timings."""
     while process.poll() is None:
+        if signals_received:
+            sys.exit(128 + signals_received[0])
         if time.monotonic() >= deadline:
             return False
         time.sleep(0.001)
@@ -237,7 +245,7 @@ def bench(jobs: Sequence[str], task: Task) -> None:
     first_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     options = ("--suite", "--skip-reference", "--json", *task.sizes.bench, "--job", *jobs)
     try:
-        task.run(PLIANT, "bench", *options, output=printed, CUDA_VISIBLE_DEVICES=first_gpu)
+        task.run(PLIANT, "bench", *options, output=printed, variables={"CUDA_VISIBLE_DEVICES": first_gpu})
     finally:
         task.keep("bench", printed)
 
@@ -254,7 +262,9 @@ def arrays(library: str, task: Task) -> None:
             raise Skipped(f"{sys.executable} has no {module}")
     search = os.pathsep.join(filter(None, (str(FOLDER / "python"), os.environ.get("PYTHONPATH"))))
     variables = {"PYTHONPATH": search, **({"PLIANT_EMULATOR_DEVICES": "2"} if emulated else {})}
-    task.run(sys.executable, "-B", "-u", FOLDER / "tests/python/device_checks.py", library, **variables)
+    task.run(
+        sys.executable, "-B", "-u", FOLDER / "tests/python/device_checks.py", library, variables=variables
+    )
 
 
 def kernel_times(printed: str) -> list[Json]:
@@ -281,7 +291,17 @@ def profile(job: str, task: Task) -> None:
     table = task.scratch / f"{job}-kernels.csv"
     timing = ("--metrics", "gpu__time_duration.sum", "--cache-control", "none", "--launch-count", 500)
     try:
-        task.run(*ncu, *timing, "--csv", "--print-units", "base", "--log-file", table, *command, LC_ALL="C")
+        task.run(
+            *ncu,
+            *timing,
+            "--csv",
+            "--print-units",
+            "base",
+            "--log-file",
+            table,
+            *command,
+            variables={"LC_ALL": "C"},
+        )
     finally:
         printed = table.read_text(errors="replace") if table.exists() else ""
         task.log += printed.encode()
@@ -452,9 +472,8 @@ def check(options: argparse.Namespace, scratch: Path) -> int:
 
 def main() -> int:
     options = parse_options()
-    # As an exception, a signal stops the running step's processes and saves its log.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+        signal.signal(number, lambda received, _: signals_received.append(received))
     with tempfile.TemporaryDirectory(prefix="gpu-check-", ignore_cleanup_errors=True) as scratch:
         return check(options, Path(scratch))
 

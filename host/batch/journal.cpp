@@ -7,6 +7,7 @@
 
 #include "io/input_file.hpp"
 #include "io/json.hpp"
+#include "io/output_file.hpp"
 #include "io/sequence.hpp"
 
 namespace pliant::batch {
@@ -30,11 +31,10 @@ std::string digest_of(std::string_view bytes) {
   return hexadecimal(XXH3_128bits(bytes.data(), bytes.size()));
 }
 
-Journal::Journal(fs::path folder, const fs::path& jobs_folder, std::string options)
+Journal::Journal(fs::path folder, const fs::path& jobs_folder)
     : folder_(std::move(folder)),
       jobs_folder_(jobs_folder),
-      real_folder_(io::identity_of(jobs_folder / ".")),
-      options_(std::move(options)) {}
+      real_folder_(io::identity_of(jobs_folder / ".")) {}
 
 std::string Journal::stored(const fs::path& path) const {
   // A job's relative paths were put behind the folder as text, and are taken back the same way.
@@ -49,15 +49,12 @@ std::string Journal::tag_of(const fs::path& output) const {
   return digest_of(stored(output)).substr(0, kTagLength);
 }
 
-fs::path Journal::record_of(const Job& job) const {
-  return folder_ / (tag_of(job.invocation.outputs[0]) + ".json");
-}
+fs::path Journal::record_of(const Entry& job) const { return folder_ / (tag_of(job.outputs[0]) + ".json"); }
 
-std::string Journal::command_of(const Job& job) const {
+std::string Journal::command_of(const Entry& job) const {
   // A job that names this folder in full would not follow a copy of it, as the stored paths do.
-  const std::string arguments = cli::json_strings(job.arguments);
-  const bool tied = arguments.find((real_folder_ / "").string()) != std::string::npos;
-  return digest_of(options_ + arguments + (tied ? "tied" : ""));
+  const bool tied = job.signature.find((real_folder_ / "").string()) != std::string::npos;
+  return digest_of(job.signature + (tied ? "tied" : ""));
 }
 
 std::string Journal::digest(const fs::path& path, const io::FileStamp& stamp) {
@@ -81,8 +78,8 @@ std::string Journal::digest(const fs::path& path, const io::FileStamp& stamp) {
   return (digests_[path] = {stamp, hexadecimal(XXH3_128bits_digest(&state))}).second;
 }
 
-std::optional<Outcome> Journal::find(const Job& job) {
-  if (job.invocation.outputs.empty() || io::FileStamp::of(record_of(job)).size < 0) return {};
+std::optional<Outcome> Journal::find(const Entry& job) {
+  if (folder_.empty() || job.outputs.empty() || io::FileStamp::of(record_of(job)).size < 0) return {};
   const io::FileLogScope unlogged(nullptr);
   const auto is_unchanged = [&](const io::JsonView& file) {
     const fs::path path = jobs_folder_ / file["path"].text();
@@ -110,7 +107,7 @@ std::optional<Outcome> Journal::find(const Job& job) {
         !all("inputs", is_unchanged) || !all("patterns", matches_the_same) || !all("outputs", is_unchanged)) {
       return {};
     }
-    Outcome outcome{.status = Outcome::Status::kSkipped, .printed = record["stdout"].text()};
+    Outcome outcome{.printed = record["stdout"].text()};
     for (const io::JsonView& note : record.list("notes")) outcome.notes.push_back(note.text());
     return outcome;
   } catch (const InputError&) {
@@ -118,37 +115,32 @@ std::optional<Outcome> Journal::find(const Job& job) {
   }
 }
 
-void Journal::record(const Job& job, const io::FileLog& files, const Outcome& outcome) {
-  if (job.invocation.outputs.empty()) return;
+void Journal::record(const Entry& job, const io::FileLog& files, const Outcome& outcome) {
+  if (folder_.empty() || job.outputs.empty()) return;
   const auto entry = [&](const fs::path& path, const io::FileStamp& stamp) {
-    return fmt::format(R"({{"path": {}, "size": {}, "times": [{}, {}], "digest": "{}"}})",
-                       cli::json_string(stored(path)), stamp.size, stamp.times[0], stamp.times[1],
-                       digest(path, stamp));
+    return io::Json{{"path", stored(path)},
+                    {"size", stamp.size},
+                    {"times", stamp.times},
+                    {"digest", digest(path, stamp)}};
   };
   io::FileLog own{.tag = files.tag};
   const io::FileLogScope scope(&own);
-  cli::Strings inputs;
-  cli::Strings patterns;
-  cli::Strings outputs;
-  for (const auto& [path, stamp] : files.read) inputs.push_back(entry(path, stamp));
+  io::Json json{
+      {"version", 1}, {"command", command_of(job)}, {"notes", outcome.notes}, {"stdout", outcome.printed}};
+  json["inputs"] = json["patterns"] = json["outputs"] = io::Json::array();
+  for (const auto& [path, stamp] : files.read) json["inputs"].push_back(entry(path, stamp));
   for (const auto& [pattern, found] : files.matched) {
-    patterns.push_back(fmt::format(R"({{"path": {}, "digest": "{}"}})", cli::json_string(stored(pattern)),
-                                   digest_of_names(found)));
+    json["patterns"].push_back({{"path", stored(pattern)}, {"digest", digest_of_names(found)}});
   }
-  for (const fs::path& path : files.written) outputs.push_back(entry(path, io::FileStamp::of(path)));
+  for (const fs::path& path : files.written) json["outputs"].push_back(entry(path, io::FileStamp::of(path)));
   std::error_code error;
   fs::create_directories(folder_, error);
-  io::write_file(
-      record_of(job),
-      fmt::format(
-          "{{\n\"version\": 1,\n\"command\": \"{}\",\n\"inputs\": {},\n\"patterns\": {},\n\"outputs\": {},\n"
-          "\"notes\": {},\n\"stdout\": {}\n}}\n",
-          command_of(job), cli::json_list(inputs), cli::json_list(patterns), cli::json_list(outputs),
-          cli::json_strings(outcome.notes), cli::json_string(outcome.printed)));
+  // A name that is not UTF-8 is stored as one that no file has, so its job runs again.
+  io::write_file(record_of(job), json.dump(1, ' ', false, io::Json::error_handler_t::replace) + '\n');
 }
 
 void Journal::sweep(std::set<fs::path> folders, const std::set<std::string>& tags) const {
-  folders.insert(folder_);
+  if (!folder_.empty()) folders.insert(folder_);
   for (const fs::path& folder : folders) {
     std::error_code error;
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {

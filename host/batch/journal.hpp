@@ -7,39 +7,42 @@
 #include <set>
 #include <string>
 
-#include "batch/outcome.hpp"
+#include "batch/entry.hpp"
 #include "io/file_log.hpp"
 
 namespace pliant::batch {
+
+/// Starts each job's signature. It is the last release that changed what some job writes: raising it makes
+/// every finished job run again.
+inline constexpr std::string_view kResultsVersion = "0.1.0";
 
 /// What finished jobs read and wrote, so that a later run can skip them. Each has a file of its own, so that
 /// shards and workers on any number of machines need no lock. Any thread may use it.
 class Journal {
  public:
-  /// Paths are stored relative to `jobs_folder`. `options` is whatever else the results depend on.
-  Journal(std::filesystem::path folder, const std::filesystem::path& jobs_folder, std::string options);
+  /// Paths are stored relative to `jobs_folder`. With an empty `folder`, it records nothing.
+  Journal(std::filesystem::path folder, const std::filesystem::path& jobs_folder);
 
   /// Names a job's record and its temporary files, the same from any working folder.
   [[nodiscard]] std::string tag_of(const std::filesystem::path& output) const;
 
   /// The job's last outcome, if its options, inputs and outputs are as they were then.
-  std::optional<Outcome> find(const Job& job);
-  void record(const Job& job, const io::FileLog& files, const Outcome& outcome);
+  std::optional<Outcome> find(const Entry& job);
+  void record(const Entry& job, const io::FileLog& files, const Outcome& outcome);
 
   /// Removes the temporary files with these tags from these folders and its own.
   void sweep(std::set<std::filesystem::path> folders, const std::set<std::string>& tags) const;
 
  private:
   [[nodiscard]] std::string stored(const std::filesystem::path& path) const;
-  [[nodiscard]] std::filesystem::path record_of(const Job& job) const;
-  [[nodiscard]] std::string command_of(const Job& job) const;
+  [[nodiscard]] std::filesystem::path record_of(const Entry& job) const;
+  [[nodiscard]] std::string command_of(const Entry& job) const;
   /// Of the contents; empty if the file is no longer as stamped.
   std::string digest(const std::filesystem::path& path, const io::FileStamp& stamp);
 
   std::filesystem::path folder_;
   std::filesystem::path jobs_folder_;
   std::filesystem::path real_folder_;
-  std::string options_;
   std::mutex mutex_;
   std::map<std::filesystem::path, std::pair<io::FileStamp, std::string>> digests_;
 };

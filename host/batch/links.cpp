@@ -6,8 +6,9 @@
 #include <map>
 #include <set>
 
-#include "batch/jobs.hpp"
+#include "batch/entry.hpp"
 #include "core/disjoint_sets.hpp"
+#include "io/file_log.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
@@ -53,17 +54,17 @@ bool has_layers(const std::string& file) {
 
 class Usage {
  public:
-  explicit Usage(std::vector<Job>& jobs) : jobs_(jobs) {
-    for (const Job& job : jobs) {
-      writes_layers_ = writes_layers_ ||
-                       std::any_of(job.invocation.outputs.begin(), job.invocation.outputs.end(), has_layers);
+  explicit Usage(std::vector<Entry>& jobs) : jobs_(jobs) {
+    for (const Entry& job : jobs) {
+      writes_layers_ = writes_layers_ || std::any_of(job.outputs.begin(), job.outputs.end(), has_layers);
     }
     for (std::size_t j = 0; j < jobs.size(); ++j) {
-      const cli::Invocation& invocation = jobs[j].invocation;
-      const bool nests = invocation.name == "animate" || invocation.name == "creature" ||
-                         invocation.name == "route" || invocation.name == "play";
-      for (const std::string& output : invocation.outputs) users_[identity(output)].writers.push_back(j);
-      for (const std::string& input : invocation.inputs) add_input(j, identity(input), nests);
+      const std::optional<Job>& job = jobs[j].job;
+      const bool nests =
+          job && (std::holds_alternative<SceneJob>(*job) || std::holds_alternative<CreatureJob>(*job) ||
+                  std::holds_alternative<RouteJob>(*job) || std::holds_alternative<PlayJob>(*job));
+      for (const std::string& output : jobs[j].outputs) users_[identity(output)].writers.push_back(j);
+      for (const std::string& input : jobs[j].inputs) add_input(j, identity(input), nests);
     }
   }
 
@@ -87,7 +88,7 @@ class Usage {
     if (found == users_.end()) return;
     const auto& [readers, writers] = found->second;
     fail("{}: the batch itself uses this file, and so does {}", file,
-         jobs_[writers.empty() ? readers[0] : writers[0]].label());
+         jobs_[writers.empty() ? readers[0] : writers[0]].label);
   }
 
  private:
@@ -138,8 +139,8 @@ class Usage {
     for (const std::size_t writer : writing.writers) {
       for (const std::size_t rival : others.writers) {
         if (rival == writer) continue;
-        fail("{}: both {} and {} write this; nothing was run", name, jobs_[std::min(writer, rival)].label(),
-             jobs_[std::max(writer, rival)].label());
+        fail("{}: both {} and {} write this; nothing was run", name, jobs_[std::min(writer, rival)].label,
+             jobs_[std::max(writer, rival)].label);
       }
       for (const std::size_t reader : others.readers) {
         if (reader > writer) jobs_[reader].needs.push_back(writer);
@@ -147,12 +148,12 @@ class Usage {
         fail(
             "{}: {} reads this, and the later {} writes it; put the writer first, or give its output another "
             "name",
-            name, jobs_[reader].label(), jobs_[writer].label());
+            name, jobs_[reader].label, jobs_[writer].label);
       }
     }
   }
 
-  std::vector<Job>& jobs_;
+  std::vector<Entry>& jobs_;
   bool writes_layers_ = false;
   std::map<std::string, Users> users_;
   std::map<std::string, std::string> identities_;
@@ -161,17 +162,17 @@ class Usage {
 
 }  // namespace
 
-void link_jobs(std::vector<Job>& jobs, const cli::Strings& reserved) {
+void link_jobs(std::vector<Entry>& jobs, const Strings& reserved) {
   Usage usage(jobs);
   for (const std::string& file : reserved) usage.reserve(file);
   usage.link();
-  for (Job& job : jobs) {
+  for (Entry& job : jobs) {
     std::sort(job.needs.begin(), job.needs.end());
     job.needs.erase(std::unique(job.needs.begin(), job.needs.end()), job.needs.end());
   }
 }
 
-std::vector<std::size_t> shard_of(const std::vector<Job>& jobs, const cli::Shard& shard) {
+std::vector<std::size_t> shard_of(const std::vector<Entry>& jobs, const Shard& shard) {
   DisjointSets chains(jobs.size());
   for (Index j = 0; j < jobs.size(); ++j) {
     for (const std::size_t need : jobs[j].needs) chains.join(j, static_cast<Index>(need));

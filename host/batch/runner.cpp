@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <chrono>
 #include <future>
-#include <sstream>
 
 #include "batch/schedule.hpp"
-#include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "device/backend.hpp"
 #include "devices.hpp"
 #include "interrupt.hpp"
+#include "jobs/run.hpp"
 
 namespace pliant::batch {
 namespace {
@@ -28,16 +28,16 @@ constexpr std::size_t kShrink = 8;
 constexpr std::size_t kLastTries = 3;
 
 /// How many jobs may wait for one launch. Each keeps a few files open.
-std::size_t most_company(std::size_t workers) {
+std::size_t most_joined(std::size_t workers) {
   rlimit files{};
   if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return 1;
   return std::clamp<std::size_t>(files.rlim_cur / (8 * workers), 1, 64);
 }
 
-std::vector<int> usable_devices(const cli::CommonArguments& common) {
+std::vector<int> usable_devices(const BatchOptions& options) {
   std::vector<int> ordinals;
   for (const DeviceInfo& device : kernels::cuda::devices()) {
-    if (device.available && common.device.value_or(device.ordinal) == device.ordinal) {
+    if (device.available && options.device.value_or(device.ordinal) == device.ordinal) {
       ordinals.push_back(device.ordinal);
     }
   }
@@ -59,15 +59,16 @@ class Pass {
         suspects_(suspects),
         last_(last),
         schedule_(resources.jobs, chosen),
-        cores_(
-            Device({.backend = Backend::kCpu, .threads = resources.common.execution.threads}).concurrency()) {
-    const bool any_cuda = std::any_of(chosen.begin(), chosen.end(), [&](std::size_t job) {
-      const Backend backend = resources.jobs[job].invocation.common.execution.backend;
-      return backend == Backend::kAuto || backend == Backend::kCuda;
-    });
-    if (any_cuda) devices_ = usable_devices(resources.common);
+        cores_(thread_count({.threads = resources.options.threads})) {
+    const auto any_on = [&](Backend backend) {
+      return std::any_of(chosen.begin(), chosen.end(), [&](std::size_t index) {
+        const std::optional<Job>& job = resources.jobs[index].job;
+        return job && jobs::common_of(*job).backend == backend;
+      });
+    };
+    if (any_on(Backend::kAuto) || any_on(Backend::kCuda)) devices_ = usable_devices(resources.options);
     workers_ = last ? 1 : std::min(std::max(cores_, devices_.size()), chosen.size());
-    most_company_ = most_company(workers_);
+    most_joined_ = most_joined(workers_);
   }
 
   /// Returns the jobs that were put off.
@@ -96,110 +97,127 @@ class Pass {
   }
 
  private:
-  class Worker {
+  class Worker final : jobs::Workbench::Host {
    public:
     Worker(Pass& pass, std::size_t number)
         : pass_(pass),
           resources_(pass.resources_),
           device_(pass.devices_.empty() ? 0 : pass.devices_[number % pass.devices_.size()]),
-          workbench_(resources_.plans, [this] { return run_another(); }) {}
+          workbench_(resources_.plans, this) {}
 
     void run() {
-      for (std::optional<std::size_t> job; (job = pass_.schedule_.take(job));) attend(*job);
+      for (std::optional<std::size_t> job; (job = pass_.schedule_.take(job));) run_and_report(*job);
     }
 
    private:
-    bool run_another() {
-      if (open_.size() >= pass_.most_company_) return false;
+    /// A job that has begun.
+    struct Open {
+      std::size_t job;
+      /// The time that it has spent running others.
+      Clock::duration nested{};
+      /// What it names itself; 0 where it leaves that to the batch.
+      unsigned own_threads = 0;
+      /// What it had when it last chose a backend.
+      std::size_t memory = 0;
+    };
+
+    bool run_another() override {
+      if (open_.size() >= pass_.most_joined_) return false;
       const std::optional<std::size_t> job = pass_.schedule_.take_like(open_.back().job);
-      if (job) attend(*job);
+      if (job) run_and_report(*job);
       return job.has_value();
     }
 
-    void attend(std::size_t index) {
+    /// All the workers share the cores and the GPUs, so the choice is made for the whole machine.
+    BackendChoice choose(const Execution& execution, const Workload& workload) override {
+      BackendChoice choice{execution};
+      if (execution.backend == Backend::kAuto) {
+        Execution machine = execution;
+        machine.threads =
+            open_.back().own_threads > 0 ? open_.back().own_threads : resources_.options.threads;
+        choice = choose_backend(machine, workload, resources_.jobs.size());
+        choice.execution.threads = execution.threads;
+      } else if (execution.backend == Backend::kCuda &&
+                 (!found_devices_.contains(execution.device) || is_gpu_lost())) {
+        // Asking the driver takes longer than a small job does.
+        resolve_backend(execution);
+        found_devices_.insert(execution.device);
+      }
+      if (execution.memory == 0) choice.execution.memory = memory_for(choice.execution);
+      open_.back().memory = choice.execution.memory;
+      return choice;
+    }
+
+    void run_and_report(std::size_t index) {
       check_interrupt();
       const Clock::time_point start = Clock::now();
       open_.push_back({index});
-      std::optional<Outcome> outcome = settle(index);
+      std::optional<BatchResult> result = settle(index);
       const Clock::duration whole = Clock::now() - start;
-      if (outcome) outcome->seconds = std::chrono::duration<double>(whole - open_.back().nested).count();
+      if (result)
+        result->outcome.seconds = std::chrono::duration<double>(whole - open_.back().nested).count();
       open_.pop_back();
       if (!open_.empty()) open_.back().nested += whole;
-      pass_.end(index, outcome);
+      pass_.end(index, result);
     }
 
     /// Empty if the job is put off.
-    std::optional<Outcome> settle(std::size_t index) {
-      const Job& job = resources_.jobs[index];
-      if (!job.error.empty()) return Outcome::failed(job.error, cli::kBadInput);
-      for (const std::size_t need : job.needs) {
+    std::optional<BatchResult> settle(std::size_t index) {
+      const Entry& entry = resources_.jobs[index];
+      if (!entry.job) return failure(entry.error, jobs::kBadInput);
+      for (const std::size_t need : entry.needs) {
         const std::scoped_lock lock(pass_.mutex_);
         if (pass_.put_off_.contains(need)) return {};
         if (pass_.failed_.contains(need)) return orphaned(resources_.jobs[need]);
       }
-      if (std::optional<Outcome> earlier = resources_.force ? std::nullopt : resources_.journal.find(job)) {
-        earlier->outputs = job.invocation.outputs;
-        return earlier;
+      if (std::optional<Outcome> earlier =
+              resources_.options.force ? std::nullopt : resources_.journal.find(entry)) {
+        return BatchResult{.status = BatchResult::Status::kSkipped, .outcome = std::move(*earlier)};
       }
-      const Backend backend = job.invocation.common.execution.backend;
-      const bool lost_before = is_gpu_lost();
-      if (lost_before && backend == Backend::kCuda) return {};
-      std::optional<Outcome> outcome = attempt(job);
+      // Any other job goes on without the GPU.
+      const bool needs_gpu = jobs::common_of(*entry.job).backend == Backend::kCuda;
+      if (needs_gpu && is_gpu_lost()) return {};
+      std::optional<BatchResult> result = attempt(entry);
       // The loss reaches a job in many forms: as its own error, a shared plan's, or a missing backend.
-      const bool exposed = !lost_before && (backend == Backend::kCuda || backend == Backend::kAuto);
-      if (exposed && is_gpu_lost() && outcome && outcome->status == Outcome::Status::kFailed &&
-          outcome->exit_status != cli::kBadInput) {
+      if (needs_gpu && is_gpu_lost() && result && result->status == BatchResult::Status::kFailed &&
+          result->exit_status != jobs::kBadInput) {
         const std::scoped_lock lock(pass_.mutex_);
-        pass_.suspects_.emplace(index, *outcome);
+        pass_.suspects_.emplace(index, *result);
         return {};
       }
-      return outcome;
+      return result;
     }
 
     /// Empty if there is too little device memory for now.
-    std::optional<Outcome> attempt(const Job& job) {
-      std::size_t memory = 0;
+    std::optional<BatchResult> attempt(const Entry& entry) {
+      Job job = *entry.job;
+      JobOptions& common = jobs::common_of(job);
+      common.device = common.device.value_or(device_);
+      open_.back().own_threads = common.threads;
+      // The last few jobs take the cores that the others have left.
+      const std::size_t rivals = std::min(pass_.workers_, pass_.schedule_.unfinished());
+      if (common.threads == 0)
+        common.threads = static_cast<unsigned>(std::max<std::size_t>(pass_.cores_ / rivals, 1));
       for (std::size_t retries = 0, at_smallest = 0;; ++retries) {
         try {
-          cli::CommonArguments common = job.invocation.common;
-          common.execution = execution_for(common);
-          memory = common.execution.memory = retries == 0 ? common.execution.memory : memory;
-          Outcome outcome = carry_out(job, common);
-          outcome.retries = retries;
-          return outcome;
+          BatchResult result = carry_out(entry, job);
+          result.retries = retries;
+          return result;
         } catch (const OutOfDeviceMemory& error) {
           workbench_.release_memory();
+          const std::size_t memory = open_.back().memory;
           if (memory <= 1 && ++at_smallest == kLastTries) {
             if (!pass_.last_) return {};
-            return Outcome::failed(error.what(), cli::kFailed);
+            return failure(error.what(), jobs::kFailed);
           }
-          memory = memory < kMebibyte ? 1 : memory / kShrink;
-        } catch (const std::exception&) {
-          const cli::Failure failure = cli::current_failure();
-          return Outcome::failed(failure.message, failure.status);
+          common.memory = memory < kMebibyte ? 1 : memory / kShrink;
         }
       }
     }
 
-    /// The job's own choices, and for the rest this worker's share of the machine.
-    Execution execution_for(const cli::CommonArguments& common) {
-      Execution execution = common.execution;
-      execution.device = common.device.value_or(device_);
-      // Asking the driver takes longer than a small job does.
-      const std::pair asked(execution.backend, execution.device);
-      if (!backends_.contains(asked) || is_gpu_lost()) backends_[asked] = resolve_backend(execution);
-      execution.backend = backends_[asked];
-      // The last few jobs take the cores that the others have left.
-      const std::size_t rivals = std::min(pass_.workers_, pass_.schedule_.unfinished());
-      if (execution.threads == 0) {
-        execution.threads = static_cast<unsigned>(std::max<std::size_t>(pass_.cores_ / rivals, 1));
-      }
-      if (execution.memory == 0) execution.memory = memory_for(execution);
-      return execution;
-    }
-
+    /// This worker's share of the machine.
     std::size_t memory_for(const Execution& execution) {
-      const std::size_t given = resources_.common.execution.memory;
+      const std::size_t given = resources_.options.memory;
       if (given > 0) return std::max<std::size_t>(given / pass_.workers_, 1);
       if (execution.backend != Backend::kCuda) {
         return std::max<std::size_t>(1024 / pass_.workers_, std::size_t{256} * execution.threads) * kMebibyte;
@@ -213,61 +231,46 @@ class Pass {
       return device_memory_;
     }
 
-    Outcome carry_out(const Job& job, const cli::CommonArguments& common) {
-      const cli::Invocation& invocation = job.invocation;
-      io::FileLog files{.tag = invocation.outputs.empty() ? ""
-                                                          : resources_.journal.tag_of(invocation.outputs[0])};
+    BatchResult carry_out(const Entry& entry, const Job& job) {
+      io::FileLog files{.tag = entry.outputs.empty() ? "" : resources_.journal.tag_of(entry.outputs[0])};
       const io::FileLogScope scope(&files);
-      std::ostringstream printed;
-      std::ostringstream unheard;
-      cli::Context context(common, invocation.name, {printed, unheard}, workbench_);
+      std::string printed;
+      BatchResult result;
       try {
-        invocation.action(context);
+        result.outcome =
+            jobs::run(job, workbench_, {.print = [&](const std::string& text) { printed += text; }});
       } catch (const OutOfDeviceMemory&) {
         throw;
-      } catch (const Error&) {
-        const cli::Failure failure = cli::current_failure();
-        Outcome outcome = Outcome::failed(failure.message, failure.status);
-        outcome.printed = printed.str();
-        return outcome;
+      } catch (const std::exception&) {
+        const auto [message, status] = jobs::current_failure();
+        result = failure(message, status);
+        result.outcome.printed = printed;
+        return result;
       }
-      context.commit_report();
-      const Execution& execution = common.execution;
-      Outcome outcome{.outputs = invocation.outputs,
-                      .notes = context.notes(),
-                      .printed = printed.str(),
-                      .backend = std::string(to_string(execution.backend)),
-                      .company = workbench_.take_company()};
-      if (execution.backend == Backend::kCuda) outcome.backend += fmt::format(":{}", execution.device);
+      result.launched_with = workbench_.take_launched_with();
       try {
-        resources_.journal.record(job, files, outcome);
+        resources_.journal.record(entry, files, result.outcome);
       } catch (const Error& error) {
-        outcome.notes.push_back(fmt::format("a later run will not skip this job: {}", error.what()));
+        result.outcome.notes.push_back(fmt::format("a later run will not skip this job: {}", error.what()));
       }
-      return outcome;
+      return result;
     }
-
-    /// A job that has begun, and the time that it has spent running others.
-    struct Open {
-      std::size_t job;
-      Clock::duration nested{};
-    };
 
     Pass& pass_;
     const Resources& resources_;
     int device_;
-    cli::Workbench workbench_;
+    jobs::Workbench workbench_;
     std::vector<Open> open_;
-    std::map<std::pair<Backend, int>, Backend> backends_;
+    std::set<int> found_devices_;
     std::size_t device_memory_ = 0;
   };
 
-  void end(std::size_t job, const std::optional<Outcome>& outcome) {
+  void end(std::size_t job, const std::optional<BatchResult>& result) {
     {
       const std::scoped_lock lock(mutex_);
-      if (!outcome) put_off_.insert(job);
-      if (outcome && outcome->status == Outcome::Status::kFailed) failed_.insert(job);
-      if (outcome) listener_(job, *outcome);
+      if (!result) put_off_.insert(job);
+      if (result && result->status == BatchResult::Status::kFailed) failed_.insert(job);
+      if (result) listener_(job, *result);
     }
     schedule_.finish(job);
   }
@@ -281,7 +284,7 @@ class Pass {
   std::size_t cores_;
   std::vector<int> devices_;
   std::size_t workers_ = 1;
-  std::size_t most_company_ = 1;
+  std::size_t most_joined_ = 1;
   std::mutex mutex_;
 
   std::set<std::size_t> put_off_;
@@ -289,16 +292,19 @@ class Pass {
 
 }  // namespace
 
-Outcome orphaned(const Job& need) {
-  return Outcome::failed(fmt::format("it needs an output of {}, which failed", need.label()), cli::kFailed);
+BatchResult failure(std::string error, jobs::ExitStatus status) {
+  return {.status = BatchResult::Status::kFailed, .error = std::move(error), .exit_status = status};
 }
 
-Outcome stranded() {
-  return Outcome::failed(
-      fmt::format("not run, as the GPU was lost earlier in this process ({}); run the batch "
-                  "again in a new process",
-                  kernels::cuda::loss()),
-      cli::kUnavailable);
+BatchResult orphaned(const Entry& need) {
+  return failure(fmt::format("it needs an output of {}, which failed", need.label), jobs::kFailed);
+}
+
+BatchResult stranded() {
+  return failure(fmt::format("not run, as the GPU was lost earlier in this process ({}); run the batch "
+                             "again in a new process",
+                             kernels::cuda::loss()),
+                 jobs::kUnavailable);
 }
 
 Suspects run_jobs(const Resources& resources, std::span<const std::size_t> chosen,

@@ -2,7 +2,7 @@
 
 namespace pliant::batch {
 
-Schedule::Schedule(const std::vector<Job>& jobs, std::span<const std::size_t> chosen)
+Schedule::Schedule(const std::vector<Entry>& jobs, std::span<const std::size_t> chosen)
     : jobs_(jobs), unfinished_(chosen.size()) {
   for (const std::size_t job : chosen) unmet_[job] = 0;
   for (auto& [job, unmet] : unmet_) {
@@ -16,44 +16,44 @@ Schedule::Schedule(const std::vector<Job>& jobs, std::span<const std::size_t> ch
 }
 
 template <class Change>
-void Schedule::update(Kin& kin, const Change& change) {
-  if (!kin.ready.empty()) open_.erase({kin.workers, kin.ready.front()});
+void Schedule::update(Group& group, const Change& change) {
+  if (!group.ready.empty()) open_.erase({group.workers, group.ready.front()});
   change();
-  if (!kin.ready.empty()) open_.emplace(kin.workers, kin.ready.front());
+  if (!group.ready.empty()) open_.emplace(group.workers, group.ready.front());
 }
 
 void Schedule::make_ready(std::size_t job) {
-  Kin& kin = kin_of(job);
-  update(kin, [&] { kin.ready.push_back(job); });
+  Group& group = group_of(job);
+  update(group, [&] { group.ready.push_back(job); });
 }
 
-std::size_t Schedule::pop(Kin& kin) {
-  const std::size_t job = kin.ready.front();
-  update(kin, [&] { kin.ready.pop_front(); });
+std::size_t Schedule::pop(Group& group) {
+  const std::size_t job = group.ready.front();
+  update(group, [&] { group.ready.pop_front(); });
   return job;
 }
 
 std::optional<std::size_t> Schedule::take(std::optional<std::size_t> last) {
   std::unique_lock lock(mutex_);
   if (last) {
-    Kin& kin = kin_of(*last);
-    if (!kin.ready.empty() && !stopped_) return pop(kin);
-    update(kin, [&] { --kin.workers; });
+    Group& group = group_of(*last);
+    if (!group.ready.empty() && !stopped_) return pop(group);
+    update(group, [&] { --group.workers; });
   }
   ++idle_;
   changed_.wait(lock, [&] { return stopped_ || unfinished_ == 0 || !open_.empty(); });
   --idle_;
   if (stopped_ || unfinished_ == 0) return {};
-  Kin& kin = kin_of(open_.begin()->second);
-  update(kin, [&] { ++kin.workers; });
-  return pop(kin);
+  Group& group = group_of(open_.begin()->second);
+  update(group, [&] { ++group.workers; });
+  return pop(group);
 }
 
 std::optional<std::size_t> Schedule::take_like(std::size_t job) {
   const std::scoped_lock lock(mutex_);
-  Kin& kin = kin_of(job);
-  if (stopped_ || kin.ready.size() <= idle_) return {};
-  return pop(kin);
+  Group& group = group_of(job);
+  if (stopped_ || group.ready.size() <= idle_) return {};
+  return pop(group);
 }
 
 void Schedule::finish(std::size_t job) {

@@ -11,21 +11,21 @@
 #include <string>
 #include <vector>
 
-#include "batch/jobs.hpp"
+#include "batch/entry.hpp"
 
 namespace pliant::batch {
 
-/// Hands jobs to workers, each once the jobs that it needs have ended. A worker stays with jobs of one
-/// kinship, whose plan it has; and workers keep to different ones while they can, so that none waits for a
-/// plan.
+/// Hands jobs to workers, each once the jobs that it needs have ended. Jobs with one `likeness` are a
+/// group. A worker stays with one group, whose plan it has; and workers keep to different ones while they
+/// can, so that none waits for a plan.
 class Schedule {
  public:
   /// Needs outside `chosen` are taken to have ended.
-  Schedule(const std::vector<Job>& jobs, std::span<const std::size_t> chosen);
+  Schedule(const std::vector<Entry>& jobs, std::span<const std::size_t> chosen);
 
   /// Waits for a job; none once all have ended, or after `stop`. `last` is the worker's previous one.
   std::optional<std::size_t> take(std::optional<std::size_t> last);
-  /// A ready job of the same kinship, if one can be spared.
+  /// A ready job of the same group, if one can be spared.
   std::optional<std::size_t> take_like(std::size_t job);
   /// Its dependants become ready.
   void finish(std::size_t job);
@@ -34,23 +34,23 @@ class Schedule {
   [[nodiscard]] std::size_t unfinished();
 
  private:
-  struct Kin {
+  struct Group {
     std::deque<std::size_t> ready;
     std::size_t workers = 0;
   };
 
-  Kin& kin_of(std::size_t job) { return kins_[jobs_[job].invocation.kinship]; }
+  Group& group_of(std::size_t job) { return groups_[jobs_[job].likeness]; }
   void make_ready(std::size_t job);
-  std::size_t pop(Kin& kin);
-  /// Applies a change to a kinship, and keeps its place in `open_`.
+  std::size_t pop(Group& group);
+  /// Applies a change to a group, and keeps its place in `open_`.
   template <class Change>
-  void update(Kin& kin, const Change& change);
+  void update(Group& group, const Change& change);
 
-  const std::vector<Job>& jobs_;
+  const std::vector<Entry>& jobs_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<std::string, Kin> kins_;
-  /// For each kinship with a ready job, its workers and that job: the first is the one to join.
+  std::map<std::string, Group> groups_;
+  /// For each group with a ready job, its workers and that job: the first is the one to join.
   std::set<std::pair<std::size_t, std::size_t>> open_;
   std::map<std::size_t, std::vector<std::size_t>> dependants_;
   std::map<std::size_t, std::size_t> unmet_;

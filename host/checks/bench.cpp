@@ -1,5 +1,5 @@
 #include "checks/bench.hpp"
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -79,8 +79,9 @@ class LakeSample {
   /// `read(first, count)` gives points of the whole lake.
   double error(const auto& read) {
     std::vector<Vec3> found;
-    for (const auto [first, count] : ranges_)
+    for (const auto [first, count] : ranges_) {
       std::ranges::copy(read(first, count), std::back_inserter(found));
+    }
     return relative_distance(found, positions_of(population_), 1);
   }
 

@@ -36,6 +36,7 @@ class Rig {
                                              std::span<Vec3> result) const {
     if (!travels_) return {{lattice_, points, finals.positions(), result, fitted_}};
     std::vector<LatticeJob> jobs;
+    jobs.reserve(finals.frame_count());
     for (std::size_t f = 0; f < finals.frame_count(); ++f) {
       jobs.push_back({lattice_, points, finals.frame(f), result.subspan(f * points.size(), points.size()),
                       placement(f)});

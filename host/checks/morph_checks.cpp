@@ -6,6 +6,8 @@
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
+#include "device/backend.hpp"
+#include "device/frames.hpp"
 #include "examples/lattices.hpp"
 #include "examples/shapes.hpp"
 #include "morph/normalize.hpp"
@@ -39,6 +41,21 @@ double batch_error(const Execution& execution, Form form) {
   const std::vector<Matching> expected = match_points(pairs, {}, kReference);
   return std::abs(found[0].distance / expected[0].distance - 1) +
          std::abs(found[1].distance / expected[1].distance - 1);
+}
+
+/// What scenes and facet morphs do between lattices: tasks of awkward sizes, with and without a second set.
+Animation blends(const Execution& execution) {
+  const Device device(execution);
+  FrameBuffer stored(device.place(), execution.device);
+  const kernels::PointsIn points = kernels::points_of(
+      ConstFrameView(stored.assign(frame_of(examples::scattered(2100, {-1, -1, -1}, {1, 1, 1}, 4)))));
+  const Affine turn{rotation_about({1, 2, 3}, 1), {4, 5, 6}};
+  const std::array tasks{kernels::BlendTask{2049, points, turn, points.from(51), turn * turn, 0.3},
+                         kernels::BlendTask{1, points.from(7), turn},
+                         kernels::BlendTask{33, points, {}, points, turn, 1}};
+  Animation result(2049 + 1 + 33, 1);
+  device.blend_engine()->run(tasks, kernels::points_of(result.view()), nullptr);
+  return result;
 }
 
 Mesh posed(Mesh mesh) {
@@ -115,6 +132,7 @@ std::vector<Check> morph_checks(Form form) {
   return {
       {"matching on a line", 1e-4, sorting_error, false},
       {"matching a batch", kDistanceAgreement, [form](const Execution& e) { return batch_error(e, form); }},
+      against_reference("placing and blending points", 1e-12, 1, blends),
       solving(against_reference(
           "surface morph", 1e-4, diagonal(torus.positions),
           [morph = Morph::surface(torus, posed(torus))](const Execution& e) { return morph.frames(4, e); }))};

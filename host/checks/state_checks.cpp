@@ -159,8 +159,9 @@ struct ShadowedCrowd {
   double status_error() {
     const auto points_of = [](const AgentStatus& status) {
       std::vector<Vec3> points{{status.travelling ? 1.0 : 0.0, 0, 0}};
-      for (const auto [state, seconds, weight] : status.layers)
+      for (const auto [state, seconds, weight] : status.layers) {
         points.push_back({static_cast<double>(state), seconds, weight});
+      }
       return points;
     };
     double largest = 0;

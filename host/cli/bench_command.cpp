@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <ostream>
 #include <span>
 
 #include "checks/bench.hpp"
@@ -13,7 +11,7 @@
 #include "core/fail.hpp"
 #include "devices.hpp"
 #include "examples/shapes.hpp"
-#include "io/text.hpp"
+#include "pliant/states.hpp"
 
 namespace pliant::cli {
 namespace {
@@ -21,7 +19,6 @@ namespace {
 using checks::BenchJob;
 using checks::BenchSettings;
 using checks::Candidate;
-using Json = nlohmann::ordered_json;
 
 std::vector<BenchJob> chosen_jobs(const Strings& names) {
   std::vector<BenchJob> jobs = checks::all_jobs();
@@ -45,10 +42,12 @@ std::string or_blank(double value, int decimals) {
 
 class Bench {
  public:
-  Bench(const BenchArguments& arguments, Context& context)
-      : json_(arguments.json), context_(context), candidates_(checks::candidates(context.execution())) {
+  Bench(const BenchCommand& command, Context& context)
+      : json_(command.json),
+        context_(context),
+        candidates_(checks::candidates(context.options().execution())) {
     std::erase_if(candidates_, [&](const Candidate& c) {
-      return arguments.skip_reference && c.execution.backend == Backend::kReference;
+      return command.skip_reference && c.execution.backend == Backend::kReference;
     });
     if (std::ranges::any_of(candidates_, &Candidate::emulated)) {
       context.note({"cuda is emulated: its times say nothing about a GPU's"});
@@ -99,8 +98,7 @@ class Bench {
   template <class... Cells>
   void print(const Cells&... cells) {
     if (json_) return;
-    context_.out() << fmt::format("{:<18}{:>8}  {:<23}{:>7}{:>11}{:>11}{:>20}{:>7}\n", cells...)
-                   << std::flush;
+    context_.print(fmt::format("{:<18}{:>8}  {:<23}{:>7}{:>11}{:>11}{:>20}{:>7}\n", cells...));
   }
 
   void record(const BenchJob& job, std::size_t size, const Candidate& candidate, bool sweeping,
@@ -160,41 +158,62 @@ void run_suite(Bench& bench, const BenchJob& job, BenchSettings settings, Contex
 
 }  // namespace
 
-void run_bench(const BenchArguments& arguments, Context& context) {
+void declare(jobs::Table& t, BenchCommand& command) {
+  BenchSettings& settings = command.settings;
+  t.flag("json", command.json, "Print JSON");
+  t.text("job", command.jobs, "Time only these jobs");
+  t.number("vertices", settings.vertices, "The generated mesh's size", {100, kMaxVertices});
+  t.input("mesh", command.mesh, "Use this mesh instead").excludes({"vertices"});
+  t.number("frames", settings.frames, "Frames in a batch", {1, kMaxFrames})
+      .by_default("what fills the backend");
+  t.number("iterations", settings.iterations, "Global steps", {2, kMaxIterations});
+  t.number("local-iterations", settings.local_iterations, "Relaxation passes", {0, kMaxLocalIterations});
+  t.number("creatures", settings.creatures, "In the lake", {1, kMaxCreatures});
+  t.number("states", settings.states, "In the graph", {2, kMaxStates});
+  t.number("agents", settings.agents, "In the crowd", {1, kMaxAgents});
+  t.number("posed-agents", settings.posed_agents, "In the crowd whose vertices are read", {1, kMaxAgents});
+  t.number("repeats", settings.repeats, "Timed runs, of which the fastest counts", {1, 1000});
+  Strings sizes{"vertices", "mesh", "frames", "creatures", "states", "agents", "posed-agents"};
+  t.flag("suite", command.suite, "Three sizes of each job, and a range of batches").excludes(sizes);
+  sizes.insert(sizes.end(), {"iterations", "local-iterations", "repeats"});
+  t.flag("short", command.brief, "Tiny sizes, which show only that each job works").excludes(sizes);
+  t.flag("skip-reference", command.skip_reference, "Use the reference only to check the others");
+}
+
+void carry_out(const BenchCommand& command, Context& context) {
   mention_missing_backends(context);
-  const std::vector<BenchJob> jobs = chosen_jobs(arguments.jobs);
-  const BenchSettings& settings = arguments.brief ? checks::kShortBench : arguments.settings;
-  const Mesh mesh =
-      arguments.mesh.empty() ? examples::lumpy_torus(settings.vertices) : read_mesh(arguments.mesh);
-  Bench bench(arguments, context);
-  for (const BenchJob& job : jobs) {
-    if (!arguments.suite) {
+  const std::vector<BenchJob> chosen = chosen_jobs(command.jobs);
+  const BenchSettings& settings = command.brief ? checks::kShortBench : command.settings;
+  const Mesh mesh = command.mesh.empty() ? examples::lumpy_torus(settings.vertices) : read_mesh(command.mesh);
+  Bench bench(command, context);
+  for (const BenchJob& job : chosen) {
+    if (!command.suite) {
       bench.run(job, mesh, settings);
-    } else if (arguments.brief) {
+    } else if (command.brief) {
       bench.run(job, mesh, settings, batches_up_to(std::min<std::size_t>(job.largest_batch, 1)));
     } else {
       run_suite(bench, job, settings, context);
     }
   }
-  context.report("timings", bench.timings().dump(1));
-  if (arguments.json) {
-    const std::size_t copied = std::size_t{1} << (arguments.brief ? 20U : 30U);
+  context.report("timings", bench.timings());
+  if (command.json) {
+    const std::size_t copied = std::size_t{1} << (command.brief ? 20U : 30U);
     const Json run{{"version", 1},
                    {"pliant", PLIANT_VERSION},
                    {"commit", checks::commit()},
-                   {"driver", io::to_utf8(kernels::cuda::driver())},
+                   {"driver", kernels::cuda::driver()},
                    {"vertices", mesh.vertex_count()},
                    {"iterations", settings.iterations},
                    {"local_iterations", settings.local_iterations},
-                   {"threads", context.execution().threads},
-                   {"devices", Json::parse(devices_json())},
-                   {"ceilings", arguments.suite ? bench.ceilings(copied) : Json::array()},
+                   {"threads", context.options().execution().threads},
+                   {"devices", devices_json()},
+                   {"ceilings", command.suite ? bench.ceilings(copied) : Json::array()},
                    {"timings", bench.timings()},
                    {"withheld", bench.withheld()}};
-    context.out() << run.dump(1) << '\n';
+    context.print(jobs::dump(run, 1) + '\n');
   }
   if (bench.withheld().empty()) return;
-  context.commit_report();
+  context.finish();
   fail<Error>("wrong results, whose times are withheld: {}", fmt::join(bench.withheld(), "; "));
 }
 

@@ -6,17 +6,17 @@
 #include <atomic>
 #include <csignal>
 #include <iostream>
-#include <new>
 #include <thread>
 
-#include "batch/batch.hpp"
-#include "cli/grammar.hpp"
+#include "cli/batch_report.hpp"
 #include "cli/restart.hpp"
-#include "interrupt.hpp"
-#include "io/text.hpp"
+#include "core/fail.hpp"
+#include "jobs/run.hpp"
 
 namespace pliant::cli {
 namespace {
+
+using jobs::Strings;
 
 /// On Ctrl-C or a scheduler's SIGTERM, removes the temporary files and then dies of that signal. The handler
 /// only wakes a thread to do so, as it may run on any other, in the middle of anything.
@@ -46,43 +46,86 @@ void clean_up_on_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+/// Shows what a job says, with a progress bar on a terminal.
+class Display {
+ public:
+  Display(const Console& console, bool quiet) : console_(console) {
+    observer_.print = [this](const std::string& text) { console_.out << text << std::flush; };
+    if (quiet) return;
+    observer_.say = [this](const std::string& line) {
+      erase_bar();
+      console_.err << line << '\n';
+    };
+    if (!console.interactive) return;
+    observer_.progress = [this](std::size_t done, std::size_t total) {
+      console_.err << fmt::format("\r{} {} of {} frames", progress_bar(done, total), done, total)
+                   << std::flush;
+      bar_shown_ = true;
+    };
+  }
+  Display(const Display&) = delete;
+  Display& operator=(const Display&) = delete;
+  ~Display() { erase_bar(); }
+
+  [[nodiscard]] const Observer& observer() const { return observer_; }
+
+ private:
+  void erase_bar() {
+    if (std::exchange(bar_shown_, false)) console_.err << "\r\x1B[K" << std::flush;
+  }
+
+  const Console& console_;
+  Observer observer_;
+  bool bar_shown_ = false;
+};
+
+/// If the GPU is lost, the process starts again with `arguments`.
+int run_jobs_file(const Invocation& invocation, const Strings& arguments, const Console& console) {
+  if (invocation.clustered) {
+    fail("--dask, --scheduler and --workers need the command of the Python package, with its dask extra");
+  }
+  JobsFile file(*invocation.batch);
+  // A restarted batch has work to report, whatever has become of the GPU.
+  if (!handover()) file.require_backend();
+  BatchReport report(file, console, invocation.quiet, handover());
+  if (!report.run()) {
+    restart(arguments, report.save());
+    report.give_up();
+  }
+  return report.finish();
+}
+
+void run_action(const Invocation& invocation, const Observer& observer) {
+  const JobOptions& common = invocation.common;
+  if (invocation.name != "devices" && common.backend != Backend::kAuto) resolve_backend(common.execution());
+  jobs::Plans plans(0);
+  jobs::Workbench workbench(plans);
+  jobs::Context context(invocation.name, common, workbench, observer);
+  invocation.action(context);
+  context.finish();
+}
+
 int run_or_throw(const Strings& arguments, const Console& console) {
   const std::optional<Invocation> invocation = Parser().parse(arguments, console);
-  if (!invocation) return kDone;
-  if (invocation->name.empty()) return kBadInput;
-  const Execution& execution = invocation->common.execution;
-  // A backend that is missing fails before any work. A restarted batch has work to report, whatever has
-  // become of the GPU.
-  if (invocation->name != "devices" && execution.backend != Backend::kAuto && !handover()) {
-    resolve_backend(execution);
-  }
-  if (invocation->batch) return batch::run_command(*invocation, arguments, console);
+  if (!invocation) return jobs::kDone;
+  if (invocation->name.empty()) return jobs::kBadInput;
+  if (invocation->batch) return run_jobs_file(*invocation, arguments, console);
 
-  Plans plans(0);
-  Workbench workbench(plans);
-  Context context(invocation->common, invocation->name, console, workbench);
-  invocation->action(context);
-  context.commit_report();
+  Display display(console, invocation->quiet);
+  if (invocation->job) {
+    Session(0).run(*invocation->job, display.observer());
+  } else {
+    run_action(*invocation, display.observer());
+  }
   if (!console.out.flush()) fail<OutputError>("standard output cannot be written");
-  return kDone;
+  return jobs::kDone;
 }
 
 }  // namespace
 
-Failure current_failure() {
-  try {
-    throw;
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const InputError& error) {
-    return {io::one_line(error.what()), kBadInput};
-  } catch (const BackendUnavailable& error) {
-    return {io::one_line(error.what()), kUnavailable};
-  } catch (const std::bad_alloc&) {
-    return {"out of memory; try a lower --memory, or --solver cg", kFailed};
-  } catch (const std::exception& error) {
-    return {io::one_line(error.what()), kFailed};
-  }
+std::string progress_bar(std::size_t done, std::size_t total) {
+  constexpr std::size_t kWidth = 30;
+  return fmt::format("[{:<{}}]", std::string(kWidth * done / total, '#'), kWidth);
 }
 
 Console standard_console() { return {std::cout, std::cerr, isatty(STDERR_FILENO) != 0}; }
@@ -92,7 +135,7 @@ int run_as_program(const Strings& arguments) {
   try {
     return run_or_throw(arguments, standard_console());
   } catch (const std::exception&) {
-    const Failure failure = current_failure();
+    const jobs::Failure failure = jobs::current_failure();
     std::cerr << "pliant: error: " << failure.message << '\n';
     return failure.status;
   }

@@ -1,12 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <iosfwd>
 #include <string>
 #include <vector>
 
 namespace pliant::cli {
-
-enum ExitStatus : int { kDone = 0, kFailed = 1, kBadInput = 2, kUnavailable = 3 };
 
 struct Console {
   std::ostream& out;
@@ -17,13 +16,7 @@ struct Console {
 
 Console standard_console();
 
-struct Failure {
-  std::string message;
-  ExitStatus status;
-};
-
-/// Of the exception that is being handled, on one line. It lets `Interrupted` pass.
-Failure current_failure();
+std::string progress_bar(std::size_t done, std::size_t total);
 
 /// Runs one command line, without the program's name, as all that the process does: it takes over Ctrl-C,
 /// and prints any error.

@@ -60,15 +60,26 @@ void write_creatures(const Path& folder) {
 
 }  // namespace
 
-void run_example(const ExampleArguments& arguments, Context& context) {
+void declare(jobs::Table& table, ExampleCommand& command) {
+  table
+      .choice("name", command.name,
+              {{"quadrupeds", Example::kQuadrupeds},
+               {"heads", Example::kHeads},
+               {"creatures", Example::kCreatures}},
+              "Which set")
+      .positional();
+  table.output("output", command.output, "The folder").called("FOLDER").required();
+}
+
+void carry_out(const ExampleCommand& command, Context& context) {
   std::error_code error;
-  std::filesystem::create_directories(arguments.folder, error);
-  if (error) fail("{}: the folder cannot be made: {}", arguments.folder, error.message());
-  const std::string& name = arguments.name;
-  (name == "heads"       ? write_heads
-   : name == "creatures" ? write_creatures
-                         : write_quadrupeds)(arguments.folder);
-  context.say(fmt::format("wrote the {} in {}", name, arguments.folder));
+  std::filesystem::create_directories(command.output, error);
+  if (error) fail("{}: the folder cannot be made: {}", command.output, error.message());
+  constexpr std::array kSets{std::pair("quadrupeds", &write_quadrupeds), std::pair("heads", &write_heads),
+                             std::pair("creatures", &write_creatures)};
+  const auto [name, write] = kSets.at(static_cast<std::size_t>(command.name));
+  write(command.output);
+  context.say(fmt::format("wrote the {} in {}", name, command.output));
 }
 
 }  // namespace pliant::cli

@@ -1,40 +1,53 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "cli/commands.hpp"
+#include "cli/cli.hpp"
+#include "jobs/options.hpp"
+#include "pliant/batch.hpp"
+
+namespace pliant::jobs {
+class Context;
+}
 
 namespace pliant::cli {
 
-/// A command line that has been understood, and not yet run.
+/// `pliant batch`.
+struct BatchCommand {
+  std::string jobs{};
+  /// Its threads, memory and device are those of `common`.
+  BatchOptions options{};
+  /// What each job has unless it says otherwise, but for the report, which is the batch's own.
+  JobOptions common{};
+};
+/// Without the rows of `common`.
+void declare(jobs::Table& table, BatchCommand& command);
+
+/// A command line that has been understood, and not yet run. It has one of `job`, `batch` and `action`.
 struct Invocation {
   std::string name{};
-  CommonArguments common{};
-  std::function<void(Context&)> action{};
-  /// The files and patterns that its arguments name.
-  Strings inputs{};
-  Strings outputs{};
-  /// Equal for commands that are likely to share a plan.
-  std::string kinship{};
-  /// Only for `batch`, which has no action.
-  std::optional<BatchArguments> batch{};
+  JobOptions common{};
+  bool quiet = false;
+  std::optional<Job> job{};
+  std::optional<BatchCommand> batch{};
+  /// Whether the batch asks for what only the Python package has.
+  bool clustered = false;
+  std::function<void(jobs::Context&)> action{};
 };
 
 /// Parses any number of command lines.
 class Parser {
  public:
-  /// For the jobs of a batch, `folder` is where paths start, and `defaults` are the batch's own options.
-  explicit Parser(std::optional<std::filesystem::path> folder = {}, const CommonArguments& defaults = {});
+  /// `defaults` stand for the common options that a line does not give.
+  explicit Parser(const JobOptions& defaults = {});
   ~Parser();
 
   /// Throws `InputError`. Where the line names no command, the result has no name; where it asks for help or
   /// the version, there is none. Both print to the console.
-  std::optional<Invocation> parse(Strings arguments, const Console& console);
+  std::optional<Invocation> parse(jobs::Strings arguments, const Console& console);
 
  private:
   class Grammar;

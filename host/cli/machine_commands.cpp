@@ -2,28 +2,22 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-#include <ostream>
-
 #include "checks/selftest.hpp"
 #include "cli/commands.hpp"
 #include "core/fail.hpp"
-#include "io/text.hpp"
 
 namespace pliant::cli {
 
-using Json = nlohmann::ordered_json;
-
-std::string devices_json() {
+Json devices_json() {
   Json list = Json::array();
   for (const DeviceInfo& device : devices()) {
     list.push_back({{"backend", to_string(device.backend)},
                     {"ordinal", device.ordinal},
                     {"available", device.available},
                     {"emulated", device.emulated},
-                    {"description", io::to_utf8(device.description)}});
+                    {"description", device.description}});
   }
-  return list.dump(1);
+  return list;
 }
 
 void mention_missing_backends(Context& context) {
@@ -34,29 +28,35 @@ void mention_missing_backends(Context& context) {
   }
 }
 
-void run_devices(bool json, Context& context) {
+void declare(jobs::Table& table, DevicesCommand& command) { table.flag("json", command.json, "Print JSON"); }
+
+void carry_out(const DevicesCommand& command, Context& context) {
   context.report("devices", devices_json());
-  if (json) {
-    context.out() << devices_json() << '\n';
+  if (command.json) {
+    context.print(jobs::dump(devices_json(), 1) + '\n');
     return;
   }
   for (const DeviceInfo& device : devices()) {
     const std::string number =
         device.backend == Backend::kCuda && device.available ? fmt::format(":{}", device.ordinal) : "";
-    context.out() << fmt::format("{:<11}{}{}\n", std::string(to_string(device.backend)) + number,
-                                 device.available ? "" : "unavailable: ", device.description);
+    context.print(fmt::format("{:<11}{}{}\n", std::string(to_string(device.backend)) + number,
+                              device.available ? "" : "unavailable: ", device.description));
   }
 }
 
-void run_selftest(const SelftestArguments& arguments, Context& context) {
+void declare(jobs::Table& table, SelftestCommand& command) {
+  table.flag("short", command.brief, "Smaller inputs and no cuSPARSE, for a run under a sanitizer");
+}
+
+void carry_out(const SelftestCommand& command, Context& context) {
   mention_missing_backends(context);
   const std::vector<checks::Check> all =
-      checks::all_checks(arguments.brief ? checks::Form::kShort : checks::Form::kFull);
+      checks::all_checks(command.brief ? checks::Form::kShort : checks::Form::kFull);
   Json results = Json::array();
   std::size_t failures = 0;
-  for (const auto& [label, execution, emulated] : checks::candidates(context.execution())) {
+  for (const auto& [label, execution, emulated] : checks::candidates(context.options().execution())) {
     // The short form is for sanitizers, whose time is better spent on Pliant's kernels than on cuSPARSE's.
-    if (arguments.brief && execution.triangular_solve == TriangularSolve::kCusparse) continue;
+    if (command.brief && execution.triangular_solve == TriangularSolve::kCusparse) continue;
     for (const checks::Check& check : all) {
       if (!check.applies_to(execution)) continue;
       bool passed = false;
@@ -69,17 +69,15 @@ void run_selftest(const SelftestArguments& arguments, Context& context) {
         outcome = error.what();
       }
       if (!passed) ++failures;
-      context.out() << fmt::format("{:<5}{:<24}{:<37}{}\n", passed ? "ok" : "FAIL", label, check.name,
-                                   outcome)
-                    << std::flush;
+      context.print(fmt::format("{:<5}{:<24}{:<37}{}\n", passed ? "ok" : "FAIL", label, check.name, outcome));
       results.push_back(
-          {{"backend", label}, {"check", check.name}, {"passed", passed}, {"outcome", io::to_utf8(outcome)}});
+          {{"backend", label}, {"check", check.name}, {"passed", passed}, {"outcome", outcome}});
     }
   }
-  context.out() << fmt::format("{} passed, {} failed\n", results.size() - failures, failures);
-  context.report("checks", results.dump(1));
+  context.print(fmt::format("{} passed, {} failed\n", results.size() - failures, failures));
+  context.report("checks", results);
   if (failures == 0) return;
-  context.commit_report();
+  context.finish();
   fail<Error>("{} failed", counted(failures, "check"));
 }
 

@@ -5,6 +5,13 @@
 
 namespace pliant {
 
+std::size_t whole_frames(std::size_t coordinates, std::size_t vertices) {
+  if (vertices == 0 ? coordinates != 0 : coordinates % (3 * vertices) != 0) {
+    fail("{} coordinates are no whole number of frames of {}", coordinates, counted_vertices(vertices));
+  }
+  return vertices == 0 ? 0 : coordinates / (3 * vertices);
+}
+
 Animation::Animation(std::size_t vertex_count, std::size_t frame_count) : vertex_count_(vertex_count) {
   if (vertex_count > kMaxVertices) fail("{} vertices are past the limit of {}", vertex_count, kMaxVertices);
   resize(frame_count);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/fail.hpp"
+#include "cpu/threads.hpp"
 #include "pliant/creature.hpp"
 
 namespace pliant {
@@ -30,18 +31,24 @@ class Random {
   std::mt19937 engine_;
 };
 
-/// The creature's outline made slimmer or fatter, tapered and bowed. Its head stays at the same end.
-Creature varied(const Creature& model, const Kit& kit, CreatureOptions options, Random& random) {
+struct Variation {
+  /// Of the outline's width, its taper and its bow.
+  Vec3 outline;
+  double thickness = 1;
+};
+
+/// The creature made slimmer or fatter, tapered and bowed. Its head stays at the same end.
+Creature varied(const Creature& model, const Kit& kit, CreatureOptions options, const Variation& variation) {
   const Vec3 forward = model.forward();
   const Vec3 up{-forward.y, forward.x, 0};
-  const Vec3 change = random.within({0.3, 0.5, 0.35});
+  const Vec3& change = variation.outline;
   Drawing::Line outline;
   for (const Vec3& p : model.outline()) {
     const double along = dot(p, forward);
     outline.push_back(along * forward +
                       (dot(p, up) * std::exp(change.x + change.y * along) + change.z * along * along) * up);
   }
-  options.thickness = std::clamp(options.thickness * random.between(0.75, 1.25), 0.01, 10.0);
+  options.thickness = std::clamp(options.thickness * variation.thickness, 0.01, 10.0);
   options.head = forward;
   return Creature({.shapes = {outline}}, kit, options);
 }
@@ -66,9 +73,14 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
     }
   }
   Random random(options.seed);
-  for (std::size_t models = species.size(); species.size() < wanted;) {
-    species.push_back(varied(species[species.size() % models], kit, options.creature, random));
-  }
+  const std::size_t models = species.size();
+  std::vector<Variation> variations(wanted - models);
+  for (Variation& variation : variations)
+    variation = {random.within({0.3, 0.5, 0.35}), random.between(0.75, 1.25)};
+  while (species.size() < wanted) species.push_back(species[0]);
+  kernels::cpu::in_parallel(variations.size(), [&](std::size_t v) {
+    species[models + v] = varied(species[v % models], kit, options.creature, variations[v]);
+  });
 
   const Vec3 shore =
       options.swimmer.size * (0.4 + 0.9 * std::cbrt(static_cast<double>(options.count))) * Vec3{1, 0.5, 0.6};

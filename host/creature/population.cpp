@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
 #include "creature/anatomy.hpp"
+#include "device/backend.hpp"
+#include "device/frames.hpp"
+#include "interrupt.hpp"
 
 namespace pliant {
 namespace {
@@ -40,7 +43,7 @@ class Population::State {
     std::vector<Vec3> path{};
   };
 
-  [[nodiscard]] Backend backend() const { return device_.backend(); }
+  [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] std::size_t size() const { return entries_.size() - removed_; }
   [[nodiscard]] std::size_t vertex_count() const { return lake_.vertex_count; }
@@ -93,7 +96,8 @@ class Population::State {
     new_orders_ = true;
   }
 
-  void advance(double seconds) {
+  /// Returns the steps that it took.
+  int advance(double seconds) {
     if (!(seconds >= 0 && seconds <= 1e6)) {
       fail("a population advances by 0 to 1e6 seconds at a time, not {}", seconds);
     }
@@ -102,9 +106,10 @@ class Population::State {
     const double due = owed_ + seconds * kCreatureStepsPerSecond;
     const double steps = std::floor(due + 1e-6);
     owed_ = std::abs(due - steps) < 1e-6 ? 0 : due - steps;
-    if (steps == 0 || entries_.empty()) return;
+    if (steps == 0 || entries_.empty()) return 0;
     engine_->step(static_cast<int>(steps));
     fetched_ = false;
+    return static_cast<int>(steps);
   }
 
   Mesh mesh() {
@@ -132,16 +137,21 @@ class Population::State {
     return places;
   }
 
-  void read(kernels::PointsOut positions, std::size_t floats) {
-    if (ready_for(floats)) engine_->deform(lead(), positions);
-  }
-
-  void read_on_device(DeviceFrames<float> positions, CudaStream stream) {
-    if (backend() != Backend::kCuda) {
-      fail<BackendUnavailable>("device buffers need a population on the cuda backend");
+  void apply(std::span<const double> seconds, FrameView frames, const ApplyOptions& options) {
+    if (!seconds.empty() && frames.vertices != vertex_count()) {
+      fail("the population has {}, but there is room for {} coordinates", counted_vertices(vertex_count()),
+           3 * frames.vertices);
     }
-    if (ready_for(3 * positions.frame_count * positions.vertex_count)) {
-      engine_->deform_on_device(lead(), positions.data, stream);
+    check_frames("the output", frames, seconds.size(), vertex_count());
+    if (device_.must_move_for(frames.place)) move_to(Device(device_.on_cuda()));
+    for (std::size_t f = 0; f < seconds.size(); ++f) {
+      check_interrupt();
+      std::optional<kernels::Lake> before;
+      if (options.verifier != nullptr && !options.verifier->pass(1).empty()) before = snapshot();
+      const int steps = advance(seconds[f]);
+      if (vertex_count() == 0) continue;
+      engine_->deform(lead(), kernels::points_of(frames.slice(f)), options.stream);
+      if (before) verify(*before, steps, frames.slice(f), *options.verifier);
     }
   }
 
@@ -150,14 +160,28 @@ class Population::State {
 
   [[nodiscard]] double lead() const { return owed_ / kCreatureStepsPerSecond; }
 
-  /// False if there is nothing to write.
-  bool ready_for(std::size_t floats) {
-    if (floats != 3 * vertex_count()) {
-      fail("the population has {}, but there is room for {} coordinates", counted_vertices(vertex_count()),
-           floats);
-    }
+  void move_to(const Device& device) {
+    edit();
+    engine_ = device.creature_engine(lake_);
+    device_ = device;
+  }
+
+  kernels::Lake snapshot() {
     send();
-    return floats > 0;
+    fetch();
+    return lake_;
+  }
+
+  /// Takes the last advance again, from the state before it. Over a whole swim the backends would drift
+  /// apart, as any two simulations do that round differently.
+  void verify(kernels::Lake& before, int steps, ConstFrameView found, Verifier& verifier) const {
+    const auto engine = Device(Device::on_reference()).creature_engine(before);
+    engine->send_all();
+    engine->step(steps);
+    Animation expected(found.vertices, 1);
+    engine->deform(lead(), kernels::points_of(expected.view()), nullptr);
+    compare(verifier, 0, {found, expected.view(), {"the population", diagonal(expected.positions())}},
+            device_.execution().device);
   }
 
   [[nodiscard]] std::size_t index_of(Id id) const {
@@ -260,7 +284,15 @@ Population::Population(Population&&) noexcept = default;
 Population& Population::operator=(Population&&) noexcept = default;
 Population::~Population() = default;
 
-Backend Population::backend() const { return state_->backend(); }
+const Execution& Population::execution() const { return state_->device().execution(); }
+
+std::size_t Population::chunk_frames() const {
+  // Nothing is shared between frames, so a chunk is no larger than a stream's steps need.
+  constexpr std::size_t kEnoughBytes = std::size_t{8} << 20U;
+  const std::size_t frame_bytes = std::max<std::size_t>(vertex_count(), 1) * sizeof(Vec3);
+  return std::min(state_->device().chunk_frames(frame_bytes), kEnoughBytes / frame_bytes + 1);
+}
+
 std::size_t Population::size() const { return state_->size(); }
 std::size_t Population::vertex_count() const { return state_->vertex_count(); }
 
@@ -283,14 +315,8 @@ void Population::set_speed(Id id, double speed) { state_->set_speed(id, speed); 
 void Population::advance(double seconds) { state_->advance(seconds); }
 Mesh Population::mesh() { return state_->mesh(); }
 std::vector<Vec3> Population::joints(Id id) { return state_->joints(id); }
-void Population::read(std::span<Vec3> positions) {
-  state_->read({.wide = positions.data()}, 3 * positions.size());
-}
-void Population::read(std::span<float> positions) {
-  state_->read({.narrow = positions.data()}, positions.size());
-}
-void Population::read(DeviceFrames<float> positions, CudaStream stream) {
-  state_->read_on_device(positions, stream);
+void Population::apply(std::span<const double> seconds, FrameView frames, const ApplyOptions& options) {
+  state_->apply(seconds, frames, options);
 }
 
 }  // namespace pliant

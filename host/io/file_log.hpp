@@ -40,6 +40,10 @@ struct FileLog {
   /// Goes into the names of temporary files, so that a later run knows which are left from this work.
   std::string tag{};
 
+  /// Whether each file that was read is as it was then, and each pattern stands for the same files. A pipe is
+  /// taken to be.
+  [[nodiscard]] bool is_current() const;
+
   /// Adds what `other` read.
   void depend_on(const FileLog& other) {
     read.insert(other.read.begin(), other.read.end());

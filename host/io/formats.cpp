@@ -4,6 +4,8 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "device/frames.hpp"
+#include "interrupt.hpp"
 #include "io/input_file.hpp"
 #include "io/text.hpp"
 
@@ -59,6 +61,25 @@ const Format& require(const Path& path, std::string_view verb, bool (*suits)(con
 }
 
 }  // namespace
+
+void SerialSource::read(std::size_t first, FrameView frames) {
+  std::vector<Vec3> scratch(frames.scalar == Scalar::kDouble ? 0 : frames.vertices);
+  for (std::size_t f = 0; f < frames.frames; ++f) {
+    check_interrupt();
+    const FrameView frame = frames.slice(f);
+    read_frame(first + f,
+               scratch.empty() ? std::span(static_cast<Vec3*>(frame.data), frame.vertices) : scratch);
+    copy_frames(frame_of(scratch), frame);
+  }
+}
+
+std::span<const Vec3> doubles_of(ConstFrameView frames, std::size_t frame, std::vector<Vec3>& scratch) {
+  if (frames.scalar == Scalar::kDouble)
+    return {static_cast<const Vec3*>(frames.slice(frame).data), frames.vertices};
+  scratch.resize(frames.vertices);
+  copy_frames(frames.slice(frame), frame_of(scratch));
+  return scratch;
+}
 
 void provide_usd(const Format& entries) { usd() = entries; }
 

@@ -26,7 +26,19 @@ class FrameSource {
   [[nodiscard]] virtual std::optional<double> fps() const { return {}; }
   /// Empty unless the file names its frames.
   [[nodiscard]] virtual std::vector<std::string> frame_names() const { return {}; }
-  virtual void read(std::size_t frame, std::span<Vec3> positions) = 0;
+  /// `Scalar::kFloat` if floats hold all that the file does.
+  [[nodiscard]] virtual Scalar scalar() const { return Scalar::kDouble; }
+  /// Fills `frames`, on the host, from frame `first` on.
+  virtual void read(std::size_t first, FrameView frames) = 0;
+};
+
+/// A source that works out one frame at a time, in doubles.
+class SerialSource : public FrameSource {
+ public:
+  void read(std::size_t first, FrameView frames) final;
+
+ private:
+  virtual void read_frame(std::size_t frame, std::span<Vec3> positions) = 0;
 };
 
 /// Takes the frames of one output in order.
@@ -34,12 +46,18 @@ class FrameSink {
  public:
   virtual ~FrameSink() = default;
 
-  virtual void write(std::span<const Vec3> positions) = 0;
+  /// `Scalar::kFloat` if the file stores floats.
+  [[nodiscard]] virtual Scalar scalar() const { return Scalar::kFloat; }
+  /// The frames are finite, and on the host.
+  virtual void write(ConstFrameView frames) = 0;
   /// Publishes the output, and says what the format could not keep.
   virtual Notes commit() = 0;
 };
 
-/// Turns poses of one mesh into the bytes of a file each.
+/// One frame of `frames` as doubles: in place, or in `scratch`.
+std::span<const Vec3> doubles_of(ConstFrameView frames, std::size_t frame, std::vector<Vec3>& scratch);
+
+/// Turns poses of one mesh into the bytes of a file each. Several threads may use it at once.
 class MeshEncoder {
  public:
   virtual ~MeshEncoder() = default;

@@ -1,24 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <span>
+#include <cstddef>
 #include <string>
 
-#include "core/fail.hpp"
-#include "pliant/geometry.hpp"
+#include "pliant/frames.hpp"
 
 namespace pliant::io {
 
-inline void check_fps(double fps) {
-  if (!(fps >= 1e-3 && fps <= 1e6)) fail("the frame rate is {}; it must lie between 0.001 and 1000000", fps);
-}
+/// Points that one thread reads, converts or checks at a time. They stay in its cache meanwhile.
+inline constexpr std::size_t kPiecePoints = std::size_t{1} << 15U;
 
-inline void check_finite(std::span<const Vec3> positions, const std::string& file, std::size_t frame) {
-  const auto bad =
-      std::find_if(positions.begin(), positions.end(), [](const Vec3& p) { return !is_finite(p); });
-  if (bad != positions.end()) {
-    fail("{}: vertex {} of frame {} is NaN or infinite", file, bad - positions.begin(), frame);
-  }
-}
+void check_fps(double fps);
+/// Names the first vertex that is not, on the host. `first` is the number that the frames start at.
+void check_finite(ConstFrameView frames, const std::string& file, std::size_t first);
 
 }  // namespace pliant::io

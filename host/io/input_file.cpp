@@ -43,14 +43,18 @@ std::string InputFile::read(std::size_t offset, std::size_t count) const {
          counted(size_, "byte"), count, offset);
   }
   std::string bytes(count, '\0');
-  for (std::size_t done = 0; done < count;) {
+  read(offset, bytes);
+  return bytes;
+}
+
+void InputFile::read(std::size_t offset, std::span<char> bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t got =
-        ::pread(descriptor_, bytes.data() + done, count - done, static_cast<off_t>(offset + done));
+        ::pread(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
     if (got == 0) fail("{}: the file was cut short while it was being read", name_);
     if (got < 0 && errno != EINTR) fail_to_read(name_, errno);
     if (got > 0) done += static_cast<std::size_t>(got);
   }
-  return bytes;
 }
 
 std::string read_file(const std::filesystem::path& path) {

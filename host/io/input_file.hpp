@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <span>
 #include <string>
 
 namespace pliant::io {
@@ -18,6 +19,8 @@ class InputFile {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Refuses a range that the file does not hold before it takes memory.
   [[nodiscard]] std::string read(std::size_t offset, std::size_t count) const;
+  /// Fills `bytes` from `offset` on. Several threads may do so at once.
+  void read(std::size_t offset, std::span<char> bytes) const;
 
  private:
   friend std::string read_file(const std::filesystem::path& path);

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "io/appearance.hpp"
 #include "io/file_log.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
+#include "io/mtl.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {

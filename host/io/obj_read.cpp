@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "io/appearance.hpp"
+#include "io/file_log.hpp"
 #include "io/formats.hpp"
+#include "io/mtl.hpp"
 #include "io/parts.hpp"
 #include "io/text.hpp"
 #include "mesh/normals.hpp"
@@ -186,6 +187,9 @@ class ObjReader {
     normalize_colors(mesh_.colors);
     if (!mesh_.colors.empty()) mesh_.colors.resize(mesh_.vertex_count(), kWhite);
     if (!appearance_.material_libraries.empty()) {
+      // Only an output that takes the materials depends on these files, and it looks for them again.
+      const FileLogScope unlogged(nullptr);
+      appearance_.library_files = material_library_files(appearance_);
       mesh_.appearance = std::make_shared<Appearance>(std::move(appearance_));
     }
     if (curves_ > 0) {

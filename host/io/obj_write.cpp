@@ -3,8 +3,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/appearance.hpp"
 #include "io/formats.hpp"
+#include "io/mtl.hpp"
 #include "io/parts.hpp"
 #include "io/text.hpp"
 #include "mesh/bounds.hpp"

@@ -75,6 +75,14 @@ OutputFile::~OutputFile() {
   if (pending().paths.erase(temporary_) > 0) ::unlink(temporary_.c_str());
 }
 
+void OutputFile::expect(std::size_t bytes) {
+  constexpr std::size_t kWorthwhile = std::size_t{4} << 20U;
+  // A failure is left for the writes to meet and report.
+  if (bytes >= kWorthwhile) {
+    ::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), static_cast<off_t>(bytes));
+  }
+}
+
 void OutputFile::write(std::string_view bytes) {
   size_ += bytes.size();
   while (!bytes.empty()) {

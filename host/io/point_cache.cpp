@@ -3,10 +3,13 @@
 #include <cmath>
 #include <cstdint>
 
+#include "cpu/threads.hpp"
 #include "io/bytes.hpp"
 #include "io/formats.hpp"
+#include "io/frame_checks.hpp"
 #include "io/input_file.hpp"
 #include "io/npy.hpp"
+#include "points.hpp"
 
 namespace pliant::io {
 namespace {
@@ -25,6 +28,14 @@ struct Layout {
   bool transposed = false;
   std::optional<double> fps{};
 };
+
+/// Calls `work` with the first point and the count of each piece of the frames, on all threads.
+template <class Work>
+void for_pieces(std::size_t points, const Work& work) {
+  kernels::cpu::in_parallel((points + kPiecePoints - 1) / kPiecePoints, [&](std::size_t piece) {
+    work(piece * kPiecePoints, std::min(kPiecePoints, points - piece * kPiecePoints));
+  });
+}
 
 class CacheSource final : public FrameSource {
  public:
@@ -50,14 +61,29 @@ class CacheSource final : public FrameSource {
   [[nodiscard]] std::size_t frame_count() const override { return static_cast<std::size_t>(layout_.frames); }
   [[nodiscard]] std::optional<double> fps() const override { return layout_.fps; }
 
-  void read(std::size_t frame, std::span<Vec3> positions) override {
-    const std::size_t size = layout_.scalar_size;
-    const std::size_t frame_bytes = 3 * size * positions.size();
-    if (!layout_.transposed) {
-      return decode(file_.read(layout_.offset + frame * frame_bytes, frame_bytes).data(), 3 * size, size,
-                    positions);
-    }
+  [[nodiscard]] Scalar scalar() const override {
+    return layout_.scalar_size == sizeof(float) ? Scalar::kFloat : Scalar::kDouble;
+  }
 
+  void read(std::size_t first, FrameView frames) override {
+    if (layout_.transposed) {
+      for (std::size_t f = 0; f < frames.frames; ++f) read_transposed(first + f, frames.slice(f));
+      return;
+    }
+    const std::size_t size = layout_.scalar_size;
+    const bool as_stored = frames.scalar == scalar() && layout_.order == std::endian::native;
+    for_pieces(frames.points(), [&](std::size_t point, std::size_t count) {
+      const FrameView piece = frames.run(point, count);
+      const std::size_t offset = layout_.offset + (first * frames.vertices + point) * 3 * size;
+      if (as_stored) return file_.read(offset, std::span(static_cast<char*>(piece.data), piece.bytes()));
+      decode(file_.read(offset, count * 3 * size).data(), 3 * size, size, piece);
+    });
+  }
+
+ private:
+  void read_transposed(std::size_t frame, FrameView positions) {
+    const std::size_t size = layout_.scalar_size;
+    const std::size_t frame_bytes = 3 * size * positions.vertices;
     // Each coordinate is a run over all frames, so a window of frames is gathered at a time.
     const std::size_t window =
         std::clamp<std::size_t>((std::size_t{64} << 20U) / frame_bytes, 1, frame_count());
@@ -65,25 +91,25 @@ class CacheSource final : public FrameSource {
     const std::size_t run = std::min(window, frame_count() - first) * size;
     if (window_.empty() || window_first_ != first) {
       window_ = window == frame_count() ? file_.read(layout_.offset, frame_bytes * window) : "";
-      for (std::size_t k = 0; window < frame_count() && k < 3 * positions.size(); ++k) {
+      for (std::size_t k = 0; window < frame_count() && k < 3 * positions.vertices; ++k) {
         window_ += file_.read(layout_.offset + (k * frame_count() + first) * size, run);
       }
       window_first_ = first;
     }
-    decode(window_.data() + (frame - first) * size, run, run * positions.size(), positions);
+    decode(window_.data() + (frame - first) * size, run, run * positions.vertices, positions);
   }
 
- private:
-  void decode(const char* bytes, std::size_t vertex_stride, std::size_t axis_stride,
-              std::span<Vec3> positions) const {
-    const auto convert = [&]<class T>(T /*type*/, std::endian order) {
-      for (Vec3& p : positions) {
-        p = {load<T>(bytes, order), load<T>(bytes + axis_stride, order),
-             load<T>(bytes + 2 * axis_stride, order)};
-        bytes += &p == &positions.back() ? 0 : vertex_stride;
-      }
+  void decode(const char* bytes, std::size_t vertex_stride, std::size_t axis_stride, FrameView points) const {
+    const auto convert = [&, order = layout_.order]<class Stored>(Stored /*type*/) {
+      kernels::points_of(points).visit([&](auto to) {
+        for (std::size_t i = 0; i < points.vertices; ++i) {
+          const char* const at = bytes + i * vertex_stride;
+          to.set(i, {load<Stored>(at, order), load<Stored>(at + axis_stride, order),
+                     load<Stored>(at + 2 * axis_stride, order)});
+        }
+      });
     };
-    layout_.scalar_size == 4 ? convert(float{}, layout_.order) : convert(double{}, layout_.order);
+    scalar() == Scalar::kFloat ? convert(float{}) : convert(double{});
   }
 
   InputFile file_;
@@ -94,17 +120,22 @@ class CacheSource final : public FrameSource {
 
 class CacheSink final : public FrameSink {
  public:
-  CacheSink(const Path& path, std::string_view header, std::endian order) : file_(path), order_(order) {
+  CacheSink(const SinkRequest& request, std::string_view header, std::endian order)
+      : file_(request.path), order_(order) {
     file_.write(header);
+    file_.expect(request.frame_count * request.mesh.vertex_count() * kPointBytes);
   }
 
-  void write(std::span<const Vec3> positions) override {
-    bytes_.resize(12 * positions.size());
-    char* at = bytes_.data();
-    for (const Vec3& p : positions) {
-      for (int axis = 0; axis < 3; ++axis, at += 4) store(at, to_float32(p[axis], file_.name()), order_);
+  /// One thread makes the system calls, as the kernel lets only one at a time write to a file.
+  void write(ConstFrameView frames) override {
+    if (frames.scalar == Scalar::kFloat && order_ == std::endian::native) {
+      return file_.write({static_cast<const char*>(frames.data), frames.bytes()});
     }
-    file_.write(bytes_);
+    constexpr std::size_t kMostPoints = 64 * kPiecePoints;
+    for (std::size_t first = 0; first < frames.points(); first += kMostPoints) {
+      encode(frames.run(first, std::min(kMostPoints, frames.points() - first)));
+      file_.write(bytes_);
+    }
   }
 
   Notes commit() override {
@@ -113,6 +144,20 @@ class CacheSink final : public FrameSink {
   }
 
  private:
+  static constexpr std::size_t kPointBytes = 3 * sizeof(float);
+
+  void encode(ConstFrameView points) {
+    bytes_.resize(points.points() * kPointBytes);
+    for_pieces(points.points(), [&](std::size_t first, std::size_t count) {
+      kernels::points_of(points.run(first, count)).visit([&, order = order_](auto from) {
+        char* const out = &bytes_[first * kPointBytes];
+        for (std::size_t i = 0; i < 3 * count; ++i) {
+          store(out + i * sizeof(float), to_float32(from.data[i], file_.name()), order);
+        }
+      });
+    });
+  }
+
   OutputFile file_;
   std::endian order_;
   std::string bytes_;
@@ -175,7 +220,7 @@ std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& /*opt
 
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request) {
   const std::string shape = fmt::format("({}, {}, 3)", request.frame_count, request.mesh.vertex_count());
-  return std::make_unique<CacheSink>(request.path, npy_header("<f4", shape), std::endian::little);
+  return std::make_unique<CacheSink>(request, npy_header("<f4", shape), std::endian::little);
 }
 
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {
@@ -185,7 +230,7 @@ std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {
   append(header, static_cast<float>(request.options.start_frame));
   append(header, 1.0F);
   append(header, static_cast<std::int32_t>(request.frame_count));
-  return std::make_unique<CacheSink>(request.path, header, std::endian::little);
+  return std::make_unique<CacheSink>(request, header, std::endian::little);
 }
 
 std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request) {
@@ -195,7 +240,7 @@ std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request) {
   for (std::size_t f = 0; f < request.frame_count; ++f) {
     append(header, static_cast<float>(static_cast<double>(f) / request.options.fps), std::endian::big);
   }
-  return std::make_unique<CacheSink>(request.path, header, std::endian::big);
+  return std::make_unique<CacheSink>(request, header, std::endian::big);
 }
 
 }  // namespace pliant::io

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "device/frames.hpp"
 #include "interrupt.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
@@ -22,7 +23,7 @@ void check_numbering(const Mesh& pose, const Mesh* rest) {
 }
 
 /// A mesh file as one frame.
-class MeshSource final : public io::FrameSource {
+class MeshSource final : public io::SerialSource {
  public:
   MeshSource(const Path& path, const Mesh* rest) {
     Mesh mesh = read_mesh(path);
@@ -39,7 +40,7 @@ class MeshSource final : public io::FrameSource {
 
   [[nodiscard]] std::size_t vertex_count() const override { return positions_.size(); }
   [[nodiscard]] std::size_t frame_count() const override { return 1; }
-  void read(std::size_t /*frame*/, std::span<Vec3> positions) override {
+  void read_frame(std::size_t /*frame*/, std::span<Vec3> positions) override {
     std::copy(positions_.begin(), positions_.end(), positions.begin());
   }
 
@@ -63,7 +64,7 @@ Mesh read_mesh(const Path& path) {
   } else {
     const std::unique_ptr<io::FrameSource> source = format.open(path, {});
     mesh.positions.resize(source->vertex_count());
-    source->read(0, mesh.positions);
+    source->read(0, frame_of(mesh.positions));
   }
   mesh.name = path.string();
   validate(mesh);
@@ -99,6 +100,8 @@ struct AnimationReader::State {
   std::size_t vertex_count = 0;
   std::size_t frame_count = 0;
   std::optional<double> fps;
+  /// Of `files`, those that store floats.
+  std::size_t float_files = 0;
 
   std::unique_ptr<io::FrameSource> source;
   std::size_t file = 0;
@@ -126,6 +129,7 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
         check_numbering(read_mesh(file.path), options.rest);
       }
       file.frame_count = source->frame_count();
+      if (source->scalar() == Scalar::kFloat) ++s.float_files;
       file.names = source->frame_names();
       s.vertex_count = source->vertex_count();
       if (s.files.size() == 1) {
@@ -163,20 +167,39 @@ std::vector<std::string> AnimationReader::frame_names() const {
   return names;
 }
 
-Animation AnimationReader::read(std::size_t max_frames) {
+std::size_t AnimationReader::frames_left() const { return state_->frame_count - state_->frames_read; }
+
+Scalar AnimationReader::scalar() const {
+  return state_->float_files == state_->files.size() ? Scalar::kFloat : Scalar::kDouble;
+}
+
+void AnimationReader::read(FrameView frames) {
   State& s = *state_;
-  Animation frames(s.vertex_count, std::min(max_frames, s.frame_count - s.frames_read));
-  for (std::size_t f = 0; f < frames.frame_count(); ++f) {
+  const std::string first = s.files[0].path.string();
+  if (frames.place != Place::kHost) fail("{}: frames are read into the host's memory", first);
+  if (frames.frames > frames_left()) {
+    fail("{}: {} were asked for, and {} are left", first, counted(frames.frames, "frame"), frames_left());
+  }
+  check_frames("the room for the frames", frames, frames.frames, s.vertex_count);
+  for (std::size_t done = 0; done < frames.frames;) {
     check_interrupt();
     const State::File& file = s.files[s.file];
     if (!s.source) s.source = s.open(file.path);
     if (s.source->frame_count() != file.frame_count) {
       fail("{}: the file changed while it was being read", file.path.string());
     }
-    s.source->read(s.frame_in_file, frames.frame(f));
-    io::check_finite(frames.frame(f), file.path.string(), s.frame_in_file);
-    skip(1);
+    const FrameView share =
+        frames.slice(done, std::min(frames.frames - done, file.frame_count - s.frame_in_file));
+    s.source->read(s.frame_in_file, share);
+    io::check_finite(share, file.path.string(), s.frame_in_file);
+    skip(share.frames);
+    done += share.frames;
   }
+}
+
+Animation AnimationReader::read(std::size_t max_frames) {
+  Animation frames(vertex_count(), std::min(max_frames, frames_left()));
+  read(frames.view());
   return frames;
 }
 

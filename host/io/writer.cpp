@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <deque>
 
 #include "core/fail.hpp"
+#include "cpu/threads.hpp"
 #include "interrupt.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
@@ -34,11 +36,20 @@ class MeshFiles {
     open_next();
   }
 
-  void write(const io::MeshEncoder& encoder, std::span<const Vec3> positions) {
-    if (files_.size() == written_) open_next();
-    encoder.write(positions, files_.back());
-    files_.back().close();
-    ++written_;
+  void write(const io::MeshEncoder& encoder, ConstFrameView frames) {
+    // A file for each thread is open at once, and no more than any limit on descriptors allows.
+    const std::size_t most = std::min<std::size_t>(kernels::cpu::Threads::current_count(), 16);
+    for (std::size_t first = 0; first < frames.frames; first += most) {
+      check_interrupt();
+      const std::size_t count = std::min(most, frames.frames - first);
+      while (files_.size() < written_ + count) open_next();
+      kernels::cpu::in_parallel(count, [&](std::size_t f) {
+        std::vector<Vec3> scratch;
+        encoder.write(io::doubles_of(frames, first + f, scratch), files_[written_ + f]);
+        files_[written_ + f].close();
+      });
+      written_ += count;
+    }
   }
 
   Notes commit(Notes notes) {
@@ -66,7 +77,8 @@ class MeshFilesSink final : public io::FrameSink {
       : files_(request.path, request.frame_count, request.options.start_frame),
         encoder_(format.encoder(request.path, request.mesh)) {}
 
-  void write(std::span<const Vec3> positions) override { files_.write(*encoder_, positions); }
+  [[nodiscard]] Scalar scalar() const override { return Scalar::kDouble; }
+  void write(ConstFrameView frames) override { files_.write(*encoder_, frames); }
   Notes commit() override { return files_.commit(encoder_->notes()); }
 
  private:
@@ -93,7 +105,7 @@ Notes write_sequence(const Path& path, std::size_t frame_count,
     const Mesh mesh = mesh_at(f);
     validate(mesh);
     const std::unique_ptr<io::MeshEncoder> encoder = format.encoder(path, mesh);
-    files.write(*encoder, mesh.positions);
+    files.write(*encoder, frame_of(mesh.positions));
     if (f == 0) notes = encoder->notes();
   }
   return files.commit(notes);
@@ -104,6 +116,7 @@ struct AnimationWriter::State {
   std::size_t vertex_count = 0;
   std::size_t frame_count = 0;
   std::size_t written = 0;
+  Scalar scalar = Scalar::kDouble;
   std::unique_ptr<io::FrameSink> sink{};
 };
 
@@ -132,32 +145,37 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   } else {
     state_->sink = format.sink(request);
   }
+  // Doubles that no float can hold have to reach the sink, which says so.
+  const auto is_modest = [](const Vec3& p) { return dot(p, p) < 1e60; };
+  if (std::all_of(mesh.positions.begin(), mesh.positions.end(), is_modest))
+    state_->scalar = state_->sink->scalar();
 }
 
 AnimationWriter::AnimationWriter(AnimationWriter&&) noexcept = default;
 AnimationWriter& AnimationWriter::operator=(AnimationWriter&&) noexcept = default;
 AnimationWriter::~AnimationWriter() = default;
 
-void AnimationWriter::write(std::span<const Vec3> frame) {
+std::size_t AnimationWriter::vertex_count() const { return state_->vertex_count; }
+Scalar AnimationWriter::scalar() const { return state_->scalar; }
+
+void AnimationWriter::write(ConstFrameView frames) {
   State& s = *state_;
-  if (s.written == s.frame_count || !s.sink) {
+  if (frames.frames == 0) return;
+  if (frames.frames > s.frame_count - s.written || !s.sink) {
     fail("{}: it was opened for {}, and takes no more", s.name, counted(s.frame_count, "frame"));
   }
-  if (frame.size() != s.vertex_count) {
-    fail("{}: frame {} has {}, but the mesh has {}", s.name, s.written, counted_vertices(frame.size()),
+  if (frames.vertices != s.vertex_count) {
+    fail("{}: frame {} has {}, but the mesh has {}", s.name, s.written, counted_vertices(frames.vertices),
          s.vertex_count);
   }
+  if (frames.place != Place::kHost) fail("{}: frames are written from the host's memory", s.name);
   check_interrupt();
-  io::check_finite(frame, s.name, s.written);
+  io::check_finite(frames, s.name, s.written);
   // A sink that fails has lost part of a frame, so it is dropped with its temporary files.
   std::unique_ptr<io::FrameSink> sink = std::move(s.sink);
-  sink->write(frame);
+  sink->write(frames);
   s.sink = std::move(sink);
-  ++s.written;
-}
-
-void AnimationWriter::write(const Animation& frames) {
-  for (std::size_t f = 0; f < frames.frame_count(); ++f) write(frames.frame(f));
+  s.written += frames.frames;
 }
 
 Notes AnimationWriter::commit() {
@@ -173,7 +191,9 @@ Notes write_animation(const Path& path, const Mesh& mesh, const Animation& frame
                       const WriteOptions& options) {
   AnimationWriter writer(path, mesh, frames.frame_count(), options);
   writer.write(frames);
-  return writer.commit();
+  Notes notes = writer.commit();
+  notes.insert(notes.begin(), frames.notes().begin(), frames.notes().end());
+  return notes;
 }
 
 Notes write_mesh(const Path& path, const Mesh& mesh) {

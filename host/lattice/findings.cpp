@@ -8,10 +8,10 @@
 
 namespace pliant::lattice {
 
-void Findings::add(const LatticeJob& job, const LatticeReport& report) {
+void Findings::add(std::size_t points, const LatticeReport& report) {
   worst_ = {std::max(worst_.outside, report.outside), std::max(worst_.failed, report.failed)};
   ran_ = true;
-  reached_ = reached_ || report.outside < job.points.size();
+  reached_ = reached_ || report.outside < points;
 }
 
 void Findings::look_for_folds(const Lattice& lattice, std::span<const Vec3> deformed,

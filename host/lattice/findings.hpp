@@ -12,7 +12,7 @@ namespace pliant::lattice {
 /// What a user should hear about one tool's work on one object, gathered over its jobs.
 class Findings {
  public:
-  void add(const LatticeJob& job, const LatticeReport& report);
+  void add(std::size_t points, const LatticeReport& report);
   /// For a tool that moves a surface between its vertices.
   void mark_reached() { reached_ = true; }
   /// Keeps the first fold of each lattice. `when` is empty, or as in " at 2 s".

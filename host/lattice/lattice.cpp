@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "lattice/cells.hpp"
 #include "lattice/layout.hpp"
+#include "lattice/plan.hpp"
 #include "lattice/spline.hpp"
 
 namespace pliant {
@@ -98,10 +99,10 @@ void compile(LatticeTables& lattice) {
   }
 }
 
-std::shared_ptr<const LatticeTables> prepare(const LatticeLayout& layout, std::span<const Vec3> rest) {
+std::shared_ptr<const lattice::Plan> prepare(const LatticeLayout& layout, std::span<const Vec3> rest) {
   lattice::check_layout(layout);
   lattice::check_points(rest, layout.size, "the initial lattice");
-  const auto lattice = std::make_shared<LatticeTables>();
+  const auto lattice = std::make_shared<lattice::Plan>();
   lattice->layout = layout;
   lattice->rest.assign(rest.begin(), rest.end());
   const std::optional<Affine> box = lattice::as_box(layout.size, rest);
@@ -126,18 +127,29 @@ std::shared_ptr<const LatticeTables> prepare(const LatticeLayout& layout, std::s
 
 }  // namespace
 
-Lattice::Lattice(const LatticeLayout& layout, std::span<const Vec3> rest) : tables_(prepare(layout, rest)) {}
+Lattice::Lattice(const LatticeLayout& layout, std::span<const Vec3> rest) : plan_(prepare(layout, rest)) {}
 
 Lattice::Lattice(const Tool& tool)
-    : tables_(blaming(tool.name.empty() ? "the tool" : tool.name,
-                      [&] { return prepare(tool.layout, tool.rest); })) {}
+    : plan_(blaming(tool.name.empty() ? "the tool" : tool.name,
+                    [&] { return prepare(tool.layout, tool.rest); })) {}
 
-const LatticeLayout& Lattice::layout() const { return tables_->layout; }
-std::span<const Vec3> Lattice::rest() const { return tables_->rest; }
-bool Lattice::is_curved() const { return tables_->curved; }
+const LatticeLayout& Lattice::layout() const { return plan_->layout; }
+std::span<const Vec3> Lattice::rest() const { return plan_->rest; }
+bool Lattice::is_curved() const { return plan_->curved; }
+
+Workload Lattice::workload(std::size_t points, std::size_t frames, bool moving) const {
+  // From the table of floors in docs/gpu.md: 64 taps, and four Newton steps for each embedding.
+  const auto count = static_cast<double>(points);
+  const double bytes = (moving ? 24 : 12) * count;
+  return {.frames = static_cast<double>(frames),
+          .operations = (504 + (moving && is_curved() ? 4 * 1300 : 0)) * count,
+          .bytes = bytes,
+          .bus_bytes = bytes + 16 * static_cast<double>(rest().size()),
+          .device_bytes = 128 << 20U};
+}
 
 Affine Lattice::fit(std::span<const Vec3> points) const {
-  const Mat3 sides = transpose(tables_->box.linear);
+  const Mat3 sides = transpose(plan_->box.linear);
   const Affine axes{transpose({normalized(sides.x), normalized(sides.y), normalized(sides.z)}), {}};
   const auto along_axes = [&](std::span<const Vec3> in) {
     std::vector<Vec3> out(in.size());
@@ -149,7 +161,7 @@ Affine Lattice::fit(std::span<const Vec3> points) const {
 
 std::vector<LatticeSize> Lattice::folded_cells(std::span<const Vec3> deformed) const {
   lattice::check_points(deformed, layout().size, "the final lattice");
-  return lattice::folded_cells(*tables_, deformed);
+  return lattice::folded_cells(*plan_, deformed);
 }
 
 }  // namespace pliant

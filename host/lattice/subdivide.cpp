@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "lattice/cells.hpp"
+#include "lattice/plan.hpp"
 #include "mesh/name.hpp"
 #include "mesh/require_faces.hpp"
 
@@ -184,7 +185,8 @@ bool Probes::deform(const Range& range, const LatticeJob& job, LatticeWorkspace&
   }
   const std::span<Vec3> result = positions(range);
   const std::vector<Vec3> points(result.begin(), result.end());
-  const LatticeJob probing{job.lattice, points, job.deformed, result, job.placement, weights};
+  const Deformation probing{job.lattice,      frame_of(points), job.deformed,
+                            frame_of(result), job.placement,    weights};
   return workspace.apply({&probing, 1})[0].outside < points.size();
 }
 

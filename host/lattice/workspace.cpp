@@ -1,11 +1,15 @@
-// Checks lattice jobs, and hands them to a backend.
+// Checks deformations, and hands them to a backend.
 
 #include <algorithm>
+#include <list>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
 #include "core/progress.hpp"
+#include "device/backend.hpp"
+#include "device/choice.hpp"
+#include "device/frames.hpp"
 #include "lattice/layout.hpp"
+#include "lattice/plan.hpp"
 #include "lattice/subdivide.hpp"
 #include "pliant/lattice.hpp"
 
@@ -13,17 +17,12 @@ namespace pliant {
 namespace {
 
 using kernels::LatticeTask;
+using kernels::points_of;
 
-template <class T>
-T* data_or_null(std::span<T> values) {
-  return values.empty() ? nullptr : values.data();
-}
-
-LatticeTask placed(const LatticeJob& job) {
-  const kernels::LatticeTables& lattice = *job.lattice.tables();
-  const Affine to_local = lattice.to_local * inverse(job.placement);
-  if (!is_invertible(job.placement)) fail("its placement flattens the lattice, or is not finite");
-  return {&lattice, to_local, job.placement.linear, job.deformed.data(), {}};
+LatticeTask placed(const Lattice& lattice, const Affine& placement) {
+  if (!is_invertible(placement)) fail("its placement flattens the lattice, or is not finite");
+  const kernels::LatticeTables& tables = *lattice.tables();
+  return {&tables, tables.to_local * inverse(placement), placement.linear, nullptr, {}};
 }
 
 void check_count(std::string_view array, std::size_t size, std::size_t wanted) {
@@ -32,90 +31,146 @@ void check_count(std::string_view array, std::size_t size, std::size_t wanted) {
   }
 }
 
-LatticeTask task_of(const LatticeJob& job, const DeviceLatticeArrays* device) {
-  LatticeTask task = placed(job);
-  const std::size_t controls = job.lattice.rest().size();
-  const std::size_t frames = job.deformed.size() / controls;
-  if (job.deformed.size() % controls != 0) {
-    fail("deformed has {}, which is not a whole number of frames of {}",
-         counted(job.deformed.size(), "control point"), controls);
-  }
-  for (std::size_t f = 0; f < frames; ++f) {
-    lattice::check_points(job.deformed.subspan(f * controls, controls), job.lattice.layout().size,
-                          "the final lattice");
-  }
-  const auto size = [&](auto host, auto member) {
-    return device == nullptr ? host.size() : (device->*member).frame_count * (device->*member).vertex_count;
-  };
-  const std::size_t count = size(job.points, &DeviceLatticeArrays::points);
-  const std::size_t normals = size(job.normals, &DeviceLatticeArrays::normals);
-  if (count > kMaxVertices) fail("{} points are past the limit of {}", count, kMaxVertices);
-  check_count("result", size(job.result, &DeviceLatticeArrays::result), frames * count);
-  check_count("result_normals", size(job.result_normals, &DeviceLatticeArrays::result_normals),
-              frames * normals);
-  if (normals > 0) check_count("normals", normals, count);
-  if (!job.weights.empty()) check_count("weights", job.weights.size(), count);
-  if (job.embedding != nullptr && !job.embedding->fits(job, count)) {
-    fail("its embedding was made for another lattice, placement or number of points");
+/// A deformation's final lattices.
+struct Finals {
+  explicit Finals(const Deformation& work) : all(work.deformed), controls(work.lattice.rest().size()) {}
+
+  [[nodiscard]] std::size_t count() const { return all.size() / controls; }
+  /// One alone stands for every frame.
+  [[nodiscard]] std::span<const Vec3> in(std::size_t frame) const {
+    return all.subspan(count() == 1 ? 0 : frame * controls, controls);
   }
 
-  kernels::LatticeArrays& arrays = task.arrays;
-  arrays = {.count = frames == 0 ? 0 : count, .frames = frames, .weights = data_or_null(job.weights)};
-  if (job.embedding != nullptr && job.lattice.is_curved()) arrays.known = job.embedding->parameters().data();
-  if (device == nullptr) {
-    arrays.points.wide = job.points.data();
-    arrays.result.wide = job.result.data();
-    arrays.normals.wide = data_or_null(job.normals);
-    arrays.result_normals.wide = data_or_null(job.result_normals);
-    return task;
+  std::span<const Vec3> all;
+  std::size_t controls;
+};
+
+/// One frame of `view` alone stands for every frame.
+ConstFrameView in_frame(ConstFrameView view, std::size_t frame) {
+  return view.frames > 1 ? view.slice(frame) : view;
+}
+
+void check(const Deformation& work) {
+  const Finals finals(work);
+  if (work.deformed.size() % finals.controls != 0) {
+    fail("deformed has {}, which is not a whole number of frames of {}",
+         counted(work.deformed.size(), "control point"), finals.controls);
   }
-  if (arrays.count > 0 &&
-      (device->points.data == nullptr || device->result.data == nullptr ||
-       (normals > 0 && (device->normals.data == nullptr || device->result_normals.data == nullptr)))) {
-    fail("a device array is null");
+  for (std::size_t f = 0; f < finals.count(); ++f) {
+    lattice::check_points(finals.in(f), work.lattice.layout().size, "the final lattice");
   }
-  arrays.points.narrow = device->points.data;
-  arrays.result.narrow = device->result.data;
-  arrays.normals.narrow = normals > 0 ? device->normals.data : nullptr;
-  arrays.result_normals.narrow = device->result_normals.data;
-  return task;
+  const std::size_t count = work.points.vertices;
+  const std::size_t frames = work.points.frames == 1 ? finals.count() : work.points.frames;
+  if (count > kMaxVertices) fail("{} points are past the limit of {}", count, kMaxVertices);
+  if (finals.count() != 1 && finals.count() != frames) {
+    fail("points has {}, and deformed has {}", counted(frames, "frame"), finals.count());
+  }
+  check_frames("points", work.points, work.points.frames, count);
+  check_count("result", work.result.points(), frames * count);
+  check_count("result_normals", work.result_normals.points(), work.normals.points() > 0 ? frames * count : 0);
+  if (count > 0) check_frames("result", work.result, frames, count);
+  if (work.normals.points() > 0) {
+    check_count("normals", work.normals.points(), work.points.points());
+    check_frames("normals", work.normals, work.points.frames, count);
+    check_frames("result_normals", work.result_normals, frames, count);
+    if (work.result_normals.place != work.result.place) fail("the results must be in one place");
+  }
+  if (!work.weights.empty()) check_count("weights", work.weights.size(), count);
+  if (work.embedding != nullptr &&
+      (work.points.frames != 1 || !work.embedding->fits(work.lattice, work.placement, count))) {
+    fail("its embedding was made for another lattice, placement or number of points");
+  }
+}
+
+/// A task for each frame of the points, with all the final lattices that go with it.
+void add_tasks(const Deformation& work, std::vector<LatticeTask>& tasks) {
+  LatticeTask task = placed(work.lattice, work.placement);
+  check(work);
+  if (work.result.points() == 0) return;
+  const std::size_t each = work.result.frames / work.points.frames;
+  const bool has_normals = work.normals.points() > 0;
+  for (std::size_t pose = 0; pose < work.points.frames; ++pose) {
+    task.deformed = Finals(work).in(pose).data();
+    task.arrays = {.count = work.points.vertices,
+                   .frames = each,
+                   .points = points_of(work.points.slice(pose)),
+                   .normals = has_normals ? points_of(work.normals.slice(pose)) : kernels::PointsIn{},
+                   .weights = work.weights.empty() ? nullptr : work.weights.data(),
+                   .result = points_of(work.result.slice(pose, each))};
+    if (has_normals) task.arrays.result_normals = points_of(work.result_normals.slice(pose, each));
+    if (work.embedding != nullptr && work.lattice.is_curved()) {
+      task.arrays.known = work.embedding->parameters().data();
+    }
+    tasks.push_back(task);
+  }
 }
 
 std::string job_name(std::size_t index) { return fmt::format("lattice job {}", index); }
 
 }  // namespace
 
-Embedding::Embedding(const LatticeJob& job, std::vector<Vec3> parameters)
-    : lattice_(job.lattice),
-      placement_(job.placement),
+Embedding::Embedding(Lattice lattice, const Affine& placement, std::vector<Vec3> parameters)
+    : lattice_(std::move(lattice)),
+      placement_(placement),
       parameters_(std::make_shared<const std::vector<Vec3>>(std::move(parameters))) {}
 
-bool Embedding::fits(const LatticeJob& job, std::size_t point_count) const {
-  return lattice_.tables() == job.lattice.tables() && placement_ == job.placement &&
+bool Embedding::fits(const Lattice& lattice, const Affine& placement, std::size_t point_count) const {
+  return lattice_.tables() == lattice.tables() && placement_ == placement &&
          parameters_->size() == point_count;
 }
 
 struct LatticeWorkspace::State {
   explicit State(const Execution& execution) : device(execution), engine(device.lattice_engine()) {}
 
-  std::vector<LatticeReport> run(std::span<const LatticeJob> jobs, const DeviceLatticeArrays* arrays,
-                                 CudaStream stream) const {
-    std::vector<LatticeTask> tasks(jobs.size());
-    for (std::size_t j = 0; j < jobs.size(); ++j) {
-      tasks[j] =
-          blaming(job_name(j), [&] { return task_of(jobs[j], arrays == nullptr ? nullptr : arrays + j); });
+  void serve(Place place) {
+    if (device.must_move_for(place)) *this = State(device.on_cuda());
+  }
+
+  [[nodiscard]] std::vector<LatticeReport> run(std::span<const Deformation> all, CudaStream stream) const {
+    std::vector<LatticeTask> tasks;
+    std::vector<std::size_t> owners;
+    for (std::size_t d = 0; d < all.size(); ++d) {
+      blaming(job_name(d), [&] { add_tasks(all[d], tasks); });
+      owners.resize(tasks.size(), d);
     }
-    std::vector<kernels::LatticeCounts> counts(jobs.size());
+    std::vector<kernels::LatticeCounts> counts(tasks.size());
     engine->run(tasks, counts, stream);
-    std::vector<LatticeReport> reports(jobs.size());
-    for (std::size_t j = 0; j < jobs.size(); ++j) {
-      if (counts[j].invalid > 0) {
-        fail("{}: the position, weight or normal of {} is NaN or infinite", job_name(j),
-             counted(counts[j].invalid, "point"));
+    std::vector<LatticeReport> reports(all.size());
+    for (std::size_t t = 0; t < tasks.size(); ++t) {
+      if (counts[t].invalid > 0) {
+        fail("{}: the position, weight or normal of {} is NaN or infinite", job_name(owners[t]),
+             counted(counts[t].invalid, "point"));
       }
-      reports[j] = {counts[j].outside, counts[j].failed};
+      LatticeReport& worst = reports[owners[t]];
+      worst = {std::max(worst.outside, counts[t].outside), std::max(worst.failed, counts[t].failed)};
     }
     return reports;
+  }
+
+  void verify(const Deformation& work, const std::string& name, std::size_t frame, Verifier& verifier) const {
+    const int ordinal = device.execution().device;
+    const Animation points = to_animation(in_frame(work.points, frame), ordinal);
+    const Animation normals = to_animation(in_frame(work.normals, frame), ordinal);
+    Animation expected(points.vertex_count(), 1);
+    Animation expected_normals(normals.vertex_count(), normals.frame_count());
+    const Deformation again{work.lattice,   points.view(), Finals(work).in(frame), expected.view(),
+                            work.placement, work.weights,  normals.view(),         expected_normals.view()};
+    std::ignore = State(Device::on_reference()).run({&again, 1}, nullptr);
+
+    double size = std::max(diagonal(points.positions()), diagonal(expected.positions()));
+    if (size == 0) {
+      std::vector<Vec3> controls(again.deformed.size());
+      std::transform(again.deformed.begin(), again.deformed.end(), controls.begin(), work.placement);
+      size = diagonal(controls);
+    }
+    compare(verifier, frame, {work.result.slice(frame), again.result, {name, size, kLatticeAgreement}},
+            ordinal);
+    if (normals.frame_count() == 0) return;
+    compare(verifier, frame,
+            {work.result_normals.slice(frame),
+             again.result_normals,
+             {"the normals of " + name, 1, kNormalAgreement, false}},
+            ordinal);
   }
 
   Device device;
@@ -127,38 +182,50 @@ LatticeWorkspace::LatticeWorkspace(LatticeWorkspace&&) noexcept = default;
 LatticeWorkspace& LatticeWorkspace::operator=(LatticeWorkspace&&) noexcept = default;
 LatticeWorkspace::~LatticeWorkspace() = default;
 
-Backend LatticeWorkspace::backend() const { return state_->device.backend(); }
+const Execution& LatticeWorkspace::execution() const { return state_->device.execution(); }
 
 std::size_t LatticeWorkspace::chunk_frames(std::size_t point_count) const {
   return state_->device.chunk_frames(point_count * sizeof(Vec3));
 }
 
-std::vector<LatticeReport> LatticeWorkspace::apply(std::span<const LatticeJob> jobs) {
-  return state_->run(jobs, nullptr, nullptr);
-}
-
-std::vector<LatticeReport> LatticeWorkspace::apply(std::span<const LatticeJob> jobs,
-                                                   std::span<const DeviceLatticeArrays> arrays,
-                                                   CudaStream stream) {
-  if (backend() != Backend::kCuda) {
-    fail<BackendUnavailable>("device buffers need a workspace on the cuda backend");
+std::vector<LatticeReport> LatticeWorkspace::apply(std::span<const Deformation> deformations,
+                                                   const ApplyOptions& options) {
+  std::vector<Deformation> all(deformations.begin(), deformations.end());
+  std::list<Animation> copies;
+  std::size_t frames = 0;
+  for (Deformation& work : all) {
+    for (const Place place : {work.points.place, work.normals.place, work.result.place}) state_->serve(place);
+    frames = std::max(frames, work.result.frames);
+    for (ConstFrameView* input : {&work.points, &work.normals}) {
+      if (!share_memory(*input, work.result) && !share_memory(*input, work.result_normals)) continue;
+      *input = copies.emplace_back(to_animation(*input, execution().device, options.stream)).view();
+    }
   }
-  check_count("arrays", arrays.size(), jobs.size());
-  return state_->run(jobs, arrays.data(), stream);
+  std::vector<LatticeReport> reports = state_->run(all, options.stream);
+  if (options.verifier == nullptr) return reports;
+  for (const std::size_t frame : options.verifier->pass(frames)) {
+    for (std::size_t d = 0; d < all.size(); ++d) {
+      if (frame >= all[d].result.frames || all[d].result.vertices == 0) continue;
+      state_->verify(all[d], job_name(d), frame, *options.verifier);
+    }
+  }
+  return reports;
 }
 
-Embedding LatticeWorkspace::embed(const LatticeJob& job) {
-  LatticeTask task = blaming(job_name(0), [&] { return placed(job); });
-  std::vector<Vec3> parameters(job.points.size());
-  if (job.lattice.is_curved()) {
-    task.arrays = {
-        .count = job.points.size(), .points = {.wide = job.points.data()}, .found = parameters.data()};
+Embedding LatticeWorkspace::embed(const Lattice& lattice, ConstFrameView points, const Affine& placement) {
+  LatticeTask task = blaming(job_name(0), [&] { return placed(lattice, placement); });
+  check_frames("the points to embed", points, 1, points.vertices);
+  state_->serve(points.place);
+  std::vector<Vec3> parameters(points.vertices);
+  if (lattice.is_curved()) {
+    task.arrays = {.count = points.vertices, .points = points_of(points), .found = parameters.data()};
     kernels::LatticeCounts ignored;
     state_->engine->run({&task, 1}, {&ignored, 1}, nullptr);
   } else {
-    std::transform(job.points.begin(), job.points.end(), parameters.begin(), task.to_local);
+    copy_frames(points, frame_of(parameters), execution().device);
+    std::transform(parameters.begin(), parameters.end(), parameters.begin(), task.to_local);
   }
-  return {job, std::move(parameters)};
+  return {lattice, placement, std::move(parameters)};
 }
 
 Mesh LatticeWorkspace::subdivide(const Mesh& mesh, const LatticeJob& job, double error) {
@@ -172,13 +239,19 @@ Mesh LatticeWorkspace::subdivide(const Mesh& mesh, const LatticeJob& job, double
 
 Animation deform(std::span<const Vec3> points, const Tool& tool, std::size_t frames,
                  const Execution& execution) {
-  Animation result(points.size(), frames);
   const Lattice lattice(tool);
   Animation deformed;
   for (std::size_t f = 0; f < frames; ++f) deformed.add_frame(tool.at(progress_at(f, frames)));
-  const LatticeJob job{lattice, points, deformed.positions(), result.positions()};
-  LatticeWorkspace(execution).apply({&job, 1});
-  return result;
+  const Workload workload = lattice.workload(points.size(), frames);
+  return animate_on_chosen_backend(execution, workload, [&](const Execution& chosen) {
+    Animation result(points.size(), frames);
+    const Deformation work{lattice, frame_of(points), deformed.positions(), result.view()};
+    if (const std::size_t failed = LatticeWorkspace(chosen).apply({&work, 1})[0].failed; failed > 0) {
+      result.notes().push_back(
+          fmt::format("{} found no place in the lattice, and did not move", counted(failed, "point")));
+    }
+    return result;
+  });
 }
 
 }  // namespace pliant

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/bucket_sort.hpp"
 #include "pliant/geometry.hpp"
 
 namespace pliant {
@@ -32,7 +33,7 @@ inline std::vector<EdgeUse> edge_uses(std::span<const Triangle> triangles) {
 /// Calls `visit` with all the uses of each edge that has two different ends.
 template <class Visit>
 void for_each_edge(std::vector<EdgeUse> uses, Visit visit) {
-  std::sort(uses.begin(), uses.end());
+  bucket_sort(uses, [](const EdgeUse& use) { return use.low; });
   for (auto first = uses.begin(); first != uses.end();) {
     const auto end = std::find_if(first, uses.end(), [&](const EdgeUse& use) {
       return use.low != first->low || use.high != first->high;

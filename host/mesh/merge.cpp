@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/appearance.hpp"
+#include "mesh/appearance.hpp"
 
 namespace pliant {
 namespace {
@@ -31,10 +31,12 @@ void add_appearance(Mesh& all, const Mesh& mesh) {
     all.appearance = mesh.appearance;
   } else if (all.appearance->gltf.empty() && mesh.appearance->gltf.empty()) {
     Appearance both = *all.appearance;
-    for (const std::filesystem::path& file : io::material_library_files(*mesh.appearance)) {
+    for (const std::filesystem::path& file : mesh.appearance->library_files) {
       const std::string name = std::filesystem::absolute(file).string();
       auto& libraries = both.material_libraries;
-      if (std::find(libraries.begin(), libraries.end(), name) == libraries.end()) libraries.push_back(name);
+      if (std::find(libraries.begin(), libraries.end(), name) != libraries.end()) continue;
+      libraries.push_back(name);
+      both.library_files.emplace_back(name);
     }
     all.appearance = std::make_shared<const Appearance>(std::move(both));
   } else if (all.appearance->gltf != mesh.appearance->gltf) {

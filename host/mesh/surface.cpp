@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/bucket_sort.hpp"
 #include "core/disjoint_sets.hpp"
 #include "core/fail.hpp"
 #include "core/point_index.hpp"
@@ -28,11 +29,11 @@ void select_triangles(std::span<const Vec3> positions, std::span<const Triangle>
     std::sort(key.begin(), key.end());
     usable.emplace_back(key, t);
   }
-  std::sort(usable.begin(), usable.end());
+  bucket_sort(usable, [](const auto& entry) { return entry.first[0]; });
   for (std::size_t i = 0; i < usable.size(); ++i) {
     if (i == 0 || usable[i].first != usable[i - 1].first) surface.origin.push_back(usable[i].second);
   }
-  std::sort(surface.origin.begin(), surface.origin.end());
+  bucket_sort(surface.origin, [](Index t) { return t / 4; });
   for (const Index t : surface.origin) surface.triangles.push_back(joined(triangles[t]));
 
   if (const std::size_t flat = triangles.size() - usable.size(); flat > 0) {

@@ -11,8 +11,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "device/backend.hpp"
 #include "interrupt.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/name.hpp"
@@ -152,7 +152,9 @@ std::vector<Matching> match_points(std::span<const PointPair> pairs, const Match
         blaming(fmt::format("pair {}", problems.size()), [&] { return problem_of(pair, options); }));
     depth = std::max(depth, problems.back().depth());
   }
-  const std::unique_ptr<kernels::MatchEngine> engine = Device(execution).match_engine();
+  Workload workload;
+  for (const PointPair& pair : pairs) workload = workload + matching_workload(pair.a.size(), pair.b.size());
+  const std::unique_ptr<kernels::MatchEngine> engine = Device(execution, workload).match_engine();
   for (std::size_t level = depth; level-- > 0;) {
     std::vector<kernels::SwapProblem> batch;
     std::vector<int> coarsest;
@@ -176,6 +178,13 @@ std::vector<Matching> match_points(std::span<const PointPair> pairs, const Match
 Matching match_points(std::span<const Vec3> a, std::span<const Vec3> b, const MatchOptions& options,
                       const Execution& execution) {
   return match_points(std::array{PointPair{a, b}}, options, execution)[0];
+}
+
+Workload matching_workload(std::size_t a, std::size_t b) {
+  // Fitted to measured times, as the passes are not known beforehand. A launch of this kernel takes about as
+  // long as ten of an empty one.
+  const auto larger = static_cast<double>(std::max(a, b));
+  return {.operations = 2.4 * larger * larger, .launches = 0.6 * larger, .device_bytes = 100 * larger};
 }
 
 std::vector<Vec3> facet_centroids(const Mesh& mesh) {

@@ -162,7 +162,7 @@ void check(const std::filesystem::path& path, const Mesh& mesh, const Animation&
   if (!options.labels.empty() && options.labels.size() != frames.frame_count()) {
     fail("{}: each frame needs one label", name);
   }
-  for (std::size_t f = 0; f < frames.frame_count(); ++f) io::check_finite(frames.frame(f), name, f);
+  io::check_finite(frames.view(), name, 0);
   if (!(diagonal(frames.positions()) < 1e100)) fail("{}: the coordinates are too large to draw", name);
 }
 

@@ -8,7 +8,8 @@
 
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
-#include "devices.hpp"
+#include "device/choice.hpp"
+#include "device/frames.hpp"
 #include "mesh/name.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/plan.hpp"
@@ -41,53 +42,26 @@ Arap::Arap(const Mesh& mesh, const RigidityOptions& options) : transfer_(make_ar
 }
 
 Animation Arap::apply(const Animation& handles, const Execution& execution) const {
-  return ArapWorkspace(*this, execution).apply(handles).frames;
+  return animate_on_chosen_backend(execution, workload(handles.frame_count()), [&](const Execution& chosen) {
+    Animation frames(transfer_.plan_->target.rest.size(), handles.frame_count());
+    frames.notes() = ArapWorkspace(*this, chosen).apply(handles.view(), frames.view()).notes;
+    return frames;
+  });
 }
 
-TransferResult ArapWorkspace::apply(const Animation& handles) {
-  TransferResult result;
-  apply(handles, result);
-  return result;
-}
-
-Animation ArapWorkspace::guides_for(const Animation& handles) const {
-  if (handles.frame_count() > 0 && handles.vertex_count() != handles_at_rest_.size()) {
-    fail("got {} positions a frame for {}", handles.vertex_count(),
-         counted(handles_at_rest_.size(), "handle"));
+SolveReport ArapWorkspace::apply(ConstFrameView handles, FrameView output, const ApplyOptions& options) {
+  if (handles.frames > 0 && handles.vertices != handles_at_rest_.size()) {
+    fail("got {} positions a frame for {}", handles.vertices, counted(handles_at_rest_.size(), "handle"));
   }
-  Animation guides(kGuide.size(), handles.frame_count());
-  for (std::size_t f = 0; f < handles.frame_count(); ++f) {
-    const Mat3 turn = fit_rotation(handles_at_rest_, handles.frame(f)).value_or(Mat3{});
+  check_frames("the handles", handles, handles.frames, handles.vertices);
+  const Animation positions = to_animation(handles, execution().device, options.stream);
+  Animation guides(kGuide.size(), handles.frames);
+  for (std::size_t f = 0; f < handles.frames; ++f) {
+    const Mat3 turn = fit_rotation(handles_at_rest_, positions.frame(f)).value_or(Mat3{});
     std::transform(kGuide.begin(), kGuide.end(), guides.frame(f).begin(),
                    [&](const Vec3& p) { return turn * p; });
   }
-  return guides;
-}
-
-std::vector<FrameReport> ArapWorkspace::apply_into(const Animation& handles, std::span<Vec3> output) {
-  return workspace_.apply_into(guides_for(handles).positions(), {&output, 1}, {&handles, 1})[0];
-}
-
-std::vector<FrameReport> ArapWorkspace::apply_into(const Animation& handles, DeviceFrames<float> output,
-                                                   CudaStream stream) {
-  if (backend() != Backend::kCuda) {
-    fail<BackendUnavailable>("device buffers need a workspace on the cuda backend");
-  }
-  std::vector<float> guides;
-  for (const Animation wide = guides_for(handles); const Vec3& p : wide.positions()) {
-    guides.insert(guides.end(), {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)});
-  }
-  const std::shared_ptr<float> on_device = kernels::cuda::copy_to_device(guides, device_);
-  return workspace_.apply({on_device.get(), handles.frame_count(), kGuide.size()}, {&output, 1}, stream,
-                          {&handles, 1})[0];
-}
-
-void ArapWorkspace::apply(const Animation& handles, TransferResult& result) {
-  const Animation guides = guides_for(handles);
-  std::vector<TransferResult> results(1);
-  if (&handles != &result.frames) results[0] = std::move(result);
-  workspace_.apply(guides, results, {&handles, 1});
-  result = std::move(results[0]);
+  return std::move(workspace_.apply(guides.view(), std::span(&output, 1), {&positions, 1}, options)[0]);
 }
 
 }  // namespace pliant

@@ -2,6 +2,7 @@
 #include "interrupt.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace pliant::rigidity {
@@ -13,12 +14,12 @@ constexpr int kLinearIterations = 2;
 }  // namespace
 
 std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
-                        const kernels::HandleMotion& handles, const kernels::ResultBuffer& result,
-                        bool record_history, std::span<FrameReport> reports) {
+                        const kernels::HandleMotion& handles, kernels::PointsOut result, bool record_history,
+                        std::span<FrameReport> reports) {
   const bool rigid = plan.target.rigid;
-  const bool exact_count = plan.tolerance == 0;
+  const bool exact_count = plan.options.tolerance == 0;
   const int iterations =
-      rigid || exact_count ? plan.iterations : std::min(plan.iterations, kLinearIterations);
+      rigid || exact_count ? plan.options.iterations : std::min(plan.options.iterations, kLinearIterations);
   std::vector<kernels::FrameStatus> status(reports.size());
   std::vector<double> energy(reports.size());
 
@@ -29,8 +30,8 @@ std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
     if (record_history) batch.read_energy(energy);
     plan.solver.solve(batch.linear());
     const bool last = iteration == iterations;
-    batch.advance({.tolerance = exact_count ? -1 : plan.tolerance,
-                   .accelerate = rigid && plan.accelerate,
+    batch.advance({.tolerance = exact_count ? -1 : plan.options.tolerance,
+                   .accelerate = rigid && plan.options.accelerate,
                    .last = last});
     if (record_history) {
       batch.read_status(status);
@@ -39,7 +40,7 @@ std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
       }
     }
     if (last || !batch.may_continue()) break;
-    if (rigid) batch.local_step(plan.local_iterations);
+    if (rigid) batch.local_step(plan.options.local_iterations);
   }
   batch.finish(result);
 
@@ -53,6 +54,39 @@ std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
     reports[f].cg_failed = status[f].cg_failed;
   }
   return reports.size();
+}
+
+Workload workload_of(const Plan& plan, std::size_t frames) {
+  // What a frame with a tolerance is taken to need, and what CG needs for a solve.
+  constexpr int kUsualIterations = 20;
+  constexpr double kUsualCgIterations = 8;
+  // The frames in the widest batch on a CPU thread, and in a usual one on a GPU.
+  constexpr double kLanes = 16;
+  constexpr double kGpuBatch = 128;
+
+  const RigidityOptions& options = plan.options;
+  const auto size = [](const auto& values) { return static_cast<double>(values.size()); };
+  const double v = size(plan.target.rest);
+  const double t = size(plan.target.elements);
+  double entries = 2 * size(plan.target.system.factor.upper.values);
+  for (const kernels::SparseMatrix& matrix : plan.target.system.matrices) entries += size(matrix.values);
+  const double solves = plan.solver.kind == Solver::kCg ? kUsualCgIterations : 1;
+  const double iterations =
+      options.tolerance == 0
+          ? options.iterations
+          : std::min(options.iterations, plan.target.rigid ? kUsualIterations : kLinearIterations);
+  const double passes = plan.target.rigid ? std::max(options.local_iterations, 1) : 0;
+  const auto count = static_cast<double>(frames);
+  // The sums of the table of floors in docs/gpu.md.
+  return {
+      .frames = count,
+      .operations = 33 * v + 284 * t + iterations * (33 * v + (192 + 75 * passes) * t + 6 * solves * entries),
+      .bytes = 144 * v + 100 * t + iterations * ((132 + 72 * solves) * v + 48 * (1 + passes) * t),
+      .bus_bytes = 12 * (size(plan.source.rest) + v),
+      .launches = iterations * (6 + passes + 50 * solves) /
+                  std::clamp(count == 0 ? kGpuBatch : count, 1.0, kGpuBatch),
+      .threads = std::ceil(count / kLanes),
+      .device_bytes = 8 * entries + 400 * t + 300 * v};
 }
 
 }  // namespace pliant::rigidity

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/bucket_sort.hpp"
+#include "core/cholesky.hpp"
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
 #include "core/sparse_builder.hpp"
+#include "cpu/threads.hpp"
+#include "interrupt.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/gradient.hpp"
 #include "rigidity/map.hpp"
@@ -71,8 +75,8 @@ std::vector<Index> fix_nodes(const Model& model, Plan& plan) {
   const Surface& surface = model.surface;
   std::vector<Index> fixed;
   std::vector<Index> handle_at(surface.positions.size(), kNoIndex);
-  for (Index h = 0; h < plan.handles.size(); ++h) {
-    const Index node = surface.node_of[plan.handles[h]];
+  for (Index h = 0; h < plan.options.handles.size(); ++h) {
+    const Index node = surface.node_of[plan.options.handles[h]];
     if (handle_at[node] != kNoIndex) {
       plan.joined_handles.emplace_back(handle_at[node], h);
       continue;
@@ -98,8 +102,8 @@ std::vector<Index> fix_nodes(const Model& model, Plan& plan) {
   return fixed;
 }
 
-/// The cotangent Laplacian, weighted by a + r, among the nodes that have an `unknown`.
-kernels::SparseMatrix assemble(const Model& model, std::span<const Index> unknown, Index count) {
+/// The cotangent Laplacian, weighted by a + r, among the first `count` rows.
+kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count) {
   SparseBuilder rows(count);
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
     const Corners corners = model.surface.corners(t);
@@ -108,7 +112,7 @@ kernels::SparseMatrix assemble(const Model& model, std::span<const Index> unknow
     for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
       const std::array values{-second - third, second, third};
       for (std::size_t k = 0; k < 3; ++k) {
-        if (unknown[rest.nodes[k]] != kNoIndex) rows.add(unknown[rest.nodes[k]], root * values[k]);
+        if (row_of[rest.nodes[k]] < count) rows.add(row_of[rest.nodes[k]], root * values[k]);
       }
       rows.end_row();
     }
@@ -117,36 +121,46 @@ kernels::SparseMatrix assemble(const Model& model, std::span<const Index> unknow
   return multiply(transpose(gradient), gradient);
 }
 
-/// Prepares the linear system, and returns each node's row of u, or `kNoIndex` in a loose piece.
-std::vector<Index> number_rows(const Model& model, Solver solver, Plan& plan) {
+/// Each node's row of u, or `kNoIndex` in a loose piece. Free nodes come in their own order, which is not yet
+/// that of the elimination.
+std::vector<Index> number_rows(const Model& model, Plan& plan) {
   const Surface& surface = model.surface;
   const std::vector<Index> fixed = fix_nodes(model, plan);
   std::vector<Index> row_of(surface.positions.size(), 0);
   for (const Index node : fixed) row_of[node] = kNoIndex;
-  std::vector<Index> free_nodes;
+  Index row = 0;
   for (Index node = 0; node < row_of.size(); ++node) {
     const bool free = row_of[node] != kNoIndex && model.piece_solved[surface.piece_of[node]] != 0;
-    row_of[node] = free ? static_cast<Index>(free_nodes.size()) : kNoIndex;
-    if (free) free_nodes.push_back(node);
+    row_of[node] = free ? row++ : kNoIndex;
   }
+  plan.target.free_count = row;
+  for (const Index node : fixed) row_of[node] = row++;
+  plan.target.handle_count = static_cast<Index>(plan.handle_sources.size());
+  plan.target.node_count = row;
+  return row_of;
+}
 
-  kernels::TargetTables& tables = plan.target;
-  tables.free_count = static_cast<Index>(free_nodes.size());
-  tables.handle_count = static_cast<Index>(plan.handle_sources.size());
-  tables.node_count = tables.free_count + static_cast<Index>(fixed.size());
+WeightRange weight_range(const Model& model) {
   WeightRange weights{Bounds::kFar, 0};
-  for (std::size_t t = 0; t < surface.triangles.size(); ++t) {
+  for (std::size_t t = 0; t < model.surface.triangles.size(); ++t) {
     const double weight = model.animation[t] + model.rigidity[t];
     weights = {std::min(weights.least, weight), std::max(weights.most, weight)};
   }
-  System system = make_system(assemble(model, row_of, tables.free_count), weights, solver, tables.node_count);
-  tables.system = std::move(system.tables);
-  plan.solver = std::move(system.solver);
+  return weights;
+}
 
-  Index row = 0;
-  for (const Index unknown : system.order) row_of[free_nodes[unknown]] = row++;
-  for (const Index node : fixed) row_of[node] = row++;
-  return row_of;
+/// Puts the free rows into the system's order, in `row_of` and in what has been compiled from it.
+void reorder(std::span<const Index> order, std::vector<Index>& row_of, kernels::TargetTables& tables) {
+  std::vector<Index> place(order.size());
+  for (Index i = 0; i < order.size(); ++i) place[order[i]] = i;
+  const auto move = [&](Index& row) { row = row < place.size() ? place[row] : row; };
+  std::ranges::for_each(row_of, move);
+  std::ranges::for_each(tables.from_target.columns, move);
+  for (kernels::Output& output : tables.outputs) move(output.row);
+  for (kernels::Follower& follower : tables.followers) {
+    std::ranges::for_each(follower.frame.nodes, move);
+    move(follower.anchor);
+  }
 }
 
 /// At w = 1 nothing resists bending and the iteration barely converges, so this spans several triangles.
@@ -188,7 +202,7 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     if (model.solved(t)) order.emplace_back(std::min({rows(t)[0], rows(t)[1], rows(t)[2]}), t);
   }
-  std::sort(order.begin(), order.end());
+  bucket_sort(order, [](const auto& entry) { return entry.first; });
   std::vector<Index> element_of(surface.triangles.size(), kNoIndex);
   for (Index e = 0; e < order.size(); ++e) element_of[order[e].second] = e;
 
@@ -213,6 +227,13 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
   }
 }
 
+void side_by_side(const std::function<void()>& first, const std::function<void()>& second) {
+  kernels::cpu::in_parallel(2, [&, interrupt = InterruptScope::current()](std::size_t task) {
+    const InterruptScope shared(interrupt);
+    (task == 0 ? first : second)();
+  });
+}
+
 }  // namespace
 
 std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
@@ -223,11 +244,8 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
   auto plan = std::make_shared<Plan>();
   plan->source_name = name_of(source, "source");
   plan->target_name = name_of(target, "target");
-  plan->iterations = options.iterations;
-  plan->local_iterations = options.local_iterations;
-  plan->tolerance = options.tolerance;
-  plan->accelerate = options.accelerate;
-  plan->handles = options.handles;
+  plan->options = options;
+  plan->options.rigidity = plan->options.animation_weight = {};
   plan->source = make_source_tables(source, map.source_triangles);
 
   const std::optional<Similarity> fresh = realigned(source, target, map);
@@ -241,18 +259,30 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
   }
   const Model model(plan->source, target, updated ? *updated : map, options, role);
   plan->notes.insert(plan->notes.end(), model.notes.begin(), model.notes.end());
-  const std::vector<Index> row_of = number_rows(model, options.solver, *plan);
-  const double scale = options.rigidity_scale ? *options.rigidity_scale / model.diagonal
-                                              : default_rigidity_scale(model.surface);
+  std::vector<Index> row_of = number_rows(model, *plan);
 
   kernels::TargetTables& tables = plan->target;
-  compile_elements(model, row_of, scale, tables);
   tables.rest = target.positions;
   tables.diagonal = model.diagonal;
   tables.orientation = model.alignment.rotation;
   tables.travel_scale = model.alignment.scale;
-  const std::vector<Index> placed_as = compile_pieces(model, row_of, tables);
-  compile_outputs(model, row_of, placed_as, tables);
+  kernels::SparseMatrix matrix = assemble(model, row_of, tables.free_count);
+  const Solver solver = choose_solver(options.solver, tables.free_count);
+  std::vector<Index> order;
+  side_by_side([&] { order = solving_order(matrix, solver); },
+               [&] { compile_outputs(model, row_of, compile_pieces(model, row_of, tables), tables); });
+  reorder(order, row_of, tables);
+  const double scale = options.rigidity_scale ? *options.rigidity_scale / model.diagonal
+                                              : default_rigidity_scale(model.surface);
+  System system;
+  side_by_side(
+      [&] {
+        matrix = permuted(matrix, order);
+        system = make_system(matrix, weight_range(model), solver, tables.node_count);
+      },
+      [&] { compile_elements(model, row_of, scale, tables); });
+  tables.system = std::move(system.tables);
+  plan->solver = std::move(system.solver);
   return plan;
 }
 

@@ -20,13 +20,10 @@ struct Plan {
   kernels::TargetTables target;
   SystemSolver solver;
 
-  int iterations = 0;
-  int local_iterations = 0;
-  double tolerance = 0;
-  bool accelerate = false;
+  /// Without the painted weights, which are in the tables.
+  RigidityOptions options;
 
-  /// The user's handle vertices, and for each handle row of the tables, which of them drives it.
-  std::vector<Index> handles;
+  /// For each handle row of the tables, which of the options' handles drives it.
   std::vector<Index> handle_sources;
   /// Pairs of handles that a seam joins, and that therefore have to move alike.
   std::vector<std::pair<Index, Index>> joined_handles;

@@ -133,15 +133,20 @@ Solver choose_solver(std::size_t unknowns) {
   return affordable ? Solver::kCholesky : Solver::kCg;
 }
 
-System make_system(SparseMatrix matrix, const WeightRange& weights, Solver solver, Index residual_rows) {
+Solver choose_solver(Solver asked, std::size_t unknowns) {
+  return asked == Solver::kAuto || unknowns == 0 ? choose_solver(unknowns) : asked;
+}
+
+std::vector<Index> solving_order(const SparseMatrix& matrix, Solver solver) {
+  return solver == Solver::kCholesky ? elimination_order(matrix) : banded_order(matrix);
+}
+
+System make_system(const SparseMatrix& matrix, const WeightRange& weights, Solver solver,
+                   Index residual_rows) {
   System system;
-  system.solver.kind = solver == Solver::kAuto ? choose_solver(matrix.row_count()) : solver;
-  if (matrix.row_count() == 0) system.solver.kind = Solver::kCholesky;
+  system.solver.kind = solver;
   system.tables.vector_rows = {residual_rows};
-  const bool direct = system.solver.kind == Solver::kCholesky;
-  system.order = direct ? elimination_order(matrix) : banded_order(matrix);
-  matrix = permuted(matrix, system.order);
-  if (direct) {
+  if (solver == Solver::kCholesky) {
     system.tables.factor = factorize(matrix);
   } else {
     prepare_cg(matrix, weights, system);

@@ -25,8 +25,6 @@ struct SystemSolver {
 };
 
 struct System {
-  /// Row i of the vectors is this unknown of the matrix given.
-  std::vector<Index> order;
   kernels::LinearTables tables;
   SystemSolver solver;
 };
@@ -40,8 +38,14 @@ struct WeightRange {
 /// What `Solver::kAuto` stands for with this many unknowns.
 Solver choose_solver(std::size_t unknowns);
 
-/// `residual_rows` is the length of the vector `kResidual`, at least the matrix's size.
-System make_system(kernels::SparseMatrix matrix, const WeightRange& weights, Solver solver,
+/// The solver that was asked for, or what stands for it.
+Solver choose_solver(Solver asked, std::size_t unknowns);
+
+/// The order of the unknowns that suits a chosen solver.
+std::vector<Index> solving_order(const kernels::SparseMatrix& matrix, Solver solver);
+
+/// `matrix` is in that order. `residual_rows` is the length of the vector `kResidual`, at least its size.
+System make_system(const kernels::SparseMatrix& matrix, const WeightRange& weights, Solver solver,
                    Index residual_rows);
 
 }  // namespace pliant::rigidity

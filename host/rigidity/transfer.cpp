@@ -1,6 +1,7 @@
 #include "pliant/transfer.hpp"
 
-#include "rigidity/plan.hpp"
+#include "device/choice.hpp"
+#include "rigidity/iteration.hpp"
 
 namespace pliant {
 
@@ -9,13 +10,21 @@ Transfer::Transfer(const Mesh& source, const Mesh& target, const Correspondence&
     : plan_(rigidity::make_plan(source, target, map, options, rigidity::SourceRole::kDrives)) {}
 
 Animation Transfer::apply(const Animation& poses, const Execution& execution) const {
-  return std::move(TransferWorkspace(*this, execution).apply(poses)[0].frames);
+  return apply(poses, Animation(), execution);
 }
 
 Animation Transfer::apply(const Animation& poses, const Animation& handles,
                           const Execution& execution) const {
-  return std::move(TransferWorkspace(*this, execution).apply(poses, {&handles, 1})[0].frames);
+  return animate_on_chosen_backend(execution, workload(poses.frame_count()), [&](const Execution& chosen) {
+    Animation frames(plan_->target.rest.size(), poses.frame_count());
+    frames.notes() = TransferWorkspace(*this, chosen)
+                         .apply(poses.view(), std::array{frames.view()}, {&handles, 1})[0]
+                         .notes;
+    return frames;
+  });
 }
+
+Workload Transfer::workload(std::size_t frames) const { return rigidity::workload_of(*plan_, frames); }
 
 const Notes& Transfer::notes() const { return plan_->notes; }
 

@@ -20,7 +20,7 @@ class GraphSource final : public Source {
     std::iota(order.begin(), order.end(), 0U);
     std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return times[a] < times[b]; });
     Player player(graph_, script_, execution);
-    for (const std::size_t f : order) player.seek(std::max(times[f], 0.0)).read(frames.frame(f));
+    for (const std::size_t f : order) player.seek(std::max(times[f], 0.0)).apply(frames.view().slice(f));
   }
 
  private:

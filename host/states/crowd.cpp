@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "device/backend.hpp"
+#include "device/frames.hpp"
 #include "io/text.hpp"
 #include "states/plan.hpp"
 
@@ -9,13 +10,27 @@ namespace pliant {
 
 using kernels::CrowdOrders;
 
+namespace {
+
+/// A crowd cannot change its backend, and does not know where its poses will go. They are taken to stay on
+/// the device, so a crowd gets the CPU only if it is too small to repay a GPU's launches.
+Workload endless_workload(std::size_t agents, std::size_t vertices) {
+  const double bytes = static_cast<double>(agents) * (8 + 12 * static_cast<double>(vertices));
+  return {.frames = Workload::kEndless,
+          .bytes = bytes,
+          .launches = 20,
+          .device_bytes = static_cast<double>(agents * sizeof(kernels::Agent))};
+}
+
+}  // namespace
+
 class Crowd::Run {
  public:
   Run(std::shared_ptr<const states::Plan> its_plan, std::size_t agents, const CrowdOptions& options,
       const Execution& execution)
       : plan(std::move(its_plan)),
         count(agents),
-        device(execution),
+        device(execution, endless_workload(agents, plan->tables.vertex_count)),
         engine(device.crowd_engine(plan->tables)),
         seed_(options.seed) {
     if (count == 0 || count > kMaxAgents) fail("a crowd has 1 to {} agents, not {}", kMaxAgents, count);
@@ -62,13 +77,18 @@ class Crowd::Run {
     engine->step(now += std::max<kernels::Tick>(ticks, 0));
   }
 
-  void check_room(std::size_t floats) const {
+  void pose(FrameView poses, CudaStream stream) {
     const std::size_t vertices = plan->tables.vertex_count;
     if (vertices == 0) fail("{}: it has no mesh or clip to play", plan->description.name);
-    if (floats != 3 * count * vertices) {
+    if (poses.points() != count * vertices) {
       fail("the crowd has {} of {}, but there is room for {} coordinates", counted(count, "agent"),
-           counted_vertices(vertices), floats);
+           counted_vertices(vertices), 3 * poses.points());
     }
+    check_frames("the output", poses, poses.frames, poses.vertices);
+    if (!device.must_move_for(poses.place)) return engine->pose(now, kernels::points_of(poses), stream);
+    const Execution gpu = choose_backend(device.on_cuda(), {}).execution;
+    engine->pose(now, kernels::points_of(staged_.resize(poses.frames, poses.vertices)), nullptr);
+    copy_frames(staged_.view(), poses, gpu.device, stream);
   }
 
   std::shared_ptr<const states::Plan> plan;
@@ -81,6 +101,7 @@ class Crowd::Run {
   std::optional<std::uint32_t> seed_;
   double owed_ = 0;
   std::vector<Index> refusals_;
+  FrameBuffer staged_;
 };
 
 Crowd::Crowd(const StateGraph& graph, std::size_t agents, const CrowdOptions& options,
@@ -90,7 +111,7 @@ Crowd::Crowd(Crowd&&) noexcept = default;
 Crowd& Crowd::operator=(Crowd&&) noexcept = default;
 Crowd::~Crowd() = default;
 
-Backend Crowd::backend() const { return run_->device.backend(); }
+const Execution& Crowd::execution() const { return run_->device.execution(); }
 std::size_t Crowd::size() const { return run_->count; }
 void Crowd::set_goals(std::span<const Index> goals, std::size_t first) {
   run_->order(CrowdOrders::kGoal, goals, first);
@@ -124,22 +145,6 @@ double Crowd::speed(std::size_t agent) {
   return sum;
 }
 
-void Crowd::read(std::span<Vec3> positions) {
-  run_->check_room(3 * positions.size());
-  run_->engine->pose(run_->now, {.wide = positions.data()});
-}
-
-void Crowd::read(std::span<float> positions) {
-  run_->check_room(positions.size());
-  run_->engine->pose(run_->now, {.narrow = positions.data()});
-}
-
-void Crowd::read(DeviceFrames<float> positions, CudaStream stream) {
-  if (backend() != Backend::kCuda) {
-    fail<BackendUnavailable>("device buffers need a crowd on the cuda backend");
-  }
-  run_->check_room(3 * positions.frame_count * positions.vertex_count);
-  run_->engine->pose_on_device(run_->now, positions.data, stream);
-}
+void Crowd::apply(FrameView poses, CudaStream stream) { run_->pose(poses, stream); }
 
 }  // namespace pliant

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "device/backend.hpp"
 #include "io/text.hpp"
 #include "mesh/bounds.hpp"
 #include "states/plan.hpp"
@@ -147,6 +147,12 @@ void Plan::fail_route(Index from, Index to) const {
 
 }  // namespace states
 
+Workload routing_workload(std::size_t states) {
+  const auto n = static_cast<double>(states);
+  return {
+      .operations = 2 * n * n * n, .bus_bytes = 3 * n * n, .launches = n / 10, .device_bytes = 12 * n * n};
+}
+
 StateGraph::StateGraph(GraphDescription description, const Execution& execution) {
   const auto plan = std::make_shared<states::Plan>();
   GraphDescription& graph = plan->description = std::move(description);
@@ -154,7 +160,7 @@ StateGraph::StateGraph(GraphDescription description, const Execution& execution)
   kernels::Routes routes = blaming(graph.name, [&] {
     states::check(graph);
     states::add_clips(graph, plan->tables);
-    return Device(execution).find_routes(states::add_edges(*plan));
+    return Device(execution, routing_workload(graph.states.size())).find_routes(states::add_edges(*plan));
   });
   plan->closure = std::move(routes.closure);
   plan->tables.hops = std::move(routes.hops);

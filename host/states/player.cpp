@@ -3,6 +3,9 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "device/backend.hpp"
+#include "device/frames.hpp"
+#include "interrupt.hpp"
 #include "states/plan.hpp"
 
 namespace pliant {
@@ -76,7 +79,7 @@ class Rehearsal {
 }  // namespace
 
 Player::Player(const StateGraph& graph, const Script& script, const Execution& execution)
-    : crowd_(graph, 1, options_of(graph, script), execution) {
+    : graph_(graph), script_(script), crowd_(graph, 1, options_of(graph, script), execution) {
   const std::string name = name_of(script);
   Rehearsal rehearsal(graph, options_of(graph, script));
   for (const Script::Event& event : script.events) {
@@ -116,6 +119,27 @@ Crowd& Player::seek(double time) {
   }
   play_to(end);
   return crowd_;
+}
+
+void Player::apply(std::span<const double> times, FrameView frames, const ApplyOptions& options) {
+  const Mesh& mesh = graph_.description().mesh;
+  check_frames("the output", frames, times.size(), mesh.vertex_count());
+  for (std::size_t f = 0; f < times.size(); ++f) {
+    check_interrupt();
+    seek(times[f]).apply(frames.slice(f), options.stream);
+  }
+  verify(options.verifier, frames, execution().device, [&](std::size_t f, Animation& expected) {
+    const Execution reference = Device::on_reference();
+    if (!twin_)
+      twin_ = std::make_unique<Player>(StateGraph(graph_.description(), reference), script_, reference);
+    twin_->apply(times.subspan(f, 1), expected.view());
+    return Verifier::Standard{graph_.description().name,
+                              std::max(diagonal(mesh.positions), diagonal(expected.positions()))};
+  });
+}
+
+std::size_t Player::chunk_frames() const {
+  return Device(execution()).chunk_frames(graph_.description().mesh.vertex_count() * sizeof(Vec3));
 }
 
 }  // namespace pliant

@@ -5,6 +5,7 @@
 
 #include "pliant/transfer.hpp"
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 /// As-rigid-as-possible deformation from handles alone.
@@ -15,11 +16,13 @@ class Arap {
  public:
   Arap(const Mesh& mesh, const RigidityOptions& options);
 
-  /// The mesh's shape for each frame of handle positions.
+  /// The mesh's shape for each frame of handle positions. The result's notes say if a frame did not
+  /// converge.
   [[nodiscard]] Animation apply(const Animation& handles, const Execution& execution = {}) const;
 
   [[nodiscard]] const Notes& notes() const { return transfer_.notes(); }
   [[nodiscard]] Solver solver() const { return transfer_.solver(); }
+  [[nodiscard]] Workload workload(std::size_t frames) const { return transfer_.workload(frames); }
 
  private:
   friend class ArapWorkspace;
@@ -27,33 +30,33 @@ class Arap {
   std::vector<Vec3> handles_at_rest_;
 };
 
-/// As `TransferWorkspace`, for an `Arap`.
+/// A backend's tables and scratch memory for an `Arap`, kept between batches. One thread uses it at a time.
+/// Its members other than `apply` are those of a `TransferWorkspace`.
 class ArapWorkspace {
  public:
   explicit ArapWorkspace(const Arap& arap, const Execution& execution = {})
-      : workspace_(arap.transfer_, execution),
-        handles_at_rest_(arap.handles_at_rest_),
-        device_(execution.device) {}
+      : workspace_(arap.transfer_, execution), handles_at_rest_(arap.handles_at_rest_) {}
 
+  [[nodiscard]] const Execution& execution() const { return workspace_.execution(); }
   [[nodiscard]] Backend backend() const { return workspace_.backend(); }
   [[nodiscard]] std::size_t chunk_frames() const { return workspace_.chunk_frames(); }
   void record_history(bool record) { workspace_.record_history(record); }
+  [[nodiscard]] Convergence convergence() const { return workspace_.convergence(); }
 
+  /// The mesh's shape for each frame of handle positions. `output` has as many frames as `handles`.
+  SolveReport apply(ConstFrameView handles, FrameView output, const ApplyOptions& options = {});
+
+  // Other spellings of `apply`, for animations, spans and `DeviceFrames`.
   TransferResult apply(const Animation& handles);
-  /// The same, reusing the memory that `result` holds from an earlier call.
   void apply(const Animation& handles, TransferResult& result);
-  /// The same into the caller's own array of frames × vertices: on the host, or on the workspace's CUDA
-  /// device. There the work follows what `stream` holds, and is complete on return.
   std::vector<FrameReport> apply_into(const Animation& handles, std::span<Vec3> output);
   std::vector<FrameReport> apply_into(const Animation& handles, DeviceFrames<float> output,
                                       CudaStream stream);
 
  private:
-  [[nodiscard]] Animation guides_for(const Animation& handles) const;
-
   TransferWorkspace workspace_;
   std::vector<Vec3> handles_at_rest_;
-  int device_;
 };
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -5,12 +5,16 @@
 #include <string_view>
 #include <vector>
 
+#include "pliant/error.hpp"
+#include "pliant/frames.hpp"
+
 struct CUstream_st;
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 enum class Backend {
-  kAuto,       ///< CUDA where it works, else the CPU.
+  kAuto,       ///< CUDA where it works and would be faster, else the CPU; see `choose_backend`.
   kCuda,       ///< Float, on an NVIDIA GPU. Never falls back.
   kCpu,        ///< Float, SIMD and threads.
   kReference,  ///< Double, serial and plain: what the others are held to.
@@ -24,7 +28,7 @@ enum class TriangularSolve {
   kCusparse,  ///< cuSPARSE's SpSM and SpMM, loaded on first use.
 };
 
-/// Where a job runs, and with what resources. Threads and memory never change a result.
+/// Where a job runs, and with what resources. On a named backend, threads and memory never change a result.
 struct Execution {
   Backend backend = Backend::kAuto;
   /// Most host threads; 0 for all cores.
@@ -46,6 +50,11 @@ struct DeviceFrames {
   Float* data = nullptr;
   std::size_t frame_count = 0;
   std::size_t vertex_count = 0;
+
+  [[nodiscard]] auto view() const {
+    return BasicFrameView<std::conditional_t<std::is_const_v<Float>, const void, void>>{
+        data, Scalar::kFloat, Place::kDevice, frame_count, vertex_count};
+  }
 };
 
 struct DeviceInfo {
@@ -61,7 +70,41 @@ struct DeviceInfo {
 /// The reference, the CPU, and each CUDA device (or one entry that says why there is none).
 std::vector<DeviceInfo> devices();
 
-/// The backend that `execution` runs on, never `kAuto`. Throws `BackendUnavailable`.
+/// The backend that `execution` names; for `kAuto`, CUDA if the machine has that device and else the CPU.
+/// Throws `BackendUnavailable`.
 Backend resolve_backend(const Execution& execution);
 
+/// The size of a job, as far as `Backend::kAuto` needs it.
+struct Workload {
+  /// For a workspace, whose frames are not known when it is made.
+  static constexpr double kEndless = 1e12;
+
+  double frames = 1;
+  /// For each frame: operations on floats; bytes that a kernel reads and writes in its own memory; bytes that
+  /// would cross to and from a GPU; and the times that the host would launch a kernel or wait for one.
+  double operations = 0;
+  double bytes = 0;
+  double bus_bytes = 0;
+  double launches = 0;
+  /// The most CPU threads that it can keep busy; 0 for any number.
+  double threads = 0;
+  /// The least memory that it needs on a GPU, for its tables and its smallest batch.
+  double device_bytes = 0;
+};
+
+/// Of doing both for each frame of the longer.
+Workload operator+(const Workload& a, const Workload& b);
+
+struct BackendChoice {
+  /// With a backend that is not `kAuto`.
+  Execution execution{};
+  /// Says why a GPU that would have been faster is not used.
+  Notes notes{};
+};
+
+/// A named backend stays, or throws `BackendUnavailable`. `kAuto` becomes the one that a formula expects to
+/// finish first, with the GPU's start-up shared among `jobs` jobs; docs/gpu.md has the formula.
+BackendChoice choose_backend(const Execution& execution, const Workload& workload, std::size_t jobs = 1);
+
 }  // namespace pliant
+#pragma GCC visibility pop

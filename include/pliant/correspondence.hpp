@@ -8,6 +8,7 @@
 
 #include "pliant/mesh.hpp"
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 /// A source vertex and the target vertex that plays the same part.
@@ -78,3 +79,4 @@ Correspondence read_map(const std::filesystem::path& path);
 void write_map(const std::filesystem::path& path, const Correspondence& map);
 
 }  // namespace pliant
+#pragma GCC visibility pop

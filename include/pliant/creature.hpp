@@ -14,15 +14,17 @@
 #include "pliant/backend.hpp"
 #include "pliant/io.hpp"
 #include "pliant/mesh.hpp"
+#include "pliant/verify.hpp"
 
 // Creatures from sketches (Yamamoto, Takeda, Ando and Kawano, "Darwin's Lake"). See docs/creatures.md.
 
-namespace pliant {
-
-namespace creature {
+namespace pliant::creature {
 struct FittedKit;
 struct Anatomy;
-}  // namespace creature
+}  // namespace pliant::creature
+
+#pragma GCC visibility push(default)
+namespace pliant {
 
 inline constexpr std::size_t kMaxDrawingPoints = 200'000;
 inline constexpr std::size_t kMaxStrokes = 2'000;
@@ -138,7 +140,12 @@ class Population {
   Population& operator=(Population&&) noexcept;
   ~Population();
 
-  [[nodiscard]] Backend backend() const;
+  /// With the backend in use. `Backend::kAuto` starts on the CPU, as a GPU is no faster for vertices that go
+  /// to the host, and changes to CUDA at the first frames on a device.
+  [[nodiscard]] const Execution& execution() const;
+  [[nodiscard]] Backend backend() const { return execution().backend; }
+  /// How many frames to ask for at a time within `Execution::memory`.
+  [[nodiscard]] std::size_t chunk_frames() const;
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::size_t vertex_count() const;
   /// In the order in which their vertices lie: the order of adding.
@@ -159,11 +166,14 @@ class Population {
   [[nodiscard]] Mesh mesh();
   /// Where its joints are, the head's first.
   [[nodiscard]] std::vector<Vec3> joints(Id id);
-  /// Each fills `vertex_count()` points. Floats are x, y, z in turn, and are the faster.
+
+  /// For each entry of `seconds`: advances by it, and then fills a frame with everyone's vertices. Floats are
+  /// the faster. A verifier takes each frame that it checks again from the state before that advance.
+  void apply(std::span<const double> seconds, FrameView frames, const ApplyOptions& options = {});
+
+  // Other spellings of `apply`, for one frame of the present moment. Floats are x, y, z in turn.
   void read(std::span<Vec3> positions);
   void read(std::span<float> positions);
-  /// One frame on the population's CUDA device. The work follows what `stream` holds, and is complete on
-  /// return.
   void read(DeviceFrames<float> positions, CudaStream stream);
 
  private:
@@ -185,3 +195,4 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
                  const LakeOptions& options);
 
 }  // namespace pliant
+#pragma GCC visibility pop

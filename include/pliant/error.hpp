@@ -1,8 +1,14 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <vector>
 
+#pragma GCC visibility push(default)
 namespace pliant {
+
+/// Things that a user should hear about but that stop nothing, one sentence each.
+using Notes = std::vector<std::string>;
 
 /// Base of everything the library throws. The message names the place, the cause and the remedy.
 class Error : public std::runtime_error {
@@ -40,6 +46,19 @@ class OutOfDeviceMemory : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// A kernel or the hardware failed in a way that ends all of this process's work on CUDA, as an illegal
+/// address does. Only a new process can use the GPU again; the other backends still run.
+class DeviceLost : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// A frame lies further from the reference backend's than the documented agreement.
+class VerificationError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A solve broke down, or its result is not finite.
 class SolveError : public Error {
  public:
@@ -47,3 +66,4 @@ class SolveError : public Error {
 };
 
 }  // namespace pliant
+#pragma GCC visibility pop

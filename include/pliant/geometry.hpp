@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <numbers>
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 /// Index of a vertex, face or corner. Offsets into batches of frames are `std::size_t`.
@@ -112,3 +113,4 @@ inline bool is_invertible(const Affine& map) {
 }
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include "pliant/mesh.hpp"
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 /// What in a mesh would trouble a solve. Everything is counted as stored, with no welding.
@@ -31,3 +32,4 @@ struct MeshReport {
 MeshReport inspect(const Mesh& mesh);
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -12,10 +12,8 @@
 #include "pliant/animation.hpp"
 #include "pliant/mesh.hpp"
 
+#pragma GCC visibility push(default)
 namespace pliant {
-
-/// Things that a user should hear about but that stop nothing, one sentence each.
-using Notes = std::vector<std::string>;
 
 struct ReadOptions {
   /// Frames a second at which keyframed (glTF) animation is sampled. By default the rate that Pliant wrote
@@ -58,6 +56,10 @@ class AnimationReader {
 
   [[nodiscard]] std::size_t vertex_count() const;
   [[nodiscard]] std::size_t frame_count() const;
+  [[nodiscard]] std::size_t frames_left() const;
+  /// `Scalar::kFloat` if every file stores its frames as floats, so that reading them as floats loses
+  /// nothing.
+  [[nodiscard]] Scalar scalar() const;
   /// The frame rate that the first file states or was sampled at, if it has one.
   [[nodiscard]] std::optional<double> fps() const;
   /// A name for each frame: its blendshape's, else its file's, numbered where a file has several.
@@ -67,6 +69,8 @@ class AnimationReader {
   /// What was assumed about the order of the files.
   [[nodiscard]] const Notes& notes() const;
 
+  /// Fills `frames`, on the host, with the next ones. Throws `InputError` if fewer are left.
+  void read(FrameView frames);
   /// The next frames, at most `max_frames`; none at the end.
   Animation read(std::size_t max_frames = kMaxFrames);
   /// Passes over frames without reading them.
@@ -87,8 +91,14 @@ class AnimationWriter {
   AnimationWriter& operator=(AnimationWriter&&) noexcept;
   ~AnimationWriter();
 
-  void write(std::span<const Vec3> frame);
-  void write(const Animation& frames);
+  [[nodiscard]] std::size_t vertex_count() const;
+  /// `Scalar::kFloat` if the file would keep no more of this mesh's frames than floats hold.
+  [[nodiscard]] Scalar scalar() const;
+
+  /// Takes the next frames, from the host.
+  void write(ConstFrameView frames);
+  void write(std::span<const Vec3> frame) { write(frame_of(frame)); }
+  void write(const Animation& frames) { write(frames.view()); }
   /// Publishes the output once all frames are written, and says what the format could not keep.
   Notes commit();
 
@@ -107,3 +117,4 @@ Notes write_sequence(const std::filesystem::path& path, std::size_t frame_count,
                      const std::function<Mesh(std::size_t frame)>& mesh_at, const WriteOptions& options = {});
 
 }  // namespace pliant
+#pragma GCC visibility pop

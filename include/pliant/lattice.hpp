@@ -11,14 +11,16 @@
 #include "pliant/animation.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/mesh.hpp"
+#include "pliant/verify.hpp"
 
 // Free-form deformation by a pair of lattices (Coquillart and Jancène 1991). See docs/lattices.md.
 
-namespace pliant {
-
-namespace kernels {
-struct LatticeTables;
+namespace pliant::lattice {
+struct Plan;
 }
+
+#pragma GCC visibility push(default)
+namespace pliant {
 
 /// Most control points along an axis, along a `Basis::kBezier` axis, and in all.
 inline constexpr Index kMaxLatticeSide = 256;
@@ -102,32 +104,50 @@ class Lattice {
   /// their bounding box, and may leave some outside.
   [[nodiscard]] Affine fit(std::span<const Vec3> points) const;
 
-  /// For the library's own use.
-  [[nodiscard]] const std::shared_ptr<const kernels::LatticeTables>& tables() const { return tables_; }
+  /// Of `frames` frames of `points` points on the host. `moving` says that the points differ in each.
+  [[nodiscard]] Workload workload(std::size_t points, std::size_t frames, bool moving = false) const;
+
+  /// Equal for copies of one lattice. What it points to is private.
+  [[nodiscard]] const std::shared_ptr<const lattice::Plan>& tables() const { return plan_; }
 
  private:
-  std::shared_ptr<const kernels::LatticeTables> tables_;
+  std::shared_ptr<const lattice::Plan> plan_;
 };
 
 class Embedding;
 
-/// Points in one lattice, for any number of final lattices. The points are embedded once for all of them; so
-/// where the points or the lattice move, each frame is a job of its own.
-struct LatticeJob {
+/// Points in one lattice, over any number of frames. The points and the final lattice each have one frame for
+/// all, or one for each frame of the result. Points that stay are embedded once, and a final lattice that
+/// stays is compiled once.
+struct Deformation {
   Lattice lattice;
-  std::span<const Vec3> points{};
+  ConstFrameView points{};
   /// Frames × control points, in the same space as the initial lattice.
   std::span<const Vec3> deformed{};
-  /// Frames × points. It must not overlap an input.
-  std::span<Vec3> result{};
+  /// Points or normals that share memory with a result are copied first.
+  FrameView result{};
   /// Carries both lattices into the points' space.
   Affine placement{};
   /// Empty, or for each point its share of the motion.
   std::span<const double> weights{};
-  /// Both empty; or a normal for each point, and room for frames × points unit normals from the Jacobian.
+  /// Both empty; or the points' normals, and room for the result's unit normals from the Jacobian.
+  ConstFrameView normals{};
+  FrameView result_normals{};
+  /// Spares a curved lattice its Newton inversion. It must come from this lattice and placement, and from
+  /// these points, which have one frame.
+  const Embedding* embedding = nullptr;
+};
+
+/// A `Deformation` of one frame of points, spelled with spans of doubles on the host.
+struct LatticeJob {
+  Lattice lattice;
+  std::span<const Vec3> points{};
+  std::span<const Vec3> deformed{};
+  std::span<Vec3> result{};
+  Affine placement{};
+  std::span<const double> weights{};
   std::span<const Vec3> normals{};
   std::span<Vec3> result_normals{};
-  /// Spares a curved lattice its Newton inversion. It must come from these points, lattice and placement.
   const Embedding* embedding = nullptr;
 };
 
@@ -139,7 +159,7 @@ struct DeviceLatticeArrays {
   DeviceFrames<float> result_normals{};
 };
 
-/// Both kinds of point stay where they are.
+/// The most in any frame. Both kinds of point stay where they are.
 struct LatticeReport {
   std::size_t outside = 0;
   /// Points for which Newton's method found no place, and could not show that there is none.
@@ -149,14 +169,17 @@ struct LatticeReport {
 /// Where points lie in a lattice. Immutable, cheap to copy, and can be shared between threads.
 class Embedding {
  public:
-  /// Whether it was made for this job's lattice and placement, and for this many points.
-  [[nodiscard]] bool fits(const LatticeJob& job, std::size_t point_count) const;
+  /// Whether it was made for this lattice and placement, and for this many points.
+  [[nodiscard]] bool fits(const Lattice& lattice, const Affine& placement, std::size_t point_count) const;
+  [[nodiscard]] bool fits(const LatticeJob& job, std::size_t point_count) const {
+    return fits(job.lattice, job.placement, point_count);
+  }
   /// For each point, its (u, v, w) in control-point spacings; far below 0 where a curved lattice has none.
   [[nodiscard]] std::span<const Vec3> parameters() const { return *parameters_; }
 
  private:
   friend class LatticeWorkspace;
-  Embedding(const LatticeJob& job, std::vector<Vec3> parameters);
+  Embedding(Lattice lattice, const Affine& placement, std::vector<Vec3> parameters);
 
   Lattice lattice_;
   Affine placement_;
@@ -171,19 +194,25 @@ class LatticeWorkspace {
   LatticeWorkspace& operator=(LatticeWorkspace&&) noexcept;
   ~LatticeWorkspace();
 
-  [[nodiscard]] Backend backend() const;
+  /// With the backend in use. `Backend::kAuto` starts on the CPU, as a workspace cannot know that its work
+  /// would repay a GPU's start-up, and changes to CUDA at the first points on a device.
+  [[nodiscard]] const Execution& execution() const;
+  [[nodiscard]] Backend backend() const { return execution().backend; }
   /// How many frames of this many points to pass at a time within `Execution::memory`.
   [[nodiscard]] std::size_t chunk_frames(std::size_t point_count) const;
 
-  /// Runs the jobs, of any sizes and lattices, as one batch. Each gets the result that it would get alone.
+  /// Runs deformations of any sizes and lattices as one batch. Each gets the result that it would get alone.
+  /// A verifier counts the frames of the longest.
+  std::vector<LatticeReport> apply(std::span<const Deformation> deformations,
+                                   const ApplyOptions& options = {});
+  /// Puts one frame of points, on the host or the device, into the lattice.
+  Embedding embed(const Lattice& lattice, ConstFrameView points, const Affine& placement = {});
+
+  // Other spellings of `apply` and `embed`, for `LatticeJob`. `arrays` has an entry for each job.
   std::vector<LatticeReport> apply(std::span<const LatticeJob> jobs);
-  /// The same between buffers on the workspace's CUDA device, with an entry of `arrays` for each job. The
-  /// work follows what `stream` holds, and is complete on return.
   std::vector<LatticeReport> apply(std::span<const LatticeJob> jobs,
                                    std::span<const DeviceLatticeArrays> arrays, CudaStream stream);
-
-  /// Uses the job's lattice, points and placement.
-  Embedding embed(const LatticeJob& job);
+  Embedding embed(const LatticeJob& job) { return embed(job.lattice, frame_of(job.points), job.placement); }
 
   /// The mesh in the job's one final lattice, as triangles that lie within `error` of the deformed surface.
   /// Uses the job's lattice, `deformed`, placement and weights.
@@ -199,3 +228,4 @@ Animation deform(std::span<const Vec3> points, const Tool& tool, std::size_t fra
                  const Execution& execution = {});
 
 }  // namespace pliant
+#pragma GCC visibility pop

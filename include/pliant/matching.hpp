@@ -10,6 +10,7 @@
 
 // Matching by minimal dynamic distance (Hong, Magnenat-Thalmann and Thalmann 1988). See docs/morphs.md.
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 /// In either set. Time grows with the square of the larger.
@@ -40,6 +41,9 @@ Matching match_points(std::span<const Vec3> a, std::span<const Vec3> b, const Ma
 std::vector<Matching> match_points(std::span<const PointPair> pairs, const MatchOptions& options = {},
                                    const Execution& execution = {});
 
+/// Of matching two sets of these sizes.
+Workload matching_workload(std::size_t a, std::size_t b);
+
 /// The mean of each facet's vertices.
 std::vector<Vec3> facet_centroids(const Mesh& mesh);
 /// Matches the normalised centroids.
@@ -50,3 +54,4 @@ void write_matching(const std::filesystem::path& path, std::span<const Index> ma
 std::vector<Index> read_matching(const std::filesystem::path& path);
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 
 #include "pliant/geometry.hpp"
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 /// Largest mesh that is read or solved.
@@ -82,3 +83,4 @@ bool same_faces(const Mesh& a, const Mesh& b);
 double diagonal(std::span<const Vec3> points);
 
 }  // namespace pliant
+#pragma GCC visibility pop

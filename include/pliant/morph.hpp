@@ -9,14 +9,16 @@
 #include "pliant/correspondence.hpp"
 #include "pliant/io.hpp"
 #include "pliant/matching.hpp"
+#include "pliant/verify.hpp"
 
 // In-betweens from one mesh to another. See docs/morphs.md.
 
-namespace pliant {
-
-namespace morph {
+namespace pliant::morph {
 struct Plan;
 }
+
+#pragma GCC visibility push(default)
+namespace pliant {
 
 /// Immutable, cheap to copy, and can be shared between threads.
 class Morph {
@@ -29,6 +31,7 @@ class Morph {
   /// The faces that all frames share, with a's attributes, in the first frame.
   [[nodiscard]] const Mesh& mesh() const;
   [[nodiscard]] const Notes& notes() const;
+  [[nodiscard]] Workload workload(std::size_t frames) const;
 
   /// From a to b, both included; one frame is b.
   [[nodiscard]] Animation frames(std::size_t count, const Execution& execution = {}) const;
@@ -48,14 +51,22 @@ class MorphWorkspace {
   MorphWorkspace& operator=(MorphWorkspace&&) noexcept;
   ~MorphWorkspace();
 
+  /// With the backend in use. Under `Backend::kAuto` that changes to CUDA at the first frames on a device.
+  [[nodiscard]] const Execution& execution() const;
+  [[nodiscard]] Backend backend() const { return execution().backend; }
   /// How many amounts to pass at a time within `Execution::memory`.
   [[nodiscard]] std::size_t chunk_frames() const;
-  /// A frame for each amount, from 0 for a to 1 for b. Reuses the memory that `frames` holds.
+
+  /// Fills a frame for each amount, from 0 for a to 1 for b. Returns notes on solves that did not converge.
+  Notes apply(std::span<const double> amounts, FrameView frames, const ApplyOptions& options = {});
+  /// Another spelling of `apply`, which sizes the animation.
   void evaluate(std::span<const double> amounts, Animation& frames);
 
  private:
-  struct State;
+  class State;
   std::unique_ptr<State> state_;
+  std::size_t vertex_count_;
 };
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include "pliant/animation.hpp"
 #include "pliant/mesh.hpp"
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 inline constexpr std::size_t kMaxPreviewFrames = 256;
@@ -30,3 +31,4 @@ void write_preview(const std::filesystem::path& path, const Mesh& mesh, const An
                    const PreviewOptions& options = {});
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "pliant/animation.hpp"
@@ -12,6 +13,7 @@
 
 // What `Transfer` and `Arap` share: their options, painted weights, handles and reports.
 
+#pragma GCC visibility push(default)
 namespace pliant {
 
 inline constexpr int kMaxIterations = 1'000'000;
@@ -90,6 +92,38 @@ struct FrameReport {
   std::vector<Iteration> history{};
 };
 
+/// What a workspace says of one target's frames in one call.
+struct SolveReport {
+  std::vector<FrameReport> frames{};
+  /// Says how many did not converge, and what else is doubtful.
+  Notes notes{};
+};
+
+/// Sums up how the frames of one target went, over any number of calls.
+class Convergence {
+ public:
+  /// `name` starts the notes. `options` are those of the solve.
+  Convergence(std::string name, const RigidityOptions& options);
+
+  void add(std::span<const FrameReport> reports);
+
+  [[nodiscard]] std::size_t frames() const { return frames_; }
+  [[nodiscard]] int most_iterations() const { return most_iterations_; }
+  [[nodiscard]] bool converged() const { return unconverged_ + cg_failures_ == 0; }
+  /// With a tolerance of 0, a frame that is still moving gets none.
+  [[nodiscard]] Notes notes() const;
+
+ private:
+  std::string name_;
+  int iterations_;
+  bool has_tolerance_;
+  std::size_t frames_ = 0;
+  std::size_t unconverged_ = 0;
+  std::size_t cg_failures_ = 0;
+  int most_iterations_ = 0;
+  double longest_step_ = 0;
+};
+
 /// Handle vertices and where they are, linear between keyframes and still outside them.
 class Handles {
  public:
@@ -121,3 +155,4 @@ enum class WeightChannel { kRigidity, kAnimation };
 Weights read_weights(const std::filesystem::path& path, const Mesh& mesh, WeightChannel channel);
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -10,14 +10,16 @@
 #include "pliant/backend.hpp"
 #include "pliant/io.hpp"
 #include "pliant/mesh.hpp"
+#include "pliant/verify.hpp"
 
 // Keyframed trees of meshes, lattices and tools. docs/scenes.md describes the file.
 
-namespace pliant {
-
-namespace scene {
+namespace pliant::scene {
 struct Graph;
 }
+
+#pragma GCC visibility push(default)
+namespace pliant {
 
 inline constexpr std::size_t kMaxSceneDepth = 32;
 inline constexpr std::size_t kMaxSceneNodes = 100'000;
@@ -34,6 +36,7 @@ class Scene {
   [[nodiscard]] double duration() const;
   /// The files that the scene names.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const;
+  [[nodiscard]] Workload workload(std::size_t frames) const;
 
   /// From time 0 to the duration, at the scene's own rate.
   [[nodiscard]] Animation animate(const Execution& execution = {}) const;
@@ -56,11 +59,16 @@ class SceneWorkspace {
   SceneWorkspace& operator=(SceneWorkspace&&) noexcept;
   ~SceneWorkspace();
 
-  [[nodiscard]] Backend backend() const;
+  /// With the backend in use. `Backend::kAuto` starts on the CPU, and changes to CUDA at the first frames on
+  /// a device.
+  [[nodiscard]] const Execution& execution() const;
+  [[nodiscard]] Backend backend() const { return execution().backend; }
   /// How many times to pass at once within `Execution::memory`.
   [[nodiscard]] std::size_t chunk_frames() const;
 
-  /// The mesh's positions at each time, in seconds. Reuses the memory that `frames` holds.
+  /// Fills a frame with the mesh's positions at each time, in seconds.
+  void apply(std::span<const double> times, FrameView frames, const ApplyOptions& options = {});
+  /// Another spelling of `apply`, which sizes the animation.
   void evaluate(std::span<const double> times, Animation& frames);
   /// The scene at one time, as triangles that lie within `error` of the deformed surfaces.
   Mesh subdivide(double time, double error);
@@ -71,6 +79,8 @@ class SceneWorkspace {
  private:
   class State;
   std::unique_ptr<State> state_;
+  std::size_t vertex_count_;
 };
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -14,14 +14,16 @@
 #include "pliant/backend.hpp"
 #include "pliant/io.hpp"
 #include "pliant/mesh.hpp"
+#include "pliant/verify.hpp"
 
 // State graphs that find their own transitions (Narashiman and Mala). See docs/states.md.
 
-namespace pliant {
-
-namespace states {
+namespace pliant::states {
 struct Plan;
 }
+
+#pragma GCC visibility push(default)
+namespace pliant {
 
 inline constexpr std::size_t kMaxStates = 4096;
 inline constexpr std::size_t kMaxTransitions = 4'000'000;
@@ -68,6 +70,9 @@ struct GraphDescription {
 };
 
 GraphDescription read_graph(const std::filesystem::path& path);
+
+/// Of finding all the routes between this many states.
+Workload routing_workload(std::size_t states);
 
 /// A graph with its closure and all its routes. Immutable, cheap to copy, and can be shared between threads.
 class StateGraph {
@@ -127,7 +132,9 @@ class Crowd {
   Crowd& operator=(Crowd&&) noexcept;
   ~Crowd();
 
-  [[nodiscard]] Backend backend() const;
+  /// With the backend in use, which does not change. `Backend::kAuto` gives a small crowd the CPU.
+  [[nodiscard]] const Execution& execution() const;
+  [[nodiscard]] Backend backend() const { return execution().backend; }
   [[nodiscard]] std::size_t size() const;
 
   /// Each gives an entry to the agents from `first` on; `kNoIndex` passes one over. An agent that cannot
@@ -143,11 +150,14 @@ class Crowd {
   [[nodiscard]] AgentStatus status(std::size_t agent);
   /// The blend of its states' speeds, for `Population::set_speed`.
   [[nodiscard]] double speed(std::size_t agent);
-  /// Each fills agents × vertices points, in the mesh's own space.
+
+  /// Fills a frame for each agent with its present pose, in the mesh's own space. Work on a device follows
+  /// what `stream` holds, and is complete on return.
+  void apply(FrameView poses, CudaStream stream = nullptr);
+
+  // Other spellings of `apply`. Floats are x, y, z in turn.
   void read(std::span<Vec3> positions);
   void read(std::span<float> positions);
-  /// On the crowd's CUDA device, with a frame for each agent. The work follows what `stream` holds, and is
-  /// complete on return.
   void read(DeviceFrames<float> positions, CudaStream stream);
 
  private:
@@ -188,6 +198,13 @@ class Player {
 
   /// Plays on to this second, which must not lie before the last. Returns the agent, as a crowd of one.
   Crowd& seek(double time);
+  /// Plays on to each of these rising times, and fills a frame with the pose there. A verifier finds the
+  /// graph's routes again too.
+  void apply(std::span<const double> times, FrameView frames, const ApplyOptions& options = {});
+
+  [[nodiscard]] const Execution& execution() const { return crowd_.execution(); }
+  /// How many times to pass at once within `Execution::memory`.
+  [[nodiscard]] std::size_t chunk_frames() const;
 
  private:
   struct Cue {
@@ -196,7 +213,11 @@ class Player {
     Index value;
   };
 
+  StateGraph graph_;
+  Script script_;
   Crowd crowd_;
+  /// On the reference backend, once a frame has been verified.
+  std::unique_ptr<Player> twin_;
   std::vector<Cue> cues_;
   std::size_t next_cue_ = 0;
   std::int64_t tick_ = 0;
@@ -205,3 +226,4 @@ class Player {
 };
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -10,12 +10,14 @@
 #include "pliant/correspondence.hpp"
 #include "pliant/io.hpp"
 #include "pliant/rigidity.hpp"
+#include "pliant/verify.hpp"
 
-namespace pliant {
-
-namespace rigidity {
+namespace pliant::rigidity {
 struct Plan;
 }
+
+#pragma GCC visibility push(default)
+namespace pliant {
 
 /// As-rigid-as-possible deformation transfer from one source to one target.
 ///
@@ -26,9 +28,11 @@ class Transfer {
   Transfer(const Mesh& source, const Mesh& target, const Correspondence& map,
            const RigidityOptions& options = {});
 
-  /// The target's pose for each of the source's, with any handles held at rest.
+  /// The target's pose for each of the source's, with any handles held at rest. The result's notes say if a
+  /// frame did not converge.
   [[nodiscard]] Animation apply(const Animation& poses, const Execution& execution = {}) const;
-  /// The same, with a frame of handle positions for each pose, or one frame for all.
+  /// The target's pose for each of the source's. `handles` has a frame of positions for each pose, or one
+  /// frame for all.
   [[nodiscard]] Animation apply(const Animation& poses, const Animation& handles,
                                 const Execution& execution = {}) const;
 
@@ -36,6 +40,7 @@ class Transfer {
   [[nodiscard]] const Notes& notes() const;
   /// The solver in use, never `kAuto`.
   [[nodiscard]] Solver solver() const;
+  [[nodiscard]] Workload workload(std::size_t frames) const;
 
  private:
   friend class Arap;
@@ -61,29 +66,41 @@ class TransferWorkspace {
   TransferWorkspace& operator=(TransferWorkspace&&) noexcept;
   ~TransferWorkspace();
 
-  [[nodiscard]] Backend backend() const;
+  /// With the backend in use. Under `Backend::kAuto` that changes to CUDA at the first frames on a device.
+  [[nodiscard]] const Execution& execution() const;
+  [[nodiscard]] Backend backend() const { return execution().backend; }
   /// How many frames to pass at a time in order to keep the backend busy within `Execution::memory`.
   [[nodiscard]] std::size_t chunk_frames() const;
   /// Fills `FrameReport::history` from now on. On CUDA this waits for the device at each iteration.
   void record_history(bool record);
+  /// An empty sum, for the reports on one target.
+  [[nodiscard]] Convergence convergence(std::size_t target = 0) const;
 
-  /// A result for each target. `handles` is empty, or has each target's handle positions as in
-  /// `Transfer::apply`; an empty animation holds that target's handles at rest.
+  /// Says if the first of these poses is so much larger or smaller than the source that their units must
+  /// differ. `name` starts the note. Poses on a device get none. `apply` has this among its own notes.
+  [[nodiscard]] Notes pose_notes(ConstFrameView poses, std::string_view name = "the poses") const;
+
+  /// Poses the one target, with any handles held at rest. `output` has as many frames as `poses`.
+  SolveReport apply(ConstFrameView poses, FrameView output, const ApplyOptions& options = {});
+  /// Poses each target, into its own output. `handles` is empty, or has for each target a frame of handle
+  /// positions for each pose, one frame for all, or none to hold them at rest.
+  std::vector<SolveReport> apply(ConstFrameView poses, std::span<const FrameView> outputs,
+                                 std::span<const Animation> handles = {}, const ApplyOptions& options = {});
+
+  // Other spellings of `apply`, for animations, spans and `DeviceFrames`.
   std::vector<TransferResult> apply(const Animation& poses, std::span<const Animation> handles = {});
-  /// The same, reusing the memory that `results` holds from an earlier call.
   void apply(const Animation& poses, std::vector<TransferResult>& results,
              std::span<const Animation> handles = {});
-
-  /// The same between the caller's own arrays of frames × vertices, with an output for each target.
   std::vector<std::vector<FrameReport>> apply_into(std::span<const Vec3> poses,
                                                    std::span<const std::span<Vec3>> outputs,
                                                    std::span<const Animation> handles = {});
-
-  /// The same between buffers on the workspace's CUDA device, with an output for each target. The work
-  /// follows what `stream` holds, and is complete on return.
   std::vector<std::vector<FrameReport>> apply(DeviceFrames<const float> poses,
                                               std::span<const DeviceFrames<float>> outputs, CudaStream stream,
                                               std::span<const Animation> handles = {});
+
+  /// The vertices of the source, and of each target.
+  [[nodiscard]] std::size_t source_size() const;
+  [[nodiscard]] std::vector<std::size_t> target_sizes() const;
 
  private:
   class State;
@@ -91,3 +108,4 @@ class TransferWorkspace {
 };
 
 }  // namespace pliant
+#pragma GCC visibility pop

@@ -7,16 +7,20 @@
 
 namespace pliant::kernels::cpu {
 
-Buffer::Buffer(std::size_t size) : size_(size) {
+void* allocate(std::size_t bytes) {
   constexpr std::size_t kCacheLine = 64;
   constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-  const std::size_t bytes = std::max(size * sizeof(float), kCacheLine);
   void* memory = nullptr;
-  if (posix_memalign(&memory, bytes < kHugePage ? kCacheLine : kHugePage, bytes) != 0) throw std::bad_alloc();
-  data_.reset(static_cast<float*>(memory));
+  if (posix_memalign(&memory, bytes < kHugePage ? kCacheLine : kHugePage, std::max(bytes, kCacheLine)) != 0) {
+    throw std::bad_alloc();
+  }
 #ifdef MADV_HUGEPAGE
   if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
+  return memory;
+}
+
+Buffer::Buffer(std::size_t size) : data_(static_cast<float*>(allocate(size * sizeof(float)))), size_(size) {
   clear();
 }
 

@@ -6,8 +6,11 @@
 
 namespace pliant::kernels::cpu {
 
-/// Zeroed floats, aligned for any vector. Large ones ask for huge pages: the kernels' gathers would
-/// otherwise miss the TLB.
+/// Uninitialised, aligned for any vector, and to be given to `std::free`. Large blocks ask for huge pages,
+/// which are quicker to touch for the first time, and keep the kernels' gathers from missing the TLB.
+void* allocate(std::size_t bytes);
+
+/// Zeroed floats from `allocate`.
 class Buffer {
  public:
   Buffer() = default;

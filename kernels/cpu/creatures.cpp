@@ -18,7 +18,7 @@ class Engine final : public CreatureEngine {
     });
   }
 
-  void deform(double lead, PointsOut positions) override {
+  void deform(double lead, PointsOut positions, CudaStream /*producer*/) override {
     threads_.for_ranges(lake_.members.size(), kCreaturesAtOnce, [&](std::size_t first, std::size_t end) {
       deform_creatures(view(), first, end, lead, positions);
     });

@@ -67,7 +67,7 @@ class Engine final : public CrowdEngine {
 
   Agent agent(std::size_t index) override { return agents_[index]; }
 
-  void pose(Tick now, PointsOut positions) override {
+  void pose(Tick now, PointsOut positions, CudaStream /*producer*/) override {
     const std::size_t count = tables_.vertex_count;
     threads_.for_ranges(agents_.size(), 16, [&](std::size_t first, std::size_t end) {
       std::vector<float> sums;

@@ -6,6 +6,7 @@
 
 #include "cpu/lattice_tile.hpp"
 #include "cpu/threads.hpp"
+#include "interrupt.hpp"
 
 namespace pliant::kernels::cpu {
 namespace {
@@ -20,6 +21,18 @@ class Engine final : public LatticeEngine {
 
   void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
            CudaStream /*producer*/) override {
+    for (std::size_t first = 0, end = 0; first < tasks.size(); first = end) {
+      for (std::size_t points = 0; end < tasks.size() && points < kMostPoints;)
+        points += tasks[end++].arrays.count;
+      run_some(tasks.subspan(first, end - first), counts.subspan(first, end - first));
+    }
+  }
+
+ private:
+  /// In the tasks that run at once, so that scratch memory does not grow with their number.
+  static constexpr std::size_t kMostPoints = std::size_t{4} << 20U;
+
+  void run_some(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts) {
     prepare(tasks);
     std::vector<LatticeTile> to_embed;
     std::vector<LatticeTile> to_deform;
@@ -34,13 +47,15 @@ class Engine final : public LatticeEngine {
     }
     std::vector<LatticeCounts> tallies(to_deform.size());
     threads_.for_each(to_embed.size(), [&](std::size_t t) { embed_points(to_embed[t]); });
-    threads_.for_each(to_deform.size(), [&](std::size_t t) { tallies[t] = deform_points(to_deform[t]); });
+    threads_.for_each(to_deform.size(), [&](std::size_t t) {
+      check_interrupt();
+      tallies[t] = deform_points(to_deform[t]);
+    });
     for (std::size_t t = 0; t < tallies.size(); ++t) {
       if (to_deform[t].first_frame == 0) counts[to_deform[t].job - jobs_.data()] += tallies[t];
     }
   }
 
- private:
   void prepare(std::span<const LatticeTask> tasks) {
     struct Table {
       const LatticeTask* task;
@@ -50,9 +65,13 @@ class Engine final : public LatticeEngine {
     std::vector<Table> tables;
     std::size_t entries = 0;
     std::size_t scratch = 0;
+    // For each task, its first scale and its first entry.
+    std::vector<std::pair<std::size_t, std::size_t>> starts;
     for (const LatticeTask& task : tasks) {
-      for (std::size_t f = 0; f < task.arrays.frames; ++f, entries += task.lattice->table_points.size()) {
-        tables.push_back({&task, f, entries});
+      const bool shared = !starts.empty() && task.has_tables_of(tasks[starts.size() - 1]);
+      starts.push_back(shared ? starts.back() : std::pair(tables.size(), entries));
+      for (std::size_t f = 0; !shared && f < task.arrays.frames; ++f) {
+        tables.push_back({&task, f, std::exchange(entries, entries + task.lattice->table_points.size())});
       }
       if (needs_scratch(task)) scratch += task.arrays.count;
     }
@@ -64,17 +83,14 @@ class Engine final : public LatticeEngine {
     });
 
     jobs_.clear();
-    const fast::Float4* table = tables_.data();
-    const fast::TableScale* scale = scales_.data();
     Vec3* parameters = parameters_.data();
     for (const LatticeTask& task : tasks) {
       LatticeArrays arrays = task.arrays;
       if (needs_scratch(task)) arrays.found = std::exchange(parameters, parameters + arrays.count);
       if (arrays.found != nullptr) arrays.known = arrays.found;
+      const auto [scale, entry] = starts[jobs_.size()];
       jobs_.push_back({fast::grid_of(*task.lattice, [](const auto& values) { return values.data(); }),
-                       task.to_local, arrays, arrays.count, table, scale});
-      table += arrays.frames * task.lattice->table_points.size();
-      scale += arrays.frames;
+                       task.to_local, arrays, arrays.count, tables_.data() + entry, scales_.data() + scale});
     }
   }
 

@@ -36,21 +36,26 @@ class CellGroups {
     return true;
   }
 
-  void move(const fast::Grid& grid, const fast::Float4* table, const fast::TableScale& its_scale,
-            const Vec3* points, Vec3* result) {
+  template <class Number>
+  void move(const fast::Grid& grid, const fast::Float4* table, const fast::TableScale& scale,
+            Number* result) {
+    constexpr std::size_t kLine = 64 / sizeof(Number);
     for (std::size_t g = 1; g < groups_.size(); ++g) {
       // The results' memory arrives while the arithmetic runs, in place of after it.
-      for (std::size_t i = (g - 1) * kLanes; i < std::min(g * kLanes, count_); i += 2) {
+      for (std::size_t i = 3 * (g - 1) * kLanes; i < 3 * std::min(g * kLanes, count_); i += kLine) {
         __builtin_prefetch(result + i, 1, 2);
       }
       RowArray<Wide, float>{values_.data()}.set(
           g, evaluate(strides_of(grid), table, groups_[g], RowArray<Wide, float>{fractions_.data()}[g]));
     }
-    const fast::TableScale scale = its_scale;
-    const float* const values = values_.data();
-    for (std::size_t i = 0, count = count_; i < count; ++i) {
-      const float* const value = values + slots_[i];
-      result[i] = points[i] + gains_[i] * motion_of(scale, {value[0], value[kLanes], value[2 * kLanes]});
+    std::size_t i = 0;
+    for (const std::size_t count = count_; i + hn::Lanes(Doubles()) <= count; i += hn::Lanes(Doubles())) {
+      store_moved(i, scale, result + 3 * i);
+    }
+    for (; i < count_; ++i) {
+      const float* const value = values_.data() + slots_[i];
+      const Vec3 motion = motion_of(scale, {value[0], value[kLanes], value[2 * kLanes]});
+      Coordinates<Number>{result}.set(i, Vec3{rest_[0][i], rest_[1][i], rest_[2][i]} + gains_[i] * motion);
     }
   }
 
@@ -76,6 +81,32 @@ class CellGroups {
     std::int32_t cell;
     std::uint32_t next_slot;
   };
+
+  /// A vector of points from `i` on, with the arithmetic of `motion_of` in its order.
+  template <class Number>
+  PLIANT_LANE void store_moved(std::size_t i, const fast::TableScale& scale, Number* out) const {
+    const Doubles wide;
+    const hn::Rebind<float, Doubles> narrow;
+    const auto slots = hn::LoadU(hn::Rebind<std::int32_t, Doubles>(), &slots_[i]);
+    const auto gains = hn::LoadU(wide, &gains_[i]);
+    // Most of a mesh's points lie in their group side by side.
+    const bool in_order =
+        hn::AllTrue(hn::Rebind<std::int32_t, Doubles>(),
+                    hn::Eq(slots, hn::Iota(hn::Rebind<std::int32_t, Doubles>(), slots_[i])));
+    const auto moved = [&](int a) HWY_ATTR {
+      const float* const values = values_.data() + a * kLanes;
+      const auto value = hn::PromoteTo(
+          wide, in_order ? hn::LoadU(narrow, values + slots_[i]) : hn::GatherIndex(narrow, values, slots));
+      const auto motion = hn::Add(hn::Set(wide, scale.mean[a]), hn::Mul(hn::Set(wide, scale.size), value));
+      return hn::Add(hn::LoadU(wide, &rest_[a][i]), hn::Mul(gains, motion));
+    };
+    if constexpr (std::is_same_v<Number, double>) {
+      hn::StoreInterleaved3(moved(0), moved(1), moved(2), wide, out);
+    } else {
+      hn::StoreInterleaved3(hn::DemoteTo(narrow, moved(0)), hn::DemoteTo(narrow, moved(1)),
+                            hn::DemoteTo(narrow, moved(2)), narrow, out);
+    }
+  }
 
   [[nodiscard]] PLIANT_LANE bool is_one_cell(std::size_t first) const {
     const auto cells = hn::LoadU(Integers(), &cells_[first]);
@@ -110,20 +141,56 @@ class CellGroups {
     return static_cast<std::int32_t>(slot);
   }
 
+  /// Copies `count` points into an array of doubles for each axis.
+  template <class Number>
+  static void split(const Number* points, std::size_t count, std::array<PerPoint<double>, 3>& axes) {
+    const hn::Rebind<Number, Doubles> tag;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
+      hn::Vec<decltype(tag)> x;
+      hn::Vec<decltype(tag)> y;
+      hn::Vec<decltype(tag)> z;
+      hn::LoadInterleaved3(tag, points + 3 * i, x, y, z);
+      const auto store = [&](auto values, double* to) HWY_ATTR {
+        if constexpr (std::is_same_v<Number, double>) {
+          hn::StoreU(values, Doubles(), to);
+        } else {
+          hn::StoreU(hn::PromoteTo(Doubles(), values), Doubles(), to);
+        }
+      };
+      store(x, &axes[0][i]);
+      store(y, &axes[1][i]);
+      store(z, &axes[2][i]);
+    }
+    for (; i < count; ++i) {
+      for (std::size_t a = 0; a < 3; ++a) axes[a][i] = points[3 * i + a];
+    }
+  }
+
   bool find_parameters(const fast::LatticeJob& job, std::size_t first) {
-    const bool curved = job.grid.rest != nullptr;
-    const Vec3* const points = job.arrays.points.wide + first;
-    const Vec3* const source = curved ? job.arrays.known + first : points;
-    const Affine map = curved ? Affine{} : job.to_local;
+    const PointsIn points = job.arrays.points.from(first);
+    points.wide != nullptr ? split(&points.wide->x, count_, rest_) : split(points.narrow, count_, rest_);
+    if (job.grid.rest != nullptr) {
+      for (std::size_t i = 0; i < count_; ++i) {
+        for (int a = 0; a < 3; ++a) at_[a][i] = static_cast<float>(job.arrays.known[first + i][a]);
+      }
+    } else {
+      map_points(job.to_local);
+    }
+    return all_finite(rest_[0].data(), count_) && all_finite(rest_[1].data(), count_) &&
+           all_finite(rest_[2].data(), count_) &&
+           (job.arrays.weights == nullptr || all_finite(job.arrays.weights + first, count_));
+  }
+
+  /// Sums in the order of `Affine`. The last vector may run over leftovers, whose results nobody reads.
+  void map_points(const Affine& its_map) {
+    const Affine map = its_map;
     const Doubles wide;
     const hn::Rebind<float, Doubles> narrow;
-    std::size_t i = 0;
-    for (const std::size_t count = count_; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) {
-      hn::Vec<Doubles> x;
-      hn::Vec<Doubles> y;
-      hn::Vec<Doubles> z;
-      hn::LoadInterleaved3(wide, &source[i].x, x, y, z);
-      // In the order of `Affine`, which maps the last few points.
+    for (std::size_t i = 0, count = count_; i < count; i += hn::Lanes(wide)) {
+      const auto x = hn::LoadU(wide, &rest_[0][i]);
+      const auto y = hn::LoadU(wide, &rest_[1][i]);
+      const auto z = hn::LoadU(wide, &rest_[2][i]);
       const auto store = [&](const Vec3& row, int a) HWY_ATTR {
         const auto sum = hn::Add(hn::Add(hn::Mul(hn::Set(wide, row.x), x), hn::Mul(hn::Set(wide, row.y), y)),
                                  hn::Mul(hn::Set(wide, row.z), z));
@@ -133,11 +200,6 @@ class CellGroups {
       store(map.linear.y, 1);
       store(map.linear.z, 2);
     }
-    for (; i < count_; ++i) {
-      for (int a = 0; a < 3; ++a) at_[a][i] = static_cast<float>(map(source[i])[a]);
-    }
-    return all_finite(&points->x, 3 * count_) &&
-           (job.arrays.weights == nullptr || all_finite(job.arrays.weights + first, count_));
   }
 
   static bool all_finite(const double* values, std::size_t count) {
@@ -201,6 +263,7 @@ class CellGroups {
   }
 
   std::size_t count_ = 0;
+  std::array<PerPoint<double>, 3> rest_{};
   std::array<PerPoint<float>, 3> at_{};
   PerPoint<std::int32_t> cells_{};
   PerPoint<double> gains_{};

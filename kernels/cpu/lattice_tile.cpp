@@ -78,7 +78,7 @@ void embed_tile(const LatticeTile& tile) {
   const fast::LatticeJob& job = *tile.job;
   for (std::size_t i = tile.first; i < tile.end; ++i) {
     job.arrays.found[i] =
-        to_wide(embed(job.grid, job.grid.rest, to_point(job.to_local(job.arrays.points.wide[i]))));
+        to_wide(embed(job.grid, job.grid.rest, to_point(job.to_local(job.arrays.points[i]))));
   }
 }
 
@@ -87,7 +87,7 @@ LatticeCounts deform_one_by_one(const LatticeTile& tile) {
   const fast::LatticeJob& job = *tile.job;
   LatticeCounts counts;
   for (std::size_t i = tile.first; i < tile.end; ++i) {
-    const Located point = locate(job, i, job.arrays.points.wide[i]);
+    const Located point = locate(job, i, job.arrays.points[i]);
     counts += {point.standing == Standing::kOutside, point.standing == Standing::kFailed,
                point.standing == Standing::kInvalid};
     const Gradients gradients = job.arrays.normals ? gradients_of(job, point) : Gradients{};
@@ -107,8 +107,13 @@ LatticeCounts deform_tile(const LatticeTile& tile) {
     return deform_one_by_one(tile);
   }
   for (std::size_t f = tile.first_frame; f < tile.end_frame; ++f) {
-    groups->move(job.grid, job.tables + f * job.grid.table_size, job.scales[f],
-                 job.arrays.points.wide + tile.first, job.arrays.result.wide + f * job.stride + tile.first);
+    const PointsOut result = job.arrays.result.from(f * job.stride + tile.first);
+    const fast::Float4* const table = job.tables + f * job.grid.table_size;
+    if (result.wide != nullptr) {
+      groups->move(job.grid, table, job.scales[f], &result.wide->x);
+    } else {
+      groups->move(job.grid, table, job.scales[f], result.narrow);
+    }
   }
   return counts;
 }

@@ -1,5 +1,5 @@
-// The rigidity solve on the CPU: a worker is one thread's vector of frames. This file holds the memory and
-// moves frames into and out of the lanes; the loops are in simd.cpp.
+// The rigidity solve on the CPU: a worker is one thread's vector of frames. This file holds the memory; the
+// loops are in simd.cpp.
 
 #include "../rigidity.hpp"
 
@@ -7,6 +7,7 @@
 #include <array>
 #include <deque>
 #include <numeric>
+#include <utility>
 
 #include "cpu/buffer.hpp"
 #include "cpu/linear.hpp"
@@ -14,9 +15,6 @@
 
 namespace pliant::kernels::cpu {
 namespace {
-
-/// Vertices that are moved between frames and lanes at a time; their rows stay in the first-level cache.
-constexpr std::size_t kTile = 64;
 
 void put(float* rows, std::size_t lanes, std::size_t row, std::size_t lane, const Vec3& value) {
   float* at = rows + row * 3 * lanes + lane;
@@ -55,11 +53,11 @@ class Target final : public RigidityKernels {
         lanes_(simd.lanes()),
         linear_(layout.linear, simd, frames_),
         u_(rows(tables_.row_count())),
-        previous_(rows(tables_.free_count)),
+        previous_(rows(tables_.rigid ? tables_.free_count : 0)),
         load_(rows(tables_.node_count)),
         placement_(rows(tables_.from_source.row_count())),
         fitted_(rotations()),
-        translations_(tables_.pieces.size() * lanes_) {}
+        translations_(tables_.pieces.size() * 3 * lanes_) {}
 
   void start(const HandleMotion& handles) override {
     frames_ = {};
@@ -77,6 +75,7 @@ class Target final : public RigidityKernels {
     float* polar = tables_.rigid ? fitted_.data() : nullptr;
     simd_.start(rounded_, tables_.term_offsets.data(), source_.field.data(), load_.data(), polar);
     rotations_ = {polar, nullptr};
+    unstressed_ = !tables_.rigid && tables_.handle_count == 0;
   }
 
   void local_step(int passes) override {
@@ -92,6 +91,7 @@ class Target final : public RigidityKernels {
 
   void balance() override {
     std::copy_n(load_.data(), load_.size(), linear_.vector(kResidual));
+    if (std::exchange(unstressed_, false)) return;
     simd_.balance(rounded_, u_.data(), rotations_, linear_.vector(kResidual));
   }
 
@@ -107,24 +107,10 @@ class Target final : public RigidityKernels {
                        [](const fast::FrameState& f) { return f.active != 0; });
   }
 
-  void finish(const ResultBuffer& result) override {
+  void finish(PointsOut result) override {
     simd_.follow(rounded_, source_.field.data(), tables_.node_count, u_.data());
     place_pieces();
-    const Mat3 to_user = tables_.diagonal * tables_.orientation;
-    const std::size_t count = tables_.outputs.size();
-    for (std::size_t first = 0; first < count; first += kTile) {
-      for (std::size_t f = 0; f < source_.frames; ++f) {
-        // 0·x is 0 unless x is infinite or NaN.
-        double probe = 0;
-        for (std::size_t v = first; v < std::min(first + kTile, count); ++v) {
-          const auto [row, piece] = tables_.outputs[v];
-          const Vec3 moved = translations_[piece * lanes_ + f] + to_user * get(u_.data(), lanes_, row, f);
-          result.host[f * count + v] = tables_.rest[v] + moved;
-          probe += 0 * (moved.x + moved.y + moved.z);
-        }
-        if (probe != 0) frames_[f].not_finite = 1;
-      }
-    }
+    simd_.store(tables_, u_.data(), translations_.data(), source_.frames, result, frames_.data());
   }
 
   void read_status(std::span<FrameStatus> status) override {
@@ -158,9 +144,13 @@ class Target final : public RigidityKernels {
         const Vec3 travel = piece.held != 0
                                 ? handle_travel_[f]
                                 : tables_.travel_scale * (tables_.orientation * source_.travel[f]);
-        translations_[p * lanes_ + f] =
-            (piece.parent == kNoIndex ? travel : translations_[piece.parent * lanes_ + f]) +
-            tables_.diagonal * (tables_.orientation * sum);
+        const Vec3 own = tables_.diagonal * (tables_.orientation * sum);
+        for (int axis = 0; axis < 3; ++axis) {
+          const auto of = [&](std::size_t which) -> double& {
+            return translations_[(3 * which + axis) * lanes_ + f];
+          };
+          of(p) = (piece.parent == kNoIndex ? travel[axis] : of(piece.parent)) + own[axis];
+        }
       }
     }
   }
@@ -181,7 +171,9 @@ class Target final : public RigidityKernels {
   /// Allocated by the first pass that needs them.
   std::array<Buffer, 2> relaxed_;
   RotationView rotations_;
-  std::vector<Vec3> translations_;
+  /// Whether u is still 0 with no rotation to follow, so that the residual is the load alone.
+  bool unstressed_ = false;
+  std::vector<double> translations_;
 };
 
 class Worker final : public RigidityWorker {
@@ -196,24 +188,12 @@ class Worker final : public RigidityWorker {
   }
 
   void load(const PoseBuffer& poses) override {
-    const std::size_t count = tables_.rest.size();
-    const std::size_t lanes = simd_.lanes();
-    const double scale = 1 / tables_.diagonal;
-    if (poses.frames < source_.frames) source_.field.clear();
     source_.frames = poses.frames;
     for (std::size_t f = 0; f < poses.frames; ++f) {
-      source_.travel[f] = poses.host[f * count + tables_.pivot] - tables_.rest[tables_.pivot];
+      source_.travel[f] = poses.points[f * tables_.rest.size() + tables_.pivot] - tables_.rest[tables_.pivot];
     }
-    for (std::size_t first = 0; first < count; first += kTile) {
-      for (std::size_t f = 0; f < poses.frames; ++f) {
-        const Vec3 travel = source_.travel[f];
-        for (std::size_t v = first; v < std::min(first + kTile, count); ++v) {
-          put(source_.field.data(), lanes, v, f,
-              scale * (poses.host[f * count + v] - tables_.rest[v] - travel));
-        }
-      }
-    }
-    simd_.source_normals(faces_, static_cast<Index>(count), source_.field.data());
+    simd_.load(tables_, poses.points, poses.frames, source_.travel.data(), source_.field.data());
+    simd_.source_normals(faces_, static_cast<Index>(tables_.rest.size()), source_.field.data());
   }
 
   RigidityKernels& target(std::size_t index) override { return targets_[index]; }

@@ -1,5 +1,6 @@
 #include "cpu/simd.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "cpu/targets.hpp"
@@ -16,6 +17,7 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 #include "cpu/lanes.inl"
 #include "shared/rigidity_math.inl"
 #include "cpu/substitution.inl"
+#include "cpu/transpose.inl"
 // clang-format on
 
 /// One member of every frame's state, as a vector.
@@ -41,8 +43,27 @@ class Loops final : public Simd {
     return HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
   }
 
+  void load(const SourceTables& source, PointsIn poses, std::size_t frames, const Vec3* travel,
+            float* field) const override {
+    poses.visit([&](auto all)
+                    PLIANT_LAMBDA { into_lanes<R::kCount>(source, all.data, frames, travel, field); });
+  }
+
+  void store(const TargetTables& target, const float* u, const double* translations, std::size_t count,
+             PointsOut result, fast::FrameState* frames) const override {
+    result.visit([&](auto all) PLIANT_LAMBDA {
+      out_of_lanes<R::kCount>(target, u, translations, count, all.data, frames);
+    });
+  }
+
   void source_normals(std::span<const fast::Face> faces, Index first_row, float* field) const override {
-    for (const fast::Face& face : faces) Out{field}.set(first_row++, normal_change<R>(face, In{field}));
+    for (std::size_t f = 0; f < faces.size(); ++f) {
+      if (looks_ahead(f, faces.size())) {
+        prefetch<3>(field, faces[f + kAhead].vertices);
+        prefetch<3>(field, first_row + f + kAhead);
+      }
+      Out{field}.set(first_row + f, normal_change<R>(faces[f], In{field}));
+    }
   }
 
   void start(const fast::Target& target, const Index* term_offsets, const float* field, float* load,
@@ -50,6 +71,13 @@ class Loops final : public Simd {
     const std::span shapes(target.shapes);
     const fast::Term* terms = target.terms.data();
     for (std::size_t t = 0; t < shapes.size(); ++t) {
+      if (looks_ahead(t, shapes.size())) {
+        for (Index k = term_offsets[t + kAhead]; k < term_offsets[t + kAhead + 1]; ++k) {
+          prefetch<3>(field, terms[k].vertices);
+          prefetch<3>(field, terms[k].normal);
+        }
+        prefetch<3>(load, shapes[t + kAhead].nodes);
+      }
       const Gradient<R> change =
           source_change<R>(terms + term_offsets[t], terms + term_offsets[t + 1], In{field});
       if (rotations != nullptr) RotationsOut{rotations}.set(t, fit_rotation(shapes[t], change));
@@ -153,6 +181,9 @@ class Loops final : public Simd {
     const std::span offsets(matrix.offsets);
     const fast::Entry* entries = matrix.entries.data();
     for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
+      if (row + 2 < offsets.size() && looks_ahead(0, matrix.entries.size())) {
+        for (Index k = offsets[row + 1]; k < offsets[row + 2]; ++k) prefetch<3>(x, entries[k].column);
+      }
       Out{y}.set(row, add_row_product(entries + offsets[row], entries + offsets[row + 1], In{x},
                                       accumulate ? In{y}[row] : zero3<R>()));
     }

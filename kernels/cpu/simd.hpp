@@ -4,6 +4,7 @@
 #include <span>
 
 #include "cpu/panels.hpp"
+#include "points.hpp"
 #include "shared/float_tables.hpp"
 #include "shared/frame_state.hpp"
 
@@ -38,6 +39,13 @@ class Simd {
 
   [[nodiscard]] virtual std::size_t lanes() const = 0;
   [[nodiscard]] virtual const char* instruction_set() const = 0;
+
+  /// Fills the field's first rows from `frames` poses, less each one's `travel`.
+  virtual void load(const SourceTables& source, PointsIn poses, std::size_t frames, const Vec3* travel,
+                    float* field) const = 0;
+  /// Writes `count` frames, and marks those that are not finite. `translations` is pieces × 3 × lanes.
+  virtual void store(const TargetTables& target, const float* u, const double* translations,
+                     std::size_t count, PointsOut result, fast::FrameState* frames) const = 0;
 
   virtual void source_normals(std::span<const fast::Face> faces, Index first_row, float* field) const = 0;
   /// Adds the source's forces to `load`, and writes its polar rotations unless `rotations` is null.

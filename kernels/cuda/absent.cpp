@@ -1,5 +1,7 @@
 // The CUDA backend in a build that had no CUDA Toolkit.
 
+#include "../memory.hpp"
+#include "blend.hpp"
 #include "creatures.hpp"
 #include "crowd.hpp"
 #include "devices.hpp"
@@ -39,6 +41,19 @@ std::unique_ptr<RigidityEngine> upload(const SourceTables& /*source*/, const Tar
 }
 
 std::unique_ptr<LatticeEngine> lattice_engine(const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<BlendEngine> blend_engine(const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::shared_ptr<void> allocate(std::size_t /*bytes*/, Place /*place*/, int /*device*/) {
+  throw BackendUnavailable(kReason);
+}
+
+void copy(const void* /*from*/, void* /*to*/, std::size_t /*bytes*/, Place /*destination*/, int /*device*/,
+          CudaStream /*producer*/) {
   throw BackendUnavailable(kReason);
 }
 

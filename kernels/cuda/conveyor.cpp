@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "devices.hpp"
+
 namespace pliant::kernels::cuda {
 namespace {
 
@@ -9,6 +11,10 @@ constexpr std::size_t kPiece = std::size_t{8} << 20U;
 constexpr std::size_t kThreadShare = std::size_t{256} << 10U;
 
 }  // namespace
+
+bool is_all_pinned(std::span<const std::byte> bytes) {
+  return !bytes.empty() && is_pinned(&bytes.front()) && is_pinned(&bytes.back());
+}
 
 Conveyor::Slot& Conveyor::claim(std::size_t piece, std::size_t bytes) {
   Slot& slot = slots_[piece % slots_.size()];
@@ -24,6 +30,7 @@ void Conveyor::copy_on_host(const std::byte* from, std::byte* to, std::size_t by
 }
 
 void Conveyor::send(std::span<const std::byte> from, std::byte* to) {
+  if (is_all_pinned(from)) return stream_.copy_bytes(to, from.data(), from.size(), cudaMemcpyHostToDevice);
   for (std::size_t first = 0; first < from.size(); first += kPiece) {
     const std::size_t bytes = std::min(kPiece, from.size() - first);
     Slot& slot = claim(first / kPiece, bytes);
@@ -34,6 +41,10 @@ void Conveyor::send(std::span<const std::byte> from, std::byte* to) {
 }
 
 void Conveyor::receive(const std::byte* from, std::span<std::byte> to) {
+  if (is_all_pinned(to)) {
+    stream_.copy_bytes(to.data(), from, to.size(), cudaMemcpyDeviceToHost);
+    return stream_.wait();
+  }
   const auto bytes_at = [&](std::size_t first) { return std::min(kPiece, to.size() - first); };
   const auto request = [&](std::size_t first) {
     if (first >= to.size()) return;

@@ -10,15 +10,18 @@
 
 namespace pliant::kernels::cuda {
 
+bool is_all_pinned(std::span<const std::byte> bytes);
+
 /// Moves a caller's arrays to and from the device at the speed of the bus.
 ///
-/// One core copies at a sixth of that speed, and pinning memory costs more than copying it. So the bytes pass
-/// through two small pinned slots: while one is on the bus, all the threads fill or empty the other.
+/// Pinned arrays, such as a stream's, go straight onto the bus. Pinning any other would cost more than
+/// copying it, and one core copies at a sixth of the bus's speed. So their bytes pass through two small
+/// pinned slots: while one is on the bus, all the threads fill or empty the other.
 class Conveyor {
  public:
   Conveyor(const Stream& stream, const cpu::Threads& threads) : stream_(stream), threads_(threads) {}
 
-  /// Later work on the stream sees the values; `from` is free on return.
+  /// Later work on the stream sees the values; `from` has to stay as it is until that work is done.
   template <class T>
   void upload(std::span<const T> from, DeviceSpan<T> to) {
     send(std::as_bytes(from), reinterpret_cast<std::byte*>(to.data()));

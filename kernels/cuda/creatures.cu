@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cuda/conveyor.hpp"
+#include "cuda/channel.hpp"
 #include "cuda/math.cuh"
 #include "cuda/parcel.hpp"
 #include "shared/lake_view.hpp"
@@ -44,18 +44,11 @@ __global__ void __launch_bounds__(kCreatureThreads)
 class Engine final : public CreatureEngine {
  public:
   Engine(const Execution& execution, Lake& lake)
-      : device_(execution.device),
-        batch_bytes_(execution.memory / 4),
-        threads_(execution.threads),
-        lake_(lake) {}
+      : device_(execution.device), channel_(execution), lake_(lake) {}
 
   void send_all() override {
     const DeviceScope scope(device_);
-    if (!results_) {
-      stream_ = std::make_unique<Stream>();
-      results_ = std::make_unique<Conveyor>(*stream_, threads_);
-    }
-    stream_->wait();
+    stream_.wait();
     tables_.clear();
     roots_ = DeviceArray(lake_.roots);
     states_ = DeviceArray(lake_.states);
@@ -69,78 +62,50 @@ class Engine final : public CreatureEngine {
              nullptr,
              roots_.span().data(),
              states_.span().data()};
-    tables_.upload(*stream_);
+    tables_.upload(stream_);
     send_orders();
   }
 
   void send_orders() override {
     const DeviceScope scope(device_);
-    stream_->wait();
+    stream_.wait();
     orders_.clear();
     view_.orders = orders_.add(lake_.orders);
     view_.path_points = orders_.add(lake_.path_points);
-    orders_.upload(*stream_);
+    orders_.upload(stream_);
   }
 
   void fetch_states() override {
     const DeviceScope scope(device_);
-    stream_->wait();
+    stream_.wait();
     download_bytes(lake_.roots.data(), view_.roots, roots_.size() * sizeof(RootState));
     download_bytes(lake_.states.data(), view_.states, states_.size() * sizeof(JointState));
   }
 
   void step(int steps) override {
     const DeviceScope scope(device_);
-    launch_flat(step_skeletons, lake_.members.size(), *stream_, view_, lake_.members.size(), steps);
+    launch_flat(step_skeletons, lake_.members.size(), stream_, view_, lake_.members.size(), steps);
   }
 
-  void deform(double lead, PointsOut positions) override {
+  void deform(double lead, PointsOut positions, CudaStream producer) override {
     const DeviceScope scope(device_);
-    positions.wide != nullptr ? deform_to_host(lead, positions.wide, 1)
-                              : deform_to_host(lead, positions.narrow, 3);
-  }
-
-  void deform_on_device(double lead, float* positions, CudaStream producer) override {
-    const DeviceScope scope(device_);
-    check_on_device(positions);
-    stream_->follow(producer);
-    queue(0, lake_.members.size(), lead, positions);
-    stream_->wait();
+    const std::vector<Member>& members = lake_.members;
+    channel_.fill(
+        positions, producer, members.size(),
+        [&](std::size_t m) { return m < members.size() ? members[m].first_vertex : lake_.vertex_count; },
+        [&](std::size_t first, std::size_t end, PointsOut to) {
+          launch(deform_parts, static_cast<unsigned>(end - first), kCreatureThreads, 0, stream_, view_, first,
+                 lead, to);
+        });
   }
 
  private:
-  static PointsOut as_points(Vec3* wide) { return {.wide = wide}; }
-  static PointsOut as_points(float* narrow) { return {.narrow = narrow}; }
-
-  template <class T>
-  void queue(std::size_t first, std::size_t end, double lead, T* positions) {
-    launch(deform_parts, static_cast<unsigned>(end - first), kCreatureThreads, 0, *stream_, view_, first,
-           lead, as_points(positions));
-  }
-
-  /// `width` is the elements in a vertex.
-  template <class T>
-  void deform_to_host(double lead, T* positions, std::size_t width) {
-    const std::vector<Member>& members = lake_.members;
-    const auto start_of = [&](std::size_t m) {
-      return width * (m < members.size() ? members[m].first_vertex : lake_.vertex_count);
-    };
-    for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
-      end = first + 1;
-      while (end < members.size() && (start_of(end + 1) - start_of(first)) * sizeof(T) <= batch_bytes_) ++end;
-      results_->fetch(std::span(positions + start_of(first), positions + start_of(end)),
-                      [&](T* device) { queue(first, end, lead, device); });
-    }
-  }
-
   int device_;
-  std::size_t batch_bytes_;
-  cpu::Threads threads_;
+  Channel channel_;
+  const Stream& stream_ = channel_.stream;
   Lake& lake_;
-  std::unique_ptr<Stream> stream_;
   Parcel tables_;
   Parcel orders_;
-  std::unique_ptr<Conveyor> results_;
   DeviceArray<RootState> roots_;
   DeviceArray<JointState> states_;
   fast::LakeView view_{};
@@ -149,6 +114,7 @@ class Engine final : public CreatureEngine {
 }  // namespace
 
 std::unique_ptr<CreatureEngine> creature_engine(const Execution& execution, Lake& lake) {
+  const DeviceScope scope(execution.device);
   return std::make_unique<Engine>(execution, lake);
 }
 

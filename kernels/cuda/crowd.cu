@@ -1,6 +1,6 @@
 // Crowds on CUDA: one launch steps every agent, and one blends their clips. The agents stay on the device.
 
-#include "cuda/conveyor.hpp"
+#include "cuda/channel.hpp"
 #include "cuda/math.cuh"
 #include "cuda/parcel.hpp"
 #include "shared/agents.hpp"
@@ -47,82 +47,60 @@ __global__ void __launch_bounds__(kBlock)
 class Engine final : public CrowdEngine {
  public:
   Engine(const Execution& execution, const CrowdTables& tables)
-      : device_(execution.device),
-        batch_bytes_(execution.memory / 4),
-        threads_(execution.threads),
-        tables_(tables) {}
+      : device_(execution.device), channel_(execution), tables_(tables) {}
 
   void start(std::size_t count, Index state) override {
     const DeviceScope scope(device_);
-    stream_ = std::make_unique<Stream>();
-    results_ = std::make_unique<Conveyor>(*stream_, threads_);
     agents_ = DeviceArray<Agent>(count);
     due_ = DeviceArray<Tick>(count);
     view_ = fast::view_of(
         tables_, [&](const auto& values) { return on_device_.add(values); }, agents_.span().data(),
         due_.span().data());
-    on_device_.upload(*stream_);
-    stream_->clear(agents_.span());
-    launch_flat(start_agents, count, *stream_, view_, count, state);
+    on_device_.upload(stream_);
+    stream_.clear(agents_.span());
+    launch_flat(start_agents, count, stream_, view_, count, state);
   }
 
   void order(const CrowdOrders& orders, std::span<Index> values) override {
     const DeviceScope scope(device_);
     if (values_.device.size() < values.size()) values_ = Staged<Index>(values.size());
-    values_.upload(values, *stream_);
-    launch_flat(order_agents, values.size(), *stream_, view_, orders,
+    values_.upload(values, stream_);
+    launch_flat(order_agents, values.size(), stream_, view_, orders,
                 values_.device.span().first(values.size()));
-    std::copy_n(values_.download(values.size(), *stream_).begin(), values.size(), values.begin());
+    std::copy_n(values_.download(values.size(), stream_).begin(), values.size(), values.begin());
   }
 
   void step(Tick now) override {
     const DeviceScope scope(device_);
-    launch_flat(step_agents, agents_.size(), *stream_, view_, agents_.size(), now);
+    launch_flat(step_agents, agents_.size(), stream_, view_, agents_.size(), now);
   }
 
   Agent agent(std::size_t index) override {
     const DeviceScope scope(device_);
-    stream_->wait();
+    stream_.wait();
     Agent found;
     download_bytes(&found, view_.agents + index, sizeof(found));
     return found;
   }
 
-  void pose(Tick now, PointsOut positions) override {
+  void pose(Tick now, PointsOut positions, CudaStream producer) override {
     const DeviceScope scope(device_);
-    positions.wide != nullptr ? pose_to_host(now, &positions.wide->x) : pose_to_host(now, positions.narrow);
-  }
-
-  void pose_on_device(Tick now, float* positions, CudaStream producer) override {
-    const DeviceScope scope(device_);
-    check_on_device(positions);
-    stream_->follow(producer);
-    launch(blend_clips<float>, static_cast<unsigned>(agents_.size()), kBlock, 0, *stream_, view_, 0, now,
-           positions);
-    stream_->wait();
+    channel_.fill(
+        positions, producer, agents_.size(), [&](std::size_t agent) { return agent * tables_.vertex_count; },
+        [&](std::size_t first, std::size_t end, PointsOut to) {
+          to.visit([&]<class Number>(Coordinates<Number> numbers) {
+            launch(blend_clips<Number>, static_cast<unsigned>(end - first), kBlock, 0, stream_, view_, first,
+                   now, numbers.data);
+          });
+        });
   }
 
  private:
-  template <class Number>
-  void pose_to_host(Tick now, Number* positions) {
-    const std::size_t each = 3 * tables_.vertex_count;
-    const std::size_t most = std::max<std::size_t>(batch_bytes_ / (each * sizeof(Number)), 1);
-    for (std::size_t first = 0; first < agents_.size(); first += most) {
-      const std::size_t count = std::min(most, agents_.size() - first);
-      results_->fetch(std::span(positions + first * each, count * each), [&](Number* device) {
-        launch(blend_clips<Number>, static_cast<unsigned>(count), kBlock, 0, *stream_, view_, first, now,
-               device);
-      });
-    }
-  }
-
   int device_;
-  std::size_t batch_bytes_;
-  cpu::Threads threads_;
+  Channel channel_;
+  const Stream& stream_ = channel_.stream;
   const CrowdTables& tables_;
-  std::unique_ptr<Stream> stream_;
   Parcel on_device_;
-  std::unique_ptr<Conveyor> results_;
   Staged<Index> values_;
   DeviceArray<Agent> agents_;
   DeviceArray<Tick> due_;
@@ -132,6 +110,7 @@ class Engine final : public CrowdEngine {
 }  // namespace
 
 std::unique_ptr<CrowdEngine> crowd_engine(const Execution& execution, const CrowdTables& tables) {
+  const DeviceScope scope(execution.device);
   return std::make_unique<Engine>(execution, tables);
 }
 

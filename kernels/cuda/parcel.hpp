@@ -28,6 +28,12 @@ class Parcel {
     return {{reinterpret_cast<T*>(host), count}, reinterpret_cast<T*>(device)};
   }
 
+  /// Room for points of either type.
+  Slot<std::byte> take_points(std::size_t bytes) {
+    const auto [host, device] = take_bytes(bytes, alignof(double));
+    return {{host, bytes}, device};
+  }
+
   /// Where these values will be on the device; null for none. An array that is added twice is sent once, so
   /// it must neither change nor be freed before `clear`.
   template <class T>

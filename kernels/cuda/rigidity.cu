@@ -16,14 +16,10 @@ constexpr std::size_t kMostFrames = 512;
 /// Rows times frames at which a batch fills the device; a larger one would only overlap less with its copies.
 constexpr std::size_t kFullBatch = std::size_t{3} << 20U;
 
-std::span<const double> coordinates_of(std::span<const Vec3> points) {
-  static_assert(sizeof(Vec3) == 3 * sizeof(double));
-  return {reinterpret_cast<const double*>(points.data()), 3 * points.size()};
-}
-
 DeviceArray<double> upload_points(std::span<const Vec3> points) {
-  const std::span<const double> coordinates = coordinates_of(points);
-  return DeviceArray(std::vector(coordinates.begin(), coordinates.end()));
+  static_assert(sizeof(Vec3) == 3 * sizeof(double));
+  const auto* const first = reinterpret_cast<const double*>(points.data());
+  return DeviceArray(std::vector(first, first + 3 * points.size()));
 }
 
 /// Row n lists the corners at free node n, in rising order.
@@ -93,12 +89,15 @@ struct Batch {
         travel(lanes.count()) {}
 
   /// For host poses and results, which take turns. It grows on first use; device buffers need none.
-  DeviceSpan<double> staging(std::size_t vertices) {
-    if (staged.size() < lanes.times(3 * vertices)) {
+  template <class Number>
+  DeviceSpan<Number> staging(std::size_t vertices) {
+    const std::size_t bytes = lanes.times(3 * vertices) * sizeof(Number);
+    if (staged.size() < bytes) {
       stream.wait();
-      staged = DeviceArray<double>(lanes.times(3 * vertices));
+      staged = {};
+      staged = DeviceArray<std::byte>(bytes);
     }
-    return staged.span();
+    return DeviceSpan<Number>::adopt(reinterpret_cast<Number*>(staged.span().data()), frames * 3 * vertices);
   }
 
   Lanes lanes;
@@ -106,7 +105,7 @@ struct Batch {
   Conveyor conveyor;
   DeviceArray<float> field;
   DeviceArray<Vec3> travel;
-  DeviceArray<double> staged;
+  DeviceArray<std::byte> staged;
   std::size_t frames = 0;
 };
 
@@ -175,7 +174,7 @@ class Target final : public RigidityKernels {
 
   bool may_continue() override { return poll_.may_be_set(); }
 
-  void finish(const ResultBuffer& result) override {
+  void finish(PointsOut result) override {
     const ToUser to_user{tables_.diagonal * tables_.orientation, tables_.travel_scale * tables_.orientation};
     each(tables_.followers.size(), carry_followers, layout_.followers.view(), tables_.node_count,
          batch_.field.view(), u_.span(), lanes_);
@@ -185,10 +184,12 @@ class Target final : public RigidityKernels {
          handle_travel_.device.view(), to_user, translations_.span(), lanes_);
 
     const std::size_t scalars = batch_.frames * layout_.rest.size();
-    if (result.host == nullptr) return store(DeviceSpan<float>::adopt(result.device, scalars), to_user);
-    const DeviceSpan<double> staging = batch_.staging(tables_.rest.size());
-    store(staging, to_user);
-    batch_.conveyor.download<double>(staging, {reinterpret_cast<double*>(result.host), scalars});
+    result.visit([&]<class Number>(Coordinates<Number> frames) {
+      if (result.on_device) return store(DeviceSpan<Number>::adopt(frames.data, scalars), to_user);
+      const DeviceSpan<Number> staging = batch_.staging<Number>(tables_.rest.size());
+      store(staging, to_user);
+      batch_.conveyor.download<Number>(staging, {frames.data, scalars});
+    });
   }
 
   void read_status(std::span<FrameStatus> status) override {
@@ -234,9 +235,9 @@ class Target final : public RigidityKernels {
          Incidence{layout_.corner_offsets.view(), layout_.corners.view()}, forces_.view(), base, sums);
   }
 
-  template <class Scalar>
-  void store(DeviceSpan<Scalar> result, const ToUser& to_user) {
-    launch(store_frames<Scalar>, tile_grid(tables_.rest.size(), batch_.frames), dim3(kWarp, kTileRows), 0,
+  template <class Number>
+  void store(DeviceSpan<Number> result, const ToUser& to_user) {
+    launch(store_frames<Number>, tile_grid(tables_.rest.size(), batch_.frames), dim3(kWarp, kTileRows), 0,
            stream_, TargetRest{layout_.rest.view(), layout_.outputs.view(), to_user.motion}, u_.view(),
            translations_.view(), batch_.frames, result, frames_.states(), lanes_);
   }
@@ -277,14 +278,14 @@ class Worker final : public RigidityWorker {
   void load(const PoseBuffer& poses) override {
     const std::size_t vertices = layout_.source.rest.size();
     batch_.frames = poses.frames;
-    if (poses.host == nullptr) {
-      batch_.stream.follow(poses.producer);
-      transpose_in(DeviceSpan<const float>::adopt(poses.device, poses.frames * 3 * vertices));
-    } else {
-      const DeviceSpan<double> staging = batch_.staging(vertices);
-      batch_.conveyor.upload(coordinates_of({poses.host, poses.frames * vertices}), staging);
-      transpose_in<double>(staging);
-    }
+    if (poses.producer) batch_.stream.follow(*poses.producer);
+    const std::size_t scalars = poses.frames * 3 * vertices;
+    poses.points.visit([&]<class Number>(Coordinates<const Number> frames) {
+      if (poses.points.on_device) return transpose_in(DeviceSpan<const Number>::adopt(frames.data, scalars));
+      const DeviceSpan<Number> staging = batch_.staging<Number>(vertices);
+      batch_.conveyor.upload<Number>({frames.data, scalars}, staging);
+      transpose_in<Number>(staging);
+    });
     launch_flat(source_normals, batch_.lanes.times(layout_.faces.size()), batch_.stream, layout_.faces.view(),
                 vertices, batch_.field.span(), batch_.lanes);
   }
@@ -292,10 +293,10 @@ class Worker final : public RigidityWorker {
   RigidityKernels& target(std::size_t index) override { return targets_[index]; }
 
  private:
-  template <class Scalar>
-  void transpose_in(DeviceSpan<const Scalar> poses) {
+  template <class Number>
+  void transpose_in(DeviceSpan<const Number> poses) {
     const SourceTables& source = layout_.source;
-    launch(load_poses<Scalar>, tile_grid(source.rest.size(), batch_.lanes.count()), dim3(kWarp, kTileRows), 0,
+    launch(load_poses<Number>, tile_grid(source.rest.size(), batch_.lanes.count()), dim3(kWarp, kTileRows), 0,
            batch_.stream, poses, SourceRest{layout_.rest.view(), source.pivot, 1 / source.diagonal},
            batch_.field.span(), batch_.travel.span().first(batch_.frames), batch_.lanes);
   }

@@ -262,7 +262,7 @@ static __global__ void __launch_bounds__(kBlock)
 // vertices by 32 frames over in shared memory, so that both their reads and their writes are whole lines.
 
 inline constexpr unsigned kTileRows = kBlock / kWarp;
-/// Scalars of a tile's vertices, by frames. The odd length keeps a column's entries in different banks.
+/// Numbers of a tile's vertices, by frames. The odd length keeps a column's entries in different banks.
 template <class T>
 using Tile = std::array<std::array<T, kWarp + 1>, std::size_t{3} * kWarp>;
 
@@ -278,9 +278,9 @@ struct SourceRest {
 };
 
 /// Lanes past the last frame get the rest pose.
-template <class Scalar>
+template <class Number>
 __global__ void __launch_bounds__(kBlock)
-    load_poses(DeviceSpan<const Scalar> poses, SourceRest rest, DeviceSpan<float> field,
+    load_poses(DeviceSpan<const Number> poses, SourceRest rest, DeviceSpan<float> field,
                DeviceSpan<Vec3> travel, Lanes lanes) {
   PLIANT_SHARED(Tile<float>, tile);
   const std::size_t scalars = rest.coordinates.size();
@@ -316,10 +316,10 @@ struct TargetRest {
   Mat3 motion;
 };
 
-template <class Scalar>
+template <class Number>
 __global__ void __launch_bounds__(kBlock)
     store_frames(TargetRest rest, DeviceSpan<const float> u, DeviceSpan<const Vec3> translations,
-                 std::size_t frame_count, DeviceSpan<Scalar> result, DeviceSpan<FrameState> frames,
+                 std::size_t frame_count, DeviceSpan<Number> result, DeviceSpan<FrameState> frames,
                  Lanes lanes) {
   PLIANT_SHARED(Tile<double>, tile);
   const std::size_t first_vertex = std::size_t{blockIdx.x} * kWarp;
@@ -340,7 +340,7 @@ __global__ void __launch_bounds__(kBlock)
   const std::size_t scalars = rest.coordinates.size();
   for (unsigned f = threadIdx.y; f < kWarp && first_frame + f < frame_count; f += kTileRows) {
     for (unsigned s = threadIdx.x; s < 3 * kWarp && 3 * first_vertex + s < scalars; s += kWarp) {
-      const auto value = static_cast<Scalar>(rest.coordinates[3 * first_vertex + s] + tile[s][f]);
+      const auto value = static_cast<Number>(rest.coordinates[3 * first_vertex + s] + tile[s][f]);
       result[(first_frame + f) * scalars + 3 * first_vertex + s] = value;
       if (!std::isfinite(value)) atomicOr(&frames[first_frame + f].not_finite, 1);
     }

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "devices.hpp"
-#include "pliant/device_lost.hpp"
+#include "pliant/error.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {

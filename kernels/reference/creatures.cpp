@@ -31,7 +31,7 @@ class Engine final : public CreatureEngine {
     }
   }
 
-  void deform(double lead, PointsOut positions) override {
+  void deform(double lead, PointsOut positions, CudaStream /*producer*/) override {
     for (std::size_t m = 0; m < lake_.members.size(); ++m) {
       const Member& member = lake_.members[m];
       const Species& species = lake_.species[member.species];

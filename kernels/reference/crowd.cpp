@@ -50,7 +50,7 @@ class Engine final : public CrowdEngine {
 
   Agent agent(std::size_t index) override { return agents_[index]; }
 
-  void pose(Tick now, PointsOut positions) override {
+  void pose(Tick now, PointsOut positions, CudaStream /*producer*/) override {
     for (std::size_t a = 0; a < agents_.size(); ++a) {
       const Agent& agent = agents_[a];
       const double arrived = progress(agent, now);

@@ -160,7 +160,7 @@ class Target final : public RigidityKernels {
 
   bool may_continue() override { return !status_.met_tolerance; }
 
-  void finish(const ResultBuffer& result) override {
+  void finish(PointsOut result) override {
     Index row = tables_.node_count;
     for (const Follower& follower : tables_.followers) {
       const Quaterniond rotation = polar_rotation(follower.frame, surface_gradient(follower.frame, u_));
@@ -181,9 +181,10 @@ class Target final : public RigidityKernels {
       const Output& output = tables_.outputs[v];
       const Vector3d moved = tables_.diagonal * (u_[output.row] + translations_[output.piece]);
       const Vec3& travel = tables_.pieces[output.piece].held != 0 ? handle_travel_ : source_travel;
-      result.host[v] =
+      const Vec3 vertex =
           tables_.rest[v] + (travel + tables_.orientation * Vec3{moved.x(), moved.y(), moved.z()});
-      status_.finite = status_.finite && is_finite(result.host[v]);
+      result.set(v, vertex);
+      status_.finite = status_.finite && is_finite(result[v]);
     }
   }
 
@@ -233,10 +234,10 @@ class Worker final : public RigidityWorker {
 
   void load(const PoseBuffer& poses) override {
     Vector& field = source_.field;
-    source_.travel = poses.host[tables_.pivot] - tables_.rest[tables_.pivot];
+    source_.travel = poses.points[tables_.pivot] - tables_.rest[tables_.pivot];
     std::size_t row = 0;
     for (; row < tables_.rest.size(); ++row) {
-      field[row] = to_eigen(poses.host[row] - tables_.rest[row] - source_.travel) / tables_.diagonal;
+      field[row] = to_eigen(poses.points[row] - tables_.rest[row] - source_.travel) / tables_.diagonal;
     }
     for (const auto& [v, edge1, edge2] : tables_.faces) {
       field[row++] = scaled_normal(to_eigen(edge1) + (field[v[1]] - field[v[0]]),

@@ -2,8 +2,9 @@
 
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "device/choice.hpp"
 #include "devices.hpp"
-#include "pliant/device_lost.hpp"
+#include "jobs/tables.hpp"
 
 namespace pliant::python {
 namespace {
@@ -22,8 +23,10 @@ bool has_signal() {
 }
 
 void raise(const char* type, const Error& error) {
-  PyErr_SetObject(nb::module_::import_("pliant._errors").attr(type).ptr(),
-                  nb::cast(std::string(error.what())).ptr());
+  const nb::object kind = nb::module_::import_("pliant._errors").attr(type);
+  const nb::object raised_error = kind(jobs::with_keywords(error.what()));
+  raised_error.attr("with_flags") = std::string(error.what());
+  PyErr_SetObject(kind.ptr(), raised_error.ptr());
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -44,6 +47,8 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
     raise("DeviceLost", error);
   } catch (const DeviceError& error) {
     raise("DeviceError", error);
+  } catch (const VerificationError& error) {
+    raise("VerificationError", error);
   } catch (const SolveError& error) {
     raise("SolveError", error);
   } catch (const Error& error) {
@@ -66,7 +71,9 @@ DeviceArray::DeviceArray(nb::handle capsule, bool writable) {
     if (writable) fail("the array is read-only");
     array_ = nb::ndarray<>(read_only);
   }
-  if (array_.dtype() != nb::dtype<float>()) fail("an array on the GPU must be float32");
+  if (array_.dtype() != nb::dtype<float>() && array_.dtype() != nb::dtype<double>()) {
+    fail("an array on the GPU must be float32 or float64");
+  }
   if (array_.ndim() < 2 || array_.ndim() > 3 || array_.shape(array_.ndim() - 1) != 3) {
     fail("an array on the GPU must be points × 3, or frames × points × 3");
   }
@@ -105,6 +112,17 @@ void bind_basics(nb::module_& module) {
       .def_ro("available", &DeviceInfo::available)
       .def_ro("description", &DeviceInfo::description);
   module.def("devices", devices, Unlocked());
+  nb::class_<Workload>(module, "Workload").def("__add__", [](const Workload& a, const Workload& b) {
+    return a + b;
+  });
+  module.def(
+      "choose_backend",
+      [](const Execution& execution, const Workload& workload) {
+        const BackendChoice choice = choose_backend(execution, workload);
+        return std::pair(choice.execution.backend, choice.notes);
+      },
+      "execution"_a, "workload"_a, Unlocked());
+  module.def("fallback_note", fallback_note, "reason"_a);
   module.def(
       "with_device",
       [](int device, nb::handle call) {

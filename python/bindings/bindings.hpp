@@ -1,11 +1,16 @@
 #pragma once
 
+#include <nanobind/stl/map.h>
+
+#include <map>
 #include <optional>
 
 #include "casters.hpp"
 #include "interrupt.hpp"
+#include "jobs/options.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/correspondence.hpp"
+#include "pliant/verify.hpp"
 
 // pliant._core: the library as it is, for the package in ../pliant to make comfortable.
 
@@ -26,7 +31,15 @@ class Unlock {
 };
 using Unlocked = nb::call_guard<Unlock>;
 
-/// Another library's floats on a CUDA device, taken from a DLPack capsule.
+/// Of a contiguous array of float32 or float64. Points alone are one frame.
+template <class Array>
+FrameView view_of(const Array& array, Place place) {
+  return {const_cast<void*>(static_cast<const void*>(array.data())),
+          array.dtype() == nb::dtype<float>() ? Scalar::kFloat : Scalar::kDouble, place,
+          array.ndim() == 3 ? array.shape(0) : 1, array.shape(array.ndim() - 2)};
+}
+
+/// Another library's numbers on a CUDA device, taken from a DLPack capsule.
 class DeviceArray {
  public:
   /// The package asks the producer to have the array ready on this stream: CUDA's legacy default.
@@ -37,16 +50,20 @@ class DeviceArray {
 
   [[nodiscard]] std::vector<std::size_t> shape() const;
   [[nodiscard]] int device() const { return array_.device_id(); }
-  /// Points alone are one frame.
-  template <class Float>
-  [[nodiscard]] DeviceFrames<Float> frames() const {
-    return {static_cast<Float*>(array_.data()), array_.ndim() == 3 ? array_.shape(0) : 1,
-            array_.shape(array_.ndim() - 2)};
-  }
+  [[nodiscard]] FrameView view() const { return view_of(array_, Place::kDevice); }
 
  private:
   nb::ndarray<> array_;
 };
+
+/// For any call whose arrays may be on a device.
+inline ApplyOptions apply_options(Verifier* verifier) { return {DeviceArray::stream(), verifier}; }
+
+/// Options by their keywords.
+using Words = std::map<std::string, jobs::Strings>;
+void fill(const jobs::Table& table, const Words& options);
+/// With keywords in place of flags.
+Notes for_python(Notes notes);
 
 template <class T>
 std::vector<std::remove_const_t<T>> to_vector(std::span<T> values) {
@@ -75,13 +92,41 @@ void bind_usd(nb::module_& module);
 void bind_rigidity(nb::module_& module);
 void bind_shapes(nb::module_& module);
 void bind_motion(nb::module_& module);
+void bind_jobs(nb::module_& module);
 void bind_command(nb::module_& module);
 
 inline void bind_all(nb::module_& module) {
-  for (const auto bind :
-       {bind_basics, bind_files, bind_usd, bind_rigidity, bind_shapes, bind_motion, bind_command}) {
+  for (const auto bind : {bind_basics, bind_jobs, bind_files, bind_usd, bind_rigidity, bind_shapes,
+                          bind_motion, bind_command}) {
     bind(module);
   }
 }
 
 }  // namespace pliant::python
+
+// NOLINTBEGIN(readability-identifier-naming)
+/// A `DeviceArray`, or a NumPy array that the package has made contiguous and given its type and shape.
+template <class Void>
+struct nanobind::detail::type_caster<pliant::BasicFrameView<Void>> {
+  using Array = std::conditional_t<std::is_const_v<Void>, ndarray<numpy, ro, c_contig, device::cpu>,
+                                   ndarray<numpy, c_contig, device::cpu>>;
+  NB_TYPE_CASTER(pliant::BasicFrameView<Void>, const_name("object"))
+
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* cleanup) noexcept {
+    if (isinstance<pliant::python::DeviceArray>(source)) {
+      value = inst_ptr<pliant::python::DeviceArray>(source)->view();
+      return true;
+    }
+    if (!array.from_python(source, 0, cleanup)) return false;
+    const Array& found = array.value;
+    if (found.ndim() < 2 || found.ndim() > 3 || found.shape(found.ndim() - 1) != 3 ||
+        (found.dtype() != dtype<float>() && found.dtype() != dtype<double>())) {
+      return false;
+    }
+    value = pliant::python::view_of(found, pliant::Place::kHost);
+    return true;
+  }
+
+  make_caster<Array> array;
+};
+// NOLINTEND(readability-identifier-naming)

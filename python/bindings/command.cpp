@@ -1,46 +1,68 @@
-// The command, and batches.
-
-#include <nanobind/stl/tuple.h>
+// The command, and files of jobs.
 
 #include <ostream>
 
-#include "batch/batch.hpp"
 #include "bindings.hpp"
+#include "cli/batch_report.hpp"
 #include "core/fail.hpp"
 #include "devices.hpp"
+#include "jobs/tables.hpp"
 
 namespace pliant::python {
 namespace {
 
-using batch::Batch;
-using batch::Outcome;
-using batch::Report;
+using cli::BatchReport;
+using cli::JobsFile;
+using cli::report_line;
 
 /// Jobs with their lines of the report.
 using Lines = std::vector<std::pair<std::size_t, std::string>>;
 
-/// `folder` is where the arguments' paths start, if not in the working one.
-cli::Invocation parse_batch(cli::Strings arguments, const std::optional<std::filesystem::path>& folder) {
+jobs::Table table_of(cli::BatchCommand& command) {
+  jobs::Table table;
+  cli::declare(table, command);
+  jobs::declare(table, command.common);
+  return table;
+}
+
+/// The options that a `pliant batch` line gives, and whether it is to be quiet.
+std::pair<Words, bool> parse_batch(jobs::Strings arguments) {
   arguments.insert(arguments.begin(), "batch");
-  const std::optional<cli::Invocation> invocation =
-      cli::Parser(folder).parse(arguments, cli::standard_console());
+  std::optional<cli::Invocation> invocation = cli::Parser().parse(arguments, cli::standard_console());
   if (!invocation) fail("a batch needs a jobs file");
-  return *invocation;
+  cli::BatchCommand blank;
+  const jobs::Table defaults = table_of(blank);
+  Words options;
+  for (const jobs::Table given = table_of(*invocation->batch); const jobs::Option& row : given.rows()) {
+    if (row.get() != defaults.find(row.name)->get()) options[row.keyword()] = row.get();
+  }
+  return {options, invocation->quiet};
+}
+
+/// `folder` is where the options' paths start, if not in the working one.
+cli::BatchCommand batch_command(const Words& options, const std::optional<std::filesystem::path>& folder) {
+  cli::BatchCommand command;
+  const jobs::Table table = table_of(command);
+  fill(table, options);
+  if (folder) jobs::root_paths(table, *folder);
+  return command;
 }
 
 /// The jobs that ended; and, if the GPU has been lost, the suspects and the jobs that were not run.
-std::tuple<Lines, Lines, Lines> run_task(Batch& self, const std::vector<std::size_t>& jobs) {
+std::tuple<Lines, Lines, Lines> run_task(JobsFile& self, const std::vector<std::size_t>& jobs) {
   if (kernels::cuda::loss().empty()) self.require_backend();
   Lines ended;
   Lines suspects;
   Lines stranded;
   std::set<std::size_t> left(jobs.begin(), jobs.end());
-  const auto add = [&](Lines& lines, std::size_t job, const Outcome& outcome) {
-    lines.emplace_back(job, outcome.to_json(self.jobs()[job]));
+  const auto add = [&](Lines& lines, std::size_t job, const BatchResult& result) {
+    lines.emplace_back(job, report_line(self, job, result));
     left.erase(job);
   };
-  const batch::Listener listener = [&](std::size_t job, const Outcome& outcome) { add(ended, job, outcome); };
-  for (const auto& [job, outcome] : self.run(jobs, listener)) add(suspects, job, outcome);
+  const batch::Listener listener = [&](std::size_t job, const BatchResult& result) {
+    add(ended, job, result);
+  };
+  for (const auto& [job, result] : self.batch.run(jobs, listener)) add(suspects, job, result);
   while (!left.empty()) add(stranded, *left.begin(), batch::stranded());
   return {ended, suspects, stranded};
 }
@@ -50,60 +72,60 @@ std::tuple<Lines, Lines, Lines> run_task(Batch& self, const std::vector<std::siz
 void bind_command(nb::module_& module) {
   module.def("run_as_program", cli::run_as_program, "arguments"_a, nb::call_guard<nb::gil_scoped_release>());
   module.def("is_gpu_lost", [] { return !kernels::cuda::loss().empty(); });
+  module.def("parse_batch", parse_batch, "arguments"_a);
 
-  nb::class_<Batch>(module, "Batch")
+  nb::class_<JobsFile>(module, "Batch")
       .def(
           "__init__",
-          [](Batch* self, const cli::Strings& arguments, const std::optional<std::filesystem::path>& folder) {
-            new (self) Batch(parse_batch(arguments, folder));
+          [](JobsFile* self, const Words& options, const std::optional<std::filesystem::path>& folder) {
+            new (self) JobsFile(batch_command(options, folder));
           },
-          "arguments"_a, "folder"_a = nb::none(), Unlocked())
-      .def_prop_ro("chosen", &Batch::chosen)
-      .def("digest", &Batch::digest, Unlocked())
+          "options"_a, "folder"_a = nb::none(), Unlocked())
+      .def_prop_ro("chosen", [](const JobsFile& self) { return self.batch.chosen(); })
+      .def("digest", &JobsFile::digest, Unlocked())
+      .def("require_backend", &JobsFile::require_backend, Unlocked())
       .def(
-          "kinship",
-          [](const Batch& self, std::size_t job) { return self.jobs().at(job).invocation.kinship; }, "job"_a)
+          "likeness",
+          [](const JobsFile& self, std::size_t job) {
+            const std::string& text = self.batch.entries().at(job).likeness;
+            return nb::bytes(text.data(), text.size());
+          },
+          "job"_a)
       .def(
-          "needs", [](const Batch& self, std::size_t job) { return self.jobs().at(job).needs; }, "job"_a)
+          "needs", [](const JobsFile& self, std::size_t job) { return self.batch.entries().at(job).needs; },
+          "job"_a)
       .def(
           "failure",
-          [](const Batch& self, std::size_t job, const std::string& error) {
-            return Outcome::failed(error, cli::kFailed).to_json(self.jobs().at(job));
+          [](const JobsFile& self, std::size_t job, const std::string& error) {
+            return report_line(self, job, batch::failure(error, jobs::kFailed));
           },
           "job"_a, "error"_a)
       .def(
           "orphaned",
-          [](const Batch& self, std::size_t job, std::size_t need) {
-            return batch::orphaned(self.jobs().at(need)).to_json(self.jobs().at(job));
+          [](const JobsFile& self, std::size_t job, std::size_t need) {
+            return report_line(self, job, batch::orphaned(self.batch.entries().at(need)));
           },
           "job"_a, "need"_a)
-      .def("run", run_task, "jobs"_a, Unlocked())
-      .def(
-          "run_all",
-          [](Batch& self, Report& report) {
-            self.require_backend();
-            if (!report.run(self)) report.give_up();
-          },
-          "report"_a, Unlocked());
+      .def("run", run_task, "jobs"_a, Unlocked());
 
-  nb::class_<Report>(module, "Report")
+  nb::class_<BatchReport>(module, "Report")
       .def(
           "__init__",
-          [](Report* self, const Batch& batch, bool silent) {
+          [](BatchReport* self, JobsFile& file, bool silent, bool quiet) {
             static thread_local std::ostream unheard(nullptr);
-            new (self) Report(batch, silent ? cli::Console{unheard, unheard} : cli::standard_console());
+            new (self)
+                BatchReport(file, silent ? cli::Console{unheard, unheard} : cli::standard_console(), quiet);
           },
-          "batch"_a, "silent"_a, nb::keep_alive<1, 2>(), Unlocked())
+          "batch"_a, "silent"_a, "quiet"_a, nb::keep_alive<1, 2>(), Unlocked())
+      .def("add", &BatchReport::add, "job"_a, "line"_a)
       .def(
-          "add",
-          [](Report& self, std::size_t job, const std::string& line) {
-            const Outcome outcome = Outcome::from_json(line);
-            self.add(job, outcome);
-            return outcome.status != Outcome::Status::kFailed;
+          "run_all",
+          [](BatchReport& self) {
+            if (!self.run()) self.give_up();
           },
-          "job"_a, "line"_a)
-      .def_prop_ro("lines", &Report::lines)
-      .def("finish", [](Report& self) { self.finish(); }, Unlocked());
+          Unlocked())
+      .def_prop_ro("lines", &BatchReport::lines)
+      .def("finish", [](BatchReport& self) { self.finish(); }, Unlocked());
 }
 
 }  // namespace pliant::python

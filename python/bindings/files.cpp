@@ -1,7 +1,8 @@
 // Meshes, and the file layer.
 
 #include "bindings.hpp"
-#include "io/appearance.hpp"
+#include "mesh/appearance.hpp"
+#include "mesh/normals.hpp"
 #include "mesh/triangulate.hpp"
 #include "pliant/inspect.hpp"
 #include "pliant/io.hpp"
@@ -46,6 +47,14 @@ void bind_mesh(nb::module_& module) {
                    })
       .def(
           "validate", [](const Mesh& self) { validate(self); }, Unlocked())
+      .def(
+          "normals",
+          [](const Mesh& self) {
+            Animation normals;
+            normals.add_frame(vertex_normals(self, self.positions));
+            return normals;
+          },
+          Unlocked())
       .def(
           "triangulated",
           [](const Mesh& self) {
@@ -98,7 +107,8 @@ void bind_files(nb::module_& module) {
       .def_prop_ro("fps", &AnimationReader::fps)
       .def_prop_ro("frame_names", &AnimationReader::frame_names)
       .def_prop_ro("notes", &AnimationReader::notes)
-      .def("read", &AnimationReader::read, "max_frames"_a, Unlocked())
+      .def_prop_ro("frames_left", &AnimationReader::frames_left)
+      .def("read", nb::overload_cast<FrameView>(&AnimationReader::read), "frames"_a, Unlocked())
       .def("skip", &AnimationReader::skip, "frames"_a);
 
   nb::class_<WriteOptions>(module, "WriteOptions")
@@ -112,7 +122,7 @@ void bind_files(nb::module_& module) {
   nb::class_<AnimationWriter>(module, "AnimationWriter")
       .def(nb::init<const Path&, const Mesh&, std::size_t, const WriteOptions&>(), "path"_a, "mesh"_a,
            "frame_count"_a, "options"_a, nb::keep_alive<1, 3>(), Unlocked())
-      .def("write", nb::overload_cast<std::span<const Vec3>>(&AnimationWriter::write), "frame"_a, Unlocked())
+      .def("write", nb::overload_cast<ConstFrameView>(&AnimationWriter::write), "frames"_a, Unlocked())
       .def("commit", &AnimationWriter::commit, Unlocked())
       .def("abandon", [](AnimationWriter& self) { const AnimationWriter dropped = std::move(self); });
 

@@ -17,14 +17,15 @@ std::vector<Drawing::Line> to_lines(const Lines& lines) {
   return result;
 }
 
+/// For a class whose `apply` fills a frame for each of some seconds.
 template <class Class>
-void def_reads(nb::class_<Class>& type) {
-  type.def("read", nb::overload_cast<std::span<Vec3>>(&Class::read), "out"_a, Unlocked())
-      .def("read_floats", nb::overload_cast<std::span<float>>(&Class::read), "out"_a, Unlocked())
-      .def(
-          "read_on_device",
-          [](Class& self, const DeviceArray& out) { self.read(out.frames<float>(), DeviceArray::stream()); },
-          "out"_a, Unlocked());
+void def_apply(nb::class_<Class>& type) {
+  type.def(
+      "apply",
+      [](Class& self, std::span<const double> seconds, FrameView out, Verifier* verifier) {
+        self.apply(seconds, out, apply_options(verifier));
+      },
+      "seconds"_a, "out"_a, "verifier"_a.none(), Unlocked());
 }
 
 void bind_creatures(nb::module_& module) {
@@ -81,7 +82,7 @@ void bind_creatures(nb::module_& module) {
       .def("advance", &Population::advance, "seconds"_a, Unlocked())
       .def("mesh", &Population::mesh, Unlocked())
       .def("joints", &Population::joints, "id"_a, Unlocked());
-  def_reads(population);
+  def_apply(population);
 }
 
 void bind_graphs(nb::module_& module) {
@@ -149,7 +150,9 @@ void bind_crowds(nb::module_& module) {
             return std::pair(layers, status.travelling);
           },
           "agent"_a, Unlocked());
-  def_reads(crowd);
+  crowd.def(
+      "apply", [](Crowd& self, FrameView out) { self.apply(out, DeviceArray::stream()); }, "out"_a,
+      Unlocked());
 
   nb::class_<Script>(module, "Script")
       .def(
@@ -161,13 +164,12 @@ void bind_crowds(nb::module_& module) {
           "words"_a)
       .def_rw("start", &Script::start);
   module.def("read_script", read_script, "path"_a, Unlocked());
-  nb::class_<Player>(module, "Player")
+  nb::class_<Player> player(module, "Player");
+  player
       .def(nb::init<const StateGraph&, const Script&, const Execution&>(), "graph"_a, "script"_a,
            "execution"_a, Unlocked())
-      .def_prop_ro("duration", &Player::duration)
-      .def(
-          "read_at", [](Player& self, double time, std::span<Vec3> out) { self.seek(time).read(out); },
-          "time"_a, "out"_a, Unlocked());
+      .def_prop_ro("duration", &Player::duration);
+  def_apply(player);
 }
 
 }  // namespace

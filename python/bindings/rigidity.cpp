@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "jobs/tables.hpp"
 #include "pliant/arap.hpp"
 
 namespace pliant::python {
@@ -6,17 +7,25 @@ namespace {
 
 using Path = std::filesystem::path;
 
-/// For each frame: its iterations, its last step, and whether it converged.
-using Reports = std::tuple<std::vector<int>, std::vector<double>, std::vector<bool>>;
+/// For each frame its iterations, its last step, and whether it converged; and the notes on them all.
+using Reports = std::tuple<std::vector<int>, std::vector<double>, std::vector<bool>, Notes>;
 
-Reports summarised(const std::vector<FrameReport>& frames) {
-  Reports reports;
-  for (const FrameReport& frame : frames) {
+Reports summarised(const SolveReport& report) {
+  Reports reports{{}, {}, {}, for_python(report.notes)};
+  for (const FrameReport& frame : report.frames) {
     std::get<0>(reports).push_back(frame.iterations);
     std::get<1>(reports).push_back(frame.step);
     std::get<2>(reports).push_back(frame.converged);
   }
   return reports;
+}
+
+template <class Plan>
+nb::class_<Plan> bind_plan(nb::module_& module, const char* name) {
+  return nb::class_<Plan>(module, name)
+      .def_prop_ro("notes", [](const Plan& self) { return for_python(self.notes()); })
+      .def_prop_ro("solver", &Plan::solver)
+      .def("workload", &Plan::workload, "frames"_a);
 }
 
 void bind_maps(nb::module_& module) {
@@ -25,8 +34,7 @@ void bind_maps(nb::module_& module) {
       .value("free", Alignment::kFree)
       .value("axes", Alignment::kAxes);
   nb::class_<Correspondence>(module, "Correspondence")
-      .def_ro("notes", &Correspondence::notes)
-
+      .def_prop_ro("notes", [](const Correspondence& map) { return for_python(map.notes); })
       .def_prop_ro("source_triangles",
                    [](const Correspondence& map) { return std::span(map.source_triangles); })
       .def_prop_ro("target_triangles",
@@ -59,10 +67,6 @@ void bind_options(nb::module_& module) {
       .value("auto", Solver::kAuto)
       .value("cholesky", Solver::kCholesky)
       .value("cg", Solver::kCg);
-  nb::enum_<Weld>(module, "Weld")
-      .value("auto", Weld::kAuto)
-      .value("all", Weld::kAll)
-      .value("none", Weld::kNone);
   nb::enum_<WeightChannel>(module, "WeightChannel")
       .value("rigidity", WeightChannel::kRigidity)
       .value("animation", WeightChannel::kAnimation);
@@ -70,19 +74,16 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](RigidityOptions* self, std::span<const double> rigidity,
-             std::span<const double> animation_weight, std::span<const Index> handles) {
-            new (self) RigidityOptions{.rigidity = to_vector(rigidity),
-                                       .animation_weight = to_vector(animation_weight),
-                                       .handles = to_vector(handles)};
+             std::span<const double> animation_weight, std::span<const Index> handles, const Words& words) {
+            RigidityOptions options{.rigidity = to_vector(rigidity),
+                                    .animation_weight = to_vector(animation_weight),
+                                    .handles = to_vector(handles)};
+            jobs::Table table;
+            jobs::declare(table, options);
+            fill(table, words);
+            new (self) RigidityOptions(std::move(options));
           },
-          "rigidity"_a, "animation_weight"_a, "handles"_a)
-      .def_rw("rigidity_scale", &RigidityOptions::rigidity_scale)
-      .def_rw("iterations", &RigidityOptions::iterations)
-      .def_rw("local_iterations", &RigidityOptions::local_iterations)
-      .def_rw("tolerance", &RigidityOptions::tolerance)
-      .def_rw("accelerate", &RigidityOptions::accelerate)
-      .def_rw("solver", &RigidityOptions::solver)
-      .def_rw("weld", &RigidityOptions::weld);
+          "rigidity"_a, "animation_weight"_a, "handles"_a, "options"_a);
   module.def(
       "read_weights",
       [](const Path& path, const Mesh& mesh, WeightChannel channel) {
@@ -103,47 +104,34 @@ void bind_options(nb::module_& module) {
 void bind_rigidity(nb::module_& module) {
   bind_maps(module);
   bind_options(module);
-  nb::class_<Transfer>(module, "Transfer")
+  bind_plan<Transfer>(module, "Transfer")
       .def(nb::init<const Mesh&, const Mesh&, const Correspondence&, const RigidityOptions&>(), "source"_a,
-           "target"_a, "map"_a, "options"_a, Unlocked())
-      .def_prop_ro("notes", &Transfer::notes)
-      .def_prop_ro("solver", &Transfer::solver);
+           "target"_a, "map"_a, "options"_a, Unlocked());
   nb::class_<TransferWorkspace>(module, "TransferWorkspace")
-      .def(nb::init<const Transfer&, const Execution&>(), "transfer"_a, "execution"_a, Unlocked())
-      .def_prop_ro("chunk_frames", &TransferWorkspace::chunk_frames)
+      .def(nb::init<const std::vector<Transfer>&, const Execution&>(), "transfers"_a, "execution"_a,
+           Unlocked())
       .def(
           "apply",
-          [](TransferWorkspace& self, std::span<const Vec3> poses, const Animation& handles,
-             std::span<Vec3> out) { return summarised(self.apply_into(poses, {&out, 1}, {&handles, 1})[0]); },
-          "poses"_a, "handles"_a, "out"_a, Unlocked())
-      .def(
-          "apply_on_device",
-          [](TransferWorkspace& self, const DeviceArray& poses, const Animation& handles,
-             const DeviceArray& out) {
-            return summarised(self.apply(poses.frames<const float>(), std::array{out.frames<float>()},
-                                         DeviceArray::stream(), {&handles, 1})[0]);
+          [](TransferWorkspace& self, ConstFrameView poses, const std::vector<FrameView>& outputs,
+             const std::vector<Animation>& handles, Verifier* verifier) {
+            std::vector<Reports> all;
+            for (const SolveReport& report : self.apply(poses, outputs, handles, apply_options(verifier))) {
+              all.push_back(summarised(report));
+            }
+            return all;
           },
-          "poses"_a, "handles"_a, "out"_a, Unlocked());
+          "poses"_a, "outputs"_a, "handles"_a, "verifier"_a.none(), Unlocked());
 
-  nb::class_<Arap>(module, "Arap")
-      .def(nb::init<const Mesh&, const RigidityOptions&>(), "mesh"_a, "options"_a, Unlocked())
-      .def_prop_ro("notes", &Arap::notes)
-      .def_prop_ro("solver", &Arap::solver);
+  bind_plan<Arap>(module, "Arap")
+      .def(nb::init<const Mesh&, const RigidityOptions&>(), "mesh"_a, "options"_a, Unlocked());
   nb::class_<ArapWorkspace>(module, "ArapWorkspace")
       .def(nb::init<const Arap&, const Execution&>(), "arap"_a, "execution"_a, Unlocked())
-      .def_prop_ro("chunk_frames", &ArapWorkspace::chunk_frames)
       .def(
           "apply",
-          [](ArapWorkspace& self, const Animation& handles, std::span<Vec3> out) {
-            return summarised(self.apply_into(handles, out));
+          [](ArapWorkspace& self, ConstFrameView handles, FrameView out, Verifier* verifier) {
+            return summarised(self.apply(handles, out, apply_options(verifier)));
           },
-          "handles"_a, "out"_a, Unlocked())
-      .def(
-          "apply_on_device",
-          [](ArapWorkspace& self, const Animation& handles, const DeviceArray& out) {
-            return summarised(self.apply_into(handles, out.frames<float>(), DeviceArray::stream()));
-          },
-          "handles"_a, "out"_a, Unlocked());
+          "handles"_a, "out"_a, "verifier"_a.none(), Unlocked());
 }
 
 }  // namespace pliant::python

@@ -9,32 +9,6 @@
 namespace pliant::python {
 namespace {
 
-/// With one frame of points, a job for all the final lattices; with more, a job for each frame.
-std::vector<LatticeJob> jobs_of(const Lattice& lattice, std::size_t poses, std::span<const Vec3> deformed,
-                                std::span<const double> weights, const Affine& placement) {
-  const std::size_t each = poses == 1 ? deformed.size() : lattice.rest().size();
-  std::vector<LatticeJob> jobs;
-  jobs.reserve(poses);
-  for (std::size_t f = 0; f < poses; ++f) {
-    jobs.push_back({.lattice = lattice,
-                    .deformed = deformed.subspan(deformed.size() == each ? 0 : f * each, each),
-                    .placement = placement,
-                    .weights = weights});
-  }
-  return jobs;
-}
-
-template <class T>
-std::span<T> share_of(std::span<T> all, std::size_t index, std::size_t count) {
-  return all.subspan(index * (all.size() / count), all.size() / count);
-}
-
-std::size_t most_failed(const std::vector<LatticeReport>& reports) {
-  std::size_t most = 0;
-  for (const LatticeReport& report : reports) most = std::max(most, report.failed);
-  return most;
-}
-
 void bind_tools(nb::module_& module) {
   nb::enum_<Basis> basis(module, "Basis");
   for (auto [name, value] : lattice::basis_names()) {
@@ -74,39 +48,28 @@ void bind_lattices(nb::module_& module) {
   nb::class_<Affine>(module, "Affine").def(nb::init<>());
   nb::class_<Lattice>(module, "Lattice")
       .def(nb::init<const Tool&>(), "tool"_a, Unlocked())
-      .def("fit", &Lattice::fit, "points"_a, Unlocked());
+      .def("fit", &Lattice::fit, "points"_a, Unlocked())
+      .def("workload", &Lattice::workload, "points"_a, "frames"_a, "moving"_a);
   nb::class_<LatticeWorkspace>(module, "LatticeWorkspace")
       .def(nb::init<const Execution&>(), "execution"_a, Unlocked())
-      .def("chunk_frames", &LatticeWorkspace::chunk_frames, "point_count"_a)
       .def(
           "apply",
-          [](LatticeWorkspace& self, const Lattice& lattice, std::span<const Vec3> points, std::size_t poses,
-             std::span<const Vec3> deformed, std::span<const double> weights, const Affine& placement,
-             std::span<Vec3> out) {
-            std::vector<LatticeJob> jobs = jobs_of(lattice, poses, deformed, weights, placement);
-            for (std::size_t f = 0; f < poses; ++f) {
-              jobs[f].points = share_of(points, f, poses);
-              jobs[f].result = share_of(out, f, poses);
-            }
-            return most_failed(self.apply(jobs));
+          [](LatticeWorkspace& self, const Lattice& lattice, ConstFrameView points,
+             std::span<const Vec3> deformed, FrameView out, const Affine& placement,
+             std::span<const double> weights, std::optional<ConstFrameView> normals,
+             std::optional<FrameView> out_normals, Verifier* verifier) {
+            const Deformation work{lattice,
+                                   points,
+                                   deformed,
+                                   out,
+                                   placement,
+                                   weights,
+                                   normals.value_or(ConstFrameView()),
+                                   out_normals.value_or(FrameView())};
+            return self.apply({&work, 1}, apply_options(verifier))[0].failed;
           },
-          "lattice"_a, "points"_a, "poses"_a, "deformed"_a, "weights"_a, "placement"_a, "out"_a, Unlocked())
-      .def(
-          "apply_on_device",
-          [](LatticeWorkspace& self, const Lattice& lattice, const DeviceArray& points,
-             std::span<const Vec3> deformed, std::span<const double> weights, const Affine& placement,
-             const DeviceArray& out) {
-            const auto [from, poses, count] = points.frames<const float>();
-            const auto [to, frames, same_count] = out.frames<float>();
-            std::vector<DeviceLatticeArrays> arrays(poses);
-            for (std::size_t f = 0; f < poses; ++f) {
-              arrays[f] = {{from + 3 * f * count, 1, count},
-                           {to + 3 * f * count, frames / poses, same_count}};
-            }
-            return most_failed(self.apply(jobs_of(lattice, poses, deformed, weights, placement), arrays,
-                                          DeviceArray::stream()));
-          },
-          "lattice"_a, "points"_a, "deformed"_a, "weights"_a, "placement"_a, "out"_a, Unlocked())
+          "lattice"_a, "points"_a, "deformed"_a, "out"_a, "placement"_a, "weights"_a, "normals"_a.none(),
+          "out_normals"_a.none(), "verifier"_a.none(), Unlocked())
       .def(
           "subdivide",
           [](LatticeWorkspace& self, const Lattice& lattice, const Mesh& mesh, std::span<const Vec3> deformed,
@@ -114,26 +77,6 @@ void bind_lattices(nb::module_& module) {
             return self.subdivide(mesh, {.lattice = lattice, .deformed = deformed}, error);
           },
           "lattice"_a, "mesh"_a, "deformed"_a, "error"_a, Unlocked());
-}
-
-/// A workspace that gives a frame for each of some numbers.
-template <class Workspace, class Plan>
-nb::class_<Workspace> bind_evaluator(nb::module_& module, const char* name) {
-  nb::class_<Workspace> type(module, name);
-  type.def(nb::init<const Plan&, const Execution&>(), "plan"_a, "execution"_a, Unlocked())
-      .def(
-          "evaluate",
-          [](Workspace& self, std::span<const double> at, std::span<Vec3> out) {
-            Animation chunk;
-            for (std::size_t done = 0; done < at.size(); done += chunk.frame_count()) {
-              check_interrupt();
-              self.evaluate(at.subspan(done, std::min(self.chunk_frames(), at.size() - done)), chunk);
-              std::copy(chunk.positions().begin(), chunk.positions().end(),
-                        share_of(out, done, at.size()).data());
-            }
-          },
-          "at"_a, "out"_a, Unlocked());
-  return type;
 }
 
 }  // namespace
@@ -145,11 +88,19 @@ void bind_shapes(nb::module_& module) {
   nb::class_<Scene>(module, "Scene")
       .def_prop_ro("mesh", &Scene::mesh)
       .def_prop_ro("fps", &Scene::fps)
-      .def_prop_ro("duration", &Scene::duration);
+      .def_prop_ro("duration", &Scene::duration)
+      .def("workload", &Scene::workload, "frames"_a);
   module.def("read_scene", read_scene, "path"_a, Unlocked());
   module.def("frames_in", frames_in, "duration"_a, "fps"_a);
-  bind_evaluator<SceneWorkspace, Scene>(module, "SceneWorkspace")
-      .def_prop_ro("notes", &SceneWorkspace::notes);
+  nb::class_<SceneWorkspace>(module, "SceneWorkspace")
+      .def(nb::init<const Scene&, const Execution&>(), "scene"_a, "execution"_a, Unlocked())
+      .def(
+          "apply",
+          [](SceneWorkspace& self, std::span<const double> times, FrameView out, Verifier* verifier) {
+            self.apply(times, out, apply_options(verifier));
+            return for_python(self.notes());
+          },
+          "times"_a, "out"_a, "verifier"_a.none(), Unlocked());
 
   nb::class_<Matching>(module, "Matching")
       .def_prop_ro("main", [](const Matching& self) { return std::span(self.main); })
@@ -169,8 +120,16 @@ void bind_shapes(nb::module_& module) {
           },
           "a"_a, "b"_a, "markers"_a, Unlocked())
       .def_prop_ro("mesh", &Morph::mesh)
-      .def_prop_ro("notes", &Morph::notes);
-  bind_evaluator<MorphWorkspace, Morph>(module, "MorphWorkspace");
+      .def_prop_ro("notes", [](const Morph& self) { return for_python(self.notes()); })
+      .def("workload", &Morph::workload, "frames"_a);
+  nb::class_<MorphWorkspace>(module, "MorphWorkspace")
+      .def(nb::init<const Morph&, const Execution&>(), "morph"_a, "execution"_a, Unlocked())
+      .def(
+          "apply",
+          [](MorphWorkspace& self, std::span<const double> amounts, FrameView out, Verifier* verifier) {
+            return for_python(self.apply(amounts, out, apply_options(verifier)));
+          },
+          "amounts"_a, "out"_a, "verifier"_a.none(), Unlocked());
 }
 
 }  // namespace pliant::python

@@ -59,7 +59,7 @@ class Held {
 /// The file is opened here first, so that one that is missing gets the usual message.
 Path checked(const Path& path) { return io::InputFile(path).name(); }
 
-class Source final : public io::FrameSource {
+class Source final : public io::SerialSource {
  public:
   Source(const Path& path, std::optional<double> fps) : stage_(path, "Source", checked(path).string(), fps) {
     for (const std::string& layer : stage_.call<std::vector<std::string>>("layers")) io::log_read(layer);
@@ -71,7 +71,7 @@ class Source final : public io::FrameSource {
   [[nodiscard]] std::size_t vertex_count() const override { return vertex_count_; }
   [[nodiscard]] std::size_t frame_count() const override { return frame_count_; }
   [[nodiscard]] std::optional<double> fps() const override { return fps_; }
-  void read(std::size_t frame, std::span<Vec3> positions) override {
+  void read_frame(std::size_t frame, std::span<Vec3> positions) override {
     const auto points = stage_.call<Animation>("frame", frame);
     std::copy_n(points.positions().begin(), positions.size(), positions.begin());
   }
@@ -91,7 +91,12 @@ class Sink final : public io::FrameSink {
                std::filesystem::absolute(file_.temporary()).string(), request.mesh, request.frame_count,
                request.options) {}
 
-  void write(std::span<const Vec3> positions) override { stage_.call<void, OutputError>("write", positions); }
+  void write(ConstFrameView frames) override {
+    std::vector<Vec3> scratch;
+    for (std::size_t f = 0; f < frames.frames; ++f) {
+      stage_.call<void, OutputError>("write", io::doubles_of(frames, f, scratch));
+    }
+  }
 
   Notes commit() override {
     auto notes = stage_.call<Notes, OutputError>("finish");

@@ -11,9 +11,11 @@ from pliant._errors import (
     InputError,
     OutOfDeviceMemory,
     OutputError,
+    PliantWarning,
     SolveError,
+    VerificationError,
 )
-from pliant._execution import Device, Execution, devices
+from pliant._execution import Device, Execution, Verification, devices
 from pliant._files import (
     AnimationReader,
     AnimationWriter,
@@ -23,6 +25,24 @@ from pliant._files import (
     write_mesh,
     write_preview,
 )
+from pliant._jobs import (
+    ArapJob,
+    ConvertJob,
+    CorrespondJob,
+    CreatureJob,
+    DeformJob,
+    InfoJob,
+    Job,
+    MorphJob,
+    Outcome,
+    PlayJob,
+    PreviewJob,
+    RouteJob,
+    SceneJob,
+    Session,
+    ToolJob,
+    TransferJob,
+)
 from pliant._lattice import Lattice, Scene, Tool, deform, read_scene, read_tool, write_tool
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
@@ -31,6 +51,7 @@ from pliant._rigidity import (
     Correspondence,
     Solution,
     Transfer,
+    Transfers,
     correspond,
     read_handles,
     read_map,
@@ -41,6 +62,26 @@ from pliant._rigidity import (
 from pliant._states import AgentStatus, Crowd, Layer, State, StateGraph, Transition, read_graph
 
 __all__ = [
+    "ArapJob",
+    "ConvertJob",
+    "CorrespondJob",
+    "CreatureJob",
+    "DeformJob",
+    "InfoJob",
+    "Job",
+    "MorphJob",
+    "Outcome",
+    "PlayJob",
+    "PreviewJob",
+    "RouteJob",
+    "SceneJob",
+    "Session",
+    "ToolJob",
+    "TransferJob",
+    "PliantWarning",
+    "VerificationError",
+    "Verification",
+    "Transfers",
     "AgentStatus",
     "AnimationReader",
     "AnimationWriter",

@@ -19,9 +19,10 @@ def main() -> int:
     arguments.remove("batch")
     cluster, rest = parser.parse_known_args(arguments)
     try:
-        entries = _batch.run(rest, cluster.scheduler or True, cluster.workers, silent=False)
+        options, quiet = _core.parse_batch(rest)
+        entries = _batch.run(options, cluster.scheduler or True, cluster.workers, silent=False, quiet=quiet)
     except Error as error:
-        print(f"pliant: error: {error}", file=sys.stderr)
+        print(f"pliant: error: {error.with_flags or error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 3 if isinstance(error, BackendUnavailable) else 1
     except KeyboardInterrupt:
         return 130

@@ -14,14 +14,13 @@ from pliant._errors import InputError
 Floats = NDArray[np.floating[Any]]
 Doubles = NDArray[np.float64]
 Shape = tuple[int, ...]
-Result = TypeVar("Result")
 
 _CUDA = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 _LEGACY_STREAM = 1
 
 
 class CudaArray(Protocol):
-    """Contiguous float32 on a CUDA device, such as PyTorch's or CuPy's."""
+    """Contiguous float32 or float64 on a CUDA device, such as PyTorch's or CuPy's."""
 
     def __dlpack__(self, *, stream: Any = ...) -> Any: ...
     def __dlpack_device__(self) -> tuple[Any, int]: ...
@@ -178,24 +177,39 @@ def host_output(out: Any, shape: Shape, dtype: DTypeLike, *inputs: Floats) -> Fl
     return out
 
 
-def is_native(array: Floats) -> bool:
-    """Whether the library can work on it where it lies."""
-    return array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned
+def native(array: Floats) -> Floats:
+    """The array itself, if the library can work on it where it lies; else a copy that it can."""
+    return np.require(array, requirements=["C", "A"])
 
 
-def fill(
-    out: Floats, chunk: int, compute: Callable[[slice, Doubles], Result], *, at_once: bool = True
-) -> list[Result]:
-    """Has `compute(frames, into)` fill `out`. Arrays that need converting pass through a chunk at a time."""
-    out = stacked(out)
-    native = is_native(out)
-    step = max(len(out), 1) if native and at_once else chunk
-    scratch = np.empty((0 if native else min(step, len(out)), *out.shape[1:]))
-    results = []
-    for first in range(0, len(out), step):
-        part = slice(first, min(first + step, len(out)))
-        into: Any = out[part] if native else scratch[: part.stop - first]
-        results.append(compute(part, into))
-        if not native:
-            out[part] = into
-    return results
+class Input:
+    """A caller's points or frames, on the host or a GPU, as the library views them."""
+
+    def __init__(self, array: Any, name: str, count: int | None = None) -> None:
+        self.on_device = device_of(array) is not None
+        self.array: Any = array if self.on_device else numbers(array, name)
+        self.view: Any = on_device(array, name) if self.on_device else native(self.array)
+        self.shape: Shape = tuple(self.view.shape)
+        check_shape(self.shape, name, count)
+        self.frames = self.shape[0] if len(self.shape) == 3 else 1
+
+
+class Output:
+    """Room for a result: the caller's `out`, or else a new array of the kind of `like`, or of `dtype`."""
+
+    def __init__(
+        self, out: Any, shape: Shape, like: Input | None = None, dtype: DTypeLike = np.float64
+    ) -> None:
+        self.view: Any
+        if device_of(out) is not None or (out is None and like and like.on_device):
+            self._array, self.view = device_output(out, shape, like and like.array)
+            return
+        inputs = [like.array] if like and not like.on_device else []
+        self._array = host_output(out, shape, inputs[0].dtype if inputs else dtype, *inputs)
+        self.view = native(self._array)
+
+    def filled(self) -> Any:
+        """The array, once the library has filled `view`."""
+        if isinstance(self.view, np.ndarray) and self.view is not self._array:
+            self._array[...] = self.view
+        return self._array

@@ -15,6 +15,7 @@ import distributed
 
 from pliant import _core
 from pliant._errors import InputError
+from pliant._options import Words
 
 #: Tries again after a worker raised. Dask itself moves the tasks of one that died.
 RETRIES = 2
@@ -52,11 +53,11 @@ class _WorkerState:
     batch: _core.Batch | None = None
 
 
-def _run_task(run_id: str, arguments: list[str], folder: Path, digest: str, jobs: list[int]) -> _Result:
+def _run_task(run_id: str, options: Words, folder: Path, digest: str, jobs: list[int]) -> _Result:
     # Each task uses all of its worker's share of the machine.
     with _WorkerState.lock:
         if _WorkerState.batch is None or _WorkerState.run_id != run_id:
-            batch = _core.Batch(arguments, folder)
+            batch = _core.Batch(options, folder)
             if batch.digest() != digest:
                 raise InputError("a worker reads other jobs from the jobs file than the client did")
             _WorkerState.batch, _WorkerState.run_id = batch, run_id
@@ -94,19 +95,19 @@ def _local_cluster(workers: int | None) -> tuple[Any, int]:
 
 
 @contextmanager
-def _connected(cluster: Any, workers: int | None) -> Iterator[tuple[Any, list[str]]]:
+def _connected(cluster: Any, workers: int | None) -> Iterator[tuple[Any, Words]]:
     """A client, and the options that its workers get unless the batch has its own."""
     if isinstance(cluster, distributed.Client):
-        yield cluster, []
+        yield cluster, {}
         return
     with ExitStack() as stack:
-        options = []
+        options = {}
         if cluster is True:
             # Dask would close a nanny that is between two workers 15 s after an earlier one ended.
             stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "1 week"}))
             cluster, threads = _local_cluster(workers)
             stack.enter_context(cluster)
-            options = [f"--threads={threads}"]
+            options = {"threads": [str(threads)]}
         named = isinstance(cluster, str | os.PathLike)
         where = (
             {"scheduler_file": os.fspath(cluster)}
@@ -127,20 +128,20 @@ def _expected_workers(client: Any, *, own: bool) -> int:
 
 
 def _tasks(batch: _core.Batch, ready: list[int], workers: int) -> Iterator[list[int]]:
-    kin = defaultdict(list)
+    groups = defaultdict(list)
     for job in ready:
-        kin[batch.kinship(job)].append(job)
+        groups[batch.likeness(job)].append(job)
     size = min(max(len(ready) // (4 * workers), 1), LARGEST_TASK)
-    for jobs in kin.values():
+    for jobs in groups.values():
         yield from (jobs[first : first + size] for first in range(0, len(jobs), size))
 
 
 class _Run:
     def __init__(
-        self, batch: _core.Batch, report: _core.Report, client: Any, arguments: list[str], workers: int
+        self, batch: _core.Batch, report: _core.Report, client: Any, options: Words, workers: int
     ) -> None:
         self.batch, self.report, self.client, self.workers = batch, report, client, workers
-        self.call = (uuid.uuid4().hex, arguments, Path.cwd(), batch.digest())
+        self.call = (uuid.uuid4().hex, options, Path.cwd(), batch.digest())
         self.unmet = {job: set(batch.needs(job)) for job in batch.chosen}
         self.dependants = defaultdict(list)
         for job, needs in self.unmet.items():
@@ -225,15 +226,9 @@ class _Run:
                 self.start(self.settle(self.recover(result)))
 
 
-def run(
-    batch: _core.Batch, report: _core.Report, arguments: list[str], cluster: Any, workers: int | None
-) -> None:
-    with _connected(cluster, workers) as (client, options):
-        if any(word.startswith("--threads") for word in arguments):
-            options = []
-        work = _Run(
-            batch, report, client, [*options, *arguments], _expected_workers(client, own=cluster is True)
-        )
+def run(batch: _core.Batch, report: _core.Report, options: Words, cluster: Any, workers: int | None) -> None:
+    with _connected(cluster, workers) as (client, defaults):
+        work = _Run(batch, report, client, defaults | options, _expected_workers(client, own=cluster is True))
         try:
             work.finish()
         finally:

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pliant import _arrays, _core
+from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
 from pliant._errors import InputError
-from pliant._execution import Execution, to_core, whole
+from pliant._execution import Execution, Verify, verified, to_core, whole
 from pliant._files import File
 from pliant._mesh import Mesh, wrap
-from pliant._simulation import read_into
+from pliant._timed import fill_frames
 
 #: A long advance is cut into pieces of this many seconds, so that Ctrl-C can end it.
 _LONGEST_ADVANCE = 4
@@ -115,6 +115,7 @@ class Creature:
 class Population:
     """Creatures of any shapes that swim as one batch."""
 
+    @_options.computes
     def __init__(self, **execution: Unpack[Execution]) -> None:
         self._core = _core.Population(to_core(execution))
         self._lock = threading.Lock()
@@ -190,7 +191,19 @@ class Population:
         with self._lock:
             return np.array(self._core.joints(member))
 
-    def read(self, out: Any = None) -> Any:
-        """Everyone's vertices, as float32 or into `out`, which may be on the population's GPU."""
+    def apply(self, seconds: ArrayLike, *, out: Any = None, verify: Verify = 0) -> Any:
+        """For each of `seconds`: advances by it, and then gives a frame of everyone's vertices.
+
+        They are float32, or go into `out`, which may be on the population's GPU. For `verify`, see
+        `Verification`.
+        """
+
+        def fill(steps: Doubles, view: Any) -> None:
+            verified(verify, len(steps), lambda verifier: self._core.apply(steps, view, verifier))
+
         with self._lock:
-            return read_into(self._core, (self._core.vertex_count, 3), out)
+            return fill_frames(seconds, "seconds", self._core.vertex_count, out, fill, np.float32)
+
+    def read(self, out: Any = None) -> Any:
+        """Everyone's vertices at this moment: `apply(0)`."""
+        return self.apply(0, out=out)

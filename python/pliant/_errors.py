@@ -4,6 +4,9 @@
 class Error(Exception):
     """The base of all that Pliant raises."""
 
+    #: For the library's errors: the message as the command would give it, with flags in place of keywords.
+    with_flags: str | None = None
+
 
 class InputError(Error, ValueError):
     """A file, array, option or output path cannot be used."""
@@ -31,3 +34,11 @@ class DeviceLost(DeviceError):
 
 class SolveError(Error, ArithmeticError):
     """A system is singular, or a result is not finite."""
+
+
+class VerificationError(Error, ArithmeticError):
+    """A frame lies further from the reference backend's than the documented agreement."""
+
+
+class PliantWarning(UserWarning):
+    """A result that is doubtful, such as a frame that did not converge."""

@@ -1,21 +1,23 @@
-"""Where a job runs."""
+"""Where a job runs, and how it is checked."""
 
 import enum
 import operator
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Generic, Literal, TypedDict, TypeVar
 
 from pliant import _core
-from pliant._errors import InputError
+from pliant._errors import DeviceError, InputError, PliantWarning
 
+Result = TypeVar("Result")
 Choice = TypeVar("Choice", bound=enum.Enum)
 Workspace = TypeVar("Workspace")
 
 
 class Execution(TypedDict, total=False):
-    """The keywords of every call that computes. Threads and memory never change a result."""
+    """The keywords of every call that computes. On a named backend, threads and memory never change a result."""
 
     backend: Literal["auto", "cuda", "cpu", "reference"]
     threads: int
@@ -75,6 +77,50 @@ def to_core(options: Execution) -> _core.Execution:
     )
 
 
+def warn(notes: Iterable[str]) -> None:
+    """Each note as a warning, on the line that called the package."""
+    for note in notes:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__package__") == __package__:
+            frame, level = frame.f_back, level + 1
+        warnings.warn(note, PliantWarning, stacklevel=level)
+
+
+@dataclass
+class Verification:
+    """Frames that are computed again on the reference backend.
+
+    `verify=3` checks three, and raises `VerificationError` if they differ by more than the documented
+    agreement. Pass one of these in its place to learn what was found.
+    """
+
+    count: int = _core.default_verified_frames
+    frames: list[int] = field(default_factory=list)
+    #: The furthest that a vertex lay from the reference's, as a share of the diagonal.
+    error: float = 0
+
+
+#: A number of frames, True for the usual number, or a `Verification` to be filled in.
+Verify = int | Verification
+
+
+def verification_of(verify: Verify) -> Verification | None:
+    if isinstance(verify, Verification):
+        return verify
+    return Verification() if verify is True else Verification(verify) if verify else None
+
+
+def verified(verify: Verify, frames: int, work: Callable[[_core.Verifier | None], Result]) -> Result:
+    """Gives `work` the verifier that `verify` asks for."""
+    record = verification_of(verify)
+    if record is None:
+        return work(None)
+    verifier = _core.Verifier(whole(record.count, "verify"), frames)
+    result = work(verifier)
+    record.frames, record.error = verifier.result.frames, verifier.result.error
+    return result
+
+
 class Workspaces(Generic[Workspace]):
     """Keeps a plan's last workspace for its next call. Threads that call at once get one each."""
 
@@ -82,11 +128,30 @@ class Workspaces(Generic[Workspace]):
         self._make = make
         self._idle: list[tuple[Execution, Workspace]] = []
 
-    @contextmanager
-    def lend(self, options: Execution) -> Iterator[Workspace]:
+    def clear(self) -> None:
+        self._idle.clear()
+
+    def run(
+        self, options: Execution, workload: _core.Workload, work: Callable[[Workspace], Result]
+    ) -> Result:
+        """Calls `work` with a workspace. Under "auto" that is the faster backend's, or the CPU's if a GPU fails."""
+        execution = to_core(options)
+        if execution.backend != _core.Backend.auto:
+            return self._lend(options, work)
+        backend, notes = _core.choose_backend(execution, workload)
+        warn(notes)
+        if backend == _core.Backend.cuda:
+            try:
+                return self._lend({**options, "backend": "cuda"}, work)
+            except DeviceError as error:
+                warn([_core.fallback_note(str(error))])
+        return self._lend({**options, "backend": "cpu"}, work)
+
+    def _lend(self, options: Execution, work: Callable[[Workspace], Result]) -> Result:
         workspace = self._take(options) or self._make(to_core(options))
-        yield workspace
+        result = work(workspace)
         self._idle[:] = [(options, workspace)]
+        return result
 
     def _take(self, options: Execution) -> Workspace | None:
         try:

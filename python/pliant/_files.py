@@ -7,10 +7,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self, TypedDict, Unpack
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from pliant import _arrays, _core
-from pliant._arrays import Doubles
+from pliant._arrays import Floats
 from pliant._errors import InputError
 from pliant._execution import choice, whole
 from pliant._mesh import Mesh, unwrap, wrap
@@ -66,19 +67,25 @@ class AnimationReader:
     def frame_names(self) -> list[str]:
         return self._core.frame_names
 
-    def read(self, count: int | None = None) -> Doubles:
-        """The next frames, at most `count`; none at the end."""
+    def read(self, count: int | None = None, *, dtype: DTypeLike = np.float64) -> Floats:
+        """The next frames, at most `count`; none at the end. `dtype` is float32 or float64."""
         with self._lock:
-            return self._core.read(self.frame_count if count is None else whole(count, "count"))
+            left = self._core.frames_left
+            shape = (left if count is None else min(whole(count, "count"), left), self.vertex_count, 3)
+            frames = _arrays.host_output(None, shape, dtype)
+            self._core.read(frames)
+            return frames
 
     def skip(self, count: int) -> None:
         with self._lock:
             self._core.skip(whole(count, "count"))
 
 
-def read_animation(paths: File | Sequence[File], **options: Unpack[ReadOptions]) -> Doubles:
-    """Frames × vertices × 3."""
-    return AnimationReader(paths, **options).read()
+def read_animation(
+    paths: File | Sequence[File], *, dtype: DTypeLike = np.float64, **options: Unpack[ReadOptions]
+) -> Floats:
+    """Frames × vertices × 3. The options are those of `AnimationReader`."""
+    return AnimationReader(paths, **options).read(dtype=dtype)
 
 
 class AnimationWriter:
@@ -113,8 +120,7 @@ class AnimationWriter:
         with self._lock:
             if self._core is None:
                 raise InputError("the writer has been closed")
-            for frame in _arrays.stacked(_arrays.frames(frames, "frames", self._vertex_count)):
-                self._core.write(_arrays.doubles(frame))
+            self._core.write(_arrays.native(_arrays.frames(frames, "frames", self._vertex_count)))
 
     def close(self) -> None:
         self.__exit__(None, None, None)

@@ -1,6 +1,6 @@
 """Lattices and scenes. docs/lattices.md and docs/scenes.md explain the options."""
 
-import warnings
+import atexit
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, Unpack
@@ -8,12 +8,17 @@ from typing import Any, Literal, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pliant import _arrays, _core
-from pliant._arrays import Array, Doubles, Floats
+from pliant import _arrays, _core, _options
+from pliant._arrays import Array, Doubles
 from pliant._errors import InputError
-from pliant._execution import Execution, Workspaces, choice, settled, to_core, whole
+from pliant._execution import Execution, Verify, Workspaces, choice, settled, verified, warn, whole
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap, wrap
+from pliant._timed import frames_at
+
+#: A lattice workspace serves any lattice, so one is kept for them all.
+_WORKSPACES = Workspaces(_core.LatticeWorkspace)
+atexit.register(_WORKSPACES.clear)
 
 
 @dataclass
@@ -96,8 +101,8 @@ class Lattice:
     def __init__(self, tool: Tool) -> None:
         self._core = _core.Lattice(_to_core(tool))
         self._final = tool.at(1)
-        self._workspaces = Workspaces(_core.LatticeWorkspace)
 
+    @_options.computes
     def apply(
         self,
         points: Array,
@@ -105,13 +110,17 @@ class Lattice:
         *,
         weights: ArrayLike | None = None,
         fit: ArrayLike | None = None,
+        normals: Array | None = None,
         out: Any = None,
+        verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> Any:
         """The points in a final lattice, by default the tool's, as the same kind of array.
 
         Where the points or the final lattices have frames, so has the result. `weights` gives each point its
-        share of the motion. `fit` is points on the host, whose bounds the lattice is stretched to.
+        share of the motion. `fit` is points on the host, whose bounds the lattice is stretched to. With
+        `normals`, which have the shape of `points`, the result and `out` are pairs: the points, and their
+        unit normals. For `verify`, see `Verification`.
         """
         finals = _arrays.doubles(
             _arrays.frames(self._final if deformed is None else deformed, "deformed", len(self._final))
@@ -120,50 +129,44 @@ class Lattice:
             raise InputError("weights has a value for each point; for one share for all, use Tool.at")
         shares = _arrays.doubles(() if weights is None else weights, "weights").ravel()
         placement = _core.Affine() if fit is None else self._core.fit(_arrays.points(fit, "fit"))
-        device = _arrays.device_of(points, out)
-        with self._workspaces.lend(settled(execution, device)) as workspace:
-            if device is not None:
-                view = _arrays.on_device(points, "points")
-                out, into = _arrays.device_output(out, _result_shape(tuple(view.shape), finals), points)
-                failed = [workspace.apply_on_device(self._core, view, finals, shares, placement, into)]
-            else:
-                given = _arrays.frames(points, "points")
-                out = _arrays.host_output(out, _result_shape(given.shape, finals), given.dtype, given)
+        if normals is not None and out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
+            raise InputError("with normals, out is a pair of arrays")
+        rooms = (out, None) if normals is None or out is None else out
+        options = settled(execution, _arrays.device_of(points, normals, *rooms))
+        given = _arrays.Input(points, "points")
+        shape = _result_shape(given.shape, finals)
+        moved = _arrays.Output(rooms[0], shape, given)
+        facing = None if normals is None else _arrays.Input(normals, "normals", shape[-2])
+        turned = facing and _arrays.Output(rooms[1], shape, facing)
+        frames = shape[0] if len(shape) == 3 else 1
+        arrays = (
+            given.view,
+            finals,
+            moved.view,
+            placement,
+            shares,
+            facing and facing.view,
+            turned and turned.view,
+        )
 
-                def compute(part: slice, into: Doubles) -> int:
-                    poses = _arrays.doubles(_frames_of(given, part))
-                    return workspace.apply(
-                        self._core,
-                        poses,
-                        len(poses),
-                        _arrays.doubles(_frames_of(finals, part)),
-                        shares,
-                        placement,
-                        into,
-                    )
+        def work(workspace: _core.LatticeWorkspace) -> int:
+            return verified(verify, frames, lambda verifier: workspace.apply(self._core, *arrays, verifier))
 
-                # Chunks give Ctrl-C its chance.
-                failed = _arrays.fill(
-                    out, 4 * workspace.chunk_frames(given.shape[-2]), compute, at_once=False
-                )
-        if any(failed):
-            warnings.warn(
-                f"{max(failed)} points found no place in the lattice, and stay where they are", stacklevel=2
-            )
-        return out
+        if failed := _WORKSPACES.run(options, self._core.workload(shape[-2], frames, given.frames > 1), work):
+            warn([f"{failed} points found no place in the lattice, and stay where they are"])
+        return (moved.filled(), turned.filled()) if turned else moved.filled()
 
+    @_options.computes
     def subdivide(
         self, mesh: Mesh, error: float, deformed: ArrayLike | None = None, **execution: Unpack[Execution]
     ) -> Mesh:
         """The deformed mesh, as triangles that lie within `error` of the true surface."""
         final = _arrays.points(self._final if deformed is None else deformed, "deformed", len(self._final))
-        with self._workspaces.lend(execution) as workspace:
-            return wrap(workspace.subdivide(self._core, unwrap(mesh), final, error))
-
-
-def _frames_of(array: Floats, part: slice) -> Floats:
-    stack = _arrays.stacked(array)
-    return stack if len(stack) == 1 else stack[part]
+        core = unwrap(mesh)
+        workload = self._core.workload(core.vertex_count, 1, False)
+        return wrap(
+            _WORKSPACES.run(execution, workload, lambda w: w.subdivide(self._core, core, final, error))
+        )
 
 
 def _result_shape(points: tuple[int, ...], finals: Doubles) -> tuple[int, ...]:
@@ -178,9 +181,18 @@ def amounts_of(frames: int) -> Doubles:
     return np.ones(1) if frames == 1 else np.arange(whole(frames, "frames")) / max(frames - 1, 1)
 
 
-def deform(points: Array, tool: Tool, frames: int | None = None, **execution: Unpack[Execution]) -> Any:
+@_options.computes
+def deform(
+    points: Array,
+    tool: Tool,
+    frames: int | None = None,
+    *,
+    verify: Verify = 0,
+    **execution: Unpack[Execution],
+) -> Any:
     """The points as the tool leaves them; with `frames`, on their way there from rest."""
-    return Lattice(tool).apply(points, None if frames is None else tool.at(amounts_of(frames)), **execution)
+    finals = None if frames is None else tool.at(amounts_of(frames))
+    return Lattice(tool).apply(points, finals, verify=verify, **execution)
 
 
 class Scene:
@@ -193,16 +205,26 @@ class Scene:
         self.fps = core.fps
         self.duration = core.duration
 
-    def animate(self, times: ArrayLike | None = None, **execution: Unpack[Execution]) -> Doubles:
-        """A frame for each time, in seconds; by default the whole scene at its own rate."""
+    @_options.computes
+    def apply(
+        self,
+        times: ArrayLike | None = None,
+        *,
+        out: Any = None,
+        verify: Verify = 0,
+        **execution: Unpack[Execution],
+    ) -> Any:
+        """A frame for each time, in seconds; by default the whole scene at its own rate.
+
+        They are float64, or go into `out`, which may be on a GPU. For `verify`, see `Verification`.
+        """
         if times is None:
             times = np.arange(_core.frames_in(self.duration, self.fps)) / self.fps
-        out = np.empty((*np.shape(times), self.mesh.vertex_count, 3))
-        workspace = _core.SceneWorkspace(self._core, to_core(execution))
-        workspace.evaluate(_arrays.doubles(times, "times"), out)
-        for note in workspace.notes:
-            warnings.warn(note, stacklevel=2)
-        return out
+        # A workspace's notes are about all the frames that it has seen, so each call has its own.
+        workspaces = Workspaces(lambda chosen: _core.SceneWorkspace(self._core, chosen))
+        return frames_at(times, "times", self._core, workspaces, out, verify, execution)
+
+    animate = apply
 
 
 def read_scene(path: File) -> Scene:

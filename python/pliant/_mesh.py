@@ -148,6 +148,11 @@ class Mesh:
         return frozen(self._core.triangulated().corners.astype(np.int64).reshape(-1, 3))
 
     @cached_property
+    def normals(self) -> Doubles:
+        """An area-weighted unit normal for each vertex."""
+        return frozen(self._core.normals()[0])
+
+    @cached_property
     def uvs(self) -> Doubles | None:
         """For each corner, with NaN where it has none."""
         places = self._core.corner_uvs

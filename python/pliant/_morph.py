@@ -1,15 +1,15 @@
 """In-betweens from one mesh to another. docs/morphs.md explains the methods."""
 
-from typing import NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pliant import _arrays, _core
-from pliant._arrays import Doubles
-from pliant._execution import Execution, Workspaces, to_core
+from pliant import _arrays, _core, _options
+from pliant._execution import Execution, Verify, Workspaces, to_core
 from pliant._lattice import amounts_of
 from pliant._mesh import Mesh, unwrap, wrap
+from pliant._timed import frames_at
 
 
 class Matching(NamedTuple):
@@ -19,6 +19,7 @@ class Matching(NamedTuple):
     distance: float
 
 
+@_options.computes
 def match_points(
     a: ArrayLike, b: ArrayLike, *, power: int = 1, normalize: bool = False, **execution: Unpack[Execution]
 ) -> Matching:
@@ -28,6 +29,7 @@ def match_points(
     return Matching(found.main.astype(np.int64), found.distance)
 
 
+@_options.computes
 def match_facets(a: Mesh, b: Mesh, *, power: int = 1, **execution: Unpack[Execution]) -> Matching:
     """Matches the facets' normalised centroids."""
     found = _core.match_facets(unwrap(a, "a"), unwrap(b, "b"), power, to_core(execution))
@@ -38,12 +40,14 @@ class Morph:
     """It comes from `Morph.facets` or `Morph.surface`, and can be shared between threads."""
 
     def __init__(self, core: _core.Morph) -> None:
+        self._core = core
         self._workspaces = Workspaces(lambda execution: _core.MorphWorkspace(core, execution))
         #: The faces that all frames share.
         self.mesh = wrap(core.mesh)
         self.notes = core.notes
 
     @classmethod
+    @_options.computes
     def facets(cls, a: Mesh, b: Mesh, main: ArrayLike | None = None, **execution: Unpack[Execution]) -> Self:
         """Each facet travels on its own. `main` is a matching's; by default one is found."""
         chosen = match_facets(a, b, **execution).main if main is None else main
@@ -56,13 +60,21 @@ class Morph:
             _core.Morph.surface(unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(markers, "markers", 2))
         )
 
-    def at(self, amounts: ArrayLike, **execution: Unpack[Execution]) -> Doubles:
-        """A frame for each amount, from 0 for a to 1 for b."""
-        out = np.empty((*np.shape(amounts), self.mesh.vertex_count, 3))
-        with self._workspaces.lend(execution) as workspace:
-            workspace.evaluate(_arrays.doubles(amounts, "amounts"), out)
-        return out
+    @_options.computes
+    def apply(
+        self, amounts: ArrayLike, *, out: Any = None, verify: Verify = 0, **execution: Unpack[Execution]
+    ) -> Any:
+        """A frame for each amount, from 0 for a to 1 for b.
 
-    def frames(self, count: int, **execution: Unpack[Execution]) -> Doubles:
+        They are float64, or go into `out`, which may be on a GPU. For `verify`, see `Verification`.
+        """
+        return frames_at(amounts, "amounts", self._core, self._workspaces, out, verify, execution)
+
+    at = apply
+
+    @_options.computes
+    def frames(
+        self, count: int, *, out: Any = None, verify: Verify = 0, **execution: Unpack[Execution]
+    ) -> Any:
         """From a to b, both included."""
-        return self.at(amounts_of(count), **execution)
+        return self.apply(amounts_of(count), out=out, verify=verify, **execution)

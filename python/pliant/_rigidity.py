@@ -1,21 +1,34 @@
 """Deformation transfer and ARAP. docs/rigidity.md explains the options."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pliant import _arrays, _core
+from pliant import _arrays, _core, _options
 from pliant._arrays import Array, Doubles
 from pliant._errors import InputError
-from pliant._execution import Execution, Workspaces, choice, settled, whole
+from pliant._execution import (
+    Execution,
+    Verification,
+    Verify,
+    Workspaces,
+    choice,
+    settled,
+    verification_of,
+    verified,
+    warn,
+)
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap
 
-Reports = tuple[list[int], list[float], list[bool]]
+Reports = tuple[list[int], list[float], list[bool], list[str]]
+
+_RIGIDITY = _core.rigidity_keywords()
 
 
 class Correspondence:
@@ -88,39 +101,24 @@ def read_handles(path: File, mesh: Mesh) -> tuple[NDArray[np.int64], Doubles]:
     return np.array(vertices, np.int64), positions
 
 
-class RigidityOptions(TypedDict, total=False):
-    #: One value, or one for each target vertex.
-    rigidity: ArrayLike | None
-    rigidity_scale: float | None
-    iterations: int
-    local_iterations: int
-    tolerance: float
-    accelerate: bool
-    solver: Literal["auto", "cholesky", "cg"]
-    weld: Literal["auto", "all", "none"]
-
-
 def _to_core(
-    given: RigidityOptions, handles: ArrayLike, animation_weight: ArrayLike | None
+    options: dict[str, Any],
+    handles: ArrayLike,
+    rigidity: ArrayLike | None,
+    animation_weight: ArrayLike | None,
 ) -> _core.RigidityOptions:
-    if unknown := given.keys() - RigidityOptions.__annotations__.keys():
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-    rigidity, animation = (
-        _arrays.doubles(() if weights is None else weights, name).ravel()
-        for weights, name in ((given.get("rigidity"), "rigidity"), (animation_weight, "animation_weight"))
+    if "accelerate" in options:
+        options["acceleration"] = "momentum" if options.pop("accelerate") else "none"
+    weights = (
+        _arrays.doubles(() if values is None else values, name).ravel()
+        for values, name in ((rigidity, "rigidity"), (animation_weight, "animation_weight"))
     )
-    options = _core.RigidityOptions(rigidity, animation, _arrays.indices(handles, "handles"))
-    if (scale := given.get("rigidity_scale")) is not None:
-        options.rigidity_scale = scale
-    options.iterations = whole(given.get("iterations", options.iterations), "iterations")
-    options.local_iterations = whole(
-        given.get("local_iterations", options.local_iterations), "local_iterations"
+    return _core.RigidityOptions(
+        next(weights),
+        next(weights),
+        _arrays.indices(handles, "handles"),
+        _options.to_words(_RIGIDITY, options),
     )
-    options.tolerance = given.get("tolerance", options.tolerance)
-    options.accelerate = bool(given.get("accelerate", options.accelerate))
-    options.solver = choice(_core.Solver, given.get("solver", "auto"), "solver")
-    options.weld = choice(_core.Weld, given.get("weld", "auto"), "weld")
-    return options
 
 
 @dataclass(frozen=True)
@@ -132,18 +130,26 @@ class Solution:
     #: The furthest that the last iteration moved a vertex, over the diagonal.
     step: Doubles
     converged: NDArray[np.bool_]
+    #: None unless `verify` was given.
+    verification: Verification | None = None
 
 
-def _solution(frames: Any, chunks: list[Reports]) -> Solution:
-    def joined(field: int, dtype: type) -> NDArray[Any]:
-        return np.array([value for chunk in chunks for value in chunk[field]], dtype)
-
-    return Solution(frames, joined(0, np.int64), joined(1, np.float64), joined(2, np.bool_))
+def _solution(output: _arrays.Output, reports: Reports, verification: Verification | None) -> Solution:
+    iterations, steps, converged, notes = reports
+    warn(notes)
+    return Solution(
+        output.filled(),
+        np.array(iterations, np.int64),
+        np.array(steps, np.float64),
+        np.array(converged, np.bool_),
+        verification,
+    )
 
 
 class Transfer:
     """Poses a target as a source is posed. It factors once, and can be shared between threads."""
 
+    @_options.documented(_RIGIDITY)
     def __init__(
         self,
         source: Mesh,
@@ -151,103 +157,165 @@ class Transfer:
         markers: ArrayLike | Correspondence = (),
         *,
         handles: ArrayLike = (),
+        rigidity: ArrayLike | None = None,
         animation_weight: ArrayLike | None = None,
-        **options: Unpack[RigidityOptions],
+        **options: Any,
     ) -> None:
-        """`handles` are target vertices whose positions are given with the poses, or held at rest."""
-        settings = _to_core(options, handles, animation_weight)
-        pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)
-        plan = _core.Transfer(unwrap(source, "source"), unwrap(target, "target"), pairing._core, settings)
-        self._workspaces = Workspaces(lambda execution: _core.TransferWorkspace(plan, execution))
-        self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
-        #: What was repaired or assumed.
-        self.notes = pairing.notes + plan.notes
-        self.solver = plan.solver.name
+        """`handles` are target vertices whose positions are given with the poses, or held at rest.
 
+        `rigidity` and `animation_weight` are one value, or one for each target vertex. `accelerate=False` is
+        the same as `acceleration="none"`.
+        """
+        settings = _to_core(options, handles, rigidity, animation_weight)
+        pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)
+        self._core = _core.Transfer(
+            unwrap(source, "source"), unwrap(target, "target"), pairing._core, settings
+        )
+        self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
+        self._alone = Transfers([self])
+        #: What was repaired or assumed.
+        self.notes = pairing.notes + self._core.notes
+        self.solver = self._core.solver.name
+
+    @_options.computes
     def apply(
         self,
         poses: Array,
         handles: ArrayLike | None = None,
         *,
         out: Any = None,
+        verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> Any:
         """The target's pose for each of the source's, as the same kind of array.
 
-        `handles` has a frame of positions for each pose, or one for all.
+        `handles` has a frame of positions for each pose, or one for all. A frame that does not converge is a
+        warning. For `verify`, see `Verification`.
         """
-        return self.solve(poses, handles, out=out, **execution).frames
+        return self.solve(poses, handles, out=out, verify=verify, **execution).frames
 
+    @_options.computes
     def solve(
         self,
         poses: Array,
         handles: ArrayLike | None = None,
         *,
         out: Any = None,
+        verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> Solution:
         """As `apply`, and says how each frame's solve went."""
-        source_size, target_size, handle_count = self._sizes
-        goals = np.empty((0, 0, 3))
-        if handles is not None:
-            goals = _arrays.stacked(_arrays.doubles(_arrays.frames(handles, "handles", handle_count)))
-        device = _arrays.device_of(poses, out)
-        with self._workspaces.lend(settled(execution, device)) as workspace:
-            if device is not None:
-                view = _arrays.on_device(poses, "poses")
-                _arrays.check_shape(tuple(view.shape), "poses", source_size)
-                out, into = _arrays.device_output(out, (*view.shape[:-2], target_size, 3), poses)
-                return _solution(out, [workspace.apply_on_device(view, goals, into)])
+        return self._alone.solve(poses, [handles], out=[out], verify=verify, **execution)[0]
 
-            given = _arrays.frames(poses, "poses", source_size)
-            out = _arrays.host_output(out, (*given.shape[:-2], target_size, 3), given.dtype, given)
-            given = _arrays.stacked(given)
-            if len(goals) > 1 and len(goals) != len(given):
-                raise InputError(f"handles has {len(goals)} frames, and poses has {len(given)}")
 
-            native = _arrays.is_native(given)
-            # Fresh memory for each chunk would cost more than the conversion.
-            wide = np.empty((0 if native else min(workspace.chunk_frames, len(given)), source_size, 3))
+class Transfers:
+    """Several targets of one source, which share the work on its poses. Each gets what it would get alone."""
 
-            def compute(part: slice, into: Doubles) -> Reports:
-                chunk: Any = given[part] if native else wide[: len(into)]
-                if not native:
-                    chunk[...] = given[part]
-                return workspace.apply(chunk, goals[part] if len(goals) > 1 else goals, into)
+    def __init__(self, transfers: Sequence[Transfer]) -> None:
+        if not transfers:
+            raise InputError("there has to be a transfer")
+        self._plans = plans = [transfer._core for transfer in transfers]
+        self._sizes = [transfer._sizes for transfer in transfers]
+        self._workspaces = Workspaces(lambda execution: _core.TransferWorkspace(plans, execution))
 
-            return _solution(out, _arrays.fill(out, workspace.chunk_frames, compute, at_once=native))
+    @_options.computes
+    def apply(
+        self,
+        poses: Array,
+        handles: Sequence[ArrayLike | None] | None = None,
+        *,
+        out: Sequence[Any] | None = None,
+        verify: Verify = 0,
+        **execution: Unpack[Execution],
+    ) -> list[Any]:
+        """What `Transfer.apply` gives for each target. `handles` and `out` have an entry for each."""
+        return [
+            solution.frames for solution in self.solve(poses, handles, out=out, verify=verify, **execution)
+        ]
+
+    @_options.computes
+    def solve(
+        self,
+        poses: Array,
+        handles: Sequence[ArrayLike | None] | None = None,
+        *,
+        out: Sequence[Any] | None = None,
+        verify: Verify = 0,
+        **execution: Unpack[Execution],
+    ) -> list[Solution]:
+        """As `apply`, and says how each frame's solve went."""
+        rooms, positions = self._for_each(out, "out"), self._for_each(handles, "handles")
+        options = settled(execution, _arrays.device_of(poses, *rooms))
+        given = _arrays.Input(poses, "poses", self._sizes[0][0])
+        goals = [
+            _goals(each, sizes[2], given.frames) for each, sizes in zip(positions, self._sizes, strict=True)
+        ]
+        outputs = [
+            _arrays.Output(room, (*given.shape[:-2], sizes[1], 3), given)
+            for room, sizes in zip(rooms, self._sizes, strict=True)
+        ]
+        views, record = [output.view for output in outputs], verification_of(verify)
+        first, *others = (plan.workload(given.frames) for plan in self._plans)
+
+        def work(workspace: _core.TransferWorkspace) -> list[Reports]:
+            return verified(record or 0, given.frames, lambda v: workspace.apply(given.view, views, goals, v))
+
+        reports = self._workspaces.run(options, sum(others, first), work)
+        return [_solution(*each, record) for each in zip(outputs, reports, strict=True)]
+
+    def _for_each(self, values: Sequence[Any] | None, name: str) -> Sequence[Any]:
+        if values is not None and len(values) != len(self._plans):
+            raise InputError(f"{name} has {len(values)} entries, for {len(self._plans)} targets")
+        return [None] * len(self._plans) if values is None else values
+
+
+def _goals(handles: ArrayLike | None, count: int, frames: int) -> Doubles:
+    if handles is None:
+        return np.empty((0, 0, 3))
+    goals = _arrays.stacked(_arrays.doubles(_arrays.frames(handles, "handles", count)))
+    if len(goals) > 1 and len(goals) != frames:
+        raise InputError(f"handles has {len(goals)} frames, and poses has {frames}")
+    return goals
 
 
 class Arap:
     """Deforms a mesh by some of its vertices. It factors once, and can be shared between threads."""
 
-    def __init__(self, mesh: Mesh, handles: ArrayLike, **options: Unpack[RigidityOptions]) -> None:
-        plan = _core.Arap(unwrap(mesh), _to_core(options, handles, None))
+    @_options.documented(_RIGIDITY)
+    def __init__(
+        self, mesh: Mesh, handles: ArrayLike, *, rigidity: ArrayLike | None = None, **options: Any
+    ) -> None:
+        """`rigidity` is one value, or one for each vertex."""
+        self._core = plan = _core.Arap(unwrap(mesh), _to_core(options, handles, rigidity, None))
         self._workspaces = Workspaces(lambda execution: _core.ArapWorkspace(plan, execution))
         self._sizes = np.size(handles), mesh.vertex_count
         #: What was repaired or assumed.
         self.notes = plan.notes
         self.solver = plan.solver.name
 
-    def apply(self, positions: ArrayLike, *, out: Any = None, **execution: Unpack[Execution]) -> Any:
-        """The mesh's shape for each frame of handle positions. Only `out` may be on a GPU."""
-        return self.solve(positions, out=out, **execution).frames
+    @_options.computes
+    def apply(
+        self, positions: Array, *, out: Any = None, verify: Verify = 0, **execution: Unpack[Execution]
+    ) -> Any:
+        """The mesh's shape for each frame of handle positions, as the same kind of array.
 
-    def solve(self, positions: ArrayLike, *, out: Any = None, **execution: Unpack[Execution]) -> Solution:
+        A frame that does not converge is a warning. For `verify`, see `Verification`.
+        """
+        return self.solve(positions, out=out, verify=verify, **execution).frames
+
+    @_options.computes
+    def solve(
+        self, positions: Array, *, out: Any = None, verify: Verify = 0, **execution: Unpack[Execution]
+    ) -> Solution:
         """As `apply`, and says how each frame's solve went."""
-        given = _arrays.frames(positions, "positions", self._sizes[0])
-        shape = (*given.shape[:-2], self._sizes[1], 3)
-        goals = _arrays.stacked(_arrays.doubles(given))
-        device = _arrays.device_of(out)
-        with self._workspaces.lend(settled(execution, device)) as workspace:
-            if device is not None:
-                return _solution(
-                    out, [workspace.apply_on_device(goals, _arrays.device_output(out, shape)[1])]
-                )
-            out = _arrays.host_output(out, shape, given.dtype)
-            return _solution(
-                out,
-                _arrays.fill(
-                    out, workspace.chunk_frames, lambda part, into: workspace.apply(goals[part], into)
-                ),
-            )
+        options = settled(execution, _arrays.device_of(positions, out))
+        given = _arrays.Input(positions, "positions", self._sizes[0])
+        output = _arrays.Output(out, (*given.shape[:-2], self._sizes[1], 3), given)
+        record = verification_of(verify)
+
+        def work(workspace: _core.ArapWorkspace) -> Reports:
+            return verified(record or 0, given.frames, lambda v: workspace.apply(given.view, output.view, v))
+
+        return _solution(
+            output, self._workspaces.run(options, self._core.workload(given.frames), work), record
+        )

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pliant import _arrays, _core
+from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
 from pliant._errors import InputError
-from pliant._execution import Execution, to_core, whole
+from pliant._execution import Execution, Verify, settled, to_core, verified, whole
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap, wrap
-from pliant._simulation import read_into
+from pliant._timed import fill_frames
 
 _NO_ORDER = 2**32 - 1
 
@@ -48,6 +48,7 @@ class Transition:
 class StateGraph:
     """A graph with all its routes. It is immutable."""
 
+    @_options.computes
     def __init__(
         self,
         states: Sequence[State | str],
@@ -117,26 +118,35 @@ class StateGraph:
         """For Graphviz."""
         return self._core.dot()
 
+    @_options.computes
     def play(
         self,
         script: Sequence[str] | File,
         *,
         start: str | None = None,
         fps: float = 24,
+        out: Any = None,
+        verify: Verify = 0,
         **execution: Unpack[Execution],
-    ) -> Doubles:
-        """The frames of one agent that follows a script file, or plays each of a list of states once."""
+    ) -> Any:
+        """The frames of one agent that follows a script file, or plays each of a list of states once.
+
+        They are float64, or go into `out`, which may be on a GPU. For `verify`, see `Verification`.
+        """
         events = (
             _core.read_script(script) if isinstance(script, str | os.PathLike) else _core.Script(list(script))
         )
         events.start = start or events.start
-        player = _core.Player(self._core, events, to_core(execution))
-        frames = np.empty((_core.frames_in(player.duration, fps), self._core.mesh.vertex_count, 3))
-        for number, frame in enumerate(frames):
-            player.read_at(number / fps, frame)
-        return frames
+        player = _core.Player(self._core, events, to_core(settled(execution, _arrays.device_of(out))))
+
+        def fill(times: Doubles, view: Any) -> None:
+            verified(verify, len(times), lambda verifier: player.apply(times, view, verifier))
+
+        times = np.arange(_core.frames_in(player.duration, fps)) / fps
+        return fill_frames(times, "times", self._core.mesh.vertex_count, out, fill)
 
 
+@_options.computes
 def read_graph(path: File, **execution: Unpack[Execution]) -> StateGraph:
     graph = StateGraph.__new__(StateGraph)
     graph._adopt(_core.StateGraph.read(path, to_core(execution)))
@@ -164,6 +174,7 @@ Orders = str | Sequence[str | int | None] | NDArray[np.integer[Any]]
 class Crowd:
     """Agents that play one graph."""
 
+    @_options.computes
     def __init__(
         self,
         graph: StateGraph,
@@ -222,7 +233,11 @@ class Crowd:
         with self._lock:
             return self._core.speed(whole(agent, "agent"))
 
-    def read(self, out: Any = None) -> Any:
+    def apply(self, out: Any = None) -> Any:
         """Agents × vertices × 3, as float32 or into `out`, which may be on the crowd's GPU."""
+        output = _arrays.Output(out, (self._agents, self._graph._core.mesh.vertex_count, 3), dtype=np.float32)
         with self._lock:
-            return read_into(self._core, (self._agents, self._graph._core.mesh.vertex_count, 3), out)
+            self._core.apply(output.view)
+        return output.filled()
+
+    read = apply

@@ -194,11 +194,13 @@ def test_a_bad_line_fails_alone(encoding):
         '{"id": 7, "args": "convert a b"}',
         '{"args": ["batch", "jobs.jsonl"]}',
         '{"args": ["convert", "--help"]}',
+        '{"args": ["conver", "a.obj"]}',
+        json.dumps({"args": ["convert", HOUSE, "-o", "was\ufffdlatin.npy"]}),
         json.dumps({"args": ["route", str(ROOT / "data/states/character.json"), "sleep", "stand"]}),
     ]
     Path("jobs.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
     batch(status=1)
-    assert statuses() == ["done", *["failed"] * 5, "done"]
+    assert statuses() == ["done", *["failed"] * 7, "done"]
     assert (report()[0]["id"], report()[0]["outputs"]) == ('é "1"\n', ["sub/é.npy"])
     causes = [
         "jobs.jsonl:4: the JSON is cut",
@@ -206,6 +208,8 @@ def test_a_bad_line_fails_alone(encoding):
         "a list is needed",
         "a job is one of",
         "a job is one of",
+        "conver: there is no such command",
+        "is not UTF-8",
     ]
     for entry, cause in zip(report()[1:], causes, strict=False):
         assert cause in entry["error"]
@@ -286,12 +290,13 @@ def test_two_devices_and_failing_allocations_change_nothing():
 
     expected = emulated()
     assert emulated(DEVICES=2) == expected
-    assert {entry["backend"] for entry in report()} == {"cuda:0", "cuda:1"}
+    computed = [entry for entry, args in zip(report(), jobs, strict=True) if args[0] != "convert"]
+    assert {entry["backend"] for entry in computed} == {"cuda:0", "cuda:1"}
     for shortage in ({"FAILURES": 6}, {"MEMORY": 1_000_000}):
         assert emulated(DEVICES=2, **shortage) == expected
         assert sum(entry["retries"] for entry in report()) > 0
 
-    batch("--force", program=EMULATED, env={"PLIANT_EMULATOR_MEMORY": "100"}, status=1)
+    batch("--force", "--backend", "cuda", program=EMULATED, env={"PLIANT_EMULATOR_MEMORY": "100"}, status=1)
     assert all("ran out of memory on the GPU" in entry["error"] for entry in report() if entry["error"])
     assert contents("out") == expected
 

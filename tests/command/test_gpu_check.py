@@ -104,6 +104,9 @@ def test_every_step_passes_and_the_report_takes_the_archive(
     ]
     assert steps["profile-transfer"]["kernels"][0]["seconds"] == pytest.approx(2e-6)
 
+    verified = [step["verify"] is not None for step in steps.values() if "runs" in step]
+    assert verified == [bool(gpu_check.VERIFY)] * 6
+
     merged = read_run(Path("there.tar.gz"))
     every_job = {timing["job"] for timing in json.loads(run("bench", "--short", "--json").stdout)["timings"]}
     assert {timing["job"] for timing in merged["timings"]} == every_job
@@ -151,7 +154,7 @@ def test_a_step_that_hangs_loses_only_itself(script: Path, environment: dict[str
     options = ("--short", "--only", "start-up", "racecheck", "synccheck", "--limit", "racecheck=2", UNHURRIED)
     run(*options, program=script, env={**environment, "HANG": "racecheck"}, status=1)
     assert statuses() == [("start-up", "passed"), ("racecheck", "timed out"), ("synccheck", "passed")]
-    wait_for(lambda: has_ended(Path("pid").read_text().strip()))
+    wait_for(lambda: not Path("pid").exists() or has_ended(Path("pid").read_text().strip()))
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])

@@ -35,7 +35,7 @@ add_objects(cuda_backend_tests backend_test.cpp -O1)
 add_objects(planted_bugs planted_bugs_test.cpp -O1)
 add_objects(race_kernels "${kernel_sources};planted_bugs_test.cpp" -O1 -fsanitize=thread)
 add_objects(sanitized_kernels "${kernel_sources};planted_bugs_test.cpp;fiber.cpp;memory.cpp" ${PLIANT_SANITIZERS} -O1)
-set(unsanitized "$<FILTER:$<TARGET_OBJECTS:emulator>,EXCLUDE,/(fiber|memory)\\.cpp>")
+set(unsanitized "$<FILTER:$<TARGET_OBJECTS:emulator>,EXCLUDE,dir/[./]*(fiber|memory)\\.cpp>")
 
 add_test_program(emulator_plain SOURCES failures_test.cpp LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
 add_test_program(emulator_race LIBRARIES cuda_backend_tests race_kernels emulator pliant_core pliant_files)

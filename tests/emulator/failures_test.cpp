@@ -7,7 +7,7 @@
 #include "devices.hpp"
 #include "emulator/emulator.hpp"
 #include "examples/lattices.hpp"
-#include "pliant/device_lost.hpp"
+#include "pliant/error.hpp"
 #include "support/support.hpp"
 
 namespace pliant::kernels::cuda {

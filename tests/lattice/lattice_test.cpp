@@ -245,6 +245,18 @@ TEST(Lattice, AThinPlateWithASlightCamberIsNoBox) {
   EXPECT_TRUE(Lattice({.size = {3, 2, 2}}, rest).is_curved());
 }
 
+TEST(Lattice, PointsMayBeDeformedInPlace) {
+  const Tool tool = shaken_ring({.size = {2, 6, 2}}, 0.5, 1);
+  const Animation expected = deform(tool.rest, tool, 3);
+  Animation frames(tool.rest.size(), 3);
+  std::copy(tool.rest.begin(), tool.rest.end(), frames.positions().begin());
+  std::vector<Vec3> lattices;
+  for (const double share : {0.0, 0.5, 1.0}) std::ranges::copy(tool.at(share), std::back_inserter(lattices));
+  LatticeWorkspace().apply(
+      std::vector<Deformation>{{Lattice(tool), frames.view().slice(0), lattices, frames.view()}});
+  EXPECT_TRUE(std::ranges::equal(frames.positions(), expected.positions()));
+}
+
 TEST(Lattice, RefusesJobsThatDoNotFit) {
   const Tool tool = shaken_ring({.size = {2, 6, 2}}, 0.5, 1);
   std::vector<Vec3> points(3);

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 #include "examples/lattices.hpp"
 #include "morph/polygons.hpp"
 #include "support/support.hpp"

@@ -132,8 +132,7 @@ def check(library):
         transfer.apply(library.put(poses), backend="cpu")
     with pytest.raises(pliant.InputError, match="out has shape"):
         transfer.apply(library.put(poses), out=library.put(poses[:2]))
-    with pytest.raises(pliant.InputError, match="poses must be on the GPU too"):
-        transfer.apply(poses, out=library.put(poses))
+    agrees(lambda _, out: transfer.apply(poses, out=out, **there))
 
     if hasattr(library.put(poses), "requires_grad"):
         frames = transfer.apply(library.put(poses).requires_grad_())

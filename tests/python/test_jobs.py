@@ -172,7 +172,7 @@ def test_creatures():
     lake.set_target(member, (3, 0, 1))
     expected = solve("creature", SAMPLES / "eel.svg", "--kit", "dragon", "--target", 3, 0, 1, "--frames", 3)
     for frame in expected:
-        same(lake.read(np.empty(frame.shape)), frame)
+        same(lake.read(), frame)
         lake.advance(1 / 24)
     lake.advance(30)
     assert np.linalg.norm(lake.joints(member)[0] - (3, 0, 1)) < 0.2

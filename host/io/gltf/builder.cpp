@@ -8,6 +8,25 @@
 
 namespace pliant::io::gltf {
 
+Range range_of(std::span<const float> values, std::size_t components) {
+  // Twelve running bounds, a multiple of any number of components, fill vectors and wait on nothing.
+  constexpr std::size_t kRun = 12;
+  std::array<float, kRun> low{};
+  for (std::size_t k = 0; k < kRun; ++k) low[k] = values[k % components];
+  std::array<float, kRun> high = low;
+  const auto widen = [&](std::size_t k, float least, float most) {
+    low[k] = std::min(low[k], least);
+    high[k] = std::max(high[k], most);
+  };
+  std::size_t i = 0;
+  for (; i + kRun <= values.size(); i += kRun) {
+    for (std::size_t k = 0; k < kRun; ++k) widen(k, values[i + k], values[i + k]);
+  }
+  for (; i < values.size(); ++i) widen(i % kRun, values[i], values[i]);
+  for (std::size_t k = components; k < kRun; ++k) widen(k % components, low[k], high[k]);
+  return {{low.begin(), low.begin() + components}, {high.begin(), high.begin() + components}};
+}
+
 Builder::Builder(const std::filesystem::path& path)
     : json{{"asset", {{"version", "2.0"}, {"generator", "Pliant"}}}},
       file_(path),
@@ -35,29 +54,14 @@ std::size_t Builder::add_view(std::string_view bytes, Use use) {
 }
 
 std::size_t Builder::add_floats(std::span<const float> values, std::size_t components, Use use,
-                                bool with_bounds) {
+                                const std::optional<Range>& range) {
   Json accessor{{"bufferView", add_view(bytes_of(values), use)},
                 {"componentType", kFloat},
                 {"count", values.size() / components},
                 {"type", components == 1 ? "SCALAR" : fmt::format("VEC{}", components)}};
-  if (with_bounds) {
-    // Twelve running bounds, a multiple of any number of components, fill vectors and wait on nothing.
-    constexpr std::size_t kRun = 12;
-    std::array<float, kRun> low{};
-    for (std::size_t k = 0; k < kRun; ++k) low[k] = values[k % components];
-    std::array<float, kRun> high = low;
-    const auto widen = [&](std::size_t k, float least, float most) {
-      low[k] = std::min(low[k], least);
-      high[k] = std::max(high[k], most);
-    };
-    std::size_t i = 0;
-    for (; i + kRun <= values.size(); i += kRun) {
-      for (std::size_t k = 0; k < kRun; ++k) widen(k, values[i + k], values[i + k]);
-    }
-    for (; i < values.size(); ++i) widen(i % kRun, values[i], values[i]);
-    for (std::size_t k = components; k < kRun; ++k) widen(k % components, low[k], high[k]);
-    accessor["min"] = std::vector(low.begin(), low.begin() + components);
-    accessor["max"] = std::vector(high.begin(), high.begin() + components);
+  if (range) {
+    accessor["min"] = range->low;
+    accessor["max"] = range->high;
   }
   return add_accessor(accessor);
 }

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -9,6 +10,13 @@
 #include "io/output_file.hpp"
 
 namespace pliant::io::gltf {
+
+/// The least and the most of each component of an accessor.
+struct Range {
+  std::vector<float> low;
+  std::vector<float> high;
+};
+Range range_of(std::span<const float> values, std::size_t components);
 
 /// Assembles a GLB. Its JSON comes first but is known last, so the binary data waits in a scratch file.
 class Builder {
@@ -20,12 +28,14 @@ class Builder {
   [[nodiscard]] const std::string& name() const { return file_.name(); }
   /// Before any data: leaves room in front of it, so that if the JSON fits, the data is written only once.
   void reserve_head(std::size_t bytes);
+  /// Says that at least this much more data will follow.
+  void expect(std::size_t bytes) { data_.expect(bytes); }
   /// Each returns the new entry's index.
   std::size_t add(const char* list, Json entry);
   std::size_t add_accessor(const Json& accessor) { return accessors_.add(accessor); }
   std::size_t add_view(std::string_view bytes, Use use = kOther);
   std::size_t add_floats(std::span<const float> values, std::size_t components, Use use,
-                         bool with_bounds = false);
+                         const std::optional<Range>& range = {});
   std::size_t add_indices(std::span<const Index> indices);
   /// Refuses an output that `bytes` more would take past GLB's 4 GiB.
   void check_room(std::size_t bytes) const;

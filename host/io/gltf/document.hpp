@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "io/appearance.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
+#include "mesh/appearance.hpp"
 
 // glTF 2.0's storage: the container, buffers, views and accessors.
 //

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "io/mtl.hpp"
 #include "io/png.hpp"
 #include "io/text.hpp"
 

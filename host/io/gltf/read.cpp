@@ -205,7 +205,7 @@ struct Blendshapes {
   std::vector<std::vector<std::pair<std::size_t, std::size_t>>> targets;
 };
 
-class GltfSource final : public FrameSource {
+class GltfSource final : public SerialSource {
  public:
   GltfSource(const Path& path, const ReadOptions& options)
       : geometry_(path), shapes_(geometry_.document(), geometry_.tree()) {
@@ -252,7 +252,7 @@ class GltfSource final : public FrameSource {
     return clip_ ? std::vector<std::string>() : shapes_.names;
   }
 
-  void read(std::size_t frame, std::span<Vec3> positions) override {
+  void read_frame(std::size_t frame, std::span<Vec3> positions) override {
     gltf::Pose pose = geometry_.tree().rest();
     if (clip_) {
       // Rounded as the keys' times are, so that a frame on a key gets exactly that key.

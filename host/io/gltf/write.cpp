@@ -5,12 +5,15 @@
 #include <numeric>
 #include <tuple>
 
+#include "cpu/threads.hpp"
+#include "interrupt.hpp"
 #include "io/bytes.hpp"
 #include "io/corner_uv.hpp"
 #include "io/formats.hpp"
 #include "io/gltf/materials.hpp"
 #include "io/parts.hpp"
 #include "io/text.hpp"
+#include "mesh/bounds.hpp"
 #include "mesh/normals.hpp"
 #include "mesh/triangulate.hpp"
 
@@ -43,11 +46,13 @@ struct SplitVertices {
       vertex.push_back(v);
       corner.push_back(c);
     }
+    for (const Index c : corner) normal.push_back(c == kNoIndex ? kNoIndex : normals.of_corner()[c]);
   }
 
-  /// For each written vertex, the mesh's, and a corner that uses it or `kNoIndex`.
+  /// For each written vertex, the mesh's; and a corner that uses it and that corner's normal, or `kNoIndex`.
   std::vector<Index> vertex;
   std::vector<Index> corner;
+  std::vector<Index> normal;
   std::vector<Index> of_corner;
 };
 
@@ -67,19 +72,29 @@ class GlbSink final : public FrameSink {
     const std::size_t head =
         65536 + request.frame_count * (560 + 40 * mesh_.parts.size()) + 400 * mesh_.parts.size();
     if (bytes > 50 * head) builder_.reserve_head(head);
+    builder_.expect(bytes);
     add_base(mesh_.positions);
   }
 
-  void write(std::span<const Vec3> positions) override {
-    if (still_) return add_base(positions);
-    Json target{{"POSITION", builder_.add_floats(position_floats(positions, base_positions_), 3,
-                                                 Builder::kVertices, true)}};
-    if (!mesh_.corners.empty()) {
-      const std::span<float> normals = normal_floats(positions);
-      for (std::size_t i = 0; i < normals.size(); ++i) normals[i] -= base_normals_[i];
-      target["NORMAL"] = builder_.add_floats(normals, 3, Builder::kVertices);
+  /// Offsets and normals are differences, which floats would blur in a mesh far from the origin.
+  [[nodiscard]] Scalar scalar() const override {
+    constexpr double kNear = 4;
+    Bounds bounds;
+    bounds.add(mesh_.positions);
+    return norm(bounds.centre()) <= kNear * bounds.diagonal() ? Scalar::kFloat : Scalar::kDouble;
+  }
+
+  void write(ConstFrameView frames) override {
+    shapes_.resize(std::min(frames.frames, kernels::cpu::Threads::current_count()));
+    if (still_) return add_base(doubles_of(frames, 0, shapes_[0].widened));
+    for (std::size_t first = 0; first < frames.frames; first += shapes_.size()) {
+      check_interrupt();
+      const std::size_t count = std::min(shapes_.size(), frames.frames - first);
+      kernels::cpu::in_parallel(count, [&](std::size_t f) {
+        encode(doubles_of(frames, first + f, shapes_[f].widened), base_, shapes_[f]);
+      });
+      for (std::size_t f = 0; f < count; ++f) targets_.push_back(add_shape(shapes_[f]));
     }
-    targets_.push_back(std::move(target));
   }
 
   Notes commit() override {
@@ -104,37 +119,50 @@ class GlbSink final : public FrameSink {
   }
 
  private:
-  /// Less `base`, if that is not empty. This and the next are valid until either is called again.
-  std::span<float> position_floats(std::span<const Vec3> positions, std::span<const float> base) {
+  /// One pose as the file stores it, and the scratch of the thread that encodes it.
+  struct Shape {
+    std::vector<float> positions;
+    gltf::Range range;
+    std::vector<float> normals;
+    std::vector<Vec3> widened;
+    std::vector<Vec3> wide_normals;
+  };
+
+  /// Less `base`, if that is not empty.
+  void encode(std::span<const Vec3> positions, const Shape& base, Shape& shape) const {
     const std::string& name = builder_.name();
-    for (std::size_t i = 0; i < split_.vertex.size(); ++i) {
-      const Vec3 from = base.empty() ? Vec3{} : Vec3{base[3 * i], base[3 * i + 1], base[3 * i + 2]};
-      const auto [x, y, z] = positions[split_.vertex[i]] - from;
-      floats_[3 * i] = to_float32(x, name);
-      floats_[3 * i + 1] = to_float32(y, name);
-      floats_[3 * i + 2] = to_float32(z, name);
+    const std::size_t count = split_.vertex.size();
+    const bool whole = base.positions.empty();
+    shape.positions.resize(3 * count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Vec3& p = positions[split_.vertex[i]];
+      for (int a = 0; a < 3; ++a) {
+        shape.positions[3 * i + a] = to_float32(whole ? p[a] : p[a] - base.positions[3 * i + a], name);
+      }
     }
-    return floats_;
+    shape.range = gltf::range_of(shape.positions, 3);
+    if (mesh_.corners.empty()) return;
+    normals_.compute(positions, shape.wide_normals);
+    shape.normals.resize(3 * count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Vec3 normal = split_.normal[i] == kNoIndex ? Vec3{0, 0, 1} : shape.wide_normals[split_.normal[i]];
+      for (int a = 0; a < 3; ++a) {
+        shape.normals[3 * i + a] = static_cast<float>(normal[a]) - (whole ? 0 : base.normals[3 * i + a]);
+      }
+    }
   }
 
-  std::span<float> normal_floats(std::span<const Vec3> positions) {
-    normals_.compute(positions, frame_normals_);
-    float* out = floats_.data();
-    for (const Index c : split_.corner) {
-      const auto [x, y, z] = c == kNoIndex ? Vec3{0, 0, 1} : frame_normals_[normals_.of_corner()[c]];
-      for (const double value : {x, y, z}) *out++ = static_cast<float>(value);
-    }
-    return floats_;
+  Json add_shape(const Shape& shape) {
+    Json accessors{{"POSITION", builder_.add_floats(shape.positions, 3, Builder::kVertices, shape.range)}};
+    if (!shape.normals.empty())
+      accessors["NORMAL"] = builder_.add_floats(shape.normals, 3, Builder::kVertices);
+    return accessors;
   }
 
   void add_base(std::span<const Vec3> positions) {
-    attributes_["POSITION"] =
-        builder_.add_floats(position_floats(positions, {}), 3, Builder::kVertices, true);
-    base_positions_ = floats_;
-    if (!mesh_.corners.empty()) {
-      attributes_["NORMAL"] = builder_.add_floats(normal_floats(positions), 3, Builder::kVertices);
-      base_normals_ = floats_;
-    }
+    encode(positions, {}, base_);
+    base_.wide_normals = {};
+    attributes_ = add_shape(base_);
     const std::size_t uv_sets =
         mesh_.corner_uvs.empty() && mesh_.extra_uvs.empty() ? 0 : 1 + mesh_.extra_uvs.size();
     for (std::size_t set = 0; set < uv_sets; ++set) {
@@ -211,7 +239,7 @@ class GlbSink final : public FrameSink {
                                  {"type", "SCALAR"},
                                  {"sparse", {{"count", frames}, {"indices", indices}, {"values", values}}}});
     }
-    const Json sampler{{"input", builder_.add_floats(times, 1, Builder::kOther, true)},
+    const Json sampler{{"input", builder_.add_floats(times, 1, Builder::kOther, gltf::range_of(times, 1))},
                        {"output", weights},
                        {"interpolation", "LINEAR"}};
     const Json channel{{"sampler", 0}, {"target", {{"node", 0}, {"path", "weights"}}}};
@@ -246,10 +274,9 @@ class GlbSink final : public FrameSink {
   Builder builder_;
   Normals normals_;
   SplitVertices split_;
-  std::vector<float> floats_ = std::vector<float>(3 * split_.vertex.size());
-  std::vector<Vec3> frame_normals_;
-  std::vector<float> base_positions_;
-  std::vector<float> base_normals_;
+  Shape base_;
+  /// One for each thread.
+  std::vector<Shape> shapes_;
   Json attributes_;
   Json targets_;
   Notes notes_;

@@ -1,0 +1,53 @@
+# The folders of host/ are layers. A layer can include only its own headers, those of the layers that it names,
+# the public ones and the kernels'. Any other is not on its include path, so a wrong include does not build.
+
+function(pliant_sources variable)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# pliant_layer(NAME [USES layer...] [LIBRARIES target...])
+#
+# Makes the object library pliant_NAME_objects of host/NAME, and pliant_NAME_headers, which the layers above it link.
+# A layer also gets whatever its own layers use. One can name only those declared before it, so there is no
+# circle.
+function(pliant_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  set(root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/host/${name} ${root}/${name} SYMBOLIC)
+  add_library(pliant_${name}_headers INTERFACE)
+  target_include_directories(pliant_${name}_headers INTERFACE ${root})
+  foreach(used ${layer_USES})
+    if(NOT TARGET pliant_${used}_headers)
+      message(FATAL_ERROR "host/${name} cannot use host/${used}, which is not below it")
+    endif()
+    target_link_libraries(pliant_${name}_headers INTERFACE pliant_${used}_headers)
+  endforeach()
+
+  pliant_sources(sources host/${name}/*.cpp host/${name}/*/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(pliant_${name}_objects OBJECT ${sources})
+  target_link_libraries(pliant_${name}_objects PRIVATE pliant_${name}_headers pliant_settings ${layer_LIBRARIES})
+  set_property(GLOBAL APPEND PROPERTY PLIANT_OBJECTS pliant_${name}_objects)
+endfunction()
+
+# pliant_group(NAME [INCLUDE|EXCLUDE regex] OF object-library...)
+#
+# Makes a target that gives whoever links it those of the libraries' objects that pass the filter, and what they
+# have to be linked with.
+function(pliant_group name)
+  cmake_parse_arguments(PARSE_ARGV 1 group "" "INCLUDE;EXCLUDE" "OF")
+  add_library(${name} INTERFACE)
+  foreach(library ${group_OF})
+    set(objects $<TARGET_OBJECTS:${library}>)
+    if(group_INCLUDE)
+      set(objects "$<FILTER:${objects},INCLUDE,${group_INCLUDE}>")
+    elseif(group_EXCLUDE)
+      set(objects "$<FILTER:${objects},EXCLUDE,${group_EXCLUDE}>")
+    endif()
+    target_sources(${name} INTERFACE "${objects}")
+    target_link_libraries(${name} INTERFACE $<LINK_ONLY:${library}>)
+  endforeach()
+endfunction()

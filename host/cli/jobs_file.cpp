@@ -1,0 +1,144 @@
+#include "cli/jobs_file.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "io/formats.hpp"
+#include "io/json.hpp"
+#include "io/sequence.hpp"
+#include "jobs/tables.hpp"
+
+namespace pliant::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using jobs::Strings;
+
+BatchCommand completed(BatchCommand command) {
+  const auto beside = [&](const std::string& ending) {
+    return fs::path(command.jobs).replace_extension().string() + ending;
+  };
+  const auto [index, count] = command.options.shard;
+  std::string& report = command.common.report;
+  if (report.empty())
+    report = beside(count == 1 ? ".report.jsonl" : fmt::format(".{}-of-{}.report.jsonl", index, count));
+  if (io::identity_of(report) == io::identity_of(command.jobs))
+    fail("{}: the report would replace the jobs", report);
+  if (io::find_format(report) != nullptr)
+    fail("{}: a report is JSON Lines, not a mesh; name it .jsonl", report);
+  if (command.options.state.empty()) command.options.state = beside(".state");
+  command.options.threads = command.common.threads;
+  command.options.memory = command.common.memory;
+  command.options.device = command.common.device;
+  return command;
+}
+
+/// What a job has unless it says otherwise. Its threads, memory and device are its worker's.
+JobOptions inherited(JobOptions common) {
+  common.threads = 0;
+  common.memory = 0;
+  common.device.reset();
+  common.report.clear();
+  return common;
+}
+
+/// The batch's options that can change a result, and the job's words. Journals hold a digest of this text, so
+/// its form is part of their format.
+std::string signature_of(const JobOptions& common, const Strings& words) {
+  Strings quoted(words.size());
+  for (std::size_t w = 0; w < words.size(); ++w) quoted[w] = io::Json(words[w]).dump();
+  return fmt::format(
+      "{} {} {} {} {} {} {}{}[{}]", batch::kResultsVersion, to_string(common.backend),
+      static_cast<int>(common.triangular_solve), common.fps.value_or(0), common.start_frame,
+      common.meters_per_unit.value_or(0), common.up_axis ? static_cast<int>(*common.up_axis) : -1,
+      common.verify == 0 ? "" : fmt::format(" verify {}", common.verify), fmt::join(quoted, ", "));
+}
+
+/// People write `"--frames", 10` as often as `"--frames", "10"`.
+std::string word_of(const io::JsonView& value) {
+  const std::string word = value.raw().is_number() ? value.raw().dump() : value.text();
+  if (word.find('\0') != std::string::npos) value.error("it holds a null character");
+  return word;
+}
+
+Job job_of(const io::JsonView& line, Parser& parser, const fs::path& folder, Strings& words) {
+  line.allow_only({"id", "args", "version"});
+  if (line.has("version")) line.require_version();
+  if (line["args"].size() == 0) line["args"].error("it is empty");
+  for (const io::JsonView& word : line.list("args")) words.push_back(word_of(word));
+
+  std::ostringstream unheard;
+  const std::optional<Invocation> invocation = parser.parse(words, {unheard, unheard});
+  // The other commands write nothing that a rerun could check, or would disturb the rest.
+  if (!invocation || !invocation->job) {
+    std::vector<std::string_view> commands;
+    for (const Job& blank : jobs::blank_jobs()) commands.push_back(jobs::command_of(blank));
+    line["args"].error("a job is one of {}", fmt::join(commands, ", "));
+  }
+  jobs::JobTable rooted(*invocation->job);
+  jobs::root_paths(rooted.table, folder);
+  return rooted.job;
+}
+
+std::vector<batch::Entry> read_entries(const BatchCommand& command, std::vector<JobsFile::Line>& lines) {
+  const fs::path folder = fs::path(command.jobs).parent_path();
+  Parser parser(inherited(command.common));
+  std::vector<batch::Entry> entries;
+  bool any_object = false;
+  std::istringstream text(io::read_text(command.jobs));
+  std::size_t number = 0;
+  for (std::string whole; std::getline(text, whole);) {
+    const std::string place = fmt::format("{}:{}", command.jobs, ++number);
+    // Files that were joined end to end may each have had a byte-order mark, which the JSON parser passes.
+    const std::string_view line = io::trimmed(whole);
+    if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
+    batch::Entry& entry = entries.emplace_back();
+    std::string& id = lines.emplace_back(JobsFile::Line{.number = number}).id;
+    Strings words;
+    try {
+      const io::Json json = io::parse_strict_json(line, place);
+      const io::JsonView view(json, place);
+      any_object = any_object || json.is_object();
+      if (view.has("id")) id = word_of(view["id"]);
+      entry.take(job_of(view, parser, folder, words));
+    } catch (const InputError& error) {
+      entry.error = io::one_line(error.what());
+      // Those that read its output have to fail with it, and not take an older file for that.
+      for (std::size_t i = 1; i < words.size(); ++i) {
+        if (words[i - 1] != "-o" && words[i - 1] != "--output") continue;
+        // A name that was not UTF-8 is refused to its readers too.
+        if (words[i].find("\uFFFD") == std::string::npos)
+          entry.outputs.push_back(io::path_from(folder, words[i]).string());
+      }
+    }
+    entry.label = id.empty() ? fmt::format("the job on line {}", number)
+                             : fmt::format("{} (line {})", io::one_line(id), number);
+    entry.signature = signature_of(command.common, words);
+  }
+  if (!any_object) {
+    fail(
+        R"({}: it holds no job; each line is one, such as {{"id": "a", "args": ["convert", "a.obj", "-o", "a.glb"]}})",
+        command.jobs);
+  }
+  return entries;
+}
+
+}  // namespace
+
+JobsFile::JobsFile(const BatchCommand& its_command)
+    : command(completed(its_command)),
+      batch(read_entries(command, lines), command.options, fs::path(command.jobs).parent_path(),
+            {command.jobs, command.common.report}) {}
+
+std::string JobsFile::digest() const {
+  std::string all;
+  for (const batch::Entry& entry : batch.entries()) all += entry.signature;
+  return batch::digest_of(all);
+}
+
+void JobsFile::require_backend() const {
+  if (command.common.backend == Backend::kCuda) resolve_backend(command.common.execution());
+}
+
+}  // namespace pliant::cli

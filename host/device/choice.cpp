@@ -1,0 +1,78 @@
+// What `Backend::kAuto` stands for. The rates are fixed, so that a job gets the same backend on each run;
+// docs/gpu.md says where each comes from.
+
+#include "device/choice.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "device/backend.hpp"
+#include "devices.hpp"
+
+namespace pliant {
+namespace {
+
+// A second of one CPU thread, and the most that all of them get from memory.
+constexpr double kThreadOperations = 25e9;
+constexpr double kThreadBytes = 15e9;
+constexpr double kHostBytes = 80e9;
+
+// A second of a GPU, and of the way to it and back: for each host thread, and at the most.
+constexpr double kGpuOperations = 8e12;
+constexpr double kGpuBytes = 650e9;
+constexpr double kThreadBusBytes = 3e9;
+constexpr double kBusBytes = 10e9;
+
+constexpr double kLaunchSeconds = 5e-6;
+/// Of the driver and the context, once for a process; and of a job's memory and tables.
+constexpr double kStartSeconds = 0.5;
+constexpr double kSetUpSeconds = 0.01;
+
+double cpu_seconds(const Workload& work, double threads) {
+  const double busy = work.threads > 0 ? std::min(threads, work.threads) : threads;
+  return work.frames * std::max(work.operations / (busy * kThreadOperations),
+                                work.bytes / std::min(busy * kThreadBytes, kHostBytes));
+}
+
+/// Copies are counted on top of the kernels, as only some jobs overlap the two.
+double gpu_seconds(const Workload& work, double threads) {
+  return work.frames *
+         (std::max(work.operations / kGpuOperations, work.bytes / kGpuBytes) +
+          work.bus_bytes / std::min(threads * kThreadBusBytes, kBusBytes) + work.launches * kLaunchSeconds);
+}
+
+}  // namespace
+
+Workload operator+(const Workload& a, const Workload& b) {
+  return {std::max(a.frames, b.frames),   a.operations + b.operations, a.bytes + b.bytes,
+          a.bus_bytes + b.bus_bytes,      a.launches + b.launches,     std::max(a.threads, b.threads),
+          a.device_bytes + b.device_bytes};
+}
+
+std::string fallback_note(const std::string& reason) {
+  return fmt::format("the CPU is used, though a GPU would have been faster: {}", reason);
+}
+
+BackendChoice choose_backend(const Execution& execution, const Workload& workload, std::size_t jobs) {
+  BackendChoice choice{execution};
+  if (execution.backend != Backend::kAuto) {
+    choice.execution.backend = resolve_backend(execution);
+    return choice;
+  }
+  choice.execution.backend = Backend::kCpu;
+  const auto threads = static_cast<double>(thread_count(execution));
+  const double start = kSetUpSeconds + kStartSeconds / static_cast<double>(std::max<std::size_t>(jobs, 1));
+  // The driver is not asked until a GPU would be worth it: that alone takes longer than a small job.
+  if (start + gpu_seconds(workload, threads) >= cpu_seconds(workload, threads)) return choice;
+  if (kernels::cuda::loss().empty() && resolve_backend(execution) != Backend::kCuda) return choice;
+  const std::string obstacle =
+      kernels::cuda::obstacle(execution.device, static_cast<std::size_t>(workload.device_bytes));
+  if (obstacle.empty()) {
+    choice.execution.backend = Backend::kCuda;
+  } else {
+    choice.notes.push_back(fallback_note(obstacle));
+  }
+  return choice;
+}
+
+}  // namespace pliant

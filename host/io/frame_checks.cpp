@@ -1,0 +1,28 @@
+#include "io/frame_checks.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "cpu/finite.hpp"
+#include "cpu/threads.hpp"
+
+namespace pliant::io {
+
+void check_fps(double fps) {
+  if (!(fps >= 1e-3 && fps <= 1e6)) fail("the frame rate is {}; it must lie between 0.001 and 1000000", fps);
+}
+
+void check_finite(ConstFrameView frames, const std::string& file, std::size_t first) {
+  // The check is so quick that a smaller piece would not repay waking a thread.
+  constexpr std::size_t kPiece = 8 * kPiecePoints;
+  const kernels::PointsIn points = kernels::points_of(frames);
+  kernels::cpu::in_parallel((frames.points() + kPiece - 1) / kPiece, [&](std::size_t piece) {
+    std::size_t at = piece * kPiece;
+    if (kernels::cpu::all_finite(points.from(at), std::min(kPiece, frames.points() - at))) return;
+    while (is_finite(points[at])) ++at;
+    fail("{}: vertex {} of frame {} is NaN or infinite", file, at % frames.vertices,
+         first + at / frames.vertices);
+  });
+}
+
+}  // namespace pliant::io

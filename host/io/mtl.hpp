@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "mesh/appearance.hpp"
+
+namespace pliant::io {
+
+/// The files that an appearance's `mtllib` statements name; one statement may name several.
+std::vector<std::filesystem::path> material_library_files(const Appearance& appearance);
+
+/// An OBJ's diffuse colours, opacities and diffuse maps as glTF materials. Missing libraries are skipped.
+Appearance convert_material_libraries(const Appearance& appearance);
+
+}  // namespace pliant::io

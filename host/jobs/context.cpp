@@ -1,0 +1,197 @@
+#include "jobs/context.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/fail.hpp"
+#include "device/backend.hpp"
+#include "io/formats.hpp"
+#include "io/sequence.hpp"
+#include "io/text.hpp"
+
+namespace pliant::jobs {
+
+namespace fs = std::filesystem;
+
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json to_json(const Verification& verification) {
+  return {{"frames", verification.frames},
+          {"error", verification.frames.empty() ? Json() : Json(verification.error)}};
+}
+
+Context::Context(std::string_view command, JobOptions options, Workbench& workbench, const Observer& observer)
+    : options_(std::move(options)),
+      workbench_(workbench),
+      observer_(observer),
+      execution_(options_.execution()),
+      report_{{"version", 1}, {"command", command}} {
+  // A job that chooses none computes nothing.
+  execution_.backend = Backend::kCpu;
+  if (options_.report.empty()) return;
+  if (io::find_format(options_.report) != nullptr) {
+    fail("{}: a report is JSON, not a mesh; name it .json", options_.report);
+  }
+  report_file_ = std::make_unique<io::OutputFile>(options_.report);
+}
+
+Context::~Context() = default;
+
+double Context::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Context::protect(const Strings& inputs, const Strings& outputs) {
+  outputs_.insert(outputs_.end(), outputs.begin(), outputs.end());
+  std::set<fs::path> read;
+  for (const std::string& input : inputs) {
+    Notes ignored;
+    for (const fs::path& file : io::expand_sequences({input}, ignored)) read.insert(io::identity_of(file));
+  }
+  std::set<fs::path> written;
+  for (const std::string& output : outputs_) {
+    if (!written.insert(io::identity_of(output)).second) fail("{}: two outputs have this name", output);
+    std::vector<fs::path> files{output};
+    if (const auto pattern = io::NumberedName::parse(output)) {
+      for (const auto& [number, file] : pattern->existing()) files.push_back(file);
+    }
+    for (const fs::path& file : files) {
+      std::error_code error;
+      if (read.contains(io::identity_of(file)) && fs::exists(file, error)) {
+        fail("{}: this is also an input; give the output another name", file.string());
+      }
+    }
+  }
+}
+
+std::future<void> Context::read_ahead(const std::string& path) const {
+  if (thread_count(execution_) == 1) return {};
+  // A thread of its own, since one of the pool's could be handed a task that waits for this very mesh.
+  return std::async(std::launch::async, [this, path] { std::ignore = mesh(path); });
+}
+
+std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
+  return workbench_.plans().get(
+      path, [&] { return read_mesh(path); },
+      [](const Mesh& mesh) { return 48 * mesh.vertex_count() + 16 * mesh.corners.size(); });
+}
+
+const Execution& Context::choose(const Workload& workload) {
+  const BackendChoice choice = workbench_.choose(options_.execution(), workload);
+  note(choice.notes);
+  return execution_ = choice.execution;
+}
+
+std::string Context::execution_key() const {
+  const auto& [backend, threads, memory, device, triangular_solve] = execution_;
+  return fmt::format(" {} {} {} {} {}", to_string(backend), threads, memory, device,
+                     static_cast<int>(triangular_solve));
+}
+
+Verifier* Context::verifier(std::size_t frames) {
+  return options_.verify == 0 ? nullptr : &verifiers_.emplace_back(options_.verify, frames);
+}
+
+void Context::stream(Flow flow, std::optional<unsigned> threads) {
+  Execution execution = execution_;
+  execution.threads = threads.value_or(execution.threads);
+  // Another thread may read or write, and its files are the job's too. Only readers add to the log.
+  io::FileLog* const log = io::FileLogScope::current();
+  const auto logged = [log]<class... Args>(std::function<void(Args...)>& stage) {
+    if (!stage) return;
+    stage = [log, inner = std::move(stage)](Args... args) {
+      const io::FileLogScope scope(log);
+      inner(args...);
+    };
+  };
+  logged(flow.read);
+  logged(flow.write);
+  flow.progress = [&](std::size_t done) { progress(done, flow.frames); };
+  pliant::stream(flow, execution, &workbench_.pool());
+}
+
+void Context::stream(AnimationWriter& writer, std::size_t frames, std::size_t chunk_frames,
+                     const std::function<void(std::size_t, FrameView)>& compute) {
+  stream({.frames = frames,
+          .chunk_frames = chunk_frames,
+          .outputs = {{writer.vertex_count(), writer.scalar()}},
+          .compute = [&](std::size_t first, ConstFrameView /*input*/,
+                         std::span<const FrameView> outputs) { compute(first, outputs[0]); },
+          .write = [&](std::size_t /*output*/, ConstFrameView chunk) { writer.write(chunk); }});
+}
+
+WriteOptions Context::write_options(double fps) const {
+  return {.fps = options_.fps.value_or(fps),
+          .start_frame = options_.start_frame,
+          .up_axis = options_.up_axis,
+          .meters_per_unit = options_.meters_per_unit};
+}
+
+void Context::say(std::string_view summary) const {
+  if (observer_.say) observer_.say(io::one_line(summary));
+}
+
+void Context::print(const std::string& text) {
+  outcome_.printed += text;
+  if (observer_.print) observer_.print(text);
+}
+
+void Context::note(const Notes& notes) {
+  for (const std::string& text : notes) {
+    if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
+    outcome_.notes.push_back(text);
+    say("note: " + text);
+  }
+}
+
+void Context::progress(std::size_t done, std::size_t total) const {
+  if (observer_.progress) observer_.progress(done, total);
+}
+
+void Context::wrote(const std::string& path, std::size_t frames, std::string_view of, std::string_view how) {
+  say(fmt::format("wrote {}: {} of {} on {}{}, {:.2f} s", path, counted(frames, "frame"), of,
+                  to_string(execution_.backend), how, seconds()));
+  outcome_.frames = frames;
+  report_["backend"] = to_string(execution_.backend);
+  report_["frames"] = frames;
+  report_["outputs"].push_back(path);
+}
+
+void Context::report_frame(const Json& solve) {
+  report_file_->write((reported_frames_++ == 0 ? "{\n\"solves\": [\n" : ",\n") + dump(solve));
+}
+
+void Context::report(const std::string& key, Json value) { report_[key] = std::move(value); }
+
+void Context::sum_up_verifiers() {
+  Verification& all = outcome_.verification.emplace();
+  for (const Verifier& verifier : verifiers_) {
+    // A job's runs have as many frames as one another.
+    all = {verifier.result().frames, std::max(all.error, verifier.result().error)};
+  }
+  report("verify", to_json(all));
+  if (all.frames.empty())
+    return note({"nothing was verified, as this job has no backend compute its frames"});
+  say(fmt::format("verified {}: at most {:.1e} of the diagonal from the reference backend's",
+                  counted(all.frames.size(), "frame"), all.error));
+}
+
+Outcome Context::finish() {
+  if (options_.verify > 0) sum_up_verifiers();
+  outcome_.backend = execution_.backend;
+  outcome_.device = execution_.device;
+  outcome_.seconds = seconds();
+  if (reporting()) {
+    report("notes", outcome_.notes);
+    report("seconds", outcome_.seconds);
+    const std::string text = dump(report_, 1) + '\n';
+    // The list of solves has opened the object already.
+    report_file_->write(reported_frames_ == 0 ? text : "\n]," + text.substr(1));
+    report_file_->commit();
+  }
+  return std::move(outcome_);
+}
+
+}  // namespace pliant::jobs

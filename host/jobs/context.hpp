@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <future>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/output_file.hpp"
+#include "jobs/json.hpp"
+#include "jobs/options.hpp"
+#include "jobs/workbench.hpp"
+#include "pliant/io.hpp"
+#include "pliant/session.hpp"
+#include "pliant/stream.hpp"
+
+namespace pliant::jobs {
+
+/// What a running job talks to. It gathers the outcome, and the report if one was asked for.
+class Context {
+ public:
+  /// Opens the report, so that a bad path fails before the work.
+  Context(std::string_view command, JobOptions options, Workbench& workbench, const Observer& observer);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] const JobOptions& options() const { return options_; }
+  [[nodiscard]] Workbench& workbench() const { return workbench_; }
+  [[nodiscard]] double seconds() const;
+
+  /// Refuses an output that would replace an input or another output. Later calls add the files that inputs
+  /// name.
+  void protect(const Strings& inputs, const Strings& outputs = {});
+
+  /// These are read or made once for all of a session's jobs. `bytes` is a guess at the plan's size.
+  [[nodiscard]] std::shared_ptr<const Mesh> mesh(const std::string& path) const;
+  /// Starts on a mesh that will be asked for, if the job has a thread to spare. Any error comes then.
+  [[nodiscard]] std::future<void> read_ahead(const std::string& path) const;
+  template <class Make>
+  auto plan(const std::string& key, std::size_t bytes, const Make& make) const {
+    return workbench_.plans().get(key, make, [bytes](const auto&) { return bytes; });
+  }
+
+  /// Where work of this size is to run. The outcome names the last backend that was chosen.
+  const Execution& choose(const Workload& workload);
+  [[nodiscard]] const Execution& execution() const { return execution_; }
+  /// For the key of a workspace on the backend that was last chosen.
+  [[nodiscard]] std::string execution_key() const;
+  /// For a run of this many frames; null unless the job is to be verified.
+  Verifier* verifier(std::size_t frames);
+
+  /// Runs a flow on the chosen backend, in the session's memory and with progress. `threads` may be fewer
+  /// than the job's.
+  void stream(Flow flow, std::optional<unsigned> threads = {});
+  /// Streams all the frames of a job that reads none and has one output.
+  void stream(AnimationWriter& writer, std::size_t frames, std::size_t chunk_frames,
+              const std::function<void(std::size_t first, FrameView frames)>& compute);
+  /// The rate and first number that outputs get; `fps` stands where the user gave none.
+  [[nodiscard]] WriteOptions write_options(double fps = kDefaultFps) const;
+
+  void say(std::string_view summary) const;
+  void print(const std::string& text);
+  void note(const Notes& notes);
+  void progress(std::size_t done, std::size_t total) const;
+  /// Says what was written and on which backend, and reports it. `how` may add to the backend.
+  void wrote(const std::string& path, std::size_t frames, std::string_view of, std::string_view how = {});
+
+  [[nodiscard]] Outcome& outcome() { return outcome_; }
+  [[nodiscard]] bool reporting() const { return report_file_ != nullptr; }
+  /// Frames go straight to the file, so that memory does not grow with them.
+  void report_frame(const Json& solve);
+  void report(const std::string& key, Json value);
+  /// Writes the report.
+  Outcome finish();
+
+ private:
+  void sum_up_verifiers();
+
+  JobOptions options_;
+  Workbench& workbench_;
+  const Observer& observer_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Execution execution_;
+  Strings outputs_;
+  std::deque<Verifier> verifiers_;
+  Outcome outcome_;
+  std::unique_ptr<io::OutputFile> report_file_;
+  Json report_;
+  std::size_t reported_frames_ = 0;
+};
+
+}  // namespace pliant::jobs

@@ -1,0 +1,121 @@
+// A creature, or a lake of them.
+
+#include "core/fail.hpp"
+#include "io/formats.hpp"
+#include "io/input_file.hpp"
+#include "io/table.hpp"
+#include "io/text.hpp"
+#include "jobs/run.hpp"
+#include "pliant/states.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+/// A lake takes its shapes from at most this many of a file's drawings.
+constexpr std::size_t kMostDrawings = 256;
+constexpr std::size_t kKitBytes = std::size_t{8} << 20U;
+
+std::vector<Vec3> read_path(const std::string& file) {
+  const io::Table table(io::read_text(file), file, io::Table::Columns::kSeveral);
+  std::vector<Vec3> points;
+  for (const io::Table::Row& row : table.rows()) {
+    const std::size_t count = io::Table::number_count(row);
+    if (count > 3) {
+      fail("{}: a point of a path is x y z, or x y, but this line has {} numbers", table.place(row), count);
+    }
+    points.push_back(
+        {table.number(row, 0, "x"), table.number(row, 1, "y"), count == 3 ? table.number(row, 2, "z") : 0});
+  }
+  return points;
+}
+
+void drive(Population& population, double speed) {
+  for (const Population::Id id : population.ids()) population.set_speed(id, speed);
+}
+
+}  // namespace
+
+void carry_out(const CreatureJob& job, Context& context) {
+  io::output_format(job.output);
+  const std::optional<BuiltInKit> built_in = built_in_kit(job.kit);
+  if (std::error_code error; !built_in && !std::filesystem::exists(job.kit, error)) {
+    fail("--kit {}: this is neither reef, dragon, nor a file that exists", job.kit);
+  }
+  const auto shared = context.plan(job.kit, kKitBytes, [&] {
+    std::vector<std::filesystem::path> files;
+    Kit fitted(built_in ? built_in_parts(*built_in) : read_kit(job.kit, &files));
+    return std::pair(std::move(fitted), std::move(files));
+  });
+  const auto& [kit, kit_files] = *shared;
+  context.note(kit.notes());
+  context.protect({kit_files.begin(), kit_files.end()});
+  if (!job.construction.empty() && io::extension_of(job.construction) != ".png") {
+    fail("{}: the construction is written as .png", job.construction);
+  }
+
+  LakeOptions lake = job.lake;
+  const std::vector<Drawing> drawings =
+      read_drawings(job.drawing, job.index.value_or(0), lake.count > 1 && !job.index ? kMostDrawings : 1);
+  std::vector<Vec3> path = job.path.empty() ? std::vector<Vec3>() : read_path(job.path);
+  if (job.target) path = {*job.target};
+  // The vertices go to the host, and a thread computes them faster than it could fetch them from a GPU.
+  Population population(context.choose({}));
+  std::optional<Creature> creature;
+  if (lake.count == 1 || !job.construction.empty()) {
+    context.note(creature.emplace(drawings[0], kit, lake.creature).notes());
+  }
+  if (lake.count == 1) {
+    population.add(*creature, lake.swimmer);
+    // With nowhere to go, it swims straight on.
+    if (path.empty()) path = {{(creature->forward().x < 0 ? -1e6 : 1e6) * lake.swimmer.size, 0, 0}};
+  } else {
+    context.note(stock_lake(population, drawings, kit, lake));
+  }
+  if (population.vertex_count() > kMaxVertices) {
+    fail("the lake has {} vertices, past the limit of {} for a file", population.vertex_count(),
+         kMaxVertices);
+  }
+  for (const Population::Id id : path.empty() ? std::vector<Population::Id>() : population.ids()) {
+    population.set_path(id, path, job.loop);
+  }
+
+  std::unique_ptr<Player> driver;
+  if (!job.graph.empty()) {
+    GraphDescription graph = read_graph(job.graph);
+    context.protect({graph.files.begin(), graph.files.end()});
+    // One agent's speed is all that is read, which is not worth a GPU's while.
+    Execution host = context.execution();
+    if (host.backend == Backend::kCuda) host.backend = Backend::kCpu;
+    driver = std::make_unique<Player>(StateGraph(std::move(graph), host), read_script(job.script), host);
+  }
+
+  // A point cache has no faces, and a lake's take longer to make than many frames do.
+  const io::Format& format = io::output_format(job.output);
+  const bool points_only = job.frames > 1 && format.read_mesh == nullptr && format.encoder == nullptr;
+  const Mesh mesh =
+      points_only ? Mesh{.positions = std::vector<Vec3>(population.vertex_count())} : population.mesh();
+  context.note(mesh.notes);
+  const WriteOptions options = context.write_options();
+  AnimationWriter writer(job.output, mesh, job.frames, options);
+  if (job.frames == 1) {
+    // A still is the rest pose, without its parts' own animation.
+    writer.write(mesh.positions);
+  } else {
+    const ApplyOptions verified{.verifier = context.verifier(job.frames)};
+    context.stream(writer, job.frames, population.chunk_frames(), [&](std::size_t first, FrameView chunk) {
+      for (std::size_t f = first; f < first + chunk.frames; ++f) {
+        if (driver && f > 0)
+          drive(population, driver->seek(static_cast<double>(f - 1) / options.fps).speed(0));
+        population.apply(std::array{f == 0 ? 0 : 1 / options.fps}, chunk.slice(f - first), verified);
+      }
+    });
+  }
+  if (!job.construction.empty()) creature->write_construction(job.construction);
+  context.note(writer.commit());
+  context.report("creatures", population.size());
+  context.wrote(job.output, job.frames,
+                fmt::format("{} with {}", counted(population.size(), "creature"),
+                            counted_vertices(mesh.vertex_count())));
+}
+
+}  // namespace pliant::jobs

@@ -1,0 +1,26 @@
+#include "jobs/failure.hpp"
+
+#include <new>
+
+#include "interrupt.hpp"
+#include "io/text.hpp"
+
+namespace pliant::jobs {
+
+Failure current_failure() {
+  try {
+    throw;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const InputError& error) {
+    return {io::one_line(error.what()), kBadInput};
+  } catch (const BackendUnavailable& error) {
+    return {io::one_line(error.what()), kUnavailable};
+  } catch (const std::bad_alloc&) {
+    return {"out of memory; try a lower --memory, or --solver cg", kFailed};
+  } catch (const std::exception& error) {
+    return {io::one_line(error.what()), kFailed};
+  }
+}
+
+}  // namespace pliant::jobs

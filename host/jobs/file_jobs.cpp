@@ -1,0 +1,200 @@
+// Converting, describing and drawing files.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cpu/threads.hpp"
+#include "io/formats.hpp"
+#include "io/input_file.hpp"
+#include "io/sequence.hpp"
+#include "io/text.hpp"
+#include "jobs/run.hpp"
+#include "pliant/inspect.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+/// The mesh that gives a job's input its faces, and its frames.
+struct Input {
+  template <class FileJob>
+  Input(const FileJob& job, Context& context)
+      : shared(context.mesh(job.mesh.empty() ? first_file(job.input).string() : job.mesh)),
+        frames({job.input.begin(), job.input.end()},
+               {context.options().fps, job.clip, job.blendshapes, &mesh}) {
+    context.note(mesh.notes);
+    context.note(frames.notes());
+    context.report("frames", frames.frame_count());
+    context.report("vertices", frames.vertex_count());
+  }
+
+  static std::filesystem::path first_file(const Strings& inputs) {
+    Notes ignored;
+    return io::expand_sequences({inputs.begin(), inputs.end()}, ignored).front();
+  }
+
+  std::shared_ptr<const Mesh> shared;
+  const Mesh& mesh = *shared;
+  AnimationReader frames;
+};
+
+bool is_gltf(const std::filesystem::path& path) {
+  return io::extension_of(path) == ".gltf" || io::extension_of(path) == ".glb";
+}
+
+/// The names that a mesh's parts use, each once.
+Strings distinct(const Mesh& mesh, std::string Part::* name) {
+  Strings names;
+  std::set<std::string> seen{""};
+  for (const Part& part : mesh.parts) {
+    if (seen.insert(part.*name).second) names.push_back(part.*name);
+  }
+  return names;
+}
+
+/// A line for each fact that is not an empty list.
+std::string as_table(const Json& facts) {
+  std::string table;
+  for (const auto& [key, value] : facts.items()) {
+    std::string label = key;
+    std::replace(label.begin(), label.end(), '_', ' ');
+    std::string text;
+    for (const Json& item : value) {
+      if (!text.empty()) text += item.is_string() ? ", " : " ";
+      text += item.is_string()         ? io::one_line(io::to_utf8(item.get_ref<const std::string&>()))
+              : item.is_number_float() ? fmt::format("{:g}", item.get<double>())
+                                       : dump(item);
+    }
+    if (!value.empty()) table += fmt::format("{:<20}{}\n", label, text);
+  }
+  return table;
+}
+
+}  // namespace
+
+WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
+                           Context& context) {
+  if (context.options().fps && input.fps() && context.options().fps != input.fps()) {
+    context.note(
+        {fmt::format("{}: the frames are kept as they are, so they play at {:g} a second in place of {:g}",
+                     output, *context.options().fps, *input.fps())});
+  }
+  // A glTF with morph targets and no clip has nothing but blendshapes to give.
+  const bool named = blendshapes || input.is_blendshapes();
+  WriteOptions options = context.write_options(input.fps().value_or(kDefaultFps));
+  if (named && is_gltf(output)) options.blendshape_names = input.frame_names();
+  return options;
+}
+
+void carry_out(const ConvertJob& job, Context& context) {
+  const io::Format& format = io::output_format(job.output);
+  Input input(job, context);
+  const std::size_t available = input.frames.frame_count();
+  if (job.frame >= available) {
+    fail("--frame {}: the input has {}, counted from 0", job.frame.value_or(0), counted(available, "frame"));
+  }
+  // One mesh file holds one shape. A scene that has a rest shape of its own gives that, unless told
+  // otherwise.
+  const bool one_mesh = format.encoder != nullptr && !io::NumberedName::parse(job.output);
+  const bool implied_rest =
+      one_mesh && !job.frame && job.input.size() == 1 && is_gltf(job.input[0]) && job.mesh.empty();
+  const bool rest = job.rest || implied_rest;
+  if (implied_rest && !job.rest && available > 1) {
+    context.note({fmt::format(
+        "{}: wrote the mesh at rest, without its {}; use --frame, or a sequence such as name.%04d{}",
+        job.output, counted(available, "frame"), format.extension)});
+  }
+  if (input.mesh.face_count() == 0 && job.mesh.empty() &&
+      io::input_format(input.mesh.name).read_mesh == nullptr &&
+      (format.encoder != nullptr || is_gltf(job.output))) {
+    context.note(
+        {fmt::format("{}: a point cache has no faces, so only points are written; --mesh supplies them",
+                     input.mesh.name)});
+  }
+
+  const std::size_t count = rest || job.frame ? 1 : available;
+  AnimationWriter writer(job.output, input.mesh, count,
+                         count == available && !rest
+                             ? write_options(input.frames, job.blendshapes, job.output, context)
+                             : context.write_options());
+  if (rest) writer.write(input.mesh.positions);
+  input.frames.skip(job.frame.value_or(0));
+  // A chunk stays in the threads' caches between reading and writing, and has a frame for each to encode.
+  constexpr std::size_t kThreadPoints = 100'000;
+  const std::size_t vertices = input.frames.vertex_count();
+  // Where the bytes are only copied, a second thread would cost half as much CPU time again, to save a sixth.
+  const auto is_raw = [](const std::string& path) {
+    return io::extension_of(path) == ".npy" || io::extension_of(path) == ".pc2";
+  };
+  const bool copied = input.frames.scalar() == Scalar::kFloat && is_raw(job.input[0]) && is_raw(job.output);
+  const auto threads = static_cast<unsigned>(copied ? 1 : kernels::cpu::Threads::current_count());
+  context.stream({.frames = rest ? 0 : count,
+                  .chunk_frames = threads * (kThreadPoints / vertices + 1),
+                  .input = {vertices, input.frames.scalar()},
+                  .read = [&](FrameView chunk) { input.frames.read(chunk); },
+                  .write = [&](std::size_t /*output*/, ConstFrameView chunk) { writer.write(chunk); }},
+                 threads);
+  context.outcome().frames = count;
+  context.note(writer.commit());
+  context.say(fmt::format("wrote {}: {} of {}", job.output, counted(count, "frame"),
+                          counted_vertices(input.mesh.vertex_count())));
+}
+
+void carry_out(const InfoJob& job, Context& context) {
+  const Input input(job, context);
+  const Mesh& mesh = input.mesh;
+  const MeshReport report = inspect(mesh);
+  Json facts;
+  facts["vertices"] = mesh.vertex_count();
+  facts["faces"] = mesh.face_count();
+  facts["triangles"] = report.triangles;
+  facts["quads"] = report.quads;
+  facts["ngons"] = report.ngons;
+  facts["frames"] = input.frames.frame_count();
+  if (const std::optional<double> fps = input.frames.fps()) facts["fps"] = *fps;
+  facts["components"] = report.components;
+  facts["boundary_edges"] = report.boundary_edges;
+  facts["non_manifold_edges"] = report.non_manifold_edges;
+  facts["clashing_edges"] = report.clashing_edges;
+  facts["zero_area_faces"] = report.zero_area_faces;
+  facts["repeated_faces"] = report.repeated_faces;
+  facts["unused_vertices"] = report.unused_vertices;
+  facts["duplicate_vertices"] = report.duplicate_vertices;
+  facts["min"] = Json{report.low.x, report.low.y, report.low.z};
+  facts["max"] = Json{report.high.x, report.high.y, report.high.z};
+  facts["uv_sets"] = (mesh.corner_uvs.empty() ? 0 : 1) + mesh.extra_uvs.size();
+  facts["vertex_colors"] = !mesh.colors.empty();
+  facts["objects"] = distinct(mesh, &Part::object);
+  facts["groups"] = distinct(mesh, &Part::group);
+  facts["materials"] = distinct(mesh, &Part::material);
+  const std::filesystem::path first = Input::first_file(job.input);
+  const io::GltfContents contents = is_gltf(first) ? io::list_gltf(first) : io::GltfContents{};
+  facts["clips"] = contents.clips;
+  // A baked clip has a morph target for each frame, which is not worth listing.
+  const bool baked = contents.blendshapes.size() > 1 &&
+                     contents.blendshapes.size() == input.frames.frame_count() && input.frames.fps();
+  facts["blendshapes"] = baked ? Strings() : contents.blendshapes;
+  context.print(job.json ? dump(facts, 2) + '\n' : as_table(facts));
+}
+
+void carry_out(const PreviewJob& job, Context& context) {
+  Input input(job, context);
+  const std::size_t available = input.frames.frame_count();
+  const std::size_t tiles = std::min(job.frames, available);
+  const bool named = input.frames.is_blendshapes() || (job.input.size() == available && available > 1);
+  const Strings names = named ? input.frames.frame_names() : Strings();
+  PreviewOptions options = job.view;
+  options.labels.clear();
+  Animation shown;
+  for (std::size_t tile = 0, next = 0; tile < tiles; ++tile) {
+    const std::size_t frame = tiles == 1 ? 0 : (tile * (available - 1) + (tiles - 1) / 2) / (tiles - 1);
+    input.frames.skip(frame - std::exchange(next, frame + 1));
+    shown.add_frame(input.frames.read(1).frame(0));
+    if (available > 1) options.labels.push_back(named ? names[frame] : std::to_string(frame));
+  }
+  write_preview(job.output, input.mesh, shown, options);
+  context.say(fmt::format("wrote {}: {} of {}", job.output, tiles, counted(available, "frame")));
+}
+
+}  // namespace pliant::jobs

@@ -1,0 +1,248 @@
+// Transfer, correspond and ARAP.
+
+#include <algorithm>
+#include <deque>
+
+#include "io/formats.hpp"
+#include "io/text.hpp"
+#include "jobs/run.hpp"
+#include "jobs/shared_solve.hpp"
+#include "mesh/require_faces.hpp"
+#include "rigidity/map.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+/// `argument` is a number or a file; where it is empty, the weights stay.
+void read_into(Weights& weights, const std::string& argument, std::string_view flag, const Mesh& mesh,
+               WeightChannel channel) {
+  if (argument.empty()) return;
+  if (const std::optional<double> value = io::parse_number(argument)) {
+    weights = *value;
+  } else if (std::error_code error; std::filesystem::exists(argument, error)) {
+    weights = read_weights(argument, mesh, channel);
+  } else {
+    fail("{} {}: this is neither a number nor a file that exists", flag, argument);
+  }
+}
+
+/// Also gives `options` their vertices. Without a file, any that it has already are held at rest.
+Handles read_into(RigidityOptions& options, const std::string& file, const Mesh& mesh) {
+  if (file.empty()) return {};
+  Handles handles = read_handles(file, mesh);
+  options.handles = handles.vertices();
+  return handles;
+}
+
+/// Takes one target's frames to its file, and their reports to the job's.
+class Output {
+ public:
+  Output(std::string path, const Mesh& mesh, std::size_t frames, const WriteOptions& options,
+         const RigidityOptions& solve, Context& context)
+      : writer(path, mesh, frames, options),
+        path_(std::move(path)),
+        mesh_(mesh),
+        context_(context),
+        convergence_(path_, solve) {}
+
+  [[nodiscard]] Flow::Track track() const { return {writer.vertex_count(), writer.scalar()}; }
+
+  void add(std::span<const FrameReport> reports) {
+    for (std::size_t f = 0; context_.reporting() && f < reports.size(); ++f) {
+      Json history = Json::array();
+      for (const auto& [energy, step] : reports[f].history)
+        history.push_back({{"energy", energy}, {"step", step}});
+      context_.report_frame({{"output", path_},
+                             {"frame", convergence_.frames() + f},
+                             {"iterations", reports[f].iterations},
+                             {"cg_iterations", reports[f].cg_iterations},
+                             {"converged", reports[f].converged},
+                             {"history", std::move(history)}});
+    }
+    convergence_.add(reports);
+  }
+
+  /// Returns the target's entry in the report.
+  Json commit(Solver solver) {
+    context_.note(writer.commit());
+    context_.note(convergence_.notes());
+    if (!convergence_.converged()) context_.outcome().converged = false;
+    const std::string_view name = solver == Solver::kCg ? "cg" : "cholesky";
+    const auto iterations = static_cast<std::size_t>(convergence_.most_iterations());
+    context_.wrote(path_, convergence_.frames(), counted_vertices(mesh_.vertex_count()),
+                   fmt::format(" ({}, up to {})", name, counted(iterations, "iteration")));
+    return {{"target", mesh_.name},
+            {"output", path_},
+            {"vertices", mesh_.vertex_count()},
+            {"solver", name},
+            {"converged", convergence_.converged()}};
+  }
+
+  AnimationWriter writer;
+
+ private:
+  std::string path_;
+  const Mesh& mesh_;
+  Context& context_;
+  Convergence convergence_;
+};
+
+std::shared_ptr<const Correspondence> found_map(const CorrespondJob& job, const Mesh& source,
+                                                const Mesh& target, Context& context) {
+  auto map = context.plan(plan_key(job), 16 * (source.corners.size() + target.corners.size()), [&] {
+    const std::vector<Marker> markers =
+        job.markers.empty() ? std::vector<Marker>() : read_markers(job.markers, source, target);
+    Correspondence found = correspond(source, target, markers, job.correspond);
+    if (!markers.empty()) {
+      context.say(fmt::format("{}: matched {} of {} from {}", target.name, found.matched_count(),
+                              counted(found.target_triangles.size(), "triangle"),
+                              counted(markers.size(), "marker")));
+    }
+    return found;
+  });
+  context.note(map->notes);
+  return map;
+}
+
+/// One target of a transfer, with its files read.
+struct Target {
+  Target(const TransferJob& all, std::size_t index, Context& context)
+      : job(all), shared(context.mesh(all.target[index])) {
+    const auto own = [&](const Strings& values, std::string_view flag) {
+      return value_for(values, flag, index, all.target.size(), "target");
+    };
+    context.note(mesh.notes);
+    read_into(job.solve.rigidity, own(all.rigidity, "--rigidity"), "--rigidity", mesh,
+              WeightChannel::kRigidity);
+    read_into(job.solve.animation_weight, own(all.animation_weight, "--animation-weight"),
+              "--animation-weight", mesh, WeightChannel::kAnimation);
+    handles = read_into(job.solve, own(all.handles, "--handles"), mesh);
+    job.rigidity = job.animation_weight = {};
+    job.target = all.target[index];
+    job.markers = own(all.markers, "--markers");
+    job.map = own(all.map, "--map");
+    key = plan_key(job);
+  }
+
+  [[nodiscard]] Transfer plan(const Mesh& source, Context& context) const {
+    const std::shared_ptr<const Correspondence> found =
+        job.map[0].empty() ? found_map({job.source, job.target[0], "", job.markers[0], job.correspond},
+                                       source, mesh, context)
+                           : nullptr;
+    Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
+      if (found) return Transfer(source, mesh, *found, job.solve);
+      const Correspondence saved = read_map(job.map[0]);
+      rigidity::check_map(job.map[0], saved, source, mesh);
+      return Transfer(source, mesh, saved, job.solve);
+    });
+    context.note(transfer.notes());
+    return transfer;
+  }
+
+  /// The job as it would be for this target alone.
+  TransferJob job;
+  std::shared_ptr<const Mesh> shared;
+  const Mesh& mesh = *shared;
+  Handles handles;
+  std::string key;
+};
+
+}  // namespace
+
+void carry_out(const CorrespondJob& job, Context& context) {
+  if (io::find_format(job.output) != nullptr) {
+    fail("{}: a map is JSON, not a mesh; name it .map or .json", job.output);
+  }
+  // Opened and dropped, so that a bad path fails before the work.
+  std::ignore = io::OutputFile(job.output);
+  const std::shared_ptr<const Mesh> source = context.mesh(job.source);
+  const std::shared_ptr<const Correspondence> map =
+      found_map(job, *source, *context.mesh(job.target), context);
+  write_map(job.output, *map);
+  context.report("triangles", map->target_triangles.size());
+  context.report("matched", map->matched_count());
+  context.say(fmt::format("wrote {}: {}, {:.2f} s", job.output, counted(map->pairs.size(), "pair"),
+                          context.seconds()));
+}
+
+void carry_out(const TransferJob& job, Context& context) {
+  const Strings names = names_for(job.output, job.target, "target");
+  const std::future<void> ahead = context.read_ahead(job.target[0]);
+  const std::shared_ptr<const Mesh> source = context.mesh(job.source);
+  require_faces(source->name, source->face_count());
+  AnimationReader poses({job.poses.begin(), job.poses.end()},
+                        {job.common.fps, job.clip, job.blendshapes, source.get()});
+  context.note(poses.notes());
+  const std::size_t frames = poses.frame_count();
+
+  Flow flow{.frames = frames, .input = {poses.vertex_count(), poses.scalar()}};
+  std::deque<Target> targets;
+  std::deque<Output> outputs;
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    const Target& target = targets.emplace_back(job, t, context);
+    if (const std::size_t keyed = target.handles.frame_count(); keyed > frames) {
+      context.note({fmt::format("{}: the handles run for {}, but the poses end after {}", target.mesh.name,
+                                counted(keyed, "frame"), frames)});
+    }
+    outputs.emplace_back(names[t], target.mesh, frames,
+                         write_options(poses, job.blendshapes, names[t], context), target.job.solve, context);
+    flow.outputs.push_back(outputs.back().track());
+  }
+  std::vector<Transfer> transfers;
+  std::string keys;
+  Workload workload;
+  for (const Target& target : targets) {
+    workload = workload + transfers.emplace_back(target.plan(*source, context)).workload(frames);
+    keys += target.key;
+  }
+
+  const Execution execution = context.choose(workload);
+  SharedSolve solver(keys, frames, context, [&] { return TransferWorkspace(transfers, execution); });
+  Verifier* const verifier = context.verifier(frames);
+  std::vector<Animation> handles(targets.size());
+  flow.chunk_frames = solver.chunk_frames();
+  flow.read = [&](FrameView chunk) { poses.read(chunk); };
+  flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
+    if (first == 0) context.note(solver.workspace().pose_notes(chunk, job.poses[0]));
+    for (std::size_t t = 0; t < targets.size(); ++t)
+      handles[t] = targets[t].handles.sample(first, chunk.frames);
+    SolveRequest request{chunk, results, handles, verifier};
+    solver.apply(request);
+    for (std::size_t t = 0; t < targets.size(); ++t) outputs[t].add(request.reports[t].frames);
+  };
+  flow.write = [&](std::size_t t, ConstFrameView chunk) { outputs[t].writer.write(chunk); };
+  context.stream(flow);
+
+  Json entries;
+  for (std::size_t t = 0; t < targets.size(); ++t)
+    entries.push_back(outputs[t].commit(transfers[t].solver()));
+  context.report("targets", std::move(entries));
+}
+
+void carry_out(const ArapJob& job, Context& context) {
+  const std::shared_ptr<const Mesh> mesh = context.mesh(job.mesh);
+  context.note(mesh->notes);
+  ArapJob read = job;
+  read_into(read.solve.rigidity, std::exchange(read.rigidity, ""), "--rigidity", *mesh,
+            WeightChannel::kRigidity);
+  const Handles handles = read_into(read.solve, job.handles, *mesh);
+  const std::size_t frames = handles.frame_count();
+  Output output(job.output, *mesh, frames, context.write_options(), read.solve, context);
+  const std::string key = plan_key(read);
+  const Arap arap =
+      *context.plan(key, kPlanBytes * mesh->vertex_count(), [&] { return Arap(*mesh, read.solve); });
+  context.note(arap.notes());
+
+  const Execution execution = context.choose(arap.workload(frames));
+  SharedSolve solver(key, frames, context, [&] { return ArapWorkspace(arap, execution); });
+  Verifier* const verifier = context.verifier(frames);
+  context.stream(output.writer, frames, solver.chunk_frames(), [&](std::size_t first, FrameView results) {
+    const Animation positions = handles.sample(first, results.frames);
+    SolveRequest request{positions.view(), {&results, 1}, {}, verifier};
+    solver.apply(request);
+    output.add(request.reports[0].frames);
+  });
+  context.report("targets", Json::array({output.commit(arap.solver())}));
+}
+
+}  // namespace pliant::jobs

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "jobs/context.hpp"
+#include "jobs/names.hpp"
+#include "jobs/tables.hpp"
+
+namespace pliant::jobs {
+
+/// Checks a job and carries it out. Under `Backend::kAuto`, one whose GPU fails starts again on the CPU.
+Outcome run(const Job& job, Workbench& workbench, const Observer& observer);
+
+// The work of each job. Its options have been checked, and none of its outputs is among its inputs.
+void carry_out(const TransferJob& job, Context& context);
+void carry_out(const CorrespondJob& job, Context& context);
+void carry_out(const ArapJob& job, Context& context);
+void carry_out(const DeformJob& job, Context& context);
+void carry_out(const ToolJob& job, Context& context);
+void carry_out(const SceneJob& job, Context& context);
+void carry_out(const MorphJob& job, Context& context);
+void carry_out(const CreatureJob& job, Context& context);
+void carry_out(const RouteJob& job, Context& context);
+void carry_out(const PlayJob& job, Context& context);
+void carry_out(const ConvertJob& job, Context& context);
+void carry_out(const InfoJob& job, Context& context);
+void carry_out(const PreviewJob& job, Context& context);
+
+/// About what a plan with a factor takes for each vertex.
+inline constexpr std::size_t kPlanBytes = 2000;
+
+/// The frame rate and blendshape names that go from `input` to the file `output`.
+WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
+                           Context& context);
+
+/// Writes meshes whose faces differ from frame to frame, with their notes, progress and a summary.
+void write_changing_faces(const std::string& path, std::size_t frames,
+                          const std::function<Mesh(std::size_t)>& mesh_at, Context& context);
+
+}  // namespace pliant::jobs

@@ -1,0 +1,99 @@
+// Routes through a state graph, and baking its clips.
+
+#include <fmt/format.h>
+
+#include "core/fail.hpp"
+#include "core/progress.hpp"
+#include "io/formats.hpp"
+#include "jobs/run.hpp"
+#include "pliant/scene.hpp"
+#include "pliant/states.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+Strings names_of(const StateGraph& graph, std::span<const Index> states) {
+  Strings names(states.size());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = graph.description().states[states[i]].name;
+  return names;
+}
+
+/// Every backend finds the same routes, so the graph's key does not name one.
+StateGraph load(const std::string& path, Context& context) {
+  const auto make = [&] {
+    GraphDescription description = read_graph(path);
+    const Execution execution = context.choose(routing_workload(description.states.size()));
+    const double start = context.seconds();
+    StateGraph graph(std::move(description), execution);
+    return std::pair(std::move(graph), context.seconds() - start);
+  };
+  const auto bytes = [](const std::pair<StateGraph, double>& made) {
+    const std::vector<State>& states = made.first.description().states;
+    std::size_t sum = 3 * states.size() * states.size();
+    for (const State& state : states) sum += 2 * state.clip.positions().size_bytes();
+    return sum;
+  };
+  const auto [graph, seconds] = *context.workbench().plans().get(path, make, bytes);
+  context.protect({graph.description().files.begin(), graph.description().files.end()});
+  context.report("routing_seconds", seconds);
+  return graph;
+}
+
+}  // namespace
+
+void carry_out(const RouteJob& job, Context& context) {
+  if (job.states.empty() && job.accepts.empty() && job.dot.empty() && !job.check) {
+    fail("name the state to start from and then the goals, or give --check, --accepts or --dot");
+  }
+  if (io::find_format(job.dot) != nullptr)
+    fail("{}: --dot writes Graphviz text; name it .dot or .gv", job.dot);
+  const StateGraph graph = load(job.graph, context);
+  std::vector<Index> passed;
+  for (const std::string& name : job.states) {
+    const Index goal = graph.state(name);
+    const std::vector<Index> leg = graph.route(passed.empty() ? goal : passed.back(), goal);
+    passed.insert(passed.end(), leg.begin() + (passed.empty() ? 0 : 1), leg.end());
+  }
+  std::vector<Index> inputs(job.accepts.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = graph.input(job.accepts[i]);
+
+  for (const std::string& name : names_of(graph, passed)) context.print(name + '\n');
+  context.report("states", names_of(graph, passed));
+  if (!inputs.empty()) context.print(graph.accepts(inputs) ? "accepted\n" : "rejected\n");
+  if (!job.dot.empty()) io::write_file(job.dot, graph.dot());
+  if (!job.check) return;
+  const Notes problems = graph.problems();
+  for (const std::string& problem : problems) context.print(problem + '\n');
+  context.report("problems", problems);
+  if (problems.empty()) return context.say("every state can be reached, and left");
+  context.finish();
+  fail<Error>("{}: the check found {}", job.graph, counted(problems.size(), "problem"));
+}
+
+void carry_out(const PlayJob& job, Context& context) {
+  const StateGraph graph = load(job.graph, context);
+  const Mesh& mesh = graph.description().mesh;
+  if (mesh.positions.empty()) fail("{}: it has no mesh or clip to play", job.graph);
+  Script script = job.script.empty() ? Script{"the words"} : read_script(job.script);
+  for (const std::string& word : job.words) script.events.push_back({.goal = word});
+  if (!job.start.empty()) script.start = job.start;
+  if (job.seed) script.seed = job.seed;
+  // Blending clips is quicker than fetching the result from a GPU.
+  Player player(graph, script, context.choose({}));
+  context.note(mesh.notes);
+  const Strings passed = names_of(graph, player.sequence());
+  context.report("states", passed);
+  context.say(fmt::format("{}", fmt::join(passed, " → ")));
+
+  const WriteOptions options = context.write_options();
+  const std::size_t frames = frames_in(player.duration(), options.fps);
+  AnimationWriter writer(job.output, mesh, frames, options);
+  const ApplyOptions verified{.verifier = context.verifier(frames)};
+  context.stream(writer, frames, player.chunk_frames(), [&](std::size_t first, FrameView chunk) {
+    player.apply(times_of(first, chunk.frames, options.fps), chunk, verified);
+  });
+  context.note(writer.commit());
+  context.wrote(job.output, frames, counted_vertices(mesh.vertex_count()));
+}
+
+}  // namespace pliant::jobs

@@ -1,0 +1,372 @@
+#include "jobs/tables.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "io/text.hpp"
+#include "jobs/names.hpp"
+#include "lattice/names.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+constexpr Range kFrames{1, kMaxFrames};
+constexpr Range kSeeds{0, ~std::uint32_t{0}};
+
+template <class T>
+std::string bytes_of(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+bool is_no_number(const std::string& word) { return !io::parse_number(word); }
+
+template <class Text>
+void add_weights(Table& t, std::string name, Text& member, std::string help, std::string fallback) {
+  t.input(std::move(name), member, std::move(help))
+      .file_if(is_no_number)
+      .called("VALUE|FILE")
+      .by_default(std::move(fallback));
+}
+
+template <class Text>
+void add_meshes(Table& t, std::string& source, Text& target, Text& markers, CorrespondOptions& options) {
+  t.input("source", source, "The source mesh at rest").required();
+  t.input("target", target, "The target mesh at rest").required();
+  t.input("markers", markers, "Pairs of source and target vertices; not needed for equal face lists");
+  t.number("max-distance", options.max_distance, "How far apart paired triangles may be, over the diagonal");
+  t.choice("align", options.alignment,
+           {{"auto", Alignment::kAuto}, {"free", Alignment::kFree}, {"axes", Alignment::kAxes}},
+           "How the target is turned: by any angle, or by quarter turns");
+}
+
+void add_reading(Table& t, std::string& clip, bool& blendshapes) {
+  t.text("clip", clip, "The glTF clip to read, by name or number").by_default("the first").after_plan();
+  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in glTF input and output").after_plan();
+}
+
+template <class FileJob>
+void add_input(Table& t, FileJob& job) {
+  t.input("input", job.input, "A mesh, an animation, or a sequence of them")
+      .positional()
+      .required()
+      .after_plan();
+  t.input("mesh", job.mesh, "Take the faces from this mesh, as a point cache has none");
+  add_reading(t, job.clip, job.blendshapes);
+}
+
+void add_subdivide(Table& t, std::optional<double>& error) {
+  t.number("subdivide", error, "Split faces in each frame until they are within this of the true surface",
+           {0})
+      .called("LENGTH")
+      .after_plan();
+}
+
+// Each declares a job's rows, and returns its purpose.
+
+std::string_view rows(Table& t, TransferJob& job) {
+  add_meshes(t, job.source, job.target, job.markers, job.correspond);
+  t.input("poses", job.poses, "The source's poses: meshes, animations, or a name.%04d.obj")
+      .required()
+      .after_plan();
+  t.input("map", job.map, "What pliant correspond wrote").excludes({"markers", "max-distance", "align"});
+  t.output("output", job.output, "One for each target, or one name with {target} in it")
+      .required()
+      .standing_for([&job] { return names_for(job.output, job.target, "target"); });
+  add_reading(t, job.clip, job.blendshapes);
+  t.start_group("Rigidity");
+  add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "0 if matched, else 1");
+  add_weights(t, "animation-weight", job.animation_weight, "How much triangles follow the source", "1");
+  // The plan depends on which vertices these are, which `solve` is given, and not on where they go.
+  t.input("handles", job.handles, "Vertices whose positions are given").after_plan();
+  declare(t, job.solve);
+  return "Pose one or more targets as a source is posed";
+}
+
+std::string_view rows(Table& t, CorrespondJob& job) {
+  add_meshes(t, job.source, job.target, job.markers, job.correspond);
+  t.output("output", job.output, "The map").required();
+  return "Pair two meshes' triangles, and save the map";
+}
+
+std::string_view rows(Table& t, ArapJob& job) {
+  t.input("mesh", job.mesh, "The mesh at rest").positional().required();
+  t.output("output", job.output, "The result").required();
+  t.start_group("Rigidity");
+  add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "1");
+  t.input("handles", job.handles, "Vertices whose positions are given").required().after_plan();
+  declare(t, job.solve);
+  return "Deform a mesh by handles, as rigidly as possible";
+}
+
+std::string_view rows(Table& t, DeformJob& job) {
+  t.input("mesh", job.mesh, "The meshes at rest").positional().required().after_plan();
+  t.input("tool", job.tool, "A .json or PyGeM's .prm; once for all meshes, or once for each")
+      .required()
+      .each();
+  t.output("output", job.output, "One that joins all meshes, one for each, or a name with {mesh} in it")
+      .required()
+      .each()
+      .standing_for([&job] { return outputs_of(job, job.output); });
+  t.number("frames", job.frames, "Frames from rest to the final lattice", kFrames)
+      .by_default("only the end")
+      .after_plan();
+  t.number("strength", job.strength, "The share of the motion", {-1e6, 1e6}).by_default("the tool's");
+  t.input("weights", job.weights, "Each vertex's share: a list, or a mesh's red vertex colour")
+      .each()
+      .after_plan();
+  t.choice("outside", job.outside, lattice::outside_names(), "What points outside do")
+      .by_default("as the tool says");
+  t.flag("fit", job.fit, "Stretch the tool onto each mesh's bounding box").after_plan();
+  t.input("poses", job.poses, "Deform this animation of the mesh").excludes({"frames"}).after_plan();
+  t.text("clip", job.clip, "The glTF clip of the poses").needs({"poses"}).after_plan();
+  add_subdivide(t, job.subdivide);
+  t.output("normals", job.normals, "Also write normals from the Jacobian, as .npy")
+      .each()
+      .excludes({"subdivide"})
+      .standing_for([&job] { return outputs_of(job, job.normals); });
+  return "Deform meshes or point clouds with a pair of lattices";
+}
+
+std::string_view rows(Table& t, ToolJob& job) {
+  t.input("input", job.input, "The mesh or .prm").positional().required().after_plan();
+  t.output("output", job.output, "The .json").required();
+  t.three("size", job.size, "Control points along x, y and z", {0, kNoIndex}).by_default("4 4 4");
+  t.choice("basis", job.basis, lattice::basis_names(), "For all axes").by_default("bspline");
+  t.choice("outside", job.outside, lattice::outside_names(), "What points outside do").by_default("keep");
+  t.number("margin", job.margin, "Room on each side, over the mesh's size", {-0.49, 100});
+  return "Write a lattice tool: a box around a mesh, or a .prm as JSON";
+}
+
+std::string_view rows(Table& t, SceneJob& job) {
+  t.input("scene", job.scene, "The scene").positional().required();
+  t.output("output", job.output, "The result").required();
+  t.number("frames", job.frames, "This many frames, evenly over the duration", kFrames).after_plan();
+  t.number("time", job.time, "One frame, at this second", {-1e9, 1e9}).excludes({"frames"}).after_plan();
+  add_subdivide(t, job.subdivide);
+  return "Play a scene of meshes, lattices and keyframes";
+}
+
+std::string_view rows(Table& t, MorphJob& job) {
+  t.input("meshes", job.meshes, "A and B; further pairs run in the same batch").positional().required();
+  t.output("output", job.output, "The result; once for each pair").required().each();
+  t.number("frames", job.frames, "Frames from A to B, both included", kFrames).after_plan();
+  t.choice("method", job.method, {{"facets", MorphMethod::kFacets}, {"surface", MorphMethod::kSurface}},
+           "Loose facets, or one skin with A's faces");
+  t.number("power", job.power, "Match facets by summed distances, or by their squares", {1, 2})
+      .by_default("1");
+  t.output("matching", job.matching, "Also write the facets' matching, as .npy").each();
+  t.input("use-matching", job.use_matching, "Read it instead of searching").each().excludes({"power"});
+  t.input("markers", job.markers, "Pairs of A's and B's vertices, for a surface morph between unlike meshes")
+      .each();
+  return "Turn one mesh into another";
+}
+
+std::string_view rows(Table& t, CreatureJob& job) {
+  LakeOptions& lake = job.lake;
+  t.input("drawing", job.drawing, "An SVG, a Quick, Draw! .ndjson, or points in .csv or .json")
+      .positional()
+      .required()
+      .after_plan();
+  t.output("output", job.output, "The result").required();
+  t.number("index", job.index, "The drawing of an .ndjson", {0, 1e12}).by_default("0; for a lake, all");
+  t.input("kit", job.kit, "The parts").called("reef|dragon|FILE").file_if([](const std::string& word) {
+    return !built_in_kit(word);
+  });
+  t.number("frames", job.frames, "Frames of swimming; one alone is at rest", kFrames);
+  t.number("count", lake.count, "Creatures; more than one make a lake", {1, kMaxCreatures});
+  t.number("seed", lake.seed, "Picks the lake", kSeeds);
+  t.choice("head", lake.creature.head,
+           {{"left", {-1, 0, 0}}, {"right", {1, 0, 0}}, {"up", {0, 1, 0}}, {"down", {0, -1, 0}}},
+           "Where the head is")
+      .by_default("the wider end");
+  t.number("thickness", lake.creature.thickness, "Depth over width", {0.01, 10});
+  t.number("size", lake.swimmer.size, "A creature's longest side", {1e-5, 1e8});
+  t.number("speed", lake.swimmer.speed, "In sizes a second", {0, 15});
+  t.number("blend", lake.swimmer.blend, "How firmly the body keeps its shape; 1 is rigid", {0, 1});
+  t.number("part-motion", lake.swimmer.part_motion, "How much of the parts' own animation shows", {0, 10});
+  t.three("target", job.target, "Swim to this point, and stop");
+  t.input("path", job.path, "Swim along these points").excludes({"target"});
+  t.flag("loop", job.loop, "Go round the path for ever").needs({"path"});
+  t.input("graph", job.graph, "A state graph whose states set the speed")
+      .needs({"script"})
+      .excludes({"speed"});
+  t.input("script", job.script, "The goals or inputs for the graph").needs({"graph"});
+  t.output("construction", job.construction, "Also draw the outline, triangles, ribs and spine, as .png");
+  t.unlisted("placing", [&lake] {
+    const Vec3 head = lake.creature.head.value_or(Vec3{});
+    const auto [x, y, z] = lake.swimmer.position;
+    return bytes_of<double>(
+        std::array{head.x, head.y, head.z, x, y, z, lake.swimmer.turn, lake.swimmer.phase});
+  });
+  return "Make a creature, or a lake of them, from a drawing";
+}
+
+std::string_view rows(Table& t, RouteJob& job) {
+  t.input("graph", job.graph, "The state graph").positional().required();
+  t.text("states", job.states, "The start, and then each goal").positional().called("STATE");
+  t.flag("check", job.check, "List unreachable states and dead ends");
+  t.text("accepts", job.accepts, "Say whether these inputs can end in an accepting state").called("INPUT");
+  t.output("dot", job.dot, "Write the graph for Graphviz");
+  return "Print the states on the way through some goals, or check a graph";
+}
+
+std::string_view rows(Table& t, PlayJob& job) {
+  t.input("graph", job.graph, "The state graph").positional().required();
+  t.text("words", job.words, "States to go to and play once, in turn").positional().called("STATE");
+  t.input("script", job.script, "Timed goals and inputs").excludes({"words"});
+  t.text("start", job.start, "The first state").called("STATE").by_default("the graph's initial one");
+  t.number("seed", job.seed, "Pick at random among an input's next states", kSeeds);
+  t.output("output", job.output, "The result").required();
+  return "Bake a graph's clips, following a script or a list of words";
+}
+
+std::string_view rows(Table& t, ConvertJob& job) {
+  add_input(t, job);
+  t.output("output", job.output, "The result").required();
+  t.number("frame", job.frame, "Write only this frame, counted from 0", {0, kMaxFrames});
+  t.flag("rest", job.rest, "Write only the mesh at rest").excludes({"frame"});
+  return "Write a mesh or animation in another format";
+}
+
+std::string_view rows(Table& t, InfoJob& job) {
+  add_input(t, job);
+  t.flag("json", job.json, "Print JSON");
+  return "Say what a file holds, and what in it would trouble a solve";
+}
+
+std::string_view rows(Table& t, PreviewJob& job) {
+  add_input(t, job);
+  t.output("output", job.output, "The PNG").required();
+  t.number("frames", job.frames, "Most frames to show, evenly spaced", {1, kMaxPreviewFrames});
+  t.number("size", job.view.tile_size, "A tile's longer side in pixels", {16, 2048});
+  t.number("columns", job.view.columns, "Tiles in a row", {0, kMaxPreviewFrames})
+      .by_default("0, for a sheet somewhat wider than high");
+  t.number("azimuth", job.view.azimuth, "Degrees around, from the front");
+  t.number("elevation", job.view.elevation, "Degrees above the horizon");
+  t.choice("up", job.view.z_up, {{"y", false}, {"z", true}}, "The axis that points up");
+  return "Draw a shaded contact sheet";
+}
+
+/// Shard N of N is shard 0, so that arrays may count from either.
+Shard parse_shard(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const std::int64_t index = io::parse_integer(text.substr(0, slash)).value_or(-1);
+  const std::int64_t count =
+      slash == std::string::npos ? 0 : io::parse_integer(text.substr(slash + 1)).value_or(0);
+  if (count < 1 || index < 0 || index > count) {
+    fail("--shard {}: give I/N, with I from 0 to N - 1, or from 1 to N", io::excerpt(text));
+  }
+  return {static_cast<std::size_t>(index % count), static_cast<std::size_t>(count)};
+}
+
+template <std::size_t... kKinds>
+std::vector<Job> one_of_each(std::index_sequence<kKinds...> /*kinds*/) {
+  return {Job(std::in_place_index<kKinds>)...};
+}
+
+}  // namespace
+
+void declare(Table& t, RigidityOptions& options) {
+  t.number("rigidity-scale", options.rigidity_scale, "The length over which a rigidity of 1 resists bending")
+      .called("LENGTH")
+      .by_default("the larger of 2% of the diagonal and 2.5 mean edges");
+  t.number("iterations", options.iterations, "Most global steps for a frame", {1, kMaxIterations});
+  t.number("local-iterations", options.local_iterations, "Relaxation passes in a local step",
+           {0, kMaxLocalIterations});
+  t.number("tolerance", options.tolerance, "Stop at a step this small, over the diagonal; 0 never stops",
+           {0});
+  t.choice("solver", options.solver,
+           {{"auto", Solver::kAuto}, {"cholesky", Solver::kCholesky}, {"cg", Solver::kCg}},
+           "How the global step is solved");
+  t.choice("acceleration", options.accelerate, {{"momentum", true}, {"none", false}},
+           "How iterations are sped up");
+  t.choice("weld", options.weld, {{"auto", Weld::kAuto}, {"all", Weld::kAll}, {"none", Weld::kNone}},
+           "Which seams are joined for the solve; auto leaves slits open");
+  t.unlisted("painted-rigidity", [&options] { return bytes_of(options.rigidity.values()); });
+  t.unlisted("painted-animation-weight", [&options] { return bytes_of(options.animation_weight.values()); });
+  t.unlisted("handle-vertices", [&options] { return bytes_of<Index>(options.handles); });
+}
+
+void declare(Table& t, JobOptions& options) {
+  t.start_group("Everywhere");
+  t.choice("backend", options.backend,
+           {{"auto", Backend::kAuto},
+            {"cuda", Backend::kCuda},
+            {"cpu", Backend::kCpu},
+            {"reference", Backend::kReference}},
+           "Where to run; auto takes CUDA where it works and would be faster");
+  t.number("threads", options.threads, "Most host threads", {0, 65536}).by_default("all cores");
+  t.size("memory", options.memory, "Memory for frames in flight, such as 512M");
+  t.number("device", options.device, "The CUDA device", {0, 1023}).by_default("0; in a batch, all");
+  t.choice("triangular-solve", options.triangular_solve,
+           {{"batched", TriangularSolve::kBatched}, {"cusparse", TriangularSolve::kCusparse}},
+           "On CUDA: Pliant's sparse kernels, or cuSPARSE's");
+  t.number("verify", options.verify,
+           "Compute N frames again on the reference backend, and fail if they differ", {0, kMaxFrames})
+      .implying(std::to_string(kDefaultVerifiedFrames))
+      .by_default(fmt::format("none; {} if N is left out", kDefaultVerifiedFrames));
+  t.number("fps", options.fps, "The rate to sample glTF at, and to state in outputs", {1e-3, 1e6})
+      .by_default("the input's, else 24");
+  t.number("start-frame", options.start_frame, "The number of a written sequence's first file",
+           {0, kMaxFrames});
+  t.choice("up-axis", options.up_axis, {{"y", UpAxis::kY}, {"z", UpAxis::kZ}}, "What USD outputs state")
+      .by_default("the mesh's, else y");
+  t.number("meters-per-unit", options.meters_per_unit, "What USD outputs state", {1e-12, 1e18})
+      .by_default("the mesh's, else 1");
+  t.output("report", options.report, "Write a JSON report");
+}
+
+void declare(Table& t, BatchOptions& options) {
+  t.special(
+       "shard", "I/N", "Run only share I of N",
+       [&options] { return fmt::format("{}/{}", options.shard.index, options.shard.count); },
+       [&options](const std::string& word) { options.shard = parse_shard(word); })
+      .by_default("");
+  t.flag("force", options.force, "Skip nothing");
+  t.output("state", options.state, "Where finished jobs are recorded")
+      .called("FOLDER")
+      .by_default("JOBS.state");
+  t.size("cache", options.cache, "Memory for the meshes and plans that jobs share").by_default("4G");
+}
+
+void declare(Table& table, Job& job) {
+  std::visit([&](auto& kind) { rows(table, kind); }, job);
+}
+
+const std::vector<Job>& blank_jobs() {
+  static const std::vector<Job> jobs = one_of_each(std::make_index_sequence<std::variant_size_v<Job>>());
+  return jobs;
+}
+
+std::string_view command_of(const Job& job) {
+  return std::visit([](const auto& kind) { return kind.kCommand; }, job);
+}
+
+std::string_view purpose_of(const Job& job) {
+  Table unused;
+  return std::visit([&](auto kind) { return rows(unused, kind); }, job);
+}
+
+JobOptions& common_of(Job& job) {
+  return std::visit([](auto& kind) -> JobOptions& { return kind.common; }, job);
+}
+
+const JobOptions& common_of(const Job& job) {
+  return std::visit([](const auto& kind) -> const JobOptions& { return kind.common; }, job);
+}
+
+JobTable::JobTable(Job its_job) : job(std::move(its_job)) {
+  declare(table, job);
+  declare(table, common_of(job));
+}
+
+std::string plan_key(const Job& job) {
+  Job copy = job;
+  Table table;
+  declare(table, copy);
+  return std::string(command_of(job)) + ' ' + plan_key(table);
+}
+
+}  // namespace pliant::jobs

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "pliant/io.hpp"
+
+namespace pliant {
+
+struct Appearance {
+  /// A texture's file, or its bytes, or why it has neither.
+  struct Image {
+    std::string name{};
+    std::filesystem::path file{};
+    std::string bytes{};
+    std::string problem{};
+  };
+
+  /// An OBJ's `mtllib` statements, and the folder that they are relative to.
+  std::vector<std::string> material_libraries;
+  std::filesystem::path folder;
+  /// The files that those named when the OBJ was read.
+  std::vector<std::filesystem::path> library_files;
+
+  /// A glTF's "materials", "textures", "samplers" and extension lists, as the text of one JSON object.
+  std::string gltf;
+  /// What `Part::material` calls each of those materials.
+  std::vector<std::string> material_names;
+  std::vector<Image> images;
+
+  /// As a USD file stated them.
+  std::optional<UpAxis> up_axis;
+  std::optional<double> meters_per_unit;
+};
+
+}  // namespace pliant

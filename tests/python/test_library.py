@@ -1,0 +1,40 @@
+"""What the build holds the C++ library to."""
+
+import json
+import re
+import shlex
+import subprocess
+
+from support import ROOT, run
+
+BUILD = ROOT / "build"
+
+
+def test_a_layer_cannot_include_one_above_it():
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+
+    def can_include(layer, header):
+        entry = next(e for e in commands if f"pliant_{layer}_objects" in e["command"])
+        flags = [word for word in shlex.split(entry["command"]) if word.startswith(("-I", "-std"))]
+        source = f'#if !__has_include("{header}")\n#error\n#endif\n'
+        compiler = ["c++", "-E", *flags, "-x", "c++", "-"]
+        return subprocess.run(compiler, input=source, text=True, capture_output=True).returncode == 0
+
+    for low, high, header in [
+        ("mesh", "io", "io/text.hpp"),
+        ("lattice", "morph", "rigidity/plan.hpp"),
+        ("scene", "jobs", "jobs/options.hpp"),
+        ("batch", "cli", "cli/grammar.hpp"),
+    ]:
+        assert (can_include(low, header), can_include(high, header)) == (False, True), header
+
+
+def test_the_shared_library_shows_only_the_public_api():
+    symbols = run("--dynamic", "--defined-only", "--demangle", BUILD / "libpliant.so", program="nm").stdout
+    names = set(re.findall(r"^\w+ [TW] (pliant::\w+)", symbols, re.M))
+    assert {"pliant::Session", "pliant::run_batch", "pliant::stream", "pliant::Transfer"} <= names
+    public = "".join(header.read_text() for header in (ROOT / "include/pliant").iterdir())
+    declared = set(re.findall(r"(?:class|struct) (\w+)|(\w+)\(", public))
+    assert {name.removeprefix("pliant::") for name in names} <= {a or b for a, b in declared} | {"operator"}
+    assert "CLI::" not in symbols
+    assert "kernels" not in re.sub(r"//.*", "", public)
