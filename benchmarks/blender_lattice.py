@@ -1,7 +1,7 @@
 """Times points in an animated 8 × 8 × 8 B-spline lattice, beside Blender, one thread each.
 
-Both are timed from points in memory to deformed points in memory. Each figure is the fastest of several runs,
-taken in turns.
+Both are timed from points in memory to deformed points in memory; for a million points, so is the user time of
+Pliant's whole command. Each figure is the fastest of several runs, taken in turns.
 """
 
 import json
@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import PLIANT, Points, Row, bench_timing, beside, torus
+from common import PLIANT, Points, Row, bench_timing, beside, fastest_times, torus
 
 SCRIPT = Path(__file__).resolve().parent.parent / "tests" / "command" / "blender_deform.py"
 FRAMES = 4
@@ -64,6 +64,13 @@ def blender_frame(points: Points, folder: Path) -> float:
     return float(theirs["seconds"][1:].min())
 
 
+def command_frame(folder: Path) -> float:
+    """User seconds a frame, reading and writing included, with the tool that `blender_frame` left."""
+    frames = 100
+    words = f"lattice points.npy --tool tool.json --frames {frames} --threads 1 --backend cpu -qo out.npy"
+    return fastest_times(folder, {"": [os.fspath(PLIANT), *words.split()]}, ROUNDS)[""].user / frames
+
+
 def rows(folder: Path) -> Iterator[Row]:
     clouds = [("torus", torus(count)[0]) for count in (10_000, 100_000, 1_000_000)]
     clouds.append(("scattered", np.random.default_rng(2).uniform(-1, 1, (1_000_000, 3))))
@@ -80,3 +87,7 @@ def rows(folder: Path) -> Iterator[Row]:
         peer, still, moving = np.min(rounds, axis=0)
         yield beside("Blender", "Lattice frame", name, len(points), peer, still)
         yield beside("Blender", "Lattice frame, travelling", name, len(points), peer, moving)
+        if len(points) > 500_000:
+            yield beside(
+                "Blender", "Lattice command, user time", name, len(points), peer, command_frame(folder)
+            )

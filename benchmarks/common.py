@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import time
 from dataclasses import dataclass
@@ -104,3 +105,27 @@ def measure(folder: Path, *arguments: object) -> Cost:
     command = ["/usr/bin/time", "--format=%M", os.fspath(PLIANT), *map(str, arguments), "--quiet"]
     done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
     return Cost(time.perf_counter() - start, int(done.stderr) / 1024)
+
+
+@dataclass
+class Times:
+    """In seconds. `cpu` is `user` and the system's time together, over all threads."""
+
+    wall: float
+    cpu: float
+    user: float
+
+
+def fastest_times(folder: Path, commands: dict[str, list[str]], rounds: int = 5) -> dict[str, Times]:
+    """Runs the commands in turns, each time with no file called out.* there, as replacing one costs more."""
+    runs: dict[str, list[tuple[float, float, float]]] = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            for output in folder.glob("out.*"):
+                output.unlink()
+            start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+            subprocess.run(command, cwd=folder, check=True)
+            wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+            user = after.ru_utime - before.ru_utime
+            runs[name].append((wall, user + after.ru_stime - before.ru_stime, user))
+    return {name: Times(*min(each)) for name, each in runs.items()}

@@ -294,10 +294,41 @@ def peers(results: Row) -> Iterator[str]:
     )
 
 
+def from_file_to_file(rows: list[Row]) -> Iterator[str]:
+    def cells(r: Row) -> tuple[object, ...]:
+        wall, cpu = r["ours"]["wall"], r["ours"]["cpu"]
+        others = (cpu / r[peer]["cpu"] if peer in r else "" for peer in ("plain", "baseline"))
+        return (r["job"], r["case"], wall, cpu, wall / cpu, *others)
+
+    head = (
+        "Command",
+        "Case",
+        "Wall, s",
+        "CPU, s",
+        "Wall over CPU",
+        "CPU over a plain copy's",
+        "Over the baseline's",
+    )
+    yield tag("h2", "From file to file, on two threads") + table(head, map(cells, rows))
+    for r in rows:
+        if "in_memory" in r:
+            one, two = r["in_memory"]
+            rates = [
+                ("Wall time, two threads", r["frames_per_second"], two),
+                ("User time", r["frames_per_user_second"], one),
+            ]
+            yield table(
+                ("The lake, frames a second of", "The command", "In memory", "Share"),
+                ((*rate, rate[1] / rate[2]) for rate in rates),
+            )
+
+
 def commands(results: Row) -> Iterator[str]:
     def joined(values: Iterable[float]) -> str:
         return " / ".join(map(figure_of, values))
 
+    if rows := results.get("files"):
+        yield from from_file_to_file(rows)
     if rows := results.get("growth"):
         yield tag("h2", "Growth of whole commands") + table(
             ("Job", "Sizes", "Measure", "Values", "Last step", "Complexity", "Which allows"),

@@ -41,6 +41,7 @@ PARTS = {
     "matching": imported("scipy_matching"),
     "routes": imported("scipy_routes"),
     "reading": reading,
+    "files": imported("file_to_file"),
     "growth": imported("scaling", "growth"),
     "streaming": imported("scaling", "streaming"),
     "batch": imported("batch_loop", "batch_and_loop"),
