@@ -30,11 +30,17 @@ void add_weights(Table& t, std::string name, Text& member, std::string help, std
       .by_default(std::move(fallback));
 }
 
-template <class Text>
-void add_meshes(Table& t, std::string& source, Text& target, Text& markers, CorrespondOptions& options) {
-  t.input("source", source, "The source mesh at rest").required();
-  t.input("target", target, "The target mesh at rest").required();
-  t.input("markers", markers, "Pairs of source and target vertices; not needed for equal face lists");
+template <class PairingJob>
+void add_meshes(Table& t, PairingJob& job) {
+  CorrespondOptions& options = job.correspond;
+  t.input("source", job.source, "The source mesh at rest").required();
+  t.input("target", job.target, "The target mesh at rest").required();
+  t.input("markers", job.markers, "Pairs of source and target vertices; not needed for equal face lists");
+  t.text("source-parts", options.source_parts, "Only these objects, groups or materials of the source drive")
+      .called("NAME");
+  t.input("source-mask", job.source_mask,
+          "Only where this is above 0.5 does the source drive: a list, or green vertex colour");
+  t.unlisted("painted-source-mask", [&options] { return bytes_of<double>(options.source_mask); });
   t.number("max-distance", options.max_distance, "How far apart paired triangles may be, over the diagonal");
   t.choice("align", options.alignment,
            {{"auto", Alignment::kAuto}, {"free", Alignment::kFree}, {"axes", Alignment::kAxes}},
@@ -66,11 +72,12 @@ void add_subdivide(Table& t, std::optional<double>& error) {
 // Each declares a job's rows, and returns its purpose.
 
 std::string_view rows(Table& t, TransferJob& job) {
-  add_meshes(t, job.source, job.target, job.markers, job.correspond);
+  add_meshes(t, job);
   t.input("poses", job.poses, "The source's poses: meshes, animations, or a name.%04d.obj")
       .required()
       .after_plan();
-  t.input("map", job.map, "What pliant correspond wrote").excludes({"markers", "max-distance", "align"});
+  t.input("map", job.map, "What pliant correspond wrote")
+      .excludes({"markers", "max-distance", "align", "source-parts", "source-mask"});
   t.output("output", job.output, "One for each target, or one name with {target} in it")
       .required()
       .standing_for([&job] { return names_for(job.output, job.target, "target"); });
@@ -85,7 +92,7 @@ std::string_view rows(Table& t, TransferJob& job) {
 }
 
 std::string_view rows(Table& t, CorrespondJob& job) {
-  add_meshes(t, job.source, job.target, job.markers, job.correspond);
+  add_meshes(t, job);
   t.output("output", job.output, "The map").required();
   return "Pair two meshes' triangles, and save the map";
 }
@@ -284,6 +291,9 @@ void declare(Table& t, RigidityOptions& options) {
            "How iterations are sped up");
   t.choice("weld", options.weld, {{"auto", Weld::kAuto}, {"all", Weld::kAll}, {"none", Weld::kNone}},
            "Which seams are joined for the solve; auto leaves slits open");
+  t.choice("face", options.face,
+           {{"auto", FaceRules::kAuto}, {"on", FaceRules::kOn}, {"off", FaceRules::kOff}},
+           "Whether a transfer keeps far skin still, closes lids and lips, and moves teeth with the jaw");
   t.unlisted("painted-rigidity", [&options] { return bytes_of(options.rigidity.values()); });
   t.unlisted("painted-animation-weight", [&options] { return bytes_of(options.animation_weight.values()); });
   t.unlisted("handle-vertices", [&options] { return bytes_of<Index>(options.handles); });

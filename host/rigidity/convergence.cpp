@@ -1,13 +1,31 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "pliant/rigidity.hpp"
 
 namespace pliant {
+namespace {
+
+constexpr double kLeastArrived = 0.65;
+constexpr double kMostFlipped = 0.02;
+
+}  // namespace
 
 Convergence::Convergence(std::string name, const RigidityOptions& options)
     : name_(std::move(name)), iterations_(options.iterations), has_tolerance_(options.tolerance > 0) {}
+
+void Convergence::add(const SolveReport& report) {
+  add(report.frames);
+  const MotionQuality& more = report.quality;
+  if (more.frames == 0) return;
+  const auto error = [](double share) { return std::abs(std::log(std::max(share, 1e-9))); };
+  if (quality_.frames == 0 || error(more.arrived) > error(quality_.arrived)) quality_.arrived = more.arrived;
+  quality_.flipped = std::max(quality_.flipped, more.flipped);
+  quality_.restrained = more.restrained;
+  quality_.frames += more.frames;
+}
 
 void Convergence::add(std::span<const FrameReport> reports) {
   for (const FrameReport& report : reports) {
@@ -32,6 +50,18 @@ Notes Convergence::notes() const {
   if (cg_failures_ > 0) {
     notes.push_back(fmt::format("{}: conjugate gradients did not converge in {} of {}; use --solver cholesky",
                                 name_, cg_failures_, counted(frames_, "frame")));
+  }
+  if (quality_.arrived < kLeastArrived && !quality_.restrained) {
+    notes.push_back(
+        fmt::format("{}: in some frames only {:.0f}% of the source's motion arrived; check the markers, "
+                    "and whether a hidden layer or a part that the target lacks drives it",
+                    name_, 100 * std::max(quality_.arrived, 0.0)));
+  }
+  if (quality_.flipped > kMostFlipped) {
+    notes.push_back(
+        fmt::format("{}: in some frames {:.1f}% of the surface has turned over; check the markers, or "
+                    "give it some --rigidity",
+                    name_, 100 * quality_.flipped));
   }
   return notes;
 }

@@ -61,6 +61,25 @@ struct CorrespondOptions {
   /// target's diagonal. Target triangles further from the source stay unmatched.
   double max_distance = 0.05;
   Alignment alignment = Alignment::kAuto;
+  /// If any are given, the faces of these objects, groups or materials of the source drive the target, and no
+  /// others do. By default, hidden layers such as teeth drive only their counterparts.
+  std::vector<std::string> source_parts{};
+  /// The same as a painted mask: empty, or a value for each vertex of the source. Triangles drive where their
+  /// mean is above a half.
+  std::vector<double> source_mask{};
+};
+
+/// How well a map pairs two meshes. Each figure is a share of an area.
+struct MapQuality {
+  /// Of the target, that the source drives; and of the source's skin, that drives anything.
+  double target_covered = 0;
+  double source_used = 0;
+  /// Of the driven target: where neighbouring triangles take their motion from places that are far apart.
+  double distorted = 0;
+  /// Of the driven target: where it lies on the source the other way round than most of its piece does.
+  double flipped = 0;
+  /// Says which of these are bad.
+  std::vector<std::string> notes{};
 };
 
 /// Pairs the triangles of two meshes at rest (Sumner and Popović 2004).
@@ -69,6 +88,8 @@ struct CorrespondOptions {
 /// list, and each triangle is paired with itself.
 Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers = {},
                           const CorrespondOptions& options = {});
+
+MapQuality assess(const Mesh& source, const Mesh& target, const Correspondence& map);
 
 /// Reads `source target` pairs, YAML with `- "S:T"` under `markers:`, or a `.cons` file.
 std::vector<Marker> read_markers(const std::filesystem::path& path);

@@ -76,6 +76,8 @@ struct TransferJob {
   Names animation_weight{};
   Names handles{};
   CorrespondOptions correspond{};
+  /// A file. It takes the place of its namesake in `correspond`.
+  std::string source_mask{};
   RigidityOptions solve{};
   std::string clip{};
   bool blendshapes = false;
@@ -91,6 +93,8 @@ struct CorrespondJob {
   std::string output{};
   std::string markers{};
   CorrespondOptions correspond{};
+  /// A file. It takes the place of its namesake in `correspond`.
+  std::string source_mask{};
   JobOptions common{};
 };
 

@@ -48,6 +48,13 @@ enum class Weld {
   kNone,
 };
 
+/// Whether a transfer is treated as one between faces; docs/faces.md says what that does.
+enum class FaceRules {
+  kAuto,  ///< If the meshes differ, and the source is a mask or a head with an open neck.
+  kOn,
+  kOff,
+};
+
 struct RigidityOptions {
   /// How strongly triangles keep their shape. By default 0 where the source drives them and 1 elsewhere.
   Weights rigidity{};
@@ -69,6 +76,7 @@ struct RigidityOptions {
   bool accelerate = true;
   Solver solver = Solver::kAuto;
   Weld weld = Weld::kAuto;
+  FaceRules face = FaceRules::kAuto;
 };
 
 /// How one frame's solve went.
@@ -92,11 +100,24 @@ struct FrameReport {
   std::vector<Iteration> history{};
 };
 
+/// How like the source's motion the target's is, in the worst of the frames that were measured.
+struct MotionQuality {
+  /// A few of each call's, if they are on the host and the source changes shape in them.
+  std::size_t frames = 0;
+  /// The share of the source's motion that arrived, leaving out its motion as a whole.
+  double arrived = 1;
+  /// The share of the driven area that has turned over, where the source has not.
+  double flipped = 0;
+  /// Whether handles or weights were given, which may hold motion back on purpose.
+  bool restrained = false;
+};
+
 /// What a workspace says of one target's frames in one call.
 struct SolveReport {
   std::vector<FrameReport> frames{};
   /// Says how many did not converge, and what else is doubtful.
   Notes notes{};
+  MotionQuality quality{};
 };
 
 /// Sums up how the frames of one target went, over any number of calls.
@@ -105,11 +126,13 @@ class Convergence {
   /// `name` starts the notes. `options` are those of the solve.
   Convergence(std::string name, const RigidityOptions& options);
 
+  void add(const SolveReport& report);
   void add(std::span<const FrameReport> reports);
 
   [[nodiscard]] std::size_t frames() const { return frames_; }
   [[nodiscard]] int most_iterations() const { return most_iterations_; }
   [[nodiscard]] bool converged() const { return unconverged_ + cg_failures_ == 0; }
+  [[nodiscard]] const MotionQuality& quality() const { return quality_; }
   /// With a tolerance of 0, a frame that is still moving gets none.
   [[nodiscard]] Notes notes() const;
 
@@ -117,6 +140,7 @@ class Convergence {
   std::string name_;
   int iterations_;
   bool has_tolerance_;
+  MotionQuality quality_;
   std::size_t frames_ = 0;
   std::size_t unconverged_ = 0;
   std::size_t cg_failures_ = 0;

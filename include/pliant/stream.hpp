@@ -73,7 +73,7 @@ Notes stream(Reader& reader, Workspace& workspace, Writer& writer, Verifier* ver
   Notes notes;
   auto convergence = workspace.convergence();
   const auto compute = [&](std::size_t first, ConstFrameView input, std::span<const FrameView> outputs) {
-    convergence.add(workspace.apply(input, outputs[0], {.verifier = verifier}).frames);
+    convergence.add(workspace.apply(input, outputs[0], {.verifier = verifier}));
     if constexpr (requires { workspace.pose_notes(input); }) {
       if (first == 0) notes = workspace.pose_notes(input);
     }

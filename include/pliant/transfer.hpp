@@ -38,6 +38,9 @@ class Transfer {
 
   /// What was repaired or assumed in order to solve.
   [[nodiscard]] const Notes& notes() const;
+  [[nodiscard]] const MapQuality& map_quality() const;
+  /// Whether the rules for faces apply.
+  [[nodiscard]] bool is_face() const;
   /// The solver in use, never `kAuto`.
   [[nodiscard]] Solver solver() const;
   [[nodiscard]] Workload workload(std::size_t frames) const;
