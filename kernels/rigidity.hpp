@@ -77,7 +77,7 @@ class RigidityKernels {
   virtual void advance(const StepRule& rule) = 0;
   /// False only if every frame has stopped. A device may answer for an earlier iteration.
   virtual bool may_continue() = 0;
-  /// Carries the followers, places the pieces and writes the frames.
+  /// Carries the followers, places the pieces, writes the frames, and settles them if they are a face's.
   virtual void finish(PointsOut result) = 0;
 
   /// These two wait for the device, and fill an entry for each frame.
@@ -90,7 +90,7 @@ class RigidityWorker {
  public:
   virtual ~RigidityWorker() = default;
 
-  /// Turns poses into the source's field, which all targets read.
+  /// Turns poses into the source's field, which all targets read. They have to last until those finish.
   virtual void load(const PoseBuffer& poses) = 0;
   virtual RigidityKernels& target(std::size_t index) = 0;
 };

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "face_tables.hpp"
 #include "linear.hpp"
 #include "pliant/geometry.hpp"
 
@@ -116,7 +117,9 @@ struct TargetTables {
   Mat3 orientation;
   /// Target units for each unit of the source's travel.
   double travel_scale = 1;
+  FaceTables face;
 
+  [[nodiscard]] bool is_face() const { return !face.vertices.empty(); }
   [[nodiscard]] Index row_count() const { return node_count + static_cast<Index>(followers.size()); }
 };
 

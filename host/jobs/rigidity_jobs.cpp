@@ -8,6 +8,7 @@
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
 #include "mesh/require_faces.hpp"
+#include "rigidity/face/face.hpp"
 #include "rigidity/map.hpp"
 
 namespace pliant::jobs {
@@ -47,7 +48,8 @@ class Output {
 
   [[nodiscard]] Flow::Track track() const { return {writer.vertex_count(), writer.scalar()}; }
 
-  void add(std::span<const FrameReport> reports) {
+  void add(const SolveReport& report) {
+    const std::vector<FrameReport>& reports = report.frames;
     for (std::size_t f = 0; context_.reporting() && f < reports.size(); ++f) {
       Json history = Json::array();
       for (const auto& [energy, step] : reports[f].history)
@@ -59,7 +61,7 @@ class Output {
                              {"converged", reports[f].converged},
                              {"history", std::move(history)}});
     }
-    convergence_.add(reports);
+    convergence_.add(report);
   }
 
   /// Returns the target's entry in the report.
@@ -78,6 +80,12 @@ class Output {
             {"converged", convergence_.converged()}};
   }
 
+  [[nodiscard]] Json motion() const {
+    const MotionQuality& quality = convergence_.quality();
+    if (quality.frames == 0) return {};
+    return {{"frames", quality.frames}, {"arrived", quality.arrived}, {"flipped", quality.flipped}};
+  }
+
   AnimationWriter writer;
 
  private:
@@ -87,12 +95,21 @@ class Output {
   Convergence convergence_;
 };
 
+Json to_json(const MapQuality& quality) {
+  return {{"target_covered", quality.target_covered}, {"source_used", quality.source_used}, {"distorted", quality.distorted}, {"flipped", quality.flipped}};
+}
+
 std::shared_ptr<const Correspondence> found_map(const CorrespondJob& job, const Mesh& source,
                                                 const Mesh& target, Context& context) {
   auto map = context.plan(plan_key(job), 16 * (source.corners.size() + target.corners.size()), [&] {
     const std::vector<Marker> markers =
         job.markers.empty() ? std::vector<Marker>() : read_markers(job.markers, source, target);
-    Correspondence found = correspond(source, target, markers, job.correspond);
+    CorrespondOptions options = job.correspond;
+    if (!job.source_mask.empty()) {
+      const Weights mask = read_weights(job.source_mask, source, WeightChannel::kAnimation);
+      options.source_mask.assign(mask.values().begin(), mask.values().end());
+    }
+    Correspondence found = correspond(source, target, markers, options);
     if (!markers.empty()) {
       context.say(fmt::format("{}: matched {} of {} from {}", target.name, found.matched_count(),
                               counted(found.target_triangles.size(), "triangle"),
@@ -106,8 +123,8 @@ std::shared_ptr<const Correspondence> found_map(const CorrespondJob& job, const 
 
 /// One target of a transfer, with its files read.
 struct Target {
-  Target(const TransferJob& all, std::size_t index, Context& context)
-      : job(all), shared(context.mesh(all.target[index])) {
+  Target(const TransferJob& all, std::size_t index, bool for_shapes, Context& context)
+      : job(all), shapes(for_shapes), shared(context.mesh(all.target[index])) {
     const auto own = [&](const Strings& values, std::string_view flag) {
       return value_for(values, flag, index, all.target.size(), "target");
     };
@@ -121,19 +138,24 @@ struct Target {
     job.target = all.target[index];
     job.markers = own(all.markers, "--markers");
     job.map = own(all.map, "--map");
-    key = plan_key(job);
+    key = plan_key(job) + (shapes ? " shapes" : "");
   }
 
   [[nodiscard]] Transfer plan(const Mesh& source, Context& context) const {
     const std::shared_ptr<const Correspondence> found =
-        job.map[0].empty() ? found_map({job.source, job.target[0], "", job.markers[0], job.correspond},
+        job.map[0].empty() ? found_map({job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask},
                                        source, mesh, context)
                            : nullptr;
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
-      if (found) return Transfer(source, mesh, *found, job.solve);
-      const Correspondence saved = read_map(job.map[0]);
-      rigidity::check_map(job.map[0], saved, source, mesh);
-      return Transfer(source, mesh, saved, job.solve);
+      const Correspondence saved = found ? Correspondence() : read_map(job.map[0]);
+      if (!found) rigidity::check_map(job.map[0], saved, source, mesh);
+      const Correspondence& map = found ? *found : saved;
+      RigidityOptions options = job.solve;
+      // Between equal face lists the rules change little but this: that a shape leaves far skin exactly still.
+      if (shapes && map.same_vertices && options.face == FaceRules::kAuto && rigidity::SourceHead::find(source, map, false)) {
+        options.face = FaceRules::kOn;
+      }
+      return Transfer(source, mesh, map, options);
     });
     context.note(transfer.notes());
     return transfer;
@@ -141,6 +163,8 @@ struct Target {
 
   /// The job as it would be for this target alone.
   TransferJob job;
+  /// Whether the poses are blendshapes.
+  bool shapes;
   std::shared_ptr<const Mesh> shared;
   const Mesh& mesh = *shared;
   Handles handles;
@@ -156,11 +180,12 @@ void carry_out(const CorrespondJob& job, Context& context) {
   // Opened and dropped, so that a bad path fails before the work.
   std::ignore = io::OutputFile(job.output);
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
-  const std::shared_ptr<const Correspondence> map =
-      found_map(job, *source, *context.mesh(job.target), context);
+  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
+  const std::shared_ptr<const Correspondence> map = found_map(job, *source, *target, context);
   write_map(job.output, *map);
   context.report("triangles", map->target_triangles.size());
   context.report("matched", map->matched_count());
+  if (context.reporting()) context.report("pairing", to_json(assess(*source, *target, *map)));
   context.say(fmt::format("wrote {}: {}, {:.2f} s", job.output, counted(map->pairs.size(), "pair"),
                           context.seconds()));
 }
@@ -179,7 +204,7 @@ void carry_out(const TransferJob& job, Context& context) {
   std::deque<Target> targets;
   std::deque<Output> outputs;
   for (std::size_t t = 0; t < names.size(); ++t) {
-    const Target& target = targets.emplace_back(job, t, context);
+    const Target& target = targets.emplace_back(job, t, job.blendshapes || poses.is_blendshapes(), context);
     if (const std::size_t keyed = target.handles.frame_count(); keyed > frames) {
       context.note({fmt::format("{}: the handles run for {}, but the poses end after {}", target.mesh.name,
                                 counted(keyed, "frame"), frames)});
@@ -207,15 +232,23 @@ void carry_out(const TransferJob& job, Context& context) {
     for (std::size_t t = 0; t < targets.size(); ++t)
       handles[t] = targets[t].handles.sample(first, chunk.frames);
     SolveRequest request{chunk, results, handles, verifier};
-    solver.apply(request);
-    for (std::size_t t = 0; t < targets.size(); ++t) outputs[t].add(request.reports[t].frames);
+    // A face is settled in its output's own numbers, and a shared launch has doubles.
+    solver.apply(request, std::ranges::none_of(transfers, &Transfer::is_face));
+    for (std::size_t t = 0; t < targets.size(); ++t) {
+      SolveReport& report = request.reports[t];
+      // A launch that several jobs shared has no measure of each.
+      if (report.quality.frames == 0) report.quality = transfers[t].assess(chunk, results[t]);
+      outputs[t].add(report);
+    }
   };
   flow.write = [&](std::size_t t, ConstFrameView chunk) { outputs[t].writer.write(chunk); };
   context.stream(flow);
 
   Json entries;
-  for (std::size_t t = 0; t < targets.size(); ++t)
+  for (std::size_t t = 0; t < targets.size(); ++t) {
     entries.push_back(outputs[t].commit(transfers[t].solver()));
+    entries.back().update({{"face", transfers[t].is_face()}, {"pairing", to_json(transfers[t].map_quality())}, {"motion", outputs[t].motion()}});
+  }
   context.report("targets", std::move(entries));
 }
 
@@ -240,7 +273,7 @@ void carry_out(const ArapJob& job, Context& context) {
     const Animation positions = handles.sample(first, results.frames);
     SolveRequest request{positions.view(), {&results, 1}, {}, verifier};
     solver.apply(request);
-    output.add(request.reports[0].frames);
+    output.add(request.reports[0]);
   });
   context.report("targets", Json::array({output.commit(arap.solver())}));
 }

@@ -48,9 +48,9 @@ class SharedSolve {
   [[nodiscard]] const Workspace& workspace() const { return *workspace_; }
   [[nodiscard]] std::size_t chunk_frames() const { return workspace_->chunk_frames(); }
 
-  void apply(SolveRequest& request) {
+  void apply(SolveRequest& request, bool may_share = true) {
     // A verifier counts the frames of its own job.
-    if (request.verifier != nullptr) return solve(*workspace_, request);
+    if (request.verifier != nullptr || !may_share) return solve(*workspace_, request);
     workbench_.together(workspace_.get(), share_, request, [&](std::span<SolveRequest* const> all) {
       solve_together(all, [&](SolveRequest& one) { solve(*workspace_, one); });
     });

@@ -22,6 +22,11 @@ struct Bounds {
     for (const Vec3& p : points) add(p);
   }
 
+  /// With this much more room on each side.
+  [[nodiscard]] Bounds grown(double margin) const { return {low - margin * Vec3{1, 1, 1}, high + margin * Vec3{1, 1, 1}}; }
+  [[nodiscard]] bool contains(const Vec3& p) const {
+    return std::min({p.x - low.x, p.y - low.y, p.z - low.z, high.x - p.x, high.y - p.y, high.z - p.z}) >= 0;
+  }
   [[nodiscard]] bool empty() const { return low.x > high.x; }
   [[nodiscard]] Vec3 centre() const { return empty() ? Vec3{} : 0.5 * (low + high); }
   [[nodiscard]] Vec3 size() const { return empty() ? Vec3{} : high - low; }

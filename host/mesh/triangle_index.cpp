@@ -30,8 +30,8 @@ struct TriangleIndex::Tree : Eigen::KdBVH<double, 3, pliant::Index> {
 /// for each query.
 class TriangleIndex::Search {
  public:
-  Search(const TriangleIndex& index, const Vec3& point, double reach, const Vec3& facing)
-      : index_(index), point_(point), facing_(facing), reach_(reach), bound_(bound_for(reach)) {
+  Search(const TriangleIndex& index, const Vec3& point, double reach, const Vec3& facing, const Filter& accepts)
+      : index_(index), accepts_(accepts), point_(point), facing_(facing), reach_(reach), bound_(bound_for(reach)) {
     visit(index.tree_->getRootIndex());
   }
 
@@ -61,6 +61,7 @@ class TriangleIndex::Search {
     if (dot(index_.normals_[triangle], facing_) < 0 || squared_distance(box_of(corners), point_) >= bound_) {
       return;
     }
+    if (accepts_ && !accepts_(triangle)) return;
     const Vec3 closest = corners.closest_point(point_);
     const double distance = norm(closest - point_);
     const bool tied = best_ && distance == best_.distance;
@@ -80,6 +81,7 @@ class TriangleIndex::Search {
   }
 
   const TriangleIndex& index_;
+  const Filter& accepts_;
   Vec3 point_;
   Vec3 facing_;
   double reach_;
@@ -107,9 +109,9 @@ TriangleIndex::TriangleIndex(TriangleIndex&&) noexcept = default;
 TriangleIndex& TriangleIndex::operator=(TriangleIndex&&) noexcept = default;
 TriangleIndex::~TriangleIndex() = default;
 
-TriangleIndex::Hit TriangleIndex::nearest(const Vec3& point, double reach, const Vec3& facing) const {
+TriangleIndex::Hit TriangleIndex::nearest(const Vec3& point, double reach, const Vec3& facing, const Filter& accepts) const {
   if (corners_.empty()) return {};
-  return Search(*this, point, reach, facing).best();
+  return Search(*this, point, reach, facing, accepts).best();
 }
 
 }  // namespace pliant

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
@@ -14,6 +15,8 @@ namespace pliant {
 class TriangleIndex {
  public:
   static constexpr double kAnyDistance = std::numeric_limits<double>::infinity();
+
+  using Filter = std::function<bool(Index triangle)>;
 
   struct Hit {
     Index triangle = kNoIndex;
@@ -31,9 +34,9 @@ class TriangleIndex {
   [[nodiscard]] const Vec3& normal(Index triangle) const { return normals_[triangle]; }
 
   /// The nearest triangle that is no further than `reach`. With a `facing` other than zero, only those whose
-  /// normals are within 90° of it count. Of triangles that are equally near, as around an edge, it is the one
+  /// normals are within 90° of it count; with a filter, only those that it accepts. Of triangles that are equally near, as around an edge, it is the one
   /// with the nearest centre, and then the first.
-  [[nodiscard]] Hit nearest(const Vec3& point, double reach = kAnyDistance, const Vec3& facing = {}) const;
+  [[nodiscard]] Hit nearest(const Vec3& point, double reach = kAnyDistance, const Vec3& facing = {}, const Filter& accepts = {}) const;
 
  private:
   struct Tree;

@@ -11,7 +11,9 @@
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/alignment.hpp"
-#include "rigidity/fit.hpp"
+#include "rigidity/chosen_faces.hpp"
+#include "rigidity/counterparts.hpp"
+#include "rigidity/face/openings.hpp"
 #include "rigidity/registration.hpp"
 
 namespace pliant {
@@ -36,65 +38,91 @@ Correspondence pair_same_faces(const Mesh& source, const Mesh& target, Alignment
   return map;
 }
 
-/// Whether `point` lies past the surface's border, or in one of its holes, rather than over it.
-bool beyond_border(const Surface& surface, const TriangleIndex& index, const std::vector<char>& on_border,
-                   const TriangleIndex::Hit& hit, const Vec3& point) {
-  const Triangle& nodes = surface.triangles[hit.triangle];
-  if (std::none_of(nodes.begin(), nodes.end(), [&](Index node) { return on_border[node] != 0; })) {
-    return false;
-  }
-  const double across = norm(cross(point - hit.point, index.normal(hit.triangle)));
-  return across > 0.5 * hit.distance + 1e-9;
-}
+using Hits = std::vector<TriangleIndex::Hit>;
+using Pairs = std::vector<Correspondence::Pair>;
 
-/// For each triangle of `from`, the nearest one of `to` that faces the same way, or `kNoIndex`.
-std::vector<Index> nearest_triangles(const Surface& from, const Surface& to, double max_distance) {
-  const TriangleIndex index(to.positions, to.triangles);
-  std::vector<char> on_border(to.positions.size());
-  for (std::size_t t = 0; t < to.triangles.size(); ++t) {
-    for (std::size_t k = 0; k < 3; ++k) {
-      if (to.neighbours[t][k] == kNoIndex) {
-        on_border[to.triangles[t][k]] = on_border[to.triangles[t][(k + 1) % 3]] = 1;
-      }
-    }
-  }
-  std::vector<Index> nearest(from.triangles.size(), kNoIndex);
-  for (Index t = 0; t < nearest.size(); ++t) {
+/// For each triangle of a region, its counterpart over the other surface, if it has one.
+template <class Alike>
+Hits counterparts_of(const Surface& from, const Region& region, const rigidity::Counterparts& to, double reach, const Alike& alike) {
+  Hits hits(region.size());
+  for (const Index t : members_of(region)) {
     const Corners corners = from.corners(t);
-    const TriangleIndex::Hit hit =
-        rigidity::counterpart(index, corners.centre(), corners.normal(), max_distance);
-    if (hit && !beyond_border(to, index, on_border, hit, corners.centre())) {
-      nearest[t] = hit.triangle;
-    }
+    const TriangleIndex::Hit hit = to.find(corners.centre(), corners.normal(), reach, [&](Index other) { return alike(t, other); });
+    if (hit && !to.beyond_border(hit, corners.centre())) hits[t] = hit;
   }
-  return nearest;
+  return hits;
 }
 
-std::vector<Correspondence::Pair> pair_triangles(const Surface& source, const Surface& target,
-                                                 double max_distance) {
-  std::vector<Correspondence::Pair> pairs;
-  // A piece that the source hardly covers, such as teeth or an eyeball behind a captured skin, is better
-  // carried along whole than deformed like the skin.
+/// Drops the hits of triangles that lie well behind a nearer layer, or that found one which has no counterpart
+/// of its own, such as a cap across an eye.
+template <class Doubted>
+Hits mutual(Hits hits, const Hits& back, const Doubted& doubted) {
+  constexpr double kLayerGap = 0.004;
+  for (Index t = 0; t < hits.size(); ++t) {
+    if (!hits[t] || !doubted(t)) continue;
+    const TriangleIndex::Hit& other = back[hits[t].triangle];
+    if (!other || hits[t].distance > 2 * other.distance + kLayerGap) hits[t] = {};
+  }
+  return hits;
+}
+
+/// `drivers` are the source's triangles that may pair with the target's skin.
+void pair_skins(const rigidity::Registration& fit, const Region& drivers, double max_distance, Pairs& pairs) {
+  const Surface& source = fit.source;
+  const Surface& target = fit.target;
+  const std::vector<double>& on_source = fit.source_layers.exposure.own;
+  const std::vector<double>& on_target = fit.target_layers.exposure.own;
+  Hits forward = counterparts_of(source, drivers, {target, fit.target_skin}, max_distance, [&](Index s, Index t) { return fit.alike(on_source[s], on_target[t]); });
+  Hits backward = counterparts_of(target, fit.target_skin, {source, drivers}, max_distance, [&](Index t, Index s) { return fit.alike(on_source[s], on_target[t]); });
+  if (fit.face) {
+    backward = mutual(std::move(backward), forward, [&](Index t) { return on_target[t] < rigidity::kHidden; });
+    forward = mutual(std::move(forward), backward, [](Index /*s*/) { return true; });
+  }
+
+  // A piece that the source hardly covers is better carried along whole than deformed like the skin.
   constexpr double kLeastCover = 0.1;
   std::vector<double> cover(target.piece_count);
   std::vector<double> area(target.piece_count);
-  double source_area = 0;
-  const std::vector<Index> forward = nearest_triangles(source, target, max_distance);
-  const std::vector<Index> backward = nearest_triangles(target, source, max_distance);
   for (Index s = 0; s < forward.size(); ++s) {
-    source_area += source.corners(s).area();
-    if (forward[s] != kNoIndex) cover[target.piece_of_triangle(forward[s])] += source.corners(s).area();
+    if (forward[s]) cover[target.piece_of_triangle(forward[s].triangle)] += source.corners(s).area();
   }
   for (Index t = 0; t < backward.size(); ++t) area[target.piece_of_triangle(t)] += target.corners(t).area();
+  const double source_area = area_of(source, members_of(drivers));
   const auto add = [&](Index s, Index t) {
     if (s == kNoIndex || t == kNoIndex) return;
     const Index piece = target.piece_of_triangle(t);
-    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area)) {
-      pairs.push_back({source.origin[s], target.origin[t]});
-    }
+    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area)) pairs.push_back({source.origin[s], target.origin[t]});
   };
-  for (Index s = 0; s < forward.size(); ++s) add(s, forward[s]);
-  for (Index t = 0; t < backward.size(); ++t) add(backward[t], t);
+  for (Index s = 0; s < forward.size(); ++s) add(s, forward[s].triangle);
+  for (Index t = 0; t < backward.size(); ++t) add(backward[t].triangle, t);
+}
+
+/// Pairs each triangle of an extra with the nearest of its like, once their boxes are laid on each other.
+void pair_extra(const rigidity::Registration& fit, std::vector<Index> from, std::span<const Index> to, Pairs& pairs) {
+  const Bounds source_box = bounds_of(fit.source, from);
+  const Bounds target_box = bounds_of(fit.target, to);
+  std::erase_if(from, [&](Index s) { return fit.driving[s] == 0; });
+  const TriangleIndex index(fit.source.positions, triangles_of(fit.source, from));
+  for (const Index t : to) {
+    const Corners corners = fit.target.corners(t);
+    const Vec3 place = source_box.centre() + source_box.diagonal() / target_box.diagonal() * (corners.centre() - target_box.centre());
+    if (const TriangleIndex::Hit hit = index.nearest(place)) pairs.push_back({fit.source.origin[from[hit.triangle]], fit.target.origin[t]});
+  }
+}
+
+/// With `insist`, the user chose the source's triangles, so an extra that has no like drives the skin.
+Pairs pair_triangles(const rigidity::Registration& fit, double max_distance, bool insist) {
+  Pairs pairs;
+  const std::vector<Index> likes = rigidity::match_extras(fit.source, fit.source_layers, fit.target, fit.target_layers);
+  const std::vector<std::vector<Index>> source_pieces = pieces_of(fit.source);
+  const std::vector<std::vector<Index>> target_pieces = pieces_of(fit.target);
+  Region drivers = insist ? fit.driving : fit.source_skin;
+  for (Index p = 0; p < likes.size(); ++p) {
+    if (likes[p] == kNoIndex) continue;
+    pair_extra(fit, source_pieces[likes[p]], target_pieces[p], pairs);
+    for (const Index s : source_pieces[likes[p]]) drivers[s] = 0;
+  }
+  pair_skins(fit, drivers, max_distance, pairs);
   std::sort(pairs.begin(), pairs.end());
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
   return pairs;
@@ -110,15 +138,21 @@ Correspondence correspond(const Mesh& source, const Mesh& target, std::span<cons
   for (const Mesh* mesh : {&source, &target}) {
     require_faces(name_of(*mesh, "mesh"), mesh->face_count());
   }
-  if (markers.empty()) return pair_same_faces(source, target, options.alignment);
+  const std::vector<char> chosen = rigidity::chosen_triangles(source, options);
+  if (markers.empty()) {
+    Correspondence map = pair_same_faces(source, target, options.alignment);
+    std::erase_if(map.pairs, [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
+    return map;
+  }
 
-  rigidity::Registration fit(source, target, markers, options.alignment);
+  rigidity::Registration fit(source, target, markers, options.alignment, {true, chosen});
   Correspondence map = std::move(fit.map);
-  map.pairs = pair_triangles(fit.source, fit.target, options.max_distance);
+  map.pairs = pair_triangles(fit, options.max_distance, !chosen.empty());
   if (map.pairs.empty()) {
     fail("no triangle of {} comes near {}: check the markers, or raise --max-distance",
          name_of(source, "source"), name_of(target, "target"));
   }
+  for (std::string& note : assess(source, target, map).notes) map.notes.push_back(std::move(note));
   return map;
 }
 

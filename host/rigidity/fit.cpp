@@ -55,15 +55,6 @@ void add_tethers(SparseBuilder& rows, const Surface& surface, std::span<const Su
 
 }  // namespace
 
-TriangleIndex::Hit counterpart(const TriangleIndex& surface, const Vec3& point, const Vec3& normal,
-                               double reach) {
-  // How far to the side of the nearest point to look: around a lip or an ear, but not through a head.
-  constexpr double kDetour = 0.03;
-  const TriangleIndex::Hit nearest = surface.nearest(point, reach);
-  if (!nearest || dot(surface.normal(nearest.triangle), normal) >= 0) return nearest;
-  return surface.nearest(point, std::min(reach, std::hypot(nearest.distance, kDetour)), normal);
-}
-
 SurfaceFit::SurfaceFit(const Surface& source, std::vector<Pull> markers)
     : source_(source), markers_(std::move(markers)) {
   for (Index t = 0; t < source.triangles.size(); ++t) area_ += source.corners(t).area();
@@ -113,9 +104,7 @@ std::vector<Vec3> SurfaceFit::solve(std::vector<Spring> springs) const {
 
 std::vector<Vec3> SurfaceFit::fit_markers() const { return solve({}); }
 
-std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const TriangleIndex& target) const {
-  // Further than this, a node has no counterpart: the source has a part that the target lacks.
-  constexpr double kReach = 0.1;
+std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const Goals& goals) const {
   for (const double weight : kClosestPointWeights) {
     std::vector<Vec3> normals(nodes.size());
     std::vector<double> shares(nodes.size());
@@ -129,8 +118,9 @@ std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const 
     }
     std::vector<Spring> springs;
     for (Index node = 0; node < nodes.size(); ++node) {
-      const TriangleIndex::Hit hit = counterpart(target, nodes[node], normals[node], kReach);
-      if (hit) springs.push_back({{node, hit.point}, weight * shares[node]});
+      if (const std::optional<Vec3> goal = goals(node, nodes[node], normals[node])) {
+        springs.push_back({{node, *goal}, weight * shares[node]});
+      }
     }
     nodes = solve(std::move(springs));
   }

@@ -1,19 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "mesh/surface.hpp"
-#include "mesh/triangle_index.hpp"
 #include "sparse.hpp"
 
 namespace pliant::rigidity {
-
-/// Where a point of one surface belongs on another that is 1 across: the nearest place within `reach` that
-/// faces the same way as `normal`. A part that faces away hides what lies well beyond it, so that gums find
-/// no cheek.
-[[nodiscard]] TriangleIndex::Hit counterpart(const TriangleIndex& surface, const Vec3& point,
-                                             const Vec3& normal, double reach);
 
 /// Deforms a source surface onto a target, keeping neighbouring triangles' gradients alike
 /// (Sumner and Popović 2004, section 5). Both surfaces are in one frame, with the target 1 across.
@@ -28,9 +23,10 @@ class SurfaceFit {
 
   /// The source's nodes under the markers alone.
   [[nodiscard]] std::vector<Vec3> fit_markers() const;
-  /// Draws `nodes` ever more strongly to the nearest points of the target that face the same way.
-  [[nodiscard]] std::vector<Vec3> fit_closest_points(std::vector<Vec3> nodes,
-                                                     const TriangleIndex& target) const;
+  /// Where a node at this place and with this normal belongs, if anywhere.
+  using Goals = std::function<std::optional<Vec3>(Index node, const Vec3& place, const Vec3& normal)>;
+  /// Draws `nodes` ever more strongly to their goals.
+  [[nodiscard]] std::vector<Vec3> fit_closest_points(std::vector<Vec3> nodes, const Goals& goals) const;
 
  private:
   struct Spring {

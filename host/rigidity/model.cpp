@@ -11,9 +11,6 @@
 namespace pliant::rigidity {
 namespace {
 
-/// The least that a triangle's two weights add up to, which keeps the system positive definite.
-constexpr double kLeastWeight = 1e-3;
-
 double mean_on(const Weights& weights, const Triangle& vertices, double fallback) {
   const std::span<const double> values = weights.values();
   if (values.size() <= 1) return values.empty() ? fallback : values[0];
@@ -64,8 +61,7 @@ Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, con
       surface(target_surface(source.rest, target, map, options.weld, role)),
       centre(surface.bounds.centre()),
       diagonal(surface.bounds.diagonal()),
-      piece_held(surface.piece_count),
-      notes(surface.repairs) {
+      piece_held(surface.piece_count) {
   for (Vec3& p : surface.positions) p = from_target(p);
   link_source(map);
   paint(map, options, role);
@@ -90,10 +86,6 @@ Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, con
         "handle",
         name);
   }
-  if (loose > 0) {
-    notes.push_back(
-        fmt::format("{}: {} will follow the nearest surface", name, counted(loose, "loose piece")));
-  }
 }
 
 void Model::link_source(const Correspondence& map) {
@@ -106,15 +98,15 @@ void Model::link_source(const Correspondence& map) {
   std::vector<Index> triangle_of(map.target_triangles.size(), kNoIndex);
   for (Index t = 0; t < surface.origin.size(); ++t) triangle_of[surface.origin[t]] = t;
 
-  std::vector<std::pair<Index, Index>> links;
+  std::vector<std::pair<Index, Index>> pairs;
   for (const auto& [s, t] : map.pairs) {
-    if (face_of[s] != kNoIndex && triangle_of[t] != kNoIndex) links.emplace_back(triangle_of[t], face_of[s]);
+    if (face_of[s] != kNoIndex && triangle_of[t] != kNoIndex) pairs.emplace_back(triangle_of[t], face_of[s]);
   }
-  std::sort(links.begin(), links.end());
-  links.erase(std::unique(links.begin(), links.end()), links.end());
+  std::sort(pairs.begin(), pairs.end());
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
 
   match_offsets_.assign(surface.triangles.size() + 1, 0);
-  for (const auto& [t, face] : links) {
+  for (const auto& [t, face] : pairs) {
     Match match{face, source.faces[face].vertices};
     if (same_vertices) {
       // Read the source through the same seams; the followers add back any gap that opens there.
@@ -125,7 +117,7 @@ void Model::link_source(const Correspondence& map) {
     matches_.push_back(match);
     ++match_offsets_[t + 1];
   }
-  for (std::size_t i = 0; i < links.size(); ++i) matches_[i].share = 1.0 / match_offsets_[links[i].first + 1];
+  for (std::size_t i = 0; i < pairs.size(); ++i) matches_[i].share = 1.0 / match_offsets_[pairs[i].first + 1];
   std::partial_sum(match_offsets_.begin(), match_offsets_.end(), match_offsets_.begin());
 }
 

@@ -5,10 +5,29 @@
 
 #include "mesh/surface.hpp"
 #include "pliant/correspondence.hpp"
-#include "rigidity/plan.hpp"
+#include "pliant/rigidity.hpp"
+#include "rigidity/wide_frame.hpp"
 #include "rigidity_tables.hpp"
 
 namespace pliant::rigidity {
+
+/// What the source's gradients are for.
+enum class SourceRole {
+  kDrives,      ///< Matched triangles follow them.
+  kStartsOnly,  ///< They only give the first rotations.
+};
+
+/// The least that a triangle's weights add up to, which keeps the system positive definite.
+inline constexpr double kLeastWeight = 1e-3;
+
+/// An element that is no triangle of the surface: a spring whose second gradient column is a difference between
+/// nodes, and whose terms give that difference's goal.
+struct Link {
+  kernels::RestTriangle rest;
+  double weight = 0;
+  std::vector<kernels::SourceTerm> terms;
+};
+inline constexpr std::array<Vec3, 2> kAnyTangents{{{1, 0, 0}, {0, 1, 0}}};
 
 /// A target triangle's link to a source face.
 struct Match {
@@ -29,6 +48,11 @@ struct Model {
   /// A triangle's source faces. An unmatched one borrows those of the nearest matched triangle, which gives
   /// it a first rotation.
   [[nodiscard]] std::span<const Match> matches_of(Index triangle) const;
+  /// A vertex of the source where a triangle's first match is.
+  [[nodiscard]] Index source_vertex(Index triangle) const { return matches_of(triangle)[0].vertices[0]; }
+  [[nodiscard]] bool yields(Index triangle) const { return !yielding.empty() && yielding[triangle].weight > 0; }
+  /// How strongly a triangle follows its source faces or its wide frame.
+  [[nodiscard]] double following(Index triangle) const { return yields(triangle) ? yielding[triangle].weight : animation[triangle]; }
   [[nodiscard]] bool driven(Index triangle) const { return animation[triangle] > 0; }
   [[nodiscard]] bool solved(Index triangle) const {
     return piece_solved[surface.piece_of_triangle(triangle)] != 0;
@@ -58,7 +82,15 @@ struct Model {
   /// carried by the surface nearest to them.
   std::vector<char> piece_held;
   std::vector<char> piece_solved;
-  Notes notes;
+
+  /// Only a face has these. An undriven triangle may *yield*: it weakly keeps its shape in one of the frames.
+  struct Yielding {
+    double weight = 0;
+    std::size_t frame = 0;
+  };
+  std::vector<Yielding> yielding;
+  std::vector<WideFrame> frames;
+  std::vector<Link> links;
 
  private:
   void link_source(const Correspondence& map);

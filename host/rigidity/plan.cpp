@@ -11,6 +11,7 @@
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
 #include "mesh/name.hpp"
+#include "rigidity/face/face.hpp"
 #include "rigidity/gradient.hpp"
 #include "rigidity/map.hpp"
 #include "rigidity/model.hpp"
@@ -105,10 +106,8 @@ std::vector<Index> fix_nodes(const Model& model, Plan& plan) {
 /// The cotangent Laplacian, weighted by a + r, among the first `count` rows.
 kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count) {
   SparseBuilder rows(count);
-  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
-    const Corners corners = model.surface.corners(t);
-    const kernels::RestTriangle rest = rest_triangle(model.surface.triangles[t], corners);
-    const double root = std::sqrt(corners.area() * (model.animation[t] + model.rigidity[t]));
+  const auto add = [&](const kernels::RestTriangle& rest, double weight) {
+    const double root = std::sqrt(weight);
     for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
       const std::array values{-second - third, second, third};
       for (std::size_t k = 0; k < 3; ++k) {
@@ -116,7 +115,12 @@ kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of
       }
       rows.end_row();
     }
+  };
+  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
+    const Corners corners = model.surface.corners(t);
+    add(rest_triangle(model.surface.triangles[t], corners), corners.area() * (model.following(t) + model.rigidity[t]));
   }
+  for (const Link& link : model.links) add(link.rest, link.weight);
   const kernels::SparseMatrix gradient = std::move(rows).finish();
   return multiply(transpose(gradient), gradient);
 }
@@ -142,8 +146,8 @@ std::vector<Index> number_rows(const Model& model, Plan& plan) {
 
 WeightRange weight_range(const Model& model) {
   WeightRange weights{Bounds::kFar, 0};
-  for (std::size_t t = 0; t < model.surface.triangles.size(); ++t) {
-    const double weight = model.animation[t] + model.rigidity[t];
+  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
+    const double weight = model.following(t) + model.rigidity[t];
     weights = {std::min(weights.least, weight), std::max(weights.most, weight)};
   }
   return weights;
@@ -212,19 +216,55 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
     const Corners corners = surface.corners(t);
     kernels::Element& element = tables.elements.emplace_back();
     element.rest = rest_triangle(rows(t), corners);
-    element.animation = corners.area() * model.animation[t];
+    element.animation = corners.area() * model.following(t);
     element.rigidity = corners.area() * model.rigidity[t];
     weigh_neighbours(model, t, scale, element_of, element);
     tables.rigid = tables.rigid || element.rigidity > 0;
 
     const auto& [first, second] = element.rest.tangents;
-    for (const Match& match : model.matches_of(t)) {
-      tables.terms.push_back({match.vertices,
-                              static_cast<Index>(model.source.rest.size()) + match.face,
-                              {model.coefficients(match, first), model.coefficients(match, second)}});
+    if (model.yields(t)) {
+      std::ranges::copy(model.frames[model.yielding[t].frame].terms(first, second), std::back_inserter(tables.terms));
+    } else {
+      for (const Match& match : model.matches_of(t)) {
+        tables.terms.push_back({match.vertices,
+                                static_cast<Index>(model.source.rest.size()) + match.face,
+                                {model.coefficients(match, first), model.coefficients(match, second)}});
+      }
     }
     tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
   }
+  for (const Link& link : model.links) {
+    const auto own = static_cast<Index>(tables.elements.size());
+    kernels::Element& element = tables.elements.emplace_back(kernels::Element{link.rest, link.weight, 0, {own, own, own}});
+    for (Index& node : element.rest.nodes) node = row_of[node];
+    tables.terms.insert(tables.terms.end(), link.terms.begin(), link.terms.end());
+    tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
+  }
+}
+
+std::optional<Face> find_face(const Model& model, const Mesh& source, const Correspondence& map, FaceRules rules) {
+  if (rules == FaceRules::kOff || (rules == FaceRules::kAuto && map.same_vertices) ||
+      std::ranges::none_of(model.animation, [](double weight) { return weight > 0; })) {
+    return {};
+  }
+  std::optional<SourceHead> head = SourceHead::find(source, map, rules == FaceRules::kOn);
+  return head ? std::optional(Face(model, std::move(*head))) : std::nullopt;
+}
+
+/// Fills the tables that settle a face, unless handles say where it goes. Says what was found.
+std::string settle(const Face& face, const Model& model, const RigidityOptions& options, Plan& plan) {
+  const bool held = std::ranges::count(model.piece_held, 1) > 0;
+  if (!held) {
+    // Weights that were given may well move skin whose source is still.
+    const bool bounded = options.animation_weight.values().size() <= 1 &&
+                         std::ranges::all_of(options.rigidity.values(), [](double weight) { return weight == 0; });
+    plan.target.face = compile_settling(face, model, plan.target.rest, bounded);
+  }
+  const std::size_t missed = face.head.openings.size() - face.contacts.size();
+  return fmt::format("{}: it is taken for a face, with {} that {} as the source's{}; {}; --face off undoes this", plan.target_name,
+                     counted(face.contacts.size(), "opening"), face.contacts.size() == 1 ? "closes" : "close",
+                     missed == 0 ? "" : fmt::format(" and no match for {} more", missed),
+                     held ? "its handles hold the rest" : face.mouth ? "the rest goes with the skull or the jaw" : "the rest goes with the source's stillest part");
 }
 
 void side_by_side(const std::function<void()>& first, const std::function<void()>& second) {
@@ -257,8 +297,15 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
                     "aligned again",
                     plan->target_name));
   }
-  const Model model(plan->source, target, updated ? *updated : map, options, role);
-  plan->notes.insert(plan->notes.end(), model.notes.begin(), model.notes.end());
+  const Correspondence& aligned = updated ? *updated : map;
+  Model model(plan->source, target, aligned, options, role);
+  const std::optional<Face> face = find_face(model, source, aligned, options.face);
+  if (face) shape_model(*face, options, model);
+  plan->face = face.has_value();
+  if (role == SourceRole::kDrives) {
+    plan->map_quality = assess(source, target, aligned);
+    plan->gauge = MotionGauge(model, options);
+  }
   std::vector<Index> row_of = number_rows(model, *plan);
 
   kernels::TargetTables& tables = plan->target;
@@ -283,6 +330,15 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
       [&] { compile_elements(model, row_of, scale, tables); });
   tables.system = std::move(system.tables);
   plan->solver = std::move(system.solver);
+
+  Notes& notes = plan->notes;
+  notes.insert(notes.end(), model.surface.repairs.begin(), model.surface.repairs.end());
+  if (face) notes.push_back(settle(*face, model, options, *plan));
+  const auto loose = static_cast<std::size_t>(std::ranges::count(model.piece_solved, 0));
+  if (loose > 0 && !tables.is_face()) {
+    notes.push_back(fmt::format("{}: {} will follow the nearest surface", plan->target_name, counted(loose, "loose piece")));
+  }
+  notes.insert(notes.end(), plan->map_quality.notes.begin(), plan->map_quality.notes.end());
   return plan;
 }
 

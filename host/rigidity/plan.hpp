@@ -7,6 +7,7 @@
 #include "pliant/correspondence.hpp"
 #include "pliant/io.hpp"
 #include "pliant/rigidity.hpp"
+#include "rigidity/motion_quality.hpp"
 #include "rigidity/system.hpp"
 #include "rigidity_tables.hpp"
 
@@ -28,12 +29,10 @@ struct Plan {
   /// Pairs of handles that a seam joins, and that therefore have to move alike.
   std::vector<std::pair<Index, Index>> joined_handles;
   Notes notes;
-};
-
-/// What the source's gradients are for.
-enum class SourceRole {
-  kDrives,      ///< Matched triangles follow them.
-  kStartsOnly,  ///< They only give the first rotations.
+  MapQuality map_quality;
+  MotionGauge gauge;
+  /// Whether the rules for faces apply. With handles they do so without settling.
+  bool face = false;
 };
 
 std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,

@@ -1,6 +1,7 @@
 #include "pliant/transfer.hpp"
 
 #include "device/choice.hpp"
+#include "device/frames.hpp"
 #include "rigidity/iteration.hpp"
 
 namespace pliant {
@@ -27,6 +28,16 @@ Animation Transfer::apply(const Animation& poses, const Animation& handles,
 Workload Transfer::workload(std::size_t frames) const { return rigidity::workload_of(*plan_, frames); }
 
 const Notes& Transfer::notes() const { return plan_->notes; }
+
+const MapQuality& Transfer::map_quality() const { return plan_->map_quality; }
+
+bool Transfer::is_face() const { return plan_->face; }
+
+MotionQuality Transfer::assess(ConstFrameView poses, ConstFrameView frames) const {
+  check_frames("the poses", poses, poses.frames, plan_->source.rest.size());
+  check_frames("the frames", frames, poses.frames, plan_->target.rest.size());
+  return plan_->gauge.measure(plan_->source, plan_->target, poses, frames);
+}
 
 Solver Transfer::solver() const { return plan_->solver.kind; }
 

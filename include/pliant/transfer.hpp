@@ -39,6 +39,8 @@ class Transfer {
   /// What was repaired or assumed in order to solve.
   [[nodiscard]] const Notes& notes() const;
   [[nodiscard]] const MapQuality& map_quality() const;
+  /// Measures frames that it gave for these poses. A workspace does so unasked.
+  [[nodiscard]] MotionQuality assess(ConstFrameView poses, ConstFrameView frames) const;
   /// Whether the rules for faces apply.
   [[nodiscard]] bool is_face() const;
   /// The solver in use, never `kAuto`.

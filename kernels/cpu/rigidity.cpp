@@ -11,6 +11,7 @@
 
 #include "cpu/buffer.hpp"
 #include "cpu/linear.hpp"
+#include "cpu/settle.hpp"
 #include "cpu/simd.hpp"
 
 namespace pliant::kernels::cpu {
@@ -38,7 +39,9 @@ struct TargetLayout {
 };
 
 struct Source {
+  const SourceTables& tables;
   Buffer field;
+  PointsIn poses{};
   std::array<Vec3, kMaxLanes> travel{};
   std::size_t frames = 0;
 };
@@ -111,6 +114,7 @@ class Target final : public RigidityKernels {
     simd_.follow(rounded_, source_.field.data(), tables_.node_count, u_.data());
     place_pieces();
     simd_.store(tables_, u_.data(), translations_.data(), source_.frames, result, frames_.data());
+    if (tables_.is_face()) settle(source_.tables, tables_, source_.poses, source_.frames, result);
   }
 
   void read_status(std::span<FrameStatus> status) override {
@@ -183,12 +187,13 @@ class Worker final : public RigidityWorker {
       : tables_(source),
         faces_(faces),
         simd_(simd),
-        source_{Buffer(std::size_t{source.field_rows()} * 3 * simd.lanes())} {
+        source_{source, Buffer(std::size_t{source.field_rows()} * 3 * simd.lanes())} {
     for (const TargetLayout& target : targets) targets_.emplace_back(target, source_, simd);
   }
 
   void load(const PoseBuffer& poses) override {
     source_.frames = poses.frames;
+    source_.poses = poses.points;
     for (std::size_t f = 0; f < poses.frames; ++f) {
       source_.travel[f] = poses.points[f * tables_.rest.size() + tables_.pivot] - tables_.rest[tables_.pivot];
     }

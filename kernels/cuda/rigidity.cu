@@ -1,6 +1,7 @@
 // The rigidity solve on a GPU. A worker is a stream with its own scratch, so one batch's copies overlap
 // another's kernels.
 
+#include <algorithm>
 #include <deque>
 #include <numeric>
 
@@ -8,6 +9,7 @@
 #include "cuda/conveyor.hpp"
 #include "cuda/linear.cuh"
 #include "cuda/rigidity_kernels.cuh"
+#include "cuda/settle.cuh"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -53,7 +55,8 @@ struct TargetLayout {
         from_target(rounded.from_target),
         outputs(target.outputs),
         rest(upload_points(target.rest)),
-        linear(target.system, solve) {}
+        linear(target.system, solve),
+        face(target.face) {}
 
   const TargetTables& tables;
   DeviceArray<fast::Shape> shapes;
@@ -70,6 +73,7 @@ struct TargetLayout {
   DeviceArray<Output> outputs;
   DeviceArray<double> rest;
   LinearLayout linear;
+  FaceLayout face;
 };
 
 struct Layout {
@@ -78,34 +82,43 @@ struct Layout {
   DeviceArray<double> rest;
   DeviceArray<fast::Face> faces;
   std::deque<TargetLayout> targets{};
+
+  [[nodiscard]] bool has_face() const {
+    return std::any_of(targets.begin(), targets.end(), [](const auto& t) { return t.tables.is_face(); });
+  }
 };
 
 /// What a worker's targets share.
 struct Batch {
   Batch(const Layout& layout, Lanes capacity)
-      : lanes(capacity),
+      : source_rest(layout.rest.view()),
+        lanes(capacity),
         conveyor(stream, layout.threads),
         field(lanes.times(std::size_t{3} * layout.source.field_rows())),
         travel(lanes.count()) {}
 
-  /// For host poses and results, which take turns. It grows on first use; device buffers need none.
+  /// For frames from or for the host. It grows on first use; device buffers need none.
   template <class Number>
-  DeviceSpan<Number> staging(std::size_t vertices) {
+  DeviceSpan<Number> staging(DeviceArray<std::byte>& room, std::size_t vertices) {
     const std::size_t bytes = lanes.times(3 * vertices) * sizeof(Number);
-    if (staged.size() < bytes) {
+    if (room.size() < bytes) {
       stream.wait();
-      staged = {};
-      staged = DeviceArray<std::byte>(bytes);
+      room = {};
+      room = DeviceArray<std::byte>(bytes);
     }
-    return DeviceSpan<Number>::adopt(reinterpret_cast<Number*>(staged.span().data()), frames * 3 * vertices);
+    return DeviceSpan<Number>::adopt(reinterpret_cast<Number*>(room.span().data()), frames * 3 * vertices);
   }
 
+  DeviceSpan<const double> source_rest;
   Lanes lanes;
   Stream stream;
   Conveyor conveyor;
   DeviceArray<float> field;
   DeviceArray<Vec3> travel;
+  /// Poses and results take turns in the first, unless a face needs its poses at the end.
   DeviceArray<std::byte> staged;
+  DeviceArray<std::byte> kept_poses;
+  PointsIn poses;
   std::size_t frames = 0;
 };
 
@@ -130,7 +143,9 @@ class Target final : public RigidityKernels {
         translations_(lanes_.times(tables_.pieces.size())),
         handles_(lanes_.times(tables_.handle_count)),
         handle_travel_(lanes_.count()),
-        energy_(lanes_.count()) {}
+        energy_(lanes_.count()),
+        bones_(tables_.is_face() ? lanes_.times(FaceTables::kBones) : 0),
+        cells_(lanes_.times(tables_.face.cell_count())) {}
 
   void start(const HandleMotion& handles) override {
     frames_.reset(batch_.frames);
@@ -185,9 +200,9 @@ class Target final : public RigidityKernels {
 
     const std::size_t scalars = batch_.frames * layout_.rest.size();
     result.visit([&]<class Number>(Coordinates<Number> frames) {
-      if (result.on_device) return store(DeviceSpan<Number>::adopt(frames.data, scalars), to_user);
-      const DeviceSpan<Number> staging = batch_.staging<Number>(tables_.rest.size());
-      store(staging, to_user);
+      if (result.on_device) return store(DeviceSpan<Number>::adopt(frames.data, scalars), result, to_user);
+      const DeviceSpan<Number> staging = batch_.staging<Number>(batch_.staged, tables_.rest.size());
+      store(staging, result.like(staging.data()), to_user);
       batch_.conveyor.download<Number>(staging, {frames.data, scalars});
     });
   }
@@ -235,11 +250,15 @@ class Target final : public RigidityKernels {
          Incidence{layout_.corner_offsets.view(), layout_.corners.view()}, forces_.view(), base, sums);
   }
 
+  /// `points` is the same memory as `result`.
   template <class Number>
-  void store(DeviceSpan<Number> result, const ToUser& to_user) {
+  void store(DeviceSpan<Number> result, PointsOut points, const ToUser& to_user) {
     launch(store_frames<Number>, tile_grid(tables_.rest.size(), batch_.frames), dim3(kWarp, kTileRows), 0,
            stream_, TargetRest{layout_.rest.view(), layout_.outputs.view(), to_user.motion}, u_.view(),
            translations_.view(), batch_.frames, result, frames_.states(), lanes_);
+    if (!tables_.is_face()) return;
+    layout_.face.settle(batch_.source_rest, layout_.rest.view(),
+                        {batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3, tables_.rest.size(), bones_.span().data(), cells_.span().data()}, stream_);
   }
 
   const TargetLayout& layout_;
@@ -261,6 +280,8 @@ class Target final : public RigidityKernels {
   Staged<Vec3> handles_;
   Staged<Vec3> handle_travel_;
   Staged<float> energy_;
+  DeviceArray<fast::BoneState> bones_;
+  DeviceArray<double> cells_;
   RotationState rotations_;
 };
 
@@ -278,11 +299,13 @@ class Worker final : public RigidityWorker {
   void load(const PoseBuffer& poses) override {
     const std::size_t vertices = layout_.source.rest.size();
     batch_.frames = poses.frames;
+    batch_.poses = poses.points;
     if (poses.producer) batch_.stream.follow(*poses.producer);
     const std::size_t scalars = poses.frames * 3 * vertices;
     poses.points.visit([&]<class Number>(Coordinates<const Number> frames) {
       if (poses.points.on_device) return transpose_in(DeviceSpan<const Number>::adopt(frames.data, scalars));
-      const DeviceSpan<Number> staging = batch_.staging<Number>(vertices);
+      const DeviceSpan<Number> staging = batch_.staging<Number>(layout_.has_face() ? batch_.kept_poses : batch_.staged, vertices);
+      batch_.poses = poses.points.like(static_cast<const Number*>(staging.data()));
       batch_.conveyor.upload<Number>({frames.data, scalars}, staging);
       transpose_in<Number>(staging);
     });
@@ -331,6 +354,7 @@ class Engine final : public RigidityEngine {
       floats += target.elements.size() * (target.rigid ? 6 + 3 * 4 + 1 : 6 + 1);
       staged = std::max(staged, target.rest.size());
     }
+    if (layout_.has_face()) staged += layout_.source.rest.size();
     return floats * sizeof(float) + staged * sizeof(Vec3);
   }
 

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "reference/linear.hpp"
+#include "reference/settle.hpp"
 
 namespace pliant::kernels::reference {
 namespace {
@@ -53,6 +54,8 @@ Vector3d scaled_normal(const Vector3d& edge1, const Vector3d& edge2) {
 }
 
 struct Source {
+  const SourceTables& tables;
+  std::vector<Vec3> pose;
   Vector field;
   Vec3 travel;
 };
@@ -177,13 +180,16 @@ class Target final : public RigidityKernels {
       }
     }
     const Vec3 source_travel = tables_.travel_scale * (tables_.orientation * source_.travel);
-    for (std::size_t v = 0; v < tables_.outputs.size(); ++v) {
+    std::vector<Vec3> frame(tables_.outputs.size());
+    for (std::size_t v = 0; v < frame.size(); ++v) {
       const Output& output = tables_.outputs[v];
       const Vector3d moved = tables_.diagonal * (u_[output.row] + translations_[output.piece]);
       const Vec3& travel = tables_.pieces[output.piece].held != 0 ? handle_travel_ : source_travel;
-      const Vec3 vertex =
-          tables_.rest[v] + (travel + tables_.orientation * Vec3{moved.x(), moved.y(), moved.z()});
-      result.set(v, vertex);
+      frame[v] = tables_.rest[v] + (travel + tables_.orientation * Vec3{moved.x(), moved.y(), moved.z()});
+    }
+    if (tables_.is_face()) settle(source_.tables, tables_, source_.pose, frame);
+    for (std::size_t v = 0; v < frame.size(); ++v) {
+      result.set(v, frame[v]);
       status_.finite = status_.finite && is_finite(result[v]);
     }
   }
@@ -227,8 +233,7 @@ class Target final : public RigidityKernels {
 
 class Worker final : public RigidityWorker {
  public:
-  Worker(const SourceTables& source, const TargetList& targets) : tables_(source) {
-    source_.field.resize(source.field_rows());
+  Worker(const SourceTables& source, const TargetList& targets) : tables_(source), source_{source, source.rest, Vector(source.field_rows()), {}} {
     for (const TargetTables* target : targets) targets_.push_back(std::make_unique<Target>(*target, source_));
   }
 
@@ -237,6 +242,7 @@ class Worker final : public RigidityWorker {
     source_.travel = poses.points[tables_.pivot] - tables_.rest[tables_.pivot];
     std::size_t row = 0;
     for (; row < tables_.rest.size(); ++row) {
+      source_.pose[row] = poses.points[row];
       field[row] = to_eigen(poses.points[row] - tables_.rest[row] - source_.travel) / tables_.diagonal;
     }
     for (const auto& [v, edge1, edge2] : tables_.faces) {

@@ -1,0 +1,131 @@
+// Decides, for each vertex of a face, what it takes from the solve and what from a bone.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/point_index.hpp"
+#include "rigidity/face/face.hpp"
+#include "rigidity/face/loose_pieces.hpp"
+
+namespace pliant::rigidity {
+namespace {
+
+using kernels::FaceTables;
+using Role = Face::Role;
+
+constexpr std::size_t kMostCells = 512;
+/// Skin may move this many times as far as the source does nearby, which leaves room for other proportions.
+constexpr double kMostGain = 4;
+/// The skin beyond the source's border stops following it over this share of the face's diagonal.
+constexpr double kFade = 0.3;
+
+/// Evenly by area.
+void add_samples(const Face& face, const Model& model, std::span<const Index> bone, FaceTables& tables) {
+  const double step = area_of(face.surface, bone) / FaceTables::kSamples;
+  const std::size_t end = tables.samples.size() + FaceTables::kSamples;
+  double passed = step / 2;
+  for (const Index t : bone) {
+    for (passed += face.surface.corners(t).area(); passed >= step && tables.samples.size() < end; passed -= step) {
+      tables.samples.push_back({model.source_vertex(t), face.surface.vertex_of[face.surface.triangles[t][0]]});
+    }
+  }
+}
+
+/// Groups the source's vertices that drive anything about some far-apart ones. Returns where on the target each
+/// group lies.
+std::vector<Vec3> add_cells(const Model& model, FaceTables& tables) {
+  std::vector<std::pair<Vec3, double>> driven(model.source.rest.size());
+  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
+    for (const Match& match : model.driven(t) ? model.matches_of(t) : std::span<const Match>()) {
+      for (const Index v : match.vertices) driven[v] = {driven[v].first + model.surface.corners(t).centre(), driven[v].second + 1};
+    }
+  }
+  std::vector<Index> vertices;
+  for (Index v = 0; v < driven.size(); ++v) {
+    if (driven[v].second > 0) vertices.push_back(v);
+  }
+  std::vector<std::pair<double, Index>> nearest(vertices.size(), {Bounds::kFar, 0});
+  std::vector<Vec3> places;
+  for (std::size_t next = 0; places.size() < kMostCells && nearest[next].first > 0;) {
+    const Vec3 seed = model.source.rest[vertices[next]];
+    for (std::size_t i = 0; i < vertices.size(); ++i) {
+      const Vec3 offset = model.source.rest[vertices[i]] - seed;
+      nearest[i] = std::min(nearest[i], {dot(offset, offset), static_cast<Index>(places.size())});
+    }
+    places.push_back(driven[vertices[next]].first / driven[vertices[next]].second);
+    next = static_cast<std::size_t>(std::ranges::max_element(nearest) - nearest.begin());
+  }
+  std::vector<std::vector<Index>> cells(places.size());
+  for (std::size_t i = 0; i < vertices.size(); ++i) cells[nearest[i].second].push_back(vertices[i]);
+  for (const std::vector<Index>& cell : cells) {
+    tables.cell_vertices.insert(tables.cell_vertices.end(), cell.begin(), cell.end());
+    tables.cell_offsets.push_back(static_cast<Index>(tables.cell_vertices.size()));
+  }
+  return places;
+}
+
+/// A cell's weight falls to 0 as it drops out of the nearest four, so the bound has no steps.
+void bound_by_cells(const PointIndex& cells, const Vec3& place, double gain, FaceTables::Vertex& vertex) {
+  std::array<Index, 5> buffer{};
+  const std::span<const Index> near = cells.nearest(place, buffer);
+  const auto distance = [&](std::size_t k) { return norm(cells.points()[near[k]] - place); };
+  const std::size_t count = std::min(near.size(), vertex.cells.size());
+  const double edge = 1.001 * distance(near.size() - 1) + 1e-12;
+  double total = 0;
+  for (std::size_t k = 0; k < count; ++k) total += edge - distance(k);
+  for (std::size_t k = 0; k < count; ++k) {
+    vertex.cells[k] = static_cast<std::uint16_t>(near[k]);
+    vertex.reach[k] = static_cast<float>(gain * (edge - distance(k)) / total);
+  }
+}
+
+/// For the nodes of the skin's own piece.
+void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
+  std::vector<Role> roles(nodes.size(), Role::kSkin);
+  std::vector<char> kept(nodes.size());
+  for (Index t = 0; t < face.roles.size(); ++t) {
+    for (const Index node : face.surface.triangles[t]) {
+      if (face.roles[t] == Role::kSkin || face.roles[t] == Role::kOther) kept[node] = 1;
+      roles[node] = face.roles[t];
+    }
+  }
+  for (Index node = 0; node < nodes.size(); ++node) {
+    if (kept[node] != 0) continue;
+    const Vec3& place = face.surface.positions[node];
+    const double width = face.opening_width(place);
+    const auto [full, none] = roles[node] == Role::kBeyond ? std::pair(0.0, kFade * face.size) : std::pair(0.15 * width, 0.55 * width);
+    nodes[node].follow = static_cast<float>(1 - ramp(face.skin_index->nearest(place, none).distance, full, none));
+    if (roles[node] == Role::kBeyond) continue;
+    nodes[node].bone = FaceTables::kSkull;
+    if (face.in_mouth(place)) nodes[node].jaw = static_cast<float>(ramp(-face.mouth->height(place), -0.2, 0.3));
+  }
+}
+
+}  // namespace
+
+FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target, bool bounded) {
+  FaceTables tables;
+  tables.alignment = model.alignment;
+  tables.size = face.head.skin.bounds.diagonal();
+  for (const std::vector<Index>& bone : face.bones) add_samples(face, model, bone, tables);
+
+  std::vector<FaceTables::Vertex> nodes(face.surface.positions.size());
+  settle_skin(face, nodes);
+  for (const Vec3& centre : settle_loose_pieces(face, model, kFade * face.size, nodes)) {
+    tables.balls.push_back(model.centre + model.diagonal * (model.alignment.rotation * centre));
+  }
+  if (bounded) {
+    const PointIndex cells(add_cells(model, tables));
+    for (Index node = 0; node < nodes.size(); ++node) {
+      if (nodes[node].follow > 0) bound_by_cells(cells, face.surface.positions[node], kMostGain * model.alignment.scale, nodes[node]);
+    }
+  }
+
+  Surface in_user_units = face.surface;
+  for (Index node = 0; node < nodes.size(); ++node) in_user_units.positions[node] = target[face.surface.vertex_of[node]];
+  for (const Index node : nearest_nodes(in_user_units, target)) tables.vertices.push_back(nodes[node]);
+  return tables;
+}
+
+}  // namespace pliant::rigidity

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/similarity.hpp"
+#include "points.hpp"
+#include "rigidity/gradient.hpp"
+#include "rigidity/motion_quality.hpp"
+
+namespace pliant::rigidity {
+namespace {
+
+constexpr std::size_t kSamples = 1500;
+constexpr std::size_t kMostSources = 6;
+constexpr std::size_t kMostFrames = 8;
+
+Corners posed(kernels::PointsIn points, const Triangle& t) { return {points[t[0]], points[t[1]], points[t[2]]}; }
+
+/// Takes a pose's overall turn and travel back out of its points.
+Affine undoing(std::span<const Vec3> rest, std::span<const Vec3> moved) {
+  const Mat3 back = transpose(fit_rotation(rest, moved).value_or(Mat3{}));
+  return {back, centroid(rest) - back * centroid(moved)};
+}
+
+}  // namespace
+
+MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options)
+    : restrained_(!options.handles.empty() || !options.rigidity.is_default() || !options.animation_weight.is_default()) {
+  const Surface& surface = model.surface;
+  double area = 0;
+  for (Index t = 0; t < surface.triangles.size(); ++t) area += model.driven(t) ? surface.corners(t).area() : 0;
+  double passed = 0;
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    if (!model.driven(t)) continue;
+    const auto [a, b, c] = surface.triangles[t];
+    for (passed += surface.corners(t).area(); passed >= area / kSamples; passed -= area / kSamples) {
+      Sample& sample = samples_.emplace_back(Sample{{surface.vertex_of[a], surface.vertex_of[b], surface.vertex_of[c]}, {}});
+      const std::span<const Match> matches = model.matches_of(t);
+      const std::size_t count = std::min(matches.size(), kMostSources);
+      for (std::size_t m = 0; m < count; ++m) sample.sources.push_back(matches[m * matches.size() / count].vertices);
+    }
+  }
+}
+
+MotionQuality MotionGauge::measure(const kernels::SourceTables& source, const kernels::TargetTables& target, ConstFrameView poses, ConstFrameView frames) const {
+  Convergence worst("", {});
+  if (poses.place != Place::kHost || frames.place != Place::kHost || samples_.size() < 3) return {};
+  const auto centres = [&](kernels::PointsIn points, bool on_target) {
+    std::vector<Vec3> all(samples_.size());
+    std::ranges::transform(samples_, all.begin(), [&](const Sample& s) { return posed(points, on_target ? s.target : s.sources[0]).centre(); });
+    return all;
+  };
+  const std::vector<Vec3> source_rest = centres({source.rest.data()}, false);
+  const std::vector<Vec3> target_rest = centres({target.rest.data()}, true);
+  const Mat3 across = target.travel_scale * target.orientation;
+  const std::size_t count = std::min(poses.frames, kMostFrames);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t f = (2 * i + 1) * poses.frames / (2 * count);
+    const kernels::PointsIn pose = kernels::points_of(poses.slice(f));
+    const kernels::PointsIn frame = kernels::points_of(frames.slice(f));
+    const Affine undo_source = undoing(source_rest, centres(pose, false));
+    const Affine undo_target = undoing(target_rest, centres(frame, true));
+    double asked = 0;
+    double arrived = 0;
+    double flipped = 0;
+    for (const Sample& sample : samples_) {
+      const Corners before = corners_of(target.rest, sample.target);
+      const Corners after = posed(frame, sample.target);
+      // The source that moves the most is the one to go by: a still layer under it only holds the target back.
+      Vec3 motion;
+      bool agrees = false;
+      for (const Triangle& t : sample.sources) {
+        const Corners from = corners_of(source.rest, t);
+        const Corners to = posed(pose, t);
+        const Vec3 own = across * (undo_source(to.centre()) - from.centre());
+        if (dot(own, own) > dot(motion, motion)) motion = own;
+        const Vec3 facing = transpose(target.orientation) * before.area_vector();
+        const Vec3 c = in_triangle_frame(from.b - from.a, from.c - from.a, facing);
+        const Vec3 expected = c.x * (to.b - to.a) + c.y * (to.c - to.a) + c.z * std::sqrt(2 * to.area()) * to.normal();
+        agrees = agrees || dot(target.orientation * expected, after.area_vector()) >= 0;
+      }
+      asked += dot(motion, motion);
+      arrived += dot(motion, undo_target(after.centre()) - before.centre());
+      flipped += agrees ? 0 : 1;
+    }
+    const auto total = static_cast<double>(samples_.size());
+    if (std::sqrt(asked / total) < 1e-4 * target.travel_scale * source.diagonal) continue;
+    worst.add(SolveReport{.quality = {1, arrived / asked, flipped / total, restrained_}});
+  }
+  return worst.quality();
+}
+
+}  // namespace pliant::rigidity

@@ -1,0 +1,207 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+
+#include "face_tables.hpp"
+#include "points.hpp"
+
+// Settling one frame of a face, for the CPU and CUDA. It is in double, so that what stays still keeps its bits.
+//
+// A *team* shares the sums over a bone or a cell: one thread on the CPU, and a warp on a GPU. Its members take
+// every `kSize`th item from `rank()` on, and `sum` and `most` give them all the same result.
+
+#ifdef __CUDACC__
+#define PLIANT_SETTLE __device__ __forceinline__
+#else
+#define PLIANT_SETTLE inline
+#endif
+
+namespace pliant::kernels::fast {
+
+/// The tables, wherever they lie.
+struct FaceView {
+  const FaceTables::Sample* samples;
+  const Index* cell_offsets;
+  const Index* cell_vertices;
+  const Vec3* balls;
+  const FaceTables::Vertex* vertices;
+  const Vec3* source_rest;
+  const Vec3* target_rest;
+  Index cell_count;
+  Similarity alignment;
+  double size;
+};
+
+/// A rigid motion as the displacement that it gives, which is exactly 0 at rest.
+struct Motion {
+  Mat3 turn{{}, {}, {}};
+  Vec3 centre{};
+  Vec3 move{};
+
+  constexpr Vec3 operator()(const Vec3& p) const { return turn * (p - centre) + move; }
+};
+
+struct BoneState {
+  Motion on_source{};
+  Motion on_target{};
+  /// How far the solved target lies from the bone, where the source keeps to it.
+  Vec3 drift{};
+};
+
+struct Row4 {
+  double w;
+  Vec3 v;
+};
+PLIANT_SETTLE double inner(const Row4& a, const Row4& b) { return a.w * b.w + dot(a.v, b.v); }
+PLIANT_SETTLE double length(const Vec3& v) { return std::sqrt(dot(v, v)); }
+
+/// R − I for the rotation that best carries a onto b, from Σ a bᵀ. Horn's quaternion is the leading
+/// eigenvector of a 4 × 4 matrix, which squaring leaves in each of its rows.
+PLIANT_SETTLE Mat3 best_turn(const Mat3& s) {
+  constexpr int kSquarings = 24;
+  const double lift = 2 * std::sqrt(dot(s.x, s.x) + dot(s.y, s.y) + dot(s.z, s.z));
+  if (!(lift > 0)) return {{}, {}, {}};
+  const double trace = s.x.x + s.y.y + s.z.z;
+  Row4 a{lift + trace, {s.y.z - s.z.y, s.z.x - s.x.z, s.x.y - s.y.x}};
+  Row4 b{a.v.x, {lift - trace + 2 * s.x.x, s.x.y + s.y.x, s.x.z + s.z.x}};
+  Row4 c{a.v.y, {b.v.y, lift - trace + 2 * s.y.y, s.y.z + s.z.y}};
+  Row4 d{a.v.z, {b.v.z, c.v.z, lift - trace + 2 * s.z.z}};
+  for (int i = 0; i < kSquarings; ++i) {
+    const double scale = 1 / (inner(a, a) + inner(b, b) + inner(c, c) + inner(d, d));
+    const auto squared = [=](const Row4& row) {
+      return Row4{scale * inner(row, a), scale * Vec3{inner(row, b), inner(row, c), inner(row, d)}};
+    };
+    a = squared(a), b = squared(b), c = squared(c), d = squared(d);
+  }
+  if (inner(b, b) > inner(a, a)) a = b;
+  if (inner(c, c) > inner(a, a)) a = c;
+  if (inner(d, d) > inner(a, a)) a = d;
+  const Mat3 skew{{0, -a.v.z, a.v.y}, {a.v.z, 0, -a.v.x}, {-a.v.y, a.v.x, 0}};
+  return (2 / inner(a, a)) * (a.w * skew + skew * skew);
+}
+
+template <class Team>
+PLIANT_SETTLE Vec3 team_sum(const Team& team, const Vec3& v) {
+  return {team.sum(v.x), team.sum(v.y), team.sum(v.z)};
+}
+
+/// Fits one bone to one pose.
+template <class Team>
+class BoneFit {
+ public:
+  PLIANT_SETTLE BoneFit(const FaceView& face, Index bone, PointsIn pose, const Team& team)
+      : face_(face), samples_(face.samples + bone * FaceTables::kSamples), pose_(pose), team_(team) {}
+
+  PLIANT_SETTLE BoneState operator()(PointsOut solved) {
+    double unmoved = 0;
+    each([&](Index, const Vec3&, const Vec3& moved) { unmoved += length(moved) < kFaceNoise * face_.size ? 1 : 0; });
+    if (team_.sum(unmoved) >= kUnmovedSamples) {
+      spread_ = kFaceNoise * face_.size;
+    } else {
+      for (int fit = 0; fit < kBoneFits; ++fit) {
+        refit();
+        double misfit = 0;
+        each([&](Index, const Vec3& rest, const Vec3& moved) { misfit += length(moved - motion_(rest)); });
+        spread_ = std::fmax(kFirstSpread * face_.size / (1U << fit), kLeastSpread * team_.sum(misfit) / FaceTables::kSamples);
+      }
+    }
+
+    const Similarity& to = face_.alignment;
+    BoneState state{motion_, {to.rotation * motion_.turn * transpose(to.rotation), to(motion_.centre), to.scale * (to.rotation * motion_.move)}};
+    double total = 0;
+    each([&](Index target, const Vec3& rest, const Vec3& moved) {
+      const Vec3 place = face_.target_rest[target];
+      const double w = weight(rest, moved);
+      state.drift += w * (solved[target] - place - state.on_target(place) - to.scale * (to.rotation * (moved - motion_(rest))));
+      total += w;
+    });
+    state.drift = team_sum(team_, state.drift) / team_.sum(total);
+    return state;
+  }
+
+ private:
+  template <class Visit>
+  PLIANT_SETTLE void each(const Visit& visit) const {
+    for (Index i = team_.rank(); i < FaceTables::kSamples; i += Team::kSize) {
+      const Vec3 rest = face_.source_rest[samples_[i].source];
+      visit(samples_[i].target, rest, pose_[samples_[i].source] - rest);
+    }
+  }
+
+  [[nodiscard]] PLIANT_SETTLE double weight(const Vec3& rest, const Vec3& moved) const {
+    if (spread_ == 0) return 1;
+    const Vec3 off = (moved - motion_(rest)) / spread_;
+    return 1 / ((1 + dot(off, off)) * (1 + dot(off, off)));
+  }
+
+  PLIANT_SETTLE void refit() {
+    // Sums are about the first sample, which keeps them exact far from the origin.
+    const Vec3 origin = face_.source_rest[samples_[0].source];
+    const Vec3 travel = pose_[samples_[0].source] - origin;
+    double total = 0;
+    Vec3 from;
+    Vec3 to;
+    Mat3 products{{}, {}, {}};
+    each([&](Index, const Vec3& rest, const Vec3& moved) {
+      const double w = weight(rest, moved);
+      const Vec3 a = rest - origin;
+      const Vec3 b = a + (moved - travel);
+      total += w, from += w * a, to += w * b;
+      products = products + outer(w * a, b);
+    });
+    total = team_.sum(total);
+    from = team_sum(team_, from) / total;
+    to = team_sum(team_, to) / total;
+    products = {team_sum(team_, products.x), team_sum(team_, products.y), team_sum(team_, products.z)};
+    motion_ = {best_turn((1 / total) * products + outer(-from, to)), origin + from, travel + (to - from)};
+  }
+
+  const FaceView& face_;
+  const FaceTables::Sample* samples_;
+  PointsIn pose_;
+  Team team_;
+  Motion motion_{};
+  /// σ; 0 before the first fit.
+  double spread_ = 0;
+};
+
+template <class Team>
+PLIANT_SETTLE double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base, const Team& team) {
+  double most = 0;
+  for (Index k = face.cell_offsets[cell] + team.rank(); k < face.cell_offsets[cell + 1]; k += Team::kSize) {
+    const Vec3 rest = face.source_rest[face.cell_vertices[k]];
+    const Vec3 off = pose[face.cell_vertices[k]] - rest - base(rest);
+    most = dot(off, off) > most ? dot(off, off) : most;
+  }
+  return std::fmax(std::sqrt(team.most(most)) - kFaceNoise * face.size, 0.0);
+}
+
+/// Where vertex `v` goes from where the solve put it.
+PLIANT_SETTLE Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones, const double* cells) {
+  const FaceTables::Vertex& vertex = face.vertices[v];
+  const Vec3 rest = face.target_rest[v];
+  const Vec3 base = bones[FaceTables::kBase].on_target(rest);
+  Vec3 own = solved - rest - bones[FaceTables::kBase].drift - base;
+  if (face.cell_count > 0) {
+    const auto from = [&](std::size_t k) { return vertex.reach[k] * cells[vertex.cells[k]]; };
+    const double bound = from(0) + from(1) + from(2) + from(3);
+    if (dot(own, own) > bound * bound) own = (bound / length(own)) * own;
+  }
+  Vec3 moved = base + own;
+  if (vertex.follow < 1) {
+    Vec3 carried = bones[vertex.bone].on_target(rest);
+    if (vertex.jaw > 0) carried += vertex.jaw * (bones[FaceTables::kJaw].on_target(rest) - carried);
+    moved = carried + vertex.follow * (moved - carried);
+  }
+  if (vertex.ball != FaceTables::kNoBall) {
+    const Vec3 centre = face.balls[vertex.ball];
+    const Vec3 out = rest - centre + (moved - bones[FaceTables::kSkull].on_target(centre));
+    if (const double distance = length(out); distance < vertex.clearance && distance > 0) {
+      moved += (vertex.clearance / distance - 1) * out;
+    }
+  }
+  return rest + moved;
+}
+
+}  // namespace pliant::kernels::fast
