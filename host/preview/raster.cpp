@@ -42,7 +42,8 @@ void Raster::scan(const Vec3& low, const Vec3& high, Visit visit) {
   }
 }
 
-void Raster::draw_triangle(const std::array<Sample, 3>& corners) {
+void Raster::draw_triangle(const std::array<Sample, 3>& corners,
+                           const std::function<Vec3(const Vec3&)>& paint) {
   const Sample& a = corners[0];
   const Sample& b = corners[1];
   const Sample& c = corners[2];
@@ -63,8 +64,9 @@ void Raster::draw_triangle(const std::array<Sample, 3>& corners) {
     const double v = cross(c.position - p, a.position - p).z / face.z;
     const double w = cross(a.position - p, b.position - p).z / face.z;
     if (u < 0 || v < 0 || w < 0) return {};
+    const Vec3 color = u * a.color + v * b.color + w * c.color;
     return Sample{u * a.position + v * b.position + w * c.position,
-                  u * normals[0] + v * normals[1] + w * normals[2], u * a.color + v * b.color + w * c.color};
+                  u * normals[0] + v * normals[1] + w * normals[2], paint ? paint(color) : color};
   });
 }
 

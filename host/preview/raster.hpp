@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "pliant/geometry.hpp"
@@ -20,8 +21,10 @@ class Raster {
  public:
   Raster(int width, int height, const Vec3& background);
 
-  /// Lit from both sides, so that winding does not matter.
-  void draw_triangle(const std::array<Sample, 3>& corners);
+  /// Lit from both sides, so that winding does not matter. With `paint`, the corners' colours are
+  /// coordinates, and it gives each pixel's colour from them.
+  void draw_triangle(const std::array<Sample, 3>& corners,
+                     const std::function<Vec3(const Vec3&)>& paint = {});
   void draw_point(const Sample& point, double radius);
 
   [[nodiscard]] const Vec3& at(int x, int y) const { return colors_[index(x, y)]; }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pliant/animation.hpp"
+#include "pliant/correspondence.hpp"
 #include "pliant/mesh.hpp"
 
 #pragma GCC visibility push(default)
@@ -29,6 +30,12 @@ struct PreviewOptions {
 /// Writes a shaded PNG contact sheet with a tile for each frame, all to one scale. Needs no display.
 void write_preview(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
                    const PreviewOptions& options = {});
+
+/// Writes a PNG of a map's source and target at rest, in which paired places have the same colour and
+/// checker, and triangles without a pair are grey. The source is turned and scaled by the map's alignment,
+/// and the view is framed on what is paired. `labels` is empty, or has a caption for each of the two.
+void write_map_preview(const std::filesystem::path& path, const Mesh& source, const Mesh& target,
+                       const Correspondence& map, const PreviewOptions& options = {});
 
 }  // namespace pliant
 #pragma GCC visibility pop

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "pliant/preview.hpp"
+#include "preview/raster.hpp"
+
+// What every preview shares: its view, and the picture that its tiles go into.
+
+namespace pliant::preview {
+
+/// Samples along a pixel's side.
+inline constexpr int kOversampling = 2;
+inline constexpr double kGamma = 2.2;
+inline constexpr Vec3 kPaper{0.93, 0.93, 0.92};
+
+/// Throws `InputError` unless a sheet of this many tiles can be drawn.
+void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options);
+
+/// Turns the up axis onto y.
+Mat3 upright(const PreviewOptions& options);
+/// Turns the world so that x runs right, y up and z towards the viewer.
+Mat3 view_of(const PreviewOptions& options);
+
+/// Tiles of one size in rows, each under its caption.
+class Sheet {
+ public:
+  /// Sizes are a tile's, in pixels.
+  Sheet(int tiles, int columns, int width, int height, const PreviewOptions& options);
+
+  [[nodiscard]] Raster blank_tile() const;
+  void paste(int number, const Raster& tile);
+  [[nodiscard]] std::string png() const;
+
+ private:
+  void print(std::string text, int left, int top);
+  void set(int x, int y, const Vec3& color);
+
+  std::vector<std::string> labels_;
+  int columns_;
+  int tile_width_;
+  int tile_height_;
+  /// Pixels for each of the font's, and in the height of a caption.
+  int zoom_;
+  int caption_;
+  int width_;
+  int height_;
+  std::vector<std::uint8_t> rgb_;
+};
+
+}  // namespace pliant::preview
