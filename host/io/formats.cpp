@@ -35,19 +35,25 @@ std::vector<std::string> usd_layers(const Path& path) {
   return usd().layers == nullptr ? std::vector<std::string>() : usd().layers(path);
 }
 
-constexpr std::array kFormats{Format{".obj", read_obj, nullptr, obj_encoder, nullptr},
-                              Format{".ply", read_ply, nullptr, ply_encoder, nullptr},
-                              Format{".off", read_off, nullptr, nullptr, nullptr},
-                              Format{".stl", read_stl, nullptr, nullptr, nullptr},
-                              Format{".gltf", read_gltf, open_gltf, nullptr, nullptr},
-                              Format{".glb", read_gltf, open_gltf, nullptr, glb_sink},
-                              Format{".npy", nullptr, open_npy, nullptr, npy_sink},
-                              Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
-                              Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
-                              Format{".usd", read_usd, open_usd, nullptr, usd_sink, usd_layers},
-                              Format{".usda", read_usd, open_usd, nullptr, usd_sink, usd_layers},
-                              Format{".usdc", read_usd, open_usd, nullptr, usd_sink, usd_layers},
-                              Format{".usdz", read_usd, open_usd, nullptr, nullptr}};
+std::vector<std::string> usd_blendshapes(const Path& path) {
+  if (usd().blendshapes == nullptr) return without_usd<std::vector<std::string>>(path);
+  return usd().blendshapes(path);
+}
+
+constexpr std::array kFormats{
+    Format{".obj", read_obj, nullptr, obj_encoder, nullptr},
+    Format{".ply", read_ply, nullptr, ply_encoder, nullptr},
+    Format{".off", read_off, nullptr, nullptr, nullptr},
+    Format{".stl", read_stl, nullptr, nullptr, nullptr},
+    Format{".gltf", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes},
+    Format{".glb", read_gltf, open_gltf, nullptr, glb_sink, nullptr, gltf_blendshapes},
+    Format{".npy", nullptr, open_npy, nullptr, npy_sink},
+    Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
+    Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
+    Format{".usd", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes},
+    Format{".usda", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes},
+    Format{".usdc", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes},
+    Format{".usdz", read_usd, open_usd, nullptr, nullptr, nullptr, usd_blendshapes}};
 
 const Format& require(const Path& path, std::string_view verb, bool (*suits)(const Format&)) {
   const Format* format = find_format(path);

@@ -71,6 +71,8 @@ struct SinkRequest {
   const Mesh& mesh;
   std::size_t frame_count = 0;
   WriteOptions options;
+  /// With blendshapes: for each frame as it arrives, its place among `options.blendshape_names`.
+  std::vector<std::size_t> places{};
 };
 
 /// A format has the entries that it supports.
@@ -82,6 +84,8 @@ struct Format {
   std::unique_ptr<FrameSink> (*sink)(const SinkRequest&) = nullptr;
   /// The files of the same format that one refers to, as it names them.
   std::vector<std::string> (*layers)(const Path&) = nullptr;
+  /// The names of a file's blendshapes. A format that has this and a sink writes blendshapes too.
+  std::vector<std::string> (*blendshapes)(const Path&) = nullptr;
 };
 
 /// USD is read and written through usd-core, so its entries come from the Python package. Call this before
@@ -119,5 +123,7 @@ struct GltfContents {
   std::vector<std::string> blendshapes;
 };
 GltfContents list_gltf(const Path& path);
+/// None where the morph targets are the frames of a clip that Pliant wrote.
+std::vector<std::string> gltf_blendshapes(const Path& path);
 
 }  // namespace pliant::io

@@ -64,8 +64,8 @@ class ObjEncoder final : public MeshEncoder {
       for (int axis = 0; axis < 3; ++axis) {
         // What has not moved keeps every digit; the rest is good to 1e-9 of the diagonal.
         const double value = positions[v][axis];
-        append_number(text += ' ',
-                      value == mesh_.positions[v][axis] ? value : round_to(value, steps_per_unit_));
+        const double rest = mesh_.positions[v][axis];
+        append_number(text += ' ', value == rest ? rest : round_to(value, steps_per_unit_));
       }
       if (!mesh_.colors.empty()) {
         text += fmt::format(" {} {} {}", mesh_.colors[v][0], mesh_.colors[v][1], mesh_.colors[v][2]);

@@ -4,9 +4,11 @@
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
+#include "io/blendshapes.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
 #include "io/sequence.hpp"
+#include "io/shape_files.hpp"
 
 namespace pliant {
 namespace {
@@ -25,9 +27,13 @@ void check_frame_count(const std::string& name, std::size_t frame_count) {
 /// A file for each frame. All of them keep their temporary names until the last is written.
 class MeshFiles {
  public:
-  MeshFiles(const Path& path, std::size_t frame_count, std::size_t start)
-      : path_(path), pattern_(io::NumberedName::parse(path)), start_(start) {
-    if (!pattern_ && frame_count > 1) {
+  /// `named` has each frame's file, where `path` names them by their shapes.
+  MeshFiles(const Path& path, std::size_t frame_count, std::size_t start, std::vector<Path> named = {})
+      : path_(path), pattern_(io::NumberedName::parse(path)), named_(std::move(named)), start_(start) {
+    if (named_.empty() && io::names_shapes(path)) {
+      fail("{}: these frames have no names for {} to stand for", path_.string(), io::kShapeMark);
+    }
+    if (!pattern_ && named_.empty() && frame_count > 1) {
       fail(
           "{}: this format holds one frame, and there are {}; write a sequence such as {}, or .glb, .pc2, "
           ".mdd or .npy",
@@ -62,10 +68,14 @@ class MeshFiles {
   }
 
  private:
-  void open_next() { files_.emplace_back(pattern_ ? (*pattern_)(start_ + files_.size()) : path_); }
+  void open_next() {
+    const std::size_t frame = files_.size();
+    files_.emplace_back(!named_.empty() ? named_[frame] : pattern_ ? (*pattern_)(start_ + frame) : path_);
+  }
 
   Path path_;
   std::optional<io::NumberedName> pattern_;
+  std::vector<Path> named_;
   std::size_t start_;
   std::deque<io::OutputFile> files_;
   std::size_t written_ = 0;
@@ -73,8 +83,8 @@ class MeshFiles {
 
 class MeshFilesSink final : public io::FrameSink {
  public:
-  MeshFilesSink(const io::SinkRequest& request, const io::Format& format)
-      : files_(request.path, request.frame_count, request.options.start_frame),
+  MeshFilesSink(const io::SinkRequest& request, const io::Format& format, std::vector<Path> named = {})
+      : files_(request.path, request.frame_count, request.options.start_frame, std::move(named)),
         encoder_(format.encoder(request.path, request.mesh)) {}
 
   [[nodiscard]] Scalar scalar() const override { return Scalar::kDouble; }
@@ -85,6 +95,48 @@ class MeshFilesSink final : public io::FrameSink {
   MeshFiles files_;
   std::unique_ptr<io::MeshEncoder> encoder_;
 };
+
+void check_names(const Path& path, const io::Format& format, std::size_t shapes, std::size_t frame_count) {
+  const std::string name = path.string();
+  if (std::error_code error; path.parent_path().native().find(io::kShapeMark) != std::string::npos &&
+                             !std::filesystem::exists(path.parent_path(), error)) {
+    fail("{}: {} belongs in the file's name, and not in a folder's", name, io::kShapeMark);
+  }
+  if (io::names_shapes(path)) {
+    if (format.encoder == nullptr) {
+      fail("{}: one {} file holds all the frames; a file for each shape is .obj or .ply", name,
+           format.extension);
+    }
+    if (io::NumberedName::parse(path)) fail("{}: files are named by shape or by number, not both", name);
+  } else if (shapes > 0 && format.blendshapes == nullptr) {
+    fail("{}: only .glb and USD hold blendshapes; a name such as {}.obj gives a file for each", name,
+         io::kShapeMark);
+  }
+  if (shapes > 0 && shapes != frame_count) {
+    fail("{}: there are {} blendshape names for {}", name, shapes, counted(frame_count, "frame"));
+  }
+}
+
+std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::SinkRequest& request,
+                                         Notes& notes) {
+  const std::string name = request.path.string();
+  const std::vector<std::string>& shapes = request.options.blendshape_names;
+  if (format.sink != nullptr && io::NumberedName::parse(request.path)) {
+    fail("{}: one {} file holds all the frames; numbered sequences are .obj or .ply", name, format.extension);
+  }
+  if (format.sink != nullptr && !shapes.empty()) return io::blendshape_sink(format, request, notes);
+  const Path& other = request.options.keep_blendshapes_of;
+  if (const std::size_t lost = io::blendshapes_in(other).size(); lost > 0) {
+    notes.push_back(
+        fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB or USD keeps them", name,
+                    counted(lost, "blendshape"), other.string()));
+  }
+  if (format.sink != nullptr) return format.sink(request);
+  if (shapes.empty()) return std::make_unique<MeshFilesSink>(request, format);
+  return io::exact_at_rest(
+      std::make_unique<MeshFilesSink>(request, format, io::shape_files(request.path, shapes, notes)),
+      request.mesh);
+}
 
 }  // namespace
 
@@ -118,6 +170,7 @@ struct AnimationWriter::State {
   std::size_t written = 0;
   Scalar scalar = Scalar::kDouble;
   std::unique_ptr<io::FrameSink> sink{};
+  Notes notes{};
 };
 
 AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t frame_count,
@@ -131,20 +184,8 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
     fail("{}: a unit cannot be {} metres", name, unit);
   }
   check_frame_count(name, frame_count);
-  if (const std::size_t shapes = options.blendshape_names.size(); shapes > 0) {
-    if (format.extension != ".glb") fail("{}: only .glb holds blendshapes", name);
-    if (shapes != frame_count) {
-      fail("{}: there are {} blendshape names for {}", name, shapes, counted(frame_count, "frame"));
-    }
-  }
-  const io::SinkRequest request{path, mesh, frame_count, options};
-  if (format.sink == nullptr) {
-    state_->sink = std::make_unique<MeshFilesSink>(request, format);
-  } else if (io::NumberedName::parse(path)) {
-    fail("{}: one {} file holds all the frames; numbered sequences are .obj or .ply", name, format.extension);
-  } else {
-    state_->sink = format.sink(request);
-  }
+  check_names(path, format, options.blendshape_names.size(), frame_count);
+  state_->sink = open_sink(format, {path, mesh, frame_count, options}, state_->notes);
   // Doubles that no float can hold have to reach the sink, which says so.
   const auto is_modest = [](const Vec3& p) { return dot(p, p) < 1e60; };
   if (std::all_of(mesh.positions.begin(), mesh.positions.end(), is_modest))
@@ -184,7 +225,9 @@ Notes AnimationWriter::commit() {
     fail("{}: only {} of {} were written", s.name, s.written, counted(s.frame_count, "frame"));
   }
   if (!s.sink) fail("{}: it was already committed", s.name);
-  return std::exchange(s.sink, nullptr)->commit();
+  Notes notes = std::exchange(s.sink, nullptr)->commit();
+  notes.insert(notes.end(), s.notes.begin(), s.notes.end());
+  return notes;
 }
 
 Notes write_animation(const Path& path, const Mesh& mesh, const Animation& frames,

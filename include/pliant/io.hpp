@@ -21,7 +21,7 @@ struct ReadOptions {
   std::optional<double> fps{};
   /// The glTF clip to sample, by name or number; the first if empty.
   std::string clip{};
-  /// Read a glTF's morph targets as frames, one each, in place of a clip.
+  /// Read a glTF's morph targets or a USD file's blendshapes as frames, one each, in place of its animation.
   bool blendshapes = false;
   /// If set, every frame must fit this mesh; it has to outlive the reader.
   const Mesh* rest = nullptr;
@@ -31,7 +31,8 @@ enum class UpAxis { kY, kZ };
 
 struct WriteOptions {
   double fps = kDefaultFps;
-  /// For glTF: if not empty, frames become blendshapes with these names, and no clip is written.
+  /// If not empty, a name for each frame. In GLB and USD the frames become blendshapes, and no animation is
+  /// written. An OBJ or PLY path needs `{shape}` in its file name, and gives a file for each.
   std::vector<std::string> blendshape_names{};
   /// The number of a sequence's first file, and a PC2's start frame.
   std::size_t start_frame = 0;
@@ -39,6 +40,10 @@ struct WriteOptions {
   /// came from, else y and metres.
   std::optional<UpAxis> up_axis{};
   std::optional<double> meters_per_unit{};
+  /// A file with the mesh's vertices, usually the one that it came from. An output of blendshapes in GLB or
+  /// USD starts with that file's, and a frame with the name of one takes its place. Any other output gets a
+  /// note if there are some.
+  std::filesystem::path keep_blendshapes_of{};
 };
 
 /// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.
@@ -64,7 +69,7 @@ class AnimationReader {
   [[nodiscard]] std::optional<double> fps() const;
   /// A name for each frame: its blendshape's, else its file's, numbered where a file has several.
   [[nodiscard]] std::vector<std::string> frame_names() const;
-  /// Whether the first file's frames are a glTF's morph targets: asked for, or all that it has.
+  /// Whether the first file's frames are its blendshapes: asked for, or all that it has.
   [[nodiscard]] bool is_blendshapes() const;
   /// What was assumed about the order of the files.
   [[nodiscard]] const Notes& notes() const;
@@ -81,7 +86,8 @@ class AnimationReader {
   std::unique_ptr<State> state_;
 };
 
-/// Streams frames to a file or numbered sequence. Nothing appears under the final name until `commit`.
+/// Streams frames to a file, a numbered sequence, or files such as `{shape}.obj`. Nothing appears under the
+/// final name until `commit`.
 class AnimationWriter {
  public:
   /// `mesh` gives the faces and attributes, and has to outlive the writer.

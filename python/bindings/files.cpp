@@ -113,8 +113,10 @@ void bind_files(nb::module_& module) {
 
   nb::class_<WriteOptions>(module, "WriteOptions")
       .def(nb::init<double, std::vector<std::string>, std::size_t, std::optional<UpAxis>,
-                    std::optional<double>>(),
-           "fps"_a, "blendshape_names"_a, "start_frame"_a, "up_axis"_a.none(), "meters_per_unit"_a.none())
+                    std::optional<double>, Path>(),
+           "fps"_a, "blendshape_names"_a, "start_frame"_a, "up_axis"_a.none(), "meters_per_unit"_a.none(),
+           "keep_blendshapes_of"_a)
+      .def_ro("blendshape_names", &WriteOptions::blendshape_names)
       .def_ro("fps", &WriteOptions::fps)
       .def_ro("start_frame", &WriteOptions::start_frame)
       .def_ro("up_axis", &WriteOptions::up_axis)
@@ -133,6 +135,15 @@ void bind_files(nb::module_& module) {
          bool z_up) { write_preview(path, mesh, frames, {tile_size, columns, azimuth, elevation, z_up}); },
       "path"_a, "mesh"_a, "frames"_a, "tile_size"_a, "columns"_a, "azimuth"_a, "elevation"_a, "z_up"_a,
       Unlocked());
+  module.def(
+      "write_map_preview",
+      [](const Path& path, const Mesh& source, const Mesh& target, const Correspondence& map, int tile_size,
+         int columns, double azimuth, double elevation, bool z_up) {
+        write_map_preview(path, source, target, map,
+                          {tile_size, columns, azimuth, elevation, z_up, {"source", "target"}});
+      },
+      "path"_a, "source"_a, "target"_a, "map"_a, "tile_size"_a, "columns"_a, "azimuth"_a, "elevation"_a,
+      "z_up"_a, Unlocked());
 }
 
 }  // namespace pliant::python

@@ -61,7 +61,8 @@ Path checked(const Path& path) { return io::InputFile(path).name(); }
 
 class Source final : public io::SerialSource {
  public:
-  Source(const Path& path, std::optional<double> fps) : stage_(path, "Source", checked(path).string(), fps) {
+  Source(const Path& path, const ReadOptions& options)
+      : stage_(path, "Source", checked(path).string(), options.fps, options.blendshapes) {
     for (const std::string& layer : stage_.call<std::vector<std::string>>("layers")) io::log_read(layer);
     std::tie(vertex_count_, frame_count_, fps_) =
         stage_.call<std::tuple<std::size_t, std::size_t, std::optional<double>>>("sizes");
@@ -71,6 +72,9 @@ class Source final : public io::SerialSource {
   [[nodiscard]] std::size_t vertex_count() const override { return vertex_count_; }
   [[nodiscard]] std::size_t frame_count() const override { return frame_count_; }
   [[nodiscard]] std::optional<double> fps() const override { return fps_; }
+  [[nodiscard]] std::vector<std::string> frame_names() const override {
+    return stage_.call<std::vector<std::string>>("frame_names");
+  }
   void read_frame(std::size_t frame, std::span<Vec3> positions) override {
     const auto points = stage_.call<Animation>("frame", frame);
     std::copy_n(points.positions().begin(), positions.size(), positions.begin());
@@ -89,7 +93,11 @@ class Sink final : public io::FrameSink {
       : file_(request.path),
         stage_(request.path, "Sink", request.path.string(),
                std::filesystem::absolute(file_.temporary()).string(), request.mesh, request.frame_count,
-               request.options) {}
+               request.options, request.places),
+        scalar_(request.places.empty() ? Scalar::kFloat : Scalar::kDouble) {}
+
+  /// Offsets are differences, which floats would blur.
+  [[nodiscard]] Scalar scalar() const override { return scalar_; }
 
   void write(ConstFrameView frames) override {
     std::vector<Vec3> scratch;
@@ -107,6 +115,7 @@ class Sink final : public io::FrameSink {
  private:
   io::OutputFile file_;
   Held stage_;
+  Scalar scalar_;
 };
 
 }  // namespace
@@ -114,7 +123,7 @@ class Sink final : public io::FrameSink {
 void bind_usd(nb::module_& /*module*/) {
   io::provide_usd({"", [](const Path& path) { return Source(path, {}).mesh(); },
                    [](const Path& path, const ReadOptions& options) -> std::unique_ptr<io::FrameSource> {
-                     return std::make_unique<Source>(path, options.fps);
+                     return std::make_unique<Source>(path, options);
                    },
                    nullptr,
                    [](const io::SinkRequest& request) -> std::unique_ptr<io::FrameSink> {
@@ -125,7 +134,9 @@ void bind_usd(nb::module_& /*module*/) {
                        return nb::cast<std::vector<std::string>>(
                            nb::module_::import_("pliant._usd").attr("named_layers")(path.string()));
                      });
-                   }});
+                   },
+                   // Read as blendshapes, a stage's frames have names only if it has some.
+                   [](const Path& path) { return Source(path, {.blendshapes = true}).frame_names(); }});
 }
 
 }  // namespace pliant::python

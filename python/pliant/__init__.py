@@ -23,7 +23,6 @@ from pliant._files import (
     read_mesh,
     write_animation,
     write_mesh,
-    write_preview,
 )
 from pliant._jobs import (
     ArapJob,
@@ -46,6 +45,7 @@ from pliant._jobs import (
 from pliant._lattice import Lattice, Scene, Tool, deform, read_scene, read_tool, write_tool
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
+from pliant._preview import write_map_preview, write_preview
 from pliant._rigidity import (
     Arap,
     Correspondence,
@@ -134,6 +134,7 @@ __all__ = [
     "run_batch",
     "write_animation",
     "write_map",
+    "write_map_preview",
     "write_mesh",
     "write_preview",
     "write_tool",

@@ -216,7 +216,10 @@ class WriteOptions:
         start_frame: int,
         up_axis: UpAxis | None,
         meters_per_unit: float | None,
+        keep_blendshapes_of: str | os.PathLike[str],
     ) -> None: ...
+    @property
+    def blendshape_names(self) -> list[str]: ...
     @property
     def fps(self) -> float: ...
     @property
@@ -238,6 +241,17 @@ def write_preview(
     path: str | os.PathLike[str],
     mesh: Mesh,
     frames: NDArray[numpy.float64],
+    tile_size: int,
+    columns: int,
+    azimuth: float,
+    elevation: float,
+    z_up: bool,
+) -> None: ...
+def write_map_preview(
+    path: str | os.PathLike[str],
+    source: Mesh,
+    target: Mesh,
+    map: Correspondence,
     tile_size: int,
     columns: int,
     azimuth: float,

@@ -24,7 +24,7 @@ class ReadOptions(TypedDict, total=False):
     fps: float | None
     #: The glTF clip, by name or number.
     clip: str | int
-    #: Read a glTF's morph targets as frames.
+    #: Read a glTF's morph targets, or a USD file's blendshapes, as frames.
     blendshapes: bool
 
 
@@ -32,8 +32,10 @@ class WriteOptions(TypedDict, total=False):
     fps: float
     #: The number of a sequence's first file, and the first frame of a PC2 or USD file.
     start_frame: int
-    #: For GLB: frames become blendshapes with these names.
+    #: Frames become blendshapes with these names in GLB and USD, and files in a path such as `{shape}.obj`.
     blendshape_names: Sequence[str]
+    #: A file with the mesh's vertices, whose blendshapes come first. A frame replaces its namesake.
+    keep_blendshapes_of: File | None
     #: What a USD file states; by default as the mesh's own file did, else y and metres.
     up_axis: Literal["y", "z"] | None
     meters_per_unit: float | None
@@ -100,12 +102,18 @@ class AnimationWriter:
         fps: float = 24,
         start_frame: int = 0,
         blendshape_names: Sequence[str] = (),
+        keep_blendshapes_of: File | None = None,
         up_axis: Literal["y", "z"] | None = None,
         meters_per_unit: float | None = None,
     ) -> None:
         up = None if up_axis is None else choice(_core.UpAxis, up_axis, "up_axis")
         options = _core.WriteOptions(
-            fps, list(blendshape_names), whole(start_frame, "start_frame"), up, meters_per_unit
+            fps,
+            list(blendshape_names),
+            whole(start_frame, "start_frame"),
+            up,
+            meters_per_unit,
+            keep_blendshapes_of or "",
         )
         self._core: _core.AnimationWriter | None = _core.AnimationWriter(
             Path(path).absolute(), unwrap(mesh), whole(frame_count, "frame_count"), options
@@ -152,22 +160,3 @@ def write_animation(path: File, mesh: Mesh, frames: ArrayLike, **options: Unpack
 def write_mesh(path: File, mesh: Mesh, **options: Unpack[WriteOptions]) -> list[str]:
     """Returns what the format could not keep."""
     return write_animation(path, mesh, unwrap(mesh).positions, **options)
-
-
-def write_preview(
-    path: File,
-    mesh: Mesh,
-    frames: ArrayLike | None = None,
-    *,
-    tile_size: int = 360,
-    columns: int = 0,
-    azimuth: float = 35,
-    elevation: float = 15,
-    z_up: bool = False,
-) -> None:
-    """A shaded PNG contact sheet, with a tile for each frame."""
-    core = unwrap(mesh)
-    shown = _arrays.frames(mesh.positions if frames is None else frames, "frames", mesh.vertex_count)
-    _core.write_preview(
-        path, core, _arrays.stacked(_arrays.doubles(shown)), tile_size, columns, azimuth, elevation, z_up
-    )

@@ -11,6 +11,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, UsdUtils, Vt
 
 from pliant import _core
 from pliant._arrays import Doubles
+from pliant._usd_blendshapes import Blendshapes, Rig, is_shape_set
 
 _NO_INDEX = 2**32 - 1
 _FASTEST_FRAMES = 240
@@ -65,7 +66,7 @@ def _shown(stage: Any) -> Iterator[Any]:
 class Source:
     """A stage's visible meshes as one, in world space. Where it has none, its point clouds."""
 
-    def __init__(self, path: str, fps: float | None) -> None:
+    def __init__(self, path: str, fps: float | None, blendshapes: bool) -> None:
         stage = self._stage = _open(path)
         stage.SetEditTarget(stage.GetSessionLayer())
         skinned = any(prim.IsA(UsdSkel.Root) for prim in stage.Traverse(Usd.TraverseInstanceProxies()))
@@ -81,13 +82,20 @@ class Source:
         others = ", ".join(sorted({prim.GetTypeName() for prim in shown if not prim.IsA(kind)}))
         self._notes = [f"{path}: these kinds of prim are left out: {others}"] if others else []
         self._rest = self._points(self._prims, None)
-        if skinned:
+        shapes = Blendshapes(self._prims)
+        if shapes.has_inbetweens():
+            self._notes.append(f"{path}: blendshapes that are read or kept lose their in-between shapes")
+        blendshapes = blendshapes and bool(shapes.names)
+        if skinned and not blendshapes:
             UsdSkel.BakeSkinning(stage.Traverse())
         # Many exporters state only the time codes' rate, and mean frames by it.
         codes = stage.GetTimeCodesPerSecond()
         stated = stage.HasAuthoredMetadata("framesPerSecond") or codes > _FASTEST_FRAMES
         self._fps = fps or (stage.GetFramesPerSecond() if stated else codes)
-        self._times = self._frame_times()
+        self._times = [] if blendshapes else self._frame_times()
+        implied = is_shape_set(stage) and shapes.names and not self._times
+        #: Set where the frames are blendshapes.
+        self._shapes = shapes if blendshapes or implied else None
 
     def _frame_times(self) -> list[float]:
         """The stage's range, or else that of the samples; none if nothing moves."""
@@ -126,9 +134,15 @@ class Source:
         return [layer.realPath.partition("[")[0] for layer in self._stage.GetUsedLayers() if layer.realPath]
 
     def sizes(self) -> tuple[int, int, float | None]:
-        return sum(map(len, self._rest)), max(len(self._times), 1), self._fps if self._times else None
+        frames = len(self.frame_names() or self._times) or 1
+        return sum(map(len, self._rest)), frames, self._fps if self._times else None
+
+    def frame_names(self) -> list[str]:
+        return self._shapes.names if self._shapes else []
 
     def frame(self, number: int) -> Doubles:
+        if self._shapes:
+            return np.concatenate(self._shapes.pose(number, self._rest))[None]
         parts = self._points(self._prims, self._times[number]) if self._times else self._rest
         for shape, points, rest in zip(self._prims, parts, self._rest, strict=True):
             if len(points) != len(rest):
@@ -220,16 +234,23 @@ class _Faces:
 
 
 class Sink:
-    """Writes one mesh, with its rest shape as the default and a time sample for each frame."""
+    """Writes one mesh, with its rest shape as the default and a time sample or blendshape for each frame."""
 
     def __init__(
-        self, path: str, temporary: str, mesh: _core.Mesh, frame_count: int, options: _core.WriteOptions
+        self,
+        path: str,
+        temporary: str,
+        mesh: _core.Mesh,
+        frame_count: int,
+        options: _core.WriteOptions,
+        places: list[int],
     ) -> None:
+        """With blendshapes, `places` says which of their names each frame has."""
         # A crate file grows by its new samples. Text is written whole, so only once.
         self._crate = not path.lower().endswith(".usda")
         self._layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usdc" if self._crate else "usda"), temporary)
         self._stage = Usd.Stage.Open(self._layer)
-        self._time = options.start_frame if frame_count > 1 else None
+        self._time = options.start_frame if frame_count > 1 and not places else None
         self._held = 0
         self._notes = (
             [f"{path}: materials are not written to USD; GLB keeps them"] if mesh.has_materials else []
@@ -241,11 +262,21 @@ class Sink:
         self._stage.SetFramesPerSecond(options.fps)
         self._stage.SetTimeCodesPerSecond(options.fps)
         kind = UsdGeom.Mesh if mesh.face_count else UsdGeom.Points
-        self._shape = kind.Define(
-            self._stage, "/" + Tf.MakeValidIdentifier(Path(path).stem.encode(errors="replace").decode())
-        )
-        self._stage.SetDefaultPrim(self._shape.GetPrim())
+        name = "/" + Tf.MakeValidIdentifier(Path(path).stem.encode(errors="replace").decode())
+        self._shape = kind.Define(self._stage, name + name if places else name)
         self._describe(mesh)
+        self._rig: Rig | None = None
+        if places:
+            self._rest, self._places = mesh.positions, iter(places)
+            self._set_points(self._rest, Usd.TimeCode.Default())
+            self._rig = Rig(self._shape, options.blendshape_names)
+            self._notes += [
+                f"{path}: two shapes are called {given!r}, so one became {own!r}"
+                for given, own in zip(options.blendshape_names, self._rig.names, strict=True)
+                if given != own
+            ]
+        else:
+            self._stage.SetDefaultPrim(self._shape.GetPrim())
         if self._time is not None:
             self._stage.SetStartTimeCode(self._time)
             self._stage.SetEndTimeCode(self._time + frame_count - 1)
@@ -284,10 +315,13 @@ class Sink:
         self._held = 0
 
     def write(self, positions: Doubles) -> None:
-        if self._time is None:
+        if self._rig:
+            self._rig.set_offsets(next(self._places), positions - self._rest)
+        elif self._time is None:
             return self._set_points(positions, Usd.TimeCode.Default())
-        self._set_points(positions, Usd.TimeCode(self._time))
-        self._time += 1
+        else:
+            self._set_points(positions, Usd.TimeCode(self._time))
+            self._time += 1
         self._held += len(positions)
         if self._crate and self._held > _POINTS_HELD:
             self._save()

@@ -284,4 +284,18 @@ GltfContents list_gltf(const Path& path) {
   return {clip_names(document), Blendshapes(document, gltf::NodeTree(document)).names};
 }
 
+std::vector<std::string> gltf_blendshapes(const Path& path) {
+  const gltf::Document document(path);
+  const std::vector<JsonView> clips = document.root().list("animations");
+  const std::vector<JsonView> meshes = document.root().list("meshes");
+  const auto has_extra = [](const JsonView& json, const char* key) {
+    return json.has("extras") && json["extras"].has(key);
+  };
+  if (clips.size() == 1 && has_extra(clips[0], "fps") && meshes.size() == 1 &&
+      !has_extra(meshes[0], "targetNames")) {
+    return {};
+  }
+  return Blendshapes(document, gltf::NodeTree(document)).names;
+}
+
 }  // namespace pliant::io

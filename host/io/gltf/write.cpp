@@ -61,6 +61,7 @@ class GlbSink final : public FrameSink {
   explicit GlbSink(const SinkRequest& request)
       : mesh_(request.mesh),
         options_(request.options),
+        places_(request.places),
         still_(request.frame_count == 1 && options_.blendshape_names.empty()),
         builder_(request.path),
         normals_(mesh_),
@@ -98,6 +99,8 @@ class GlbSink final : public FrameSink {
   }
 
   Notes commit() override {
+    const Json arrived = places_.empty() ? Json() : targets_;
+    for (std::size_t f = 0; f < places_.size(); ++f) targets_[places_[f]] = arrived[f];
     const bool one_object =
         !mesh_.parts.empty() && std::all_of(mesh_.parts.begin(), mesh_.parts.end(), [&](const Part& part) {
           return part.object == mesh_.parts[0].object;
@@ -136,8 +139,11 @@ class GlbSink final : public FrameSink {
     shape.positions.resize(3 * count);
     for (std::size_t i = 0; i < count; ++i) {
       const Vec3& p = positions[split_.vertex[i]];
+      // Blendshapes add up, so none may carry what the base lost in rounding.
+      const bool stays = !whole && !places_.empty() && p == mesh_.positions[split_.vertex[i]];
       for (int a = 0; a < 3; ++a) {
-        shape.positions[3 * i + a] = to_float32(whole ? p[a] : p[a] - base.positions[3 * i + a], name);
+        shape.positions[3 * i + a] =
+            stays ? 0 : to_float32(whole ? p[a] : p[a] - base.positions[3 * i + a], name);
       }
     }
     shape.range = gltf::range_of(shape.positions, 3);
@@ -269,6 +275,7 @@ class GlbSink final : public FrameSink {
 
   const Mesh& mesh_;
   WriteOptions options_;
+  std::vector<std::size_t> places_;
   /// A single frame is written as the mesh itself.
   bool still_;
   Builder builder_;

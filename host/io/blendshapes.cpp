@@ -1,0 +1,119 @@
+#include "io/blendshapes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/fail.hpp"
+#include "device/frames.hpp"
+#include "io/frame_checks.hpp"
+#include "io/text.hpp"
+
+namespace pliant::io {
+namespace {
+
+class ExactAtRest final : public FrameSink {
+ public:
+  ExactAtRest(std::unique_ptr<FrameSink> sink, const Mesh& mesh) : sink_(std::move(sink)), mesh_(mesh) {}
+
+  [[nodiscard]] Scalar scalar() const override { return sink_->scalar(); }
+
+  void write(ConstFrameView frames) override {
+    if (frames.scalar == Scalar::kDouble) return sink_->write(frames);
+    const auto rounds_to = [](double rest, double value) {
+      return std::abs(rest) < 1e38 && static_cast<float>(rest) == value;
+    };
+    // Enough frames for the sink's threads, without a copy of the whole chunk.
+    constexpr std::size_t kAtOnce = 16;
+    for (std::size_t first = 0; first < frames.frames; first += kAtOnce) {
+      Animation wide(frames.vertices, std::min(kAtOnce, frames.frames - first));
+      copy_frames(frames.slice(first, wide.frame_count()), wide.view());
+      for (std::size_t f = 0; f < wide.frame_count(); ++f) {
+        for (std::size_t v = 0; v < frames.vertices; ++v) {
+          Vec3& p = wide.frame(f)[v];
+          const Vec3& rest = mesh_.positions[v];
+          if (rounds_to(rest.x, p.x) && rounds_to(rest.y, p.y) && rounds_to(rest.z, p.z)) p = rest;
+        }
+      }
+      sink_->write(wide.view());
+    }
+  }
+
+  Notes commit() override { return sink_->commit(); }
+
+ private:
+  std::unique_ptr<FrameSink> sink_;
+  const Mesh& mesh_;
+};
+
+/// Writes some of a file's blendshapes, as the same offsets from `mesh` that they are from the file's own.
+void copy_shapes(const Path& file, const std::vector<std::size_t>& shapes, const Mesh& mesh,
+                 FrameSink& sink) {
+  const Mesh own = read_mesh(file);
+  if (own.vertex_count() != mesh.vertex_count()) {
+    fail("{}: its blendshapes cannot be kept, as it has {} and the mesh has {}", file.string(),
+         counted_vertices(own.vertex_count()), mesh.vertex_count());
+  }
+  const std::unique_ptr<FrameSource> source = input_format(file).open(file, {.blendshapes = true});
+  std::vector<Vec3> positions(mesh.vertex_count());
+  for (const std::size_t shape : shapes) {
+    if (shape >= source->frame_count() || source->vertex_count() != positions.size()) {
+      fail("{}: the file changed while it was being read", file.string());
+    }
+    source->read(shape, frame_of(positions));
+    for (std::size_t v = 0; v < positions.size(); ++v) {
+      positions[v] = mesh.positions[v] + (positions[v] - own.positions[v]);
+    }
+    check_finite(frame_of(positions), file.string(), shape);
+    sink.write(frame_of(positions));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> blendshapes_in(const Path& path) {
+  const Format* const format = path.empty() ? nullptr : &input_format(path);
+  return format != nullptr && format->blendshapes != nullptr ? format->blendshapes(path)
+                                                             : std::vector<std::string>();
+}
+
+std::unique_ptr<FrameSink> exact_at_rest(std::unique_ptr<FrameSink> sink, const Mesh& mesh) {
+  return std::make_unique<ExactAtRest>(std::move(sink), mesh);
+}
+
+std::unique_ptr<FrameSink> blendshape_sink(const Format& format, SinkRequest request, Notes& notes) {
+  const Path& file = request.options.keep_blendshapes_of;
+  // Old shapes keep their places, since engines often know a shape by its number.
+  std::vector<std::string> names = blendshapes_in(file);
+  std::map<std::string, std::size_t> old;
+  for (std::size_t place = 0; place < names.size(); ++place) old.emplace(names[place], place);
+  std::vector<std::size_t> places;
+  std::vector<std::string> replaced;
+  for (const std::string& given : request.options.blendshape_names) {
+    const std::string name = to_utf8(given);
+    const auto namesake = old.extract(name);
+    places.push_back(namesake ? namesake.mapped() : names.size());
+    (namesake ? replaced : names).push_back(name);
+  }
+  if (!replaced.empty()) {
+    notes.push_back(fmt::format("{}: replaced {} of {}: {}", request.path.string(),
+                                counted(replaced.size(), "blendshape"), file.string(),
+                                one_line(fmt::format("{}", fmt::join(replaced, ", ")))));
+  }
+  std::vector<std::size_t> kept;
+  kept.reserve(old.size());
+  for (const auto& [name, place] : old) kept.push_back(place);
+  std::sort(kept.begin(), kept.end());
+
+  request.places = kept;
+  request.places.insert(request.places.end(), places.begin(), places.end());
+  request.frame_count = names.size();
+  request.options.blendshape_names = std::move(names);
+  std::unique_ptr<FrameSink> sink = format.sink(request);
+  if (!kept.empty()) copy_shapes(file, kept, request.mesh, *sink);
+  return exact_at_rest(std::move(sink), request.mesh);
+}
+
+}  // namespace pliant::io
