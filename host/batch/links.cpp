@@ -13,6 +13,7 @@
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/sequence.hpp"
+#include "io/shape_files.hpp"
 
 namespace pliant::batch {
 namespace {
@@ -28,9 +29,36 @@ bool is_glob(const fs::path& path) {
   return path.filename().native().find_first_of("*?") != std::string::npos;
 }
 
+/// What every file of a pattern starts and ends with.
+std::pair<std::string, std::string> fixed_ends(const fs::path& pattern) {
+  const std::string name = pattern.filename().string();
+  if (io::names_shapes(pattern)) {
+    return {name.substr(0, name.find(io::kShapeMark)),
+            name.substr(name.rfind(io::kShapeMark) + io::kShapeMark.size())};
+  }
+  if (is_glob(pattern)) {
+    return {name.substr(0, name.find_first_of("*?[")), name.substr(name.find_last_of("*?]") + 1)};
+  }
+  return {name.substr(0, name.find('%')), name.substr(name.find('d', name.find('%')) + 1)};
+}
+
+/// Whether some shape's file could be `other`, or among its files. The shapes' names are not known yet.
+bool may_name(const fs::path& shapes, const fs::path& other) {
+  const auto [start, end] = fixed_ends(shapes);
+  if (!io::names_shapes(other) && !is_glob(other) && !io::NumberedName::parse(other)) {
+    const std::string name = other.filename().string();
+    return name.size() > start.size() + end.size() && name.starts_with(start) && name.ends_with(end);
+  }
+  const auto [other_start, other_end] = fixed_ends(other);
+  return (start.starts_with(other_start) || other_start.starts_with(start)) &&
+         (end.ends_with(other_end) || other_end.ends_with(end));
+}
+
 /// Whether a file, sequence or glob is, or overlaps, one that `pattern` stands for.
 bool covers(const fs::path& pattern, const fs::path& other) {
   if (other.parent_path() != pattern.parent_path()) return false;
+  if (io::names_shapes(pattern)) return may_name(pattern, other);
+  if (io::names_shapes(other)) return may_name(other, pattern);
   const std::optional<io::NumberedName> numbered = io::NumberedName::parse(pattern);
   const std::optional<io::NumberedName> sequence = io::NumberedName::parse(other);
   if (numbered && is_glob(other)) return covers(other, pattern);
@@ -71,7 +99,8 @@ class Usage {
   void link() {
     for (const auto& [name, users] : users_) {
       relate(name, users, users);
-      const std::size_t wild = name.find_first_of("%*?", name.rfind('/'));
+      const std::size_t wild =
+          std::min(name.find_first_of("%*?", name.rfind('/')), name.find(io::kShapeMark, name.rfind('/')));
       if (wild == std::string::npos) continue;
       const std::string prefix = name.substr(0, wild);
       for (auto other = users_.lower_bound(prefix); other != users_.end() && other->first.starts_with(prefix);

@@ -7,6 +7,7 @@
 #include "device/backend.hpp"
 #include "io/formats.hpp"
 #include "io/sequence.hpp"
+#include "io/shape_files.hpp"
 #include "io/text.hpp"
 
 namespace pliant::jobs {
@@ -45,10 +46,9 @@ double Context::seconds() const {
 
 void Context::protect(const Strings& inputs, const Strings& outputs) {
   outputs_.insert(outputs_.end(), outputs.begin(), outputs.end());
-  std::set<fs::path> read;
   for (const std::string& input : inputs) {
     Notes ignored;
-    for (const fs::path& file : io::expand_sequences({input}, ignored)) read.insert(io::identity_of(file));
+    for (const fs::path& file : io::expand_sequences({input}, ignored)) inputs_.insert(io::identity_of(file));
   }
   std::set<fs::path> written;
   for (const std::string& output : outputs_) {
@@ -59,11 +59,20 @@ void Context::protect(const Strings& inputs, const Strings& outputs) {
     }
     for (const fs::path& file : files) {
       std::error_code error;
-      if (read.contains(io::identity_of(file)) && fs::exists(file, error)) {
+      if (inputs_.contains(io::identity_of(file)) && fs::exists(file, error)) {
         fail("{}: this is also an input; give the output another name", file.string());
       }
     }
   }
+}
+
+void Context::protect_shapes(const std::string& output, const Strings& names) {
+  // Where the job's arguments told the names, the files have been listed in the pattern's place from the
+  // start.
+  if (std::erase(outputs_, output) == 0) return;
+  Notes ignored;
+  const std::vector<fs::path> files = io::shape_files(output, names, ignored);
+  protect({}, {files.begin(), files.end()});
 }
 
 std::future<void> Context::read_ahead(const std::string& path) const {

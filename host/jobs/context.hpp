@@ -5,6 +5,7 @@
 #include <deque>
 #include <future>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,8 @@ class Context {
   /// Refuses an output that would replace an input or another output. Later calls add the files that inputs
   /// name.
   void protect(const Strings& inputs, const Strings& outputs = {});
+  /// Holds the files that an output with `{shape}` turned out to stand for to the same rules.
+  void protect_shapes(const std::string& output, const Strings& names);
 
   /// These are read or made once for all of a session's jobs. `bytes` is a guess at the plan's size.
   [[nodiscard]] std::shared_ptr<const Mesh> mesh(const std::string& path) const;
@@ -84,6 +87,7 @@ class Context {
   const Observer& observer_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Execution execution_;
+  std::set<std::filesystem::path> inputs_;
   Strings outputs_;
   std::deque<Verifier> verifiers_;
   Outcome outcome_;

@@ -175,7 +175,7 @@ class Deformer {
                    ReadOptions{job_.common.fps, job_.clip, false, &subjects_[0].mesh});
     context_.note(poses_->notes());
     frames_ = poses_->frame_count();
-    options_ = write_options(*poses_, false, outputs_[0], context_);
+    options_ = write_options(*poses_, false, outputs_[0], nullptr, context_);
   }
 
   static void join(Mesh& all, const Mesh& mesh, bool alone) {

@@ -6,12 +6,15 @@
 #include <set>
 
 #include "cpu/threads.hpp"
+#include "io/blendshapes.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/sequence.hpp"
+#include "io/shape_files.hpp"
 #include "io/text.hpp"
 #include "jobs/run.hpp"
 #include "pliant/inspect.hpp"
+#include "rigidity/map.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -71,19 +74,41 @@ std::string as_table(const Json& facts) {
   return table;
 }
 
+void draw_map(const PreviewJob& job, Context& context) {
+  if (job.input.size() != 1 || io::find_format(job.input[0]) != nullptr) {
+    fail("{}: with --source and --target, the input is one map that pliant correspond wrote",
+         job.input.back());
+  }
+  const Correspondence map = read_map(job.input[0]);
+  const std::shared_ptr<const Mesh> source = context.mesh(job.source);
+  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
+  rigidity::check_map(job.input[0], map, *source, *target);
+  PreviewOptions options = job.view;
+  options.labels = {"source", "target"};
+  write_map_preview(job.output, *source, *target, map, options);
+  context.report("triangles", map.target_triangles.size());
+  context.report("matched", map.matched_count());
+  context.say(fmt::format("wrote {}: {} of the target's {} are matched", job.output, map.matched_count(),
+                          counted(map.target_triangles.size(), "triangle")));
+}
+
 }  // namespace
 
 WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
-                           Context& context) {
+                           const Mesh* keeping, Context& context) {
   if (context.options().fps && input.fps() && context.options().fps != input.fps()) {
     context.note(
         {fmt::format("{}: the frames are kept as they are, so they play at {:g} a second in place of {:g}",
                      output, *context.options().fps, *input.fps())});
   }
-  // A glTF with morph targets and no clip has nothing but blendshapes to give.
+  // Some files have nothing but blendshapes to give.
   const bool named = blendshapes || input.is_blendshapes();
   WriteOptions options = context.write_options(input.fps().value_or(kDefaultFps));
-  if (named && is_gltf(output)) options.blendshape_names = input.frame_names();
+  if (io::names_shapes(output) || (named && io::output_format(output).blendshapes != nullptr)) {
+    options.blendshape_names = input.frame_names();
+  }
+  if (io::names_shapes(output)) context.protect_shapes(output, options.blendshape_names);
+  if (keeping != nullptr) options.keep_blendshapes_of = keeping->name;
   return options;
 }
 
@@ -96,9 +121,10 @@ void carry_out(const ConvertJob& job, Context& context) {
   }
   // One mesh file holds one shape. A scene that has a rest shape of its own gives that, unless told
   // otherwise.
-  const bool one_mesh = format.encoder != nullptr && !io::NumberedName::parse(job.output);
-  const bool implied_rest =
-      one_mesh && !job.frame && job.input.size() == 1 && is_gltf(job.input[0]) && job.mesh.empty();
+  const bool one_mesh =
+      format.encoder != nullptr && !io::NumberedName::parse(job.output) && !io::names_shapes(job.output);
+  const bool implied_rest = one_mesh && !job.frame && job.input.size() == 1 &&
+                            (is_gltf(job.input[0]) || input.frames.is_blendshapes()) && job.mesh.empty();
   const bool rest = job.rest || implied_rest;
   if (implied_rest && !job.rest && available > 1) {
     context.note({fmt::format(
@@ -114,10 +140,17 @@ void carry_out(const ConvertJob& job, Context& context) {
   }
 
   const std::size_t count = rest || job.frame ? 1 : available;
-  AnimationWriter writer(job.output, input.mesh, count,
-                         count == available && !rest
-                             ? write_options(input.frames, job.blendshapes, job.output, context)
-                             : context.write_options());
+  WriteOptions options = context.write_options();
+  if (count == available && !rest) {
+    // An input's own blendshapes are among the frames already.
+    const bool apart = !job.mesh.empty() && io::identity_of(job.mesh) != io::identity_of(job.input[0]);
+    options =
+        write_options(input.frames, job.blendshapes, job.output, apart ? &input.mesh : nullptr, context);
+  } else if (job.frame && io::names_shapes(job.output)) {
+    options.blendshape_names = {input.frames.frame_names()[*job.frame]};
+    context.protect_shapes(job.output, options.blendshape_names);
+  }
+  AnimationWriter writer(job.output, input.mesh, count, options);
   if (rest) writer.write(input.mesh.positions);
   input.frames.skip(job.frame.value_or(0));
   // A chunk stays in the threads' caches between reading and writing, and has a frame for each to encode.
@@ -169,16 +202,22 @@ void carry_out(const InfoJob& job, Context& context) {
   facts["groups"] = distinct(mesh, &Part::group);
   facts["materials"] = distinct(mesh, &Part::material);
   const std::filesystem::path first = Input::first_file(job.input);
-  const io::GltfContents contents = is_gltf(first) ? io::list_gltf(first) : io::GltfContents{};
+  const io::GltfContents contents =
+      is_gltf(first) ? io::list_gltf(first) : io::GltfContents{{}, io::blendshapes_in(first)};
   facts["clips"] = contents.clips;
   // A baked clip has a morph target for each frame, which is not worth listing.
-  const bool baked = contents.blendshapes.size() > 1 &&
+  const bool baked = is_gltf(first) && contents.blendshapes.size() > 1 &&
                      contents.blendshapes.size() == input.frames.frame_count() && input.frames.fps();
   facts["blendshapes"] = baked ? Strings() : contents.blendshapes;
   context.print(job.json ? dump(facts, 2) + '\n' : as_table(facts));
 }
 
 void carry_out(const PreviewJob& job, Context& context) {
+  if (!job.source.empty()) return draw_map(job, context);
+  if (const std::string extension = io::extension_of(job.input[0]);
+      extension == ".map" || extension == ".json") {
+    fail("{}: to draw a map, give its meshes with --source and --target", job.input[0]);
+  }
   Input input(job, context);
   const std::size_t available = input.frames.frame_count();
   const std::size_t tiles = std::min(job.frames, available);

@@ -1,6 +1,11 @@
 #include "jobs/names.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
+#include "io/formats.hpp"
+#include "io/sequence.hpp"
+#include "io/shape_files.hpp"
 #include "io/text.hpp"
 
 namespace pliant::jobs {
@@ -30,6 +35,30 @@ Strings names_for(const Strings& outputs, const Strings& meshes, std::string_vie
     }
   }
   return names;
+}
+
+Strings with_shapes(const Strings& outputs, const Strings& poses) {
+  if (poses.empty() || std::none_of(outputs.begin(), outputs.end(), io::names_shapes)) return outputs;
+  Strings shapes;
+  for (const std::filesystem::path pose : poses) {
+    const io::Format* const format = io::find_format(pose);
+    if (format == nullptr || format->open != nullptr || io::NumberedName::parse(pose) ||
+        pose.filename().native().find_first_of("*?") != std::string::npos) {
+      return outputs;
+    }
+    shapes.push_back(pose.stem().string());
+  }
+  Strings files;
+  for (const std::string& output : outputs) {
+    if (io::names_shapes(output)) {
+      Notes ignored;
+      const std::vector<std::filesystem::path> own = io::shape_files(output, shapes, ignored);
+      files.insert(files.end(), own.begin(), own.end());
+    } else {
+      files.push_back(output);
+    }
+  }
+  return files;
 }
 
 bool is_joined(const DeformJob& job) {

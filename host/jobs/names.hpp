@@ -19,6 +19,9 @@ std::string value_for(const Strings& values, std::string_view flag, std::size_t 
 /// An output for each mesh, with "{noun}" in a name replaced by that mesh's.
 Strings names_for(const Strings& outputs, const Strings& meshes, std::string_view noun);
 
+/// The outputs, with each `{shape}` replaced by its files if the names of `poses` alone tell which those are.
+Strings with_shapes(const Strings& outputs, const Strings& poses);
+
 /// Whether all the meshes go into one output.
 bool is_joined(const DeformJob& job);
 /// The files that the job's `output` or `normals` stand for.

@@ -185,7 +185,8 @@ void carry_out(const TransferJob& job, Context& context) {
                                 counted(keyed, "frame"), frames)});
     }
     outputs.emplace_back(names[t], target.mesh, frames,
-                         write_options(poses, job.blendshapes, names[t], context), target.job.solve, context);
+                         write_options(poses, job.blendshapes, names[t], &target.mesh, context),
+                         target.job.solve, context);
     flow.outputs.push_back(outputs.back().track());
   }
   std::vector<Transfer> transfers;

@@ -31,9 +31,10 @@ void carry_out(const PreviewJob& job, Context& context);
 /// About what a plan with a factor takes for each vertex.
 inline constexpr std::size_t kPlanBytes = 2000;
 
-/// The frame rate and blendshape names that go from `input` to the file `output`.
+/// The frame rate and blendshape names that go from `input` to the file `output`. The blendshapes in the file
+/// of `keeping`, if that is given, go with them.
 WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
-                           Context& context);
+                           const Mesh* keeping, Context& context);
 
 /// Writes meshes whose faces differ from frame to frame, with their notes, progress and a summary.
 void write_changing_faces(const std::string& path, std::size_t frames,

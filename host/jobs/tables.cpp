@@ -49,7 +49,8 @@ void add_meshes(Table& t, PairingJob& job) {
 
 void add_reading(Table& t, std::string& clip, bool& blendshapes) {
   t.text("clip", clip, "The glTF clip to read, by name or number").by_default("the first").after_plan();
-  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in glTF input and output").after_plan();
+  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in glTF and USD input and output")
+      .after_plan();
 }
 
 template <class FileJob>
@@ -78,9 +79,10 @@ std::string_view rows(Table& t, TransferJob& job) {
       .after_plan();
   t.input("map", job.map, "What pliant correspond wrote")
       .excludes({"markers", "max-distance", "align", "source-parts", "source-mask"});
-  t.output("output", job.output, "One for each target, or one name with {target} in it")
+  t.output("output", job.output,
+           "One for each target, or one name with {target} in it; {shape} gives a file a shape")
       .required()
-      .standing_for([&job] { return names_for(job.output, job.target, "target"); });
+      .standing_for([&job] { return with_shapes(names_for(job.output, job.target, "target"), job.poses); });
   add_reading(t, job.clip, job.blendshapes);
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "0 if matched, else 1");
@@ -231,7 +233,10 @@ std::string_view rows(Table& t, PlayJob& job) {
 
 std::string_view rows(Table& t, ConvertJob& job) {
   add_input(t, job);
-  t.output("output", job.output, "The result").required();
+  t.output("output", job.output, "The result; {shape} in its name gives a file for each shape")
+      .required()
+      .standing_for(
+          [&job] { return with_shapes({job.output}, job.frame || job.rest ? Strings() : job.input); });
   t.number("frame", job.frame, "Write only this frame, counted from 0", {0, kMaxFrames});
   t.flag("rest", job.rest, "Write only the mesh at rest").excludes({"frame"});
   return "Write a mesh or animation in another format";
@@ -245,6 +250,10 @@ std::string_view rows(Table& t, InfoJob& job) {
 
 std::string_view rows(Table& t, PreviewJob& job) {
   add_input(t, job);
+  t.input("source", job.source, "The input is a map, and this its source at rest")
+      .needs({"target"})
+      .excludes({"mesh", "clip", "blendshapes", "frames"});
+  t.input("target", job.target, "The map's target at rest").needs({"source"});
   t.output("output", job.output, "The PNG").required();
   t.number("frames", job.frames, "Most frames to show, evenly spaced", {1, kMaxPreviewFrames});
   t.number("size", job.view.tile_size, "A tile's longer side in pixels", {16, 2048});
@@ -253,7 +262,7 @@ std::string_view rows(Table& t, PreviewJob& job) {
   t.number("azimuth", job.view.azimuth, "Degrees around, from the front");
   t.number("elevation", job.view.elevation, "Degrees above the horizon");
   t.choice("up", job.view.z_up, {{"y", false}, {"z", true}}, "The axis that points up");
-  return "Draw a shaded contact sheet";
+  return "Draw a shaded contact sheet, or a map as matching colours";
 }
 
 /// Shard N of N is shard 0, so that arrays may count from either.

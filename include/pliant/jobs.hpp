@@ -245,7 +245,7 @@ struct InfoJob {
   JobOptions common{};
 };
 
-/// Draws a shaded contact sheet.
+/// Draws a shaded contact sheet, or a map.
 struct PreviewJob {
   static constexpr std::string_view kCommand = "preview";
 
@@ -258,6 +258,9 @@ struct PreviewJob {
   /// Its labels are made from the frames.
   PreviewOptions view{};
   JobOptions common{};
+  /// With these meshes at rest, `input` is a map between them.
+  std::string source{};
+  std::string target{};
 };
 
 using Job = std::variant<TransferJob, CorrespondJob, ArapJob, DeformJob, ToolJob, SceneJob, MorphJob,
