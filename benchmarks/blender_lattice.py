@@ -1,7 +1,7 @@
 """Times points in an animated 8 × 8 × 8 B-spline lattice, beside Blender, one thread each.
 
-Both are timed from points in memory to deformed points in memory; for a million points, so is the user time of
-Pliant's whole command. Each figure is the fastest of several runs, taken in turns.
+Both are timed from points in memory to deformed points in memory; for a million points, so is the user time
+of Pliant's whole command. Each figure is the fastest of several runs, taken in turns.
 """
 
 import json

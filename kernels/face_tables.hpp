@@ -35,7 +35,7 @@ struct FaceTables {
     /// The vertex takes this share of the skin's motion. The rest is from `bone`, blended with the jaw.
     float follow = 1;
     float jaw = 0;
-    /// It stays this far from the centre of an eyeball, which moves with the skull.
+    /// It stays this far from the centre of a ball, which moves with the skull blended with the jaw.
     float clearance = 0;
     Bone bone = kBase;
     std::uint8_t ball = kNoBall;
@@ -49,6 +49,8 @@ struct FaceTables {
   std::vector<Vec3> balls;
   /// One for each vertex of the target; none if the target is not a face.
   std::vector<Vertex> vertices;
+  /// Where the target's front teeth are.
+  Vec3 teeth;
   Similarity alignment;
   /// The diagonal of the source's skin.
   double size = 1;
@@ -65,5 +67,9 @@ inline constexpr double kUnmovedSamples = FaceTables::kSamples / 4.0;
 inline constexpr int kBoneFits = 8;
 inline constexpr double kFirstSpread = 0.1;
 inline constexpr double kLeastSpread = 0.3;
+/// Skin that slides over the chin, as in a pucker, moves no teeth. The jaw counts as closed until it moves
+/// them this many times its mean r plus this share of the size, and counts in full from twice that.
+inline constexpr double kSliding = 1.5;
+inline constexpr double kLeastParting = 1e-3;
 
 }  // namespace pliant::kernels

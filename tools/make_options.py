@@ -11,7 +11,8 @@ from pliant import Job, _core
 HEAD = """\
 # Options
 
-`tools/make_options.py` writes this page from the library's tables, which the command and Python read too. In Python
+`tools/make_options.py` writes this page from the library's tables, which the command and Python read
+too. In Python
 and C++, an option such as `--max-distance` is spelled `max_distance`. A default is in brackets."""
 
 

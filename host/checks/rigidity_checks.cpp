@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "checks/selftest.hpp"
+#include "examples/masks.hpp"
 #include "examples/shapes.hpp"
 #include "pliant/arap.hpp"
 
@@ -51,6 +52,16 @@ Check marker_check() {
                            [transfer, poses = examples::wobble(source, 5)](const Execution& e) {
                              return transfer.apply(poses, e);
                            });
+}
+
+Check face_check() {
+  const examples::Mask mask = examples::open_mask();
+  const examples::Mask head = examples::mask_head(1);
+  const Transfer transfer(mask.mesh, head.mesh,
+                          correspond(mask.mesh, head.mesh, markers_between(mask, head)));
+  return against_reference(
+      "a mask onto a head with eyes and teeth", kAgreement, diagonal(head.mesh.positions),
+      [transfer, poses = expressions_of(mask)](const Execution& e) { return transfer.apply(poses, e); });
 }
 
 Check arap_check(std::string name, Solver solver, int iterations) {
@@ -124,6 +135,7 @@ std::vector<Check> rigidity_checks(Form form) {
           solving(against_reference("transfer with rigidity", kAgreement, in->size,
                                     [=](const Execution& e) { return in->rigid.apply(in->poses, e); })),
           solving(marker_check()),
+          solving(face_check()),
           solving(arap_check("handles and painted rigidity", Solver::kCholesky, brief ? 3 : 20)),
           solving(arap_check("conjugate gradients", Solver::kCg, brief ? 1 : 2)),
           solving({"energy", 1e-3, [=](const Execution& e) { return energy_error(*in, e); }}),

@@ -96,7 +96,10 @@ class Output {
 };
 
 Json to_json(const MapQuality& quality) {
-  return {{"target_covered", quality.target_covered}, {"source_used", quality.source_used}, {"distorted", quality.distorted}, {"flipped", quality.flipped}};
+  return {{"target_covered", quality.target_covered},
+          {"source_used", quality.source_used},
+          {"distorted", quality.distorted},
+          {"flipped", quality.flipped}};
 }
 
 std::shared_ptr<const Correspondence> found_map(const CorrespondJob& job, const Mesh& source,
@@ -143,16 +146,19 @@ struct Target {
 
   [[nodiscard]] Transfer plan(const Mesh& source, Context& context) const {
     const std::shared_ptr<const Correspondence> found =
-        job.map[0].empty() ? found_map({job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask},
-                                       source, mesh, context)
-                           : nullptr;
+        job.map[0].empty()
+            ? found_map({job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask},
+                        source, mesh, context)
+            : nullptr;
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
       const Correspondence saved = found ? Correspondence() : read_map(job.map[0]);
       if (!found) rigidity::check_map(job.map[0], saved, source, mesh);
       const Correspondence& map = found ? *found : saved;
       RigidityOptions options = job.solve;
-      // Between equal face lists the rules change little but this: that a shape leaves far skin exactly still.
-      if (shapes && map.same_vertices && options.face == FaceRules::kAuto && rigidity::SourceHead::find(source, map, false)) {
+      // Between equal face lists the rules change little but this: that a shape leaves far skin exactly
+      // still.
+      if (shapes && map.same_vertices && options.face == FaceRules::kAuto &&
+          rigidity::SourceHead::find(source, map, false)) {
         options.face = FaceRules::kOn;
       }
       return Transfer(source, mesh, map, options);
@@ -248,7 +254,9 @@ void carry_out(const TransferJob& job, Context& context) {
   Json entries;
   for (std::size_t t = 0; t < targets.size(); ++t) {
     entries.push_back(outputs[t].commit(transfers[t].solver()));
-    entries.back().update({{"face", transfers[t].is_face()}, {"pairing", to_json(transfers[t].map_quality())}, {"motion", outputs[t].motion()}});
+    entries.back().update({{"face", transfers[t].is_face()},
+                           {"pairing", to_json(transfers[t].map_quality())},
+                           {"motion", outputs[t].motion()}});
   }
   context.report("targets", std::move(entries));
 }

@@ -23,7 +23,9 @@ struct Bounds {
   }
 
   /// With this much more room on each side.
-  [[nodiscard]] Bounds grown(double margin) const { return {low - margin * Vec3{1, 1, 1}, high + margin * Vec3{1, 1, 1}}; }
+  [[nodiscard]] Bounds grown(double margin) const {
+    return {low - margin * Vec3{1, 1, 1}, high + margin * Vec3{1, 1, 1}};
+  }
   [[nodiscard]] bool contains(const Vec3& p) const {
     return std::min({p.x - low.x, p.y - low.y, p.z - low.z, high.x - p.x, high.y - p.y, high.z - p.z}) >= 0;
   }

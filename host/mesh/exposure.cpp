@@ -1,5 +1,6 @@
-// Looks at the surface along a few dozen axes, from both ends. For each, the triangles' centres are sorted into a
-// grid, and each triangle is tested against the centres that it covers. That is exact, so it needs no bias.
+// Looks at the surface along a few dozen axes, from both ends. For each, the triangles' centres are sorted
+// into a grid, and each triangle is tested against the centres that it covers. That is exact, so it needs no
+// bias.
 
 #include "mesh/exposure.hpp"
 
@@ -10,6 +11,7 @@
 #include <numeric>
 
 #include "cpu/threads.hpp"
+#include "mesh/regions.hpp"
 
 namespace pliant {
 namespace {
@@ -32,14 +34,16 @@ class View {
       : surface_(surface), side_(static_cast<int>(2 * std::sqrt(static_cast<double>(receivers.size()))) + 1) {
     const Vec3 across = normalized(cross(axis, {0.8, 0.6, 0}));
     const Mat3 frame = (side_ / focus.diagonal()) * Mat3{across, cross(axis, across), axis};
-    for (const Vec3& p : surface.positions) points_.push_back(frame * (p - focus.centre()) + 0.5 * side_ * Vec3{1, 1, 0});
+    for (const Vec3& p : surface.positions)
+      points_.push_back(frame * (p - focus.centre()) + 0.5 * side_ * Vec3{1, 1, 0});
 
     first_.resize(static_cast<std::size_t>(side_) * side_ + 2);
     std::vector<Centre> unsorted;
     unsorted.reserve(receivers.size());
     for (const Index t : receivers) {
       const Corners corners = corners_of(points_, surface.triangles[t]);
-      unsorted.push_back({corners.centre(), corners.area_vector().z > 0 ? 1.0 : -1.0, t, surface.piece_of_triangle(t)});
+      unsorted.push_back(
+          {corners.centre(), corners.area_vector().z > 0 ? 1.0 : -1.0, t, surface.piece_of_triangle(t)});
       ++first_[cell_of(unsorted.back().place) + 2];
     }
     std::partial_sum(first_.begin(), first_.end(), first_.begin());
@@ -48,9 +52,10 @@ class View {
   }
 
   /// For each triangle, what lies before its front.
-  [[nodiscard]] std::vector<std::uint8_t> shades() const {
+  [[nodiscard]] std::vector<std::uint8_t> shades(std::span<const char> solid) const {
     std::vector<std::uint8_t> found(surface_.triangles.size());
-    for (Index t = 0; t < surface_.triangles.size(); ++t) cast(t, found);
+    for (Index t = 0; t < surface_.triangles.size(); ++t)
+      cast(t, solid[surface_.piece_of_triangle(t)] != 0, found);
     return found;
   }
 
@@ -63,10 +68,12 @@ class View {
     Index piece = 0;
   };
 
-  [[nodiscard]] std::size_t line_of(double x) const { return static_cast<std::size_t>(std::clamp(x, 0.0, side_ - 1.0)); }
+  [[nodiscard]] std::size_t line_of(double x) const {
+    return static_cast<std::size_t>(std::clamp(x, 0.0, side_ - 1.0));
+  }
   [[nodiscard]] std::size_t cell_of(const Vec3& p) const { return line_of(p.y) * side_ + line_of(p.x); }
 
-  void cast(Index t, std::vector<std::uint8_t>& found) const {
+  void cast(Index t, bool solid, std::vector<std::uint8_t>& found) const {
     const auto [a, b, c] = corners_of(points_, surface_.triangles[t]);
     const Vec3 u = b - a;
     const Vec3 v = c - a;
@@ -83,7 +90,7 @@ class View {
         // A sheet that is drawn on both sides does not hide itself.
         constexpr double kTouching = 1e-4;
         if (std::min({s, r, 1 - s - r}) >= 0 && centre.facing * (s * u.z + r * v.z - p.z) > kTouching) {
-          found[centre.triangle] |= centre.piece == piece ? kByAny | kByOwn : kByAny;
+          found[centre.triangle] |= solid || centre.piece == piece ? kByAny | kByOwn : kByAny;
         }
       }
     }
@@ -108,7 +115,7 @@ std::vector<double> smoothed(const Surface& surface, const std::vector<double>& 
 
 }  // namespace
 
-Exposure measure_exposure(const Surface& surface, const Bounds& focus) {
+Exposure measure_exposure(const Surface& surface, const Bounds& focus, bool solids) {
   std::vector<Index> receivers;
   Bounds seen;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
@@ -119,8 +126,14 @@ Exposure measure_exposure(const Surface& surface, const Bounds& focus) {
   }
   Exposure exposure{std::vector(surface.triangles.size(), 1.0), std::vector(surface.triangles.size(), 1.0)};
   if (receivers.empty()) return exposure;
+  std::vector<char> solid;
+  for (const std::vector<Index>& piece : pieces_of(surface)) {
+    const bool small = bounds_of(surface, piece).diagonal() < 0.25 * seen.diagonal();
+    solid.push_back(solids && small && std::abs(roundness(surface, piece)) > 0.05 ? 1 : 0);
+  }
   std::array<std::vector<std::uint8_t>, kAxes> shades;
-  kernels::cpu::in_parallel(kAxes, [&](std::size_t a) { shades[a] = View(surface, receivers, seen, axis_of(a)).shades(); });
+  kernels::cpu::in_parallel(
+      kAxes, [&](std::size_t a) { shades[a] = View(surface, receivers, seen, axis_of(a)).shades(solid); });
 
   std::array<Vec3, kAxes> axes;
   for (std::size_t a = 0; a < kAxes; ++a) axes[a] = axis_of(a);
@@ -128,7 +141,8 @@ Exposure measure_exposure(const Surface& surface, const Bounds& focus) {
     const Vec3 normal = surface.corners(t).normal();
     Vec3 light;
     for (std::size_t a = 0; a < kAxes; ++a) {
-      light += std::abs(dot(normal, axes[a])) * Vec3{1, (shades[a][t] & kByOwn) == 0 ? 1.0 : 0, shades[a][t] == 0 ? 1.0 : 0};
+      light += std::abs(dot(normal, axes[a])) *
+               Vec3{1, (shades[a][t] & kByOwn) == 0 ? 1.0 : 0, shades[a][t] == 0 ? 1.0 : 0};
     }
     exposure.own[t] = light.y / light.x;
     exposure.all[t] = light.z / light.x;

@@ -20,6 +20,15 @@ std::vector<Triangle> triangles_of(const Surface& surface, std::span<const Index
   return triangles;
 }
 
+std::vector<Index> nodes_of(const Surface& surface, std::span<const Index> triangles) {
+  std::vector<Index> nodes;
+  for (const Index t : triangles)
+    nodes.insert(nodes.end(), surface.triangles[t].begin(), surface.triangles[t].end());
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
 std::vector<std::vector<Index>> patches_of(const Surface& surface, const Region& region) {
   std::vector<std::vector<Index>> patches;
   Region left = region;
@@ -90,7 +99,8 @@ Vec3 area_vector(const Surface& surface, const Loop& loop) {
   const Vec3 origin = surface.corners(loop[0].triangle).a;
   Vec3 sum;
   for (const auto& [t, side] : loop) {
-    sum += 0.5 * cross(surface.positions[surface.triangles[t][side]] - origin, surface.positions[surface.triangles[t][(side + 1) % 3]] - origin);
+    sum += 0.5 * cross(surface.positions[surface.triangles[t][side]] - origin,
+                       surface.positions[surface.triangles[t][(side + 1) % 3]] - origin);
   }
   return sum;
 }

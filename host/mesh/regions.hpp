@@ -20,6 +20,7 @@ Region region_where(const Surface& surface, const Test& test) {
 
 std::vector<Index> members_of(const Region& region);
 std::vector<Triangle> triangles_of(const Surface& surface, std::span<const Index> members);
+std::vector<Index> nodes_of(const Surface& surface, std::span<const Index> triangles);
 
 /// The parts of the region that hang together by their edges.
 std::vector<std::vector<Index>> patches_of(const Surface& surface, const Region& region);

@@ -30,8 +30,14 @@ struct TriangleIndex::Tree : Eigen::KdBVH<double, 3, pliant::Index> {
 /// for each query.
 class TriangleIndex::Search {
  public:
-  Search(const TriangleIndex& index, const Vec3& point, double reach, const Vec3& facing, const Filter& accepts)
-      : index_(index), accepts_(accepts), point_(point), facing_(facing), reach_(reach), bound_(bound_for(reach)) {
+  Search(const TriangleIndex& index, const Vec3& point, double reach, const Vec3& facing,
+         const Filter& accepts)
+      : index_(index),
+        accepts_(accepts),
+        point_(point),
+        facing_(facing),
+        reach_(reach),
+        bound_(bound_for(reach)) {
     visit(index.tree_->getRootIndex());
   }
 
@@ -109,7 +115,8 @@ TriangleIndex::TriangleIndex(TriangleIndex&&) noexcept = default;
 TriangleIndex& TriangleIndex::operator=(TriangleIndex&&) noexcept = default;
 TriangleIndex::~TriangleIndex() = default;
 
-TriangleIndex::Hit TriangleIndex::nearest(const Vec3& point, double reach, const Vec3& facing, const Filter& accepts) const {
+TriangleIndex::Hit TriangleIndex::nearest(const Vec3& point, double reach, const Vec3& facing,
+                                          const Filter& accepts) const {
   if (corners_.empty()) return {};
   return Search(*this, point, reach, facing, accepts).best();
 }

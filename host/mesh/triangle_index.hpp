@@ -34,9 +34,10 @@ class TriangleIndex {
   [[nodiscard]] const Vec3& normal(Index triangle) const { return normals_[triangle]; }
 
   /// The nearest triangle that is no further than `reach`. With a `facing` other than zero, only those whose
-  /// normals are within 90° of it count; with a filter, only those that it accepts. Of triangles that are equally near, as around an edge, it is the one
-  /// with the nearest centre, and then the first.
-  [[nodiscard]] Hit nearest(const Vec3& point, double reach = kAnyDistance, const Vec3& facing = {}, const Filter& accepts = {}) const;
+  /// normals are within 90° of it count; with a filter, only those that it accepts. Of triangles that are
+  /// equally near, as around an edge, it is the one with the nearest centre, and then the first.
+  [[nodiscard]] Hit nearest(const Vec3& point, double reach = kAnyDistance, const Vec3& facing = {},
+                            const Filter& accepts = {}) const;
 
  private:
   struct Tree;

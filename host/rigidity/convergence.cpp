@@ -8,7 +8,7 @@
 namespace pliant {
 namespace {
 
-constexpr double kLeastArrived = 0.65;
+constexpr double kLeastArrived = 0.6;
 constexpr double kMostFlipped = 0.02;
 
 }  // namespace

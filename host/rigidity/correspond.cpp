@@ -43,18 +43,20 @@ using Pairs = std::vector<Correspondence::Pair>;
 
 /// For each triangle of a region, its counterpart over the other surface, if it has one.
 template <class Alike>
-Hits counterparts_of(const Surface& from, const Region& region, const rigidity::Counterparts& to, double reach, const Alike& alike) {
+Hits counterparts_of(const Surface& from, const Region& region, const rigidity::Counterparts& to,
+                     double reach, const Alike& alike) {
   Hits hits(region.size());
   for (const Index t : members_of(region)) {
     const Corners corners = from.corners(t);
-    const TriangleIndex::Hit hit = to.find(corners.centre(), corners.normal(), reach, [&](Index other) { return alike(t, other); });
+    const TriangleIndex::Hit hit =
+        to.find(corners.centre(), corners.normal(), reach, [&](Index other) { return alike(t, other); });
     if (hit && !to.beyond_border(hit, corners.centre())) hits[t] = hit;
   }
   return hits;
 }
 
-/// Drops the hits of triangles that lie well behind a nearer layer, or that found one which has no counterpart
-/// of its own, such as a cap across an eye.
+/// Drops the hits of triangles that lie well behind a nearer layer, or that found one which has no
+/// counterpart of its own, such as a cap across an eye.
 template <class Doubted>
 Hits mutual(Hits hits, const Hits& back, const Doubted& doubted) {
   constexpr double kLayerGap = 0.004;
@@ -72,10 +74,13 @@ void pair_skins(const rigidity::Registration& fit, const Region& drivers, double
   const Surface& target = fit.target;
   const std::vector<double>& on_source = fit.source_layers.exposure.own;
   const std::vector<double>& on_target = fit.target_layers.exposure.own;
-  Hits forward = counterparts_of(source, drivers, {target, fit.target_skin}, max_distance, [&](Index s, Index t) { return fit.alike(on_source[s], on_target[t]); });
-  Hits backward = counterparts_of(target, fit.target_skin, {source, drivers}, max_distance, [&](Index t, Index s) { return fit.alike(on_source[s], on_target[t]); });
+  Hits forward = counterparts_of(source, drivers, {target, fit.target_skin}, max_distance,
+                                 [&](Index s, Index t) { return fit.alike(on_source[s], on_target[t]); });
+  Hits backward = counterparts_of(target, fit.target_skin, {source, drivers}, max_distance,
+                                  [&](Index t, Index s) { return fit.alike(on_source[s], on_target[t]); });
   if (fit.face) {
-    backward = mutual(std::move(backward), forward, [&](Index t) { return on_target[t] < rigidity::kHidden; });
+    backward =
+        mutual(std::move(backward), forward, [&](Index t) { return on_target[t] < rigidity::kHidden; });
     forward = mutual(std::move(forward), backward, [](Index /*s*/) { return true; });
   }
 
@@ -91,29 +96,34 @@ void pair_skins(const rigidity::Registration& fit, const Region& drivers, double
   const auto add = [&](Index s, Index t) {
     if (s == kNoIndex || t == kNoIndex) return;
     const Index piece = target.piece_of_triangle(t);
-    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area)) pairs.push_back({source.origin[s], target.origin[t]});
+    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area))
+      pairs.push_back({source.origin[s], target.origin[t]});
   };
   for (Index s = 0; s < forward.size(); ++s) add(s, forward[s].triangle);
   for (Index t = 0; t < backward.size(); ++t) add(backward[t].triangle, t);
 }
 
 /// Pairs each triangle of an extra with the nearest of its like, once their boxes are laid on each other.
-void pair_extra(const rigidity::Registration& fit, std::vector<Index> from, std::span<const Index> to, Pairs& pairs) {
+void pair_extra(const rigidity::Registration& fit, std::vector<Index> from, std::span<const Index> to,
+                Pairs& pairs) {
   const Bounds source_box = bounds_of(fit.source, from);
   const Bounds target_box = bounds_of(fit.target, to);
   std::erase_if(from, [&](Index s) { return fit.driving[s] == 0; });
   const TriangleIndex index(fit.source.positions, triangles_of(fit.source, from));
   for (const Index t : to) {
     const Corners corners = fit.target.corners(t);
-    const Vec3 place = source_box.centre() + source_box.diagonal() / target_box.diagonal() * (corners.centre() - target_box.centre());
-    if (const TriangleIndex::Hit hit = index.nearest(place)) pairs.push_back({fit.source.origin[from[hit.triangle]], fit.target.origin[t]});
+    const Vec3 place = source_box.centre() + source_box.diagonal() / target_box.diagonal() *
+                                                 (corners.centre() - target_box.centre());
+    if (const TriangleIndex::Hit hit = index.nearest(place))
+      pairs.push_back({fit.source.origin[from[hit.triangle]], fit.target.origin[t]});
   }
 }
 
 /// With `insist`, the user chose the source's triangles, so an extra that has no like drives the skin.
 Pairs pair_triangles(const rigidity::Registration& fit, double max_distance, bool insist) {
   Pairs pairs;
-  const std::vector<Index> likes = rigidity::match_extras(fit.source, fit.source_layers, fit.target, fit.target_layers);
+  const std::vector<Index> likes =
+      rigidity::match_extras(fit.source, fit.source_layers, fit.target, fit.target_layers);
   const std::vector<std::vector<Index>> source_pieces = pieces_of(fit.source);
   const std::vector<std::vector<Index>> target_pieces = pieces_of(fit.target);
   Region drivers = insist ? fit.driving : fit.source_skin;

@@ -6,7 +6,10 @@
 namespace pliant::rigidity {
 
 Counterparts::Counterparts(const Surface& surface, const Region& region)
-    : surface_(surface), members_(members_of(region)), index_(surface.positions, triangles_of(surface, members_)), on_border_(surface.positions.size()) {
+    : surface_(surface),
+      members_(members_of(region)),
+      index_(surface.positions, triangles_of(surface, members_)),
+      on_border_(surface.positions.size()) {
   for (const Index t : members_) {
     for (std::size_t k = 0; k < 3; ++k) {
       if (const Index n = surface.neighbours[t][k]; n == kNoIndex || region[n] == 0) {
@@ -16,7 +19,8 @@ Counterparts::Counterparts(const Surface& surface, const Region& region)
   }
 }
 
-TriangleIndex::Hit Counterparts::find(const Vec3& point, const Vec3& normal, double reach, const TriangleIndex::Filter& accepts) const {
+TriangleIndex::Hit Counterparts::find(const Vec3& point, const Vec3& normal, double reach,
+                                      const TriangleIndex::Filter& accepts) const {
   // How far to the side of the nearest point to look: around a lip or an ear, but not through a head.
   constexpr double kDetour = 0.03;
   const auto fits = [&](Index member) { return !accepts || accepts(members_[member]); };
@@ -29,7 +33,9 @@ TriangleIndex::Hit Counterparts::find(const Vec3& point, const Vec3& normal, dou
 }
 
 bool Counterparts::beyond_border(const TriangleIndex::Hit& hit, const Vec3& point) const {
-  if (std::ranges::none_of(surface_.triangles[hit.triangle], [&](Index node) { return on_border_[node] != 0; })) return false;
+  if (std::ranges::none_of(surface_.triangles[hit.triangle],
+                           [&](Index node) { return on_border_[node] != 0; }))
+    return false;
   const double across = norm(cross(point - hit.point, surface_.corners(hit.triangle).normal()));
   return across > 0.5 * hit.distance + 1e-9;
 }

@@ -15,7 +15,8 @@ class Counterparts {
 
   /// The nearest place within `reach` that faces the same way as `normal`, and that `accepts` lets through. A
   /// part that fails hides what lies well beyond it, so that gums find no cheek.
-  [[nodiscard]] TriangleIndex::Hit find(const Vec3& point, const Vec3& normal, double reach, const TriangleIndex::Filter& accepts = {}) const;
+  [[nodiscard]] TriangleIndex::Hit find(const Vec3& point, const Vec3& normal, double reach,
+                                        const TriangleIndex::Filter& accepts = {}) const;
   /// Whether `point` lies past the surface's border, or in one of its holes, rather than over what it found.
   [[nodiscard]] bool beyond_border(const TriangleIndex::Hit& hit, const Vec3& point) const;
 

@@ -53,7 +53,8 @@ class Carriers {
     std::vector<std::pair<double, Index>> by_area(surface_.piece_count);
     for (Index t = 0; t < surface_.triangles.size(); ++t) {
       if (model.solved(t)) {
-        solved_.push_back(t);
+        // Lashes go with the lid, and not with the socket behind it.
+        if (!model.yields(t) || model.yielding[t].frame == kernels::FaceTables::kBase) solved_.push_back(t);
         for (const Index node : surface_.triangles[t]) at_node_[node] = t;
       } else {
         const Index piece = surface_.piece_of_triangle(t);

@@ -78,15 +78,15 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
   const double passes = plan.target.rigid ? std::max(options.local_iterations, 1) : 0;
   const auto count = static_cast<double>(frames);
   // The sums of the table of floors in docs/gpu.md.
-  return {
-      .frames = count,
-      .operations = 33 * v + 284 * t + iterations * (33 * v + (192 + 75 * passes) * t + 6 * solves * entries),
-      .bytes = 144 * v + 100 * t + iterations * ((132 + 72 * solves) * v + 48 * (1 + passes) * t),
-      .bus_bytes = 12 * (size(plan.source.rest) + v),
-      .launches = iterations * (6 + passes + 50 * solves) /
-                  std::clamp(count == 0 ? kGpuBatch : count, 1.0, kGpuBatch),
-      .threads = std::ceil(count / kLanes),
-      .device_bytes = 8 * entries + 400 * t + 300 * v};
+  return {.frames = count,
+          .operations = (plan.target.is_face() ? 150 : 33) * v + 284 * t +
+                        iterations * (33 * v + (192 + 75 * passes) * t + 6 * solves * entries),
+          .bytes = 144 * v + 100 * t + iterations * ((132 + 72 * solves) * v + 48 * (1 + passes) * t),
+          .bus_bytes = 12 * (size(plan.source.rest) + v),
+          .launches = iterations * (6 + passes + 50 * solves) /
+                      std::clamp(count == 0 ? kGpuBatch : count, 1.0, kGpuBatch),
+          .threads = std::ceil(count / kLanes),
+          .device_bytes = 8 * entries + 400 * t + 300 * v};
 }
 
 }  // namespace pliant::rigidity

@@ -21,7 +21,8 @@ std::vector<Shape> extras_of(const Surface& surface, const Layers& layers) {
   const std::vector<std::vector<Index>> pieces = pieces_of(surface);
   for (Index p = 0; p < pieces.size(); ++p) {
     if (layers.is_extra[p] == 0) continue;
-    shapes.push_back({p, bounds_of(surface, pieces[p]), area_of(surface, pieces[p]), mean_of(surface, pieces[p], layers.exposure.all)});
+    shapes.push_back({p, bounds_of(surface, pieces[p]), area_of(surface, pieces[p]),
+                      mean_of(surface, pieces[p], layers.exposure.all)});
   }
   return shapes;
 }
@@ -42,9 +43,10 @@ Index piece_with_most(const Surface& surface, std::span<const Index> nodes) {
   return 5 * *most >= 4 * nodes.size() ? static_cast<Index>(most - counts.begin()) : kNoIndex;
 }
 
-Layers find_layers(const Surface& surface, std::span<const Index> marked, const Bounds& focus, bool face) {
+Layers find_layers(const Surface& surface, std::span<const Index> marked, const Bounds& focus, bool face,
+                   bool solids) {
   constexpr double kSmall = 0.1;
-  Layers layers{measure_exposure(surface, focus), std::vector<char>(surface.piece_count, 1)};
+  Layers layers{measure_exposure(surface, focus, solids), std::vector<char>(surface.piece_count, 1)};
   for (const Index node : marked) layers.is_extra[surface.piece_of[node]] = 0;
   if (face) return layers;
   const std::vector<std::vector<Index>> pieces = pieces_of(surface);
@@ -56,10 +58,12 @@ Layers find_layers(const Surface& surface, std::span<const Index> marked, const 
   return layers;
 }
 
-std::vector<Index> match_extras(const Surface& source, const Layers& source_layers, const Surface& target, const Layers& target_layers) {
+std::vector<Index> match_extras(const Surface& source, const Layers& source_layers, const Surface& target,
+                                const Layers& target_layers) {
   const std::vector<Shape> candidates = extras_of(source, source_layers);
   std::vector<Vec3> centres(candidates.size());
-  std::ranges::transform(candidates, centres.begin(), [](const Shape& shape) { return shape.bounds.centre(); });
+  std::ranges::transform(candidates, centres.begin(),
+                         [](const Shape& shape) { return shape.bounds.centre(); });
   const PointIndex index(std::move(centres));
 
   std::vector<Index> matches(target.piece_count, kNoIndex);

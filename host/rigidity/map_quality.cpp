@@ -40,7 +40,8 @@ MapQuality same_faces_quality(const Mesh& target, const Correspondence& map) {
   double all = 0;
   double paired = 0;
   for (const Triangle& t : map.target_triangles) all += corners_of(target.positions, t).area();
-  for (const Correspondence::Pair& pair : map.pairs) paired += corners_of(target.positions, map.target_triangles[pair.target]).area();
+  for (const Correspondence::Pair& pair : map.pairs)
+    paired += corners_of(target.positions, map.target_triangles[pair.target]).area();
   const double share = all > 0 ? std::min(paired / all, 1.0) : 0;
   return {share, share};
 }
@@ -48,13 +49,22 @@ MapQuality same_faces_quality(const Mesh& target, const Correspondence& map) {
 Notes doubts_about(const MapQuality& quality, const std::string& name) {
   Notes notes;
   if (quality.target_covered < kLeastCovered && quality.source_used < kLeastCovered) {
-    notes.push_back(fmt::format("{}: only {:.0f}% of it is paired, with {:.0f}% of the source; check the markers, or raise --max-distance", name, 100 * quality.target_covered, 100 * quality.source_used));
+    notes.push_back(
+        fmt::format("{}: only {:.0f}% of it is paired, with {:.0f}% of the source; check the markers, or "
+                    "raise --max-distance",
+                    name, 100 * quality.target_covered, 100 * quality.source_used));
   }
   if (quality.distorted > kMostDistorted) {
-    notes.push_back(fmt::format("{}: {:.0f}% of its paired surface takes its motion from places that are far apart; check the markers, or add more", name, 100 * quality.distorted));
+    notes.push_back(
+        fmt::format("{}: {:.0f}% of its paired surface takes its motion from places that are far apart; "
+                    "check the markers, or add more",
+                    name, 100 * quality.distorted));
   }
   if (quality.flipped > kMostFlipped) {
-    notes.push_back(fmt::format("{}: {:.0f}% of its paired surface faces away from its part of the source; check that no markers are swapped, and that the two rest poses are alike", name, 100 * quality.flipped));
+    notes.push_back(
+        fmt::format("{}: {:.0f}% of its paired surface faces away from its part of the source; check that no "
+                    "markers are swapped, and that the two rest poses are alike",
+                    name, 100 * quality.flipped));
   }
   return notes;
 }
@@ -65,7 +75,8 @@ MapQuality assess(const Mesh& source_mesh, const Mesh& target_mesh, const Corres
   rigidity::check_map("the map", map, source_mesh, target_mesh);
   if (map.same_vertices) return same_faces_quality(target_mesh, map);
   const std::string name = name_of(target_mesh, "target");
-  Surface source = make_surface(name_of(source_mesh, "source"), source_mesh.positions, map.source_triangles, Weld::kAuto);
+  Surface source =
+      make_surface(name_of(source_mesh, "source"), source_mesh.positions, map.source_triangles, Weld::kAuto);
   Surface target = make_surface(name, target_mesh.positions, map.target_triangles, Weld::kAuto);
   for (Vec3& p : source.positions) p = map.alignment(p);
   orient_outward(source);

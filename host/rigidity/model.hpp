@@ -20,8 +20,8 @@ enum class SourceRole {
 /// The least that a triangle's weights add up to, which keeps the system positive definite.
 inline constexpr double kLeastWeight = 1e-3;
 
-/// An element that is no triangle of the surface: a spring whose second gradient column is a difference between
-/// nodes, and whose terms give that difference's goal.
+/// An element that is no triangle of the surface: a spring whose second gradient column is a difference
+/// between nodes, and whose terms give that difference's goal.
 struct Link {
   kernels::RestTriangle rest;
   double weight = 0;
@@ -50,9 +50,13 @@ struct Model {
   [[nodiscard]] std::span<const Match> matches_of(Index triangle) const;
   /// A vertex of the source where a triangle's first match is.
   [[nodiscard]] Index source_vertex(Index triangle) const { return matches_of(triangle)[0].vertices[0]; }
-  [[nodiscard]] bool yields(Index triangle) const { return !yielding.empty() && yielding[triangle].weight > 0; }
+  [[nodiscard]] bool yields(Index triangle) const {
+    return !yielding.empty() && yielding[triangle].weight > 0;
+  }
   /// How strongly a triangle follows its source faces or its wide frame.
-  [[nodiscard]] double following(Index triangle) const { return yields(triangle) ? yielding[triangle].weight : animation[triangle]; }
+  [[nodiscard]] double following(Index triangle) const {
+    return yields(triangle) ? yielding[triangle].weight : animation[triangle];
+  }
   [[nodiscard]] bool driven(Index triangle) const { return animation[triangle] > 0; }
   [[nodiscard]] bool solved(Index triangle) const {
     return piece_solved[surface.piece_of_triangle(triangle)] != 0;
@@ -63,6 +67,7 @@ struct Model {
     return transpose(alignment.rotation) * (p - centre) / diagonal;
   }
   [[nodiscard]] Vec3 from_source(const Vec3& p) const { return from_target(alignment(p)); }
+  [[nodiscard]] Vec3 to_target(const Vec3& p) const { return centre + diagonal * (alignment.rotation * p); }
   /// The solve's units for each unit of the source's field.
   [[nodiscard]] double gain() const { return alignment.scale * source.diagonal / diagonal; }
   /// The coefficients with which a match's δe₁, δe₂ and δn make up δS·v.

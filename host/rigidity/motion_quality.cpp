@@ -13,7 +13,9 @@ constexpr std::size_t kSamples = 1500;
 constexpr std::size_t kMostSources = 6;
 constexpr std::size_t kMostFrames = 8;
 
-Corners posed(kernels::PointsIn points, const Triangle& t) { return {points[t[0]], points[t[1]], points[t[2]]}; }
+Corners posed(kernels::PointsIn points, const Triangle& t) {
+  return {points[t[0]], points[t[1]], points[t[2]]};
+}
 
 /// Takes a pose's overall turn and travel back out of its points.
 Affine undoing(std::span<const Vec3> rest, std::span<const Vec3> moved) {
@@ -21,32 +23,46 @@ Affine undoing(std::span<const Vec3> rest, std::span<const Vec3> moved) {
   return {back, centroid(rest) - back * centroid(moved)};
 }
 
+/// A still layer under the skin only holds the target back, so it is left out of what should have arrived.
+Vec3 mean_of_moving(std::vector<Vec3> motions) {
+  const double most = norm(std::ranges::max(motions, {}, norm));
+  std::erase_if(motions, [&](const Vec3& motion) { return norm(motion) < 0.3 * most; });
+  return centroid(motions);
+}
+
 }  // namespace
 
 MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options)
-    : restrained_(!options.handles.empty() || !options.rigidity.is_default() || !options.animation_weight.is_default()) {
+    : restrained_(!options.handles.empty() || !options.rigidity.is_default() ||
+                  !options.animation_weight.is_default()) {
   const Surface& surface = model.surface;
   double area = 0;
-  for (Index t = 0; t < surface.triangles.size(); ++t) area += model.driven(t) ? surface.corners(t).area() : 0;
+  for (Index t = 0; t < surface.triangles.size(); ++t)
+    area += model.driven(t) ? surface.corners(t).area() : 0;
   double passed = 0;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     if (!model.driven(t)) continue;
     const auto [a, b, c] = surface.triangles[t];
     for (passed += surface.corners(t).area(); passed >= area / kSamples; passed -= area / kSamples) {
-      Sample& sample = samples_.emplace_back(Sample{{surface.vertex_of[a], surface.vertex_of[b], surface.vertex_of[c]}, {}});
+      Sample& sample = samples_.emplace_back(
+          Sample{{surface.vertex_of[a], surface.vertex_of[b], surface.vertex_of[c]}, {}});
       const std::span<const Match> matches = model.matches_of(t);
       const std::size_t count = std::min(matches.size(), kMostSources);
-      for (std::size_t m = 0; m < count; ++m) sample.sources.push_back(matches[m * matches.size() / count].vertices);
+      for (std::size_t m = 0; m < count; ++m)
+        sample.sources.push_back(matches[m * matches.size() / count].vertices);
     }
   }
 }
 
-MotionQuality MotionGauge::measure(const kernels::SourceTables& source, const kernels::TargetTables& target, ConstFrameView poses, ConstFrameView frames) const {
+MotionQuality MotionGauge::measure(const kernels::SourceTables& source, const kernels::TargetTables& target,
+                                   ConstFrameView poses, ConstFrameView frames) const {
   Convergence worst("", {});
   if (poses.place != Place::kHost || frames.place != Place::kHost || samples_.size() < 3) return {};
   const auto centres = [&](kernels::PointsIn points, bool on_target) {
     std::vector<Vec3> all(samples_.size());
-    std::ranges::transform(samples_, all.begin(), [&](const Sample& s) { return posed(points, on_target ? s.target : s.sources[0]).centre(); });
+    std::ranges::transform(samples_, all.begin(), [&](const Sample& s) {
+      return posed(points, on_target ? s.target : s.sources[0]).centre();
+    });
     return all;
   };
   const std::vector<Vec3> source_rest = centres({source.rest.data()}, false);
@@ -65,19 +81,19 @@ MotionQuality MotionGauge::measure(const kernels::SourceTables& source, const ke
     for (const Sample& sample : samples_) {
       const Corners before = corners_of(target.rest, sample.target);
       const Corners after = posed(frame, sample.target);
-      // The source that moves the most is the one to go by: a still layer under it only holds the target back.
-      Vec3 motion;
+      std::vector<Vec3> motions;
       bool agrees = false;
       for (const Triangle& t : sample.sources) {
         const Corners from = corners_of(source.rest, t);
         const Corners to = posed(pose, t);
-        const Vec3 own = across * (undo_source(to.centre()) - from.centre());
-        if (dot(own, own) > dot(motion, motion)) motion = own;
+        motions.push_back(across * (undo_source(to.centre()) - from.centre()));
         const Vec3 facing = transpose(target.orientation) * before.area_vector();
         const Vec3 c = in_triangle_frame(from.b - from.a, from.c - from.a, facing);
-        const Vec3 expected = c.x * (to.b - to.a) + c.y * (to.c - to.a) + c.z * std::sqrt(2 * to.area()) * to.normal();
+        const Vec3 expected =
+            c.x * (to.b - to.a) + c.y * (to.c - to.a) + c.z * std::sqrt(2 * to.area()) * to.normal();
         agrees = agrees || dot(target.orientation * expected, after.area_vector()) >= 0;
       }
+      const Vec3 motion = mean_of_moving(std::move(motions));
       asked += dot(motion, motion);
       arrived += dot(motion, undo_target(after.centre()) - before.centre());
       flipped += agrees ? 0 : 1;

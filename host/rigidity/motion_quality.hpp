@@ -14,7 +14,9 @@ class MotionGauge {
   MotionGauge(const Model& model, const RigidityOptions& options);
 
   /// Frames on a device are not measured.
-  [[nodiscard]] MotionQuality measure(const kernels::SourceTables& source, const kernels::TargetTables& target, ConstFrameView poses, ConstFrameView frames) const;
+  [[nodiscard]] MotionQuality measure(const kernels::SourceTables& source,
+                                      const kernels::TargetTables& target, ConstFrameView poses,
+                                      ConstFrameView frames) const;
 
  private:
   struct Sample {

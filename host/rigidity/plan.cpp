@@ -118,7 +118,8 @@ kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of
   };
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
     const Corners corners = model.surface.corners(t);
-    add(rest_triangle(model.surface.triangles[t], corners), corners.area() * (model.following(t) + model.rigidity[t]));
+    add(rest_triangle(model.surface.triangles[t], corners),
+        corners.area() * (model.following(t) + model.rigidity[t]));
   }
   for (const Link& link : model.links) add(link.rest, link.weight);
   const kernels::SparseMatrix gradient = std::move(rows).finish();
@@ -223,7 +224,8 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
 
     const auto& [first, second] = element.rest.tangents;
     if (model.yields(t)) {
-      std::ranges::copy(model.frames[model.yielding[t].frame].terms(first, second), std::back_inserter(tables.terms));
+      std::ranges::copy(model.frames[model.yielding[t].frame].terms(first, second),
+                        std::back_inserter(tables.terms));
     } else {
       for (const Match& match : model.matches_of(t)) {
         tables.terms.push_back({match.vertices,
@@ -235,14 +237,16 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
   }
   for (const Link& link : model.links) {
     const auto own = static_cast<Index>(tables.elements.size());
-    kernels::Element& element = tables.elements.emplace_back(kernels::Element{link.rest, link.weight, 0, {own, own, own}});
+    kernels::Element& element =
+        tables.elements.emplace_back(kernels::Element{link.rest, link.weight, 0, {own, own, own}});
     for (Index& node : element.rest.nodes) node = row_of[node];
     tables.terms.insert(tables.terms.end(), link.terms.begin(), link.terms.end());
     tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
   }
 }
 
-std::optional<Face> find_face(const Model& model, const Mesh& source, const Correspondence& map, FaceRules rules) {
+std::optional<Face> find_face(const Model& model, const Mesh& source, const Correspondence& map,
+                              FaceRules rules) {
   if (rules == FaceRules::kOff || (rules == FaceRules::kAuto && map.same_vertices) ||
       std::ranges::none_of(model.animation, [](double weight) { return weight > 0; })) {
     return {};
@@ -256,15 +260,20 @@ std::string settle(const Face& face, const Model& model, const RigidityOptions& 
   const bool held = std::ranges::count(model.piece_held, 1) > 0;
   if (!held) {
     // Weights that were given may well move skin whose source is still.
-    const bool bounded = options.animation_weight.values().size() <= 1 &&
-                         std::ranges::all_of(options.rigidity.values(), [](double weight) { return weight == 0; });
+    const bool bounded =
+        options.animation_weight.values().size() <= 1 &&
+        std::ranges::all_of(options.rigidity.values(), [](double weight) { return weight == 0; });
     plan.target.face = compile_settling(face, model, plan.target.rest, bounded);
   }
   const std::size_t missed = face.head.openings.size() - face.contacts.size();
-  return fmt::format("{}: it is taken for a face, with {} that {} as the source's{}; {}; --face off undoes this", plan.target_name,
-                     counted(face.contacts.size(), "opening"), face.contacts.size() == 1 ? "closes" : "close",
-                     missed == 0 ? "" : fmt::format(" and no match for {} more", missed),
-                     held ? "its handles hold the rest" : face.mouth ? "the rest goes with the skull or the jaw" : "the rest goes with the source's stillest part");
+  return fmt::format(
+      "{}: it is taken for a face, with {} that {} as the source's{}; {}; --face off undoes this",
+      plan.target_name, counted(face.contacts.size(), "opening"),
+      face.contacts.size() == 1 ? "closes" : "close",
+      missed == 0 ? "" : fmt::format(" and no match for {} more", missed),
+      held         ? "its handles hold the rest"
+      : face.mouth ? "the rest goes with the skull or the jaw"
+                   : "the rest goes with the source's stillest part");
 }
 
 void side_by_side(const std::function<void()>& first, const std::function<void()>& second) {
@@ -336,7 +345,8 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
   if (face) notes.push_back(settle(*face, model, options, *plan));
   const auto loose = static_cast<std::size_t>(std::ranges::count(model.piece_solved, 0));
   if (loose > 0 && !tables.is_face()) {
-    notes.push_back(fmt::format("{}: {} will follow the nearest surface", plan->target_name, counted(loose, "loose piece")));
+    notes.push_back(fmt::format("{}: {} will follow the nearest surface", plan->target_name,
+                                counted(loose, "loose piece")));
   }
   notes.insert(notes.end(), plan->map_quality.notes.begin(), plan->map_quality.notes.end());
   return plan;

@@ -16,9 +16,11 @@ struct FitPurpose {
   std::span<const char> chosen{};
 };
 
-/// A source surface deformed onto a target from markers. Both are in the target's frame, in which `unit` is 1.
+/// A source surface deformed onto a target from markers. Both are in the target's frame, in which `unit`
+/// is 1.
 struct Registration {
-  Registration(const Mesh& source_mesh, const Mesh& target_mesh, std::span<const Marker> markers, Alignment mode, const FitPurpose& purpose = {});
+  Registration(const Mesh& source_mesh, const Mesh& target_mesh, std::span<const Marker> markers,
+               Alignment mode, const FitPurpose& purpose = {});
 
   [[nodiscard]] Vec3 from_unit(const Vec3& p) const { return target.bounds.centre() + unit * p; }
   /// Whether a place on the source may be drawn to, or paired with, one on the target, by how much of the sky
@@ -29,8 +31,8 @@ struct Registration {
   Correspondence map;
   Surface source;
   Surface target;
-  /// The target's diagonal. For a face it is at most twice the source's, so that a whole body is fitted as its
-  /// head alone would be.
+  /// The target's diagonal. For a face it is at most twice the source's, so that a whole body is fitted as
+  /// its head alone would be.
   double unit = 1;
 
   // The rest is filled only by layers.

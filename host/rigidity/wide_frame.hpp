@@ -7,15 +7,18 @@
 
 namespace pliant::rigidity {
 
-/// The deformation gradient of a wide part of the source: the least-squares one of four long edges and two faces'
-/// normals. It is exact for a rigid motion, and little disturbed by an expression.
+/// The deformation gradient of a wide part of the source: the least-squares one of four long edges and two
+/// faces' normals. It is exact for a rigid motion, and little disturbed by an expression.
 class WideFrame {
  public:
   /// Each of `corners` gives two edges. `faces` index the source's.
-  WideFrame(const kernels::SourceTables& source, const std::array<Triangle, 2>& corners, const std::array<Index, 2>& faces) {
+  WideFrame(const kernels::SourceTables& source, const std::array<Triangle, 2>& corners,
+            const std::array<Index, 2>& faces) {
     Mat3 gram{{}, {}, {}};
     for (std::size_t k = 0; k < 2; ++k) {
-      const auto edge = [&](std::size_t to) { return (source.rest[corners[k][to]] - source.rest[corners[k][0]]) / source.diagonal; };
+      const auto edge = [&](std::size_t to) {
+        return (source.rest[corners[k][to]] - source.rest[corners[k][0]]) / source.diagonal;
+      };
       const Vec3 area = cross(source.faces[faces[k]].edge1, source.faces[faces[k]].edge2);
       vectors_[k] = {edge(1), edge(2), area / std::sqrt(norm(area))};
       gram = gram + transpose(vectors_[k]) * vectors_[k];

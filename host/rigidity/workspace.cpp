@@ -97,7 +97,8 @@ class TransferWorkspace::State {
     if (options.verifier != nullptr) verify(call, *options.verifier);
     for (std::size_t t = 0; t < plans_.size(); ++t) {
       Convergence convergence(plans_[t]->target_name, plans_[t]->options);
-      call.reports[t].quality = plans_[t]->gauge.measure(plans_[t]->source, plans_[t]->target, poses, outputs[t]);
+      call.reports[t].quality =
+          plans_[t]->gauge.measure(plans_[t]->source, plans_[t]->target, poses, outputs[t]);
       convergence.add(call.reports[t]);
       call.reports[t].notes = convergence.notes();
     }

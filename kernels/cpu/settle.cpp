@@ -18,9 +18,20 @@ struct Alone {
 
 }  // namespace
 
-void settle(const SourceTables& source, const TargetTables& target, PointsIn poses, std::size_t count, PointsOut frames) {
+void settle(const SourceTables& source, const TargetTables& target, PointsIn poses, std::size_t count,
+            PointsOut frames) {
   const FaceTables& tables = target.face;
-  const fast::FaceView face{tables.samples.data(), tables.cell_offsets.data(), tables.cell_vertices.data(), tables.balls.data(), tables.vertices.data(), source.rest.data(), target.rest.data(), tables.cell_count(), tables.alignment, tables.size};
+  const fast::FaceView face{tables.samples.data(),
+                            tables.cell_offsets.data(),
+                            tables.cell_vertices.data(),
+                            tables.balls.data(),
+                            tables.vertices.data(),
+                            source.rest.data(),
+                            target.rest.data(),
+                            tables.cell_count(),
+                            tables.teeth,
+                            tables.alignment,
+                            tables.size};
   std::array<fast::BoneState, FaceTables::kBones> bones;
   std::vector<double> cells(face.cell_count);
   for (std::size_t f = 0; f < count; ++f) {

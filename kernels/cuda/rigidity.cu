@@ -258,7 +258,9 @@ class Target final : public RigidityKernels {
            translations_.view(), batch_.frames, result, frames_.states(), lanes_);
     if (!tables_.is_face()) return;
     layout_.face.settle(batch_.source_rest, layout_.rest.view(),
-                        {batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3, tables_.rest.size(), bones_.span().data(), cells_.span().data()}, stream_);
+                        {batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3,
+                         tables_.rest.size(), bones_.span().data(), cells_.span().data()},
+                        stream_);
   }
 
   const TargetLayout& layout_;
@@ -304,7 +306,8 @@ class Worker final : public RigidityWorker {
     const std::size_t scalars = poses.frames * 3 * vertices;
     poses.points.visit([&]<class Number>(Coordinates<const Number> frames) {
       if (poses.points.on_device) return transpose_in(DeviceSpan<const Number>::adopt(frames.data, scalars));
-      const DeviceSpan<Number> staging = batch_.staging<Number>(layout_.has_face() ? batch_.kept_poses : batch_.staged, vertices);
+      const DeviceSpan<Number> staging =
+          batch_.staging<Number>(layout_.has_face() ? batch_.kept_poses : batch_.staged, vertices);
       batch_.poses = poses.points.like(static_cast<const Number*>(staging.data()));
       batch_.conveyor.upload<Number>({frames.data, scalars}, staging);
       transpose_in<Number>(staging);

@@ -233,7 +233,8 @@ class Target final : public RigidityKernels {
 
 class Worker final : public RigidityWorker {
  public:
-  Worker(const SourceTables& source, const TargetList& targets) : tables_(source), source_{source, source.rest, Vector(source.field_rows()), {}} {
+  Worker(const SourceTables& source, const TargetList& targets)
+      : tables_(source), source_{source, source.rest, Vector(source.field_rows()), {}} {
     for (const TargetTables* target : targets) targets_.push_back(std::make_unique<Target>(*target, source_));
   }
 

@@ -7,6 +7,7 @@
 namespace pliant::kernels::reference {
 
 /// Settles one solved frame of a face, in place.
-void settle(const SourceTables& source, const TargetTables& target, std::span<const Vec3> pose, std::span<Vec3> frame);
+void settle(const SourceTables& source, const TargetTables& target, std::span<const Vec3> pose,
+            std::span<Vec3> frame);
 
 }  // namespace pliant::kernels::reference

@@ -6,10 +6,11 @@
 #include "face_tables.hpp"
 #include "points.hpp"
 
-// Settling one frame of a face, for the CPU and CUDA. It is in double, so that what stays still keeps its bits.
+// Settling one frame of a face, for the CPU and CUDA. It is in double, so that what stays still keeps its
+// bits.
 //
-// A *team* shares the sums over a bone or a cell: one thread on the CPU, and a warp on a GPU. Its members take
-// every `kSize`th item from `rank()` on, and `sum` and `most` give them all the same result.
+// A *team* shares the sums over a bone or a cell: one thread on the CPU, and a warp on a GPU. Its members
+// take every `kSize`th item from `rank()` on, and `sum` and `most` give them all the same result.
 
 #ifdef __CUDACC__
 #define PLIANT_SETTLE __device__ __forceinline__
@@ -29,6 +30,7 @@ struct FaceView {
   const Vec3* source_rest;
   const Vec3* target_rest;
   Index cell_count;
+  Vec3 teeth;
   Similarity alignment;
   double size;
 };
@@ -47,6 +49,8 @@ struct BoneState {
   Motion on_target{};
   /// How far the solved target lies from the bone, where the source keeps to it.
   Vec3 drift{};
+  /// The mean distance of the source's samples from it, in the target's units.
+  double misfit = 0;
 };
 
 struct Row4 {
@@ -95,7 +99,9 @@ class BoneFit {
 
   PLIANT_SETTLE BoneState operator()(PointsOut solved) {
     double unmoved = 0;
-    each([&](Index, const Vec3&, const Vec3& moved) { unmoved += length(moved) < kFaceNoise * face_.size ? 1 : 0; });
+    each([&](Index, const Vec3&, const Vec3& moved) {
+      unmoved += length(moved) < kFaceNoise * face_.size ? 1 : 0;
+    });
     if (team_.sum(unmoved) >= kUnmovedSamples) {
       spread_ = kFaceNoise * face_.size;
     } else {
@@ -103,17 +109,22 @@ class BoneFit {
         refit();
         double misfit = 0;
         each([&](Index, const Vec3& rest, const Vec3& moved) { misfit += length(moved - motion_(rest)); });
-        spread_ = std::fmax(kFirstSpread * face_.size / (1U << fit), kLeastSpread * team_.sum(misfit) / FaceTables::kSamples);
+        misfit_ = team_.sum(misfit) / FaceTables::kSamples;
+        spread_ = std::fmax(kFirstSpread * face_.size / (1U << fit), kLeastSpread * misfit_);
       }
     }
 
     const Similarity& to = face_.alignment;
-    BoneState state{motion_, {to.rotation * motion_.turn * transpose(to.rotation), to(motion_.centre), to.scale * (to.rotation * motion_.move)}};
+    BoneState state{motion_,
+                    {to.rotation * motion_.turn * transpose(to.rotation), to(motion_.centre),
+                     to.scale * (to.rotation * motion_.move)}};
+    state.misfit = to.scale * misfit_;
     double total = 0;
     each([&](Index target, const Vec3& rest, const Vec3& moved) {
       const Vec3 place = face_.target_rest[target];
       const double w = weight(rest, moved);
-      state.drift += w * (solved[target] - place - state.on_target(place) - to.scale * (to.rotation * (moved - motion_(rest))));
+      state.drift += w * (solved[target] - place - state.on_target(place) -
+                          to.scale * (to.rotation * (moved - motion_(rest))));
       total += w;
     });
     state.drift = team_sum(team_, state.drift) / team_.sum(total);
@@ -164,10 +175,12 @@ class BoneFit {
   Motion motion_{};
   /// σ; 0 before the first fit.
   double spread_ = 0;
+  double misfit_ = 0;
 };
 
 template <class Team>
-PLIANT_SETTLE double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base, const Team& team) {
+PLIANT_SETTLE double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base,
+                                 const Team& team) {
   double most = 0;
   for (Index k = face.cell_offsets[cell] + team.rank(); k < face.cell_offsets[cell + 1]; k += Team::kSize) {
     const Vec3 rest = face.source_rest[face.cell_vertices[k]];
@@ -177,26 +190,38 @@ PLIANT_SETTLE double cell_motion(const FaceView& face, Index cell, PointsIn pose
   return std::fmax(std::sqrt(team.most(most)) - kFaceNoise * face.size, 0.0);
 }
 
+PLIANT_SETTLE double jaw_share(const FaceView& face, const BoneState* bones) {
+  const BoneState& jaw = bones[FaceTables::kJaw];
+  const double parted = length(jaw.on_target(face.teeth) - bones[FaceTables::kSkull].on_target(face.teeth));
+  const double doubt = kSliding * jaw.misfit + kLeastParting * face.alignment.scale * face.size;
+  return std::fmin(std::fmax(parted / doubt - 1, 0.0), 1.0);
+}
+
 /// Where vertex `v` goes from where the solve put it.
-PLIANT_SETTLE Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones, const double* cells) {
+PLIANT_SETTLE Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones,
+                           const double* cells) {
   const FaceTables::Vertex& vertex = face.vertices[v];
   const Vec3 rest = face.target_rest[v];
   const Vec3 base = bones[FaceTables::kBase].on_target(rest);
-  Vec3 own = solved - rest - bones[FaceTables::kBase].drift - base;
+  Vec3 own = solved - rest - bones[FaceTables::kSkull].drift - base;
   if (face.cell_count > 0) {
     const auto from = [&](std::size_t k) { return vertex.reach[k] * cells[vertex.cells[k]]; };
     const double bound = from(0) + from(1) + from(2) + from(3);
     if (dot(own, own) > bound * bound) own = (bound / length(own)) * own;
   }
   Vec3 moved = base + own;
-  if (vertex.follow < 1) {
-    Vec3 carried = bones[vertex.bone].on_target(rest);
-    if (vertex.jaw > 0) carried += vertex.jaw * (bones[FaceTables::kJaw].on_target(rest) - carried);
-    moved = carried + vertex.follow * (moved - carried);
-  }
+  const auto carried = [&](Index bone, const Vec3& point) {
+    const Vec3 motion = bones[bone].on_target(point);
+    if (vertex.jaw == 0) return motion;
+    // The jaw goes as far as the target's own chin has.
+    const BoneState& jaw = bones[FaceTables::kJaw];
+    return motion + vertex.jaw * jaw_share(face, bones) *
+                        (jaw.on_target(point) + jaw.drift - bones[FaceTables::kSkull].drift - motion);
+  };
+  if (vertex.follow < 1) moved += (1 - double{vertex.follow}) * (carried(vertex.bone, rest) - moved);
   if (vertex.ball != FaceTables::kNoBall) {
     const Vec3 centre = face.balls[vertex.ball];
-    const Vec3 out = rest - centre + (moved - bones[FaceTables::kSkull].on_target(centre));
+    const Vec3 out = rest - centre + (moved - carried(FaceTables::kSkull, centre));
     if (const double distance = length(out); distance < vertex.clearance && distance > 0) {
       moved += (vertex.clearance / distance - 1) * out;
     }

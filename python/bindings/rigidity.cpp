@@ -7,11 +7,17 @@ namespace {
 
 using Path = std::filesystem::path;
 
-/// For each frame its iterations, its last step, and whether it converged; and the notes on them all.
-using Reports = std::tuple<std::vector<int>, std::vector<double>, std::vector<bool>, Notes>;
+/// For each frame its iterations, its last step, and whether it converged; the notes on them all; and the
+/// members of `MotionQuality`.
+using Reports = std::tuple<std::vector<int>, std::vector<double>, std::vector<bool>, Notes,
+                           std::tuple<std::size_t, double, double>>;
 
 Reports summarised(const SolveReport& report) {
-  Reports reports{{}, {}, {}, for_python(report.notes)};
+  Reports reports{{},
+                  {},
+                  {},
+                  for_python(report.notes),
+                  {report.quality.frames, report.quality.arrived, report.quality.flipped}};
   for (const FrameReport& frame : report.frames) {
     std::get<0>(reports).push_back(frame.iterations);
     std::get<1>(reports).push_back(frame.step);
@@ -46,10 +52,16 @@ void bind_maps(nb::module_& module) {
   module.def(
       "correspond",
       [](const Mesh& source, const Mesh& target, std::span<const IndexPair> markers, double max_distance,
-         Alignment alignment) {
-        return correspond(source, target, to_markers(markers), {max_distance, alignment});
+         Alignment alignment, const std::vector<std::string>& parts, std::span<const double> mask) {
+        return correspond(source, target, to_markers(markers),
+                          {max_distance, alignment, parts, to_vector(mask)});
       },
-      "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, Unlocked());
+      "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, "parts"_a, "mask"_a, Unlocked());
+  nb::class_<MapQuality>(module, "MapQuality")
+      .def_ro("target_covered", &MapQuality::target_covered)
+      .def_ro("source_used", &MapQuality::source_used)
+      .def_ro("distorted", &MapQuality::distorted)
+      .def_ro("flipped", &MapQuality::flipped);
   module.def(
       "read_markers",
       [](const Path& path) {
@@ -105,6 +117,8 @@ void bind_rigidity(nb::module_& module) {
   bind_maps(module);
   bind_options(module);
   bind_plan<Transfer>(module, "Transfer")
+      .def_prop_ro("is_face", &Transfer::is_face)
+      .def_prop_ro("map_quality", &Transfer::map_quality)
       .def(nb::init<const Mesh&, const Mesh&, const Correspondence&, const RigidityOptions&>(), "source"_a,
            "target"_a, "map"_a, "options"_a, Unlocked());
   nb::class_<TransferWorkspace>(module, "TransferWorkspace")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
 from pliant._errors import InputError
-from pliant._execution import Execution, Verify, verified, to_core, whole
+from pliant._execution import Execution, Verify, to_core, verified, whole
 from pliant._files import File
 from pliant._mesh import Mesh, wrap
 from pliant._timed import fill_frames

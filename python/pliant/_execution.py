@@ -17,7 +17,7 @@ Workspace = TypeVar("Workspace")
 
 
 class Execution(TypedDict, total=False):
-    """The keywords of every call that computes. On a named backend, threads and memory never change a result."""
+    """The keywords of every call that computes. On a named backend, the others change no result."""
 
     backend: Literal["auto", "cuda", "cpu", "reference"]
     threads: int
@@ -134,7 +134,7 @@ class Workspaces(Generic[Workspace]):
     def run(
         self, options: Execution, workload: _core.Workload, work: Callable[[Workspace], Result]
     ) -> Result:
-        """Calls `work` with a workspace. Under "auto" that is the faster backend's, or the CPU's if a GPU fails."""
+        """Calls `work` with a workspace. Under "auto" it is the faster backend's, if that works."""
         execution = to_core(options)
         if execution.backend != _core.Backend.auto:
             return self._lend(options, work)

@@ -104,7 +104,7 @@ class Outcome:
 
 
 class Session:
-    """Runs jobs, and keeps their meshes, plans and memory for the next. A file that has changed is read again.
+    """Runs jobs, and keeps their meshes, plans and memory for the next. A changed file is read again.
 
     `cache` is the most bytes for meshes and plans, 4 GiB by default. Threads that share a session take turns.
     """
@@ -127,7 +127,7 @@ class Session:
             done.device,
             done.frames,
             done.converged,
-            checked and Verification(len(checked.frames), checked.frames, checked.error),
+            None if checked is None else Verification(len(checked.frames), checked.frames, checked.error),
             done.read,
             done.written,
             done.seconds,

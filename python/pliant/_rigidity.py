@@ -26,7 +26,7 @@ from pliant._execution import (
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap
 
-Reports = tuple[list[int], list[float], list[bool], list[str]]
+Reports = tuple[list[int], list[float], list[bool], list[str], tuple[int, float, float]]
 
 _RIGIDITY = _core.rigidity_keywords()
 
@@ -69,12 +69,22 @@ def correspond(
     *,
     max_distance: float = 0.05,
     align: Literal["auto", "free", "axes"] = "auto",
+    source_parts: Sequence[str] | str = (),
+    source_mask: ArrayLike = (),
 ) -> Correspondence:
-    """`markers` has rows of a source and a target vertex. Meshes with the same faces need none."""
+    """`markers` has rows of a source and a target vertex. Meshes with the same faces need none.
+
+    Only the source's objects, groups or materials that `source_parts` names drive the target, and only where
+    `source_mask`, a value for each vertex, is above 0.5. By default, hidden layers drive only their like.
+    """
+    parts = [source_parts] if isinstance(source_parts, str) else list(source_parts)
+    mask = _arrays.doubles(source_mask, "source_mask").ravel()
     pairs = _arrays.indices(markers, "markers", 2)
     alignment = choice(_core.Alignment, align, "align")
     return Correspondence(
-        _core.correspond(unwrap(source, "source"), unwrap(target, "target"), pairs, max_distance, alignment)
+        _core.correspond(
+            unwrap(source, "source"), unwrap(target, "target"), pairs, max_distance, alignment, parts, mask
+        )
     )
 
 
@@ -122,6 +132,25 @@ def _to_core(
 
 
 @dataclass(frozen=True)
+class MapQuality:
+    """How well two meshes are paired, as shares of their areas. docs/faces.md defines each."""
+
+    target_covered: float
+    source_used: float
+    distorted: float
+    flipped: float
+
+
+@dataclass(frozen=True)
+class MotionQuality:
+    """The share of the source's motion that arrived, and of the surface that turned over, at their worst."""
+
+    frames: int
+    arrived: float
+    flipped: float
+
+
+@dataclass(frozen=True)
 class Solution:
     """Frames, and how the solve of each went."""
 
@@ -132,10 +161,12 @@ class Solution:
     converged: NDArray[np.bool_]
     #: None unless `verify` was given.
     verification: Verification | None = None
+    #: None for ARAP, for frames on a GPU, and if the source did not change shape.
+    motion: MotionQuality | None = None
 
 
 def _solution(output: _arrays.Output, reports: Reports, verification: Verification | None) -> Solution:
-    iterations, steps, converged, notes = reports
+    iterations, steps, converged, notes, motion = reports
     warn(notes)
     return Solution(
         output.filled(),
@@ -143,6 +174,7 @@ def _solution(output: _arrays.Output, reports: Reports, verification: Verificati
         np.array(steps, np.float64),
         np.array(converged, np.bool_),
         verification,
+        MotionQuality(*motion) if motion[0] else None,
     )
 
 
@@ -174,7 +206,11 @@ class Transfer:
         self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
         self._alone = Transfers([self])
         #: What was repaired or assumed.
-        self.notes = pairing.notes + self._core.notes
+        self.notes = list(dict.fromkeys(pairing.notes + self._core.notes))
+        #: Whether the rules for faces apply.
+        self.is_face = self._core.is_face
+        found = self._core.map_quality
+        self.pairing = MapQuality(found.target_covered, found.source_used, found.distorted, found.flipped)
         self.solver = self._core.solver.name
 
     @_options.computes

@@ -6,6 +6,7 @@ from support import ROOT, diagonal, edges_of, furthest, lengths, read_obj, rms, 
 
 EXPRESSIONS = ("jawOpen", "mouthSmile_L", "eyeBlink_L")
 FACE, SKIN = 9409, 11248
+TEETH, EYEBALLS = slice(17039, 21451), slice(21451, 24591)
 
 
 @pytest.fixture(scope="module")
@@ -150,3 +151,46 @@ def largest_added_fold(rest, pose, quads):
         )
 
     return np.abs(angles(pose) - angles(rest)).max()
+
+
+@pytest.mark.parametrize("identity", ["identity000", "identity001"])
+def test_the_whole_head_drives_another_identitys_bare_renumbered_skin(ict, points, landmarks, identity):
+    order = np.random.default_rng(1).permutation(SKIN)
+    number = np.argsort(order)
+    faces = [number[face].tolist() for face in read_obj(ict[identity])[1] if max(face) < SKIN]
+    write_obj("skin.obj", points[identity][order], faces)
+    np.savetxt("markers.txt", np.c_[landmarks, number[landmarks]], "%d")
+    result = onto(ict | {"skin": "skin.obj"}, "skin", "--markers", "markers.txt")[:, number]
+    motion = (np.array([points[name] for name in EXPRESSIONS]) - points["generic_neutral_mesh"])[:, :SKIN]
+    assert (rms(result - points[identity][:SKIN] - motion) / rms(motion)).max() < 0.06
+
+
+@pytest.mark.parametrize(
+    ("head", "backend"), [("generic_neutral_mesh", "cuda"), ("identity000", "cpu"), ("identity001", "cpu")]
+)
+def test_arkits_shapes_onto_a_head(data, ict, points, landmarks, head, backend):
+    arkit = data / "characters/arkit"
+    shapes = ["eyeBlinkLeft", "jawOpen", "mouthPucker", "mouthSmileLeft", "browInnerUp"]
+    job = [
+        "--source",
+        arkit / "Neutral.obj",
+        "--target",
+        ict[head],
+        "--markers",
+        arkit / "markers-arkit-ict.txt",
+    ]
+    job += ["--verify", 5, "--poses", *(arkit / f"{name}.obj" for name in shapes)]
+    frames = solve("transfer", *job, backend=backend)
+    rest = points[head].astype(np.float32)
+    millimetres = 10 * np.linalg.norm(frames - rest, axis=2)
+
+    lids = landmarks[[[43, 47], [44, 46]]]
+    assert (lengths(frames[0], lids) < 0.2 * lengths(rest, lids)).all()
+    assert (millimetres[0] > 0).mean() < 0.15
+    assert millimetres[:, FACE:SKIN].max() < 0.5
+    assert millimetres[:, EYEBALLS].max() == 0
+    assert millimetres[2:4, TEETH].max() < 1.5
+    lower = millimetres[1, TEETH] > 0
+    assert lower.mean() == pytest.approx(0.5, abs=0.02)
+    assert millimetres[1, TEETH][lower].min() > 10
+    assert rest[TEETH][lower, 1].mean() < rest[TEETH][~lower, 1].mean()

@@ -29,7 +29,7 @@ TRANSFER = "transfer --source worm.obj --target grub.obj --map worm-grub.map --p
 #: Each job that writes frames, and a kernel whose fault it has to notice.
 JOBS = {
     f"{TRANSFER} -o a.npy": "stress_elements",
-    "transfer --source worm.obj --target twin.obj worm.obj --poses curl.npy -o a.{target}.glb": "store_frames",
+    "transfer --source worm.obj --target twin.obj worm.obj --poses curl.npy -o a{target}.glb": "store_frames",
     "arap grub.obj --handles handles.csv -o a.%02d.obj": "store_frames",
     "lattice grub.obj worm.obj --tool tool.json --frames 4 -o a.npy --normals a.normals.npy": "deform_points",
     "lattice worm.obj --tool curved.json --poses curl.npy -o a.pc2": "deform_points",

@@ -32,6 +32,9 @@ class Jobs : public ::testing::Test {
     for (std::size_t m = 1; m < markers.size(); ++m)
       fewer += fmt::format("{} {}\n", markers[m].source, markers[m].target);
     folder_.write("fewer.txt", fewer);
+    std::string mask;
+    for (std::size_t v = 0; v < wide.vertex_count(); ++v) mask += 3 * v < wide.vertex_count() ? "0\n" : "1\n";
+    folder_.write("mask.txt", mask);
   }
   ~Jobs() override { fs::current_path(before_); }
 
@@ -64,7 +67,8 @@ std::vector<Strings> variations(const Option& row) {
       {"rigidity", {"weights.txt"}}, {"handles", {"pins.txt"}}, {"animation-weight", {"weights.txt"}},
       {"weights", {"weights.txt"}},  {"tool", {"curved.json"}}, {"meshes", {"wide.obj", "fat.obj"}},
       {"kit", {"kit.json"}},         {"drawing", {"eel.svg"}},  {"use-matching", {"matching.npy"}},
-      {"path", {"path.txt"}},        {"graph", {"graph.json"}}, {"script", {"script.json"}}};
+      {"source-mask", {"mask.txt"}}, {"path", {"path.txt"}},    {"graph", {"graph.json"}},
+      {"script", {"script.json"}}};
   std::vector<Strings> all;
   if (!row.is_listed || row.role == Option::Role::kOutput) return all;
   if (row.role == Option::Role::kInput) return {kFiles.at(row.name)};

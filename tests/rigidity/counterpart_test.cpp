@@ -1,4 +1,4 @@
-#include "rigidity/fit.hpp"
+#include "rigidity/counterparts.hpp"
 #include "support/support.hpp"
 
 namespace pliant::test {
@@ -10,7 +10,8 @@ TriangleIndex::Hit behind_a_sheet(double depth, double reach) {
   const std::vector<Vec3> positions{{-1, -0.01, -1},  {2, -0.01, -1},  {-1, -0.01, 2},
                                     {-1, -depth, -1}, {2, -depth, -1}, {-1, -depth, 2}};
   const std::vector<Triangle> triangles{{0, 1, 2}, {3, 5, 4}};
-  return rigidity::counterpart(TriangleIndex(positions, triangles), {}, {0, 1, 0}, reach);
+  const Surface sheets = make_surface("the sheets", positions, triangles, Weld::kNone);
+  return rigidity::Counterparts(sheets, {1, 1}).find({}, {0, 1, 0}, reach);
 }
 
 TEST(Counterpart, LiesPastAThinWallButNotFarBehindOne) {

@@ -42,7 +42,8 @@ Index driven_piece(const Model& model, const SourceHead& head, Surface& surface)
     const Index node = model.driven(t) ? head.surface.node_of[model.source_vertex(t)] : kNoIndex;
     if (node == kNoIndex || normals[node] == Vec3{}) continue;
     areas[surface.piece_of_triangle(t)] += surface.corners(t).area();
-    agreement[surface.piece_of_triangle(t)] += dot(surface.corners(t).area_vector(), normalized(normals[node]));
+    agreement[surface.piece_of_triangle(t)] +=
+        dot(surface.corners(t).area_vector(), normalized(normals[node]));
   }
   const auto piece = static_cast<Index>(std::ranges::max_element(areas) - areas.begin());
   for (Index t = 0; agreement[piece] < 0 && t < surface.triangles.size(); ++t) {
@@ -65,7 +66,8 @@ std::vector<double> border_distances(const Model& model, const SourceHead& head)
     if (!model.driven(t)) continue;
     for (const Index vertex : model.matches_of(t)[0].vertices) {
       const Vec3& p = model.source.rest[vertex];
-      distances[t] = std::min(distances[t], norm(border.points()[border.nearest(p)] - p) / head.skin.bounds.diagonal());
+      distances[t] =
+          std::min(distances[t], norm(border.points()[border.nearest(p)] - p) / head.skin.bounds.diagonal());
     }
   }
   return distances;
@@ -76,21 +78,25 @@ Role role_of(const Face& face, std::span<const Index> patch, std::span<const dou
   constexpr double kAtBorder = 0.03;
   constexpr double kSpeck = 0.002;
   const auto at_border = [&](Index t) {
-    return std::ranges::any_of(face.surface.neighbours[t], [&](Index n) { return n != kNoIndex && from_border[n] < kAtBorder; });
+    return std::ranges::any_of(face.surface.neighbours[t],
+                               [&](Index n) { return n != kNoIndex && from_border[n] < kAtBorder; });
   };
   if (area_of(face.surface, patch) < kSpeck * face.size * face.size) return Role::kInside;
   if (std::ranges::any_of(patch, at_border)) return Role::kBeyond;
   const Bounds bounds = bounds_of(face.surface, patch);
   const bool in_opening = std::ranges::any_of(face.contacts, [&](const Contact& contact) {
-    return bounds.grown(0.2 * contact.driven.width).contains(contact.driven.centre) && bounds.diagonal() < 2 * contact.driven.width;
+    return bounds.grown(0.2 * contact.target.width).contains(contact.target.centre) &&
+           bounds.diagonal() < 2 * contact.target.width;
   });
-  return in_opening || mean_of(face.surface, patch, face.exposure.own) < 1.5 * kHidden ? Role::kInside : Role::kOther;
+  return in_opening || mean_of(face.surface, patch, face.exposure.own) < 1.5 * kHidden ? Role::kInside
+                                                                                       : Role::kOther;
 }
 
 }  // namespace
 
 std::optional<SourceHead> SourceHead::find(const Mesh& source, const Correspondence& map, bool insist) {
-  Surface surface = make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto);
+  Surface surface =
+      make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto);
   const std::optional<Index> piece = main_piece(surface, map, insist);
   if (!piece) return {};
   orient_outward(surface);
@@ -100,15 +106,18 @@ std::optional<SourceHead> SourceHead::find(const Mesh& source, const Corresponde
     return {};
   }
   Skin skin(surface, *piece);
-  std::vector<Opening> openings = find_openings(surface, skin, measure_exposure(surface, skin.bounds), skin.bounds.diagonal());
+  std::vector<Opening> openings =
+      find_openings(surface, skin, measure_exposure(surface, skin.bounds), skin.bounds.diagonal());
   if (openings.empty() && !skin.is_sheet() && !insist) return {};
   return SourceHead{std::move(surface), std::move(skin), std::move(openings)};
 }
 
-Face::Face(const Model& model, SourceHead source_head) : head(std::move(source_head)), surface(model.surface) {
+Face::Face(const Model& model, SourceHead source_head)
+    : head(std::move(source_head)), surface(model.surface) {
   orient_outward(surface);
   piece = driven_piece(model, head, surface);
-  const Region driven = region_where(surface, [&](Index t) { return surface.piece_of_triangle(t) == piece && model.driven(t); });
+  const Region driven = region_where(
+      surface, [&](Index t) { return surface.piece_of_triangle(t) == piece && model.driven(t); });
   size = head.skin.bounds.diagonal() * model.alignment.scale / model.diagonal;
   exposure = measure_exposure(surface, bounds_of(surface, members_of(driven)).grown(0.2 * size));
   Region open = region_where(surface, [&](Index t) { return driven[t] != 0 && exposure.own[t] >= kHidden; });
@@ -120,7 +129,10 @@ Face::Face(const Model& model, SourceHead source_head) : head(std::move(source_h
   const std::vector<double> from_border = border_distances(model, head);
   roles.assign(surface.triangles.size(), Role::kOther);
   for (const Index t : skin) roles[t] = Role::kSkin;
-  for (const std::vector<Index>& patch : patches_of(surface, region_where(surface, [&](Index t) { return surface.piece_of_triangle(t) == piece && driven[t] == 0; }))) {
+  for (const std::vector<Index>& patch : patches_of(surface, region_where(surface, [&](Index t) {
+                                                      return surface.piece_of_triangle(t) == piece &&
+                                                             driven[t] == 0;
+                                                    }))) {
     const Role role = role_of(*this, patch, from_border);
     for (const Index t : patch) roles[t] = role;
   }
@@ -134,9 +146,13 @@ double Face::opening_width(const Vec3& point) const {
 
 bool Face::in_mouth(const Vec3& point) const {
   constexpr double kDepth = 3;
-  return mouth && mouth->distance(point) < kDepth && std::ranges::all_of(eyes, [&](const Opening& eye) {
-    return 2 * dot(point - mouth->centre, mouth->up) < dot(eye.centre - mouth->centre, mouth->up) * 1.2;
-  });
+  return mouth && mouth->distance(point) < kDepth &&
+         std::ranges::all_of(
+             eyes,
+             [&](const Opening& eye) {
+               return 2 * dot(point - mouth->centre, mouth->up) <
+                      dot(eye.centre - mouth->centre, mouth->up) * 1.2;
+             });
 }
 
 }  // namespace pliant::rigidity

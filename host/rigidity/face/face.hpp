@@ -8,7 +8,8 @@
 #include "rigidity/face/openings.hpp"
 #include "rigidity/model.hpp"
 
-// A transfer between faces, as far as it can be told from the meshes and their pairs. docs/faces.md has the rules.
+// A transfer between faces, as far as it can be told from the meshes and their pairs. docs/faces.md has the
+// rules.
 
 namespace pliant::rigidity {
 
@@ -23,18 +24,19 @@ struct SourceHead {
   std::vector<Opening> openings{};
 };
 
-/// An opening that both meshes have. All three rims run and open the same way.
+/// An opening that both meshes have, running and opening the same way.
 struct Contact {
   Opening source;
-  /// Where the target's skin ends, and where the part of it that the source drives does.
-  Opening rim;
-  Opening driven;
+  Opening target;
+  /// Whether the target has a cap across it, so that only the end of its driven skin shows where it is.
+  bool capped = false;
 };
 
 struct Mouth {
   Vec3 centre;
   /// The normal of the plane between the teeth.
   Vec3 up;
+  Vec3 front;
   double width = 0;
 
   /// How far above that plane a point lies, and how far from the centre, in widths.
@@ -81,7 +83,8 @@ struct Face {
 void shape_model(const Face& face, const RigidityOptions& options, Model& model);
 
 /// `bounded` says whether skin may be held to where the source moves.
-kernels::FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target, bool bounded);
+kernels::FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target,
+                                     bool bounded);
 
 /// 0 up to `low`, 1 from `high` on, and smooth between.
 inline double ramp(double value, double low, double high) {

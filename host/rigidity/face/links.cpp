@@ -16,23 +16,26 @@ using Role = Face::Role;
 constexpr double kYielding = 0.005;
 constexpr double kHiddenWeight = 0.05;
 /// Of all the links across one opening. The skin around it has a stiffness of about 3.
-constexpr double kContactWeight = 200;
+constexpr double kContactWeight = 60;
 
-/// Five far-apart places on a bone's skin. Their edges give its rotation, and two of their normals do where the
-/// skin is flat.
+/// Five far-apart places on a bone's skin. Their edges give its rotation, and two of their normals do where
+/// the skin is flat.
 WideFrame frame_of(const Face& face, const Model& model, std::span<const Index> bone) {
   std::vector<Index> chosen;
   std::vector<double> distances(bone.size(), Bounds::kFar);
   for (std::size_t next = 0; chosen.size() < 5;) {
     chosen.push_back(bone[next]);
     for (std::size_t i = 0; i < bone.size(); ++i) {
-      distances[i] = std::min(distances[i], norm(face.surface.corners(bone[i]).a - face.surface.corners(chosen.back()).a));
+      distances[i] = std::min(distances[i],
+                              norm(face.surface.corners(bone[i]).a - face.surface.corners(chosen.back()).a));
     }
     next = static_cast<std::size_t>(std::ranges::max_element(distances) - distances.begin());
   }
   const auto vertex = [&](std::size_t i) { return model.source_vertex(chosen[i]); };
   const auto source_face = [&](std::size_t i) { return model.matches_of(chosen[i])[0].face; };
-  return {model.source, {{{vertex(0), vertex(1), vertex(2)}, {vertex(0), vertex(3), vertex(4)}}}, {source_face(0), source_face(1)}};
+  return {model.source,
+          {{{vertex(0), vertex(1), vertex(2)}, {vertex(0), vertex(3), vertex(4)}}},
+          {source_face(0), source_face(1)}};
 }
 
 /// How many times further the target's sides move apart than the source's do.
@@ -51,19 +54,21 @@ class ClosingRatio {
     // Open lids close together, whatever their gaps. Closed lips have no gap to compare, so they part equally
     // far, unless one mouth is much the wider.
     const double width = scale_ * contact_.source.width;
-    const double wider = contact_.rim.width / width;
+    const double wider = contact_.target.width / width;
     const double equal = wider / std::clamp(wider, 0.75, 1.33);
     const double open = ramp(source_mean_ / width, 0.06, 0.14);
     if (open == 0) return equal;
     // Both gaps vanish at the corners, where the mean stands in.
     const auto [source, target] = gaps(fraction);
-    return std::lerp(equal, std::clamp((target + 0.2 * target_mean_) / (source + 0.2 * source_mean_), 0.1, 8.0), open);
+    return std::lerp(
+        equal, std::clamp((target + 0.2 * target_mean_) / (source + 0.2 * source_mean_), 0.1, 8.0), open);
   }
 
  private:
   [[nodiscard]] std::pair<double, double> gaps(double fraction) const {
     const Vec3& up = contact_.source.up;
-    return {std::max(scale_ * dot(contact_.source.gap_at(fraction), up), 0.0), std::max(dot(contact_.rim.gap_at(fraction), up), 0.0)};
+    return {std::max(scale_ * dot(contact_.source.gap_at(fraction), up), 0.0),
+            std::max(dot(contact_.target.gap_at(fraction), up), 0.0)};
   }
 
   const Contact& contact_;
@@ -76,23 +81,34 @@ class ClosingRatio {
 void link_sides(const Face& face, const Contact& contact, const WideFrame& frame, Model& model) {
   const double scale = model.alignment.scale / model.diagonal;
   const ClosingRatio ratio(contact, scale);
-  const Opening& driven = contact.driven;
-  const auto source_vertex = [&](std::size_t side, Index point) { return face.head.surface.vertex_of[contact.source.sides[side][point].node]; };
+  const Opening& rim = contact.target;
+  const auto source_vertex = [&](std::size_t side, Index point) {
+    return face.head.surface.vertex_of[contact.source.sides[side][point].node];
+  };
   for (std::size_t side = 0; side < 2; ++side) {
-    for (const auto& [node, place] : driven.sides[side]) {
-      const double fraction = contact.rim.fraction_of(place);
+    for (const auto& [node, place] : rim.sides[side]) {
+      const double fraction = rim.fraction_of(place);
       if (fraction < 0.04 || fraction > 0.96) continue;
-      const auto [first, second, share] = driven.station(1 - side, driven.fraction_of(place));
+      const auto [first, second, share] = rim.station(1 - side, fraction);
       const auto [near1, near2, near_share] = contact.source.station(side, fraction);
       const auto [far1, far2, far_share] = contact.source.station(1 - side, fraction);
       const double gain = ratio(fraction) * model.gain();
-      const Vec3 left = (side == 0 ? 1 : -1) * (driven.gap_at(driven.fraction_of(place)) - ratio(fraction) * scale * contact.source.gap_at(fraction));
+      const Vec3 left = (side == 0 ? 1 : -1) *
+                        (rim.gap_at(fraction) - ratio(fraction) * scale * contact.source.gap_at(fraction));
 
-      Link link{{{node, driven.sides[1 - side][first].node, driven.sides[1 - side][second].node}, kAnyTangents, 0, 1 - share, share},
-                kContactWeight / static_cast<double>(2 * driven.sides[side].size()), frame.terms({}, left)};
+      Link link{{{node, rim.sides[1 - side][first].node, rim.sides[1 - side][second].node},
+                 kAnyTangents,
+                 0,
+                 1 - share,
+                 share},
+                kContactWeight / static_cast<double>(2 * rim.sides[side].size()),
+                frame.terms({}, left)};
       const Index origin = source_vertex(side, near1);
-      link.terms.push_back({{origin, source_vertex(1 - side, far1), source_vertex(1 - side, far2)}, origin, {{{}, {gain * (1 - far_share), gain * far_share, 0}}}});
-      link.terms.push_back({{origin, source_vertex(side, near2), origin}, origin, {{{}, {-gain * near_share, 0, 0}}}});
+      link.terms.push_back({{origin, source_vertex(1 - side, far1), source_vertex(1 - side, far2)},
+                            origin,
+                            {{{}, {gain * (1 - far_share), gain * far_share, 0}}}});
+      link.terms.push_back(
+          {{origin, source_vertex(side, near2), origin}, origin, {{{}, {-gain * near_share, 0, 0}}}});
       model.links.push_back(std::move(link));
     }
   }
@@ -112,34 +128,86 @@ void link_walls(const Face& face, const WideFrame& frame, Model& model) {
     const double width = face.opening_width(place);
     const TriangleIndex::Hit hit = face.skin_index->nearest(place, 0.5 * width, -normals[node]);
     // Where lips touch, the nearest skin is the other lip's, which the wall is in front of.
-    if (!hit || hit.distance < 0.05 * width || dot(hit.point - place, face.skin_index->normal(hit.triangle)) < 0.7 * hit.distance) continue;
+    if (!hit || hit.distance < 0.05 * width ||
+        dot(hit.point - place, face.skin_index->normal(hit.triangle)) < 0.7 * hit.distance)
+      continue;
     const Index outside = surface.triangles[face.skin[hit.triangle]][0];
     const double length = std::max(hit.distance, 0.1 * width);
-    model.links.push_back({{{node, outside, outside}, kAnyTangents, 0, 1, 0}, kYielding * norm(normals[node]) / (length * length), frame.terms({}, surface.positions[outside] - place)});
+    model.links.push_back({{{node, outside, outside}, kAnyTangents, 0, 1, 0},
+                           kYielding * norm(normals[node]) / (length * length),
+                           frame.terms({}, surface.positions[outside] - place)});
+  }
+}
+
+/// Whether an undriven triangle is the visible edge of a lid or a lip. That has to close with the skin beside
+/// it, so it borrows that skin's motion.
+bool is_margin(const Face& face, Index t) {
+  return face.exposure.own[t] >= kHidden && std::ranges::any_of(face.contacts, [&](const Contact& contact) {
+           return !contact.capped &&
+                  norm(face.surface.corners(t).centre() - contact.target.centre) < contact.target.width;
+         });
+}
+
+/// Makes a small sheet that touches the skin, such as lashes or a film over an eye, a membrane that hangs
+/// from it.
+void hang_from_skin(const Face& face, std::span<const Index> sheet, Model& model) {
+  constexpr double kRootReach = 0.03;
+  const Surface& surface = face.surface;
+  const Bounds bounds = bounds_of(surface, sheet);
+  if (bounds.diagonal() > 0.25 * face.size || std::abs(roundness(surface, sheet)) > 0.03 ||
+      (face.in_mouth(bounds.centre()) && mean_of(surface, sheet, face.exposure.all) < kHidden))
+    return;
+  const std::vector<Index> nodes = nodes_of(surface, sheet);
+  const std::size_t before = model.links.size();
+  for (const Index node : nodes) {
+    const Vec3& place = surface.positions[node];
+    const TriangleIndex::Hit hit = face.skin_index->nearest(place, kRootReach * bounds.diagonal());
+    if (!hit) continue;
+    const Index root = std::ranges::min(surface.triangles[face.skin[hit.triangle]], {},
+                                        [&](Index n) { return norm(surface.positions[n] - place); });
+    model.links.push_back({{{node, root, root}, kAnyTangents, 0, 1, 0},
+                           2 * kYielding,
+                           model.frames[FaceTables::kSkull].terms({}, surface.positions[root] - place)});
+  }
+  if (model.links.size() == before) return;
+  for (const Index node : nodes) model.surface.piece_of[node] = face.piece;
+  for (const Index t : sheet) {
+    model.yielding[t] = {0.2 * kYielding, FaceTables::kSkull};
+    model.rigidity[t] = 0;
   }
 }
 
 }  // namespace
 
 void shape_model(const Face& face, const RigidityOptions& options, Model& model) {
-  model.frames = {frame_of(face, model, face.bones[FaceTables::kBase]), frame_of(face, model, face.bones[FaceTables::kSkull])};
+  model.frames = {frame_of(face, model, face.bones[FaceTables::kBase]),
+                  frame_of(face, model, face.bones[FaceTables::kSkull])};
   model.yielding.assign(face.roles.size(), {});
   const bool held = model.piece_held[face.piece] != 0;
   const bool painted = options.rigidity.values().size() > 1;
+  const bool painted_out = options.animation_weight.values().size() > 1;
   for (Index t = 0; t < face.roles.size(); ++t) {
-    if (face.roles[t] == Role::kInside) {
+    if (face.roles[t] == Role::kInside && !painted_out && is_margin(face, t)) {
+      model.animation[t] = 1;
+      if (options.rigidity.is_default()) model.rigidity[t] = 0;
+    } else if (face.roles[t] == Role::kInside) {
       model.yielding[t] = {kYielding, FaceTables::kSkull};
       if (!painted || model.rigidity[t] <= kLeastWeight) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kBeyond && !held) {
       model.yielding[t] = {kYielding, FaceTables::kBase};
       if (options.rigidity.is_default() || model.rigidity[t] <= kLeastWeight) model.rigidity[t] = 0;
-    } else if (face.roles[t] == Role::kOther && model.driven(t) && face.surface.piece_of_triangle(t) == face.piece) {
+    } else if (face.roles[t] == Role::kOther && model.driven(t) &&
+               face.surface.piece_of_triangle(t) == face.piece) {
       model.animation[t] *= kHiddenWeight;
       model.rigidity[t] *= kHiddenWeight;
     }
   }
-  for (const Contact& contact : face.contacts) link_sides(face, contact, model.frames[FaceTables::kSkull], model);
+  for (const Contact& contact : face.contacts)
+    link_sides(face, contact, model.frames[FaceTables::kSkull], model);
   link_walls(face, model.frames[FaceTables::kSkull], model);
+  for (const std::vector<Index>& piece : pieces_of(face.surface)) {
+    if (!model.solved(piece[0])) hang_from_skin(face, piece, model);
+  }
 }
 
 }  // namespace pliant::rigidity

@@ -33,12 +33,14 @@ struct Skin {
   double spanned = 0;
 };
 
-/// A sheet has no inside, so only its file says which side is the front. Winds `skin` as most of it was given.
+/// A sheet has no inside, so only its file says which side is the front. Winds `skin` as most of it was
+/// given.
 void wind_as_given(Surface& surface, const Skin& skin, std::span<const Triangle> given);
 
 /// A rim that can close: lids, or lips.
 struct Opening {
-  Opening(const Surface& surface, const Loop& loop);
+  /// `loop` is a border of `skin`.
+  Opening(const Surface& surface, const Region& skin, const Loop& loop);
 
   /// A place between two points of a side.
   struct Station {
@@ -47,10 +49,13 @@ struct Opening {
     double share = 0;
   };
   /// How far along it a point lies, from 0 at one corner to 1 at the other.
-  [[nodiscard]] double fraction_of(const Vec3& point) const { return dot(point - centre, along) / width + 0.5; }
+  [[nodiscard]] double fraction_of(const Vec3& point) const {
+    return dot(point - centre, along) / width + 0.5;
+  }
   [[nodiscard]] Station station(std::size_t side, double fraction) const;
+  [[nodiscard]] Vec3 place_at(std::size_t side, double fraction) const;
   /// From the lower side to the upper.
-  [[nodiscard]] Vec3 gap_at(double fraction) const;
+  [[nodiscard]] Vec3 gap_at(double fraction) const { return place_at(1, fraction) - place_at(0, fraction); }
   /// Turns it so that it runs and opens the same way as these directions.
   void turn_like(const Vec3& other_along, const Vec3& other_up);
 
@@ -64,6 +69,11 @@ struct Opening {
   Vec3 along;
   Vec3 up;
   double width = 0;
+
+ private:
+  /// A loop wanders on and off the edge of a lid. This keeps the nodes that outline the opening when it is
+  /// seen from the front, from among those of the triangles.
+  void keep_outline(const Surface& surface, std::size_t side, std::span<const Index> triangles);
 };
 
 /// The borders of the largest patch of a region, less those that are too wide for an opening in a face of
@@ -71,7 +81,8 @@ struct Opening {
 std::vector<Loop> inner_loops(const Surface& surface, const Region& region, double size);
 
 /// The rims of the skin's holes and cavities, widest first. `size` is the face's diagonal.
-std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, const Exposure& exposure, double size);
+std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, const Exposure& exposure,
+                                   double size);
 
 /// Of up to three openings, the one that has no twin.
 std::optional<std::size_t> mouth_among(std::span<const Opening> openings);

@@ -18,7 +18,11 @@ constexpr std::size_t kMostCells = 512;
 /// Skin may move this many times as far as the source does nearby, which leaves room for other proportions.
 constexpr double kMostGain = 4;
 /// The skin beyond the source's border stops following it over this share of the face's diagonal.
-constexpr double kFade = 0.3;
+constexpr double kFade = 0.22;
+/// Where no mouth shows how large the face is, the source may be just a small part of it.
+constexpr double kBlindFade = 0.4;
+
+double fade_of(const Face& face) { return (face.mouth ? kFade : kBlindFade) * face.size; }
 
 /// Evenly by area.
 void add_samples(const Face& face, const Model& model, std::span<const Index> bone, FaceTables& tables) {
@@ -26,34 +30,39 @@ void add_samples(const Face& face, const Model& model, std::span<const Index> bo
   const std::size_t end = tables.samples.size() + FaceTables::kSamples;
   double passed = step / 2;
   for (const Index t : bone) {
-    for (passed += face.surface.corners(t).area(); passed >= step && tables.samples.size() < end; passed -= step) {
-      tables.samples.push_back({model.source_vertex(t), face.surface.vertex_of[face.surface.triangles[t][0]]});
+    for (passed += face.surface.corners(t).area(); passed >= step && tables.samples.size() < end;
+         passed -= step) {
+      tables.samples.push_back(
+          {model.source_vertex(t), face.surface.vertex_of[face.surface.triangles[t][0]]});
     }
   }
 }
 
-/// Groups the source's vertices that drive anything about some far-apart ones. Returns where on the target each
-/// group lies.
+/// Groups the source's vertices by where on the target they drive, about some far-apart places. Returns
+/// those.
 std::vector<Vec3> add_cells(const Model& model, FaceTables& tables) {
   std::vector<std::pair<Vec3, double>> driven(model.source.rest.size());
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
     for (const Match& match : model.driven(t) ? model.matches_of(t) : std::span<const Match>()) {
-      for (const Index v : match.vertices) driven[v] = {driven[v].first + model.surface.corners(t).centre(), driven[v].second + 1};
+      for (const Index v : match.vertices)
+        driven[v] = {driven[v].first + model.surface.corners(t).centre(), driven[v].second + 1};
     }
   }
   std::vector<Index> vertices;
   for (Index v = 0; v < driven.size(); ++v) {
-    if (driven[v].second > 0) vertices.push_back(v);
+    if (driven[v].second == 0) continue;
+    vertices.push_back(v);
+    driven[v].first = driven[v].first / driven[v].second;
   }
   std::vector<std::pair<double, Index>> nearest(vertices.size(), {Bounds::kFar, 0});
   std::vector<Vec3> places;
   for (std::size_t next = 0; places.size() < kMostCells && nearest[next].first > 0;) {
-    const Vec3 seed = model.source.rest[vertices[next]];
+    const Vec3 seed = driven[vertices[next]].first;
     for (std::size_t i = 0; i < vertices.size(); ++i) {
-      const Vec3 offset = model.source.rest[vertices[i]] - seed;
+      const Vec3 offset = driven[vertices[i]].first - seed;
       nearest[i] = std::min(nearest[i], {dot(offset, offset), static_cast<Index>(places.size())});
     }
-    places.push_back(driven[vertices[next]].first / driven[vertices[next]].second);
+    places.push_back(seed);
     next = static_cast<std::size_t>(std::ranges::max_element(nearest) - nearest.begin());
   }
   std::vector<std::vector<Index>> cells(places.size());
@@ -93,18 +102,26 @@ void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
   for (Index node = 0; node < nodes.size(); ++node) {
     if (kept[node] != 0) continue;
     const Vec3& place = face.surface.positions[node];
+    if (roles[node] == Role::kBeyond) {
+      // The chin moves the most, and needs the most room. Further round are the ears, which should stay.
+      const TriangleIndex::Hit hit = face.skin_index->nearest(place, fade_of(face));
+      const double room = hit && face.mouth ? 1 - 0.65 * ramp(face.mouth->distance(hit.point), 1.5, 2.4) : 1;
+      nodes[node].follow = static_cast<float>(1 - ramp(hit.distance, 0, room * fade_of(face)));
+      continue;
+    }
     const double width = face.opening_width(place);
-    const auto [full, none] = roles[node] == Role::kBeyond ? std::pair(0.0, kFade * face.size) : std::pair(0.15 * width, 0.55 * width);
-    nodes[node].follow = static_cast<float>(1 - ramp(face.skin_index->nearest(place, none).distance, full, none));
-    if (roles[node] == Role::kBeyond) continue;
+    nodes[node].follow = static_cast<float>(
+        1 - ramp(face.skin_index->nearest(place, 0.55 * width).distance, 0.15 * width, 0.55 * width));
     nodes[node].bone = FaceTables::kSkull;
-    if (face.in_mouth(place)) nodes[node].jaw = static_cast<float>(ramp(-face.mouth->height(place), -0.2, 0.3));
+    if (face.in_mouth(place))
+      nodes[node].jaw = static_cast<float>(ramp(-face.mouth->height(place), -0.2, 0.3));
   }
 }
 
 }  // namespace
 
-FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target, bool bounded) {
+FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target,
+                            bool bounded) {
   FaceTables tables;
   tables.alignment = model.alignment;
   tables.size = face.head.skin.bounds.diagonal();
@@ -112,18 +129,21 @@ FaceTables compile_settling(const Face& face, const Model& model, std::span<cons
 
   std::vector<FaceTables::Vertex> nodes(face.surface.positions.size());
   settle_skin(face, nodes);
-  for (const Vec3& centre : settle_loose_pieces(face, model, kFade * face.size, nodes)) {
-    tables.balls.push_back(model.centre + model.diagonal * (model.alignment.rotation * centre));
+  for (const Vec3& centre : settle_loose_pieces(face, model, fade_of(face), nodes)) {
+    tables.balls.push_back(model.to_target(centre));
   }
+  if (face.mouth) tables.teeth = model.to_target(face.mouth->centre);
   if (bounded) {
     const PointIndex cells(add_cells(model, tables));
     for (Index node = 0; node < nodes.size(); ++node) {
-      if (nodes[node].follow > 0) bound_by_cells(cells, face.surface.positions[node], kMostGain * model.alignment.scale, nodes[node]);
+      if (nodes[node].follow > 0)
+        bound_by_cells(cells, face.surface.positions[node], kMostGain * model.alignment.scale, nodes[node]);
     }
   }
 
   Surface in_user_units = face.surface;
-  for (Index node = 0; node < nodes.size(); ++node) in_user_units.positions[node] = target[face.surface.vertex_of[node]];
+  for (Index node = 0; node < nodes.size(); ++node)
+    in_user_units.positions[node] = target[face.surface.vertex_of[node]];
   for (const Index node : nearest_nodes(in_user_units, target)) tables.vertices.push_back(nodes[node]);
   return tables;
 }
