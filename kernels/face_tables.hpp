@@ -69,7 +69,7 @@ inline constexpr double kFirstSpread = 0.1;
 inline constexpr double kLeastSpread = 0.3;
 /// Skin that slides over the chin, as in a pucker, moves no teeth. The jaw counts as closed until it moves
 /// them this many times its mean r plus this share of the size, and counts in full from twice that.
-inline constexpr double kSliding = 1.5;
-inline constexpr double kLeastParting = 1e-3;
+inline constexpr double kSliding = 2.5;
+inline constexpr double kLeastParting = 3e-3;
 
 }  // namespace pliant::kernels

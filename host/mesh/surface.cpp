@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <utility>
 
 #include "core/bucket_sort.hpp"
@@ -101,24 +102,29 @@ void connect(Surface& surface) {
   }
 }
 
-/// Winds the triangles that can be reached from `seed` like it. Returns them, and how many were flipped.
+/// Winds the triangles that can be reached from `seed` like it. Returns them, and how many were flipped. It
+/// spreads first across the edges where the file agrees with itself, so that one bad face cannot turn its
+/// neighbours.
 std::pair<std::vector<Index>, std::size_t> wind_alike(Surface& surface, Index seed, std::vector<char>& done) {
-  std::vector<Index> patch{seed};
+  std::vector<Index> patch;
   std::size_t flipped = 0;
-  done[seed] = 1;
-  for (std::size_t i = 0; i < patch.size(); ++i) {
-    const Triangle own = surface.triangles[patch[i]];
+  std::deque<std::pair<Index, bool>> queue{{seed, false}};
+  while (!queue.empty()) {
+    const auto [t, turned] = queue.front();
+    queue.pop_front();
+    if (std::exchange(done[t], 1) != 0) continue;
+    if (turned) flip(surface, t);
+    flipped += turned ? 1 : 0;
+    patch.push_back(t);
+    const Triangle own = surface.triangles[t];
     for (std::size_t side = 0; side < 3; ++side) {
-      const Index n = surface.neighbours[patch[i]][side];
-      if (n == kNoIndex || std::exchange(done[n], 1) != 0) continue;
+      const Index n = surface.neighbours[t][side];
+      if (n == kNoIndex || done[n] != 0) continue;
       const Triangle other = surface.triangles[n];
       const auto shared =
           static_cast<std::size_t>(std::find(other.begin(), other.end(), own[side]) - other.begin());
-      if (other[(shared + 1) % 3] == own[(side + 1) % 3]) {
-        flip(surface, n);
-        ++flipped;
-      }
-      patch.push_back(n);
+      const bool turn = other[(shared + 1) % 3] == own[(side + 1) % 3];
+      queue.insert(turn == turned ? queue.begin() : queue.end(), {n, turn});
     }
   }
   return {std::move(patch), flipped};

@@ -68,6 +68,17 @@ Hits mutual(Hits hits, const Hits& back, const Doubted& doubted) {
   return hits;
 }
 
+/// Drops the hits of small patches that lie apart from the rest, such as a chest that is near a mask's chin.
+void drop_islands(const Surface& surface, Hits& hits) {
+  constexpr double kIsland = 0.02;
+  const Region hit = region_where(surface, [&](Index t) { return static_cast<bool>(hits[t]); });
+  const double area = area_of(surface, members_of(hit));
+  for (const std::vector<Index>& patch : patches_of(surface, hit)) {
+    if (area_of(surface, patch) >= kIsland * area) continue;
+    for (const Index t : patch) hits[t] = {};
+  }
+}
+
 /// `drivers` are the source's triangles that may pair with the target's skin.
 void pair_skins(const rigidity::Registration& fit, const Region& drivers, double max_distance, Pairs& pairs) {
   const Surface& source = fit.source;
@@ -81,6 +92,7 @@ void pair_skins(const rigidity::Registration& fit, const Region& drivers, double
   if (fit.face) {
     backward =
         mutual(std::move(backward), forward, [&](Index t) { return on_target[t] < rigidity::kHidden; });
+    drop_islands(target, backward);
     forward = mutual(std::move(forward), backward, [](Index /*s*/) { return true; });
   }
 

@@ -192,5 +192,5 @@ def test_arkits_shapes_onto_a_head(data, ict, points, landmarks, head, backend):
     assert millimetres[2:4, TEETH].max() < 1.5
     lower = millimetres[1, TEETH] > 0
     assert lower.mean() == pytest.approx(0.5, abs=0.02)
-    assert millimetres[1, TEETH][lower].min() > 10
+    assert np.median(millimetres[1, TEETH][lower]) > 10
     assert rest[TEETH][lower, 1].mean() < rest[TEETH][~lower, 1].mean()

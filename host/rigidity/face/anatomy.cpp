@@ -161,7 +161,9 @@ void choose_bones(std::span<const double> from_border, Face& face) {
         face.skin);
     jaw = skin_where(
         [&](Index, const Vec3& p) {
-          return mouth.height(p) < -0.45 && mouth.height(p) > -1.3 && mouth.distance(p) < 1.6;
+          // The chin and the line of the jaw. The cheeks above it only stretch.
+          const double aside = std::abs(dot(p - mouth.centre, cross(mouth.up, mouth.front))) / mouth.width;
+          return mouth.height(p) < -0.4 - 0.6 * aside && mouth.height(p) > -1.3 && mouth.distance(p) < 1.6;
         },
         skull);
     if (face.head.skin.is_sheet() || base.empty()) base = skull;

@@ -12,11 +12,12 @@ using kernels::FaceTables;
 using kernels::SourceTerm;
 using Role = Face::Role;
 
-/// The weight of what follows the skin, and of what is driven but hidden, beside the skin's 1.
+/// The weight of what follows the skin, of what is driven but hidden, and of a margin, beside the skin's 1.
 constexpr double kYielding = 0.005;
 constexpr double kHiddenWeight = 0.05;
+constexpr double kMarginWeight = 0.3;
 /// Of all the links across one opening. The skin around it has a stiffness of about 3.
-constexpr double kContactWeight = 60;
+constexpr double kContactWeight = 200;
 
 /// Five far-apart places on a bone's skin. Their edges give its rotation, and two of their normals do where
 /// the skin is flat.
@@ -148,15 +149,15 @@ bool is_margin(const Face& face, Index t) {
          });
 }
 
-/// Makes a small sheet that touches the skin, such as lashes or a film over an eye, a membrane that hangs
+/// Makes a small sheet that touches the lids, such as lashes or a film over the eye, a membrane that hangs
 /// from it.
 void hang_from_skin(const Face& face, std::span<const Index> sheet, Model& model) {
   constexpr double kRootReach = 0.03;
   const Surface& surface = face.surface;
   const Bounds bounds = bounds_of(surface, sheet);
-  if (bounds.diagonal() > 0.25 * face.size || std::abs(roundness(surface, sheet)) > 0.03 ||
-      (face.in_mouth(bounds.centre()) && mean_of(surface, sheet, face.exposure.all) < kHidden))
-    return;
+  const auto is_near = [&](const Opening& eye) { return norm(eye.centre - bounds.centre()) < eye.width; };
+  if (std::ranges::none_of(face.eyes, is_near)) return;
+  if (bounds.diagonal() > 0.25 * face.size || std::abs(roundness(surface, sheet)) > 0.03) return;
   const std::vector<Index> nodes = nodes_of(surface, sheet);
   const std::size_t before = model.links.size();
   for (const Index node : nodes) {
@@ -188,7 +189,7 @@ void shape_model(const Face& face, const RigidityOptions& options, Model& model)
   const bool painted_out = options.animation_weight.values().size() > 1;
   for (Index t = 0; t < face.roles.size(); ++t) {
     if (face.roles[t] == Role::kInside && !painted_out && is_margin(face, t)) {
-      model.animation[t] = 1;
+      model.animation[t] = kMarginWeight;
       if (options.rigidity.is_default()) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kInside) {
       model.yielding[t] = {kYielding, FaceTables::kSkull};

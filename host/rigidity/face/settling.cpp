@@ -89,6 +89,20 @@ void bound_by_cells(const PointIndex& cells, const Vec3& place, double gain, Fac
   }
 }
 
+/// A lid that is still on the source may have to move in order to meet the other. So near an opening, the
+/// last cell gives way to the one across it.
+void allow_closing(const Contact& contact, const PointIndex& cells, const Vec3& place, double gain,
+                   FaceTables::Vertex& vertex) {
+  const Opening& rim = contact.target;
+  const double fraction = std::clamp(rim.fraction_of(place), 0.0, 1.0);
+  std::array ends{rim.place_at(0, fraction), rim.place_at(1, fraction)};
+  std::ranges::sort(ends, {}, [&](const Vec3& end) { return norm(end - place); });
+  const auto reach = static_cast<float>(0.25 * gain * (1 - ramp(norm(ends[0] - place), 0, 0.6 * rim.width)));
+  if (reach <= vertex.reach.back()) return;
+  vertex.cells.back() = static_cast<std::uint16_t>(cells.nearest(ends[1]));
+  vertex.reach.back() = reach;
+}
+
 /// For the nodes of the skin's own piece.
 void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
   std::vector<Role> roles(nodes.size(), Role::kSkin);
@@ -136,8 +150,11 @@ FaceTables compile_settling(const Face& face, const Model& model, std::span<cons
   if (bounded) {
     const PointIndex cells(add_cells(model, tables));
     for (Index node = 0; node < nodes.size(); ++node) {
-      if (nodes[node].follow > 0)
-        bound_by_cells(cells, face.surface.positions[node], kMostGain * model.alignment.scale, nodes[node]);
+      if (nodes[node].follow == 0) continue;
+      const Vec3& place = face.surface.positions[node];
+      const double gain = kMostGain * model.alignment.scale;
+      bound_by_cells(cells, place, gain, nodes[node]);
+      for (const Contact& contact : face.contacts) allow_closing(contact, cells, place, gain, nodes[node]);
     }
   }
 
