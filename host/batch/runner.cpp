@@ -154,8 +154,9 @@ class Pass {
       open_.push_back({index});
       std::optional<BatchResult> result = settle(index);
       const Clock::duration whole = Clock::now() - start;
-      if (result)
+      if (result) {
         result->outcome.seconds = std::chrono::duration<double>(whole - open_.back().nested).count();
+      }
       open_.pop_back();
       if (!open_.empty()) open_.back().nested += whole;
       pass_.end(index, result);
@@ -196,8 +197,9 @@ class Pass {
       open_.back().own_threads = common.threads;
       // The last few jobs take the cores that the others have left.
       const std::size_t rivals = std::min(pass_.workers_, pass_.schedule_.unfinished());
-      if (common.threads == 0)
+      if (common.threads == 0) {
         common.threads = static_cast<unsigned>(std::max<std::size_t>(pass_.cores_ / rivals, 1));
+      }
       for (std::size_t retries = 0, at_smallest = 0;; ++retries) {
         try {
           BatchResult result = carry_out(entry, job);

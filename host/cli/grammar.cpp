@@ -86,8 +86,9 @@ class Parser::Grammar {
     app_.clear();
     found_ = {.common = defaults_};
     for (const auto& [name, command] : commands_) command.reset();
-    if (!arguments.empty() && !arguments[0].starts_with('-') && !commands_.contains(arguments[0]))
+    if (!arguments.empty() && !arguments[0].starts_with('-') && !commands_.contains(arguments[0])) {
       fail("{}: there is no such command; see pliant --help", arguments[0]);
+    }
     fill_in_implied(arguments);
     try {
       std::reverse(arguments.begin(), arguments.end());

@@ -21,12 +21,15 @@ BatchCommand completed(BatchCommand command) {
   };
   const auto [index, count] = command.options.shard;
   std::string& report = command.common.report;
-  if (report.empty())
+  if (report.empty()) {
     report = beside(count == 1 ? ".report.jsonl" : fmt::format(".{}-of-{}.report.jsonl", index, count));
-  if (io::identity_of(report) == io::identity_of(command.jobs))
+  }
+  if (io::identity_of(report) == io::identity_of(command.jobs)) {
     fail("{}: the report would replace the jobs", report);
-  if (io::find_format(report) != nullptr)
+  }
+  if (io::find_format(report) != nullptr) {
     fail("{}: a report is JSON Lines, not a mesh; name it .jsonl", report);
+  }
   if (command.options.state.empty()) command.options.state = beside(".state");
   command.options.threads = command.common.threads;
   command.options.memory = command.common.memory;
@@ -108,8 +111,9 @@ std::vector<batch::Entry> read_entries(const BatchCommand& command, std::vector<
       for (std::size_t i = 1; i < words.size(); ++i) {
         if (words[i - 1] != "-o" && words[i - 1] != "--output") continue;
         // A name that was not UTF-8 is refused to its readers too.
-        if (words[i].find("\uFFFD") == std::string::npos)
+        if (words[i].find("\uFFFD") == std::string::npos) {
           entry.outputs.push_back(io::path_from(folder, words[i]).string());
+        }
       }
     }
     entry.label = id.empty() ? fmt::format("the job on line {}", number)

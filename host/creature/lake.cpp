@@ -75,8 +75,9 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
   Random random(options.seed);
   const std::size_t models = species.size();
   std::vector<Variation> variations(wanted - models);
-  for (Variation& variation : variations)
+  for (Variation& variation : variations) {
     variation = {random.within({0.3, 0.5, 0.35}), random.between(0.75, 1.25)};
+  }
   while (species.size() < wanted) species.push_back(species[0]);
   kernels::cpu::in_parallel(variations.size(), [&](std::size_t v) {
     species[models + v] = varied(species[v % models], kit, options.creature, variations[v]);

@@ -44,8 +44,9 @@ class Pipeline {
         lag_(thread_count(execution) > 1 && chunks_ > 1 ? 1 : 0),
         write_lag_(flow.compute ? 2 * lag_ : lag_),
         input_(flow.input, size_, 1 + lag_, pool, execution) {
-    for (const Flow::Track& track : flow.outputs)
+    for (const Flow::Track& track : flow.outputs) {
       outputs_.emplace_back(track, size_, 1 + lag_, pool, execution);
+    }
   }
 
   void run() {

@@ -111,9 +111,10 @@ Mask mask_head(int cells) {
     const int steps = static_cast<int>(std::lround(20 * cells * slit.half_width));
     std::vector<Index> rim;
     for (const double side : {1.0, -1.0}) {
-      for (int k = 0; k < steps; ++k)
+      for (int k = 0; k < steps; ++k) {
         rim.push_back(head.at(slit.centre +
                               Vec3{side * slit.half_width * (1 - 2.0 * k / steps), 0, k == 0 ? 0 : side}));
+      }
     }
     add_bag(head.mesh, rim, behind(slit, 1.4 * slit.half_width), 1.3 * slit.half_width * Vec3{1, 1, 1});
   }

@@ -80,8 +80,9 @@ void SerialSource::read(std::size_t first, FrameView frames) {
 }
 
 std::span<const Vec3> doubles_of(ConstFrameView frames, std::size_t frame, std::vector<Vec3>& scratch) {
-  if (frames.scalar == Scalar::kDouble)
+  if (frames.scalar == Scalar::kDouble) {
     return {static_cast<const Vec3*>(frames.slice(frame).data), frames.vertices};
+  }
   scratch.resize(frames.vertices);
   copy_frames(frames.slice(frame), frame_of(scratch));
   return scratch;

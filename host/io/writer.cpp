@@ -188,8 +188,9 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   state_->sink = open_sink(format, {path, mesh, frame_count, options}, state_->notes);
   // Doubles that no float can hold have to reach the sink, which says so.
   const auto is_modest = [](const Vec3& p) { return dot(p, p) < 1e60; };
-  if (std::all_of(mesh.positions.begin(), mesh.positions.end(), is_modest))
+  if (std::all_of(mesh.positions.begin(), mesh.positions.end(), is_modest)) {
     state_->scalar = state_->sink->scalar();
+  }
 }
 
 AnimationWriter::AnimationWriter(AnimationWriter&&) noexcept = default;

@@ -181,8 +181,9 @@ void Context::sum_up_verifiers() {
     all = {verifier.result().frames, std::max(all.error, verifier.result().error)};
   }
   report("verify", to_json(all));
-  if (all.frames.empty())
+  if (all.frames.empty()) {
     return note({"nothing was verified, as this job has no backend compute its frames"});
+  }
   say(fmt::format("verified {}: at most {:.1e} of the diagonal from the reference backend's",
                   counted(all.frames.size(), "frame"), all.error));
 }

@@ -104,8 +104,9 @@ void carry_out(const CreatureJob& job, Context& context) {
     const ApplyOptions verified{.verifier = context.verifier(job.frames)};
     context.stream(writer, job.frames, population.chunk_frames(), [&](std::size_t first, FrameView chunk) {
       for (std::size_t f = first; f < first + chunk.frames; ++f) {
-        if (driver && f > 0)
+        if (driver && f > 0) {
           drive(population, driver->seek(static_cast<double>(f - 1) / options.fps).speed(0));
+        }
         population.apply(std::array{f == 0 ? 0 : 1 / options.fps}, chunk.slice(f - first), verified);
       }
     });

@@ -254,13 +254,15 @@ class Deformer {
       return joined_ ? all : subjects_[output].mesh;
     };
     std::vector<AnimationWriter> writers;
-    for (std::size_t o = 0; o < outputs_.size(); ++o)
+    for (std::size_t o = 0; o < outputs_.size(); ++o) {
       writers.emplace_back(outputs_[o], mesh_of(o), frames_, options_);
+    }
     for (std::size_t o = 0; o < normals_.size(); ++o) writers.emplace_back(normals_[o], mesh_of(o), frames_);
 
     Flow flow{.frames = frames_, .chunk_frames = workspace_->chunk_frames(points)};
-    for (const AnimationWriter& writer : writers)
+    for (const AnimationWriter& writer : writers) {
       flow.outputs.push_back({writer.vertex_count(), writer.scalar()});
+    }
     if (poses_) {
       flow.input = {poses_->vertex_count(), poses_->scalar()};
       flow.read = [&](FrameView chunk) { poses_->read(chunk); };

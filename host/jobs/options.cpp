@@ -50,8 +50,9 @@ bool names_file(const Option& option, const std::string& word) {
 /// With the words' lengths, so that no two lists give the same text.
 void append_value(std::string& text, const Option& option) {
   text.append(option.name).push_back('=');
-  for (const std::string& word : option.get())
+  for (const std::string& word : option.get()) {
     text.append(std::to_string(word.size())).append(":").append(word);
+  }
   text.push_back(';');
 }
 
@@ -192,12 +193,14 @@ void validate(const Table& table, const Table& defaults) {
     if (option.check) option.check();
     if (option.is_required && option.get().empty()) fail("{} is required", option.flag());
     for (const std::string& other : option.excluded) {
-      if (is_given(option.name) && is_given(other))
+      if (is_given(option.name) && is_given(other)) {
         fail("{} excludes {}", option.flag(), table.find(other)->flag());
+      }
     }
     for (const std::string& other : option.needed) {
-      if (is_given(option.name) && !is_given(other))
+      if (is_given(option.name) && !is_given(other)) {
         fail("{} requires {}", option.flag(), table.find(other)->flag());
+      }
     }
   }
 }

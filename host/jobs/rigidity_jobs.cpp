@@ -52,8 +52,9 @@ class Output {
     const std::vector<FrameReport>& reports = report.frames;
     for (std::size_t f = 0; context_.reporting() && f < reports.size(); ++f) {
       Json history = Json::array();
-      for (const auto& [energy, step] : reports[f].history)
+      for (const auto& [energy, step] : reports[f].history) {
         history.push_back({{"energy", energy}, {"step", step}});
+      }
       context_.report_frame({{"output", path_},
                              {"frame", convergence_.frames() + f},
                              {"iterations", reports[f].iterations},
@@ -236,8 +237,9 @@ void carry_out(const TransferJob& job, Context& context) {
   flow.read = [&](FrameView chunk) { poses.read(chunk); };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
     if (first == 0) context.note(solver.workspace().pose_notes(chunk, job.poses[0]));
-    for (std::size_t t = 0; t < targets.size(); ++t)
+    for (std::size_t t = 0; t < targets.size(); ++t) {
       handles[t] = targets[t].handles.sample(first, chunk.frames);
+    }
     SolveRequest request{chunk, results, handles, verifier};
     // A face is settled in its output's own numbers, and a shared launch has doubles.
     solver.apply(request, std::ranges::none_of(transfers, &Transfer::is_face));

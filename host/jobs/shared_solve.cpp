@@ -31,8 +31,9 @@ void solve_together(std::span<SolveRequest* const> requests,
   poses.resize(frames, like.poses.vertices);
   std::vector<FrameBuffer> results(like.outputs.size());
   std::vector<FrameView> outputs(results.size());
-  for (std::size_t t = 0; t < results.size(); ++t)
+  for (std::size_t t = 0; t < results.size(); ++t) {
     outputs[t] = results[t].resize(frames, like.outputs[t].vertices);
+  }
 
   std::size_t first = 0;
   for (const SolveRequest* request : requests) {

@@ -45,8 +45,9 @@ void carry_out(const RouteJob& job, Context& context) {
   if (job.states.empty() && job.accepts.empty() && job.dot.empty() && !job.check) {
     fail("name the state to start from and then the goals, or give --check, --accepts or --dot");
   }
-  if (io::find_format(job.dot) != nullptr)
+  if (io::find_format(job.dot) != nullptr) {
     fail("{}: --dot writes Graphviz text; name it .dot or .gv", job.dot);
+  }
   const StateGraph graph = load(job.graph, context);
   std::vector<Index> passed;
   for (const std::string& name : job.states) {

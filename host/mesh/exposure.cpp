@@ -34,8 +34,9 @@ class View {
       : surface_(surface), side_(static_cast<int>(2 * std::sqrt(static_cast<double>(receivers.size()))) + 1) {
     const Vec3 across = normalized(cross(axis, {0.8, 0.6, 0}));
     const Mat3 frame = (side_ / focus.diagonal()) * Mat3{across, cross(axis, across), axis};
-    for (const Vec3& p : surface.positions)
+    for (const Vec3& p : surface.positions) {
       points_.push_back(frame * (p - focus.centre()) + 0.5 * side_ * Vec3{1, 1, 0});
+    }
 
     first_.resize(static_cast<std::size_t>(side_) * side_ + 2);
     std::vector<Centre> unsorted;
@@ -54,8 +55,9 @@ class View {
   /// For each triangle, what lies before its front.
   [[nodiscard]] std::vector<std::uint8_t> shades(std::span<const char> solid) const {
     std::vector<std::uint8_t> found(surface_.triangles.size());
-    for (Index t = 0; t < surface_.triangles.size(); ++t)
+    for (Index t = 0; t < surface_.triangles.size(); ++t) {
       cast(t, solid[surface_.piece_of_triangle(t)] != 0, found);
+    }
     return found;
   }
 

@@ -22,8 +22,9 @@ std::vector<Triangle> triangles_of(const Surface& surface, std::span<const Index
 
 std::vector<Index> nodes_of(const Surface& surface, std::span<const Index> triangles) {
   std::vector<Index> nodes;
-  for (const Index t : triangles)
+  for (const Index t : triangles) {
     nodes.insert(nodes.end(), surface.triangles[t].begin(), surface.triangles[t].end());
+  }
   std::ranges::sort(nodes);
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   return nodes;

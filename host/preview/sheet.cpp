@@ -14,8 +14,9 @@ namespace pliant::preview {
 void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options) {
   const std::string name = path.string();
   if (io::extension_of(path) != ".png") fail("{}: a preview is written as .png", name);
-  if (tiles == 0 || tiles > kMaxPreviewFrames)
+  if (tiles == 0 || tiles > kMaxPreviewFrames) {
     fail("{}: a sheet takes 1 to {} frames", name, kMaxPreviewFrames);
+  }
   if (options.tile_size < 16 || options.tile_size > 2048) {
     fail("{}: a tile's size must lie between 16 and 2048", name);
   }

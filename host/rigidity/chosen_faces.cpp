@@ -48,8 +48,9 @@ std::vector<char> chosen_triangles(const Mesh& source, const CorrespondOptions& 
     chosen.push_back(mask.empty() || mask[t[0]] + mask[t[1]] + mask[t[2]] > 1.5 ? 1 : 0);
   }
   if (!options.source_parts.empty()) keep_parts(source, options.source_parts, chosen);
-  if (std::ranges::count(chosen, 1) == 0)
+  if (std::ranges::count(chosen, 1) == 0) {
     fail("{}: the parts and the mask leave no face of it to drive", name_of(source, "source"));
+  }
   return chosen;
 }
 

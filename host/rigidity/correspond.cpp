@@ -108,8 +108,9 @@ void pair_skins(const rigidity::Registration& fit, const Region& drivers, double
   const auto add = [&](Index s, Index t) {
     if (s == kNoIndex || t == kNoIndex) return;
     const Index piece = target.piece_of_triangle(t);
-    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area))
+    if (cover[piece] >= kLeastCover * std::min(area[piece], source_area)) {
       pairs.push_back({source.origin[s], target.origin[t]});
+    }
   };
   for (Index s = 0; s < forward.size(); ++s) add(s, forward[s].triangle);
   for (Index t = 0; t < backward.size(); ++t) add(backward[t].triangle, t);
@@ -126,8 +127,9 @@ void pair_extra(const rigidity::Registration& fit, std::vector<Index> from, std:
     const Corners corners = fit.target.corners(t);
     const Vec3 place = source_box.centre() + source_box.diagonal() / target_box.diagonal() *
                                                  (corners.centre() - target_box.centre());
-    if (const TriangleIndex::Hit hit = index.nearest(place))
+    if (const TriangleIndex::Hit hit = index.nearest(place)) {
       pairs.push_back({fit.source.origin[from[hit.triangle]], fit.target.origin[t]});
+    }
   }
 }
 

@@ -34,8 +34,9 @@ TriangleIndex::Hit Counterparts::find(const Vec3& point, const Vec3& normal, dou
 
 bool Counterparts::beyond_border(const TriangleIndex::Hit& hit, const Vec3& point) const {
   if (std::ranges::none_of(surface_.triangles[hit.triangle],
-                           [&](Index node) { return on_border_[node] != 0; }))
+                           [&](Index node) { return on_border_[node] != 0; })) {
     return false;
+  }
   const double across = norm(cross(point - hit.point, surface_.corners(hit.triangle).normal()));
   return across > 0.5 * hit.distance + 1e-9;
 }

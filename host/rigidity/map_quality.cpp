@@ -40,8 +40,9 @@ MapQuality same_faces_quality(const Mesh& target, const Correspondence& map) {
   double all = 0;
   double paired = 0;
   for (const Triangle& t : map.target_triangles) all += corners_of(target.positions, t).area();
-  for (const Correspondence::Pair& pair : map.pairs)
+  for (const Correspondence::Pair& pair : map.pairs) {
     paired += corners_of(target.positions, map.target_triangles[pair.target]).area();
+  }
   const double share = all > 0 ? std::min(paired / all, 1.0) : 0;
   return {share, share};
 }

@@ -37,8 +37,9 @@ MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options)
                   !options.animation_weight.is_default()) {
   const Surface& surface = model.surface;
   double area = 0;
-  for (Index t = 0; t < surface.triangles.size(); ++t)
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
     area += model.driven(t) ? surface.corners(t).area() : 0;
+  }
   double passed = 0;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     if (!model.driven(t)) continue;
@@ -48,8 +49,9 @@ MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options)
           Sample{{surface.vertex_of[a], surface.vertex_of[b], surface.vertex_of[c]}, {}});
       const std::span<const Match> matches = model.matches_of(t);
       const std::size_t count = std::min(matches.size(), kMostSources);
-      for (std::size_t m = 0; m < count; ++m)
+      for (std::size_t m = 0; m < count; ++m) {
         sample.sources.push_back(matches[m * matches.size() / count].vertices);
+      }
     }
   }
 }

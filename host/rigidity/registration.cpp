@@ -43,8 +43,9 @@ std::vector<Vec3> fit_skin(const Registration& all, const SurfaceFit& fit, std::
   // A node is as exposed as the most exposed of its triangles, and below 0 if none is skin.
   std::vector<double> exposure(rough.size(), -1);
   for (const Index t : members_of(all.source_skin)) {
-    for (const Index node : all.source.triangles[t])
+    for (const Index node : all.source.triangles[t]) {
       exposure[node] = std::max(exposure[node], all.source_layers.exposure.own[t]);
+    }
   }
   const Counterparts goals(all.target, all.target_skin);
   return fit.fit_closest_points(std::move(rough), [&](Index node, const Vec3& place, const Vec3& normal) {
@@ -93,8 +94,9 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
   for (Vec3& p : target.positions) p = to_unit(p);
 
   std::vector<SurfaceFit::Pull> pulls;
-  for (std::size_t m = 0; m < markers.size(); ++m)
+  for (std::size_t m = 0; m < markers.size(); ++m) {
     pulls.push_back({marked[m], to_unit(target_mesh.positions[markers[m].target])});
+  }
   const SurfaceFit fit(source, std::move(pulls));
   std::vector<Vec3> rough = fit.fit_markers();
   face_like(target, TriangleIndex(rough, source.triangles));

@@ -297,8 +297,9 @@ class SceneWorkspace::State {
       } else {
         job.placement = inverse(object.motion[f]) * tool.motion[f];
       }
-      if (f == 0)
+      if (f == 0) {
         deformer.job = LatticeJob{.lattice = job.lattice, .deformed = final, .weights = node.weights};
+      }
       if (std::exchange(may_extend, !flat) && !flat && job.lattice.tables() == jobs.back().lattice.tables() &&
           job.placement == jobs.back().placement) {
         Deformation& run = jobs.back();
@@ -309,8 +310,9 @@ class SceneWorkspace::State {
         jobs.push_back(job);
       }
     }
-    if (still && deformer.flattened.empty() && jobs.size() == first_job + 1)
+    if (still && deformer.flattened.empty() && jobs.size() == first_job + 1) {
       reuse_embedding(deformer, jobs.back());
+    }
   }
 
   void reuse_embedding(Deformer& deformer, Deformation& job) {

@@ -130,8 +130,9 @@ void Player::apply(std::span<const double> times, FrameView frames, const ApplyO
   }
   verify(options.verifier, frames, execution().device, [&](std::size_t f, Animation& expected) {
     const Execution reference = Device::on_reference();
-    if (!twin_)
+    if (!twin_) {
       twin_ = std::make_unique<Player>(StateGraph(graph_.description(), reference), script_, reference);
+    }
     twin_->apply(times.subspan(f, 1), expected.view());
     return Verifier::Standard{graph_.description().name,
                               std::max(diagonal(mesh.positions), diagonal(expected.positions()))};

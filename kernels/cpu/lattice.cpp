@@ -22,8 +22,9 @@ class Engine final : public LatticeEngine {
   void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
            CudaStream /*producer*/) override {
     for (std::size_t first = 0, end = 0; first < tasks.size(); first = end) {
-      for (std::size_t points = 0; end < tasks.size() && points < kMostPoints;)
+      for (std::size_t points = 0; end < tasks.size() && points < kMostPoints;) {
         points += tasks[end++].arrays.count;
+      }
       run_some(tasks.subspan(first, end - first), counts.subspan(first, end - first));
     }
   }

@@ -25,8 +25,9 @@ void into_lanes(const SourceTables& source, const Number* poses, std::size_t fra
     const std::size_t size = std::min(kTile, count - first);
     for (std::size_t f = 0; f < frames; ++f) {
       const Number* from = poses + 3 * (f * count + first);
-      for (std::size_t i = 0; i < 3 * kTile; i += 64 / sizeof(Number))
+      for (std::size_t i = 0; i < 3 * kTile; i += 64 / sizeof(Number)) {
         __builtin_prefetch(from + 3 * kTile + i);
+      }
 #pragma GCC unroll 12
       for (std::size_t i = 0; i < 3 * size; ++i) tile[i][f] = from[i];
     }

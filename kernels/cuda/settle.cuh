@@ -20,8 +20,9 @@ struct WarpTeam {
   }
   __device__ static double most(double value) {
     PLIANT_UNROLL
-    for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2)
+    for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2) {
       value = std::fmax(value, __shfl_xor_sync(~0U, value, lanes));
+    }
     return value;
   }
 };

@@ -107,8 +107,9 @@ void settle(const SourceTables& source, const TargetTables& target, std::span<co
     const Vec3& rest = target.rest[v];
     Vector3d own = to_eigen(frame[v] - rest) - drift - motion_of(FaceTables::kBase, rest);
     double bound = 0;
-    for (std::size_t k = 0; !cells.empty() && k < vertex.cells.size(); ++k)
+    for (std::size_t k = 0; !cells.empty() && k < vertex.cells.size(); ++k) {
       bound += vertex.reach[k] * cells[vertex.cells[k]];
+    }
     if (!cells.empty() && own.norm() > bound) own = bound * own.normalized();
 
     const double jaw = jaw_share * vertex.jaw;
@@ -122,8 +123,9 @@ void settle(const SourceTables& source, const TargetTables& target, std::span<co
     if (vertex.ball != FaceTables::kNoBall) {
       const Vector3d centre =
           to_eigen(face.balls[vertex.ball]) + carried(FaceTables::kSkull, face.balls[vertex.ball]);
-      if ((place - centre).norm() < vertex.clearance)
+      if ((place - centre).norm() < vertex.clearance) {
         place = centre + vertex.clearance * (place - centre).normalized();
+      }
     }
     frame[v] = {place.x(), place.y(), place.z()};
   }

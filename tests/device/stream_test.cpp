@@ -125,8 +125,9 @@ TEST(Verifier, SpreadsItsFramesHoweverTheyAreCutUp) {
     EXPECT_EQ(due.back(), total - 1);
     if (count == 1 || total == 1) continue;
     EXPECT_EQ(due.front(), 0);
-    for (std::size_t k = 1; k < due.size(); ++k)
+    for (std::size_t k = 1; k < due.size(); ++k) {
       EXPECT_LE(due[k] - due[k - 1], (total - 1) / (due.size() - 1) + 1);
+    }
   }
 }
 

@@ -29,8 +29,9 @@ class Jobs : public ::testing::Test {
     write_map("other.map", correspond(wide, fat, read_markers("markers.txt"), {.max_distance = 0.02}));
     std::vector<Marker> markers = read_markers("markers.txt");
     std::string fewer;
-    for (std::size_t m = 1; m < markers.size(); ++m)
+    for (std::size_t m = 1; m < markers.size(); ++m) {
       fewer += fmt::format("{} {}\n", markers[m].source, markers[m].target);
+    }
     folder_.write("fewer.txt", fewer);
     std::string mask;
     for (std::size_t v = 0; v < wide.vertex_count(); ++v) mask += 3 * v < wide.vertex_count() ? "0\n" : "1\n";

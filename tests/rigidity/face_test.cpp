@@ -42,8 +42,9 @@ class Face : public testing::TestWithParam<Backend> {
 
 TEST_P(Face, AWiderEyeClosesWithoutCrossingAndClearsItsBall) {
   const Animation frames = transferred();
-  for (const double x : {0.3, 0.4, 0.5})
+  for (const double x : {0.3, 0.4, 0.5}) {
     EXPECT_NEAR(gap(frames.frame(kBlink), x, 0.4), 0, 0.08 * gap(rest, x, 0.4));
+  }
   EXPECT_EQ(furthest(frames.frame(kBlink), head.eyeballs, rest.size()), 0);
   for (std::size_t v = 0; v < head.cavities; ++v) {
     EXPECT_GT(norm(frames.frame(kBlink)[v] - (rest[head.eyeballs] - Vec3{0, 0, 0.22})), 0.22);

@@ -160,8 +160,9 @@ class GlbSink final : public FrameSink {
 
   Json add_shape(const Shape& shape) {
     Json accessors{{"POSITION", builder_.add_floats(shape.positions, 3, Builder::kVertices, shape.range)}};
-    if (!shape.normals.empty())
+    if (!shape.normals.empty()) {
       accessors["NORMAL"] = builder_.add_floats(shape.normals, 3, Builder::kVertices);
+    }
     return accessors;
   }
 

@@ -19,9 +19,11 @@ std::optional<Vec3> driven_by(const Model& model, const Face& face, const Openin
   };
   Bounds bounds;
   for (const Index t : face.skin) {
-    if (std::ranges::any_of(model.matches_of(t),
-                            [&](const Match& match) { return std::ranges::any_of(match.vertices, is_rim); }))
+    if (std::ranges::any_of(model.matches_of(t), [&](const Match& match) {
+          return std::ranges::any_of(match.vertices, is_rim);
+        })) {
       bounds.add(face.surface.corners(t).centre());
+    }
   }
   return bounds.empty() ? std::nullopt : std::optional(bounds.centre());
 }
@@ -46,8 +48,9 @@ void fit_between_teeth(const Face& face, const Vec3& along, Mouth& mouth) {
   for (Index t = 0; t < face.surface.triangles.size(); ++t) {
     const Corners corners = face.surface.corners(t);
     if (face.surface.piece_of_triangle(t) == face.piece || face.exposure.all[t] > kHidden ||
-        !face.in_mouth(corners.a))
+        !face.in_mouth(corners.a)) {
       continue;
+    }
     loose.push_back(corners);
     area += corners.area();
   }
@@ -81,8 +84,9 @@ Mouth mouth_of(const Face& face, const Opening& lips) {
   for (const Index t : face.skin) {
     const Corners corners = face.surface.corners(t);
     if (norm(corners.centre() - lips.centre) < lips.width) front += corners.area_vector();
-    if (norm(corners.centre() - lips.centre) < 3 * lips.width)
+    if (norm(corners.centre() - lips.centre) < 3 * lips.width) {
       above += corners.area() * dot(corners.centre() - lips.centre, lips.up);
+    }
   }
   front = normalized(front - dot(front, lips.along) * lips.along);
   // With no eyes to go by, the skull is on the side that has more skin.
@@ -91,8 +95,9 @@ Mouth mouth_of(const Face& face, const Opening& lips) {
   const Vec3 square = cross(front, lips.along);
   Vec3 middle;
   for (std::size_t side = 0; side < 2; ++side) {
-    for (const double fraction : {0.25, 0.5, 0.75})
+    for (const double fraction : {0.25, 0.5, 0.75}) {
       middle += lips.sides[side][lips.station(side, fraction).first].place / 6;
+    }
   }
   up = normalized(normalized(up) + (dot(square, up) < 0 ? -square : square));
   return {middle, up, normalized(front - dot(front, up) * up), lips.width};
@@ -104,8 +109,9 @@ void find_anatomy(const Model& model, const Region& open, Face& face) {
   const std::vector<Opening> rims =
       find_openings(face.surface, Skin(face.surface, face.piece), face.exposure, face.size);
   std::vector<Opening> ends;
-  for (const Loop& loop : inner_loops(face.surface, open, face.size))
+  for (const Loop& loop : inner_loops(face.surface, open, face.size)) {
     ends.emplace_back(face.surface, open, loop);
+  }
 
   std::vector<Opening> openings;
   for (const Opening& source : face.head.openings) {

@@ -74,14 +74,15 @@ std::vector<double> border_distances(const Model& model, const SourceHead& head)
 }
 
 /// What an undriven patch of the skin's piece is. A horn or a snout that the source lacks stays rigid.
-Role role_of(const Face& face, std::span<const Index> patch, std::span<const double> from_border) {
+Role role_of(const Face& face, std::span<const Index> patch, std::span<const double> from_border, bool held) {
   constexpr double kAtBorder = 0.03;
   constexpr double kSpeck = 0.002;
   const auto at_border = [&](Index t) {
     return std::ranges::any_of(face.surface.neighbours[t],
                                [&](Index n) { return n != kNoIndex && from_border[n] < kAtBorder; });
   };
-  if (area_of(face.surface, patch) < kSpeck * face.size * face.size) return Role::kInside;
+  // A speck gives way so that the problem stays linear. With handles it is not linear anyway.
+  if (!held && area_of(face.surface, patch) < kSpeck * face.size * face.size) return Role::kInside;
   if (std::ranges::any_of(patch, at_border)) return Role::kBeyond;
   const Bounds bounds = bounds_of(face.surface, patch);
   const bool in_opening = std::ranges::any_of(face.contacts, [&](const Contact& contact) {
@@ -133,7 +134,7 @@ Face::Face(const Model& model, SourceHead source_head)
                                                       return surface.piece_of_triangle(t) == piece &&
                                                              driven[t] == 0;
                                                     }))) {
-    const Role role = role_of(*this, patch, from_border);
+    const Role role = role_of(*this, patch, from_border, model.piece_held[piece] != 0);
     for (const Index t : patch) roles[t] = role;
   }
   choose_bones(from_border, *this);

@@ -12,7 +12,8 @@ using kernels::FaceTables;
 using kernels::SourceTerm;
 using Role = Face::Role;
 
-/// The weight of what follows the skin, of what is driven but hidden, and of a margin, beside the skin's 1.
+/// The weight of what follows the skin, of what is driven but hidden, and of a margin or a cap, beside the
+/// skin's 1.
 constexpr double kYielding = 0.005;
 constexpr double kHiddenWeight = 0.05;
 constexpr double kMarginWeight = 0.3;
@@ -130,8 +131,9 @@ void link_walls(const Face& face, const WideFrame& frame, Model& model) {
     const TriangleIndex::Hit hit = face.skin_index->nearest(place, 0.5 * width, -normals[node]);
     // Where lips touch, the nearest skin is the other lip's, which the wall is in front of.
     if (!hit || hit.distance < 0.05 * width ||
-        dot(hit.point - place, face.skin_index->normal(hit.triangle)) < 0.7 * hit.distance)
+        dot(hit.point - place, face.skin_index->normal(hit.triangle)) < 0.7 * hit.distance) {
       continue;
+    }
     const Index outside = surface.triangles[face.skin[hit.triangle]][0];
     const double length = std::max(hit.distance, 0.1 * width);
     model.links.push_back({{{node, outside, outside}, kAnyTangents, 0, 1, 0},
@@ -140,13 +142,13 @@ void link_walls(const Face& face, const WideFrame& frame, Model& model) {
   }
 }
 
-/// Whether an undriven triangle is the visible edge of a lid or a lip. That has to close with the skin beside
-/// it, so it borrows that skin's motion.
-bool is_margin(const Face& face, Index t) {
-  return face.exposure.own[t] >= kHidden && std::ranges::any_of(face.contacts, [&](const Contact& contact) {
-           return !contact.capped &&
-                  norm(face.surface.corners(t).centre() - contact.target.centre) < contact.target.width;
-         });
+/// The opening that an undriven triangle lies in plain view in, if any. It is then a cap, or else a *margin*:
+/// the edge of a lid or a lip, which has to close with the skin beside it and so borrows that skin's motion.
+const Contact* opening_around(const Face& face, Index t) {
+  const auto around = std::ranges::find_if(face.contacts, [&](const Contact& contact) {
+    return norm(face.surface.corners(t).centre() - contact.target.centre) < contact.target.width;
+  });
+  return face.exposure.own[t] < kHidden || around == face.contacts.end() ? nullptr : &*around;
 }
 
 /// Makes a small sheet that touches the lids, such as lashes or a film over the eye, a membrane that hangs
@@ -188,11 +190,12 @@ void shape_model(const Face& face, const RigidityOptions& options, Model& model)
   const bool painted = options.rigidity.values().size() > 1;
   const bool painted_out = options.animation_weight.values().size() > 1;
   for (Index t = 0; t < face.roles.size(); ++t) {
-    if (face.roles[t] == Role::kInside && !painted_out && is_margin(face, t)) {
+    const Contact* const opening = face.roles[t] == Role::kInside ? opening_around(face, t) : nullptr;
+    if (opening != nullptr && !opening->capped && !painted_out) {
       model.animation[t] = kMarginWeight;
       if (options.rigidity.is_default()) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kInside) {
-      model.yielding[t] = {kYielding, FaceTables::kSkull};
+      model.yielding[t] = {opening != nullptr ? kMarginWeight : kYielding, FaceTables::kSkull};
       if (!painted || model.rigidity[t] <= kLeastWeight) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kBeyond && !held) {
       model.yielding[t] = {kYielding, FaceTables::kBase};
@@ -203,8 +206,9 @@ void shape_model(const Face& face, const RigidityOptions& options, Model& model)
       model.rigidity[t] *= kHiddenWeight;
     }
   }
-  for (const Contact& contact : face.contacts)
+  for (const Contact& contact : face.contacts) {
     link_sides(face, contact, model.frames[FaceTables::kSkull], model);
+  }
   link_walls(face, model.frames[FaceTables::kSkull], model);
   for (const std::vector<Index>& piece : pieces_of(face.surface)) {
     if (!model.solved(piece[0])) hang_from_skin(face, piece, model);

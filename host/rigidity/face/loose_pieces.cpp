@@ -25,16 +25,18 @@ std::optional<Ball> as_eyeball(const Face& face, std::vector<Index> piece) {
   // Its back may be flat, or missing.
   Vec3 front;
   for (const Index t : face.skin) {
-    if (norm(surface.corners(t).a - bounds.centre()) < bounds.diagonal())
+    if (norm(surface.corners(t).a - bounds.centre()) < bounds.diagonal()) {
       front += surface.corners(t).area_vector();
+    }
   }
   std::erase_if(piece, [&](Index t) { return dot(surface.corners(t).normal(), normalized(front)) < -0.3; });
   if (piece.empty()) return {};
   const double area = area_of(surface, piece);
   const auto mean = [&](const auto& value) {
     auto sum = 0.0 * value(Vec3{});
-    for (const Index t : piece)
+    for (const Index t : piece) {
       sum = sum + surface.corners(t).area() / area * value(surface.corners(t).centre());
+    }
     return sum;
   };
   const Vec3 middle = mean([](const Vec3& p) { return p; });
@@ -48,10 +50,12 @@ std::optional<Ball> as_eyeball(const Face& face, std::vector<Index> piece) {
       mean([&](const Vec3& p) { return std::abs(norm(p - ball.centre) - ball.radius); }) / ball.radius;
   if (misfit > 0.08 || area < std::numbers::pi * ball.radius * ball.radius ||
       ball.radius < 0.02 * face.size || ball.radius > 0.2 * face.size ||
-      !face.skin_index->nearest(ball.centre, 1.6 * ball.radius))
+      !face.skin_index->nearest(ball.centre, 1.6 * ball.radius)) {
     return {};
-  for (const Index node : nodes_of(surface, piece))
+  }
+  for (const Index node : nodes_of(surface, piece)) {
     ball.outermost = std::max(ball.outermost, norm(surface.positions[node] - ball.centre));
+  }
   return ball;
 }
 
@@ -76,17 +80,20 @@ void share_between_jaws(const Face& face, std::span<const Index> piece, Nodes& n
     for (const Index node : own) sums[node] = {};
     for (const Index t : piece) {
       const auto [a, b, c] = surface.triangles[t];
-      for (const Index node : {a, b, c})
+      for (const Index node : {a, b, c}) {
         sums[node] = {sums[node].first + share[a] + share[b] + share[c], sums[node].second + 3};
+      }
     }
     for (const Index node : own) {
-      if (std::abs(face.mouth->height(surface.positions[node])) < 0.25)
+      if (std::abs(face.mouth->height(surface.positions[node])) < 0.25) {
         share[node] = sums[node].first / sums[node].second;
+      }
     }
   }
-  for (const Index node : own)
+  for (const Index node : own) {
     nodes[node] = {
         .follow = 0, .jaw = static_cast<float>(ramp(share[node], 0.3, 0.7)), .bone = FaceTables::kSkull};
+  }
 }
 
 /// The centre and radius of a ball around the front of one row of teeth, with room for a lip's thickness.
@@ -97,8 +104,9 @@ std::pair<Vec3, double> arch_of(const Face& face, std::span<const Index> teeth, 
   double radius = 0;
   for (const Index node : teeth) {
     const Vec3 out = face.surface.positions[node] - centre;
-    if ((nodes[node].jaw > 0.5) == lower && dot(normalized(out), mouth.front) > 0.85)
+    if ((nodes[node].jaw > 0.5) == lower && dot(normalized(out), mouth.front) > 0.85) {
       radius = std::max(radius, norm(out) + 0.05 * mouth.width);
+    }
   }
   return {centre, radius};
 }
@@ -114,8 +122,9 @@ double following(const Face& face, std::span<const Index> piece, double fade) {
             .distance;
   }
   std::ranges::sort(distances);
-  if (bounds_of(face.surface, piece).diagonal() > 0.35 * face.size)
+  if (bounds_of(face.surface, piece).diagonal() > 0.35 * face.size) {
     return distances[distances.size() / 2] < 0.015 * face.size ? 1 : 0;
+  }
   return 1 - ramp(distances[0], 0, fade);
 }
 
@@ -145,8 +154,9 @@ std::vector<Vec3> settle_loose_pieces(const Face& face, const Model& model, doub
     // An iris or a lens lies within its ball.
     for (const Ball& ball : balls) {
       if (std::ranges::all_of(
-              own, [&](Index node) { return norm(surface.positions[node] - ball.centre) < ball.radius; }))
+              own, [&](Index node) { return norm(surface.positions[node] - ball.centre) < ball.radius; })) {
         in_eye[p] = 1;
+      }
     }
     if (model.piece_solved[p] != 0) continue;
     if (in_eye[p] == 0 && is_in_mouth(p)) {
@@ -156,8 +166,9 @@ std::vector<Vec3> settle_loose_pieces(const Face& face, const Model& model, doub
     }
     const bool on_head = in_eye[p] != 0 || face.skin_index->nearest(surface.positions[own[0]], fade);
     const auto follow = static_cast<float>(in_eye[p] != 0 ? 0 : following(face, pieces[p], fade));
-    for (const Index node : own)
+    for (const Index node : own) {
       nodes[node] = {.follow = follow, .bone = on_head ? FaceTables::kSkull : FaceTables::kBase};
+    }
   }
 
   std::vector<Vec3> centres;
@@ -173,8 +184,9 @@ std::vector<Vec3> settle_loose_pieces(const Face& face, const Model& model, doub
   };
   for (const Ball& ball : balls) {
     centres.push_back(ball.centre);
-    for (Index node = 0; node < nodes.size(); ++node)
+    for (Index node = 0; node < nodes.size(); ++node) {
       keep_out(node, 1.04 * ball.outermost, in_eye[surface.piece_of[node]] == 0 ? 1 : 0);
+    }
   }
   for (const bool lower : {false, true}) {
     if (teeth.empty()) break;
@@ -184,8 +196,9 @@ std::vector<Vec3> settle_loose_pieces(const Face& face, const Model& model, doub
       // The corners of the mouth go with neither row, and move inwards as it opens.
       const Vec3& place = surface.positions[node];
       const double share = ramp(dot(normalized(place - centre), face.mouth->front), 0.3, 0.95);
-      if ((face.mouth->height(place) < 0) == lower && keep_out(node, radius, share))
+      if ((face.mouth->height(place) < 0) == lower && keep_out(node, radius, share)) {
         nodes[node].jaw = lower ? 1 : 0;
+      }
     }
   }
   return centres;

@@ -96,9 +96,10 @@ Opening::Opening(const Surface& surface, const Region& skin, const Loop& loop) {
       const auto [t, k] = loop[(first + i) % loop.size()];
       sides[side].push_back({surface.triangles[t][k], surface.positions[surface.triangles[t][k]]});
       if (i < count) near[side].push_back(t);
-      if (i < count)
+      if (i < count) {
         outwards[side] +=
             (surface.corners(t).centre() - sides[side].back().place) / static_cast<double>(count);
+      }
     }
     std::ranges::stable_sort(sides[side], {}, [&](const Point& point) { return dot(point.place, along); });
   }
@@ -122,8 +123,9 @@ void Opening::keep_outline(const Surface& surface, std::size_t side, std::span<c
       const Vec3& place = surface.positions[node];
       const double fraction = fraction_of(place);
       if (!(fraction > 0.02 && fraction < 0.98) ||
-          height(place) > height(place_at(side, fraction)) + 1e-9 * width)
+          height(place) > height(place_at(side, fraction)) + 1e-9 * width) {
         continue;
+      }
       // Near a corner the triangles reach round to the other side.
       if (height(place) < height(place_at(1 - side, fraction)) - 0.02 * width) continue;
       std::optional<Point>& best = lowest[static_cast<std::size_t>(fraction * kStretches)];
@@ -180,8 +182,9 @@ std::vector<Loop> inner_loops(const Surface& surface, const Region& region, doub
   if (patches.empty()) return {};
   Region largest(region.size());
   for (const Index t :
-       *std::ranges::max_element(patches, {}, [&](const auto& patch) { return area_of(surface, patch); }))
+       *std::ranges::max_element(patches, {}, [&](const auto& patch) { return area_of(surface, patch); })) {
     largest[t] = 1;
+  }
   std::vector<Loop> loops = loops_of(surface, largest);
   std::erase_if(loops, [&](const Loop& loop) { return width_of(surface, loop) > kWidestOpening * size; });
   return loops;
@@ -222,8 +225,9 @@ std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, con
 
 std::optional<std::size_t> mouth_among(std::span<const Opening> openings) {
   if (openings.empty() || (openings.size() == 2 && openings[0].width < 1.3 * openings[1].width &&
-                           openings[1].width < 1.3 * openings[0].width))
+                           openings[1].width < 1.3 * openings[0].width)) {
     return {};
+  }
   if (openings.size() < 3) return std::ranges::max_element(openings, {}, &Opening::width) - openings.begin();
   // The eyes are alike in width, and lie side by side.
   const auto unlikeness = [&](std::size_t mouth) {

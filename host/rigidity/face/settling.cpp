@@ -44,8 +44,9 @@ std::vector<Vec3> add_cells(const Model& model, FaceTables& tables) {
   std::vector<std::pair<Vec3, double>> driven(model.source.rest.size());
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
     for (const Match& match : model.driven(t) ? model.matches_of(t) : std::span<const Match>()) {
-      for (const Index v : match.vertices)
+      for (const Index v : match.vertices) {
         driven[v] = {driven[v].first + model.surface.corners(t).centre(), driven[v].second + 1};
+      }
     }
   }
   std::vector<Index> vertices;
@@ -127,8 +128,9 @@ void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
     nodes[node].follow = static_cast<float>(
         1 - ramp(face.skin_index->nearest(place, 0.55 * width).distance, 0.15 * width, 0.55 * width));
     nodes[node].bone = FaceTables::kSkull;
-    if (face.in_mouth(place))
+    if (face.in_mouth(place)) {
       nodes[node].jaw = static_cast<float>(ramp(-face.mouth->height(place), -0.2, 0.3));
+    }
   }
 }
 
@@ -159,8 +161,9 @@ FaceTables compile_settling(const Face& face, const Model& model, std::span<cons
   }
 
   Surface in_user_units = face.surface;
-  for (Index node = 0; node < nodes.size(); ++node)
+  for (Index node = 0; node < nodes.size(); ++node) {
     in_user_units.positions[node] = target[face.surface.vertex_of[node]];
+  }
   for (const Index node : nearest_nodes(in_user_units, target)) tables.vertices.push_back(nodes[node]);
   return tables;
 }
