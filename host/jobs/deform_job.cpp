@@ -254,6 +254,7 @@ class Deformer {
       return joined_ ? all : subjects_[output].mesh;
     };
     std::vector<AnimationWriter> writers;
+    writers.reserve(outputs_.size() + normals_.size());
     for (std::size_t o = 0; o < outputs_.size(); ++o) {
       writers.emplace_back(outputs_[o], mesh_of(o), frames_, options_);
     }

@@ -199,7 +199,7 @@ void carry_out(const CorrespondJob& job, Context& context) {
 
 void carry_out(const TransferJob& job, Context& context) {
   const Strings names = names_for(job.output, job.target, "target");
-  const std::future<void> ahead = context.read_ahead(job.target[0]);
+  [[maybe_unused]] const std::future<void> ahead = context.read_ahead(job.target[0]);
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
   require_faces(source->name, source->face_count());
   AnimationReader poses({job.poses.begin(), job.poses.end()},

@@ -131,7 +131,7 @@ def test_a_coarse_capture_of_the_front_drives_the_whole_head(ict, points):
     sides = band[rest[band, 1].min(1) > -7]
     folds = [largest_added_fold(rest, frame, sides) for frame in (rigid, truth, loose)]
     print("largest folds, in degrees, with rigidity, in truth and without:", folds)
-    assert folds[0] < folds[2] / 4
+    assert folds[0] < 2 * folds[1] < folds[2] / 3
 
 
 def largest_added_fold(rest, pose, quads):

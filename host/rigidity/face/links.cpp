@@ -9,7 +9,6 @@ namespace pliant::rigidity {
 namespace {
 
 using kernels::FaceTables;
-using kernels::SourceTerm;
 using Role = Face::Role;
 
 /// The weight of what follows the skin, of what is driven but hidden, and of a margin or a cap, beside the
@@ -180,6 +179,18 @@ void hang_from_skin(const Face& face, std::span<const Index> sheet, Model& model
   }
 }
 
+/// Lets the rigidity of the skin beyond the source fade into the driven skin, which would otherwise crease
+/// there.
+void feather_border(const Face& face, Model& model) {
+  constexpr double kBand = 0.08;
+  const Region beyond = region_where(face.surface, [&](Index t) { return face.roles[t] == Role::kBeyond; });
+  const TriangleIndex index(face.surface.positions, triangles_of(face.surface, members_of(beyond)));
+  for (const Index t : face.skin) {
+    const double distance = index.nearest(face.surface.corners(t).centre(), kBand * face.size).distance;
+    model.rigidity[t] = std::max(model.rigidity[t], 1 - ramp(distance, 0, kBand * face.size));
+  }
+}
+
 }  // namespace
 
 void shape_model(const Face& face, const RigidityOptions& options, Model& model) {
@@ -206,6 +217,7 @@ void shape_model(const Face& face, const RigidityOptions& options, Model& model)
       model.rigidity[t] *= kHiddenWeight;
     }
   }
+  if (held && options.rigidity.is_default()) feather_border(face, model);
   for (const Contact& contact : face.contacts) {
     link_sides(face, contact, model.frames[FaceTables::kSkull], model);
   }
