@@ -33,10 +33,7 @@ void drive(Population& population, double speed) {
   for (const Population::Id id : population.ids()) population.set_speed(id, speed);
 }
 
-}  // namespace
-
-void carry_out(const CreatureJob& job, Context& context) {
-  io::output_format(job.output);
+Kit kit_of(const CreatureJob& job, Context& context) {
   const std::optional<BuiltInKit> built_in = built_in_kit(job.kit);
   if (std::error_code error; !built_in && !std::filesystem::exists(job.kit, error)) {
     fail("--kit {}: this is neither reef, dragon, nor a file that exists", job.kit);
@@ -49,6 +46,25 @@ void carry_out(const CreatureJob& job, Context& context) {
   const auto& [kit, kit_files] = *shared;
   context.note(kit.notes());
   context.protect({kit_files.begin(), kit_files.end()});
+  return kit;
+}
+
+/// Null unless a state graph sets the creatures' speed.
+std::unique_ptr<Player> driver_of(const CreatureJob& job, Context& context) {
+  if (job.graph.empty()) return nullptr;
+  GraphDescription graph = read_graph(job.graph);
+  context.protect({graph.files.begin(), graph.files.end()});
+  // One agent's speed is all that is read, which is not worth a GPU's while.
+  Execution host = context.execution();
+  if (host.backend == Backend::kCuda) host.backend = Backend::kCpu;
+  return std::make_unique<Player>(StateGraph(std::move(graph), host), read_script(job.script), host);
+}
+
+}  // namespace
+
+void carry_out(const CreatureJob& job, Context& context) {
+  io::output_format(job.output);
+  const Kit kit = kit_of(job, context);
   if (!job.construction.empty() && io::extension_of(job.construction) != ".png") {
     fail("{}: the construction is written as .png", job.construction);
   }
@@ -79,16 +95,7 @@ void carry_out(const CreatureJob& job, Context& context) {
     population.set_path(id, path, job.loop);
   }
 
-  std::unique_ptr<Player> driver;
-  if (!job.graph.empty()) {
-    GraphDescription graph = read_graph(job.graph);
-    context.protect({graph.files.begin(), graph.files.end()});
-    // One agent's speed is all that is read, which is not worth a GPU's while.
-    Execution host = context.execution();
-    if (host.backend == Backend::kCuda) host.backend = Backend::kCpu;
-    driver = std::make_unique<Player>(StateGraph(std::move(graph), host), read_script(job.script), host);
-  }
-
+  const std::unique_ptr<Player> driver = driver_of(job, context);
   // A point cache has no faces, and a lake's take longer to make than many frames do.
   const io::Format& format = io::output_format(job.output);
   const bool points_only = job.frames > 1 && format.read_mesh == nullptr && format.encoder == nullptr;

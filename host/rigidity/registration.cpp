@@ -94,6 +94,7 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
   for (Vec3& p : target.positions) p = to_unit(p);
 
   std::vector<SurfaceFit::Pull> pulls;
+  pulls.reserve(markers.size());
   for (std::size_t m = 0; m < markers.size(); ++m) {
     pulls.push_back({marked[m], to_unit(target_mesh.positions[markers[m].target])});
   }

@@ -153,6 +153,7 @@ TEST(Layers, PartsAndAMaskChooseWhatDrives) {
   EXPECT_EQ(lowest_driver({}), -1);
   EXPECT_EQ(lowest_driver({.source_parts = {"brow"}}), 0);
   std::vector<double> upper;
+  upper.reserve(source.plan.size());
   for (const Vec3& p : source.plan) upper.push_back(p.y > 0.55 ? 1 : 0);
   EXPECT_GT(lowest_driver({.source_mask = upper}), 0.45);
   EXPECT_THAT(error_of([&] { lowest_driver({.source_parts = {"nose"}}); }), HasSubstr("it has brow, chin"));

@@ -128,6 +128,43 @@ double following(const Face& face, std::span<const Index> piece, double fade) {
   return 1 - ramp(distances[0], 0, fade);
 }
 
+/// Keeps lids out of the eyeballs, and lips out of the teeth. Returns the centres of the balls.
+std::vector<Vec3> add_clearances(const Face& face, const Model& model, std::span<const Ball> balls,
+                                 std::span<const char> in_eye, std::span<const Index> teeth, Nodes& nodes) {
+  const Surface& surface = face.surface;
+  std::vector<Vec3> centres;
+  // A node comes no nearer to a ball's centre than it is at rest, or than it takes to clear the ball. `share`
+  // may let it nearer.
+  const auto keep_out = [&](Index node, double radius, double share) {
+    const double distance = norm(surface.positions[node] - centres.back());
+    const auto clearance = static_cast<float>(share * std::min(0.9999 * distance, radius) * model.diagonal);
+    if (distance > 2 * radius || clearance <= nodes[node].clearance) return false;
+    nodes[node].ball = static_cast<std::uint8_t>(centres.size() - 1);
+    nodes[node].clearance = clearance;
+    return true;
+  };
+  for (const Ball& ball : balls) {
+    centres.push_back(ball.centre);
+    for (Index node = 0; node < nodes.size(); ++node) {
+      keep_out(node, 1.04 * ball.outermost, in_eye[surface.piece_of[node]] == 0 ? 1 : 0);
+    }
+  }
+  for (const bool lower : {false, true}) {
+    if (teeth.empty()) break;
+    const auto [centre, radius] = arch_of(face, teeth, nodes, lower);
+    centres.push_back(centre);
+    for (const Index node : nodes_of(surface, face.skin)) {
+      // The corners of the mouth go with neither row, and move inwards as it opens.
+      const Vec3& place = surface.positions[node];
+      const double share = ramp(dot(normalized(place - centre), face.mouth->front), 0.3, 0.95);
+      if ((face.mouth->height(place) < 0) == lower && keep_out(node, radius, share)) {
+        nodes[node].jaw = lower ? 1 : 0;
+      }
+    }
+  }
+  return centres;
+}
+
 }  // namespace
 
 std::vector<Vec3> settle_loose_pieces(const Face& face, const Model& model, double fade, Nodes& nodes) {
@@ -171,37 +208,7 @@ std::vector<Vec3> settle_loose_pieces(const Face& face, const Model& model, doub
     }
   }
 
-  std::vector<Vec3> centres;
-  // A node comes no nearer to a ball's centre than it is at rest, or than it takes to clear the ball. `share`
-  // may let it nearer.
-  const auto keep_out = [&](Index node, double radius, double share) {
-    const double distance = norm(surface.positions[node] - centres.back());
-    const auto clearance = static_cast<float>(share * std::min(0.9999 * distance, radius) * model.diagonal);
-    if (distance > 2 * radius || clearance <= nodes[node].clearance) return false;
-    nodes[node].ball = static_cast<std::uint8_t>(centres.size() - 1);
-    nodes[node].clearance = clearance;
-    return true;
-  };
-  for (const Ball& ball : balls) {
-    centres.push_back(ball.centre);
-    for (Index node = 0; node < nodes.size(); ++node) {
-      keep_out(node, 1.04 * ball.outermost, in_eye[surface.piece_of[node]] == 0 ? 1 : 0);
-    }
-  }
-  for (const bool lower : {false, true}) {
-    if (teeth.empty()) break;
-    const auto [centre, radius] = arch_of(face, teeth, nodes, lower);
-    centres.push_back(centre);
-    for (const Index node : nodes_of(surface, face.skin)) {
-      // The corners of the mouth go with neither row, and move inwards as it opens.
-      const Vec3& place = surface.positions[node];
-      const double share = ramp(dot(normalized(place - centre), face.mouth->front), 0.3, 0.95);
-      if ((face.mouth->height(place) < 0) == lower && keep_out(node, radius, share)) {
-        nodes[node].jaw = lower ? 1 : 0;
-      }
-    }
-  }
-  return centres;
+  return add_clearances(face, model, balls, in_eye, teeth, nodes);
 }
 
 }  // namespace pliant::rigidity
