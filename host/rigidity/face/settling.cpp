@@ -120,7 +120,11 @@ void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
     if (roles[node] == Role::kBeyond) {
       // The chin moves the most, and needs the most room. Further round are the ears, which should stay.
       const TriangleIndex::Hit hit = face.skin_index->nearest(place, fade_of(face));
-      const double room = hit && face.mouth ? 1 - 0.65 * ramp(face.mouth->distance(hit.point), 1.5, 2.4) : 1;
+      const double room =
+          hit && face.mouth
+              ? 1 - 0.65 *
+                        ramp(face.mouth->distance(place) - 0.7 * hit.distance / face.mouth->width, 1.5, 2.4)
+              : 1;
       nodes[node].follow = static_cast<float>(1 - ramp(hit.distance, 0, room * fade_of(face)));
       continue;
     }
