@@ -60,6 +60,13 @@ std::unique_ptr<Player> driver_of(const CreatureJob& job, Context& context) {
   return std::make_unique<Player>(StateGraph(std::move(graph), host), read_script(job.script), host);
 }
 
+/// A point cache has no faces, and a lake's take longer to make than many frames do.
+Mesh mesh_for(const CreatureJob& job, Population& population) {
+  const io::Format& format = io::output_format(job.output);
+  if (job.frames == 1 || format.read_mesh != nullptr || format.encoder != nullptr) return population.mesh();
+  return {.positions = std::vector<Vec3>(population.vertex_count())};
+}
+
 }  // namespace
 
 void carry_out(const CreatureJob& job, Context& context) {
@@ -96,11 +103,7 @@ void carry_out(const CreatureJob& job, Context& context) {
   }
 
   const std::unique_ptr<Player> driver = driver_of(job, context);
-  // A point cache has no faces, and a lake's take longer to make than many frames do.
-  const io::Format& format = io::output_format(job.output);
-  const bool points_only = job.frames > 1 && format.read_mesh == nullptr && format.encoder == nullptr;
-  const Mesh mesh =
-      points_only ? Mesh{.positions = std::vector<Vec3>(population.vertex_count())} : population.mesh();
+  const Mesh mesh = mesh_for(job, population);
   context.note(mesh.notes);
   const WriteOptions options = context.write_options();
   AnimationWriter writer(job.output, mesh, job.frames, options);
