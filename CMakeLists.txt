@@ -111,6 +111,8 @@ if(PLIANT_QUICK)
   # Half of a small file's time goes to these. A compiler cache cannot share the results between build folders,
   # so only a first build gains.
   file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  # With them, g++ 12 warns falsely of a search in a string.
+  target_compile_options(pliant_settings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
   add_library(pliant_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
   target_link_libraries(pliant_precompiled PRIVATE pliant_settings ${json})
   target_precompile_headers(pliant_precompiled PRIVATE <algorithm> <deque> <filesystem> <functional> <map> <memory>
