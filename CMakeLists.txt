@@ -5,7 +5,7 @@ option(PLIANT_CUDA "Build the CUDA backend if the toolkit is present" ON)
 option(PLIANT_COMMAND "Build the command (needs CLI11), which the tests and the Python package need too" ON)
 option(PLIANT_TESTS "Build the tests, the emulator and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(PLIANT_PYTHON "Build the Python package (needs nanobind)" OFF)
-option(PLIANT_QUICK "Shorten a first build: precompile headers, and build CUDA only for the GPUs here" OFF)
+option(PLIANT_QUICK "Shorten a first build, which then suits this machine alone and has no tests" OFF)
 option(PLIANT_WERROR "Treat compiler warnings as errors" OFF)
 option(PLIANT_FUZZ "Build only the libFuzzer targets (needs Clang)" OFF)
 
@@ -108,24 +108,12 @@ if(PLIANT_COMMAND)
 endif()
 
 if(PLIANT_QUICK)
-  # Half of a small file's time goes to these. A compiler cache cannot share the results between build folders,
-  # so only a first build gains.
-  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-  # With them, g++ 12 warns falsely of a search in a string.
-  target_compile_options(pliant_settings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
-  add_library(pliant_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-  target_link_libraries(pliant_precompiled PRIVATE pliant_settings ${json})
-  target_precompile_headers(pliant_precompiled PRIVATE <algorithm> <deque> <filesystem> <functional> <map> <memory>
-                            <numeric> <optional> <random> <set> <span> <fmt/format.h> <nlohmann/json.hpp>)
-  get_property(all_objects GLOBAL PROPERTY PLIANT_OBJECTS)
-  foreach(library pliant_kernels ${all_objects})
-    target_precompile_headers(${library} REUSE_FROM pliant_precompiled)
-  endforeach()
+  include(cmake/Quick.cmake)
 endif()
 
 if(PLIANT_FUZZ)
   add_subdirectory(tests/fuzz)
-elseif(PLIANT_TESTS AND PLIANT_COMMAND)
+elseif(PLIANT_TESTS AND PLIANT_COMMAND AND NOT PLIANT_QUICK)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(benchmarks)

@@ -52,6 +52,9 @@ class Bench {
     if (std::ranges::any_of(candidates_, &Candidate::emulated)) {
       context.note({"cuda is emulated: its times say nothing about a GPU's"});
     }
+#ifdef PLIANT_QUICK
+    context.note({"this is the quick build of ./dev demo; take times from the full one of ./dev build"});
+#endif
     print("job", "size", "backend", "frames", "frames/s", "no copies", "ms/frame/iteration", "error");
   }
 
