@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "device/frames.hpp"
 #include "interrupt.hpp"
+#include "io/frame_checks.hpp"
 #include "io/input_file.hpp"
 #include "io/text.hpp"
 
@@ -77,6 +78,12 @@ void SerialSource::read(std::size_t first, FrameView frames) {
                scratch.empty() ? std::span(static_cast<Vec3*>(frame.data), frame.vertices) : scratch);
     copy_frames(frame_of(scratch), frame);
   }
+}
+
+bool FrameSink::write_if_finite(ConstFrameView frames) {
+  if (first_not_finite(frames)) return false;
+  write(frames);
+  return true;
 }
 
 std::span<const Vec3> doubles_of(ConstFrameView frames, std::size_t frame, std::vector<Vec3>& scratch) {

@@ -50,6 +50,9 @@ class FrameSink {
   [[nodiscard]] virtual Scalar scalar() const { return Scalar::kFloat; }
   /// The frames are finite, and on the host.
   virtual void write(ConstFrameView frames) = 0;
+  /// False, with nothing written, if some number is not finite. A sink may check as it goes, and so fetch the
+  /// frames from memory once.
+  [[nodiscard]] virtual bool write_if_finite(ConstFrameView frames);
   /// Publishes the output, and says what the format could not keep.
   virtual Notes commit() = 0;
 };

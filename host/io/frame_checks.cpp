@@ -1,6 +1,7 @@
 #include "io/frame_checks.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/fail.hpp"
 #include "cpu/finite.hpp"
@@ -12,17 +13,26 @@ void check_fps(double fps) {
   if (!(fps >= 1e-3 && fps <= 1e6)) fail("the frame rate is {}; it must lie between 0.001 and 1000000", fps);
 }
 
-void check_finite(ConstFrameView frames, const std::string& file, std::size_t first) {
+std::optional<std::size_t> first_not_finite(ConstFrameView frames) {
   // The check is so quick that a smaller piece would not repay waking a thread.
   constexpr std::size_t kPiece = 8 * kPiecePoints;
   const kernels::PointsIn points = kernels::points_of(frames);
+  std::atomic<bool> finite = true;
   kernels::cpu::in_parallel((frames.points() + kPiece - 1) / kPiece, [&](std::size_t piece) {
-    std::size_t at = piece * kPiece;
-    if (kernels::cpu::all_finite(points.from(at), std::min(kPiece, frames.points() - at))) return;
-    while (is_finite(points[at])) ++at;
-    fail("{}: vertex {} of frame {} is NaN or infinite", file, at % frames.vertices,
-         first + at / frames.vertices);
+    const std::size_t at = piece * kPiece;
+    if (!kernels::cpu::all_finite(points.from(at), std::min(kPiece, frames.points() - at))) finite = false;
   });
+  if (finite) return {};
+  std::size_t at = 0;
+  while (is_finite(points[at])) ++at;
+  return at;
+}
+
+void check_finite(ConstFrameView frames, const std::string& file, std::size_t first) {
+  if (const std::optional<std::size_t> at = first_not_finite(frames)) {
+    fail("{}: vertex {} of frame {} is NaN or infinite", file, *at % frames.vertices,
+         first + *at / frames.vertices);
+  }
 }
 
 }  // namespace pliant::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "pliant/frames.hpp"
@@ -13,5 +14,7 @@ inline constexpr std::size_t kPiecePoints = std::size_t{1} << 15U;
 void check_fps(double fps);
 /// Names the first vertex that is not, on the host. `first` is the number that the frames start at.
 void check_finite(ConstFrameView frames, const std::string& file, std::size_t first);
+/// Its place among the points of all the frames.
+std::optional<std::size_t> first_not_finite(ConstFrameView frames);
 
 }  // namespace pliant::io

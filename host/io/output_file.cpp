@@ -1,7 +1,9 @@
 #include "io/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +21,8 @@ namespace pliant::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kWorthExpecting = std::size_t{4} << 20U;
 
 struct Pending {
   std::mutex mutex;
@@ -62,7 +66,7 @@ OutputFile::OutputFile(const fs::path& path) : name_(path.string()), destination
   while (descriptor_ < 0) {
     temporary_ = destination_.parent_path() /
                  fmt::format("{}{}{}-{}.tmp", kTemporaryPrefix, tag, ::getpid(), pending().serial++);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    descriptor_ = ::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail_to_write(name_, errno, true);
   }
   if (exists) ::fchmod(descriptor_, earlier.st_mode & 0777U);
@@ -76,11 +80,26 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::expect(std::size_t bytes) {
-  constexpr std::size_t kWorthwhile = std::size_t{4} << 20U;
   // A failure is left for the writes to meet and report.
-  if (bytes >= kWorthwhile) {
+  if (bytes >= kWorthExpecting) {
     ::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), static_cast<off_t>(bytes));
   }
+}
+
+void OutputFile::expect_exactly(std::size_t bytes) {
+  if (bytes >= kWorthExpecting)
+    ::fallocate(descriptor_, 0, static_cast<off_t>(size_), static_cast<off_t>(bytes));
+}
+
+void OutputFile::prepare(std::size_t from, std::size_t bytes) const {
+  // A file that is on no local disk would be fetched.
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0 || major(status.st_dev) == 0) return;
+  void* const pages = ::mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, static_cast<off_t>(from));
+  if (pages == MAP_FAILED) return;
+  ::madvise(pages, bytes, MADV_HUGEPAGE);
+  ::madvise(pages, bytes, MADV_POPULATE_READ);
+  ::munmap(pages, bytes);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -101,9 +120,9 @@ void OutputFile::append(const OutputFile& other, std::size_t from) {
   }
 }
 
-void OutputFile::rewind() {
-  if (::lseek(descriptor_, 0, SEEK_SET) != 0) fail_to_write(name_, errno, false);
-  size_ = 0;
+void OutputFile::rewind(std::size_t to) {
+  if (::lseek(descriptor_, static_cast<off_t>(to), SEEK_SET) < 0) fail_to_write(name_, errno, false);
+  size_ = to;
 }
 
 void OutputFile::close() {

@@ -25,11 +25,16 @@ class OutputFile {
   /// Says that at least this many more bytes will follow. Where the file system can set them aside at once,
   /// writing takes a third less time.
   void expect(std::size_t bytes);
+  /// As `expect`, where exactly this many will follow. The file takes its final length at once.
+  void expect_exactly(std::size_t bytes);
+  /// A hint that these of the bytes that are expected exactly come next. Linux lets one thread at a time
+  /// write to a file, but any number find the memory that is to cache it, which often takes longer.
+  void prepare(std::size_t from, std::size_t bytes) const;
   void write(std::string_view bytes);
   /// Appends what `other`, a scratch file that is never committed, holds.
   void append(const OutputFile& other, std::size_t from = 0);
-  /// Later writes go over what the file holds, from its start.
-  void rewind();
+  /// Later writes go over what the file holds, from this byte on.
+  void rewind(std::size_t to = 0);
   /// Gives the descriptor back, for a file that waits for the rest of its sequence.
   void close();
   void commit();

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "cpu/finite.hpp"
 #include "cpu/threads.hpp"
 #include "io/bytes.hpp"
 #include "io/formats.hpp"
@@ -121,21 +122,37 @@ class CacheSource final : public FrameSource {
 class CacheSink final : public FrameSink {
  public:
   CacheSink(const SinkRequest& request, std::string_view header, std::endian order)
-      : file_(request.path), order_(order) {
+      : file_(request.path),
+        order_(order),
+        final_size_(header.size() + request.frame_count * request.mesh.vertex_count() * kPointBytes) {
     file_.write(header);
-    file_.expect(request.frame_count * request.mesh.vertex_count() * kPointBytes);
+    file_.expect_exactly(final_size_ - header.size());
   }
 
-  /// One thread makes the system calls, as the kernel lets only one at a time write to a file.
   void write(ConstFrameView frames) override {
-    if (frames.scalar == Scalar::kFloat && order_ == std::endian::native) {
-      return file_.write({static_cast<const char*>(frames.data), frames.bytes()});
-    }
+    if (is_as_stored(frames)) return file_.write(bytes_of(frames));
     constexpr std::size_t kMostPoints = 64 * kPiecePoints;
     for (std::size_t first = 0; first < frames.points(); first += kMostPoints) {
       encode(frames.run(first, std::min(kMostPoints, frames.points() - first)));
       file_.write(bytes_);
     }
+  }
+
+  /// One thread makes the system calls, as the kernel lets only one at a time write to a file. Any that are
+  /// idle prepare the file for as many frames again.
+  bool write_if_finite(ConstFrameView frames) override {
+    if (!is_as_stored(frames)) return FrameSink::write_if_finite(frames);
+    const std::size_t first = std::max(prepared_, (file_.size() + frames.bytes()) / kBlockBytes + 1);
+    const std::size_t end =
+        std::min(file_.size() + 2 * frames.bytes() + kBlockBytes, final_size_) / kBlockBytes;
+    const bool has_help = kernels::cpu::Threads::current_count() > 1 && first < end;
+    if (has_help) prepared_ = end;
+    bool finite = false;
+    kernels::cpu::in_parallel(has_help ? 1 + end - first : 1, [&](std::size_t task) {
+      if (task > 0) return file_.prepare((first + task - 1) * kBlockBytes, kBlockBytes);
+      finite = write_and_check(frames);
+    });
+    return finite;
   }
 
   Notes commit() override {
@@ -145,6 +162,34 @@ class CacheSink final : public FrameSink {
 
  private:
   static constexpr std::size_t kPointBytes = 3 * sizeof(float);
+  /// A huge page, which is the most that Linux caches of a file in one piece.
+  static constexpr std::size_t kBlockBytes = std::size_t{2} << 20U;
+
+  static std::string_view bytes_of(ConstFrameView frames) {
+    return {static_cast<const char*>(frames.data), frames.bytes()};
+  }
+  [[nodiscard]] bool is_as_stored(ConstFrameView frames) const {
+    return frames.scalar == Scalar::kFloat && order_ == std::endian::native;
+  }
+
+  /// Checks each piece while writing it has left it in the processor's cache.
+  bool write_and_check(ConstFrameView frames) {
+    constexpr std::size_t kPieceBytes = kBlockBytes / 4;
+    const std::size_t start = file_.size();
+    std::size_t checked = 0;
+    for (std::string_view rest = bytes_of(frames); !rest.empty();) {
+      const std::string_view piece = rest.substr(0, kPieceBytes - file_.size() % kPieceBytes);
+      file_.write(piece);
+      rest.remove_prefix(piece.size());
+      const std::size_t whole = (file_.size() - start) / kPointBytes;
+      if (!kernels::cpu::all_finite(kernels::points_of(frames).from(checked), whole - checked)) {
+        file_.rewind(start);
+        return false;
+      }
+      checked = whole;
+    }
+    return true;
+  }
 
   void encode(ConstFrameView points) {
     bytes_.resize(points.points() * kPointBytes);
@@ -160,6 +205,9 @@ class CacheSink final : public FrameSink {
 
   OutputFile file_;
   std::endian order_;
+  std::size_t final_size_;
+  /// The first block after those that were prepared.
+  std::size_t prepared_ = 0;
   std::string bytes_;
 };
 

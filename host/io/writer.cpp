@@ -212,11 +212,11 @@ void AnimationWriter::write(ConstFrameView frames) {
   }
   if (frames.place != Place::kHost) fail("{}: frames are written from the host's memory", s.name);
   check_interrupt();
-  io::check_finite(frames, s.name, s.written);
   // A sink that fails has lost part of a frame, so it is dropped with its temporary files.
   std::unique_ptr<io::FrameSink> sink = std::move(s.sink);
-  sink->write(frames);
+  const bool written = sink->write_if_finite(frames);
   s.sink = std::move(sink);
+  if (!written) io::check_finite(frames, s.name, s.written);
   s.written += frames.frames;
 }
 

@@ -10,7 +10,8 @@
 
 namespace pliant {
 
-Normals::Normals(const Mesh& mesh) : mesh_(mesh), of_corner_(mesh.corners), count_(mesh.vertex_count()) {
+Normals::Normals(const Mesh& mesh)
+    : mesh_(mesh), of_corner_(mesh.corners), count_(mesh.vertex_count()), extent_(diagonal(mesh.positions)) {
   if (mesh.corner_smoothing.empty()) return;
   const std::vector<Index> place = equal_points(mesh.positions);
   std::vector<std::tuple<Index, Index, Index>> keys;

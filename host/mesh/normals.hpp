@@ -12,6 +12,10 @@ class Normals {
  public:
   explicit Normals(const Mesh& mesh);
 
+  [[nodiscard]] const Mesh& mesh() const { return mesh_; }
+  [[nodiscard]] std::size_t count() const { return count_; }
+  /// The mesh's diagonal, or 1 if it has none.
+  [[nodiscard]] double extent() const { return extent_ > 0 ? extent_ : 1; }
   /// For each corner, the index of its normal.
   [[nodiscard]] const std::vector<Index>& of_corner() const { return of_corner_; }
   /// Area-weighted unit normals; +z where the faces have no area.
@@ -23,6 +27,7 @@ class Normals {
   const Mesh& mesh_;
   std::vector<Index> of_corner_;
   std::size_t count_ = 0;
+  double extent_;
 };
 
 /// An area-weighted unit normal for each vertex, whatever edges the file had as hard.

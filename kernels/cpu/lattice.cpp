@@ -38,8 +38,10 @@ class Engine final : public LatticeEngine {
     std::vector<LatticeTile> to_embed;
     std::vector<LatticeTile> to_deform;
     for (const fast::LatticeJob& job : jobs_) {
-      for (std::size_t first = 0; first < job.arrays.count; first += LatticeTile::kPoints) {
-        const std::size_t end = std::min(first + LatticeTile::kPoints, job.arrays.count);
+      // A small mesh gets smaller tiles, so that there are some for every thread.
+      const std::size_t size = LatticeTile::kPoints / (job.arrays.count < 32 * LatticeTile::kPoints ? 2 : 1);
+      for (std::size_t first = 0; first < job.arrays.count; first += size) {
+        const std::size_t end = std::min(first + size, job.arrays.count);
         if (job.arrays.found != nullptr) to_embed.push_back({&job, first, end});
         for (std::size_t f = 0; f < job.arrays.frames; f += LatticeTile::kFrames) {
           to_deform.push_back({&job, first, end, f, std::min(f + LatticeTile::kFrames, job.arrays.frames)});

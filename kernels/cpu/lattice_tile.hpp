@@ -9,7 +9,7 @@ namespace pliant::kernels::cpu {
 /// Some of a job's points in some of its frames: one thread's work.
 struct LatticeTile {
   /// Enough that scattered points meet others of their cell, and few enough to stay in cache between frames.
-  static constexpr std::size_t kPoints = 4096;
+  static constexpr std::size_t kPoints = 8192;
   static constexpr std::size_t kFrames = 64;
 
   const fast::LatticeJob* job = nullptr;

@@ -1,6 +1,7 @@
 // GLB output: one mesh whose primitives share their vertices, with a morph target for each frame.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <tuple>
@@ -14,7 +15,7 @@
 #include "io/parts.hpp"
 #include "io/text.hpp"
 #include "mesh/bounds.hpp"
-#include "mesh/normals.hpp"
+#include "mesh/float_pose.hpp"
 #include "mesh/triangulate.hpp"
 
 namespace pliant::io {
@@ -92,6 +93,7 @@ class GlbSink final : public FrameSink {
       check_interrupt();
       const std::size_t count = std::min(shapes_.size(), frames.frames - first);
       kernels::cpu::in_parallel(count, [&](std::size_t f) {
+        if (encode_floats(frames.slice(first + f), shapes_[f])) return;
         encode(doubles_of(frames, first + f, shapes_[f].widened), base_, shapes_[f]);
       });
       for (std::size_t f = 0; f < count; ++f) targets_.push_back(add_shape(shapes_[f]));
@@ -129,7 +131,21 @@ class GlbSink final : public FrameSink {
     std::vector<float> normals;
     std::vector<Vec3> widened;
     std::vector<Vec3> wide_normals;
+    FloatPose pose;
   };
+
+  /// The quick way for a clip's frame of floats. False where `encode` has to do it: for doubles, for
+  /// blendshapes, whose normals must match the base's exactly where nothing moves, and for offsets that
+  /// overflow.
+  bool encode_floats(ConstFrameView frame, Shape& shape) const {
+    if (frame.scalar != Scalar::kFloat || !places_.empty()) return false;
+    shape.pose.assign(normals_, static_cast<const float*>(frame.data));
+    shape.pose.position_offsets(split_.vertex, base_.positions, shape.positions);
+    if (!mesh_.corners.empty()) shape.pose.normal_offsets(split_.normal, base_.normals, shape.normals);
+    shape.range = gltf::range_of(shape.positions, 3);
+    const auto fits = [](float bound) { return std::isfinite(bound); };
+    return std::ranges::all_of(shape.range.low, fits) && std::ranges::all_of(shape.range.high, fits);
+  }
 
   /// Less `base`, if that is not empty.
   void encode(std::span<const Vec3> positions, const Shape& base, Shape& shape) const {
