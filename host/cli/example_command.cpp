@@ -13,12 +13,6 @@ namespace {
 
 using Path = std::filesystem::path;
 
-void write_markers(const Path& path, const std::vector<Marker>& markers) {
-  std::string text = "source target\n";
-  for (const auto& [source, target] : markers) text += fmt::format("{} {}\n", source, target);
-  io::write_file(path, text);
-}
-
 void write_weights(const Path& path, const std::vector<double>& weights) {
   io::write_file(path, fmt::format("{:.4g}\n", fmt::join(weights, "\n")));
 }

@@ -1,12 +1,13 @@
 // Point lists, and Quick, Draw! files.
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "io/columns.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/svg/svg.hpp"
-#include "io/table.hpp"
 #include "pliant/creature.hpp"
 
 namespace pliant {
@@ -20,26 +21,22 @@ using Path = std::filesystem::path;
 constexpr std::size_t kMostBytes = std::size_t{64} << 20U;
 
 Drawing from_table(const Path& path) {
-  const io::Table table(io::read_text(path), path.string(), io::Table::Columns::kSeveral);
-  const std::optional<std::size_t> stroke = table.column({"stroke"});
-  const std::size_t x = table.column({"x"}).value_or(stroke == 0 ? 1 : 0);
-  const std::size_t y = table.column({"y"}).value_or(x + 1);
-  const std::vector<io::Table::Row>& rows = table.rows();
-  const auto skips = [&](const io::Table::Row& a, const io::Table::Row& b) {
-    return table.number(b, 0, "x") != table.number(a, 0, "x") + 1;
-  };
-  if (!stroke && !table.column({"x"}) && io::Table::number_count(rows[0]) > 2 &&
-      std::adjacent_find(rows.begin(), rows.end(), skips) == rows.end()) {
+  enum : std::uint8_t { kStroke, kX, kY };
+  const io::Table table(path, {});
+  const io::Columns columns = bind_columns(
+      table, std::array{io::Field{"stroke", "", io::Field::Need::kIfNamed}, io::kXField, io::kYField});
+  if (!columns.named && !columns.spare.empty() && columns.spare.back() > columns[kY] &&
+      table.contents()[columns.first].counts_rows) {
     fail("{}: the first column seems to number the rows; name the columns in a header such as index,x,y",
          path.string());
   }
   Drawing drawing{path.string()};
   double current = 0;
-  for (const io::Table::Row& row : table.rows()) {
-    const double number = stroke ? table.number(row, *stroke, "stroke") : 0;
+  table.for_each_row([&](const io::Row& row) {
+    const double number = columns.of[kStroke] ? row.number(columns[kStroke], "stroke") : 0;
     if (std::exchange(current, number) != number || drawing.strokes.empty()) drawing.strokes.emplace_back();
-    drawing.strokes.back().push_back({table.number(row, x, "x"), table.number(row, y, "y"), 0});
-  }
+    drawing.strokes.back().push_back({row.number(columns[kX], "x"), row.number(columns[kY], "y"), 0});
+  });
   return drawing;
 }
 

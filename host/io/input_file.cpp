@@ -57,14 +57,23 @@ void InputFile::read(std::size_t offset, std::span<char> bytes) const {
   }
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, const SizeLimit& limit) {
   const InputFile file(path);
+  const auto check = [&](std::size_t bytes) {
+    if (bytes <= limit.bytes) return;
+    const bool large = limit.bytes >= std::size_t{1} << 30U;
+    fail("{}: the file is past the limit of {} {} for {}", file.name(), limit.bytes >> (large ? 30U : 20U),
+         large ? "GiB" : "MiB", limit.kind);
+  };
+  check(file.size());
   if (file.regular_) return file.read(0, file.size());
   std::string bytes;
   std::array<char, 1U << 16U> block{};
   for (ssize_t got = 0; (got = ::read(file.descriptor_, block.data(), block.size())) != 0;) {
     if (got < 0 && errno != EINTR) fail_to_read(file.name(), errno);
-    if (got > 0) bytes.append(block.data(), static_cast<std::size_t>(got));
+    if (got < 0) continue;
+    check(bytes.size() + static_cast<std::size_t>(got));
+    bytes.append(block.data(), static_cast<std::size_t>(got));
   }
   return bytes;
 }

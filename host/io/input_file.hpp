@@ -4,8 +4,15 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace pliant::io {
+
+/// The most that is read into memory of one kind of file.
+struct SizeLimit {
+  std::size_t bytes = std::size_t{64} << 30U;
+  std::string_view kind = "a file that is read whole";
+};
 
 /// An open file that is read in ranges. Errors name it.
 class InputFile {
@@ -23,7 +30,7 @@ class InputFile {
   void read(std::size_t offset, std::span<char> bytes) const;
 
  private:
-  friend std::string read_file(const std::filesystem::path& path);
+  friend std::string read_file(const std::filesystem::path& path, const SizeLimit& limit);
 
   std::string name_;
   int descriptor_ = -1;
@@ -31,8 +38,8 @@ class InputFile {
   bool regular_ = false;
 };
 
-/// All of a file, or of a pipe.
-std::string read_file(const std::filesystem::path& path);
+/// All of a file, or of a pipe. Refuses a file that is past the limit before reading it.
+std::string read_file(const std::filesystem::path& path, const SizeLimit& limit = {});
 
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);

@@ -1,6 +1,7 @@
 #include "io/table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -9,32 +10,14 @@
 namespace pliant::io {
 namespace {
 
-struct Line {
-  std::size_t number = 0;
-  std::string text;
-};
+using Cells = std::vector<std::string>;
 
-/// Word processors and spreadsheets put their own spaces, minus signs and quotes in.
-std::string plain(std::string_view line) {
-  std::string text(line);
-  if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; })) return text;
-  for (const auto& [from, to] : {std::pair<std::string_view, std::string_view>{"\u00A0", " "},
-                                 {"\u202F", " "},
-                                 {"\u2212", "-"},
-                                 {"\u2013", "-"},
-                                 {"\u201C", "\""},
-                                 {"\u201D", "\""},
-                                 {"\uFEFF", ""},
-                                 {"\u200B", ""}}) {
-    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos;) {
-      text.replace(at, from.size(), to);
-    }
-  }
-  return text;
-}
+/// Of the lines above the rows, only the last few can be a header.
+constexpr std::size_t kMostHeadings = 16;
 
 /// The line with what is inside double quotes blanked out.
-std::string outside_quotes(std::string line) {
+std::string outside_quotes(std::string_view text) {
+  std::string line(text);
   bool inside = false;
   for (char& c : line) {
     inside = inside != (c == '"');
@@ -43,193 +26,319 @@ std::string outside_quotes(std::string line) {
   return line;
 }
 
+bool has(std::string_view line, char c) {
+  return line.find(c) != std::string_view::npos && outside_quotes(line).find(c) != std::string::npos;
+}
+
 bool starts_like_number(std::string_view text) {
+  if (!text.empty() && is_digit(text[0])) return true;
   text.remove_prefix(std::min(text.find_first_not_of(" \t\"',;"), text.size()));
   const std::string_view word = text.substr(0, text.find_first_of(" \t\"',;"));
   const std::size_t digit = word.find_first_not_of("+-.");
   return (digit != std::string_view::npos && is_digit(word[digit])) || parse_number(word).has_value();
 }
 
-std::vector<Line> content_lines(std::string_view text) {
-  std::vector<Line> content;
-  Lines lines(text, "");
-  for (std::string_view view; lines.next(view);) {
-    std::string line = plain(view);
-    const std::string bare = outside_quotes(line);
-    // "#N/A" and "#REF!" are a spreadsheet's errors, not comments.
-    std::size_t comment = bare.find('#');
-    for (const std::string_view error : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NAME?"}) {
-      if (comment != std::string::npos && bare.compare(comment, error.size(), error) == 0) {
-        comment = std::string::npos;
-      }
-    }
-    line.resize(std::min({line.size(), comment, bare.find("//"), bare.starts_with('%') ? 0 : line.size()}));
-    if (line.find_first_not_of(" \t\",;") != std::string::npos && !line.starts_with("sep=")) {
-      content.push_back({lines.number(), std::move(line)});
-    }
-  }
-  return content;
-}
-
-/// ';', ',' or '\t' if that separates the cells; ' ' if any white space does.
-char find_separator(const std::vector<Line>& lines, const std::string& name, Table::Columns columns) {
-  const auto has = [](const Line& line, char c) {
-    return line.text.find(c) != std::string::npos && outside_quotes(line.text).find(c) != std::string::npos;
-  };
-  auto first =
-      std::find_if(lines.begin(), lines.end(), [](const Line& l) { return starts_like_number(l.text); });
-  // Rows that start with their labels come after a header.
-  if (first == lines.end() && lines.size() > 1) first = lines.begin() + 1;
-  const auto any = [&](char c) {
-    return std::any_of(first, lines.end(), [&](const Line& l) { return has(l, c); });
-  };
-  if (any(';')) return ';';
-  if (!any(',')) {
-    return std::all_of(first, lines.end(), [&](const Line& l) { return has(l, '\t'); }) ? '\t' : ' ';
-  }
-
-  for (auto line = first; line != lines.end(); ++line) {
-    if (!has_ambiguous_comma(outside_quotes(line->text))) continue;
-    fail(
-        "{}:{}: {} has commas that may be decimal marks; use decimal points, or semicolons between the "
-        "columns",
-        name, line->number, excerpt(trimmed(line->text)));
-  }
-  const bool one_number = std::all_of(first, lines.end(), [](const Line& line) {
-    std::string text(trimmed(line.text));
-    std::replace(text.begin(), text.end(), ',', '.');
-    return parse_number(text).has_value();
-  });
-  // "vertex,weight" is a header of two columns; "Weights, take 2" is a title.
-  const bool two_headers =
-      first != lines.begin() && has(first[-1], ',') && first[-1].text.find(", ") == std::string::npos;
-  return columns == Table::Columns::kUsuallyOne && one_number && !two_headers ? ' ' : ',';
-}
-
-std::vector<std::string> split(const std::string& line, char separator, char extra_separator) {
-  std::vector<std::string> cells(1);
-  bool inside = false;
-  for (const char c : line) {
-    inside = inside != (c == '"');
-    const bool loose = c == extra_separator && c != ' ';
-    if (loose || (!inside && (separator == ' ' ? is_space(c) : c == separator))) {
-      if (separator != ' ' || !cells.back().empty()) cells.emplace_back();
-    } else if (c != '"') {
-      cells.back().push_back(c);
-    }
-  }
-  std::vector<std::string> words;
-  for (const std::string& cell : cells) {
-    // Typed files mix separators from line to line.
-    std::string_view rest = trimmed(cell);
-    if (!starts_like_number(rest)) words.emplace_back(std::exchange(rest, {}));
-    while (!rest.empty()) words.emplace_back(take_word(rest));
-  }
-  while (!words.empty() && words.back().empty()) words.pop_back();
-  return words;
-}
-
 /// Any comma left in a cell is a decimal mark, and a spreadsheet may have marked the cell as text.
-std::optional<double> cell_value(std::string cell) {
+std::optional<double> cell_value(std::string_view text) {
+  if (const std::optional<double> value = parse_number(text)) return value;
+  std::string cell(text);
   std::erase(cell, '\'');
   std::replace(cell.begin(), cell.end(), ',', '.');
   return parse_number(cell);
 }
 
+bool is_number(const std::string& cell) { return cell_value(cell).has_value(); }
+
+std::size_t start_of_comment(std::string_view line) {
+  if (line.starts_with('%') || line.starts_with("sep=")) return 0;
+  if (std::none_of(line.begin(), line.end(), [](char c) { return c == '#' || c == '/'; })) return line.size();
+  const std::string bare = outside_quotes(line);
+  // "#N/A" and "#REF!" are a spreadsheet's errors, not comments.
+  std::size_t comment = bare.find('#');
+  for (const std::string_view error : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NAME?"}) {
+    if (comment != std::string::npos && bare.compare(comment, error.size(), error) == 0) {
+      comment = std::string::npos;
+    }
+  }
+  return std::min({line.size(), comment, bare.find("//")});
+}
+
+void add_cell(std::string_view cell, Cells& cells) {
+  cell = trimmed(cell);
+  // Typed files mix separators from line to line. A label such as "2nd toe" stays whole.
+  std::string_view rest = cell;
+  const std::string_view first = take_word(rest);
+  if (rest.empty() || !cell_value(first)) {
+    cells.emplace_back(cell);
+  } else {
+    while (!cell.empty()) cells.emplace_back(take_word(cell));
+  }
+}
+
+/// Makes one cell of "left eye" in "left eye 1 2 3".
+void join_label(Cells& cells) {
+  const auto numbers = std::find_if(cells.begin(), cells.end(), starts_like_number);
+  if (numbers - cells.begin() < 2 || cells.end() - numbers < 2) return;
+  for (auto word = cells.begin() + 1; word != numbers; ++word) cells[0] += ' ' + *word;
+  cells.erase(cells.begin() + 1, numbers);
+}
+
+/// A `separator` of ' ' stands for any white space.
+void split(std::string_view line, char separator, char extra_separator, Cells& cells) {
+  cells.clear();
+  std::string cell;
+  bool inside = false;
+  for (const char c : line) {
+    inside = inside != (c == '"');
+    const bool loose = c == extra_separator && c != ' ';
+    if (loose || (!inside && (separator == ' ' ? is_space(c) : c == separator))) {
+      if (separator != ' ' || !cell.empty()) add_cell(cell, cells);
+      cell.clear();
+    } else if (c != '"') {
+      cell.push_back(c);
+    }
+  }
+  add_cell(cell, cells);
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  if (separator == ' ') join_label(cells);
+}
+
+/// Where a row's numbers start, and how many there are.
+std::pair<std::ptrdiff_t, std::ptrdiff_t> shape_of(const Cells& cells) {
+  return {std::find_if(cells.begin(), cells.end(), is_number) - cells.begin(),
+          std::count_if(cells.begin(), cells.end(), is_number)};
+}
+
+/// ",0,1,2", which pandas writes above columns that have no names.
+bool numbers_the_columns(const Cells& cells) {
+  for (std::size_t c = 1; c < cells.size(); ++c) {
+    if (cells[c] != std::to_string(c - 1)) return false;
+  }
+  return cells[0].empty();
+}
+
+bool starts_with_value(const Cells& cells) {
+  const auto first = std::find_if(cells.begin(), cells.end(), [](const auto& cell) { return !cell.empty(); });
+  return starts_like_number(*first) || first->starts_with('#');
+}
+
 }  // namespace
 
-Table::Table(std::string_view text, std::string name, Columns columns, char extra_separator)
-    : name_(std::move(name)) {
-  const std::vector<Line> lines = content_lines(text);
-  const char separator = find_separator(lines, name_, columns);
-  for (const Line& line : lines) {
-    Row row{line.number, split(line.text, separator, extra_separator)};
-    if (!row.cells.empty()) rows_.push_back(std::move(row));
-  }
-  take_header(rows_);
-  if (rows_.empty()) fail("{}: there is no line that starts with a number", name_);
-
-  // Empty columns on the left, as from a table that did not start in a sheet's first column.
-  while (std::all_of(rows_.begin(), rows_.end(), [](const Row& row) { return row.cells.front().empty(); })) {
-    for (Row& row : rows_) row.cells.erase(row.cells.begin());
-    if (!header_.empty() && header_.front().empty()) header_.erase(header_.begin());
-  }
+std::size_t Row::number_count() const {
+  return static_cast<std::size_t>(cells.rend() -
+                                  std::find_if(cells.rbegin(), cells.rend(), starts_like_number));
 }
 
-void Table::take_header(std::vector<Row>& rows) {
-  const auto is_number = [](const std::string& cell) { return cell_value(cell).has_value(); };
-  const auto is_data = [&](const Row& row) {
-    const auto first =
-        std::find_if(row.cells.begin(), row.cells.end(), [](const std::string& c) { return !c.empty(); });
-    // Under a header, a row may start with its label.
-    const bool labelled = header_.size() == row.cells.size() && row.cells.size() > 2 &&
-                          std::all_of(row.cells.begin() + 1, row.cells.end(), is_number);
-    return starts_like_number(*first) || first->starts_with('#') || labelled;
-  };
-  auto row = rows.begin();
-  for (; row != rows.end() && !is_data(*row); ++row) {
-    // "n/a 12" above rows of two numbers is more likely a bad row than a title, and must not vanish.
-    const auto next = row + 1;
-    if (row->cells.size() > 1 && next != rows.end() && next->cells.size() == row->cells.size() &&
-        is_data(*next) && std::all_of(row->cells.begin() + 1, row->cells.end(), is_number)) {
-      fail("{}: {} is not a number; if this line is a title, start it with #", place(*row),
-           excerpt(row->cells[0]));
-    }
-    // A row of units adds to the names above it; a wider or narrower row replaces a title.
-    const bool units = header_.size() == row->cells.size() && header_.size() > 3;
-    header_.resize(row->cells.size());
-    for (std::size_t c = 0; c < header_.size(); ++c) {
-      header_[c] = (units ? header_[c] + ' ' : "") + lower_case(row->cells[c]);
-    }
-  }
-  rows.erase(rows.begin(), row);
-}
-
-std::optional<std::size_t> Table::column(std::initializer_list<std::string_view> words) const {
-  for (std::size_t c = 0; c < header_.size(); ++c) {
-    std::string cell = header_[c];
-    std::replace_if(cell.begin(), cell.end(), [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-    for (std::string_view rest = cell; !rest.empty();) {
-      if (std::find(words.begin(), words.end(), take_word(rest)) != words.end()) return c;
-    }
-  }
-  return {};
-}
-
-std::size_t Table::number_count(const Row& row) {
-  const auto last = std::find_if(row.cells.rbegin(), row.cells.rend(), starts_like_number);
-  return static_cast<std::size_t>(row.cells.rend() - last);
-}
-
-double Table::number(const Row& row, std::size_t column, std::string_view what) const {
-  if (column >= row.cells.size() || row.cells[column].empty()) {
-    fail("{}: the {} is missing", place(row), what);
-  }
-  const std::optional<double> value = cell_value(row.cells[column]);
+double Row::number(std::size_t column, std::string_view what) const {
+  if (!has(column)) fail("{}: the {} is missing", place(), what);
+  const std::optional<double> value = cell_value(cells[column]);
   if (value && std::isfinite(*value)) return *value;
-  fail("{}: the {} {} is {}", place(row), what, excerpt(row.cells[column]),
+  fail("{}: the {} {} is {}", place(), what, excerpt(cells[column]),
        !value               ? "not a number"
        : std::isnan(*value) ? "NaN"
                             : "infinite");
 }
 
-Index Table::index(const Row& row, std::size_t column, std::string_view what) const {
-  const double value = number(row, column, what);
-  const std::string& cell = row.cells[column];
+Index Row::index(std::size_t column, std::string_view what) const {
+  const double value = number(column, what);
+  const std::string& cell = cells[column];
   // "1.000" is 1 to some readers and 1000 to others.
   const std::size_t mark = cell.find_first_of(".,");
   const bool grouped = mark != std::string::npos && cell.size() - mark == 4 && mark <= 3 && value >= 1;
   if (grouped) {
-    fail("{}: the {} {} may have a thousands separator; write it with digits alone", place(row), what,
+    fail("{}: the {} {} may have a thousands separator; write it with digits alone", place(), what,
          excerpt(cell));
   }
-  if (value != std::trunc(value)) {
-    fail("{}: the {} {} is not a whole number", place(row), what, excerpt(cell));
-  }
+  if (value != std::trunc(value)) fail("{}: the {} {} is not a whole number", place(), what, excerpt(cell));
   if (value < 0 || value >= kNoIndex) {
-    fail("{}: the {} {} is out of range; they start at 0", place(row), what, excerpt(cell));
+    fail("{}: the {} {} is out of range; they start at 0", place(), what, excerpt(cell));
   }
   return static_cast<Index>(value);
+}
+
+template <class Visit>
+void Table::for_each_line(std::size_t from, std::size_t lines_before, const Visit& visit) const {
+  const std::string_view text = text_;
+  for (std::size_t number = lines_before + 1; from < text.size(); ++number) {
+    const std::size_t end = std::min(text.find('\n', from), text.size());
+    if (end > from && !visit(Line{number, text.substr(from, end - from)})) return;
+    from = end + 1;
+  }
+}
+
+Table::Table(std::string text, std::string name, const Options& options)
+    : name_(std::move(name)), options_(options), text_(plain_punctuation(std::move(text))) {
+  strip_comments();
+  separator_ = find_separator();
+  if (!comment_.empty()) add_heading({comment_line_, comment_}, true);
+  find_first_row();
+  survey();
+}
+
+Table::Table(const std::filesystem::path& path, const Options& options)
+    : Table(read_text(path, {kMaxTableBytes, "a table"}), path.string(), options) {}
+
+void Table::strip_comments() {
+  const std::string blank = std::string(" \t\",;") + options_.extra_separator;
+  std::size_t kept = 0;
+  std::size_t lines = 0;
+  for (std::size_t from = 0, number = 1; from < text_.size(); ++number) {
+    const std::size_t end = std::min(text_.find('\n', from), text_.size());
+    if (end - from > kMaxTableLineBytes) {
+      fail("{}:{}: the line is past the limit of {} MiB", name_, number, kMaxTableLineBytes >> 20U);
+    }
+    const std::string_view whole = trimmed(std::string_view(text_).substr(from, end - from));
+    const std::string_view line = trimmed(whole.substr(0, start_of_comment(whole)));
+    if (lines == 0 && line.empty() && !whole.starts_with("sep=")) {
+      const std::size_t words = whole.find_first_not_of("#%/ \t");
+      if (words != std::string_view::npos) {
+        comment_ = whole.substr(words);
+        comment_line_ = number;
+      }
+    }
+    if (std::any_of(line.begin(), line.end(),
+                    [&](char c) { return !is_space(c) && blank.find(c) == std::string::npos; })) {
+      if (++lines > options_.most_rows + kMostHeadings) {
+        fail("{}: the table is past the limit of {} rows", name_, options_.most_rows);
+      }
+      std::char_traits<char>::move(&text_[kept], line.data(), line.size());
+      kept += line.size();
+    }
+    if (end < text_.size()) text_[kept++] = '\n';
+    from = end + 1;
+  }
+  text_.resize(kept);
+}
+
+char Table::find_separator() const {
+  Line first;
+  std::string_view above = comment_;
+  for_each_line(0, 0, [&](const Line& line) {
+    if (!starts_like_number(line.text)) above = line.text;
+    if (starts_like_number(line.text)) first = line;
+    return first.text.empty();
+  });
+  if (first.text.empty()) {
+    // Rows that start with their labels may come after a header.
+    std::size_t seen = 0;
+    for_each_line(0, 0, [&](const Line& line) {
+      above = std::exchange(first, line).text;
+      return ++seen < 2;
+    });
+  }
+  if (first.text.empty()) fail("{}: there is no line that starts with a number", name_);
+  const auto any = [&](const auto& holds) {
+    bool found = false;
+    for_each_line(first.text.data() - text_.data(), first.number - 1,
+                  [&](const Line& line) { return !(found = holds(line)); });
+    return found;
+  };
+  if (any([](const Line& line) { return has(line.text, ';'); })) return ';';
+  if (!any([](const Line& line) { return has(line.text, ','); })) {
+    return any([](const Line& line) { return !has(line.text, '\t'); }) ? ' ' : '\t';
+  }
+
+  any([&](const Line& line) {
+    if (!has_ambiguous_comma(outside_quotes(line.text))) return false;
+    fail(
+        "{}:{}: {} has commas that may be decimal marks; use decimal points, or semicolons between the "
+        "columns",
+        name_, line.number, excerpt(line.text));
+  });
+  // "vertex,weight" is a header of two columns; "Weights, take 2" is a title. pandas writes ",0".
+  const bool two_headers = has(above, ',') && (above.find(", ") == std::string_view::npos ||
+                                               lower_case(above).starts_with("vertex,"));
+  const bool several = !options_.usually_one_column || two_headers || first.text == ",0" ||
+                       any([](const Line& line) { return !cell_value(line.text); });
+  return several ? ',' : ' ';
+}
+
+void Table::add_heading(const Line& line, bool is_comment) {
+  // A header that was typed above exported rows need not have their separator.
+  const std::array marks{separator_ == ' ' ? '\t' : separator_, ';', ',', '\t'};
+  const auto* const own = std::find_if(marks.begin(), marks.end(), [&](char c) { return has(line.text, c); });
+  if (headings_.size() == kMostHeadings) headings_.erase(headings_.begin());
+  Row row{name_, line.number};
+  split(line.text, own == marks.end() ? ' ' : *own, options_.extra_separator, row.cells);
+  if (row.cells.empty()) return;
+  headings_.push_back({std::move(row), own != marks.end() && *own == separator_, is_comment});
+}
+
+void Table::find_first_row() {
+  const std::string_view text = trimmed(text_);
+  Cells last;
+  split(text.substr(text.rfind('\n') + 1), separator_, options_.extra_separator, last);
+  const auto last_shape = shape_of(last);
+  Row row{name_};
+  Row above{name_};
+  for_each_line(0, 0, [&](const Line& line) {
+    row.line = line.number;
+    split(line.text, separator_, options_.extra_separator, row.cells);
+    const auto shape = shape_of(row.cells);
+    // A row may start with its label, under a header or where the last row does too.
+    const bool labelled = (shape.second > 0 && shape == last_shape) ||
+                          (shape.second > 1 && above.cells.size() == row.cells.size());
+    const bool is_pandas_header = numbers_the_columns(row.cells) && !last[0].empty();
+    if (is_pandas_header || !(starts_with_value(row.cells) || labelled)) {
+      add_heading(line, false);
+      std::swap(above, row);
+      return true;
+    }
+    // "n/a 12" above rows of two numbers is more likely a bad row than a title, and must not vanish.
+    if (above.cells.size() > 1 && above.cells.size() == row.cells.size() &&
+        !numbers_the_columns(above.cells) &&
+        std::all_of(above.cells.begin() + 1, above.cells.end(), is_number)) {
+      fail("{}: {} is not a number; if this line is a title, start it with #", above.place(),
+           excerpt(above.cells[0]));
+    }
+    first_row_ = line;
+    return false;
+  });
+  if (first_row_.text.empty()) fail("{}: there is no line that starts with a number", name_);
+}
+
+void Table::survey() {
+  std::vector<double> starts;
+  for_each_row([&](const Row& row) {
+    contents_.resize(std::max(contents_.size(), row.cells.size()));
+    starts.resize(contents_.size());
+    for (std::size_t c = 0; c < row.cells.size(); ++c) {
+      if (row.cells[c].empty()) continue;
+      const std::optional<double> value = cell_value(row.cells[c]);
+      Contents& column = contents_[c];
+      ++(value ? column.numbers : column.words);
+      if (row_count_ == 0) starts[c] = value == 1 ? 1 : 0;
+      column.counts_rows = column.counts_rows && value == starts[c] + static_cast<double>(row_count_);
+    }
+    ++row_count_;
+  });
+  if (row_count_ > options_.most_rows) {
+    fail("{}: the table is past the limit of {} rows", name_, options_.most_rows);
+  }
+  for (Contents& column : contents_) column.counts_rows = column.counts_rows && column.numbers == row_count_;
+
+  while (contents_[indent_].numbers + contents_[indent_].words == 0) ++indent_;
+  contents_.erase(contents_.begin(), contents_.begin() + static_cast<std::ptrdiff_t>(indent_));
+  // A header loses the same columns, unless it was typed with no regard to them.
+  for (Heading& heading : headings_) {
+    Cells& cells = heading.row.cells;
+    const auto blanks = std::find_if(cells.begin(), cells.end(), [](const auto& c) { return !c.empty(); });
+    const auto indent = static_cast<std::ptrdiff_t>(indent_);
+    const bool spans_indent = heading.is_delimited && cells.size() >= indent_ + contents_.size();
+    cells.erase(cells.begin(), spans_indent ? cells.begin() + indent
+                                            : cells.begin() + std::min(indent, blanks - cells.begin()));
+  }
+}
+
+void Table::for_each_row(const std::function<void(const Row&)>& visit) const {
+  Row row{name_};
+  for_each_line(first_row_.text.data() - text_.data(), first_row_.number - 1, [&](const Line& line) {
+    row.line = line.number;
+    split(line.text, separator_, options_.extra_separator, row.cells);
+    row.cells.erase(row.cells.begin(), row.cells.begin() + static_cast<std::ptrdiff_t>(indent_));
+    visit(row);
+    return true;
+  });
 }
 
 }  // namespace pliant::io

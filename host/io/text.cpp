@@ -35,7 +35,9 @@ std::string_view without_plus(std::string_view word) {
 
 std::string decode_text(std::string bytes, const std::string& name) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(bytes, name);
-  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  std::size_t marks = 0;
+  while (bytes.compare(marks, 3, "\xEF\xBB\xBF") == 0) marks += 3;
+  bytes.erase(0, marks);
   for (std::size_t at = 0; (at = bytes.find('\r', at)) != std::string::npos; ++at) {
     if (bytes[at + 1] != '\n' && bytes[at + 1] != '\r') bytes[at] = '\n';
   }
@@ -44,8 +46,8 @@ std::string decode_text(std::string bytes, const std::string& name) {
   return bytes;
 }
 
-std::string read_text(const std::filesystem::path& path) {
-  std::string text = decode_text(read_file(path), path.string());
+std::string read_text(const std::filesystem::path& path, const SizeLimit& limit) {
+  std::string text = decode_text(read_file(path, limit), path.string());
   if (trimmed(text).empty()) fail("{}: the file is empty", path.string());
   require_text(text, path.string());
   return text;
@@ -56,6 +58,31 @@ void require_text(std::string_view text, const std::string& name) {
   fail("{}: this is not a text file, or it is damaged: it holds zero bytes; {}", name,
        text.starts_with("PK") ? "save a spreadsheet as CSV"
                               : "if it is UTF-32, or UTF-16 with no byte-order mark, save it as UTF-8");
+}
+
+std::string plain_punctuation(std::string text) {
+  using Swap = std::pair<std::string_view, std::string_view>;
+  static constexpr std::array kSwaps{Swap{"\u00A0", " "},  Swap{"\u202F", " "},  Swap{"\u2009", " "},
+                                     Swap{"\u3000", " "},  Swap{"\u2212", "-"},  Swap{"\u2013", "-"},
+                                     Swap{"\u201C", "\""}, Swap{"\u201D", "\""}, Swap{"\uFEFF", ""},
+                                     Swap{"\u200B", ""}};
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const auto starts_here = [&](const Swap& swap) {
+      return text.compare(at, swap.first.size(), swap.first) == 0;
+    };
+    const auto* const swap = static_cast<unsigned char>(text[at]) < 0x80
+                                 ? kSwaps.end()
+                                 : std::ranges::find_if(kSwaps, starts_here);
+    if (swap == kSwaps.end()) {
+      text[kept++] = text[at++];
+    } else {
+      for (const char c : swap->second) text[kept++] = c;
+      at += swap->first.size();
+    }
+  }
+  text.resize(kept);
+  return text;
 }
 
 std::string to_utf8(std::string_view text) { return utf8::replace_invalid(text); }

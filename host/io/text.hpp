@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "io/input_file.hpp"
 #include "pliant/geometry.hpp"
 
 // Text as people save it. Nothing here depends on the locale.
@@ -20,10 +21,12 @@ namespace pliant::io {
 /// `name` is what errors call the file.
 std::string decode_text(std::string bytes, const std::string& name);
 /// Decodes a file, and refuses one that is empty or binary.
-std::string read_text(const std::filesystem::path& path);
+std::string read_text(const std::filesystem::path& path, const SizeLimit& limit = {});
 /// Refuses decoded text that holds zero bytes, as binary files and other encodings do.
 void require_text(std::string_view text, const std::string& name);
 
+/// With ASCII in place of the spaces, minus signs and quotes that word processors and spreadsheets put in.
+std::string plain_punctuation(std::string text);
 /// Valid UTF-8, with U+FFFD in place of any bytes that are not.
 std::string to_utf8(std::string_view text);
 /// With control characters, which would end a line or a name, turned into spaces.

@@ -1,10 +1,11 @@
 // A creature, or a lake of them.
 
+#include <array>
+
 #include "core/fail.hpp"
+#include "io/columns.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
-#include "io/table.hpp"
-#include "io/text.hpp"
 #include "jobs/run.hpp"
 #include "pliant/states.hpp"
 
@@ -16,16 +17,19 @@ constexpr std::size_t kMostDrawings = 256;
 constexpr std::size_t kKitBytes = std::size_t{8} << 20U;
 
 std::vector<Vec3> read_path(const std::string& file) {
-  const io::Table table(io::read_text(file), file, io::Table::Columns::kSeveral);
+  const io::Table table(file, {});
+  const io::Columns columns =
+      bind_columns(table, std::array{io::kXField, io::kYField, as(io::Field::Need::kOptional, io::kZField)});
   std::vector<Vec3> points;
-  for (const io::Table::Row& row : table.rows()) {
-    const std::size_t count = io::Table::number_count(row);
-    if (count > 3) {
-      fail("{}: a point of a path is x y z, or x y, but this line has {} numbers", table.place(row), count);
+  table.for_each_row([&](const io::Row& row) {
+    const std::size_t count = columns.value_count(row);
+    if (!columns.named && count > 3) {
+      fail("{}: a point of a path is x y z, or x y, but this line has {} numbers", row.place(), count);
     }
+    const bool has_z = columns.named ? row.has(columns.of[2]) : count == 3;
     points.push_back(
-        {table.number(row, 0, "x"), table.number(row, 1, "y"), count == 3 ? table.number(row, 2, "z") : 0});
-  }
+        {row.number(columns[0], "x"), row.number(columns[1], "y"), has_z ? row.number(columns[2], "z") : 0});
+  });
   return points;
 }
 

@@ -6,6 +6,7 @@
 #include "core/progress.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
+#include "jobs/markers.hpp"
 #include "jobs/run.hpp"
 #include "mesh/triangulate.hpp"
 #include "morph/plan.hpp"
@@ -46,6 +47,7 @@ void check(const MorphJob& job) {
     fail("--power, --matching and --use-matching are for --method facets");
   }
   if (!surface && !job.markers.empty()) fail("--markers are for --method surface");
+  if (!surface && !job.source_markers.empty()) fail("--source-markers are for --method surface");
   for (const std::string& name : job.output) io::output_format(name);
   for (const std::string& name : job.matching) {
     if (io::extension_of(name) != ".npy") fail("{}: a matching is written as .npy", name);
@@ -102,6 +104,8 @@ MorphJob for_pair(const MorphJob& all, std::size_t pair) {
   MorphJob job = all;
   job.meshes = {all.meshes[2 * pair], all.meshes[2 * pair + 1]};
   job.markers = value_for(all.markers, "--markers", pair, all.output.size(), "pair");
+  job.source_markers = value_for(all.source_markers, "--source-markers", pair, all.output.size(), "pair");
+  job.target_markers = value_for(all.target_markers, "--target-markers", pair, all.output.size(), "pair");
   job.use_matching = value_for(all.use_matching, "--use-matching", pair, all.output.size(), "pair");
   return job;
 }
@@ -135,11 +139,13 @@ void carry_out(const MorphJob& job, Context& context) {
     const Mesh& a = *meshes[2 * p];
     const Mesh& b = *meshes[2 * p + 1];
     const MorphJob one = for_pair(job, p);
+    const PointMarkers given =
+        given_markers(one.markers[0], one.source_markers[0], one.target_markers[0], a, b);
+    context.note(given.notes);
     const Morph morph =
         *context.plan(plan_key(one) + matched_on, kPlanBytes * (a.vertex_count() + b.vertex_count()), [&] {
           if (!surface) return Morph::facets(a, b, matchings[p].main);
-          const std::string& markers = one.markers[0];
-          return Morph::surface(a, b, markers.empty() ? std::vector<Marker>() : read_markers(markers, a, b));
+          return Morph::surface(a, b, given.markers);
         });
     context.note(a.notes);
     context.note(morph.notes());

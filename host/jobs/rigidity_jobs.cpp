@@ -5,6 +5,7 @@
 
 #include "io/formats.hpp"
 #include "io/text.hpp"
+#include "jobs/markers.hpp"
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
 #include "mesh/require_faces.hpp"
@@ -106,14 +107,15 @@ Json to_json(const MapQuality& quality) {
 std::shared_ptr<const Correspondence> found_map(const CorrespondJob& job, const Mesh& source,
                                                 const Mesh& target, Context& context) {
   auto map = context.plan(plan_key(job), 16 * (source.corners.size() + target.corners.size()), [&] {
-    const std::vector<Marker> markers =
-        job.markers.empty() ? std::vector<Marker>() : read_markers(job.markers, source, target);
+    const auto [markers, notes] =
+        given_markers(job.markers, job.source_markers, job.target_markers, source, target);
     CorrespondOptions options = job.correspond;
     if (!job.source_mask.empty()) {
       const Weights mask = read_weights(job.source_mask, source, WeightChannel::kAnimation);
       options.source_mask.assign(mask.values().begin(), mask.values().end());
     }
     Correspondence found = correspond(source, target, markers, options);
+    found.notes.insert(found.notes.begin(), notes.begin(), notes.end());
     if (!markers.empty()) {
       context.say(fmt::format("{}: matched {} of {} from {}", target.name, found.matched_count(),
                               counted(found.target_triangles.size(), "triangle"),
@@ -141,16 +143,25 @@ struct Target {
     job.rigidity = job.animation_weight = {};
     job.target = all.target[index];
     job.markers = own(all.markers, "--markers");
+    job.source_markers = own(all.source_markers, "--source-markers");
+    job.target_markers = own(all.target_markers, "--target-markers");
     job.map = own(all.map, "--map");
     key = plan_key(job) + (shapes ? " shapes" : "");
   }
 
   [[nodiscard]] Transfer plan(const Mesh& source, Context& context) const {
-    const std::shared_ptr<const Correspondence> found =
-        job.map[0].empty()
-            ? found_map({job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask},
-                        source, mesh, context)
-            : nullptr;
+    const std::shared_ptr<const Correspondence> found = job.map[0].empty()
+                                                            ? found_map({job.source,
+                                                                         job.target[0],
+                                                                         "",
+                                                                         job.markers[0],
+                                                                         job.correspond,
+                                                                         job.source_mask,
+                                                                         {},
+                                                                         job.source_markers[0],
+                                                                         job.target_markers[0]},
+                                                                        source, mesh, context)
+                                                            : nullptr;
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
       const Correspondence saved = found ? Correspondence() : read_map(job.map[0]);
       if (!found) rigidity::check_map(job.map[0], saved, source, mesh);

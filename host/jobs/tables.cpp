@@ -36,6 +36,12 @@ void add_meshes(Table& t, PairingJob& job) {
   t.input("source", job.source, "The source mesh at rest").required();
   t.input("target", job.target, "The target mesh at rest").required();
   t.input("markers", job.markers, "Pairs of source and target vertices; not needed for equal face lists");
+  t.input("source-markers", job.source_markers,
+          "Points on the source: MeshLab's .pp, Wrap's JSON, or x y z lines")
+      .needs({"target-markers"})
+      .excludes({"markers"});
+  t.input("target-markers", job.target_markers, "The same places on the target, paired by name or in order")
+      .needs({"source-markers"});
   t.text("source-parts", options.source_parts, "Only these objects, groups or materials of the source drive")
       .called("NAME");
   t.input("source-mask", job.source_mask,
@@ -78,7 +84,7 @@ std::string_view rows(Table& t, TransferJob& job) {
       .required()
       .after_plan();
   t.input("map", job.map, "What pliant correspond wrote")
-      .excludes({"markers", "max-distance", "align", "source-parts", "source-mask"});
+      .excludes({"markers", "source-markers", "max-distance", "align", "source-parts", "source-mask"});
   t.output("output", job.output,
            "One for each target, or one name with {target} in it; {shape} gives a file a shape")
       .required()
@@ -169,6 +175,13 @@ std::string_view rows(Table& t, MorphJob& job) {
   t.input("use-matching", job.use_matching, "Read it instead of searching").each().excludes({"power"});
   t.input("markers", job.markers, "Pairs of A's and B's vertices, for a surface morph between unlike meshes")
       .each();
+  t.input("source-markers", job.source_markers, "Points on A: MeshLab's .pp, Wrap's JSON, or x y z lines")
+      .each()
+      .needs({"target-markers"})
+      .excludes({"markers"});
+  t.input("target-markers", job.target_markers, "The same places on B, paired by name or in order")
+      .each()
+      .needs({"source-markers"});
   return "Turn one mesh into another";
 }
 

@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <iterator>
 
-#include "io/table.hpp"
+#include "io/columns.hpp"
 #include "io/text.hpp"
 #include "mesh/name.hpp"
 #include "pliant/rigidity.hpp"
@@ -9,22 +10,25 @@
 namespace pliant {
 namespace {
 
-using io::Table;
+using Need = io::Field::Need;
 
-struct Columns {
-  std::optional<std::size_t> frame;
-  std::size_t vertex = 0;
-  std::array<std::size_t, 3> position{1, 2, 3};
-  bool named = false;
-};
+enum : std::uint8_t { kFrame, kVertex, kX, kY, kZ };
+constexpr std::array kFields{io::Field{"frame", "", Need::kIfNamed}, io::kVertexField,
+                             as(Need::kOptional, io::kXField), as(Need::kOptional, io::kYField),
+                             as(Need::kOptional, io::kZField)};
 
-Columns find_columns(const Table& table) {
-  const auto vertex = table.column({"vertex", "handle", "vert", "index", "id"});
-  const auto x = table.column({"x"});
-  const auto y = table.column({"y"});
-  const auto z = table.column({"z"});
-  if (!vertex || !x || !y || !z) return {};
-  return {table.column({"frame"}), table.column({"vertex"}).value_or(*vertex), {*x, *y, *z}, true};
+void check_position_columns(const io::Table& table, const io::Columns& columns) {
+  const auto& of = columns.of;
+  const bool all = of[kX] && of[kY] && of[kZ];
+  if (!all && (of[kX] || of[kY] || of[kZ] || columns.spare.size() > 1)) {
+    fail("{}: the header has to name the columns x, y and z", table.name());
+  }
+  const auto names_offset = [&](const io::Table::Heading& heading) {
+    return heading.row.has(of[kX]) && io::lower_case(heading.row.cells[columns[kX]]) == "dx";
+  };
+  if (std::ranges::any_of(table.headings(), names_offset)) {
+    fail("{}: the header names offsets, but handles are positions; give those as x, y and z", table.name());
+  }
 }
 
 }  // namespace
@@ -57,39 +61,37 @@ Animation Handles::sample(std::size_t first, std::size_t count) const {
 }
 
 Handles read_handles(const std::filesystem::path& path, const Mesh& mesh) {
-  const Table table(io::read_text(path), path.string(), Table::Columns::kSeveral);
-  const Columns columns = find_columns(table);
+  const io::Table table(path, {});
+  const io::Columns columns = bind_columns(table, kFields);
+  check_position_columns(table, columns);
   Handles handles;
-  for (const Table::Row& row : table.rows()) {
-    const std::size_t count = Table::number_count(row);
+  table.for_each_row([&](const io::Row& row) {
+    const std::size_t count = columns.value_count(row);
     if (!columns.named && count != 1 && count != 4) {
-      fail("{}: a handle is 'vertex' or 'vertex x y z', but this line has {} values{}", table.place(row),
-           count, count == 5 ? "; animated handles need the header frame,vertex,x,y,z" : "");
+      fail("{}: a handle is 'vertex' or 'vertex x y z', but this line has {} values{}", row.place(), count,
+           count == 5 ? "; animated handles need the header frame,vertex,x,y,z" : "");
     }
     // Among animated handles, a lone vertex is still one that is held at rest.
     const bool lone = row.cells.size() == 1;
-    const Index vertex = table.index(row, lone ? 0 : columns.vertex, "vertex");
+    const Index vertex = row.index(lone ? 0 : columns[kVertex], "vertex");
     if (vertex >= mesh.vertex_count()) {
-      fail("{}: vertex {} is out of range: {} has {}, numbered from 0", table.place(row), vertex,
+      fail("{}: vertex {} is out of range: {} has {}, numbered from 0", row.place(), vertex,
            name_of(mesh, "mesh"), counted_vertices(mesh.vertex_count()));
     }
-    const auto blank = [&](std::size_t c) { return c >= row.cells.size() || row.cells[c].empty(); };
-    const bool at_rest =
-        lone ||
-        (columns.named ? std::all_of(columns.position.begin(), columns.position.end(), blank) : count == 1);
+    const auto& of = columns.of;
+    const bool placed = columns.named ? row.has(of[kX]) || row.has(of[kY]) || row.has(of[kZ]) : count > 1;
     Vec3 position = mesh.positions[vertex];
-    if (!at_rest) {
-      position = {table.number(row, columns.position[0], "x coordinate"),
-                  table.number(row, columns.position[1], "y coordinate"),
-                  table.number(row, columns.position[2], "z coordinate")};
+    if (placed && !lone) {
+      position = {row.number(columns[kX], "x coordinate"), row.number(columns[kY], "y coordinate"),
+                  row.number(columns[kZ], "z coordinate")};
     }
-    const std::size_t frame = columns.frame && !lone ? table.index(row, *columns.frame, "frame") : 0;
+    const std::size_t frame = of[kFrame] && !lone ? row.index(columns[kFrame], "frame") : 0;
     try {
       handles.add_key(vertex, position, frame);
     } catch (const InputError& error) {
-      fail("{}: {}", table.place(row), error.what());
+      fail("{}: {}", row.place(), error.what());
     }
-  }
+  });
   return handles;
 }
 

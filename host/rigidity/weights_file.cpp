@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
 
+#include "io/columns.hpp"
 #include "io/formats.hpp"
-#include "io/table.hpp"
 #include "io/text.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
@@ -30,33 +32,83 @@ std::vector<double> painted_colors(const std::filesystem::path& path, const Mesh
   return values;
 }
 
-std::vector<double> listed_values(const std::filesystem::path& path, WeightChannel channel) {
-  const Table table(io::read_text(path), path.string(), Table::Columns::kUsuallyOne);
-  const std::size_t width = Table::number_count(table.rows()[0]);
-  // A second column is allowed where the first counts the vertices, or where a header says which is which.
-  const auto named =
-      channel == WeightChannel::kRigidity ? table.column({"rigidity"}) : table.column({"animation"});
-  const bool by_name = named && width > 1 && table.header().size() >= width;
-  const bool indexed =
-      width > 1 && (!by_name || (table.column({"vertex", "index", "id"}) == 0 && named != 0));
-  const std::size_t column = by_name ? *named : width - 1;
+void check_count(const std::filesystem::path& path, std::size_t count, const Mesh& mesh) {
+  if (count == mesh.vertex_count()) return;
+  fail("{}: there are {}, but {} has {}", path.string(), counted(count, "weight"), name_of(mesh, "mesh"),
+       counted_vertices(mesh.vertex_count()));
+}
 
-  std::vector<double> values(table.rows().size(), -1);
-  for (std::size_t r = 0; r < values.size(); ++r) {
-    const Table::Row& row = table.rows()[r];
-    if (const std::size_t count = Table::number_count(row); !by_name && (count > width || count > 2)) {
-      fail("{}: a weight is one value a line, but this line has {}", table.place(row), count);
+/// Whether the column holds each row's number once, in any order, counted from 0 or from 1.
+bool numbers_vertices(const Table& table, std::size_t column) {
+  const std::size_t count = table.row_count();
+  if (column >= table.contents().size() || table.contents()[column].numbers != count) return false;
+  std::vector<bool> seen(count + 1);
+  bool each_once = true;
+  table.for_each_row([&](const io::Row& row) {
+    const double value = io::parse_number(row.cells[column]).value_or(-1);
+    each_once = each_once && value >= 0 && value <= static_cast<double>(count) &&
+                value == std::trunc(value) && !seen[static_cast<std::size_t>(value)];
+    if (each_once) seen[static_cast<std::size_t>(value)] = true;
+  });
+  return each_once && !(seen.front() && seen.back());
+}
+
+/// A column with no known name that still says which vertex each row is for, as pandas' index does.
+std::optional<std::size_t> unnamed_vertices(const Table& table, const io::Columns& columns,
+                                            std::size_t weights) {
+  std::optional<std::size_t> found;
+  bool counted_rows = false;
+  for (const std::size_t column : columns.spare) {
+    counted_rows = counted_rows || table.contents()[column].counts_rows;
+    if (table.contents()[column].counts_rows || !numbers_vertices(table, column)) continue;
+    if (found) fail("{}: two columns may number the vertices; name one 'vertex' in the header", table.name());
+    found = column;
+  }
+  if (!found && !counted_rows && !columns.spare.empty() && numbers_vertices(table, weights)) {
+    fail(
+        "{}: the column of weights seems to number the vertices; name the columns 'vertex' and 'weight' in "
+        "the header",
+        table.name());
+  }
+  return found;
+}
+
+std::vector<double> listed_values(const std::filesystem::path& path, const Mesh& mesh,
+                                  WeightChannel channel) {
+  const Table table(path, {.usually_one_column = true, .most_rows = kMaxVertices});
+  const bool rigidity = channel == WeightChannel::kRigidity;
+  const io::Columns columns = bind_columns(
+      table, std::array{as(io::Field::Need::kIfNamed, io::kVertexField),
+                        io::Field{rigidity ? "rigidity" : "animation", "weight weights value mask w"}});
+  // With no header, a second column is allowed where the first names the vertices.
+  const bool pairs = !columns.named && !columns.spare.empty() && columns.spare.back() > columns.first;
+  const std::size_t weights = pairs ? columns.first + 1 : columns[1];
+  const std::optional<std::size_t> vertices = pairs           ? columns.first
+                                              : columns.of[0] ? columns.of[0]
+                                                              : unnamed_vertices(table, columns, weights);
+
+  // A file that is too long takes no more memory than its mesh.
+  if (table.row_count() > mesh.vertex_count() + 1) check_count(path, table.row_count(), mesh);
+  std::vector<double> values(table.row_count(), -1);
+  std::size_t next = 0;
+  table.for_each_row([&](const io::Row& row) {
+    if (const std::size_t count = columns.value_count(row); !columns.named && count > 2) {
+      fail(
+          "{}: a weight is one value a line, but this line has {}; name the columns 'vertex' and 'weight' in "
+          "a header "
+          "if there are others",
+          row.place(), count);
     }
-    const std::size_t vertex = indexed ? table.index(row, 0, "vertex") : r;
+    const std::size_t vertex = vertices ? row.index(*vertices, "vertex") : next++;
     if (vertex >= values.size() || values[vertex] >= 0) {
-      fail("{}: with two columns, the first must name each vertex once, from 0 to {}", table.place(row),
+      fail("{}: the column of vertices must name each vertex once, from 0 to {}", row.place(),
            values.size() - 1);
     }
-    values[vertex] = table.number(row, column, "weight");
+    values[vertex] = row.number(weights, "weight");
     if (values[vertex] < 0 || values[vertex] > kMaxWeight) {
-      fail("{}: the weight {} must lie between 0 and {:g}", table.place(row), values[vertex], kMaxWeight);
+      fail("{}: the weight {} must lie between 0 and {:g}", row.place(), values[vertex], kMaxWeight);
     }
-  }
+  });
   return values;
 }
 
@@ -70,11 +122,8 @@ Weights read_weights(const std::filesystem::path& path, const Mesh& mesh, Weight
         path.string());
   }
   std::vector<double> values =
-      format != nullptr ? painted_colors(path, mesh, channel) : listed_values(path, channel);
-  if (values.size() != mesh.vertex_count()) {
-    fail("{}: there are {}, but {} has {}", path.string(), counted(values.size(), "weight"),
-         name_of(mesh, "mesh"), counted_vertices(mesh.vertex_count()));
-  }
+      format != nullptr ? painted_colors(path, mesh, channel) : listed_values(path, mesh, channel);
+  check_count(path, values.size(), mesh);
   return values;
 }
 

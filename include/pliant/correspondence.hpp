@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "pliant/error.hpp"
 #include "pliant/mesh.hpp"
 
 #pragma GCC visibility push(default)
@@ -95,6 +96,26 @@ MapQuality assess(const Mesh& source, const Mesh& target, const Correspondence& 
 std::vector<Marker> read_markers(const std::filesystem::path& path);
 /// The same, and names the line of a marker that is out of range for these meshes.
 std::vector<Marker> read_markers(const std::filesystem::path& path, const Mesh& source, const Mesh& target);
+/// Writes a pair a line for `read_markers`, in the form that the extension names: `.csv`, `.tsv`, `.yml`,
+/// `.cons`, or else with spaces.
+void write_markers(const std::filesystem::path& path, std::span<const Marker> markers);
+
+/// Markers from points that were picked on each mesh.
+struct PointMarkers {
+  std::vector<Marker> markers{};
+  /// Names the points that were left out, or that lie off their mesh.
+  Notes notes{};
+};
+
+/// Pairs points in order, and takes each to the nearest corner of the face that it lies on. One that is over
+/// 2% of the diagonal from its mesh gets a note, and over 10% an `InputError`.
+PointMarkers markers_at(std::span<const Vec3> source_points, std::span<const Vec3> target_points,
+                        const Mesh& source, const Mesh& target);
+/// Reads a file of points for each mesh: MeshLab's `.pp`, Wrap's JSON, or a list of `x y z` or of vertices.
+/// They are paired by name where both files name them, and else in order, and placed as by `markers_at`.
+PointMarkers read_point_markers(const std::filesystem::path& source_file,
+                                const std::filesystem::path& target_file, const Mesh& source,
+                                const Mesh& target);
 
 Correspondence read_map(const std::filesystem::path& path);
 void write_map(const std::filesystem::path& path, const Correspondence& map);

@@ -82,6 +82,9 @@ struct TransferJob {
   std::string clip{};
   bool blendshapes = false;
   JobOptions common{};
+  /// Points on each mesh, in place of `markers`.
+  Names source_markers{};
+  Names target_markers{};
 };
 
 /// Pairs two meshes' triangles, and saves the map.
@@ -96,6 +99,9 @@ struct CorrespondJob {
   /// A file. It takes the place of its namesake in `correspond`.
   std::string source_mask{};
   JobOptions common{};
+  /// Points on each mesh, in place of `markers`.
+  std::string source_markers{};
+  std::string target_markers{};
 };
 
 /// Deforms a mesh by handles, as rigidly as possible.
@@ -172,6 +178,9 @@ struct MorphJob {
   Names use_matching{};
   Names markers{};
   JobOptions common{};
+  /// Points on A and on B, in place of `markers`.
+  Names source_markers{};
+  Names target_markers{};
 };
 
 /// Makes a creature, or a lake of them, from a drawing.

@@ -70,6 +70,29 @@ void bind_maps(nb::module_& module) {
         return pairs;
       },
       "path"_a, Unlocked());
+  module.def(
+      "write_markers",
+      [](const Path& path, std::span<const IndexPair> markers) { write_markers(path, to_markers(markers)); },
+      "path"_a, "markers"_a, Unlocked());
+  const auto with_notes = [](const PointMarkers& found) {
+    std::vector<IndexPair> pairs;
+    pairs.reserve(found.markers.size());
+    for (const auto& [source, target] : found.markers) pairs.push_back({source, target});
+    return std::pair(std::move(pairs), found.notes);
+  };
+  module.def(
+      "markers_at",
+      [=](std::span<const Vec3> source_points, std::span<const Vec3> target_points, const Mesh& source,
+          const Mesh& target) {
+        return with_notes(markers_at(source_points, target_points, source, target));
+      },
+      "source_points"_a, "target_points"_a, "source"_a, "target"_a, Unlocked());
+  module.def(
+      "read_point_markers",
+      [=](const Path& source_file, const Path& target_file, const Mesh& source, const Mesh& target) {
+        return with_notes(read_point_markers(source_file, target_file, source, target));
+      },
+      "source_file"_a, "target_file"_a, "source"_a, "target"_a, Unlocked());
   module.def("read_map", read_map, "path"_a, Unlocked());
   module.def("write_map", write_map, "path"_a, "map"_a, Unlocked());
 }

@@ -43,6 +43,7 @@ from pliant._jobs import (
     TransferJob,
 )
 from pliant._lattice import Lattice, Scene, Tool, deform, read_scene, read_tool, write_tool
+from pliant._markers import markers_at, read_point_markers, write_markers
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
 from pliant._preview import write_map_preview, write_preview
@@ -122,6 +123,7 @@ __all__ = [
     "correspond",
     "deform",
     "devices",
+    "markers_at",
     "match_facets",
     "match_points",
     "read_animation",
@@ -132,6 +134,7 @@ __all__ = [
     "read_map",
     "read_markers",
     "read_mesh",
+    "read_point_markers",
     "read_scene",
     "read_tool",
     "read_weights",
@@ -139,6 +142,7 @@ __all__ = [
     "write_animation",
     "write_map",
     "write_map_preview",
+    "write_markers",
     "write_mesh",
     "write_preview",
     "write_tool",

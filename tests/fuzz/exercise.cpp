@@ -48,6 +48,13 @@ void use_tool(const std::filesystem::path& path) {
   blaming(path.string(), [&] { deform(tool.rest, tool, 1, kOneThread); });
 }
 
+void use_points(const std::filesystem::path& path) {
+  Mesh square{.positions = {{0, 0, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0}, {0, 0, 9}}};
+  square.add_face({0, 1, 2, 3});
+  square.add_face({0, 1, 4});
+  read_point_markers(path, path, square, square);
+}
+
 bool any(std::initializer_list<bool> results) {
   return std::find(results.begin(), results.end(), true) != results.end();
 }
@@ -69,6 +76,7 @@ bool exercise(const std::string& extension, std::string_view bytes) {
   const std::filesystem::path path = scratch().write("in" + extension, bytes);
   if (extension == ".map") return accepted([&] { read_map(path); });
   if (extension == ".svg" || extension == ".ndjson") return accepted([&] { use_drawing(path); });
+  if (extension == ".pp") return accepted([&] { use_points(path); });
   if (extension == ".prm") return accepted([&] { use_tool(path); });
   if (extension == ".json") {
     return any({accepted([&] { use_tool(path); }), accepted([&] { use_scene(path); }),

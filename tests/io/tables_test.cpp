@@ -131,6 +131,59 @@ TEST_F(Tables, HandlesStillAndAnimated) {
   EXPECT_THAT(reading("7\n"), HasSubstr("h.csv:1: vertex 7 is out of range"));
 }
 
+TEST_F(Tables, WeightsAreBoundByName) {
+  for (const char* text :
+       {"rigidity,vertex\n0.25,2\n0.5,0\n1,1\n", ",vertex,rigidity\n0,2,0.25\n1,0,0.5\n2,1,1\n",
+        "weight,vertex\n0.5,0\n1,1\n0.25,2\n", ",weight\n2,0.25\n0,0.5\n1,1\n", ",0\n2,0.25\n0,0.5\n1,1\n",
+        "# weight vertex\n0.25 2\n0.5 0\n1 1\n", "Vertex ID  Weight\n2 0.25\n0 0.5\n1 1\n",
+        "x,y,z,Weight\n9,9,9,0.5\n8,8,8,1\n7,7,7,0.25\n", "Vertex weights\n0.5\n1\n0.25\n",
+        "Rigidity for cat\n2 0.25\n0 0.5\n1 1\n", "vertex_group\n0.5\n1\n0.25\n", "2 0.25\n0 0.5\n1 1\n",
+        "\"weight\"\n\"1\" 0.5\n\"2\" 1\n\"3\" 0.25\n",
+        "id;vertexIndex;rigidity\n-;-;N\n0;2;0,25\n1;0;0,5\n2;1;1\n"}) {
+    EXPECT_THAT(weights(text), ElementsAre(0.5, 1, 0.25)) << text;
+  }
+  const auto reading = [&](std::string_view text) { return error_of([&] { std::ignore = weights(text); }); };
+  EXPECT_THAT(reading("vertex,weight\n0,\n1,\n2,\n"), HasSubstr("w.csv:2: the weight is missing"));
+  EXPECT_THAT(reading("vertex\n0\n1\n2\n"), HasSubstr("no column is named rigidity"));
+  EXPECT_THAT(reading("old weight,new weight\n0,1\n0,1\n0,1\n"),
+              HasSubstr("either 'old weight' or 'new weight'"));
+  EXPECT_THAT(reading("Weights painted\n0 0.5\n1 1\n2 0.25\n"), HasSubstr("seems to number the vertices"));
+}
+
+TEST_F(Tables, HandlesAreBoundByName) {
+  for (const char* text :
+       {"id,vert,x,y,z\n0,3,4,5,6\n", "point,x,z,y\n3,4,6,5\n", "i,z,y,x\n3,6,5,4\n", ",x,y,z\n3,4,5,6\n",
+        "vertex,rest_x,rest_y,rest_z,x,y,z\n3,0,1,0,4,5,6\n",
+        "Vertex_X,Vertex_Y,Vertex_Z,Vertex_ID\n4,5,6,3\n", "vertex z (mm) y (mm) x (mm)\n3 6 5 4\n",
+        "# z,y,x,vertex\n6 5 4 3\n", "name,side,vertex,x,y,z\near,l,3,4,5,6\n",
+        ",,vertex,z,y,x\n,,,cm,cm,cm\n,,3,6,5,4\n", "vertex,a,b,c\n3,4,5,6\n"}) {
+    EXPECT_THAT(handles(text).vertices(), ElementsAre(3)) << text;
+    EXPECT_EQ(handles(text).sample().frame(0)[0], (Vec3{4, 5, 6})) << text;
+  }
+  const auto reading = [&](std::string_view text) { return error_of([&] { std::ignore = handles(text); }); };
+  EXPECT_THAT(reading("vertex,x0,y0,z0,x1,y1,z1\n3,0,1,0,4,5,6\n"),
+              HasSubstr("either 'x0' or 'x1' may be the x"));
+  EXPECT_THAT(reading("id,index,x,y,z\n0,3,4,5,6\n"), HasSubstr("h.csv:1: the header is unclear"));
+  EXPECT_THAT(reading("vertex,x,y\n3,4,5\n"), HasSubstr("has to name the columns x, y and z"));
+  EXPECT_THAT(reading("vertex,dx,dy,dz\n3,4,5,6\n"), HasSubstr("names offsets"));
+}
+
+TEST_F(Tables, MarkersAndDrawingsAreBoundByName) {
+  for (const char* text : {"# target source\n1 0\n3 2\n", "target vertex source vertex\n1 0\n3 2\n",
+                           "Cat to lion, from Ann\n0,1\n2,3\n", ",0,1\n0,0,1\n1,2,3\n", "ear 0 1\nnose 2 3\n",
+                           "source name,source,target name,target\na,0,b,1\nc,2,d,3\n"}) {
+    EXPECT_THAT(markers(text), ElementsAre(Marker{0, 1}, Marker{2, 3})) << text;
+  }
+  EXPECT_THAT(error_of([&] { std::ignore = markers("Target markers\n0 1\n"); }),
+              HasSubstr("header is unclear"));
+  for (const char* text :
+       {"stroke,x,y\n-,mm,mm\n1,5,6\n1,7,8\n", "y,x\n6,5\n8,7\n", "Fish\nn,y,x\n,px,px\n0,6,5\n1,8,7\n"}) {
+    EXPECT_THAT(read_drawing(scratch.write("d.csv", text)).strokes,
+                ElementsAre(ElementsAre(Vec3{5, 6, 0}, Vec3{7, 8, 0})))
+        << text;
+  }
+}
+
 TEST_F(Tables, AVersion1MapOpensWholeAndIsWrittenBackUnchanged) {
   const Correspondence map = read_map(sample("house.map"));
   EXPECT_EQ(map.alignment({1, 1, 0}), (Vec3{3.5, 2, 5.5}));
