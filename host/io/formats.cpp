@@ -46,8 +46,9 @@ constexpr std::array kFormats{
     Format{".ply", read_ply, nullptr, ply_encoder, nullptr},
     Format{".off", read_off, nullptr, nullptr, nullptr},
     Format{".stl", read_stl, nullptr, nullptr, nullptr},
-    Format{".gltf", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes},
-    Format{".glb", read_gltf, open_gltf, nullptr, glb_sink, nullptr, gltf_blendshapes},
+    Format{".gltf", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes, gltf_bind_pose},
+    Format{".glb", read_gltf, open_gltf, nullptr, glb_sink, nullptr, gltf_blendshapes, gltf_bind_pose},
+    Format{".vrm", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes, gltf_bind_pose},
     Format{".npy", nullptr, open_npy, nullptr, npy_sink},
     Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
     Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
@@ -102,6 +103,11 @@ const Format* find_format(const Path& path) {
   const auto* found = std::find_if(kFormats.begin(), kFormats.end(),
                                    [&](const Format& f) { return f.extension == extension; });
   return found == kFormats.end() ? nullptr : found;
+}
+
+bool is_gltf(const Path& path) {
+  const Format* format = find_format(path);
+  return format != nullptr && format->read_mesh == read_gltf;
 }
 
 const Format& input_format(const Path& path) {

@@ -24,6 +24,9 @@ class FrameSource {
   [[nodiscard]] virtual std::size_t vertex_count() const = 0;
   [[nodiscard]] virtual std::size_t frame_count() const = 0;
   [[nodiscard]] virtual std::optional<double> fps() const { return {}; }
+  [[nodiscard]] virtual std::optional<SampleFrames> sample_frames() const { return {}; }
+  /// What was assumed about the file, or left out of its frames.
+  [[nodiscard]] virtual Notes notes() const { return {}; }
   /// Empty unless the file names its frames.
   [[nodiscard]] virtual std::vector<std::string> frame_names() const { return {}; }
   /// `Scalar::kFloat` if floats hold all that the file does.
@@ -89,6 +92,8 @@ struct Format {
   std::vector<std::string> (*layers)(const Path&) = nullptr;
   /// The names of a file's blendshapes. A format that has this and a sink writes blendshapes too.
   std::vector<std::string> (*blendshapes)(const Path&) = nullptr;
+  /// As `read_bind_pose`, for a format that has skins.
+  std::optional<std::vector<Vec3>> (*bind_pose)(const Path&) = nullptr;
 };
 
 /// USD is read and written through usd-core, so its entries come from the Python package. Call this before
@@ -97,6 +102,7 @@ void provide_usd(const Format& entries);
 
 /// Null if the extension is not a mesh or animation format's.
 const Format* find_format(const Path& path);
+bool is_gltf(const Path& path);
 /// These throw `InputError`, listing the formats that would do.
 const Format& input_format(const Path& path);
 const Format& output_format(const Path& path);
@@ -109,6 +115,7 @@ Mesh read_gltf(const Path& path);
 
 std::unique_ptr<FrameSource> open_gltf(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& options);
+std::unique_ptr<FrameSource> open_npz(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_pc2(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& options);
 
@@ -128,5 +135,6 @@ struct GltfContents {
 GltfContents list_gltf(const Path& path);
 /// None where the morph targets are the frames of a clip that Pliant wrote.
 std::vector<std::string> gltf_blendshapes(const Path& path);
+std::optional<std::vector<Vec3>> gltf_bind_pose(const Path& path);
 
 }  // namespace pliant::io

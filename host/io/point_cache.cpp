@@ -28,6 +28,7 @@ struct Layout {
   /// NumPy's Fortran order: frames vary fastest, and axes slowest.
   bool transposed = false;
   std::optional<double> fps{};
+  std::optional<SampleFrames> sample_frames{};
 };
 
 /// Calls `work` with the first point and the count of each piece of the frames, on all threads.
@@ -61,6 +62,7 @@ class CacheSource final : public FrameSource {
   }
   [[nodiscard]] std::size_t frame_count() const override { return static_cast<std::size_t>(layout_.frames); }
   [[nodiscard]] std::optional<double> fps() const override { return layout_.fps; }
+  [[nodiscard]] std::optional<SampleFrames> sample_frames() const override { return layout_.sample_frames; }
 
   [[nodiscard]] Scalar scalar() const override {
     return layout_.scalar_size == sizeof(float) ? Scalar::kFloat : Scalar::kDouble;
@@ -231,8 +233,11 @@ Layout pc2_header(const InputFile& file) {
   if (!header.starts_with(kPc2Magic)) {
     fail("{}: this is not a PC2 file: it does not start with POINTCACHE2", file.name());
   }
-  return {
+  Layout layout{
       .frames = load<std::int32_t>(&header[28]), .vertices = load<std::int32_t>(&header[16]), .offset = 32};
+  const SampleFrames samples{load<float>(&header[20]), load<float>(&header[24])};
+  if (std::isfinite(samples.start + samples.step) && samples.step > 0) layout.sample_frames = samples;
+  return layout;
 }
 
 Layout mdd_header(const InputFile& file) {
@@ -275,8 +280,10 @@ std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {
   std::string header(kPc2Magic);
   append(header, std::int32_t{1});
   append(header, static_cast<std::int32_t>(request.mesh.vertex_count()));
-  append(header, static_cast<float>(request.options.start_frame));
-  append(header, 1.0F);
+  const SampleFrames samples =
+      request.options.sample_frames.value_or(SampleFrames{static_cast<double>(request.options.start_frame)});
+  append(header, to_float32(samples.start, request.path.string()));
+  append(header, to_float32(samples.step, request.path.string()));
   append(header, static_cast<std::int32_t>(request.frame_count));
   return std::make_unique<CacheSink>(request, header, std::endian::little);
 }

@@ -8,25 +8,25 @@
 #include "io/sequence.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
+#include "mesh/quarter_turn.hpp"
+#include "mesh/same_vertices.hpp"
 
 namespace pliant {
 namespace {
 
 using io::Path;
 
-void check_numbering(const Mesh& pose, const Mesh* rest) {
-  if (rest == nullptr || !numbered_differently(pose, *rest)) return;
+[[noreturn]] void refuse_numbering(const Mesh& pose, const Mesh& rest) {
   fail(
       "{}: its faces show that its vertices are numbered otherwise than those of {}; export both with the "
       "vertex order kept",
-      pose.name, name_of(*rest, "rest mesh"));
+      pose.name, name_of(rest, "rest mesh"));
 }
 
 /// A mesh file as one frame.
 class MeshSource final : public io::SerialSource {
  public:
-  MeshSource(const Path& path, const Mesh* rest) {
-    Mesh mesh = read_mesh(path);
+  MeshSource(const Mesh& mesh, const Mesh* rest) : positions_(mesh.positions) {
     // A pose's faces are not used, but the first part of the rest mesh's means that the file lost its end.
     if (rest != nullptr && mesh.vertex_count() == rest->vertex_count() && mesh.face_count() > 0 &&
         mesh.corners.size() < rest->corners.size() &&
@@ -34,8 +34,6 @@ class MeshSource final : public io::SerialSource {
       fail("{}: the file is cut short: it has only the first {} of the {} of {}", mesh.name,
            mesh.face_count(), counted(rest->face_count(), "face"), name_of(*rest, "rest mesh"));
     }
-    check_numbering(mesh, rest);
-    positions_ = std::move(mesh.positions);
   }
 
   [[nodiscard]] std::size_t vertex_count() const override { return positions_.size(); }
@@ -48,15 +46,94 @@ class MeshSource final : public io::SerialSource {
   std::vector<Vec3> positions_;
 };
 
-}  // namespace
+/// The frames of a file that split the rest mesh's vertices differently, on the rest mesh's own.
+class RenumberedSource final : public io::SerialSource {
+ public:
+  /// `vertices` has the file's vertex for each of the rest mesh's.
+  RenumberedSource(const Path& path, std::unique_ptr<io::FrameSource> file, const Mesh& rest,
+                   std::vector<Index> vertices)
+      : file_(std::move(file)), rest_(rest), vertices_(std::move(vertices)), notes_(file_->notes()) {
+    const auto unused = static_cast<std::size_t>(std::count(vertices_.begin(), vertices_.end(), kNoIndex));
+    notes_.push_back(fmt::format(
+        "{}: its {} were matched corner by corner to the {} of {}, which has the same faces{}", path.string(),
+        counted_vertices(file_->vertex_count()), vertices_.size(), name_of(rest, "rest mesh"),
+        unused == 0 ? "" : fmt::format("; the {} in no face stay at rest", unused)));
+  }
 
-Mesh read_mesh(const Path& path) {
-  if (std::error_code error; !std::filesystem::exists(path, error)) {
-    Notes ignored;
-    if (const Path first = io::expand_sequences({path}, ignored).front(); first != path) {
-      return read_mesh(first);
+  [[nodiscard]] std::size_t vertex_count() const override { return vertices_.size(); }
+  [[nodiscard]] std::size_t frame_count() const override { return file_->frame_count(); }
+  [[nodiscard]] std::optional<double> fps() const override { return file_->fps(); }
+  [[nodiscard]] std::vector<std::string> frame_names() const override { return file_->frame_names(); }
+  [[nodiscard]] Notes notes() const override { return notes_; }
+
+  void read_frame(std::size_t frame, std::span<Vec3> positions) override {
+    stored_.resize(file_->vertex_count());
+    file_->read(frame, frame_of(stored_));
+    for (std::size_t v = 0; v < vertices_.size(); ++v) {
+      positions[v] = vertices_[v] == kNoIndex ? rest_.positions[v] : stored_[vertices_[v]];
     }
   }
+
+ private:
+  std::unique_ptr<io::FrameSource> file_;
+  const Mesh& rest_;
+  std::vector<Index> vertices_;
+  Notes notes_;
+  std::vector<Vec3> stored_;
+};
+
+/// Any file as frames, with the rest mesh's vertices if its faces show which they are.
+std::unique_ptr<io::FrameSource> open_poses(const Path& path, const ReadOptions& options) {
+  const io::Format& format = io::input_format(path);
+  const Mesh* const rest = options.rest;
+  if (format.open != nullptr && (rest == nullptr || format.read_mesh == nullptr || path == rest->name)) {
+    return format.open(path, options);
+  }
+  const Mesh mesh = read_mesh(path);
+  auto source =
+      format.open != nullptr ? format.open(path, options) : std::make_unique<MeshSource>(mesh, rest);
+  if (rest == nullptr) return source;
+  const bool renumbered = numbered_differently(mesh, *rest);
+  if (!renumbered && mesh.vertex_count() == rest->vertex_count()) return source;
+  // Only glTF's exporters renumber as a matter of course.
+  if (!renumbered || io::is_gltf(path) || io::is_gltf(rest->name)) {
+    if (std::optional<std::vector<Index>> vertices = same_vertices(*rest, mesh)) {
+      return std::make_unique<RenumberedSource>(path, std::move(source), *rest, std::move(*vertices));
+    }
+  }
+  if (renumbered) refuse_numbering(mesh, *rest);
+  return source;
+}
+
+/// What may have given a file another number of vertices than the mesh that it poses.
+std::string_view likely_cause(const Path& path, const Path& mesh, bool has_fewer) {
+  if (io::is_gltf(has_fewer ? mesh : path)) {
+    return " (glTF splits vertices at seams and hard edges, and here the faces do not show which belong "
+           "together; export both from one mesh, in one format)";
+  }
+  return has_fewer && io::input_format(path).open == nullptr ? " (is the file cut short?)" : "";
+}
+
+/// A sequence's first file, or the path itself.
+Path first_file(const Path& path) {
+  Notes ignored;
+  std::error_code error;
+  return std::filesystem::exists(path, error) ? path : io::expand_sequences({path}, ignored).front();
+}
+
+}  // namespace
+
+std::optional<std::vector<Vec3>> read_bind_pose(const Path& path) {
+  const Path file = first_file(path);
+  const io::Format& format = io::input_format(file);
+  std::optional<std::vector<Vec3>> positions;
+  if (format.bind_pose != nullptr) positions = format.bind_pose(file);
+  if (positions) io::check_finite(frame_of(*positions), file.string(), 0);
+  return positions;
+}
+
+Mesh read_mesh(const Path& path) {
+  if (const Path first = first_file(path); first != path) return read_mesh(first);
   const io::Format& format = io::input_format(path);
   Mesh mesh;
   if (format.read_mesh != nullptr) {
@@ -80,19 +157,27 @@ struct AnimationReader::State {
 
   /// Opens a file, and holds it to the vertex count of the rest mesh or of the first file.
   [[nodiscard]] std::unique_ptr<io::FrameSource> open(const Path& path) const {
-    const io::Format& format = io::input_format(path);
-    auto opened = format.open != nullptr ? format.open(path, options)
-                                         : std::make_unique<MeshSource>(path, options.rest);
+    std::unique_ptr<io::FrameSource> opened = open_poses(path, options);
     if (vertex_count != 0 && opened->vertex_count() != vertex_count) {
-      fail(
-          "{}: it has {}, but {} has {}; every pose needs the same vertices{}", path.string(),
-          counted_vertices(opened->vertex_count()),
-          options.rest != nullptr ? name_of(*options.rest, "rest mesh") : files[0].path.string(),
-          vertex_count,
-          opened->vertex_count() < vertex_count && format.open == nullptr ? " (is the file cut short?)" : "");
+      const std::string other =
+          options.rest != nullptr ? name_of(*options.rest, "rest mesh") : files[0].path.string();
+      fail("{}: it has {}, but {} has {}; every pose needs the same vertices{}", path.string(),
+           counted_vertices(opened->vertex_count()), other, vertex_count,
+           likely_cause(path, other, opened->vertex_count() < vertex_count));
     }
     return opened;
   }
+
+  /// A cache states no axes, and its exporter may have used others than the mesh's.
+  void check_axes(io::FrameSource& cache, const Path& path) {
+    std::vector<Vec3> first(vertex_count);
+    cache.read(0, frame_of(first));
+    if (options.turn) turn(frame_of(first), *options.turn);
+    add_notes(quarter_turn_notes(frame_of(first), path.string(), options.rest->positions,
+                                 name_of(*options.rest, "rest mesh")));
+  }
+
+  void add_notes(const Notes& more) { notes.insert(notes.end(), more.begin(), more.end()); }
 
   ReadOptions options;
   Notes notes;
@@ -100,6 +185,7 @@ struct AnimationReader::State {
   std::size_t vertex_count = 0;
   std::size_t frame_count = 0;
   std::optional<double> fps;
+  std::optional<SampleFrames> sample_frames;
   /// Of `files`, those that store floats.
   std::size_t float_files = 0;
 
@@ -123,10 +209,9 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
     if (s.files.size() == 1 || io::input_format(file.path).open != nullptr ||
         !std::filesystem::exists(file.path, error)) {
       std::unique_ptr<io::FrameSource> source = s.open(file.path);
-      const io::Format& format = io::input_format(file.path);
-      if (options.rest != nullptr && format.open != nullptr && format.read_mesh != nullptr &&
-          file.path != options.rest->name) {
-        check_numbering(read_mesh(file.path), options.rest);
+      s.add_notes(source->notes());
+      if (options.rest != nullptr && io::input_format(file.path).read_mesh == nullptr) {
+        s.check_axes(*source, file.path);
       }
       file.frame_count = source->frame_count();
       if (source->scalar() == Scalar::kFloat) ++s.float_files;
@@ -134,6 +219,7 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
       s.vertex_count = source->vertex_count();
       if (s.files.size() == 1) {
         s.fps = source->fps();
+        s.sample_frames = source->sample_frames();
         s.source = std::move(source);
       }
     }
@@ -151,6 +237,7 @@ AnimationReader::~AnimationReader() = default;
 std::size_t AnimationReader::vertex_count() const { return state_->vertex_count; }
 std::size_t AnimationReader::frame_count() const { return state_->frame_count; }
 std::optional<double> AnimationReader::fps() const { return state_->fps; }
+std::optional<SampleFrames> AnimationReader::sample_frames() const { return state_->sample_frames; }
 bool AnimationReader::is_blendshapes() const { return !state_->files[0].names.empty(); }
 const Notes& AnimationReader::notes() const { return state_->notes; }
 
@@ -192,6 +279,7 @@ void AnimationReader::read(FrameView frames) {
         frames.slice(done, std::min(frames.frames - done, file.frame_count - s.frame_in_file));
     s.source->read(s.frame_in_file, share);
     io::check_finite(share, file.path.string(), s.frame_in_file);
+    if (s.options.turn) turn(share, *s.options.turn);
     skip(share.frames);
     done += share.frames;
   }

@@ -172,7 +172,7 @@ class Deformer {
   void open_poses() {
     if (subjects_.size() > 1) fail("--poses animates one mesh, and there are {}", subjects_.size());
     poses_.emplace(std::vector<std::filesystem::path>(job_.poses.begin(), job_.poses.end()),
-                   ReadOptions{job_.common.fps, job_.clip, false, &subjects_[0].mesh});
+                   ReadOptions{job_.common.fps, job_.clip, false, &subjects_[0].mesh, job_.turn_poses});
     context_.note(poses_->notes());
     frames_ = poses_->frame_count();
     options_ = write_options(*poses_, false, outputs_[0], nullptr, context_);

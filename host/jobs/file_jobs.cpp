@@ -19,13 +19,15 @@
 namespace pliant::jobs {
 namespace {
 
+using io::is_gltf;
+
 /// The mesh that gives a job's input its faces, and its frames.
 struct Input {
   template <class FileJob>
   Input(const FileJob& job, Context& context)
       : shared(context.mesh(job.mesh.empty() ? first_file(job.input).string() : job.mesh)),
         frames({job.input.begin(), job.input.end()},
-               {context.options().fps, job.clip, job.blendshapes, &mesh}) {
+               {context.options().fps, job.clip, job.blendshapes, &mesh, job.turn_poses}) {
     context.note(mesh.notes);
     context.note(frames.notes());
     context.report("frames", frames.frame_count());
@@ -41,10 +43,6 @@ struct Input {
   const Mesh& mesh = *shared;
   AnimationReader frames;
 };
-
-bool is_gltf(const std::filesystem::path& path) {
-  return io::extension_of(path) == ".gltf" || io::extension_of(path) == ".glb";
-}
 
 /// The names that a mesh's parts use, each once.
 Strings distinct(const Mesh& mesh, std::string Part::* name) {
@@ -108,6 +106,18 @@ WriteOptions write_options(const AnimationReader& input, bool blendshapes, const
     options.blendshape_names = input.frame_names();
   }
   if (io::names_shapes(output)) context.protect_shapes(output, options.blendshape_names);
+  if (SampleFrames samples = input.sample_frames().value_or(SampleFrames{}); samples != SampleFrames{}) {
+    if (io::extension_of(output) == ".pc2") {
+      if (options.start_frame != 0) samples.start = static_cast<double>(options.start_frame);
+      options.sample_frames = samples;
+    } else if (samples != SampleFrames{static_cast<double>(options.start_frame), 1}) {
+      context.note(
+          {fmt::format("{}: the input's samples start at frame {:g} and are {:g} apart, which only a PC2 "
+                       "keeps; here each is "
+                       "one frame, which --start-frame and --fps place in time",
+                       output, samples.start, samples.step)});
+    }
+  }
   if (keeping != nullptr) options.keep_blendshapes_of = keeping->name;
   return options;
 }

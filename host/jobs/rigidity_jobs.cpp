@@ -214,7 +214,7 @@ void carry_out(const TransferJob& job, Context& context) {
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
   require_faces(source->name, source->face_count());
   AnimationReader poses({job.poses.begin(), job.poses.end()},
-                        {job.common.fps, job.clip, job.blendshapes, source.get()});
+                        {job.common.fps, job.clip, job.blendshapes, source.get(), job.turn_poses});
   context.note(poses.notes());
   const std::size_t frames = poses.frame_count();
 

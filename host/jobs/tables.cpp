@@ -8,6 +8,7 @@
 #include "io/text.hpp"
 #include "jobs/names.hpp"
 #include "lattice/names.hpp"
+#include "mesh/quarter_turn.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -53,8 +54,17 @@ void add_meshes(Table& t, PairingJob& job) {
            "How the target is turned: by any angle, or by quarter turns");
 }
 
+Option& add_turn(Table& t, std::optional<QuarterTurn>& turn) {
+  return t
+      .choice("turn-poses", turn, Choices<QuarterTurn>(kQuarterTurns.begin(), kQuarterTurns.end()),
+              "Turn the frames that are read about an axis; x270 takes z up to y up")
+      .after_plan();
+}
+
 void add_reading(Table& t, std::string& clip, bool& blendshapes) {
-  t.text("clip", clip, "The glTF clip to read, by name or number").by_default("the first").after_plan();
+  t.text("clip", clip, "The clip to read, by name or number; A+B plays two together")
+      .by_default("the first")
+      .after_plan();
   t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in glTF and USD input and output")
       .after_plan();
 }
@@ -67,6 +77,7 @@ void add_input(Table& t, FileJob& job) {
       .after_plan();
   t.input("mesh", job.mesh, "Take the faces from this mesh, as a point cache has none");
   add_reading(t, job.clip, job.blendshapes);
+  add_turn(t, job.turn_poses);
 }
 
 void add_subdivide(Table& t, std::optional<double>& error) {
@@ -90,6 +101,7 @@ std::string_view rows(Table& t, TransferJob& job) {
       .required()
       .standing_for([&job] { return with_shapes(names_for(job.output, job.target, "target"), job.poses); });
   add_reading(t, job.clip, job.blendshapes);
+  add_turn(t, job.turn_poses);
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "0 if matched, else 1");
   add_weights(t, "animation-weight", job.animation_weight, "How much triangles follow the source", "1");
@@ -136,6 +148,7 @@ std::string_view rows(Table& t, DeformJob& job) {
   t.flag("fit", job.fit, "Stretch the tool onto each mesh's bounding box").after_plan();
   t.input("poses", job.poses, "Deform this animation of the mesh").excludes({"frames"}).after_plan();
   t.text("clip", job.clip, "The glTF clip of the poses").needs({"poses"}).after_plan();
+  add_turn(t, job.turn_poses).needs({"poses"});
   add_subdivide(t, job.subdivide);
   t.output("normals", job.normals, "Also write normals from the Jacobian, as .npy")
       .each()

@@ -10,6 +10,7 @@
 #include "device/frames.hpp"
 #include "interrupt.hpp"
 #include "mesh/bounds.hpp"
+#include "mesh/quarter_turn.hpp"
 #include "pliant/transfer.hpp"
 #include "rigidity/handle_frames.hpp"
 #include "rigidity/iteration.hpp"
@@ -273,7 +274,7 @@ Notes TransferWorkspace::pose_notes(ConstFrameView poses, std::string_view name)
   });
   const Plan& plan = *state_->plans()[0];
   const double size = bounds.diagonal() / plan.source.diagonal;
-  if (size >= 0.2 && size <= 5) return {};
+  if (size >= 0.2 && size <= 5) return quarter_turn_notes(poses, name, plan.source.rest, plan.source_name);
   return {fmt::format("{}: the first pose is {:.3g} times the size of {}; are they in different units?", name,
                       size, plan.source_name)};
 }

@@ -15,16 +15,31 @@
 #pragma GCC visibility push(default)
 namespace pliant {
 
+/// A right-handed turn about an axis through the origin, in degrees. `kX270` takes z up to y up.
+enum class QuarterTurn { kX90, kX270, kY90, kY270, kZ90, kZ270 };
+
+/// Where a PC2's samples lie among the frames of the scene that it came from.
+struct SampleFrames {
+  double start = 0;
+  /// Frames from one sample to the next.
+  double step = 1;
+
+  friend bool operator==(const SampleFrames&, const SampleFrames&) = default;
+};
+
 struct ReadOptions {
   /// Frames a second at which keyframed (glTF) animation is sampled. By default the rate that Pliant wrote
   /// it at, else `kDefaultFps`.
   std::optional<double> fps{};
-  /// The glTF clip to sample, by name or number; the first if empty.
+  /// The glTF clip to sample, by name or number; the first if empty. `A+B` plays several together.
   std::string clip{};
   /// Read a glTF's morph targets or a USD file's blendshapes as frames, one each, in place of its animation.
   bool blendshapes = false;
-  /// If set, every frame must fit this mesh; it has to outlive the reader.
+  /// If set, every frame must fit this mesh; it has to outlive the reader. A file with the same faces on
+  /// vertices that were split differently gives frames of this mesh's vertices.
   const Mesh* rest = nullptr;
+  /// Turns every frame, for a file with other axes than its rest mesh's.
+  std::optional<QuarterTurn> turn{};
 };
 
 enum class UpAxis { kY, kZ };
@@ -44,10 +59,16 @@ struct WriteOptions {
   /// USD starts with that file's, and a frame with the name of one takes its place. Any other output gets a
   /// note if there are some.
   std::filesystem::path keep_blendshapes_of{};
+  /// What a PC2 states, in place of `start_frame` and a step of 1.
+  std::optional<SampleFrames> sample_frames{};
 };
 
 /// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.
 Mesh read_mesh(const std::filesystem::path& path);
+
+/// The vertices of `read_mesh` in the pose that their skin was bound in, placed in the scene as its clips
+/// are. None if the file has no skin, or is stored in that pose.
+std::optional<std::vector<Vec3>> read_bind_pose(const std::filesystem::path& path);
 
 /// Streams frames from files, one after another. Memory does not grow with the frame count.
 ///
@@ -67,11 +88,13 @@ class AnimationReader {
   [[nodiscard]] Scalar scalar() const;
   /// The frame rate that the first file states or was sampled at, if it has one.
   [[nodiscard]] std::optional<double> fps() const;
+  /// What the first file states, if it is a PC2.
+  [[nodiscard]] std::optional<SampleFrames> sample_frames() const;
   /// A name for each frame: its blendshape's, else its file's, numbered where a file has several.
   [[nodiscard]] std::vector<std::string> frame_names() const;
   /// Whether the first file's frames are its blendshapes: asked for, or all that it has.
   [[nodiscard]] bool is_blendshapes() const;
-  /// What was assumed about the order of the files.
+  /// What was assumed about the files, or left out of them.
   [[nodiscard]] const Notes& notes() const;
 
   /// Fills `frames`, on the host, with the next ones. Throws `InputError` if fewer are left.

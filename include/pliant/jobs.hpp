@@ -85,6 +85,7 @@ struct TransferJob {
   /// Points on each mesh, in place of `markers`.
   Names source_markers{};
   Names target_markers{};
+  std::optional<QuarterTurn> turn_poses{};
 };
 
 /// Pairs two meshes' triangles, and saves the map.
@@ -136,6 +137,7 @@ struct DeformJob {
   std::optional<double> subdivide{};
   Names normals{};
   JobOptions common{};
+  std::optional<QuarterTurn> turn_poses{};
 };
 
 /// Writes a lattice tool: a box around a mesh, or a `.prm` as JSON.
@@ -240,6 +242,7 @@ struct ConvertJob {
   std::optional<std::size_t> frame{};
   bool rest = false;
   JobOptions common{};
+  std::optional<QuarterTurn> turn_poses{};
 };
 
 /// Prints what a file holds, and what in it would trouble a solve.
@@ -252,6 +255,7 @@ struct InfoJob {
   bool blendshapes = false;
   bool json = false;
   JobOptions common{};
+  std::optional<QuarterTurn> turn_poses{};
 };
 
 /// Draws a shaded contact sheet, or a map.
@@ -270,6 +274,7 @@ struct PreviewJob {
   /// With these meshes at rest, `input` is a map between them.
   std::string source{};
   std::string target{};
+  std::optional<QuarterTurn> turn_poses{};
 };
 
 using Job = std::variant<TransferJob, CorrespondJob, ArapJob, DeformJob, ToolJob, SceneJob, MorphJob,

@@ -3,6 +3,7 @@
 #include "bindings.hpp"
 #include "mesh/appearance.hpp"
 #include "mesh/normals.hpp"
+#include "mesh/quarter_turn.hpp"
 #include "mesh/triangulate.hpp"
 #include "pliant/inspect.hpp"
 #include "pliant/io.hpp"
@@ -94,14 +95,27 @@ void bind_mesh(nb::module_& module) {
 void bind_files(nb::module_& module) {
   bind_mesh(module);
   module.def("read_mesh", read_mesh, "path"_a, Unlocked());
+  module.def(
+      "read_bind_pose",
+      [](const Path& path) {
+        Animation frames;
+        if (const std::optional<std::vector<Vec3>> positions = read_bind_pose(path))
+          frames.add_frame(*positions);
+        return frames;
+      },
+      "path"_a, Unlocked());
+
+  nb::enum_<QuarterTurn> turns(module, "QuarterTurn");
+  for (const auto& [name, value] : kQuarterTurns) turns.value(std::string(name).c_str(), value);
 
   nb::class_<AnimationReader>(module, "AnimationReader")
       .def(
           "__init__",
           [](AnimationReader* self, const std::vector<Path>& paths, std::optional<double> fps,
-             std::string clip,
-             bool blendshapes) { new (self) AnimationReader(paths, {fps, std::move(clip), blendshapes}); },
-          "paths"_a, "fps"_a.none(), "clip"_a, "blendshapes"_a, Unlocked())
+             std::string clip, bool blendshapes, std::optional<QuarterTurn> turn) {
+            new (self) AnimationReader(paths, {fps, std::move(clip), blendshapes, nullptr, turn});
+          },
+          "paths"_a, "fps"_a.none(), "clip"_a, "blendshapes"_a, "turn"_a.none(), Unlocked())
       .def_prop_ro("vertex_count", &AnimationReader::vertex_count)
       .def_prop_ro("frame_count", &AnimationReader::frame_count)
       .def_prop_ro("fps", &AnimationReader::fps)

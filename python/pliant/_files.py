@@ -17,15 +17,18 @@ from pliant._execution import choice, whole
 from pliant._mesh import Mesh, unwrap, wrap
 
 File = str | os.PathLike[str]
+Turn = Literal["x90", "x270", "y90", "y270", "z90", "z270"]
 
 
 class ReadOptions(TypedDict, total=False):
     #: The rate at which glTF and USD animation is sampled.
     fps: float | None
-    #: The glTF clip, by name or number.
+    #: The glTF clip, by name or number. "A+B" plays several together.
     clip: str | int
     #: Read a glTF's morph targets, or a USD file's blendshapes, as frames.
     blendshapes: bool
+    #: Turns every frame about an axis; "x270" takes z up to y up.
+    turn: Turn | None
 
 
 class WriteOptions(TypedDict, total=False):
@@ -45,6 +48,12 @@ def read_mesh(path: File) -> Mesh:
     return wrap(_core.read_mesh(path))
 
 
+def read_bind_pose(path: File) -> Floats | None:
+    """The vertices of `read_mesh` as their skin was bound; None if there is none, or it is stored so."""
+    frames = _core.read_bind_pose(path)
+    return frames[0] if len(frames) else None
+
+
 class AnimationReader:
     """Streams frames from meshes, animations or sequences such as `walk.%04d.obj`, one after another."""
 
@@ -55,9 +64,11 @@ class AnimationReader:
         fps: float | None = None,
         clip: str | int = "",
         blendshapes: bool = False,
+        turn: Turn | None = None,
     ) -> None:
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-        self._core = _core.AnimationReader(listed, fps, str(clip), blendshapes)
+        quarter = None if turn is None else choice(_core.QuarterTurn, turn, "turn")
+        self._core = _core.AnimationReader(listed, fps, str(clip), blendshapes, quarter)
         self._lock = threading.Lock()
         self.vertex_count = self._core.vertex_count
         self.frame_count = self._core.frame_count

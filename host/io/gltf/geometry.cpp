@@ -69,7 +69,7 @@ void Geometry::load_skin(Block& block, const JsonView& index) {
       const std::vector<double> m =
           document_.accessor(json["inverseBindMatrices"], 16).read(0, skin.joints.size());
       for (std::size_t j = 0; j < skin.joints.size(); ++j) {
-        skin.inverse_binds[j] = Affine::from_columns(&m[16 * j]);
+        skin.inverse_binds[j] = from_columns(&m[16 * j]);
       }
     }
   }
@@ -88,6 +88,7 @@ void Geometry::load_skin(Block& block, const JsonView& index) {
 }
 
 void Geometry::morph(Block& block, std::span<const double> weights, std::span<Vec3> positions) {
+  for (std::size_t v = 0; v < block.count; ++v) positions[v] = point_at(block.positions, v);
   const std::size_t targets = block.primitive.has("targets") ? block.primitive["targets"].size() : 0;
   for (std::size_t k = 0; k < std::min(targets, weights.size()); ++k) {
     if (weights[k] == 0) continue;
@@ -105,11 +106,18 @@ void Geometry::morph(Block& block, std::span<const double> weights, std::span<Ve
   }
 }
 
+void Geometry::place(std::span<Vec3> positions, const std::function<Affine(const Block&)>& transform) {
+  for (Block& block : blocks_) {
+    const std::span own = positions.subspan(block.first_vertex, block.count);
+    morph(block, tree_.rest()[block.node].weights, own);
+    std::transform(own.begin(), own.end(), own.begin(), transform(block));
+  }
+}
+
 void Geometry::evaluate(const Pose& pose, std::span<Vec3> positions) {
   const std::vector<Affine> world = tree_.world(pose);
   for (Block& block : blocks_) {
     const std::span own = positions.subspan(block.first_vertex, block.count);
-    for (std::size_t v = 0; v < block.count; ++v) own[v] = point_at(block.positions, v);
     morph(block, pose[block.node].weights, own);
 
     std::vector<Affine> joints;

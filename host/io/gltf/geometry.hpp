@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -27,6 +28,11 @@ class Geometry {
     std::map<std::size_t, std::vector<double>> targets{};
   };
 
+  struct Skin {
+    std::vector<std::size_t> joints;
+    std::vector<Affine> inverse_binds;
+  };
+
   struct Primitive {
     JsonView json;
     std::size_t block;
@@ -39,18 +45,16 @@ class Geometry {
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
   [[nodiscard]] const std::vector<Primitive>& primitives() const { return primitives_; }
   [[nodiscard]] std::size_t vertex_count() const { return vertex_count_; }
+  [[nodiscard]] const Skin& skin_of(std::size_t node) const { return skins_.at(node); }
 
   /// An accessor that has to have an element for each of the block's vertices.
   std::vector<double> attribute(const Block& block, const JsonView& index, std::size_t components);
   /// Morphs, then skins or transforms, every vertex into the scene's coordinates.
   void evaluate(const Pose& pose, std::span<Vec3> positions);
+  /// Morphs as at rest, then moves each block as one.
+  void place(std::span<Vec3> positions, const std::function<Affine(const Block&)>& transform);
 
  private:
-  struct Skin {
-    std::vector<std::size_t> joints;
-    std::vector<Affine> inverse_binds;
-  };
-
   void find_blocks();
   void load_skin(Block& block, const JsonView& index);
   void morph(Block& block, std::span<const double> weights, std::span<Vec3> positions);

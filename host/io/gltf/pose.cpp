@@ -60,7 +60,7 @@ NodeTree::NodeTree(const Document& document) {
     if (node.has("scale")) pose.scale = node["scale"].numbers(3);
     pose.weights = default_weights(document, node);
     matrices_.emplace_back();
-    if (node.has("matrix")) matrices_.back() = Affine::from_columns(node["matrix"].numbers(16).data());
+    if (node.has("matrix")) matrices_.back() = from_columns(node["matrix"].numbers(16).data());
     for (const JsonView& child : node.list("children")) {
       const std::size_t c = child.count(nodes.size());
       if (std::exchange(parents_[c], n)) child.error("node {} has two parents", c);
@@ -104,7 +104,7 @@ std::vector<Affine> NodeTree::world(const Pose& pose) const {
   return transforms;
 }
 
-Clip::Clip(Document& document, const JsonView& animation, const Pose& rest) {
+void Clip::add(Document& document, const JsonView& animation, const Pose& rest) {
   for (const JsonView& json : animation.list("channels")) {
     if (!json["target"].has("node")) continue;
     const std::size_t node = json["target"]["node"].count(rest.size());
@@ -140,7 +140,8 @@ Clip::Clip(Document& document, const JsonView& animation, const Pose& rest) {
       sampler.error("{} keys need {} outputs, but there are {}", times.size(), needed,
                     channel.values.count());
     }
-    duration_ = std::max(duration_, times.back());
+    if (times.size() > 1) first_key_ = std::min(first_key_, times.front());
+    last_key_ = std::max(last_key_, times.back());
     channels_.push_back(std::move(channel));
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,17 +14,10 @@
 
 namespace pliant::io::gltf {
 
-struct Affine {
-  Mat3 linear;
-  Vec3 translation;
-
-  /// From sixteen numbers, column by column.
-  static Affine from_columns(const double* m) {
-    return {{{m[0], m[4], m[8]}, {m[1], m[5], m[9]}, {m[2], m[6], m[10]}}, {m[12], m[13], m[14]}};
-  }
-  Vec3 operator()(const Vec3& p) const { return linear * p + translation; }
-  Affine operator*(const Affine& inner) const { return {linear * inner.linear, (*this)(inner.translation)}; }
-};
+/// From sixteen numbers, column by column.
+inline Affine from_columns(const double* m) {
+  return {{{m[0], m[4], m[8]}, {m[1], m[5], m[9]}, {m[2], m[6], m[10]}}, {m[12], m[13], m[14]}};
+}
 
 /// What a clip can change in a node.
 struct NodePose {
@@ -42,6 +37,9 @@ class NodeTree {
 
   /// The nodes of the default scene, parents first.
   [[nodiscard]] const std::vector<std::size_t>& shown() const { return shown_; }
+  /// All nodes, parents first.
+  [[nodiscard]] const std::vector<std::size_t>& order() const { return order_; }
+  [[nodiscard]] std::optional<std::size_t> parent(std::size_t node) const { return parents_[node]; }
   [[nodiscard]] const Pose& rest() const { return rest_; }
   [[nodiscard]] std::vector<Affine> world(const Pose& pose) const;
 
@@ -58,10 +56,12 @@ class NodeTree {
 
 class Clip {
  public:
-  Clip(Document& document, const JsonView& animation, const Pose& rest);
+  /// Adds an animation's channels, which override any earlier ones with their targets.
+  void add(Document& document, const JsonView& animation, const Pose& rest);
 
-  /// In seconds, from time 0.
-  [[nodiscard]] double duration() const { return duration_; }
+  /// In seconds.
+  [[nodiscard]] double first_key() const { return std::min(first_key_, last_key_); }
+  [[nodiscard]] double last_key() const { return last_key_; }
   void sample(double time, Pose& pose) const;
 
  private:
@@ -78,7 +78,8 @@ class Clip {
   static std::vector<double> sample(const Channel& channel, double time);
 
   std::vector<Channel> channels_;
-  double duration_ = 0;
+  double first_key_ = std::numeric_limits<double>::infinity();
+  double last_key_ = 0;
 };
 
 }  // namespace pliant::io::gltf

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "io/clip_times.hpp"
 #include "io/formats.hpp"
 #include "io/gltf/geometry.hpp"
 #include "io/parts.hpp"
@@ -161,7 +162,7 @@ class MeshBuilder {
   }
 
   Geometry geometry_;
-  std::vector<gltf::Affine> world_;
+  std::vector<Affine> world_;
   Mesh mesh_;
   std::vector<std::vector<Uv>> uv_sets_;
   std::vector<Index> labels_;
@@ -174,6 +175,27 @@ std::vector<std::string> clip_names(const gltf::Document& document) {
     names.push_back(clip.text_or("name", std::to_string(names.size())));
   }
   return names;
+}
+
+/// The clips that `--clip` names: one by name or number, or several with plus signs between them.
+std::vector<std::size_t> chosen_clips(const JsonView& root, const std::vector<std::string>& clips,
+                                      std::string_view choice) {
+  const auto find = [&](std::string_view word) {
+    const auto named = static_cast<std::size_t>(std::find(clips.begin(), clips.end(), word) - clips.begin());
+    return named < clips.size() ? named : static_cast<std::size_t>(parse_integer(word).value_or(-1));
+  };
+  if (choice.empty()) return {0};
+  std::vector<std::size_t> chosen;
+  for (std::string_view rest = choice;;) {
+    const std::size_t end = find(rest) < clips.size() ? std::string_view::npos : rest.find('+');
+    chosen.push_back(find(rest.substr(0, end)));
+    if (chosen.back() >= clips.size()) {
+      root.error("there is no clip {}; the file has {}", excerpt(rest.substr(0, end)),
+                 clips.empty() ? "none" : one_line(fmt::format("{}", fmt::join(clips, ", "))));
+    }
+    if (end == std::string_view::npos) return chosen;
+    rest.remove_prefix(end + 1);
+  }
 }
 
 /// Morph targets of one name, as on a face and its teeth, are one blendshape.
@@ -218,55 +240,61 @@ class GltfSource final : public SerialSource {
       frame_count_ = std::max<std::size_t>(shapes_.names.size(), 1);
       return;
     }
-    auto chosen =
-        static_cast<std::size_t>(std::find(clips.begin(), clips.end(), options.clip) - clips.begin());
-    if (chosen == clips.size()) {
-      chosen = options.clip.empty() ? 0 : static_cast<std::size_t>(parse_integer(options.clip).value_or(-1));
+    const std::vector<std::size_t> chosen = chosen_clips(root, clips, options.clip);
+    for (const std::size_t clip : chosen) {
+      clip_.add(geometry_.document(), root["animations"].at(clip), geometry_.tree().rest());
     }
-    if (chosen >= clips.size()) {
-      root.error("there is no clip {}; the file has {}", excerpt(options.clip),
-                 clips.empty() ? "none" : one_line(fmt::format("{}", fmt::join(clips, ", "))));
-    }
-    const JsonView animation = root["animations"].at(chosen);
-    const double duration =
-        clip_.emplace(geometry_.document(), animation, geometry_.tree().rest()).duration();
+    const JsonView animation = root["animations"].at(chosen[0]);
     const bool stated = animation.has("extras") && animation["extras"].has("fps") &&
                         animation["extras"]["fps"].raw().is_number();
     const double own = stated ? animation["extras"]["fps"].number() : 0;
     fps_ = options.fps.value_or(own >= 1e-3 && own <= 1e6 ? own : kDefaultFps);
-    // The last frame is the first at or after the clip's end, allowing for the float that holds that time.
-    const double last = std::max(0.0, std::ceil(duration * fps_ * (1 - 1e-7) - 1e-3));
-    if (last >= kMaxFrames) {
-      animation.error("{:g} seconds at {} frames a second are past the limit of {} frames", duration, fps_,
-                      kMaxFrames);
+    const auto pose_at = [this](double time, std::span<Vec3> positions) { play(time, positions); };
+    times_.emplace(ClipTimes::Clip{path.string(), clip_.first_key(), clip_.last_key(),
+                                   geometry_.vertex_count(), pose_at},
+                   fps_);
+    frame_count_ = times_->frame_count();
+    notes_ = times_->notes();
+    if (options.clip.empty() && clips.size() > 1) {
+      notes_.push_back(one_line(fmt::format(
+          "{}: read the clip {}, and not {}; --clip picks another, or several to play together, as in 0+1",
+          path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", "))));
     }
-    frame_count_ = static_cast<std::size_t>(last) + 1;
   }
 
+  [[nodiscard]] Notes notes() const override { return notes_; }
   [[nodiscard]] std::size_t vertex_count() const override { return geometry_.vertex_count(); }
   [[nodiscard]] std::size_t frame_count() const override { return frame_count_; }
   [[nodiscard]] std::optional<double> fps() const override {
-    return clip_ ? std::optional(fps_) : std::nullopt;
+    return times_ ? std::optional(fps_) : std::nullopt;
   }
   [[nodiscard]] std::vector<std::string> frame_names() const override {
-    return clip_ ? std::vector<std::string>() : shapes_.names;
+    return times_ ? std::vector<std::string>() : shapes_.names;
   }
 
   void read_frame(std::size_t frame, std::span<Vec3> positions) override {
+    if (times_) return play((*times_)[frame], positions);
     gltf::Pose pose = geometry_.tree().rest();
-    if (clip_) {
-      // Rounded as the keys' times are, so that a frame on a key gets exactly that key.
-      clip_->sample(static_cast<float>(static_cast<double>(frame) / fps_), pose);
-    } else if (!shapes_.names.empty()) {
+    if (!shapes_.names.empty()) {
       for (const auto& [node, target] : shapes_.targets[frame]) pose[node].weights[target] = 1;
     }
     geometry_.evaluate(pose, positions);
   }
 
  private:
+  void play(double time, std::span<Vec3> positions) {
+    gltf::Pose pose = geometry_.tree().rest();
+    // Rounded as the keys' times are, so that a frame on a key gets exactly that key.
+    clip_.sample(static_cast<float>(time), pose);
+    geometry_.evaluate(pose, positions);
+  }
+
   Geometry geometry_;
   Blendshapes shapes_;
-  std::optional<gltf::Clip> clip_;
+  gltf::Clip clip_;
+  /// None where the frames are blendshapes.
+  std::optional<ClipTimes> times_;
+  Notes notes_;
   double fps_ = kDefaultFps;
   std::size_t frame_count_ = 1;
 };
