@@ -14,6 +14,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
 find_package(utf8cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(yaml-cpp 0.7 REQUIRED)
 # Releases before 0.8 have no namespace.
 if(NOT TARGET yaml-cpp::yaml-cpp)

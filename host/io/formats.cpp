@@ -46,6 +46,7 @@ constexpr std::array kFormats{
     Format{".ply", read_ply, nullptr, ply_encoder, nullptr},
     Format{".off", read_off, nullptr, nullptr, nullptr},
     Format{".stl", read_stl, nullptr, nullptr, nullptr},
+    Format{".fbx", read_fbx, open_fbx, nullptr, nullptr, nullptr, fbx_blendshapes, fbx_bind_pose, fbx_clips},
     Format{".gltf", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes, gltf_bind_pose},
     Format{".glb", read_gltf, open_gltf, nullptr, glb_sink, nullptr, gltf_blendshapes, gltf_bind_pose},
     Format{".vrm", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes, gltf_bind_pose},
@@ -111,6 +112,12 @@ bool is_gltf(const Path& path) {
 }
 
 const Format& input_format(const Path& path) {
+  if (extension_of(path) == ".abc") {
+    fail(
+        "{}: Pliant does not read Alembic; import it into Blender and export USD, or an OBJ with a .pc2 or "
+        ".mdd cache",
+        path.string());
+  }
   return require(path, "read", [](const Format&) { return true; });
 }
 

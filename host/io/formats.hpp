@@ -94,6 +94,8 @@ struct Format {
   std::vector<std::string> (*blendshapes)(const Path&) = nullptr;
   /// As `read_bind_pose`, for a format that has skins.
   std::optional<std::vector<Vec3>> (*bind_pose)(const Path&) = nullptr;
+  /// The names of a file's clips, for a format whose scene has a shape of its own apart from them.
+  std::vector<std::string> (*clips)(const Path&) = nullptr;
 };
 
 /// USD is read and written through usd-core, so its entries come from the Python package. Call this before
@@ -112,7 +114,9 @@ Mesh read_ply(const Path& path);
 Mesh read_off(const Path& path);
 Mesh read_stl(const Path& path);
 Mesh read_gltf(const Path& path);
+Mesh read_fbx(const Path& path);
 
+std::unique_ptr<FrameSource> open_fbx(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_gltf(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_npz(const Path& path, const ReadOptions& options);
@@ -126,6 +130,10 @@ std::unique_ptr<FrameSink> glb_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request);
+
+std::vector<std::string> fbx_clips(const Path& path);
+std::vector<std::string> fbx_blendshapes(const Path& path);
+std::optional<std::vector<Vec3>> fbx_bind_pose(const Path& path);
 
 /// The names of a glTF file's clips and blendshapes.
 struct GltfContents {

@@ -133,8 +133,10 @@ void carry_out(const ConvertJob& job, Context& context) {
   // otherwise.
   const bool one_mesh =
       format.encoder != nullptr && !io::NumberedName::parse(job.output) && !io::names_shapes(job.output);
+  const io::Format* const source = io::find_format(job.input[0]);
+  const bool is_scene = is_gltf(job.input[0]) || (source != nullptr && source->clips != nullptr);
   const bool implied_rest = one_mesh && !job.frame && job.input.size() == 1 &&
-                            (is_gltf(job.input[0]) || input.frames.is_blendshapes()) && job.mesh.empty();
+                            (is_scene || input.frames.is_blendshapes()) && job.mesh.empty();
   const bool rest = job.rest || implied_rest;
   if (implied_rest && !job.rest && available > 1) {
     context.note({fmt::format(
@@ -214,7 +216,8 @@ void carry_out(const InfoJob& job, Context& context) {
   const std::filesystem::path first = Input::first_file(job.input);
   const io::GltfContents contents =
       is_gltf(first) ? io::list_gltf(first) : io::GltfContents{{}, io::blendshapes_in(first)};
-  facts["clips"] = contents.clips;
+  const auto clips_of = io::input_format(first).clips;
+  facts["clips"] = clips_of != nullptr ? clips_of(first) : contents.clips;
   // A baked clip has a morph target for each frame, which is not worth listing.
   const bool baked = is_gltf(first) && contents.blendshapes.size() > 1 &&
                      contents.blendshapes.size() == input.frames.frame_count() && input.frames.fps();

@@ -65,7 +65,7 @@ void add_reading(Table& t, std::string& clip, bool& blendshapes) {
   t.text("clip", clip, "The clip to read, by name or number; A+B plays two together")
       .by_default("the first")
       .after_plan();
-  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in glTF and USD input and output")
+  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in FBX, glTF and USD files")
       .after_plan();
 }
 
@@ -147,7 +147,7 @@ std::string_view rows(Table& t, DeformJob& job) {
       .by_default("as the tool says");
   t.flag("fit", job.fit, "Stretch the tool onto each mesh's bounding box").after_plan();
   t.input("poses", job.poses, "Deform this animation of the mesh").excludes({"frames"}).after_plan();
-  t.text("clip", job.clip, "The glTF clip of the poses").needs({"poses"}).after_plan();
+  t.text("clip", job.clip, "The clip of FBX or glTF poses").needs({"poses"}).after_plan();
   add_turn(t, job.turn_poses).needs({"poses"});
   add_subdivide(t, job.subdivide);
   t.output("normals", job.normals, "Also write normals from the Jacobian, as .npy")
@@ -352,7 +352,7 @@ void declare(Table& t, JobOptions& options) {
            "Compute N frames again on the reference backend, and fail if they differ", {0, kMaxFrames})
       .implying(std::to_string(kDefaultVerifiedFrames))
       .by_default(fmt::format("none; {} if N is left out", kDefaultVerifiedFrames));
-  t.number("fps", options.fps, "The rate to sample glTF at, and to state in outputs", {1e-3, 1e6})
+  t.number("fps", options.fps, "The rate to sample clips at, and to state in outputs", {1e-3, 1e6})
       .by_default("the input's, else 24");
   t.number("start-frame", options.start_frame, "The number of a written sequence's first file",
            {0, kMaxFrames});

@@ -21,11 +21,11 @@ Turn = Literal["x90", "x270", "y90", "y270", "z90", "z270"]
 
 
 class ReadOptions(TypedDict, total=False):
-    #: The rate at which glTF and USD animation is sampled.
+    #: The rate at which FBX, glTF and USD animation is sampled.
     fps: float | None
-    #: The glTF clip, by name or number. "A+B" plays several together.
+    #: The FBX or glTF clip, by name or number. "A+B" plays several together.
     clip: str | int
-    #: Read a glTF's morph targets, or a USD file's blendshapes, as frames.
+    #: Read a glTF's morph targets, or an FBX or USD file's blendshapes, as frames.
     blendshapes: bool
     #: Turns every frame about an axis; "x270" takes z up to y up.
     turn: Turn | None

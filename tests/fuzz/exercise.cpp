@@ -33,6 +33,10 @@ void use_mesh(const std::filesystem::path& path) {
     AnimationReader({path}).read(3);
     accepted([&] { AnimationReader({path}, {.clip = "1"}).read(3); });
   }
+  if (io::extension_of(path) == ".fbx") {
+    accepted([&] { read_bind_pose(path); });
+    accepted([&] { AnimationReader({path}, {.blendshapes = true}).read(3); });
+  }
   // One output for each input keeps the fuzzer fast.
   const std::size_t choice = mesh.vertex_count() + mesh.face_count();
   const auto copy = scratch() / (choice % 3 == 0 ? "out.obj" : choice % 3 == 1 ? "out.glb" : "out.ply");

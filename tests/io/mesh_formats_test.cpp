@@ -60,7 +60,8 @@ TEST(Obj, ErrorsNameTheLineAndCause) {
   EXPECT_THAT(reading("a.obj", three + "f 0 1 2\n"), HasSubstr("counts from 1"));
   EXPECT_THAT(reading("a.obj", "v 0,5 1,5 2,5\n"), HasSubstr("decimal marks"));
   EXPECT_THAT(reading("a.obj", ""), HasSubstr("empty"));
-  EXPECT_THAT(reading("a.fbx", "x"), HasSubstr("cannot read '.fbx'"));
+  EXPECT_THAT(reading("a.3ds", "x"), HasSubstr("cannot read '.3ds'"));
+  EXPECT_THAT(reading("a.abc", "x"), HasSubstr("Alembic; import it into Blender and export USD"));
 }
 
 TEST(Ply, ReadsAnyElementOrderStripsAndColours) {
