@@ -43,7 +43,8 @@ add_library(pliant_kernels OBJECT ${kernel_sources})
 target_link_libraries(pliant_kernels PRIVATE pliant_settings Eigen3::Eigen hwy::hwy TBB::tbb)
 
 set(json nlohmann_json::nlohmann_json)
-set(file_libraries FastFloat::fast_float pugixml::pugixml stb::stb utf8cpp ZLIB::ZLIB)
+set(file_libraries FastFloat::fast_float pugixml::pugixml stb::stb utf8cpp ZLIB::ZLIB
+                   draco::draco meshoptimizer::meshoptimizer minizip::minizip)
 pliant_layer(core LIBRARIES Eigen3::Eigen METIS::metis nanoflann::nanoflann)
 pliant_layer(device USES core)
 pliant_layer(mesh USES device LIBRARIES Eigen3::Eigen)

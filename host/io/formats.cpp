@@ -32,6 +32,11 @@ std::unique_ptr<FrameSource> open_usd(const Path& path, const ReadOptions& optio
 }
 std::unique_ptr<FrameSink> usd_sink(const SinkRequest& request) { return usd().sink(request); }
 
+std::optional<std::vector<Vec3>> usd_bind_pose(const Path& path) {
+  if (usd().bind_pose == nullptr) return without_usd<std::optional<std::vector<Vec3>>>(path);
+  return usd().bind_pose(path);
+}
+
 std::vector<std::string> usd_layers(const Path& path) {
   return usd().layers == nullptr ? std::vector<std::string>() : usd().layers(path);
 }
@@ -51,12 +56,13 @@ constexpr std::array kFormats{
     Format{".glb", read_gltf, open_gltf, nullptr, glb_sink, nullptr, gltf_blendshapes, gltf_bind_pose},
     Format{".vrm", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes, gltf_bind_pose},
     Format{".npy", nullptr, open_npy, nullptr, npy_sink},
+    Format{".npz", nullptr, open_npz},
     Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
     Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
-    Format{".usd", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes},
-    Format{".usda", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes},
-    Format{".usdc", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes},
-    Format{".usdz", read_usd, open_usd, nullptr, nullptr, nullptr, usd_blendshapes}};
+    Format{".usd", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes, usd_bind_pose},
+    Format{".usda", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes, usd_bind_pose},
+    Format{".usdc", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes, usd_bind_pose},
+    Format{".usdz", read_usd, open_usd, nullptr, nullptr, nullptr, usd_blendshapes, usd_bind_pose}};
 
 const Format& require(const Path& path, std::string_view verb, bool (*suits)(const Format&)) {
   const Format* format = find_format(path);

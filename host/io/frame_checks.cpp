@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "cpu/finite.hpp"
 #include "cpu/threads.hpp"
+#include "mesh/bounds.hpp"
 
 namespace pliant::io {
 
@@ -33,6 +35,20 @@ void check_finite(ConstFrameView frames, const std::string& file, std::size_t fi
     fail("{}: vertex {} of frame {} is NaN or infinite", file, *at % frames.vertices,
          first + *at / frames.vertices);
   }
+}
+
+Notes rounding_notes(std::span<const Vec3> positions, const std::string& file) {
+  Bounds bounds;
+  bounds.add(positions);
+  double furthest = 0;
+  for (int a = 0; a < 3; ++a) furthest = std::max({furthest, -bounds.low[a], bounds.high[a]});
+  const double error = std::ldexp(1.0, std::ilogb(std::max(furthest, 1e-30)) - 24);
+  if (!(bounds.diagonal() > 0 && error > 1e-5 * bounds.diagonal())) return {};
+  return {
+      fmt::format("{}: the mesh is {:.3g} across and {:.3g} from the origin, where this format's floats "
+                  "round a coordinate by "
+                  "up to {:.2g}; GLB, OBJ and PLY keep more",
+                  file, bounds.diagonal(), norm(bounds.centre()), error)};
 }
 
 }  // namespace pliant::io

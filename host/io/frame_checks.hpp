@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
-#include "pliant/frames.hpp"
+#include "pliant/animation.hpp"
 
 namespace pliant::io {
 
@@ -16,5 +17,8 @@ void check_fps(double fps);
 void check_finite(ConstFrameView frames, const std::string& file, std::size_t first);
 /// Its place among the points of all the frames.
 std::optional<std::size_t> first_not_finite(ConstFrameView frames);
+
+/// A note if the mesh lies so far from the origin that a file of floats blurs it.
+Notes rounding_notes(std::span<const Vec3> positions, const std::string& file);
 
 }  // namespace pliant::io

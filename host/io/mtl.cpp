@@ -1,4 +1,9 @@
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
 
 #include "io/file_log.hpp"
 #include "io/input_file.hpp"
@@ -37,41 +42,93 @@ double unit_value(std::string_view word) {
   return value >= 0 ? std::min(value, 1.0) : 0;
 }
 
-void read_library(const fs::path& path, Json& gltf, Appearance& converted) {
-  const std::string text = decode_text(read_file(path), path.string());
-  require_text(text, path.string());
-  Lines lines(text, path.string());
-  for (std::string_view line; lines.next(line);) {
-    const std::string key = lower_case(take_word(line));
-    if (key == "newmtl") {
-      converted.material_names.emplace_back(trimmed(line));
-      gltf["materials"].push_back(
-          {{"name", to_utf8(trimmed(line))},
-           {"pbrMetallicRoughness", {{"metallicFactor", 0}, {"baseColorFactor", {1, 1, 1, 1}}}}});
+/// Turns libraries' statements into glTF's materials.
+class Converter {
+ public:
+  void read_library(const fs::path& path) {
+    const std::string text = decode_text(read_file(path), path.string());
+    require_text(text, path.string());
+    folder_ = path.parent_path();
+    // A bump map is heights, which glTF lacks. Blender writes normal maps under that name, and nothing else.
+    bumps_are_normals_ = trimmed(text).starts_with("# Blender");
+    Lines lines(text, path.string());
+    for (std::string_view line; lines.next(line);) {
+      const std::string key = lower_case(take_word(line));
+      if (key == "newmtl") {
+        converted_.material_names.emplace_back(trimmed(line));
+        gltf_["materials"].push_back(
+            {{"name", to_utf8(trimmed(line))},
+             {"pbrMetallicRoughness", {{"metallicFactor", 0}, {"baseColorFactor", {1, 1, 1, 1}}}}});
+      } else if (!converted_.material_names.empty()) {
+        read_statement(key, line, gltf_["materials"].back());
+      }
     }
-    if (converted.material_names.empty()) continue;
-    Json& material = gltf["materials"].back();
+  }
+
+  Appearance finish() && {
+    converted_.gltf = gltf_.dump();
+    if (!left_out_.empty()) {
+      converted_.left_out.push_back(one_line(to_utf8(
+          fmt::format("left out these statements of the materials, which glTF has no direct place for: {}",
+                      fmt::join(left_out_, ", ")))));
+    }
+    return std::move(converted_);
+  }
+
+ private:
+  void read_statement(const std::string& key, std::string_view line, Json& material) {
     Json& surface = material["pbrMetallicRoughness"];
     // A diffuse map replaces the diffuse colour, as in Blender.
     for (std::size_t k = 0; k < 3 && (key == "kd" || key == "map_kd"); ++k) {
       const bool mapped = key == "map_kd" || surface.contains("baseColorTexture");
       surface["baseColorFactor"][k] = mapped ? 1 : unit_value(take_word(line));
     }
+    const bool bump = key == "bump" || key == "map_bump";
     if (key == "d") {
       surface["baseColorFactor"][3] = unit_value(take_word(line));
       if (surface["baseColorFactor"][3] < 1) material["alphaMode"] = "BLEND";
     } else if (key == "map_kd") {
-      const fs::path file = texture_file(path.parent_path(), line);
-      auto& images = converted.images;
-      const auto found =
-          std::find_if(images.begin(), images.end(), [&](const auto& image) { return image.file == file; });
-      surface["baseColorTexture"] = {{"index", found - images.begin()}};
-      if (found != images.end()) continue;
-      gltf["textures"].push_back({{"source", images.size()}});
-      images.push_back({.name = file.filename().string(), .file = file});
+      surface["baseColorTexture"] = texture(line);
+    } else if (key == "norm" || key == "map_kn" || (bump && bumps_are_normals_)) {
+      material["normalTexture"] = texture(line);
+      const std::optional<double> strength = option(line, "-bm");
+      if (strength && std::isfinite(*strength)) material["normalTexture"]["scale"] = *strength;
+    } else if (key == "map_ke") {
+      material["emissiveTexture"] = texture(line);
+      material["emissiveFactor"] = {1, 1, 1};
+    } else if (bump || key.starts_with("map_") || key == "disp" || key == "decal" || key == "refl") {
+      left_out_.insert(bump ? key + " (a bump map)" : key);
     }
   }
-}
+
+  /// The first number after a map's option.
+  static std::optional<double> option(std::string_view statement, std::string_view name) {
+    while (!trimmed(statement).empty()) {
+      if (take_word(statement) == name) return parse_number(take_word(statement));
+    }
+    return {};
+  }
+
+  Json texture(std::string_view statement) {
+    if (option(statement, "-s").value_or(1) != 1 || option(statement, "-o").value_or(0) != 0) {
+      left_out_.insert("a map's -s or -o");
+    }
+    const fs::path file = texture_file(folder_, statement);
+    const auto [entry, added] = textures_.try_emplace(file, textures_.size());
+    if (added) {
+      gltf_["textures"].push_back({{"source", entry->second}});
+      converted_.images.push_back({.name = file.filename().string(), .file = file});
+    }
+    return {{"index", entry->second}};
+  }
+
+  Appearance converted_;
+  Json gltf_ = Json::object();
+  std::map<fs::path, std::size_t> textures_;
+  std::set<std::string> left_out_;
+  fs::path folder_;
+  bool bumps_are_normals_ = false;
+};
 
 }  // namespace
 
@@ -90,13 +147,31 @@ std::vector<fs::path> material_library_files(const Appearance& appearance) {
 }
 
 Appearance convert_material_libraries(const Appearance& appearance) {
-  Appearance converted;
-  Json gltf = Json::object();
+  Converter converter;
   for (const fs::path& file : material_library_files(appearance)) {
-    if (is_file(file)) read_library(file, gltf, converted);
+    if (is_file(file)) converter.read_library(file);
   }
-  converted.gltf = gltf.dump();
-  return converted;
+  return std::move(converter).finish();
+}
+
+Appearance texture_materials(const fs::path& folder, const std::vector<std::string>& names) {
+  Appearance appearance;
+  appearance.only_textures = true;
+  Json gltf;
+  std::set<std::string> taken{""};
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    const fs::path file = texture_file(folder, names[t]);
+    std::string name = file.stem().string();
+    while (!taken.insert(name).second) name += fmt::format("_{}", t);
+    appearance.material_names.push_back(name);
+    appearance.images.push_back({.name = file.filename().string(), .file = fs::absolute(file)});
+    gltf["textures"].push_back({{"source", t}});
+    gltf["materials"].push_back(
+        {{"name", to_utf8(name)},
+         {"pbrMetallicRoughness", {{"metallicFactor", 0}, {"baseColorTexture", {{"index", t}}}}}});
+  }
+  appearance.gltf = gltf.dump();
+  return appearance;
 }
 
 }  // namespace pliant::io

@@ -13,4 +13,7 @@ std::vector<std::filesystem::path> material_library_files(const Appearance& appe
 /// An OBJ's diffuse colours, opacities and diffuse maps as glTF materials. Missing libraries are skipped.
 Appearance convert_material_libraries(const Appearance& appearance);
 
+/// A material for each texture that a file in `folder` names.
+Appearance texture_materials(const std::filesystem::path& folder, const std::vector<std::string>& names);
+
 }  // namespace pliant::io

@@ -20,19 +20,23 @@ std::string_view value_of(std::string_view header, std::string_view key, const s
 
 }  // namespace
 
-NpyHeader read_npy_header(const InputFile& file) {
-  const std::string start = file.read(0, 12);
-  if (!start.starts_with(kMagic)) fail("{}: this is not a .npy file; write it with numpy.save", file.name());
+NpyHeader read_npy_header(const std::string& name,
+                          const std::function<std::string(std::size_t, std::size_t)>& read) {
+  const std::string start = read(0, 12);
+  if (!start.starts_with(kMagic)) fail("{}: this is not a .npy file; write it with numpy.save", name);
   const std::size_t prefix = start[6] == 1 ? 10 : 12;
   const std::size_t length = start[6] == 1 ? load<std::uint16_t>(&start[8]) : load<std::uint32_t>(&start[8]);
-  const std::string text = file.read(prefix, length);
-  const std::string_view type = value_of(text, "descr", file.name());
-  const std::string_view shape = value_of(text, "shape", file.name());
+  constexpr std::size_t kLongestHeader = std::size_t{1} << 20U;
+  if (length > kLongestHeader)
+    fail("{}: the .npy header is past the limit of {} bytes", name, kLongestHeader);
+  const std::string text = read(prefix, length);
+  const std::string_view type = value_of(text, "descr", name);
+  const std::string_view shape = value_of(text, "shape", name);
 
   NpyHeader header;
   header.type = type.size() == 5 ? type.substr(2, 2) : "";
   header.order = type.size() == 5 && type[1] == '>' ? std::endian::big : std::endian::little;
-  header.fortran_order = value_of(text, "fortran_order", file.name()) == "True";
+  header.fortran_order = value_of(text, "fortran_order", name) == "True";
   header.offset = prefix + length;
   header.type_text = one_line(to_utf8(type.substr(0, 20)));
   header.shape_text = excerpt(shape);
@@ -44,6 +48,11 @@ NpyHeader read_npy_header(const InputFile& file) {
     header.shape.push_back(parse_integer(take_word(rest)).value_or(-1));
   }
   return header;
+}
+
+NpyHeader read_npy_header(const InputFile& file) {
+  return read_npy_header(file.name(),
+                         [&](std::size_t offset, std::size_t count) { return file.read(offset, count); });
 }
 
 std::string npy_header(std::string_view type, std::string_view shape) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,9 @@ struct NpyHeader {
   std::string shape_text;
 };
 
+/// `read(offset, count)` gives bytes of the file that errors call `name`.
+NpyHeader read_npy_header(const std::string& name,
+                          const std::function<std::string(std::size_t, std::size_t)>& read);
 NpyHeader read_npy_header(const InputFile& file);
 /// `type` is as in "<f4", and `shape` a Python tuple.
 std::string npy_header(std::string_view type, std::string_view shape);

@@ -91,7 +91,8 @@ class ObjEncoder final : public MeshEncoder {
          "vertex alpha; PLY and GLB have");
     lost(!mesh_.extra_uvs.empty(), "a second UV set; GLB has");
     lost(mesh_.appearance && !mesh_.appearance->material_names.empty(),
-         "glTF materials, beyond their names; GLB has");
+         mesh_.appearance && mesh_.appearance->only_textures ? "a PLY's textures; PLY and GLB have"
+                                                             : "glTF materials, beyond their names; GLB has");
     return notes;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "io/bytes.hpp"
 
@@ -83,6 +84,10 @@ void Document::read_header() {
       if (format == "binary_big_endian") order_ = std::endian::big;
       if (!order_ && format != "ascii") lines.error("the format {} is unknown", excerpt(format));
       seen_format = true;
+    } else if (key == "comment" && take_word(words) == "texturefile") {
+      take_word(raw);
+      take_word(raw);
+      if (!trimmed(raw).empty()) textures_.emplace_back(trimmed(raw));
     } else if (key == "element") {
       const std::string_view element = take_word(words);
       const std::int64_t count = lines.integer(take_word(words), "count");
@@ -143,6 +148,7 @@ double Document::next(Type type, const Element& element) {
 
 void Document::read(const Element& element, std::vector<std::vector<double>>& values) {
   values.resize(element.properties.size());
+  std::size_t first_line = 0;
   for (std::size_t p = 0; p < values.size(); ++p) {
     const Property& property = element.properties[p];
     const double length = property.list ? next(*property.list, element) : 1;
@@ -152,11 +158,28 @@ void Document::read(const Element& element, std::vector<std::vector<double>>& va
     values[p].clear();
     for (auto left = static_cast<std::size_t>(length); left > 0; --left) {
       values[p].push_back(next(property.type, element));
+      if (first_line == 0) first_line = lines_->number();
     }
   }
-  // A record may span lines, but one that ends within a line means that the header is wrong about it.
-  if (!order_ && !trimmed(rest_).empty()) {
-    lines_->error("this {} record has more values than the header gives it", excerpt(element.name));
+  if (!order_) skip_extra_values(element, first_line == lines_->number());
+}
+
+/// Some exporters write colours or normals that they do not declare. Then every record has as many, on its
+/// one line. Anything else means that the header is wrong about what it does declare.
+void Document::skip_extra_values(const Element& element, bool on_one_line) {
+  std::size_t extra = 0;
+  while (!take_word(rest_).empty()) ++extra;
+  const bool first = std::exchange(current_, &element) != &element;
+  if (first) extra_values_ = extra;
+  if (extra != extra_values_ || (extra > 0 && !on_one_line)) {
+    lines_->error("this {} record has {}", excerpt(element.name),
+                  extra >= extra_values_ ? "more values than the header gives it"
+                                         : "fewer values than those before it");
+  }
+  if (first && extra > 0) {
+    notes_.push_back(
+        fmt::format("{}: left out {} at the end of each {} record, which the header does not declare", name_,
+                    counted(extra, "value"), excerpt(element.name)));
   }
 }
 

@@ -39,6 +39,10 @@ class Document {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<Element>& elements() const { return elements_; }
+  /// The files that the header's comments name as textures.
+  [[nodiscard]] const std::vector<std::string>& textures() const { return textures_; }
+  /// What the records so far held that the header does not describe.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
   /// Reads the next record, which is one of `element`'s: the values of each property.
   void read(const Element& element, std::vector<std::vector<double>>& values);
@@ -50,11 +54,17 @@ class Document {
  private:
   void read_header();
   void check_counts() const;
+  void skip_extra_values(const Element& element, bool on_one_line);
   double next(Type type, const Element& element);
 
   std::string bytes_;
   std::string name_;
   std::vector<Element> elements_;
+  std::vector<std::string> textures_;
+  std::vector<std::string> notes_;
+  /// The element of the last record, and the values past the header's that each of its records had.
+  const Element* current_ = nullptr;
+  std::size_t extra_values_ = 0;
   /// Nothing for text.
   std::optional<std::endian> order_;
   std::optional<Lines> lines_;

@@ -1,5 +1,5 @@
-// Stanford PLY: vertices, faces and triangle strips in any order, with colours and UVs. Other elements and
-// properties are skipped.
+// Stanford PLY: vertices, faces and triangle strips in any order, with colours, UVs and textures. Other
+// elements and properties are skipped.
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,7 @@
 
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
+#include "io/mtl.hpp"
 #include "io/parts.hpp"
 #include "io/ply_document.hpp"
 #include "mesh/normals.hpp"
@@ -27,7 +28,11 @@ Column find(const ply::Element& element, bool list, std::initializer_list<std::s
 
 class PlyReader {
  public:
-  explicit PlyReader(const Path& path) : document_(read_file(path), path.string()) {}
+  explicit PlyReader(const Path& path) : document_(read_file(path), path.string()) {
+    if (document_.textures().empty()) return;
+    mesh_.appearance =
+        std::make_shared<const Appearance>(texture_materials(path.parent_path(), document_.textures()));
+  }
 
   Mesh read() && {
     const std::vector<ply::Element>& elements = document_.elements();
@@ -101,6 +106,7 @@ class PlyReader {
     const Column indices = find(e, true, {"vertex_indices", "vertex_index"});
     if (!indices && e.count > 0) fail("{}: the faces need the list vertex_indices", document_.name());
     const Column texcoord = find(e, true, {"texcoord"});
+    const Column texture = find(e, false, {"texnumber"});
     const Channels colors = channels(e);
     for (std::size_t i = 0; indices && i < e.count; ++i) {
       document_.read(e, values_);
@@ -112,12 +118,21 @@ class PlyReader {
       for (const double v : values_[*indices]) corners_.push_back(vertex(v));
       if (corners_.size() < 3) fail("{}: face {} has fewer than three corners", document_.place(), i);
       if (texcoord && values_[*texcoord].size() == 2 * corners_.size()) add_corner_uvs(values_[*texcoord]);
+      use_texture(texture ? values_[*texture][0] : 0);
       mesh_.add_face(corners_);
       if (colors[0] && colors[1] && colors[2]) {
         mesh_.face_colors.resize(mesh_.face_count(), kWhite);
         mesh_.face_colors.back() = color(e, colors);
       }
     }
+  }
+
+  /// For the next face. MeshLab gives −1 to one that has none.
+  void use_texture(double number) {
+    if (!mesh_.appearance || std::exchange(texture_, number) == number) return;
+    const std::vector<std::string>& names = mesh_.appearance->material_names;
+    const bool known = number >= 0 && number < static_cast<double>(names.size());
+    begin_part(mesh_, {.material = known ? names[static_cast<std::size_t>(number)] : ""});
   }
 
   [[nodiscard]] Index vertex(double index) const {
@@ -136,7 +151,9 @@ class PlyReader {
       if (length < 3) continue;
       Triangle t{vertex(indices[k - 2]), vertex(indices[k - 1]), vertex(indices[k])};
       if (length % 2 == 0) std::swap(t[0], t[1]);
-      if (t[0] != t[1] && t[1] != t[2] && t[0] != t[2]) mesh_.add_face(t);
+      if (t[0] == t[1] || t[1] == t[2] || t[0] == t[2]) continue;
+      use_texture(0);
+      mesh_.add_face(t);
     }
   }
 
@@ -155,6 +172,7 @@ class PlyReader {
   }
 
   void finish() {
+    mesh_.notes = document_.notes();
     if (!mesh_.uvs.empty()) {
       mesh_.corner_uvs.resize(mesh_.corners.size(), kNoIndex);
     } else if (!vertex_uvs_.empty()) {
@@ -171,6 +189,7 @@ class PlyReader {
   ply::Document document_;
   Mesh mesh_;
   std::size_t vertex_count_ = 0;
+  std::optional<double> texture_;
   std::vector<std::vector<double>> values_;
   std::vector<Index> corners_;
   std::vector<Index> labels_;

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
 
 #include "io/bytes.hpp"
 #include "io/corner_uv.hpp"
 #include "io/formats.hpp"
+#include "io/parts.hpp"
+#include "io/text.hpp"
+#include "mesh/appearance.hpp"
 #include "mesh/normals.hpp"
 
 namespace pliant::io {
@@ -42,6 +46,7 @@ class PlyEncoder final : public MeshEncoder {
       }
       if (!smooth) normals_.reset();
     }
+    if (mesh.appearance && mesh.appearance->only_textures) name_textures(*mesh.appearance, path);
     encode_faces();
   }
 
@@ -50,9 +55,9 @@ class PlyEncoder final : public MeshEncoder {
       return fits_float(p.x) && fits_float(p.y) && fits_float(p.z);
     });
     std::string bytes = fmt::format(
-        "ply\nformat binary_little_endian 1.0\nelement vertex {0}\nproperty {1} x\nproperty {1} y\nproperty "
-        "{1} z\n",
-        positions.size(), narrow ? "float" : "double");
+        "ply\nformat binary_little_endian 1.0\n{0}element vertex {1}\nproperty {2} x\nproperty {2} "
+        "y\nproperty {2} z\n",
+        comments_, positions.size(), narrow ? "float" : "double");
     if (normals_) bytes += "property float nx\nproperty float ny\nproperty float nz\n";
     if (vertex_uvs_) bytes += "property float s\nproperty float t\n";
     if (!mesh_.colors.empty()) bytes += kColorProperties;
@@ -77,7 +82,10 @@ class PlyEncoder final : public MeshEncoder {
 
   [[nodiscard]] Notes notes() const override {
     Notes notes;
-    if (!mesh_.parts.empty()) {
+    const auto is_lost = [&](const Part& part) {
+      return !part.object.empty() || !part.group.empty() || texture_of(part) < 0;
+    };
+    if (std::any_of(mesh_.parts.begin(), mesh_.parts.end(), is_lost)) {
       notes.push_back(name_ + ": PLY has no place for groups or materials; OBJ and GLB have");
     }
     if (!mesh_.extra_uvs.empty()) notes.push_back(name_ + ": PLY has no place for a second UV set; GLB has");
@@ -85,6 +93,35 @@ class PlyEncoder final : public MeshEncoder {
   }
 
  private:
+  /// The files stay where they are, and are named as seen from the output's folder.
+  void name_textures(const Appearance& appearance, const Path& path) {
+    for (std::size_t t = 0; t < appearance.images.size(); ++t) {
+      const Path& file = appearance.images[t].file;
+      std::error_code error;
+      const Path name =
+          std::filesystem::exists(file, error)
+              ? std::filesystem::proximate(file, std::filesystem::absolute(path).parent_path(), error)
+              : file.filename();
+      comments_ += fmt::format("comment TextureFile {}\n", one_line(name.generic_string()));
+      textures_.emplace(appearance.material_names[t], static_cast<std::int32_t>(t));
+    }
+  }
+
+  [[nodiscard]] std::int32_t texture_of(const Part& part) const {
+    const auto found = textures_.find(part.material);
+    return found == textures_.end() ? -1 : found->second;
+  }
+
+  /// Each face's texture; nothing if all have the first, or there is none.
+  [[nodiscard]] std::vector<std::int32_t> face_textures() const {
+    std::vector<std::int32_t> numbers;
+    if (textures_.empty()) return numbers;
+    for_each_part(
+        mesh_, [&](const Part& part, std::size_t end_face) { numbers.resize(end_face, texture_of(part)); });
+    if (std::all_of(numbers.begin(), numbers.end(), [](std::int32_t t) { return t == 0; })) numbers.clear();
+    return numbers;
+  }
+
   void append_uv(std::string& bytes, Index corner) const {
     for (const double value : uv_of(mesh_, corner)) append(bytes, to_float32(value, name_));
   }
@@ -101,6 +138,8 @@ class PlyEncoder final : public MeshEncoder {
     face_header_ = fmt::format("element face {}\nproperty list {} int vertex_indices\n", mesh_.face_count(),
                                length_type);
     if (face_uvs_) face_header_ += fmt::format("property list {} float texcoord\n", length_type);
+    const std::vector<std::int32_t> textures = face_textures();
+    if (!textures.empty()) face_header_ += "property int texnumber\n";
     if (!mesh_.face_colors.empty()) face_header_ += kColorProperties;
 
     for (std::size_t f = 0; f < mesh_.face_count(); ++f) {
@@ -110,6 +149,7 @@ class PlyEncoder final : public MeshEncoder {
         append_length(2 * mesh_.face(f).size());
         for (Index c = mesh_.face_offsets[f]; c < mesh_.face_offsets[f + 1]; ++c) append_uv(faces_, c);
       }
+      if (!textures.empty()) append(faces_, textures[f]);
       if (!mesh_.face_colors.empty()) append_color(faces_, mesh_.face_colors[f]);
     }
   }
@@ -121,6 +161,9 @@ class PlyEncoder final : public MeshEncoder {
   std::optional<Normals> normals_;
   bool vertex_uvs_ = false;
   bool face_uvs_ = false;
+  std::string comments_;
+  /// By material.
+  std::map<std::string, std::int32_t> textures_;
   std::string face_header_;
   std::string faces_;
 };

@@ -1,7 +1,11 @@
-// Point caches: a header, then frames × vertices × 3 floats. NumPy's .npy, 3ds Max's PC2 and LightWave's MDD.
+// Point caches: a header, then frames × vertices × 3 floats. NumPy's .npy and .npz, 3ds Max's PC2 and
+// LightWave's MDD.
+
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 
 #include "cpu/finite.hpp"
 #include "cpu/threads.hpp"
@@ -10,6 +14,8 @@
 #include "io/frame_checks.hpp"
 #include "io/input_file.hpp"
 #include "io/npy.hpp"
+#include "io/text.hpp"
+#include "io/zip.hpp"
 #include "points.hpp"
 
 namespace pliant::io {
@@ -27,8 +33,11 @@ struct Layout {
   std::endian order = std::endian::little;
   /// NumPy's Fortran order: frames vary fastest, and axes slowest.
   bool transposed = false;
+  /// Stored as frames × 3V, which differs from frames × V × 3 only when transposed.
+  bool flat = false;
   std::optional<double> fps{};
   std::optional<SampleFrames> sample_frames{};
+  Notes notes{};
 };
 
 /// Calls `work` with the first point and the count of each piece of the frames, on all threads.
@@ -39,10 +48,12 @@ void for_pieces(std::size_t points, const Work& work) {
   });
 }
 
+/// `File` is an `InputFile`, or a `ZipArchive` with its member picked.
+template <class File>
 class CacheSource final : public FrameSource {
  public:
-  CacheSource(const Path& path, Layout (*read_header)(const InputFile&))
-      : file_(path), layout_(read_header(file_)) {
+  template <class ReadHeader>
+  CacheSource(const Path& path, const ReadHeader& read_header) : file_(path), layout_(read_header(file_)) {
     if (layout_.frames <= 0 || layout_.vertices <= 0) {
       fail("{}: the header states {} frames of {} vertices, so there is nothing to read", file_.name(),
            layout_.frames, layout_.vertices);
@@ -64,6 +75,8 @@ class CacheSource final : public FrameSource {
   [[nodiscard]] std::optional<double> fps() const override { return layout_.fps; }
   [[nodiscard]] std::optional<SampleFrames> sample_frames() const override { return layout_.sample_frames; }
 
+  [[nodiscard]] Notes notes() const override { return layout_.notes; }
+
   [[nodiscard]] Scalar scalar() const override {
     return layout_.scalar_size == sizeof(float) ? Scalar::kFloat : Scalar::kDouble;
   }
@@ -75,12 +88,16 @@ class CacheSource final : public FrameSource {
     }
     const std::size_t size = layout_.scalar_size;
     const bool as_stored = frames.scalar == scalar() && layout_.order == std::endian::native;
-    for_pieces(frames.points(), [&](std::size_t point, std::size_t count) {
+    const auto read_piece = [&](std::size_t point, std::size_t count) {
       const FrameView piece = frames.run(point, count);
       const std::size_t offset = layout_.offset + (first * frames.vertices + point) * 3 * size;
       if (as_stored) return file_.read(offset, std::span(static_cast<char*>(piece.data), piece.bytes()));
       decode(file_.read(offset, count * 3 * size).data(), 3 * size, size, piece);
-    });
+    };
+    if constexpr (std::is_same_v<File, InputFile>) return for_pieces(frames.points(), read_piece);
+    for (std::size_t point = 0; point < frames.points(); point += kPiecePoints) {
+      read_piece(point, std::min(kPiecePoints, frames.points() - point));
+    }
   }
 
  private:
@@ -99,7 +116,8 @@ class CacheSource final : public FrameSource {
       }
       window_first_ = first;
     }
-    decode(window_.data() + (frame - first) * size, run, run * positions.vertices, positions);
+    decode(window_.data() + (frame - first) * size, layout_.flat ? 3 * run : run,
+           layout_.flat ? run : run * positions.vertices, positions);
   }
 
   void decode(const char* bytes, std::size_t vertex_stride, std::size_t axis_stride, FrameView points) const {
@@ -115,7 +133,7 @@ class CacheSource final : public FrameSource {
     scalar() == Scalar::kFloat ? convert(float{}) : convert(double{});
   }
 
-  InputFile file_;
+  File file_;
   Layout layout_;
   std::string window_;
   std::size_t window_first_ = 0;
@@ -213,19 +231,77 @@ class CacheSink final : public FrameSink {
   std::string bytes_;
 };
 
-Layout npy_layout(const InputFile& file) {
-  NpyHeader header = read_npy_header(file);
-  if (header.type != "f4" && header.type != "f8") {
-    fail("{}: the array's type is {}; save it as float32 or float64", file.name(), header.type_text);
+bool holds_floats(const NpyHeader& header) { return header.type == "f4" || header.type == "f8"; }
+
+bool has_shape_of_points(const NpyHeader& header) {
+  const std::vector<std::int64_t>& sizes = header.shape;
+  return (sizes.size() == 3 && sizes[2] == 3) || (sizes.size() == 2 && sizes[1] % 3 == 0);
+}
+
+Layout npy_layout(const NpyHeader& header, const std::string& name, const ReadOptions& options) {
+  if (!holds_floats(header)) {
+    fail("{}: the array's type is {}; save it as float32 or float64", name, header.type_text);
   }
-  std::vector<std::int64_t>& sizes = header.shape;
-  if (sizes.size() == 2) sizes.insert(sizes.begin(), 1);
-  if (sizes.size() != 3 || sizes[2] != 3) {
-    fail("{}: the array's shape is {}; it must be (frames, vertices, 3) or (vertices, 3)", file.name(),
-         header.shape_text);
+  if (!has_shape_of_points(header)) {
+    fail(
+        "{}: the array's shape is {}; it must be (frames, vertices, 3), (frames, 3 × vertices) or (vertices, "
+        "3)",
+        name, header.shape_text);
   }
-  return {
-      sizes[0], sizes[1], header.offset, header.type == "f4" ? 4U : 8U, header.order, header.fortran_order};
+  std::vector<std::int64_t> sizes = header.shape;
+  const bool flat = sizes.size() == 2 && sizes[1] != 3;
+  if (flat) sizes[1] /= 3;
+  if (!flat && sizes.size() == 2) sizes.insert(sizes.begin(), 1);
+  Layout layout{
+      sizes[0], sizes[1], header.offset, header.type == "f4" ? 4U : 8U, header.order, header.fortran_order,
+      flat};
+  // Only a mesh's vertices can confirm this, as the rows might be points with their normals.
+  if (flat && (options.rest == nullptr || options.rest->face_count() == 0)) {
+    layout.notes.push_back(
+        fmt::format("{}: the array's shape is {}, so each row was read as a frame of {} vertices", name,
+                    header.shape_text, sizes[1]));
+  }
+  return layout;
+}
+
+/// Picks the array that `options.clip` names, or else the largest that can be points.
+Layout npz_layout(ZipArchive& archive, const ReadOptions& options) {
+  const std::string path = archive.name();
+  const auto header_of = [&](std::size_t member) {
+    archive.select(member);
+    return read_npy_header(
+        archive.name(), [&](std::size_t offset, std::size_t count) { return archive.read(offset, count); });
+  };
+  std::vector<std::string> names;
+  std::optional<std::size_t> chosen;
+  std::string chosen_name;
+  double most = -1;
+  for (std::size_t m = 0; m < archive.members().size(); ++m) {
+    const std::string& member = archive.members()[m];
+    // An archive that macOS packed has a hidden twin of each member.
+    if (!member.ends_with(".npy") || member.starts_with("__MACOSX/")) continue;
+    names.push_back(to_utf8(member.substr(0, member.size() - 4)));
+    if (!options.clip.empty() && names.back() != options.clip) continue;
+    const NpyHeader header = header_of(m);
+    if (options.clip.empty() && !(holds_floats(header) && has_shape_of_points(header))) continue;
+    const double size =
+        std::accumulate(header.shape.begin(), header.shape.end(), 1.0, std::multiplies<double>());
+    if (!chosen || size > most) std::tie(chosen, chosen_name, most) = std::tuple(m, names.back(), size);
+  }
+  const auto listed = [&] {
+    return names.empty() ? "none" : one_line(fmt::format("{}", fmt::join(names, ", ")));
+  };
+  if (!chosen) {
+    fail("{}: there is no array {}; it has {}", path,
+         options.clip.empty() ? "of points in float32 or float64" : excerpt(options.clip), listed());
+  }
+  const NpyHeader header = header_of(*chosen);
+  Layout layout = npy_layout(header, archive.name(), options);
+  if (std::erase(names, chosen_name); options.clip.empty() && !names.empty()) {
+    layout.notes.push_back(fmt::format("{}: read the array {}, and not {}; --clip picks another", path,
+                                       one_line(chosen_name), listed()));
+  }
+  return layout;
 }
 
 Layout pc2_header(const InputFile& file) {
@@ -259,16 +335,22 @@ Layout mdd_header(const InputFile& file) {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& /*options*/) {
-  return std::make_unique<CacheSource>(path, npy_layout);
+std::unique_ptr<FrameSource> open_npy(const Path& path, const ReadOptions& options) {
+  return std::make_unique<CacheSource<InputFile>>(
+      path, [&](const InputFile& file) { return npy_layout(read_npy_header(file), file.name(), options); });
+}
+
+std::unique_ptr<FrameSource> open_npz(const Path& path, const ReadOptions& options) {
+  return std::make_unique<CacheSource<ZipArchive>>(
+      path, [&](ZipArchive& archive) { return npz_layout(archive, options); });
 }
 
 std::unique_ptr<FrameSource> open_pc2(const Path& path, const ReadOptions& /*options*/) {
-  return std::make_unique<CacheSource>(path, pc2_header);
+  return std::make_unique<CacheSource<InputFile>>(path, pc2_header);
 }
 
 std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& /*options*/) {
-  return std::make_unique<CacheSource>(path, mdd_header);
+  return std::make_unique<CacheSource<InputFile>>(path, mdd_header);
 }
 
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request) {

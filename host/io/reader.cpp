@@ -82,6 +82,13 @@ class RenumberedSource final : public io::SerialSource {
   std::vector<Vec3> stored_;
 };
 
+bool keeps_numbers(std::span<const Index> vertices) {
+  for (std::size_t v = 0; v < vertices.size(); ++v) {
+    if (vertices[v] != v && vertices[v] != kNoIndex) return false;
+  }
+  return true;
+}
+
 /// Any file as frames, with the rest mesh's vertices if its faces show which they are.
 std::unique_ptr<io::FrameSource> open_poses(const Path& path, const ReadOptions& options) {
   const io::Format& format = io::input_format(path);
@@ -93,15 +100,15 @@ std::unique_ptr<io::FrameSource> open_poses(const Path& path, const ReadOptions&
   auto source =
       format.open != nullptr ? format.open(path, options) : std::make_unique<MeshSource>(mesh, rest);
   if (rest == nullptr) return source;
-  const bool renumbered = numbered_differently(mesh, *rest);
-  if (!renumbered && mesh.vertex_count() == rest->vertex_count()) return source;
-  // Only glTF's exporters renumber as a matter of course.
-  if (!renumbered || io::is_gltf(path) || io::is_gltf(rest->name)) {
-    if (std::optional<std::vector<Index>> vertices = same_vertices(*rest, mesh)) {
-      return std::make_unique<RenumberedSource>(path, std::move(source), *rest, std::move(*vertices));
-    }
+  // Only glTF's exporters renumber as a matter of course, and some edges may keep their numbers by chance.
+  const bool doubtful = mesh.vertex_count() != rest->vertex_count() ||
+                        ((io::is_gltf(path) || io::is_gltf(rest->name)) &&
+                         shared_edges(triangulate(mesh), triangulate(*rest)) < 1);
+  std::optional<std::vector<Index>> vertices = doubtful ? same_vertices(*rest, mesh) : std::nullopt;
+  if (vertices && !(mesh.vertex_count() == vertices->size() && keeps_numbers(*vertices))) {
+    return std::make_unique<RenumberedSource>(path, std::move(source), *rest, std::move(*vertices));
   }
-  if (renumbered) refuse_numbering(mesh, *rest);
+  if (numbered_differently(mesh, *rest)) refuse_numbering(mesh, *rest);
   return source;
 }
 

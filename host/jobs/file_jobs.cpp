@@ -154,8 +154,9 @@ void carry_out(const ConvertJob& job, Context& context) {
   const std::size_t count = rest || job.frame ? 1 : available;
   WriteOptions options = context.write_options();
   if (count == available && !rest) {
-    // An input's own blendshapes are among the frames already.
-    const bool apart = !job.mesh.empty() && io::identity_of(job.mesh) != io::identity_of(job.input[0]);
+    // An input's own blendshapes may be the frames already.
+    const bool own = job.mesh.empty() || io::identity_of(job.mesh) == io::identity_of(job.input[0]);
+    const bool apart = !own || !(job.blendshapes || input.frames.is_blendshapes());
     options =
         write_options(input.frames, job.blendshapes, job.output, apart ? &input.mesh : nullptr, context);
   } else if (job.frame && io::names_shapes(job.output)) {

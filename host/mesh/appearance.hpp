@@ -15,6 +15,8 @@ struct Appearance {
     std::filesystem::path file{};
     std::string bytes{};
     std::string problem{};
+
+    friend bool operator==(const Image&, const Image&) = default;
   };
 
   /// An OBJ's `mtllib` statements, and the folder that they are relative to.
@@ -28,6 +30,10 @@ struct Appearance {
   /// What `Part::material` calls each of those materials.
   std::vector<std::string> material_names;
   std::vector<Image> images;
+  /// Whether each material is just the image of its index, as a PLY's are.
+  bool only_textures = false;
+  /// What could not be put as glTF, one sentence each.
+  Notes left_out;
 
   /// As a USD file stated them.
   std::optional<UpAxis> up_axis;

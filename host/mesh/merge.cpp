@@ -39,10 +39,12 @@ void add_appearance(Mesh& all, const Mesh& mesh) {
       both.library_files.emplace_back(name);
     }
     all.appearance = std::make_shared<const Appearance>(std::move(both));
-  } else if (all.appearance->gltf != mesh.appearance->gltf) {
-    all.notes.push_back(fmt::format(
-        "{}: its materials keep only their names, as a glTF's cannot be joined with another file's",
-        mesh.name));
+  } else if (all.appearance->gltf != mesh.appearance->gltf ||
+             all.appearance->images != mesh.appearance->images) {
+    all.notes.push_back(
+        fmt::format("{}: its materials keep only their names, as a glTF's or a PLY's cannot be joined with "
+                    "another file's",
+                    mesh.name));
   }
 }
 

@@ -69,7 +69,20 @@ void bind_mesh(nb::module_& module) {
   def_array(mesh, "corners", &Mesh::corners);
   def_array(mesh, "uvs", &Mesh::uvs);
   def_array(mesh, "corner_uvs", &Mesh::corner_uvs);
+  def_array(mesh, "corner_smoothing", &Mesh::corner_smoothing);
   def_array(mesh, "colors", &Mesh::colors);
+
+  nb::class_<Normals>(module, "Normals")
+      .def(nb::init<const Mesh&>(), "mesh"_a, nb::keep_alive<1, 2>())
+      .def_prop_ro("of_corner", [](const Normals& self) { return std::span(self.of_corner()); })
+      .def(
+          "compute",
+          [](const Normals& self, std::span<const Vec3> positions) {
+            Animation normals;
+            normals.add_frame(self.compute(positions));
+            return normals;
+          },
+          "positions"_a);
 
   module.def(
       "inspect",

@@ -69,6 +69,11 @@ class Source final : public io::SerialSource {
   }
 
   [[nodiscard]] Mesh mesh() const { return stage_.call<Mesh>("mesh"); }
+  [[nodiscard]] std::optional<std::vector<Vec3>> bind_pose() const {
+    const auto frames = stage_.call<Animation>("bind_pose");
+    if (frames.frame_count() == 0) return {};
+    return std::vector(frames.positions().begin(), frames.positions().end());
+  }
   [[nodiscard]] std::size_t vertex_count() const override { return vertex_count_; }
   [[nodiscard]] std::size_t frame_count() const override { return frame_count_; }
   [[nodiscard]] std::optional<double> fps() const override { return fps_; }
@@ -136,7 +141,8 @@ void bind_usd(nb::module_& /*module*/) {
                      });
                    },
                    // Read as blendshapes, a stage's frames have names only if it has some.
-                   [](const Path& path) { return Source(path, {.blendshapes = true}).frame_names(); }});
+                   [](const Path& path) { return Source(path, {.blendshapes = true}).frame_names(); },
+                   [](const Path& path) { return Source(path, {}).bind_pose(); }});
 }
 
 }  // namespace pliant::python

@@ -12,6 +12,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, UsdUtils, Vt
 from pliant import _core
 from pliant._arrays import Doubles
 from pliant._usd_blendshapes import Blendshapes, Rig, is_shape_set
+from pliant._usd_skins import bound_points, has_skin
 
 _NO_INDEX = 2**32 - 1
 _FASTEST_FRAMES = 240
@@ -28,6 +29,12 @@ def _cause(error: Exception) -> str:
 
 def _array(value: Any, *shape: int, dtype: type = np.float64) -> np.ndarray[Any, Any]:
     return np.array(() if value is None else value, dtype).reshape(-1, *shape)
+
+
+def _key_times(attribute: Any) -> list[float]:
+    """Those of its samples, or of its spline's knots, which are no samples."""
+    knots = attribute.GetSpline().GetKnots().keys() if attribute.HasSpline() else ()
+    return [*attribute.GetTimeSamples(), *knots]
 
 
 def named_layers(path: str) -> list[str]:
@@ -82,6 +89,11 @@ class Source:
         others = ", ".join(sorted({prim.GetTypeName() for prim in shown if not prim.IsA(kind)}))
         self._notes = [f"{path}: these kinds of prim are left out: {others}"] if others else []
         self._rest = self._points(self._prims, None)
+        self._bound = list(map(bound_points, self._prims, self._rest))
+        if has_skin(self._prims):
+            self._notes.append(
+                f"{path}: its skin is applied to the frames; no output keeps its joints or weights"
+            )
         shapes = Blendshapes(self._prims)
         if shapes.has_inbetweens():
             self._notes.append(f"{path}: blendshapes that are read or kept lose their in-between shapes")
@@ -102,7 +114,8 @@ class Source:
         samples = [time for shape in self._prims for time in shape.GetPointsAttr().GetTimeSamples()]
         above = {path for shape in self._prims for path in shape.GetPath().GetPrefixes()}
         for movable in (UsdGeom.Xformable(self._stage.GetPrimAtPath(path)) for path in above):
-            samples += movable.GetTimeSamples() if movable else []
+            for step in movable.GetOrderedXformOps() if movable else ():
+                samples += _key_times(step.GetAttr())
         if not samples:
             return []
         first, last = min(samples), max(samples)
@@ -136,6 +149,12 @@ class Source:
     def sizes(self) -> tuple[int, int, float | None]:
         frames = len(self.frame_names() or self._times) or 1
         return sum(map(len, self._rest)), frames, self._fps if self._times else None
+
+    def bind_pose(self) -> Doubles:
+        """One frame, or none if the stored points are the bound ones."""
+        bound, stored = np.concatenate(self._bound), np.concatenate(self._rest)
+        differs = np.abs(bound - stored).max() > 1e-4 * np.linalg.norm(np.ptp(stored, axis=0))
+        return bound[None][: int(differs)]
 
     def frame_names(self) -> list[str]:
         return self._shapes.names if self._shapes else []
@@ -185,6 +204,10 @@ class Source:
                     for p, first in places
                 ]
             ).astype(np.uint32)
+        if any(len(p.normals) for p in parts):
+            normals = [p.normals if len(p.normals) else np.zeros((len(p.corners), 3)) for p in parts]
+            labels = np.unique(np.concatenate(normals).round(4), axis=0, return_inverse=True)[1]
+            mesh.corner_smoothing = labels.ravel().astype(np.uint32)
         if any(p.painted for p in parts):
             mesh.colors = np.concatenate([p.colors for p in parts])
         return mesh
@@ -209,6 +232,19 @@ class _Faces:
         if mirrored != (shape.GetOrientationAttr().Get() == UsdGeom.Tokens.leftHanded):
             order = np.repeat(2 * np.cumsum(self.sizes) - self.sizes - 1, self.sizes) - order
         self.corners = corners[order]
+        #: One for each corner where the mesh has hard edges, and else none.
+        self.normals = np.empty((0, 3))
+        given = UsdGeom.PrimvarsAPI(shape).GetPrimvar("normals")
+        if given and given.HasAuthoredValue():
+            normals, spread = _array(given.ComputeFlattened(time), 3), given.GetInterpolation()
+        else:
+            default = shape.GetNormalsAttr().Get()
+            normals = _array(shape.GetNormalsAttr().Get(time) if default is None else default, 3)
+            spread = shape.GetNormalsInterpolation()
+        if spread == UsdGeom.Tokens.uniform and len(normals) == len(self.sizes):
+            self.normals = np.repeat(normals, self.sizes, axis=0)
+        elif spread == UsdGeom.Tokens.faceVarying and len(normals) == len(corners):
+            self.normals = normals[order]
 
         self.uvs, self.corner_uvs = np.empty((0, 2)), order
         self.colors, self.painted = np.ones((vertex_count, 4), np.float32), False
@@ -231,6 +267,24 @@ class _Faces:
                     and ((places >= 0) & (places < len(uvs))).all()
                 ):
                     self.uvs, self.corner_uvs = uvs, places[self.corners if by_vertex else order]
+
+
+class _Normals:
+    """A mesh's normals in any pose: one for each vertex, or for each corner if it has hard edges."""
+
+    def __init__(self, mesh: _core.Mesh) -> None:
+        self._core = _core.Normals(mesh)
+        corners, of_corner = mesh.corners, self._core.of_corner
+        of_vertex = np.zeros(mesh.vertex_count, np.uint32)
+        of_vertex[corners] = of_corner
+        self.by_vertex = bool((of_vertex[corners] == of_corner).all())
+        self._places = of_vertex if self.by_vertex else of_corner
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __call__(self, positions: Doubles) -> np.ndarray[Any, Any]:
+        return np.asarray(self._core.compute(positions)[0].astype(np.float32)[self._places])
 
 
 class Sink:
@@ -264,11 +318,15 @@ class Sink:
         kind = UsdGeom.Mesh if mesh.face_count else UsdGeom.Points
         name = "/" + Tf.MakeValidIdentifier(Path(path).stem.encode(errors="replace").decode())
         self._shape = kind.Define(self._stage, name + name if places else name)
+        self._normals = _Normals(mesh) if mesh.face_count else None
         self._describe(mesh)
         self._rig: Rig | None = None
         if places:
             self._rest, self._places = mesh.positions, iter(places)
             self._set_points(self._rest, Usd.TimeCode.Default())
+            by_vertex = self._normals if self._normals and self._normals.by_vertex else None
+            # A blendshape can only have a normal for each point.
+            self._rest_normals = by_vertex(self._rest) if by_vertex else None
             self._rig = Rig(self._shape, options.blendshape_names)
             self._notes += [
                 f"{path}: two shapes are called {given!r}, so one became {own!r}"
@@ -287,8 +345,11 @@ class Sink:
         if len(mesh.colors):
             colors = Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(mesh.colors[:, :3]))
             shape.CreateDisplayColorPrimvar(UsdGeom.Tokens.vertex).Set(colors)
-        if not mesh.face_count:
+        if self._normals is None:
             return
+        shape.SetNormalsInterpolation(
+            UsdGeom.Tokens.vertex if self._normals.by_vertex else UsdGeom.Tokens.faceVarying
+        )
         shape.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
         shape.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(np.diff(mesh.face_offsets).astype(np.int32)))
         shape.CreateFaceVertexIndicesAttr(Vt.IntArray.FromNumpy(mesh.corners.astype(np.int32)))
@@ -306,6 +367,8 @@ class Sink:
         points = Vt.Vec3fArray.FromNumpy(positions.astype(np.float32))
         self._shape.CreatePointsAttr().Set(points, time)
         self._shape.CreateExtentAttr().Set(UsdGeom.PointBased.ComputeExtent(points), time)
+        if self._normals:
+            self._shape.CreateNormalsAttr().Set(Vt.Vec3fArray.FromNumpy(self._normals(positions)), time)
 
     def _save(self) -> None:
         try:
@@ -316,13 +379,16 @@ class Sink:
 
     def write(self, positions: Doubles) -> None:
         if self._rig:
-            self._rig.set_offsets(next(self._places), positions - self._rest)
+            turns = None
+            if self._normals and self._rest_normals is not None:
+                turns = self._normals(positions) - self._rest_normals
+            self._rig.set_offsets(next(self._places), positions - self._rest, turns)
         elif self._time is None:
             return self._set_points(positions, Usd.TimeCode.Default())
         else:
             self._set_points(positions, Usd.TimeCode(self._time))
             self._time += 1
-        self._held += len(positions)
+        self._held += len(positions) + (len(self._normals) if self._normals else 0)
         if self._crate and self._held > _POINTS_HELD:
             self._save()
 

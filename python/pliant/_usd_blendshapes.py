@@ -100,7 +100,7 @@ class Rig:
         binding.CreateBlendShapesAttr(self.names)
         binding.CreateBlendShapeTargetsRel().SetTargets(paths)
 
-    def set_offsets(self, shape: int, offsets: Doubles) -> None:
+    def set_offsets(self, shape: int, offsets: Doubles, normal_offsets: np.ndarray[Any, Any] | None) -> None:
         if np.abs(offsets).max() > np.finfo(np.float32).max:
             raise ValueError("an offset is too large for USD's floats")
         narrow = offsets.astype(np.float32)
@@ -109,4 +109,6 @@ class Rig:
             # No indices would mean every point.
             moved = np.zeros(1, np.intp)
         self._targets[shape].CreateOffsetsAttr(Vt.Vec3fArray.FromNumpy(narrow[moved]))
+        if normal_offsets is not None:
+            self._targets[shape].CreateNormalOffsetsAttr(Vt.Vec3fArray.FromNumpy(normal_offsets[moved]))
         self._targets[shape].CreatePointIndicesAttr(Vt.IntArray.FromNumpy(moved.astype(np.int32)))

@@ -56,7 +56,10 @@ def test_a_glb_follows_the_specification(poses):
     assert np.array_equal(array(sampler["output"]).reshape(3, 3), np.eye(3))
     for primitive in document["meshes"][0]["primitives"]:
         base, *targets = (item["POSITION"] for item in [primitive["attributes"], *primitive["targets"]])
-        assert furthest(np.array([array(base) + array(t) for t in targets])[:, :7], poses) < 1e-5
+        numbers = array(primitive["attributes"]["_PLIANT_VERTEX"]).ravel().astype(int)
+        frames = np.array([array(base) + array(t) for t in targets])
+        assert furthest(frames[:, numbers < 7], poses[:, numbers[numbers < 7]]) < 1e-5
+        assert set(array(primitive["indices"]).ravel()) == set(range(len(numbers)))
         assert np.allclose(np.linalg.norm(array(primitive["attributes"]["NORMAL"]), axis=1), 1)
         for index in (base, *targets, sampler["input"]):
             assert document["accessors"][index]["min"] == array(index).min(0).tolist()

@@ -116,7 +116,7 @@ TEST(Gltf, ErrorsNameThePlace) {
   EXPECT_THAT(reading(edited_arm(R"("children":[2])", R"("children":[1])")), HasSubstr("cycle"));
   EXPECT_THAT(reading(edited_arm(R"("mesh":1)", R"("mesh":7)")),
               HasSubstr("nodes[3].mesh: 7 is out of range"));
-  EXPECT_THAT(reading(edited_arm("{", R"({"extensionsRequired":["KHR_draco_mesh_compression"],)")),
+  EXPECT_THAT(reading(edited_arm("{", R"({"extensionsRequired":["EXT_unheard_of"],)")),
               HasSubstr("needs the extension"));
   EXPECT_THAT(reading(std::string(100'000, '[')), HasSubstr("deeper than the limit of 128"));
 }

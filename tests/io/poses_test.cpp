@@ -195,6 +195,19 @@ TEST(Poses, SplitVerticesAreMatchedToTheRestMesh) {
               HasSubstr("glTF splits vertices"));
 }
 
+TEST(Poses, AGltfThatWasRenumberedInPartIsMatched) {
+  const Scratch scratch;
+  const Mesh rest = quad_tube();
+  Mesh pose = mapped(rest, bent);
+  std::reverse(pose.positions.begin(), pose.positions.begin() + 10);
+  for (Index& v : pose.corners) v = v < 10 ? 9 - v : v;
+  write_mesh(scratch / "a.glb", pose);
+  const Animation frames = read_animation(scratch / "a.glb", {.rest = &rest});
+  EXPECT_LT(distance(frames.frame(0), mapped(rest, bent).positions), 1e-6);
+  write_mesh(scratch / "a.glb", mapped(rest, bent));
+  EXPECT_THAT(AnimationReader({scratch / "a.glb"}, {.rest = &rest}).notes(), IsEmpty());
+}
+
 TEST(Poses, ACacheWithOtherAxesGetsANoteAndCanBeTurnedBack) {
   const Scratch scratch;
   const Mesh rest = quad_tube();

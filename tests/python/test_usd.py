@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pliant
 import pytest
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel, UsdUtils
+from pxr import Gf, Sdf, Ts, Usd, UsdGeom, UsdSkel, UsdUtils
 from support import SAMPLES, read_obj, run_package, statuses, write_lines
 
 TRIANGLE = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]])
@@ -235,3 +235,58 @@ def test_a_batch_sees_a_change_in_a_sublayer_and_repeats_its_bytes():
     lower.Save()
     run_package("batch", "jobs.jsonl")
     np.testing.assert_array_equal(pliant.read_mesh("3.usdc").positions, 2 * TRIANGLE)
+
+
+def test_a_spline_moves_a_mesh():
+    stage = Usd.Stage.CreateNew("spline.usda")
+    triangle(stage, "/turntable/leaf")
+    spline = Ts.Spline("float")
+    for time, degrees in ((0, 0.0), (4, 90.0)):
+        spline.SetKnot(Ts.Knot(typeName="float", time=time, value=degrees, nextInterp=Ts.InterpLinear))
+    UsdGeom.Xform.Define(stage, "/turntable").AddRotateZOp().GetAttr().SetSpline(spline)
+    stage.Save()
+    angles = np.radians(np.linspace(0, 90, 5))
+    expected = np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
+    assert np.allclose(pliant.read_animation("spline.usda")[:, 1], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_normals_follow_each_frame_and_keep_hard_edges(hard):
+    faces = "vn 0 0 1\nvn 1 0 0\nf 1//1 2//1 3//1\nf 1//2 3//2 4//2\n" if hard else "f 1 2 3\nf 1 3 4\n"
+    Path("fold.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n" + faces)
+    mesh = pliant.read_mesh("fold.obj")
+    half = np.sqrt(0.5)
+    ridge = [half, 0, half]
+    normals = np.array([[0, 0, 1]] * 3 + [[1, 0, 0]] * 3 if hard else [ridge, [0, 0, 1], ridge, [1, 0, 0]])
+    pliant.write_animation("a.usda", mesh, [mesh.positions, np.roll(mesh.positions, 1, axis=1)])
+    run_package("convert", "a.usda", "-o", "b.usda")
+    for name in "ab":
+        stage = Usd.Stage.Open(f"{name}.usda")
+        shape = UsdGeom.Mesh(stage.GetDefaultPrim())
+        assert shape.GetNormalsInterpolation() == ("faceVarying" if hard else "vertex")
+        for frame in (0, 1):
+            assert np.allclose(shape.GetNormalsAttr().Get(frame), np.roll(normals, frame, axis=1))
+
+
+def test_a_bind_pose_stands_where_the_skeleton_does():
+    stage = Usd.Stage.CreateNew("skin.usda")
+    UsdSkel.Root.Define(stage, "/figure").AddScaleOp().Set((2, 2, 2))
+    skeleton = UsdSkel.Skeleton.Define(stage, "/figure/skeleton")
+    skeleton.CreateJointsAttr(["hips"])
+    skeleton.CreateBindTransformsAttr([Gf.Matrix4d(1)])
+    skeleton.CreateRestTransformsAttr([Gf.Matrix4d(1)])
+    binding = UsdSkel.BindingAPI.Apply(triangle(stage, "/figure/body").GetPrim())
+    binding.CreateSkeletonRel().SetTargets([skeleton.GetPath()])
+    binding.CreateJointIndicesPrimvar(False, 1).Set([0] * 3)
+    binding.CreateJointWeightsPrimvar(False, 1).Set([1] * 3)
+    stage.Save()
+    assert pliant.read_bind_pose("skin.usda") is None
+    assert "its skin" in pliant.read_mesh("skin.usda").notes[0]
+    binding.CreateGeomBindTransformAttr(Gf.Matrix4d(1).SetTranslate((0, 5, 0)))
+    stage.Save()
+    assert np.allclose(pliant.read_bind_pose("skin.usda"), 2 * (TRIANGLE + np.array([0, 5, 0])))
+
+
+def test_frames_can_be_turned_as_they_are_read():
+    np.save("z-up.npy", np.array([[1.0, 2, 3]]))
+    assert pliant.read_animation("z-up.npy", turn="x270").tolist() == [[[1, 3, -2]]]

@@ -78,7 +78,7 @@ class BindPose {
   /// A node's skin, and those of its joints that hold a vertex, topmost first.
   struct Bound {
     std::size_t node = 0;
-    const Geometry::Skin* skin = nullptr;
+    const gltf::Skin* skin = nullptr;
     std::vector<std::size_t> joints;
   };
 
@@ -104,17 +104,21 @@ class BindPose {
       if (const std::optional<std::size_t> parent = tree_.parent(n)) depths[n] = depths[*parent] + 1;
     }
     std::map<std::size_t, std::map<std::size_t, double>> held;
-    for (const Geometry::Block& block : geometry_.blocks()) {
+    std::map<std::size_t, const gltf::Skin*> skin_of;
+    for (const Geometry::Copy& copy : geometry_.copies()) {
+      if (copy.skin == nullptr) continue;
+      skin_of[copy.node] = copy.skin;
+      const gltf::Layout::Block& block = *copy.block;
       for (std::size_t set = 0; set < block.joints.size(); ++set) {
         for (std::size_t i = 0; i < 4 * block.count; ++i) {
           const double weight = block.weights[set][i];
-          if (weight > 0) held[block.node][static_cast<std::size_t>(block.joints[set][i])] += weight;
+          if (weight > 0) held[copy.node][static_cast<std::size_t>(block.joints[set][i])] += weight;
         }
       }
     }
     std::vector<Bound> skins;
     for (const auto& [node, weights] : held) {
-      Bound bound{node, &geometry_.skin_of(node), {}};
+      Bound bound{node, skin_of[node], {}};
       for (const auto& [joint, weight] : weights) {
         if (is_invertible(bound.skin->inverse_binds[joint])) bound.joints.push_back(joint);
       }
@@ -165,9 +169,10 @@ class BindPose {
       }
     }
     std::vector<Vec3> positions(geometry_.vertex_count());
-    geometry_.place(positions, [&](const Geometry::Block& block) {
-      const auto place = places.find(block.node);
-      return place == places.end() || block.joints.empty() ? carried(block.node) : place->second;
+    geometry_.place(positions, [&](const Geometry::Copy& copy) {
+      const auto place = places.find(copy.node);
+      return place == places.end() || copy.skin == nullptr ? carried(copy.node) * copy.instance
+                                                           : place->second;
     });
     return positions;
   }

@@ -1,12 +1,22 @@
 #include "io/gltf/builder.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <limits>
 
 #include "io/bytes.hpp"
 
 namespace pliant::io::gltf {
+namespace {
+
+std::string type_of(std::size_t components) {
+  return components == 1 ? "SCALAR" : fmt::format("VEC{}", components);
+}
+
+}  // namespace
 
 Range range_of(std::span<const float> values, std::size_t components) {
   // Twelve running bounds, a multiple of any number of components, fill vectors and wait on nothing.
@@ -58,12 +68,40 @@ std::size_t Builder::add_floats(std::span<const float> values, std::size_t compo
   Json accessor{{"bufferView", add_view(bytes_of(values), use)},
                 {"componentType", kFloat},
                 {"count", values.size() / components},
-                {"type", components == 1 ? "SCALAR" : fmt::format("VEC{}", components)}};
+                {"type", type_of(components)}};
   if (range) {
     accessor["min"] = range->low;
     accessor["max"] = range->high;
   }
   return add_accessor(accessor);
+}
+
+std::size_t Builder::add_runs(std::span<const float> values, std::size_t components,
+                              std::span<const std::size_t> starts, std::span<const Range> ranges) {
+  check_room(values.size_bytes());
+  // Written as text, since a long animation of many primitives has very many.
+  std::string views;
+  std::string accessors;
+  const std::string type = type_of(components);
+  const std::size_t size = components * sizeof(float);
+  const std::size_t runs = starts.size() - 1;
+  for (std::size_t r = 0; r < runs; ++r) {
+    const std::size_t count = starts[r + 1] - starts[r];
+    fmt::format_to(std::back_inserter(views),
+                   R"(,{{"buffer":0,"byteLength":{},"byteOffset":{},"target":{}}})", count * size,
+                   data_.size() - reserved_ + starts[r] * size, int{kVertices});
+    fmt::format_to(std::back_inserter(accessors),
+                   R"(,{{"bufferView":{},"componentType":{},"count":{},"type":"{}")", views_.count + r,
+                   int{kFloat}, count, type);
+    if (!ranges.empty()) {
+      fmt::format_to(std::back_inserter(accessors), R"(,"min":[{}],"max":[{}])",
+                     fmt::join(ranges[r].low, ","), fmt::join(ranges[r].high, ","));
+    }
+    accessors += '}';
+  }
+  data_.write(bytes_of(values));
+  views_.add(views, runs);
+  return accessors_.add(accessors, runs);
 }
 
 std::size_t Builder::add_indices(std::span<const Index> indices) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "io/gltf/document.hpp"
 #include "io/output_file.hpp"
@@ -13,8 +14,8 @@ namespace pliant::io::gltf {
 
 /// The least and the most of each component of an accessor.
 struct Range {
-  std::vector<float> low;
-  std::vector<float> high;
+  std::vector<double> low;
+  std::vector<double> high;
 };
 Range range_of(std::span<const float> values, std::size_t components);
 
@@ -36,6 +37,10 @@ class Builder {
   std::size_t add_view(std::string_view bytes, Use use = kOther);
   std::size_t add_floats(std::span<const float> values, std::size_t components, Use use,
                          const std::optional<Range>& range = {});
+  /// An accessor of vertices for each run of elements, from `starts[r]` up to `starts[r + 1]`. Their indices
+  /// follow the first's. `ranges` has one for each run, or none.
+  std::size_t add_runs(std::span<const float> values, std::size_t components,
+                       std::span<const std::size_t> starts, std::span<const Range> ranges = {});
   std::size_t add_indices(std::span<const Index> indices);
   /// Refuses an output that `bytes` more would take past GLB's 4 GiB.
   void check_room(std::size_t bytes) const;
@@ -48,9 +53,11 @@ class Builder {
   struct Spooled {
     explicit Spooled(const std::filesystem::path& path) : text(path) {}
 
-    std::size_t add(const Json& entry) {
-      text.write((count == 0 ? "" : ",") + entry.dump());
-      return count++;
+    std::size_t add(const Json& entry) { return add("," + entry.dump(), 1); }
+    /// Entries with a comma before each.
+    std::size_t add(std::string_view entries, std::size_t more) {
+      text.write(entries.substr(count == 0 ? 1 : 0));
+      return std::exchange(count, count + more);
     }
 
     OutputFile text;

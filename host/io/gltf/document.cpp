@@ -50,12 +50,18 @@ std::string percent_decoded(std::string_view uri) {
   return text;
 }
 
+std::size_t size_of(std::size_t type) { return type <= kUnsignedByte ? 1 : type <= kUnsignedShort ? 2 : 4; }
+
+bool suits(std::size_t components, std::size_t needed) {
+  return needed == 0 ? components == 3 || components == 4 : components == needed;
+}
+
 std::size_t component_size(const JsonView& type) {
   const std::size_t value = type.count();
   if (value < kByte || value > kFloat || value == kUnsignedShort + 1) {
     type.error("{} is not a component type", value);
   }
-  return value <= kUnsignedByte ? 1 : value <= kUnsignedShort ? 2 : 4;
+  return size_of(value);
 }
 
 double component(const char* at, std::size_t type, bool normalized) {
@@ -88,7 +94,21 @@ std::size_t component_count(const std::string& type) {
                           : 0;
 }
 
+bool is_supported(const std::string& extension) {
+  constexpr std::array kKnown{"KHR_mesh_quantization",   "KHR_draco_mesh_compression",
+                              "EXT_meshopt_compression", "KHR_meshopt_compression",
+                              "EXT_mesh_gpu_instancing", "KHR_lights_punctual"};
+  return std::find(kKnown.begin(), kKnown.end(), extension) != kKnown.end() ||
+         extension.find("_materials_") != std::string::npos ||
+         extension.find("_texture_") != std::string::npos;
+}
+
 }  // namespace
+
+std::optional<JsonView> extension_of(const JsonView& owner, const char* name) {
+  if (!owner.has("extensions") || !owner["extensions"].has(name)) return {};
+  return owner["extensions"][name];
+}
 
 std::string Bytes::read(std::size_t first, std::size_t count) const {
   return file ? file->read(offset + first, count) : memory->substr(offset + first, count);
@@ -127,15 +147,22 @@ Document::Document(const fs::path& path) : name_(path.string()), folder_(fs::abs
     root().error("this is glTF {}, and only version 2 can be read", excerpt(version));
   }
   for (const JsonView& extension : root().list("extensionsRequired")) {
-    const std::string& name = extension.text();
-    const bool harmless = name == "KHR_mesh_quantization" || name == "KHR_lights_punctual" ||
-                          name.find("_materials_") != std::string::npos ||
-                          name.find("_texture_") != std::string::npos;
-    if (!harmless) {
-      extension.error("the file needs the extension {}; export it again without that", excerpt(name));
+    if (!is_supported(extension.text())) {
+      extension.error("the file needs the extension {}; export it again without that",
+                      excerpt(extension.text()));
     }
   }
+  if (length("nodes") > kMaxNodes) root().error("the nodes are past the limit of {}", kMaxNodes);
   buffers_.resize(length("buffers"));
+}
+
+void Document::parse(std::string_view text) {
+  // A parsed value takes some tens of bytes, however short its text.
+  if (text.size() > kMaxJsonValues &&
+      static_cast<std::size_t>(std::count(text.begin(), text.end(), ',')) > kMaxJsonValues) {
+    fail("{}: the values in its JSON are past the limit of {}", name_, kMaxJsonValues);
+  }
+  json_ = parse_json(text, name_);
 }
 
 void Document::read_container(const fs::path& path) {
@@ -143,7 +170,7 @@ void Document::read_container(const fs::path& path) {
   total_bytes_ = file->size();
   if (file->size() < 4 || file->read(0, 4) != "glTF") {
     check_json_size(file->size(), file->name());
-    json_ = parse_json(read_text(path), file->name());
+    parse(read_text(path));
     return;
   }
   const std::string header = file->read(0, 20);
@@ -157,7 +184,7 @@ void Document::read_container(const fs::path& path) {
   if (header.substr(16) != "JSON") fail("{}: the first chunk is not JSON", name_);
   const std::size_t json_size = load<std::uint32_t>(&header[12]);
   check_json_size(json_size, name_);
-  json_ = parse_json(file->read(20, json_size), name_);
+  parse(file->read(20, json_size));
 
   if (const std::size_t at = 20 + json_size; at + 8 <= stated) {
     const std::string chunk = file->read(at, 8);
@@ -216,20 +243,38 @@ const Bytes& Document::buffer(const JsonView& index) {
   return slot.emplace(std::move(bytes));
 }
 
-/// The bytes of the view that `owner` names, from its own offset on.
-Bytes Document::view(const JsonView& owner, std::size_t needed) {
-  const JsonView json = entry("bufferViews", owner["bufferView"]);
+Bytes Document::range(const JsonView& json) {
   Bytes bytes = buffer(json["buffer"]);
   const std::size_t offset = json.count_or("byteOffset", 0);
   const std::size_t size = json["byteLength"].count();
   if (offset + size > bytes.size) {
     json.error("it ends at byte {}, but its buffer holds {}", offset + size, bytes.size);
   }
+  bytes.offset += offset;
+  bytes.size = size;
+  return bytes;
+}
+
+/// The bytes of the view that `owner` names, from its own offset on.
+Bytes Document::view(const JsonView& owner, std::size_t needed) {
+  const JsonView json = entry("bufferViews", owner["bufferView"]);
+  std::optional<JsonView> packed = extension_of(json, "EXT_meshopt_compression");
+  if (!packed) packed = extension_of(json, "KHR_meshopt_compression");
+  const std::size_t index = owner["bufferView"].count();
+  if (packed && !meshopt_views_.contains(index)) {
+    const Bytes stored = range(*packed);
+    const auto data =
+        std::make_shared<const std::string>(decode_meshopt(stored.read(0, stored.size), *packed));
+    meshopt_views_[index] = {.memory = data, .size = data->size()};
+    total_bytes_ += data->size();
+  }
+  Bytes bytes = packed ? meshopt_views_[index] : range(json);
+  const std::size_t size = bytes.size;
   const std::size_t skipped = owner.count_or("byteOffset", 0);
   if (skipped + needed > size) {
     owner.error("it claims {} bytes, more than the {} of its buffer view", skipped + needed, size);
   }
-  bytes.offset += offset + skipped;
+  bytes.offset += skipped;
   bytes.size = size - skipped;
   return bytes;
 }
@@ -239,7 +284,7 @@ Accessor Document::accessor(const JsonView& index, std::size_t components, bool 
   const JsonView& json = a.json_;
   a.count_ = json["count"].count(std::size_t{1} << 48U);
   a.components_ = component_count(json["type"].text());
-  if (components == 0 ? a.components_ != 3 && a.components_ != 4 : a.components_ != components) {
+  if (!suits(a.components_, components)) {
     index.error("its accessor has the type {}, which does not suit it", excerpt(json["type"].text()));
   }
   a.stride_ = a.element_size_ = a.components_ * component_size(json["componentType"]);
@@ -271,6 +316,71 @@ Accessor Document::accessor(const JsonView& index, std::size_t components, bool 
     json.error("it claims {} elements, more than the file holds", a.count_);
   }
   return a;
+}
+
+bool Document::is_draco(const JsonView& primitive) {
+  return extension_of(primitive, "KHR_draco_mesh_compression").has_value();
+}
+
+const DracoPrimitive& Document::draco(const JsonView& primitive) {
+  const JsonView extension = primitive["extensions"]["KHR_draco_mesh_compression"];
+  const std::size_t index = extension["bufferView"].count();
+  if (!draco_views_.contains(index)) {
+    const Bytes bytes = view(extension, 0);
+    draco_views_[index] = decode_draco(bytes.read(0, bytes.size), extension);
+    for (const auto& [id, array] : draco_views_[index].attributes) total_bytes_ += array.bytes->size();
+  }
+  return draco_views_[index];
+}
+
+/// Exporters often state the counts from before Draco joined or split vertices, so its own are taken.
+Accessor Document::accessor_of(const DecodedArray& array, const JsonView& index) const {
+  Accessor a(entry("accessors", index));
+  a.count_ = array.count;
+  a.components_ = array.components;
+  a.type_ = array.component_type;
+  a.normalized_ = a.json_.has("normalized") && a.json_["normalized"].boolean();
+  a.stride_ = a.element_size_ = a.components_ * size_of(a.type_);
+  a.dense_ = Bytes{.memory = array.bytes, .size = array.bytes->size()};
+  return a;
+}
+
+Accessor Document::attribute(const JsonView& primitive, const char* name, std::size_t components) {
+  const JsonView index = primitive["attributes"][name];
+  const std::optional<JsonView> extension = extension_of(primitive, "KHR_draco_mesh_compression");
+  if (!extension || !(*extension)["attributes"].has(name)) return accessor(index, components);
+  const JsonView id = (*extension)["attributes"][name];
+  const std::map<std::size_t, DecodedArray>& arrays = draco(primitive).attributes;
+  const auto found = arrays.find(id.count());
+  if (found == arrays.end() || !suits(found->second.components, components)) {
+    id.error("the Draco data has no such attribute, or one of another type");
+  }
+  return accessor_of(found->second, index);
+}
+
+std::optional<Accessor> Document::indices(const JsonView& primitive) {
+  if (is_draco(primitive)) {
+    return accessor_of(draco(primitive).indices,
+                       primitive.has("indices") ? primitive["indices"] : primitive["attributes"]["POSITION"]);
+  }
+  if (!primitive.has("indices")) return {};
+  return accessor(primitive["indices"], 1);
+}
+
+std::vector<Appearance::Image> Document::images() {
+  const std::vector<JsonView> list = root().list("images");
+  // Any number of them may name one view.
+  std::size_t bytes = 0;
+  for (const JsonView& json : list) {
+    if (json.has("uri") || !json.has("bufferView") || json["bufferView"].count() >= length("bufferViews"))
+      continue;
+    bytes += std::min(entry("bufferViews", json["bufferView"]).count_or("byteLength", 0), total_bytes_);
+    if (bytes > kMaxImageBytes) json.error("the images are past the limit of {} bytes", kMaxImageBytes);
+  }
+  std::vector<Appearance::Image> all;
+  all.reserve(list.size());
+  for (const JsonView& json : list) all.push_back(image(json));
+  return all;
 }
 
 Appearance::Image Document::image(const JsonView& image) {

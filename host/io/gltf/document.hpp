@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/gltf/compression.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "mesh/appearance.hpp"
@@ -18,6 +20,16 @@
 
 namespace pliant::io::gltf {
 
+inline constexpr std::size_t kMaxNodes = 1'000'000;
+/// In the scene, with every copy of a mesh counted.
+inline constexpr std::size_t kMaxPrimitives = 1'000'000;
+inline constexpr std::size_t kMaxMorphWeights = 10'000'000;
+inline constexpr std::size_t kMaxJsonValues = 50'000'000;
+inline constexpr std::size_t kMaxImageBytes = std::size_t{4} << 30U;
+
+/// The object under that name in the owner's "extensions".
+std::optional<JsonView> extension_of(const JsonView& owner, const char* name);
+
 enum ComponentType : std::uint16_t {
   kByte = 5120,
   kUnsignedByte = 5121,
@@ -27,7 +39,7 @@ enum ComponentType : std::uint16_t {
   kFloat = 5126,
 };
 
-/// A checked range of a file, or of a decoded data URI.
+/// A checked range of a file, or of data that was decoded.
 struct Bytes {
   std::shared_ptr<const InputFile> file{};
   std::shared_ptr<const std::string> memory{};
@@ -78,13 +90,24 @@ class Document {
   /// With `components`, or 3 or 4 if that is 0. An accessor that is read whole must not claim more elements
   /// than the files have bytes, even if it is sparse.
   [[nodiscard]] Accessor accessor(const JsonView& index, std::size_t components, bool read_whole = true);
+  /// Those of a primitive, which may lie in its Draco data.
+  [[nodiscard]] Accessor attribute(const JsonView& primitive, const char* name, std::size_t components);
+  [[nodiscard]] std::optional<Accessor> indices(const JsonView& primitive);
+  /// Whether a primitive has Draco data.
+  [[nodiscard]] static bool is_draco(const JsonView& primitive);
   /// A bad or missing image does not stop a read: it is recorded as the image's problem.
-  [[nodiscard]] Appearance::Image image(const JsonView& image);
+  [[nodiscard]] std::vector<Appearance::Image> images();
 
  private:
   void read_container(const std::filesystem::path& path);
+  void parse(std::string_view text);
   const Bytes& buffer(const JsonView& index);
+  /// The range of a buffer that a view, or its extension, gives.
+  Bytes range(const JsonView& json);
   Bytes view(const JsonView& owner, std::size_t needed);
+  const DracoPrimitive& draco(const JsonView& primitive);
+  [[nodiscard]] Accessor accessor_of(const DecodedArray& array, const JsonView& index) const;
+  Appearance::Image image(const JsonView& image);
   /// Refuses a URI that has a scheme or leaves the model's folder, links included.
   [[nodiscard]] std::filesystem::path resolve(const JsonView& uri) const;
 
@@ -93,6 +116,10 @@ class Document {
   Json json_;
   std::optional<Bytes> embedded_;
   std::vector<std::optional<Bytes>> buffers_;
+  /// By buffer view.
+  std::map<std::size_t, Bytes> meshopt_views_;
+  std::map<std::size_t, DracoPrimitive> draco_views_;
+  /// Of the files, and of what was decoded from them.
   std::size_t total_bytes_ = 0;
 };
 

@@ -2,143 +2,175 @@
 
 #include <algorithm>
 
+#include "interrupt.hpp"
+
 namespace pliant::io::gltf {
 namespace {
 
 /// A rig's morph targets are needed in every frame, and a baked animation's once each.
 constexpr std::size_t kMostCachedNumbers = std::size_t{4} << 20U;
 
-Vec3 point_at(const std::vector<double>& numbers, std::size_t i) {
-  return {numbers[3 * i], numbers[3 * i + 1], numbers[3 * i + 2]};
-}
+/// The copies of its mesh that a node shows: one, or those of EXT_mesh_gpu_instancing.
+class Instances {
+ public:
+  Instances(Document& document, const JsonView& node) {
+    const std::optional<JsonView> extension = extension_of(node, "EXT_mesh_gpu_instancing");
+    if (!extension) return;
+    const JsonView attributes = (*extension)["attributes"];
+    for (const auto& [name, member] : {std::pair{"TRANSLATION", &NodePose::translation},
+                                       {"ROTATION", &NodePose::rotation},
+                                       {"SCALE", &NodePose::scale}}) {
+      if (!attributes.has(name)) continue;
+      const Accessor values = document.accessor(attributes[name], (NodePose{}.*member).size());
+      if (!channels_.empty() && values.count() != count()) attributes.error("their counts differ");
+      channels_.emplace_back(values, member);
+    }
+  }
 
-bool share_vertices(const JsonView& a, const JsonView& b) {
-  return a["attributes"].raw() == b["attributes"].raw() && a.has("targets") == b.has("targets") &&
-         (!a.has("targets") || a["targets"].raw() == b["targets"].raw());
+  [[nodiscard]] std::size_t count() const { return channels_.empty() ? 1 : channels_[0].first.count(); }
+  Affine operator[](std::size_t instance) const {
+    NodePose pose;
+    for (const auto& [values, member] : channels_) pose.*member = values.read(instance, 1);
+    return local_transform(pose);
+  }
+
+ private:
+  std::vector<std::pair<Accessor, std::vector<double> NodePose::*>> channels_;
+};
+
+/// The point under its joints; none if it has no weights.
+std::optional<Vec3> skinned(const Layout::Block& block, std::size_t v, const Vec3& point,
+                            std::span<const Affine> joints) {
+  Vec3 sum;
+  double total = 0;
+  for (std::size_t set = 0; set < block.joints.size(); ++set) {
+    for (std::size_t i = 4 * v; i < 4 * v + 4; ++i) {
+      const double weight = block.weights[set][i];
+      if (weight != 0) sum += weight * joints[static_cast<std::size_t>(block.joints[set][i])](point);
+      total += weight;
+    }
+  }
+  return total != 0 ? std::optional(sum / total) : std::nullopt;
 }
 
 }  // namespace
 
 Geometry::Geometry(const std::filesystem::path& path) : document_(path), tree_(document_) {
-  find_blocks();
+  measure();
+  for (auto& [index, layout] : layouts_) layout.load(document_);
+  for (const std::size_t node : tree_.shown()) add_copies(node);
   if (vertex_count_ == 0) document_.root().error("the scene shows no mesh");
-  for (Block& block : blocks_) {
-    block.positions = attribute(block, block.primitive["attributes"]["POSITION"], 3);
-    const JsonView node = document_.root()["nodes"].at(block.node);
-    if (node.has("skin")) load_skin(block, node["skin"]);
-  }
 }
 
-void Geometry::find_blocks() {
+void Geometry::measure() {
+  // Doubles, as the products of a file's counts need not fit an integer.
+  double vertices = 0;
+  double corners = 0;
+  double primitives = 0;
   for (const std::size_t n : tree_.shown()) {
     const JsonView node = document_.root()["nodes"].at(n);
     if (!node.has("mesh")) continue;
-    std::map<std::size_t, std::size_t> block_of_positions;
-    for (const JsonView& primitive : document_.entry("meshes", node["mesh"]).list("primitives")) {
-      if (!primitive["attributes"].has("POSITION")) continue;
-      const JsonView positions = primitive["attributes"]["POSITION"];
-      const auto [entry, added] = block_of_positions.try_emplace(positions.count(), blocks_.size());
-      if (added || !share_vertices(blocks_[entry->second].primitive, primitive)) {
-        entry->second = blocks_.size();
-        blocks_.push_back({n, primitive, vertex_count_, document_.accessor(positions, 3).count()});
-        vertex_count_ += blocks_.back().count;
-        if (vertex_count_ > kMaxVertices) {
-          primitive.error("the scene's vertices are past the limit of {}", kMaxVertices);
-        }
-      }
-      primitives_.push_back({primitive, entry->second});
+    const JsonView mesh = document_.entry("meshes", node["mesh"]);
+    const Layout& layout = layouts_.try_emplace(node["mesh"].count(), document_, mesh).first->second;
+    const auto copies = static_cast<double>(Instances(document_, node).count());
+    const auto add = [&](double& sum, std::size_t each, std::size_t limit, std::string_view what) {
+      sum += copies * static_cast<double>(each);
+      if (sum > static_cast<double>(limit))
+        node.error("the scene's {} are past the limit of {}", what, limit);
+    };
+    add(vertices, layout.vertex_count, kMaxVertices, "vertices");
+    add(corners, layout.corner_count, kMaxCorners, "corners");
+    add(primitives, std::max<std::size_t>(layout.primitives.size(), 1), kMaxPrimitives, "primitives");
+  }
+}
+
+void Geometry::add_copies(std::size_t node) {
+  const JsonView json = document_.root()["nodes"].at(node);
+  if (!json.has("mesh")) return;
+  const Layout& layout = layouts_.at(json["mesh"].count());
+  const Skin* const skin = json.has("skin") ? &load_skin(json["skin"]) : nullptr;
+  for (const Layout::Block& block : layout.blocks) {
+    if (skin != nullptr && !(block.joints_needed <= static_cast<double>(skin->joints.size()))) {
+      block.primitive.error("a vertex lacks its weights, or uses a joint that is not among the skin's {}",
+                            skin->joints.size());
     }
   }
-}
-
-std::vector<double> Geometry::attribute(const Block& block, const JsonView& index, std::size_t components) {
-  const Accessor accessor = document_.accessor(index, components);
-  if (accessor.count() != block.count) {
-    index.error("it has {} elements for {}", accessor.count(), counted_vertices(block.count));
+  const Instances instances(document_, json);
+  for (std::size_t i = 0; i < instances.count(); ++i) {
+    for (const Layout::Primitive& primitive : layout.primitives) {
+      primitives_.push_back({&primitive, copies_.size() + primitive.block});
+    }
+    const Affine instance = instances[i];
+    for (const Layout::Block& block : layout.blocks) {
+      copies_.push_back({node, &block, vertex_count_, instance, block.joints.empty() ? nullptr : skin});
+    }
+    vertex_count_ += layout.vertex_count;
   }
-  return accessor.read();
 }
 
-void Geometry::load_skin(Block& block, const JsonView& index) {
+const Skin& Geometry::load_skin(const JsonView& index) {
   const JsonView json = document_.entry("skins", index);
-  Skin& skin = skins_[block.node];
-  if (skin.joints.empty()) {
-    for (const JsonView& joint : json.list("joints")) skin.joints.push_back(joint.count(tree_.rest().size()));
-    skin.inverse_binds.resize(skin.joints.size());
-    if (json.has("inverseBindMatrices")) {
-      const std::vector<double> m =
-          document_.accessor(json["inverseBindMatrices"], 16).read(0, skin.joints.size());
-      for (std::size_t j = 0; j < skin.joints.size(); ++j) {
-        skin.inverse_binds[j] = from_columns(&m[16 * j]);
-      }
-    }
+  const auto [entry, added] = skins_.try_emplace(index.count());
+  Skin& skin = entry->second;
+  if (!added) return skin;
+  for (const JsonView& joint : json.list("joints")) skin.joints.push_back(joint.count(tree_.rest().size()));
+  skin.inverse_binds.resize(skin.joints.size());
+  if (json.has("inverseBindMatrices")) {
+    const std::vector<double> m =
+        document_.accessor(json["inverseBindMatrices"], 16).read(0, skin.joints.size());
+    for (std::size_t j = 0; j < skin.joints.size(); ++j) skin.inverse_binds[j] = from_columns(&m[16 * j]);
   }
-  const JsonView attributes = block.primitive["attributes"];
-  for (std::size_t set = 0; attributes.has(fmt::format("JOINTS_{}", set).c_str()); ++set) {
-    const JsonView joints = attributes[fmt::format("JOINTS_{}", set).c_str()];
-    block.joints.push_back(attribute(block, joints, 4));
-    block.weights.push_back(attribute(block, attributes[fmt::format("WEIGHTS_{}", set).c_str()], 4));
-    for (std::size_t i = 0; i < 4 * block.count; ++i) {
-      const double joint = block.joints[set][i];
-      if (block.weights[set][i] != 0 && !(joint >= 0 && joint < static_cast<double>(skin.joints.size()))) {
-        joints.error("vertex {} uses joint {}, but the skin has {}", i / 4, joint, skin.joints.size());
-      }
-    }
-  }
+  return skin;
 }
 
-void Geometry::morph(Block& block, std::span<const double> weights, std::span<Vec3> positions) {
-  for (std::size_t v = 0; v < block.count; ++v) positions[v] = point_at(block.positions, v);
+std::span<const Vec3> Geometry::morphed(const Layout::Block& block, std::span<const double> weights) {
+  morphed_.resize(block.count);
+  for (std::size_t v = 0; v < block.count; ++v) morphed_[v] = point_at(block.positions, v);
   const std::size_t targets = block.primitive.has("targets") ? block.primitive["targets"].size() : 0;
   for (std::size_t k = 0; k < std::min(targets, weights.size()); ++k) {
     if (weights[k] == 0) continue;
     const JsonView target = block.primitive["targets"].at(k);
     if (!target.has("POSITION")) continue;
-    const auto [entry, added] = block.targets.try_emplace(k);
-    if (added) entry->second = attribute(block, target["POSITION"], 3);
-    for (std::size_t v = 0; v < block.count; ++v) positions[v] += weights[k] * point_at(entry->second, v);
-    if (!added) continue;
-    if (cached_numbers_ + 3 * block.count > kMostCachedNumbers) {
-      block.targets.erase(entry);
-    } else {
-      cached_numbers_ += 3 * block.count;
-    }
+    const auto cached = targets_.find({&block, k});
+    std::vector<double> fresh;
+    if (cached == targets_.end()) fresh = block.read(document_.accessor(target["POSITION"], 3));
+    const std::vector<double>& offsets = cached == targets_.end() ? fresh : cached->second;
+    for (std::size_t v = 0; v < block.count; ++v) morphed_[v] += weights[k] * point_at(offsets, v);
+    if (fresh.empty() || cached_numbers_ + fresh.size() > kMostCachedNumbers) continue;
+    cached_numbers_ += fresh.size();
+    targets_[{&block, k}] = std::move(fresh);
   }
+  return morphed_;
 }
 
-void Geometry::place(std::span<Vec3> positions, const std::function<Affine(const Block&)>& transform) {
-  for (Block& block : blocks_) {
-    const std::span own = positions.subspan(block.first_vertex, block.count);
-    morph(block, tree_.rest()[block.node].weights, own);
-    std::transform(own.begin(), own.end(), own.begin(), transform(block));
+void Geometry::place(std::span<Vec3> positions, const std::function<Affine(const Copy&)>& transform) {
+  for (const Copy& copy : copies_) {
+    const std::span<const Vec3> points = morphed(*copy.block, tree_.rest()[copy.node].weights);
+    const Affine place = transform(copy);
+    for (std::size_t v = 0; v < points.size(); ++v) positions[copy.vertex(v)] = place(points[v]);
   }
 }
 
 void Geometry::evaluate(const Pose& pose, std::span<Vec3> positions) {
+  check_interrupt();
   const std::vector<Affine> world = tree_.world(pose);
-  for (Block& block : blocks_) {
-    const std::span own = positions.subspan(block.first_vertex, block.count);
-    morph(block, pose[block.node].weights, own);
-
-    std::vector<Affine> joints;
-    if (!block.joints.empty()) {
-      const Skin& skin = skins_.at(block.node);
-      for (std::size_t j = 0; j < skin.joints.size(); ++j) {
-        joints.push_back(world[skin.joints[j]] * skin.inverse_binds[j]);
-      }
+  std::map<const Skin*, std::vector<Affine>> joints;
+  for (const auto& [index, skin] : skins_) {
+    std::vector<Affine>& matrices = joints[&skin];
+    matrices.reserve(skin.joints.size());
+    for (std::size_t j = 0; j < skin.joints.size(); ++j) {
+      matrices.push_back(world[skin.joints[j]] * skin.inverse_binds[j]);
     }
-    for (std::size_t v = 0; v < block.count; ++v) {
-      Vec3 sum;
-      double total = 0;
-      for (std::size_t set = 0; set < block.joints.size(); ++set) {
-        for (std::size_t i = 4 * v; i < 4 * v + 4; ++i) {
-          const double weight = block.weights[set][i];
-          if (weight != 0) sum += weight * joints[static_cast<std::size_t>(block.joints[set][i])](own[v]);
-          total += weight;
-        }
-      }
+  }
+  for (const Copy& copy : copies_) {
+    const std::span<const Vec3> points = morphed(*copy.block, pose[copy.node].weights);
+    const Affine place = world[copy.node] * copy.instance;
+    const std::span<const Affine> matrices = joints[copy.skin];
+    for (std::size_t v = 0; v < points.size(); ++v) {
       // A skinned vertex ignores its own node's transform.
-      own[v] = total != 0 ? sum / total : world[block.node](own[v]);
+      const std::optional<Vec3> held =
+          copy.skin == nullptr ? std::nullopt : skinned(*copy.block, v, points[v], matrices);
+      positions[copy.vertex(v)] = held ? *held : place(points[v]);
     }
   }
 }

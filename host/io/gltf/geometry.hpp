@@ -6,67 +6,76 @@
 #include <span>
 #include <vector>
 
+#include "io/gltf/layout.hpp"
 #include "io/gltf/pose.hpp"
 
 namespace pliant::io::gltf {
 
-/// The vertices of a glTF scene, one node's primitive after another, and how a pose moves them.
+struct Skin {
+  std::vector<std::size_t> joints;
+  std::vector<Affine> inverse_binds;
+};
+
+/// The vertices of a glTF scene, one copy of a mesh after another, and how a pose moves them.
 class Geometry {
  public:
-  /// Vertices that one or more of a node's primitives share.
-  struct Block {
+  /// One copy of a block of a mesh's vertices.
+  struct Copy {
     std::size_t node;
-    JsonView primitive;
+    const Layout::Block* block;
+    /// Of the copy of the whole mesh.
     std::size_t first_vertex;
-    std::size_t count;
-    /// Three numbers a vertex.
-    std::vector<double> positions{};
-    /// Four numbers a vertex, for each set.
-    std::vector<std::vector<double>> joints{};
-    std::vector<std::vector<double>> weights{};
-    /// The morph targets decoded so far.
-    std::map<std::size_t, std::vector<double>> targets{};
-  };
+    /// Within the node, from EXT_mesh_gpu_instancing.
+    Affine instance{};
+    /// Null for a block that does not follow one.
+    const Skin* skin = nullptr;
 
-  struct Skin {
-    std::vector<std::size_t> joints;
-    std::vector<Affine> inverse_binds;
+    /// The scene's vertex for one of the block's.
+    [[nodiscard]] std::size_t vertex(std::size_t v) const { return first_vertex + block->vertex(v); }
   };
 
   struct Primitive {
-    JsonView json;
-    std::size_t block;
+    const Layout::Primitive* layout;
+    std::size_t copy;
   };
 
+  /// Refuses a scene that is past a limit, before it takes the memory.
   explicit Geometry(const std::filesystem::path& path);
+  Geometry(const Geometry&) = delete;
+  Geometry& operator=(const Geometry&) = delete;
+  ~Geometry() = default;
 
   [[nodiscard]] Document& document() { return document_; }
   [[nodiscard]] const NodeTree& tree() const { return tree_; }
-  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  [[nodiscard]] const std::vector<Copy>& copies() const { return copies_; }
   [[nodiscard]] const std::vector<Primitive>& primitives() const { return primitives_; }
   [[nodiscard]] std::size_t vertex_count() const { return vertex_count_; }
-  [[nodiscard]] const Skin& skin_of(std::size_t node) const { return skins_.at(node); }
 
-  /// An accessor that has to have an element for each of the block's vertices.
-  std::vector<double> attribute(const Block& block, const JsonView& index, std::size_t components);
   /// Morphs, then skins or transforms, every vertex into the scene's coordinates.
   void evaluate(const Pose& pose, std::span<Vec3> positions);
-  /// Morphs as at rest, then moves each block as one.
-  void place(std::span<Vec3> positions, const std::function<Affine(const Block&)>& transform);
+  /// Morphs as at rest, then moves each copy as one.
+  void place(std::span<Vec3> positions, const std::function<Affine(const Copy&)>& transform);
 
  private:
-  void find_blocks();
-  void load_skin(Block& block, const JsonView& index);
-  void morph(Block& block, std::span<const double> weights, std::span<Vec3> positions);
+  /// Lays out each mesh that is shown, and holds the sum of their copies to the limits.
+  void measure();
+  void add_copies(std::size_t node);
+  const Skin& load_skin(const JsonView& index);
+  /// Valid until the next call.
+  std::span<const Vec3> morphed(const Layout::Block& block, std::span<const double> weights);
 
   Document document_;
   NodeTree tree_;
-  std::vector<Block> blocks_;
-  std::vector<Primitive> primitives_;
-  /// By node.
+  /// By their indices in the file.
+  std::map<std::size_t, Layout> layouts_;
   std::map<std::size_t, Skin> skins_;
+  std::vector<Copy> copies_;
+  std::vector<Primitive> primitives_;
   std::size_t vertex_count_ = 0;
+  /// The morph targets decoded so far.
+  std::map<std::pair<const Layout::Block*, std::size_t>, std::vector<double>> targets_;
   std::size_t cached_numbers_ = 0;
+  std::vector<Vec3> morphed_;
 };
 
 }  // namespace pliant::io::gltf

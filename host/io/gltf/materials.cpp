@@ -1,7 +1,9 @@
 #include "io/gltf/materials.hpp"
 
+#include <algorithm>
 #include <array>
 
+#include "io/gltf/textures.hpp"
 #include "io/mtl.hpp"
 #include "io/png.hpp"
 #include "io/text.hpp"
@@ -35,6 +37,45 @@ void embed(Builder& builder, Appearance::Image image, Notes& notes) {
   builder.add("images", std::move(entry));
 }
 
+void set_listed(Json& gltf, const char* list, const char* extension, bool listed) {
+  Json& names = gltf[list];
+  if (names.is_array()) names.erase(std::remove(names.begin(), names.end(), extension), names.end());
+  if (listed) names.push_back(extension);
+  if (names.empty()) gltf.erase(list);
+}
+
+/// A texture's own source is PNG or JPEG. An image of the other `type` is named in its `extension` instead.
+void place_sources(Json& gltf, const char* extension, std::string_view type) {
+  if (!gltf.contains("textures") || !gltf.contains("images")) return;
+  const auto has_type = [&](const Json& owner) {
+    const Json source = owner.is_object() ? owner.value("source", Json()) : Json();
+    return source.is_number_unsigned() && source < gltf["images"].size() &&
+           gltf["images"][source.get<std::size_t>()]["mimeType"] == std::string(type);
+  };
+  bool used = false;
+  bool required = false;
+  for (Json& texture : gltf["textures"]) {
+    if (!texture.is_object()) continue;
+    Json& extensions = texture["extensions"];
+    if (!extensions.is_object()) extensions = Json::object();
+    if (extensions.contains(extension) && !has_type(extensions[extension])) {
+      // Its image was missing, and is now a white PNG.
+      if (extensions[extension].contains("source"))
+        texture.emplace("source", extensions[extension]["source"]);
+      extensions.erase(extension);
+    }
+    if (has_type(texture)) {
+      extensions[extension] = {{"source", texture["source"]}};
+      texture.erase("source");
+    }
+    used = used || extensions.contains(extension);
+    required = required || (extensions.contains(extension) && !texture.contains("source"));
+    if (extensions.empty()) texture.erase("extensions");
+  }
+  set_listed(gltf, "extensionsUsed", extension, used);
+  set_listed(gltf, "extensionsRequired", extension, required);
+}
+
 }  // namespace
 
 Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder_(builder) {
@@ -46,6 +87,17 @@ Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder
     indices_.emplace(appearance.material_names[m], m);
   }
   for (const Appearance::Image& image : appearance.images) embed(builder, image, notes);
+  place_sources(builder.json, "EXT_texture_webp", "image/webp");
+  place_sources(builder.json, "KHR_texture_basisu", "image/ktx2");
+  for (const std::string& text : appearance.left_out) notes.push_back(builder.name() + ": " + text);
+}
+
+std::size_t Materials::uv_sets_of(std::size_t material) {
+  std::size_t sets = 0;
+  for (const Json* texture : textures_of(builder_.json["materials"][material])) {
+    sets = std::max(sets, std::min(uv_set_of(*texture), kMostUvSets - 1) + 1);
+  }
+  return sets;
 }
 
 std::size_t Materials::index_of(const std::string& name) {

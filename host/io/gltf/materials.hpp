@@ -16,6 +16,8 @@ class Materials {
 
   /// A name that the mesh has no definition for gets a plain material.
   std::size_t index_of(const std::string& name);
+  /// How many UV sets the material's textures need.
+  std::size_t uv_sets_of(std::size_t material);
 
  private:
   Builder& builder_;

@@ -9,6 +9,49 @@
 namespace pliant::io::gltf {
 namespace {
 
+/// The weights of two unit quaternions in their spherical interpolation, the short way round.
+std::pair<double, double> slerp_weights(const std::vector<double>& a, const std::vector<double>& b,
+                                        double t) {
+  const double cosine = std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  const double sign = cosine < 0 ? -1 : 1;
+  if (std::abs(cosine) > 1 - 1e-9) return {1 - t, sign * t};
+  const double angle = std::acos(std::abs(cosine));
+  return {std::sin((1 - t) * angle) / std::sin(angle), sign * std::sin(t * angle) / std::sin(angle)};
+}
+
+/// Each node's number of morph targets.
+std::vector<std::size_t> count_targets(const Document& document, const std::vector<JsonView>& nodes) {
+  std::vector<std::optional<std::size_t>> of_mesh(document.length("meshes"));
+  std::vector<std::size_t> counts(nodes.size());
+  std::size_t total = 0;
+  for (std::size_t n = 0; n < nodes.size(); ++n) {
+    if (!nodes[n].has("mesh")) continue;
+    std::optional<std::size_t>& known = of_mesh[nodes[n]["mesh"].count(of_mesh.size())];
+    if (!known) {
+      for (const JsonView& primitive : document.entry("meshes", nodes[n]["mesh"]).list("primitives")) {
+        if (primitive.has("targets")) counts[n] = std::max(counts[n], primitive["targets"].size());
+      }
+      known = counts[n];
+    }
+    total += counts[n] = *known;
+    if (total > kMaxMorphWeights)
+      nodes[n].error("the nodes' morph weights are past the limit of {}", kMaxMorphWeights);
+  }
+  return counts;
+}
+
+std::vector<double> default_weights(const Document& document, const JsonView& node, std::size_t targets) {
+  std::vector<double> weights(targets);
+  if (targets == 0) return weights;
+  const JsonView owner = node.has("weights") ? node : document.entry("meshes", node["mesh"]);
+  for (std::size_t k = 0; owner.has("weights") && k < std::min(targets, owner["weights"].size()); ++k) {
+    weights[k] = owner["weights"].at(k).number();
+  }
+  return weights;
+}
+
+}  // namespace
+
 Affine local_transform(const NodePose& pose) {
   const Vec3 axis{pose.rotation[0], pose.rotation[1], pose.rotation[2]};
   const double w = pose.rotation[3];
@@ -20,36 +63,10 @@ Affine local_transform(const NodePose& pose) {
           {pose.translation[0], pose.translation[1], pose.translation[2]}};
 }
 
-/// The weights of two unit quaternions in their spherical interpolation, the short way round.
-std::pair<double, double> slerp_weights(const std::vector<double>& a, const std::vector<double>& b,
-                                        double t) {
-  const double cosine = std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-  const double sign = cosine < 0 ? -1 : 1;
-  if (std::abs(cosine) > 1 - 1e-9) return {1 - t, sign * t};
-  const double angle = std::acos(std::abs(cosine));
-  return {std::sin((1 - t) * angle) / std::sin(angle), sign * std::sin(t * angle) / std::sin(angle)};
-}
-
-std::vector<double> default_weights(const Document& document, const JsonView& node) {
-  if (!node.has("mesh")) return {};
-  const JsonView mesh = document.entry("meshes", node["mesh"]);
-  std::size_t targets = 0;
-  for (const JsonView& primitive : mesh.list("primitives")) {
-    if (primitive.has("targets")) targets = std::max(targets, primitive["targets"].size());
-  }
-  std::vector<double> weights;
-  if (node.has("weights") || mesh.has("weights")) {
-    weights = (node.has("weights") ? node : mesh)["weights"].numbers();
-  }
-  weights.resize(targets);
-  return weights;
-}
-
-}  // namespace
-
 NodeTree::NodeTree(const Document& document) {
   const JsonView root = document.root();
   const std::vector<JsonView> nodes = root.list("nodes");
+  const std::vector<std::size_t> targets = count_targets(document, nodes);
   parents_.resize(nodes.size());
   children_.resize(nodes.size());
   for (std::size_t n = 0; n < nodes.size(); ++n) {
@@ -58,7 +75,7 @@ NodeTree::NodeTree(const Document& document) {
     if (node.has("translation")) pose.translation = node["translation"].numbers(3);
     if (node.has("rotation")) pose.rotation = node["rotation"].numbers(4);
     if (node.has("scale")) pose.scale = node["scale"].numbers(3);
-    pose.weights = default_weights(document, node);
+    pose.weights = default_weights(document, node, targets[n]);
     matrices_.emplace_back();
     if (node.has("matrix")) matrices_.back() = from_columns(node["matrix"].numbers(16).data());
     for (const JsonView& child : node.list("children")) {
@@ -104,6 +121,17 @@ std::vector<Affine> NodeTree::world(const Pose& pose) const {
   return transforms;
 }
 
+const std::vector<double>& Clip::times_of(Document& document, const JsonView& sampler) {
+  std::vector<double>& times = times_[sampler["input"].count()];
+  if (!times.empty()) return times;
+  times = document.accessor(sampler["input"], 1).read();
+  if (times.empty() || !std::all_of(times.begin(), times.end(), [](double t) { return std::isfinite(t); }) ||
+      !std::is_sorted(times.begin(), times.end())) {
+    sampler.error("the keys' times must be finite, and rise");
+  }
+  return times;
+}
+
 void Clip::add(Document& document, const JsonView& animation, const Pose& rest) {
   for (const JsonView& json : animation.list("channels")) {
     if (!json["target"].has("node")) continue;
@@ -122,18 +150,13 @@ void Clip::add(Document& document, const JsonView& animation, const Pose& rest) 
     Channel channel{node,
                     target,
                     sampler.text_or("interpolation", "LINEAR"),
-                    document.accessor(sampler["input"], 1).read(),
+                    &times_of(document, sampler),
                     document.accessor(sampler["output"], weights ? 1 : size, false),
                     weights ? size : 1};
-    const std::vector<double>& times = channel.times;
+    const std::vector<double>& times = *channel.times;
     const bool cubic = channel.interpolation == "CUBICSPLINE";
     if (!cubic && channel.interpolation != "LINEAR" && channel.interpolation != "STEP") {
       sampler.error("the interpolation {} is unknown", excerpt(channel.interpolation));
-    }
-    if (times.empty() ||
-        !std::all_of(times.begin(), times.end(), [](double t) { return std::isfinite(t); }) ||
-        !std::is_sorted(times.begin(), times.end())) {
-      sampler.error("the keys' times must be finite, and rise");
     }
     if (const std::size_t needed = times.size() * channel.elements * (cubic ? 3 : 1);
         channel.values.count() != needed) {
@@ -147,7 +170,7 @@ void Clip::add(Document& document, const JsonView& animation, const Pose& rest) 
 }
 
 std::vector<double> Clip::sample(const Channel& channel, double time) {
-  const std::vector<double>& times = channel.times;
+  const std::vector<double>& times = *channel.times;
   const bool cubic = channel.interpolation == "CUBICSPLINE";
   // A cubic key is an in-tangent, a value and an out-tangent.
   const auto part = [&](std::size_t key, std::size_t which) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ struct NodePose {
   std::vector<double> scale{1, 1, 1};
   std::vector<double> weights;
 };
+
+Affine local_transform(const NodePose& pose);
 
 using Pose = std::vector<NodePose>;
 
@@ -69,14 +72,17 @@ class Clip {
     std::size_t node;
     std::vector<double> NodePose::* target;
     std::string interpolation;
-    std::vector<double> times;
+    const std::vector<double>* times;
     Accessor values;
     /// The accessor's elements in one value.
     std::size_t elements;
   };
 
+  const std::vector<double>& times_of(Document& document, const JsonView& sampler);
   static std::vector<double> sample(const Channel& channel, double time);
 
+  /// By accessor, as channels share them.
+  std::map<std::size_t, std::vector<double>> times_;
   std::vector<Channel> channels_;
   double first_key_ = std::numeric_limits<double>::infinity();
   double last_key_ = 0;

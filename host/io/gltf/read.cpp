@@ -1,173 +1,19 @@
-// A glTF scene as one mesh, and its clips or morph targets as frames.
+// A glTF's clips or morph targets as frames.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <set>
+#include <map>
 
 #include "io/clip_times.hpp"
 #include "io/formats.hpp"
 #include "io/gltf/geometry.hpp"
-#include "io/parts.hpp"
 #include "io/text.hpp"
-#include "mesh/normals.hpp"
 
 namespace pliant::io {
 namespace {
 
 using gltf::Geometry;
-
-enum Mode : std::uint8_t { kPoints = 0, kTriangles = 4, kStrip = 5, kFan = 6 };
-
-std::shared_ptr<const Appearance> read_appearance(gltf::Document& document) {
-  const JsonView root = document.root();
-  if (document.length("materials") == 0) return nullptr;
-  auto appearance = std::make_shared<Appearance>();
-  Json kept = Json::object();
-  for (const char* key : {"materials", "textures", "samplers"}) {
-    if (document.length(key) > 0) kept[key] = root[key].raw();
-  }
-  const std::string text = kept.dump();
-  for (const char* key : {"extensionsUsed", "extensionsRequired"}) {
-    for (const JsonView& extension : root.list(key)) {
-      if (text.find(extension.raw().dump()) != std::string::npos) kept[key].push_back(extension.text());
-    }
-  }
-  appearance->gltf = kept.dump();
-
-  std::set<std::string> taken{""};
-  for (const JsonView& material : root.list("materials")) {
-    std::string name = material.text_or("name");
-    while (!taken.insert(name).second) {
-      name = fmt::format("{}_{}", name.empty() ? "material" : name, appearance->material_names.size());
-    }
-    appearance->material_names.push_back(name);
-  }
-  for (const JsonView& image : root.list("images")) appearance->images.push_back(document.image(image));
-  return appearance;
-}
-
-class MeshBuilder {
- public:
-  explicit MeshBuilder(const Path& path)
-      : geometry_(path), world_(geometry_.tree().world(geometry_.tree().rest())) {
-    mesh_.positions.resize(geometry_.vertex_count());
-    geometry_.evaluate(geometry_.tree().rest(), mesh_.positions);
-    mesh_.appearance = read_appearance(geometry_.document());
-    for (const Geometry::Block& block : geometry_.blocks()) read_attributes(block);
-    for (const Geometry::Primitive& primitive : geometry_.primitives()) read_faces(primitive);
-    if (lines_ > 0) {
-      mesh_.notes.push_back(
-          fmt::format("{}: left out the lines of {}", path.string(), counted(lines_, "primitive")));
-    }
-  }
-
-  Mesh finish() && {
-    if (!uv_sets_.empty()) {
-      mesh_.uvs = std::move(uv_sets_[0]);
-      mesh_.corner_uvs = mesh_.corners;
-      mesh_.extra_uvs.assign(uv_sets_.begin() + 1, uv_sets_.end());
-    }
-    for (std::size_t c = 0; !labels_.empty() && c < mesh_.corners.size(); ++c) {
-      mesh_.corner_smoothing.push_back(labels_[mesh_.corners[c]]);
-    }
-    return std::move(mesh_);
-  }
-
- private:
-  void read_attributes(const Geometry::Block& block) {
-    constexpr std::size_t kMostUvSets = 8;
-    const JsonView attributes = block.primitive["attributes"];
-    const std::size_t first = block.first_vertex;
-    for (std::size_t set = 0; set < kMostUvSets; ++set) {
-      const std::string key = fmt::format("TEXCOORD_{}", set);
-      if (!attributes.has(key.c_str())) break;
-      const std::vector<double> uv = geometry_.attribute(block, attributes[key.c_str()], 2);
-      if (set == uv_sets_.size()) uv_sets_.emplace_back(mesh_.vertex_count());
-      // glTF's v runs downwards.
-      for (std::size_t v = 0; v < block.count; ++v) uv_sets_[set][first + v] = {uv[2 * v], 1 - uv[2 * v + 1]};
-    }
-    if (attributes.has("NORMAL")) {
-      const std::vector<double> n = geometry_.attribute(block, attributes["NORMAL"], 3);
-      labels_.resize(mesh_.vertex_count());
-      for (std::size_t v = 0; v < block.count; ++v) {
-        labels_[first + v] = smoothing_label({n[3 * v], n[3 * v + 1], n[3 * v + 2]});
-      }
-    }
-    if (attributes.has("COLOR_0") && block.count > 0) {
-      const std::vector<double> c = geometry_.attribute(block, attributes["COLOR_0"], 0);
-      const std::size_t channels = c.size() / block.count;
-      mesh_.colors.resize(mesh_.vertex_count(), kWhite);
-      for (std::size_t i = 0; i < c.size(); ++i) {
-        mesh_.colors[first + i / channels][i % channels] = to_channel(c[i]);
-      }
-    }
-  }
-
-  std::vector<Index> read_indices(const JsonView& primitive, const Geometry::Block& block) {
-    std::vector<Index> indices;
-    if (!primitive.has("indices")) {
-      indices.resize(block.count);
-      std::iota(indices.begin(), indices.end(), static_cast<Index>(block.first_vertex));
-      return indices;
-    }
-    for (const double index : geometry_.document().accessor(primitive["indices"], 1).read()) {
-      if (!(index >= 0 && index < static_cast<double>(block.count))) {
-        primitive["indices"].error("a face uses vertex {}, but the primitive has {}", index, block.count);
-      }
-      indices.push_back(static_cast<Index>(block.first_vertex + static_cast<std::size_t>(index)));
-    }
-    return indices;
-  }
-
-  Part names_of(const JsonView& primitive, const JsonView& node) {
-    Part part{.object =
-                  node.text_or("name", geometry_.document().entry("meshes", node["mesh"]).text_or("name"))};
-    if (primitive.has("extras")) {
-      part.object = primitive["extras"].text_or("object", part.object);
-      part.group = primitive["extras"].text_or("group");
-    }
-    if (primitive.has("material")) {
-      const std::size_t material = primitive["material"].count(geometry_.document().length("materials"));
-      part.material = mesh_.appearance->material_names[material];
-    }
-    return part;
-  }
-
-  void read_faces(const Geometry::Primitive& primitive) {
-    const Geometry::Block& block = geometry_.blocks()[primitive.block];
-    const std::size_t mode =
-        primitive.json.has("mode") ? primitive.json["mode"].count(kFan + 1) : std::size_t{kTriangles};
-    if (mode < kTriangles) {
-      if (mode != kPoints) ++lines_;
-      return;
-    }
-    const std::vector<Index> v = read_indices(primitive.json, block);
-    if (mode == kTriangles && v.size() % 3 != 0) {
-      primitive.json.error("{} indices do not make whole triangles", v.size());
-    }
-    std::optional<Part> names = names_of(primitive.json, geometry_.document().root()["nodes"].at(block.node));
-    const bool mirrored = block.joints.empty() && determinant(world_[block.node].linear) < 0;
-    for (std::size_t i = 0; i + 2 < v.size(); i += mode == kTriangles ? 3 : 1) {
-      Triangle t = mode == kFan ? Triangle{v[i + 1], v[i + 2], v[0]} : Triangle{v[i], v[i + 1], v[i + 2]};
-      if ((mode == kStrip && i % 2 == 1) != mirrored) std::swap(t[1], t[2]);
-      // A repeated vertex only joins two strips.
-      if (mode == kStrip && (t[0] == t[1] || t[1] == t[2] || t[0] == t[2])) continue;
-      if (names) begin_part(mesh_, *names);
-      names.reset();
-      mesh_.add_face(t);
-    }
-  }
-
-  Geometry geometry_;
-  std::vector<Affine> world_;
-  Mesh mesh_;
-  std::vector<std::vector<Uv>> uv_sets_;
-  std::vector<Index> labels_;
-  std::size_t lines_ = 0;
-};
 
 std::vector<std::string> clip_names(const gltf::Document& document) {
   std::vector<std::string> names;
@@ -300,8 +146,6 @@ class GltfSource final : public SerialSource {
 };
 
 }  // namespace
-
-Mesh read_gltf(const Path& path) { return MeshBuilder(path).finish(); }
 
 std::unique_ptr<FrameSource> open_gltf(const Path& path, const ReadOptions& options) {
   return std::make_unique<GltfSource>(path, options);

@@ -1,22 +1,19 @@
-// GLB output: one mesh whose primitives share their vertices, with a morph target for each frame.
+// GLB output: one mesh, with a morph target for each frame.
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
-#include <tuple>
 
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
 #include "io/bytes.hpp"
 #include "io/corner_uv.hpp"
 #include "io/formats.hpp"
+#include "io/gltf/layout.hpp"
 #include "io/gltf/materials.hpp"
-#include "io/parts.hpp"
+#include "io/gltf/primitives.hpp"
 #include "io/text.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/float_pose.hpp"
-#include "mesh/triangulate.hpp"
 
 namespace pliant::io {
 namespace {
@@ -28,34 +25,22 @@ constexpr std::size_t kWebMorphTargets = 256;
 /// Past this many frames, the frames × frames table of weights is stored sparse.
 constexpr std::size_t kMostDenseFrames = 512;
 
-/// glTF has one UV and normal a vertex. The mesh's vertices keep their indices, and copies follow them.
-struct SplitVertices {
-  SplitVertices(const Mesh& mesh, const Normals& normals)
-      : vertex(mesh.vertex_count()), corner(mesh.vertex_count(), kNoIndex), of_corner(mesh.corners) {
-    std::iota(vertex.begin(), vertex.end(), Index{0});
-    const auto key = [&](Index c) {
-      return std::tuple(mesh.corners[c], normals.of_corner()[c], uv_of(mesh, c));
-    };
-    std::map<std::tuple<Index, Index, Uv>, Index> copies;
-    for (Index c = 0; c < mesh.corners.size(); ++c) {
-      const Index v = mesh.corners[c];
-      if (corner[v] == kNoIndex) corner[v] = c;
-      if (key(c) == key(corner[v])) continue;
-      const auto [entry, added] = copies.try_emplace(key(c), static_cast<Index>(vertex.size()));
-      of_corner[c] = entry->second;
-      if (!added) continue;
-      vertex.push_back(v);
-      corner.push_back(c);
-    }
-    for (const Index c : corner) normal.push_back(c == kNoIndex ? kNoIndex : normals.of_corner()[c]);
-  }
+/// Each primitive has accessors for each frame, and so some hundreds of bytes of JSON that a reader must
+/// hold.
+constexpr std::size_t kMostPrimitiveFrames = 250'000;
 
-  /// For each written vertex, the mesh's; and a corner that uses it and that corner's normal, or `kNoIndex`.
-  std::vector<Index> vertex;
-  std::vector<Index> corner;
-  std::vector<Index> normal;
-  std::vector<Index> of_corner;
-};
+/// Where the node goes. Floats would blur a mesh that lies many times its size from the origin.
+Vec3 origin_for(std::span<const Vec3> positions) {
+  constexpr double kFar = 16;
+  Bounds bounds;
+  bounds.add(positions);
+  const Vec3 centre = bounds.centre();
+  if (!(norm(centre) > kFar * bounds.diagonal() && norm(centre) < 1e38)) return {};
+  // Many programs hold a node's translation as floats too.
+  const Vec3 rounded{static_cast<float>(centre.x), static_cast<float>(centre.y),
+                     static_cast<float>(centre.z)};
+  return norm(rounded - centre) <= kFar * bounds.diagonal() ? rounded : centre;
+}
 
 class GlbSink final : public FrameSink {
  public:
@@ -66,14 +51,13 @@ class GlbSink final : public FrameSink {
         still_(request.frame_count == 1 && options_.blendshape_names.empty()),
         builder_(request.path),
         normals_(mesh_),
-        split_(mesh_, normals_) {
+        split_(mesh_, normals_, kMostPrimitiveFrames / request.frame_count) {
     if (still_) return;
     const std::size_t bytes = request.frame_count * split_.vertex.size() * (mesh_.corners.empty() ? 12 : 24);
     builder_.check_room(bytes);
-    // A generous guess at the JSON: each frame has two views, two accessors, and a target in each primitive.
-    const std::size_t head =
-        65536 + request.frame_count * (560 + 40 * mesh_.parts.size()) + 400 * mesh_.parts.size();
-    if (bytes > 50 * head) builder_.reserve_head(head);
+    // A generous guess at the JSON: in each primitive, a frame has two views, two accessors and a target.
+    const std::size_t head = 65536 + split_.list.size() * (2000 + 520 * request.frame_count);
+    if (bytes > 20 * head) builder_.reserve_head(head);
     builder_.expect(bytes);
     add_base(mesh_.positions);
   }
@@ -101,7 +85,7 @@ class GlbSink final : public FrameSink {
   }
 
   Notes commit() override {
-    const Json arrived = places_.empty() ? Json() : targets_;
+    const std::vector<Accessors> arrived = targets_;
     for (std::size_t f = 0; f < places_.size(); ++f) targets_[places_[f]] = arrived[f];
     const bool one_object =
         !mesh_.parts.empty() && std::all_of(mesh_.parts.begin(), mesh_.parts.end(), [&](const Part& part) {
@@ -110,12 +94,15 @@ class GlbSink final : public FrameSink {
     const std::string name =
         to_utf8(one_object && !mesh_.parts[0].object.empty() ? mesh_.parts[0].object
                                                              : Path(builder_.name()).stem().string());
-    Json mesh{{"name", name}, {"primitives", primitives()}};
+    Json mesh{{"name", name}};
+    mesh["primitives"] = primitives();
     if (!targets_.empty()) mesh["weights"] = std::vector<int>(targets_.size(), 0);
     for (const std::string& shape : options_.blendshape_names) {
       mesh["extras"]["targetNames"].push_back(to_utf8(shape));
     }
-    builder_.add("nodes", {{"name", name}, {"mesh", builder_.add("meshes", std::move(mesh))}});
+    Json node{{"name", name}, {"mesh", builder_.add("meshes", std::move(mesh))}};
+    if (origin_ != Vec3{}) node["translation"] = {origin_.x, origin_.y, origin_.z};
+    builder_.add("nodes", std::move(node));
     builder_.json["scene"] = builder_.add("scenes", {{"nodes", {0}}});
     if (!still_ && options_.blendshape_names.empty()) add_clip();
     builder_.commit();
@@ -124,10 +111,14 @@ class GlbSink final : public FrameSink {
   }
 
  private:
+  /// By attribute, the accessor of the first primitive. Those of the others follow it.
+  using Accessors = std::vector<std::pair<std::string, std::size_t>>;
+
   /// One pose as the file stores it, and the scratch of the thread that encodes it.
   struct Shape {
     std::vector<float> positions;
-    gltf::Range range;
+    /// One for each primitive.
+    std::vector<gltf::Range> ranges;
     std::vector<float> normals;
     std::vector<Vec3> widened;
     std::vector<Vec3> wide_normals;
@@ -136,15 +127,26 @@ class GlbSink final : public FrameSink {
 
   /// The quick way for a clip's frame of floats. False where `encode` has to do it: for doubles, for
   /// blendshapes, whose normals must match the base's exactly where nothing moves, and for offsets that
-  /// overflow.
+  /// overflow or start from a distant node.
   bool encode_floats(ConstFrameView frame, Shape& shape) const {
-    if (frame.scalar != Scalar::kFloat || !places_.empty()) return false;
+    if (frame.scalar != Scalar::kFloat || !places_.empty() || origin_ != Vec3{}) return false;
     shape.pose.assign(normals_, static_cast<const float*>(frame.data));
     shape.pose.position_offsets(split_.vertex, base_.positions, shape.positions);
     if (!mesh_.corners.empty()) shape.pose.normal_offsets(split_.normal, base_.normals, shape.normals);
-    shape.range = gltf::range_of(shape.positions, 3);
-    const auto fits = [](float bound) { return std::isfinite(bound); };
-    return std::ranges::all_of(shape.range.low, fits) && std::ranges::all_of(shape.range.high, fits);
+    find_ranges(shape);
+    return std::ranges::all_of(shape.ranges, [](const gltf::Range& range) {
+      const auto fits = [](double bound) { return std::isfinite(bound); };
+      return std::ranges::all_of(range.low, fits) && std::ranges::all_of(range.high, fits);
+    });
+  }
+
+  void find_ranges(Shape& shape) const {
+    shape.ranges.resize(split_.list.size());
+    for (std::size_t p = 0; p < split_.list.size(); ++p) {
+      const std::size_t first = split_.starts[p];
+      shape.ranges[p] = gltf::range_of(
+          std::span(shape.positions).subspan(3 * first, 3 * (split_.starts[p + 1] - first)), 3);
+    }
   }
 
   /// Less `base`, if that is not empty.
@@ -158,11 +160,12 @@ class GlbSink final : public FrameSink {
       // Blendshapes add up, so none may carry what the base lost in rounding.
       const bool stays = !whole && !places_.empty() && p == mesh_.positions[split_.vertex[i]];
       for (int a = 0; a < 3; ++a) {
+        const double local = p[a] - origin_[a];
         shape.positions[3 * i + a] =
-            stays ? 0 : to_float32(whole ? p[a] : p[a] - base.positions[3 * i + a], name);
+            stays ? 0 : to_float32(whole ? local : local - base.positions[3 * i + a], name);
       }
     }
-    shape.range = gltf::range_of(shape.positions, 3);
+    find_ranges(shape);
     if (mesh_.corners.empty()) return;
     normals_.compute(positions, shape.wide_normals);
     shape.normals.resize(3 * count);
@@ -174,65 +177,82 @@ class GlbSink final : public FrameSink {
     }
   }
 
-  Json add_shape(const Shape& shape) {
-    Json accessors{{"POSITION", builder_.add_floats(shape.positions, 3, Builder::kVertices, shape.range)}};
-    if (!shape.normals.empty()) {
-      accessors["NORMAL"] = builder_.add_floats(shape.normals, 3, Builder::kVertices);
-    }
+  Accessors add_shape(const Shape& shape) {
+    Accessors accessors{{"POSITION", builder_.add_runs(shape.positions, 3, split_.starts, shape.ranges)}};
+    if (!shape.normals.empty())
+      accessors.emplace_back("NORMAL", builder_.add_runs(shape.normals, 3, split_.starts));
     return accessors;
   }
 
   void add_base(std::span<const Vec3> positions) {
+    origin_ = origin_for(positions);
     encode(positions, {}, base_);
     base_.wide_normals = {};
     attributes_ = add_shape(base_);
-    const std::size_t uv_sets =
-        mesh_.corner_uvs.empty() && mesh_.extra_uvs.empty() ? 0 : 1 + mesh_.extra_uvs.size();
-    for (std::size_t set = 0; set < uv_sets; ++set) {
-      std::vector<float> floats;
-      for (std::size_t i = 0; i < split_.vertex.size(); ++i) {
-        const Uv uv = set == 0 ? uv_of(mesh_, split_.corner[i]) : mesh_.extra_uvs[set - 1][split_.vertex[i]];
-        floats.insert(floats.end(),
-                      {to_float32(uv[0], builder_.name()), to_float32(1 - uv[1], builder_.name())});
-      }
-      attributes_[fmt::format("TEXCOORD_{}", set)] = builder_.add_floats(floats, 2, Builder::kVertices);
-    }
-    if (!mesh_.colors.empty()) {
-      std::vector<float> floats;
-      for (const Index v : split_.vertex) {
-        for (const float channel : mesh_.colors[v]) floats.push_back(std::clamp(channel, 0.0F, 1.0F));
-      }
-      attributes_["COLOR_0"] = builder_.add_floats(floats, 4, Builder::kVertices);
-    }
   }
 
-  /// One for each set of names, in order of first use.
-  Json primitives() {
-    Json shared{{"attributes", attributes_}};
-    if (!targets_.empty()) shared["targets"] = targets_;
-    if (mesh_.corners.empty()) {
-      shared["mode"] = 0;
-      return Json::array({shared});
+  /// `value(i, k)` is component k of written vertex i.
+  template <class Value>
+  void add_attribute(std::string name, std::size_t components, const Value& value) {
+    std::vector<float> floats(components * split_.vertex.size());
+    for (std::size_t i = 0; i < floats.size(); ++i) {
+      floats[i] = to_float32(value(i / components, i % components), builder_.name());
     }
-    const std::vector<Triangle> triangles = triangulate_corners(mesh_);
-    std::vector<std::pair<Part, std::vector<Index>>> groups;
-    std::map<std::tuple<std::string, std::string, std::string>, std::size_t> group_of;
-    for_each_part(mesh_, [&](const Part& part, std::size_t end_face) {
-      const auto [entry, added] =
-          group_of.try_emplace({part.object, part.group, part.material}, groups.size());
-      if (added) groups.emplace_back(part, std::vector<Index>());
-      for (std::size_t t = first_triangle(mesh_, part.first_face); t < first_triangle(mesh_, end_face); ++t) {
-        for (const Index c : triangles[t]) groups[entry->second].second.push_back(split_.of_corner[c]);
-      }
-    });
+    attributes_.emplace_back(std::move(name), builder_.add_runs(floats, components, split_.starts));
+  }
 
-    gltf::Materials materials(builder_, mesh_, notes_);
-    Json list;
-    for (const auto& [part, indices] : groups) {
-      Json& primitive = list.emplace_back(shared);
-      primitive["indices"] = builder_.add_indices(indices);
-      if (!part.material.empty()) primitive["material"] = materials.index_of(part.material);
-      primitive["extras"] = {{"object", to_utf8(part.object)}, {"group", to_utf8(part.group)}};
+  /// Those that no frame changes.
+  void add_fixed_attributes(std::size_t uv_sets_needed) {
+    const std::size_t uv_sets =
+        mesh_.corner_uvs.empty() && mesh_.extra_uvs.empty() ? 0 : 1 + mesh_.extra_uvs.size();
+    lacks_uvs_ = uv_sets_needed > uv_sets;
+    for (std::size_t set = 0; set < std::max(uv_sets, uv_sets_needed); ++set) {
+      add_attribute(fmt::format("TEXCOORD_{}", set), 2, [&](std::size_t i, std::size_t k) {
+        const Uv uv = set >= uv_sets ? Uv{}
+                      : set == 0     ? uv_of(mesh_, split_.corner[i])
+                                     : mesh_.extra_uvs[set - 1][split_.vertex[i]];
+        return k == 0 ? uv[0] : 1 - uv[1];
+      });
+    }
+    if (!mesh_.colors.empty()) {
+      add_attribute("COLOR_0", 4, [&](std::size_t i, std::size_t k) {
+        return std::clamp(mesh_.colors[split_.vertex[i]][k], 0.0F, 1.0F);
+      });
+    }
+    if (split_.in_order()) return;
+    constexpr Index kExact = 1U << 24U;
+    add_attribute(gltf::kVertexNumber, split_.number.size() <= kExact ? 1 : 2,
+                  [&](std::size_t i, std::size_t k) {
+                    return k == 0 ? split_.number[i] % kExact : split_.number[i] / kExact * kExact;
+                  });
+  }
+
+  Json primitives() {
+    Json list(split_.list.size(), Json::object());
+    std::size_t uv_sets = 0;
+    if (mesh_.corners.empty()) {
+      list[0]["mode"] = gltf::kPoints;
+    } else {
+      gltf::Materials materials(builder_, mesh_, notes_);
+      for (std::size_t p = 0; p < list.size(); ++p) {
+        const auto& [names, indices] = split_.list[p];
+        list[p]["indices"] = builder_.add_indices(indices);
+        list[p]["extras"] = {{"object", to_utf8(names.object)}, {"group", to_utf8(names.group)}};
+        if (names.material.empty()) continue;
+        const std::size_t material = materials.index_of(names.material);
+        list[p]["material"] = material;
+        uv_sets = std::max(uv_sets, materials.uv_sets_of(material));
+      }
+    }
+    add_fixed_attributes(uv_sets);
+    for (std::size_t p = 0; p < list.size(); ++p) {
+      const auto own = [p](const Accessors& accessors) {
+        Json json;
+        for (const auto& [name, first] : accessors) json[name] = first + p;
+        return json;
+      };
+      list[p]["attributes"] = own(attributes_);
+      for (const Accessors& target : targets_) list[p]["targets"].push_back(own(target));
     }
     return list;
   }
@@ -276,13 +296,17 @@ class GlbSink final : public FrameSink {
     const auto note = [&](bool applies, std::string_view text) {
       if (applies) notes_.push_back(fmt::format("{}: {}", builder_.name(), text));
     };
-    const std::size_t copies = split_.vertex.size() - mesh_.vertex_count();
+    const std::size_t copies = split_.seam_copies;
     note(copies > 0,
          fmt::format(
              "glTF has one UV and normal a vertex, so vertices on seams were split: {} after the original {}",
              counted(copies, "copy", "copies"), mesh_.vertex_count()));
     note(mesh_.corners.size() > 3 * mesh_.face_count(),
          "glTF has only triangles, so polygons were triangulated");
+    note(lacks_uvs_, "a texture needs UVs that the mesh lacks, so it shows one colour");
+    note(split_.lost_names,
+         "the names of objects and groups are left out, as so many primitives for so many frames would "
+         "overload a viewer");
     note(!mesh_.face_colors.empty(), "glTF has no place for face colours; PLY has");
     note(targets_.size() > kWebMorphTargets,
          fmt::format("{} morph targets are more than the {} that web viewers are sure to take; .pc2 and .mdd "
@@ -297,12 +321,14 @@ class GlbSink final : public FrameSink {
   bool still_;
   Builder builder_;
   Normals normals_;
-  SplitVertices split_;
+  gltf::Primitives split_;
+  Vec3 origin_;
   Shape base_;
   /// One for each thread.
   std::vector<Shape> shapes_;
-  Json attributes_;
-  Json targets_;
+  Accessors attributes_;
+  std::vector<Accessors> targets_;
+  bool lacks_uvs_ = false;
   Notes notes_;
 };
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/json.hpp"
+
+// The two ways in which glTF's data is compressed. Each is decoded by its own library.
+
+namespace pliant::io::gltf {
+
+/// An array as a glTF's buffer would hold it.
+struct DecodedArray {
+  std::shared_ptr<const std::string> bytes;
+  std::size_t count = 0;
+  std::size_t components = 1;
+  std::size_t component_type = 0;
+};
+
+/// One primitive of KHR_draco_mesh_compression. Its indices are of triangles, whatever its mode.
+struct DracoPrimitive {
+  DecodedArray indices;
+  /// By Draco's own number for each.
+  std::map<std::size_t, DecodedArray> attributes;
+};
+
+/// Errors name `extension`, the object that describes the bytes.
+DracoPrimitive decode_draco(std::string_view bytes, const JsonView& extension);
+/// One buffer view of EXT_meshopt_compression.
+std::string decode_meshopt(std::string_view bytes, const JsonView& extension);
+
+}  // namespace pliant::io::gltf
