@@ -33,7 +33,7 @@ void use_mesh(const std::filesystem::path& path) {
     AnimationReader({path}).read(3);
     accepted([&] { AnimationReader({path}, {.clip = "1"}).read(3); });
   }
-  if (io::extension_of(path) == ".fbx") {
+  if (path.extension() == ".fbx") {
     accepted([&] { read_bind_pose(path); });
     accepted([&] { AnimationReader({path}, {.blendshapes = true}).read(3); });
   }
