@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "face_tables.hpp"
+#include "ground_tables.hpp"
 #include "linear.hpp"
 #include "pliant/geometry.hpp"
 
@@ -118,8 +119,10 @@ struct TargetTables {
   /// Target units for each unit of the source's travel.
   double travel_scale = 1;
   FaceTables face;
+  GroundTables ground;
 
   [[nodiscard]] bool is_face() const { return !face.vertices.empty(); }
+  [[nodiscard]] bool is_grounded() const { return !ground.vertices.empty(); }
   [[nodiscard]] Index row_count() const { return node_count + static_cast<Index>(followers.size()); }
 };
 

@@ -24,6 +24,22 @@ struct Rotation {
     return best.unit();
   }
 
+  /// The least turn that takes one unit vector to another; none if they are opposite.
+  static Rotation between(const Vec3& from, const Vec3& to) {
+    return Rotation{1 + dot(from, to), cross(from, to)}.unit();
+  }
+
+  Vec3 operator()(const Vec3& p) const { return p + 2 * cross(v, cross(v, p) + w * p); }
+  [[nodiscard]] Mat3 matrix() const {
+    return transpose({(*this)({1, 0, 0}), (*this)({0, 1, 0}), (*this)({0, 0, 1})});
+  }
+  /// One step from here to the rotation that is nearest to `m` (Müller et al. 2016).
+  [[nodiscard]] Rotation towards(const Mat3& m) const {
+    const Mat3 left = m * transpose(matrix());
+    const Vec3 torque{left.z.y - left.y.z, left.x.z - left.z.x, left.y.x - left.x.y};
+    return (Rotation{2 * std::abs(left.x.x + left.y.y + left.z.z), torque}.unit() * *this).unit();
+  }
+
   [[nodiscard]] double inner(const Rotation& other) const { return w * other.w + dot(v, other.v); }
   [[nodiscard]] Rotation scaled(double s) const { return {s * w, s * v}; }
   [[nodiscard]] Rotation unit() const {

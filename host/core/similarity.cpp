@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 namespace pliant {
 namespace {
@@ -30,16 +31,14 @@ double spread(std::span<const Vec3> points) {
   return std::sqrt(moments.x.x + moments.y.y + moments.z.z);
 }
 
-Mat3 nearest_quarter_turns(const Mat3& target) {
-  constexpr std::array<Vec3, 6> kAxes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
-  Mat3 best;
-  for (const Vec3& x : kAxes) {
-    for (const Vec3& y : kAxes) {
-      const Mat3 candidate{x, y, cross(x, y)};
-      if (dot(x, y) == 0 && inner(candidate, target) > inner(best, target)) best = candidate;
-    }
-  }
-  return best;
+Eigen::JacobiSVD<Eigen::Matrix3d> svd_of(const Mat3& m) {
+  Eigen::Matrix3d matrix;
+  matrix << m.x.x, m.x.y, m.x.z, m.y.x, m.y.y, m.y.z, m.z.x, m.z.y, m.z.z;
+  return Eigen::JacobiSVD<Eigen::Matrix3d>(matrix, Eigen::ComputeFullU | Eigen::ComputeFullV);
+}
+
+Mat3 from_eigen(const Eigen::Matrix3d& m) {
+  return {{m(0, 0), m(0, 1), m(0, 2)}, {m(1, 0), m(1, 1), m(1, 2)}, {m(2, 0), m(2, 1), m(2, 2)}};
 }
 
 }  // namespace
@@ -59,35 +58,57 @@ Vec3 centroid(std::span<const Vec3> points) {
   return points[0] + sum / static_cast<double>(points.size());
 }
 
-std::optional<Mat3> fit_rotation(std::span<const Vec3> from, std::span<const Vec3> to) {
-  const Mat3 c = covariance(from, to);
-  Eigen::Matrix3d matrix;
-  matrix << c.x.x, c.x.y, c.x.z, c.y.x, c.y.y, c.y.z, c.z.x, c.z.y, c.z.z;
-  const Eigen::JacobiSVD<Eigen::Matrix3d> svd(matrix, Eigen::ComputeFullU | Eigen::ComputeFullV);
+std::span<const Mat3> quarter_turns() {
+  static const std::vector<Mat3> turns = [] {
+    constexpr std::array<Vec3, 6> kAxes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
+    std::vector<Mat3> all;
+    for (const Vec3& x : kAxes) {
+      for (const Vec3& y : kAxes) {
+        if (dot(x, y) == 0) all.push_back({x, y, cross(x, y)});
+      }
+    }
+    return all;
+  }();
+  return turns;
+}
+
+Mat3 principal_axes(const Mat3& moments) {
+  const Mat3 axes = from_eigen(svd_of(moments).matrixU().transpose());
+  return {axes.z, axes.y, cross(axes.z, axes.y)};
+}
+
+std::optional<Mat3> nearest_rotation(const Mat3& m) {
+  const Eigen::JacobiSVD<Eigen::Matrix3d> svd = svd_of(m);
   if (svd.info() != Eigen::Success || svd.singularValues()[1] <= 1e-10 * svd.singularValues()[0]) return {};
   Eigen::Matrix3d u = svd.matrixU();
   if (u.determinant() * svd.matrixV().determinant() < 0) u.col(2) *= -1;
-  const Eigen::Matrix3d r = u * svd.matrixV().transpose();
-  return Mat3{{r(0, 0), r(0, 1), r(0, 2)}, {r(1, 0), r(1, 1), r(1, 2)}, {r(2, 0), r(2, 1), r(2, 2)}};
+  return from_eigen(u * svd.matrixV().transpose());
+}
+
+std::optional<Mat3> fit_rotation(std::span<const Vec3> from, std::span<const Vec3> to) {
+  return nearest_rotation(covariance(from, to));
 }
 
 std::optional<Similarity> fit_alignment(std::span<const Vec3> from, std::span<const Vec3> to,
-                                        Alignment mode) {
-  const std::optional<Mat3> free = fit_rotation(from, to);
+                                        Alignment mode, bool mirrored) {
+  // A reflection is the negative of a rotation.
+  const double sign = mirrored ? -1 : 1;
+  const Mat3 moments = sign * covariance(from, to);
+  const std::optional<Mat3> free = nearest_rotation(moments);
   if (!free) return {};
-  const Mat3 moments = covariance(from, to);
   const double from_spread = spread(from);
   const double to_spread = spread(to);
   // With both sets scaled to unit spread, the squared misfit is twice this.
   const auto misfit = [&](const Mat3& rotation) {
     return std::max(0.0, 1 - inner(rotation, moments) / (from_spread * to_spread));
   };
-  const Mat3 snapped = nearest_quarter_turns(moments);
+  const Mat3 snapped =
+      std::ranges::max(quarter_turns(), {}, [&](const Mat3& turn) { return inner(turn, moments); });
 
   Similarity alignment;
   const bool much_better = misfit(snapped) > 4 * misfit(*free) + 1e-12;
   alignment.rotation =
-      mode == Alignment::kFree || (mode == Alignment::kAuto && much_better) ? *free : snapped;
+      sign * (mode == Alignment::kFree || (mode == Alignment::kAuto && much_better) ? *free : snapped);
   alignment.scale = to_spread / from_spread;
   alignment.translation = centroid(to) - alignment(centroid(from));
   return alignment;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <optional>
 #include <utility>
 
 #include "core/bucket_sort.hpp"
@@ -15,6 +16,28 @@
 
 namespace pliant {
 namespace {
+
+/// Joins the ends of each edge that is too short to leave its triangle any area, as in a doubled edge loop.
+void join_collapsed_edges(std::span<const Vec3> positions, std::span<const Triangle> triangles, double size,
+                          std::span<const Vec3> twin, std::vector<Index>& representative) {
+  const double twin_size = diagonal(twin);
+  std::optional<DisjointSets> sets;
+  for (const Triangle& t : triangles) {
+    const Corners corners = corners_of(positions, t);
+    if (corners.usable(size)) continue;
+    const double shortest = std::max(1e-3 * corners.longest_edge(), 1e-6 * size);
+    for (std::size_t k = 0; k < 3; ++k) {
+      const Index a = t[k];
+      const Index b = t[(k + 1) % 3];
+      if (norm(positions[a] - positions[b]) > shortest) continue;
+      if (!twin.empty() && norm(twin[a] - twin[b]) * size > 10 * shortest * twin_size) continue;
+      if (!sets) sets.emplace(positions.size());
+      sets->join(representative[a], representative[b]);
+    }
+  }
+  if (!sets) return;
+  for (Index& vertex : representative) vertex = sets->find(vertex);
+}
 
 /// Keeps the usable triangles, each once, as triples of representative vertices.
 void select_triangles(std::span<const Vec3> positions, std::span<const Triangle> triangles,
@@ -149,7 +172,8 @@ Surface make_surface(const std::string& name, std::span<const Vec3> positions,
   if (size != 0 && !(size > 1e-30 && size < 1e30)) {
     fail("{}: the mesh is {:g} across, outside the limits of 1e-30 to 1e30; change its units", name, size);
   }
-  const Welding welding = weld_seams(positions, triangles, weld, hints);
+  Welding welding = weld_seams(positions, triangles, weld, hints);
+  join_collapsed_edges(positions, triangles, size, hints.twin, welding.representative);
   select_triangles(positions, triangles, welding.representative, surface);
   if (surface.triangles.empty()) fail("{}: no face has any area", name);
   number_nodes(positions, welding.representative, surface);

@@ -13,7 +13,7 @@
 
 namespace pliant {
 
-/// A mesh made fit to solve on: seams joined, and flat and repeated triangles left out.
+/// A mesh made fit to solve on: seams and edges of no length joined, and flat and repeated triangles left out.
 /// A *node* is a vertex, or several joined ones, in at least one remaining triangle.
 struct Surface {
   /// For each vertex, its node or `kNoIndex`; and for each node, its lowest vertex.

@@ -34,7 +34,7 @@ Correspondence pair_same_faces(const Mesh& source, const Mesh& target, Alignment
   map.target_triangles = map.source_triangles;
   for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
 
-  rigidity::align(source, target, {}, mode, map);
+  rigidity::align(source, target, {}, mode, true, map);
   return map;
 }
 

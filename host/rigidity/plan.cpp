@@ -65,7 +65,7 @@ std::optional<Similarity> realigned(const Mesh& source, const Mesh& target, cons
     from.push_back(corners_of(source.positions, map.source_triangles[s]).centre());
     to.push_back(corners_of(target.positions, map.target_triangles[t]).centre());
   }
-  const std::optional<Similarity> fresh = fit_alignment(from, to);
+  const std::optional<Similarity> fresh = fit_alignment(from, to, Alignment::kAuto, determinant(map.alignment.rotation) < 0);
   const bool stale =
       fresh && relative_misfit(map.alignment, from, to) > 2 * relative_misfit(*fresh, from, to) + 0.2;
   return stale ? fresh : std::nullopt;

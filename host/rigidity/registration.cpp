@@ -77,7 +77,7 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
                           Weld::kAuto)),
       target(make_surface(name_of(target_mesh, "target"), target_mesh.positions, map.target_triangles,
                           Weld::kAuto)) {
-  align(source_mesh, target_mesh, markers, mode, map);
+  align(source_mesh, target_mesh, markers, mode, purpose.by_layers, map);
   const std::vector<Index> marked = marked_nodes(source, source_mesh, markers, &Marker::source);
   const std::vector<Index> target_marked = marked_nodes(target, target_mesh, markers, &Marker::target);
   orient_outward(source);
@@ -92,6 +92,7 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
   const auto to_unit = [&](const Vec3& p) { return (p - target.bounds.centre()) / unit; };
   for (Vec3& p : source.positions) p = to_unit(map.alignment(p));
   for (Vec3& p : target.positions) p = to_unit(p);
+  for (Index t = 0; determinant(map.alignment.rotation) < 0 && t < source.triangles.size(); ++t) flip(source, t);
 
   std::vector<SurfaceFit::Pull> pulls;
   pulls.reserve(markers.size());

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cpu/buffer.hpp"
+#include "cpu/ground.hpp"
 #include "cpu/linear.hpp"
 #include "cpu/settle.hpp"
 #include "cpu/simd.hpp"
@@ -115,6 +116,7 @@ class Target final : public RigidityKernels {
     place_pieces();
     simd_.store(tables_, u_.data(), translations_.data(), source_.frames, result, frames_.data());
     if (tables_.is_face()) settle(source_.tables, tables_, source_.poses, source_.frames, result);
+    if (tables_.is_grounded()) ground(source_.tables, tables_, source_.poses, source_.frames, result);
   }
 
   void read_status(std::span<FrameStatus> status) override {

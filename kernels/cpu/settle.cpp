@@ -6,17 +6,6 @@
 #include "shared/settle.hpp"
 
 namespace pliant::kernels::cpu {
-namespace {
-
-struct Alone {
-  static constexpr Index kSize = 1;
-
-  static Index rank() { return 0; }
-  static double sum(double value) { return value; }
-  static double most(double value) { return value; }
-};
-
-}  // namespace
 
 void settle(const SourceTables& source, const TargetTables& target, PointsIn poses, std::size_t count,
             PointsOut frames) {
@@ -37,9 +26,9 @@ void settle(const SourceTables& source, const TargetTables& target, PointsIn pos
   for (std::size_t f = 0; f < count; ++f) {
     const PointsIn pose = poses.from(f * source.rest.size());
     const PointsOut frame = frames.from(f * target.rest.size());
-    for (Index b = 0; b < bones.size(); ++b) bones[b] = fast::BoneFit(face, b, pose, Alone())(frame);
+    for (Index b = 0; b < bones.size(); ++b) bones[b] = fast::BoneFit(face, b, pose, fast::Alone())(frame);
     for (Index c = 0; c < cells.size(); ++c) {
-      cells[c] = fast::cell_motion(face, c, pose, bones[FaceTables::kBase].on_source, Alone());
+      cells[c] = fast::cell_motion(face, c, pose, bones[FaceTables::kBase].on_source, fast::Alone());
     }
     frame.visit([&](auto points) {
       for (std::size_t v = 0; v < target.rest.size(); ++v) {

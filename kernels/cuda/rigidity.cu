@@ -7,6 +7,7 @@
 
 #include "../rigidity.hpp"
 #include "cuda/conveyor.hpp"
+#include "cuda/ground.cuh"
 #include "cuda/linear.cuh"
 #include "cuda/rigidity_kernels.cuh"
 #include "cuda/settle.cuh"
@@ -56,7 +57,8 @@ struct TargetLayout {
         outputs(target.outputs),
         rest(upload_points(target.rest)),
         linear(target.system, solve),
-        face(target.face) {}
+        face(target.face),
+        ground(target.ground) {}
 
   const TargetTables& tables;
   DeviceArray<fast::Shape> shapes;
@@ -74,6 +76,7 @@ struct TargetLayout {
   DeviceArray<double> rest;
   LinearLayout linear;
   FaceLayout face;
+  GroundLayout ground;
 };
 
 struct Layout {
@@ -83,8 +86,8 @@ struct Layout {
   DeviceArray<fast::Face> faces;
   std::deque<TargetLayout> targets{};
 
-  [[nodiscard]] bool has_face() const {
-    return std::any_of(targets.begin(), targets.end(), [](const auto& t) { return t.tables.is_face(); });
+  [[nodiscard]] bool keeps_poses() const {
+    return std::any_of(targets.begin(), targets.end(), [](const auto& t) { return t.tables.is_face() || t.tables.is_grounded(); });
   }
 };
 
@@ -115,7 +118,7 @@ struct Batch {
   Conveyor conveyor;
   DeviceArray<float> field;
   DeviceArray<Vec3> travel;
-  /// Poses and results take turns in the first, unless a face needs its poses at the end.
+  /// Poses and results take turns in the first, unless a face or a floor needs the poses at the end.
   DeviceArray<std::byte> staged;
   DeviceArray<std::byte> kept_poses;
   PointsIn poses;
@@ -145,7 +148,9 @@ class Target final : public RigidityKernels {
         handle_travel_(lanes_.count()),
         energy_(lanes_.count()),
         bones_(tables_.is_face() ? lanes_.times(FaceTables::kBones) : 0),
-        cells_(lanes_.times(tables_.face.cell_count())) {}
+        cells_(lanes_.times(tables_.face.cell_count())),
+        feet_(tables_.is_grounded() ? lanes_.times(fast::kShifts) : 0),
+        shifts_(feet_.size()) {}
 
   void start(const HandleMotion& handles) override {
     frames_.reset(batch_.frames);
@@ -256,6 +261,11 @@ class Target final : public RigidityKernels {
     launch(store_frames<Number>, tile_grid(tables_.rest.size(), batch_.frames), dim3(kWarp, kTileRows), 0,
            stream_, TargetRest{layout_.rest.view(), layout_.outputs.view(), to_user.motion}, u_.view(),
            translations_.view(), batch_.frames, result, frames_.states(), lanes_);
+    if (tables_.is_grounded()) {
+      layout_.ground.ground({batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3,
+                             tables_.rest.size(), feet_.span().data(), shifts_.span().data()},
+                            stream_);
+    }
     if (!tables_.is_face()) return;
     layout_.face.settle(batch_.source_rest, layout_.rest.view(),
                         {batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3,
@@ -284,6 +294,8 @@ class Target final : public RigidityKernels {
   Staged<float> energy_;
   DeviceArray<fast::BoneState> bones_;
   DeviceArray<double> cells_;
+  DeviceArray<fast::FootState> feet_;
+  DeviceArray<Vec3> shifts_;
   RotationState rotations_;
 };
 
@@ -307,7 +319,7 @@ class Worker final : public RigidityWorker {
     poses.points.visit([&]<class Number>(Coordinates<const Number> frames) {
       if (poses.points.on_device) return transpose_in(DeviceSpan<const Number>::adopt(frames.data, scalars));
       const DeviceSpan<Number> staging =
-          batch_.staging<Number>(layout_.has_face() ? batch_.kept_poses : batch_.staged, vertices);
+          batch_.staging<Number>(layout_.keeps_poses() ? batch_.kept_poses : batch_.staged, vertices);
       batch_.poses = poses.points.like(static_cast<const Number*>(staging.data()));
       batch_.conveyor.upload<Number>({frames.data, scalars}, staging);
       transpose_in<Number>(staging);
@@ -357,7 +369,7 @@ class Engine final : public RigidityEngine {
       floats += target.elements.size() * (target.rigid ? 6 + 3 * 4 + 1 : 6 + 1);
       staged = std::max(staged, target.rest.size());
     }
-    if (layout_.has_face()) staged += layout_.source.rest.size();
+    if (layout_.keeps_poses()) staged += layout_.source.rest.size();
     return floats * sizeof(float) + staged * sizeof(Vec3);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/launch.cuh"
+#include "cuda/team.cuh"
 #include "rigidity_tables.hpp"
 #include "shared/settle.hpp"
 
@@ -8,24 +8,6 @@
 // vertex. Frames stay as the caller has them, so a warp's vertices are neighbours in memory.
 
 namespace pliant::kernels::cuda {
-
-struct WarpTeam {
-  static constexpr Index kSize = kWarp;
-
-  __device__ static Index rank() { return threadIdx.x % kWarp; }
-  __device__ static double sum(double value) {
-    PLIANT_UNROLL
-    for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2) value += __shfl_xor_sync(~0U, value, lanes);
-    return value;
-  }
-  __device__ static double most(double value) {
-    PLIANT_UNROLL
-    for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2) {
-      value = std::fmax(value, __shfl_xor_sync(~0U, value, lanes));
-    }
-    return value;
-  }
-};
 
 /// One batch's frames, and their scratch.
 struct FaceFrames {

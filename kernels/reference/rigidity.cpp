@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/ground.hpp"
 #include "reference/linear.hpp"
 #include "reference/settle.hpp"
 
@@ -188,6 +189,7 @@ class Target final : public RigidityKernels {
       frame[v] = tables_.rest[v] + (travel + tables_.orientation * Vec3{moved.x(), moved.y(), moved.z()});
     }
     if (tables_.is_face()) settle(source_.tables, tables_, source_.pose, frame);
+    if (tables_.is_grounded()) ground(tables_.ground, source_.pose, frame);
     for (std::size_t v = 0; v < frame.size(); ++v) {
       result.set(v, frame[v]);
       status_.finite = status_.finite && is_finite(result[v]);

@@ -5,18 +5,10 @@
 
 #include "face_tables.hpp"
 #include "points.hpp"
+#include "shared/team.hpp"
 
 // Settling one frame of a face, for the CPU and CUDA. It is in double, so that what stays still keeps its
 // bits.
-//
-// A *team* shares the sums over a bone or a cell: one thread on the CPU, and a warp on a GPU. Its members
-// take every `kSize`th item from `rank()` on, and `sum` and `most` give them all the same result.
-
-#ifdef __CUDACC__
-#define PLIANT_SETTLE __device__ __forceinline__
-#else
-#define PLIANT_SETTLE inline
-#endif
 
 namespace pliant::kernels::fast {
 
@@ -57,12 +49,12 @@ struct Row4 {
   double w;
   Vec3 v;
 };
-PLIANT_SETTLE double inner(const Row4& a, const Row4& b) { return a.w * b.w + dot(a.v, b.v); }
-PLIANT_SETTLE double length(const Vec3& v) { return std::sqrt(dot(v, v)); }
+PLIANT_TEAMWORK double inner(const Row4& a, const Row4& b) { return a.w * b.w + dot(a.v, b.v); }
+PLIANT_TEAMWORK double length(const Vec3& v) { return std::sqrt(dot(v, v)); }
 
 /// R − I for the rotation that best carries a onto b, from Σ a bᵀ. Horn's quaternion is the leading
 /// eigenvector of a 4 × 4 matrix, which squaring leaves in each of its rows.
-PLIANT_SETTLE Mat3 best_turn(const Mat3& s) {
+PLIANT_TEAMWORK Mat3 best_turn(const Mat3& s) {
   constexpr int kSquarings = 24;
   const double lift = 2 * std::sqrt(dot(s.x, s.x) + dot(s.y, s.y) + dot(s.z, s.z));
   if (!(lift > 0)) return {{}, {}, {}};
@@ -85,19 +77,14 @@ PLIANT_SETTLE Mat3 best_turn(const Mat3& s) {
   return (2 / inner(a, a)) * (a.w * skew + skew * skew);
 }
 
-template <class Team>
-PLIANT_SETTLE Vec3 team_sum(const Team& team, const Vec3& v) {
-  return {team.sum(v.x), team.sum(v.y), team.sum(v.z)};
-}
-
 /// Fits one bone to one pose.
 template <class Team>
 class BoneFit {
  public:
-  PLIANT_SETTLE BoneFit(const FaceView& face, Index bone, PointsIn pose, const Team& team)
+  PLIANT_TEAMWORK BoneFit(const FaceView& face, Index bone, PointsIn pose, const Team& team)
       : face_(face), samples_(face.samples + bone * FaceTables::kSamples), pose_(pose), team_(team) {}
 
-  PLIANT_SETTLE BoneState operator()(PointsOut solved) {
+  PLIANT_TEAMWORK BoneState operator()(PointsOut solved) {
     double unmoved = 0;
     each([&](Index, const Vec3&, const Vec3& moved) {
       unmoved += length(moved) < kFaceNoise * face_.size ? 1 : 0;
@@ -133,20 +120,20 @@ class BoneFit {
 
  private:
   template <class Visit>
-  PLIANT_SETTLE void each(const Visit& visit) const {
+  PLIANT_TEAMWORK void each(const Visit& visit) const {
     for (Index i = team_.rank(); i < FaceTables::kSamples; i += Team::kSize) {
       const Vec3 rest = face_.source_rest[samples_[i].source];
       visit(samples_[i].target, rest, pose_[samples_[i].source] - rest);
     }
   }
 
-  [[nodiscard]] PLIANT_SETTLE double weight(const Vec3& rest, const Vec3& moved) const {
+  [[nodiscard]] PLIANT_TEAMWORK double weight(const Vec3& rest, const Vec3& moved) const {
     if (spread_ == 0) return 1;
     const Vec3 off = (moved - motion_(rest)) / spread_;
     return 1 / ((1 + dot(off, off)) * (1 + dot(off, off)));
   }
 
-  PLIANT_SETTLE void refit() {
+  PLIANT_TEAMWORK void refit() {
     // Sums are about the first sample, which keeps them exact far from the origin.
     const Vec3 origin = face_.source_rest[samples_[0].source];
     const Vec3 travel = pose_[samples_[0].source] - origin;
@@ -179,7 +166,7 @@ class BoneFit {
 };
 
 template <class Team>
-PLIANT_SETTLE double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base,
+PLIANT_TEAMWORK double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base,
                                  const Team& team) {
   double most = 0;
   for (Index k = face.cell_offsets[cell] + team.rank(); k < face.cell_offsets[cell + 1]; k += Team::kSize) {
@@ -190,7 +177,7 @@ PLIANT_SETTLE double cell_motion(const FaceView& face, Index cell, PointsIn pose
   return std::fmax(std::sqrt(team.most(most)) - kFaceNoise * face.size, 0.0);
 }
 
-PLIANT_SETTLE double jaw_share(const FaceView& face, const BoneState* bones) {
+PLIANT_TEAMWORK double jaw_share(const FaceView& face, const BoneState* bones) {
   const BoneState& jaw = bones[FaceTables::kJaw];
   const double parted = length(jaw.on_target(face.teeth) - bones[FaceTables::kSkull].on_target(face.teeth));
   const double doubt = kSliding * jaw.misfit + kLeastParting * face.alignment.scale * face.size;
@@ -198,7 +185,7 @@ PLIANT_SETTLE double jaw_share(const FaceView& face, const BoneState* bones) {
 }
 
 /// Where vertex `v` goes from where the solve put it.
-PLIANT_SETTLE Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones,
+PLIANT_TEAMWORK Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones,
                            const double* cells) {
   const FaceTables::Vertex& vertex = face.vertices[v];
   const Vec3 rest = face.target_rest[v];

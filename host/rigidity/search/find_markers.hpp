@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "pliant/correspondence.hpp"
+
+namespace pliant::rigidity {
+
+/// The markers to fit with: those given, with found ones added as `search` says. If none is given and the
+/// meshes have the same faces, there are none.
+FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
+                              MarkerSearch search);
+
+}  // namespace pliant::rigidity
