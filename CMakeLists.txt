@@ -47,7 +47,7 @@ set(file_libraries FastFloat::fast_float pugixml::pugixml stb::stb utf8cpp ZLIB:
                    draco::draco meshoptimizer::meshoptimizer minizip::minizip)
 pliant_layer(core LIBRARIES Eigen3::Eigen METIS::metis nanoflann::nanoflann)
 pliant_layer(device USES core)
-pliant_layer(mesh USES device LIBRARIES Eigen3::Eigen)
+pliant_layer(mesh USES device LIBRARIES Eigen3::Eigen meshoptimizer::meshoptimizer)
 pliant_layer(io USES mesh LIBRARIES ${json} ${file_libraries})
 pliant_layer(preview USES io LIBRARIES stb::stb)
 pliant_layer(rigidity USES io LIBRARIES ${json} pugixml::pugixml yaml-cpp::yaml-cpp)

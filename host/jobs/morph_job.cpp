@@ -6,7 +6,7 @@
 #include "core/progress.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
-#include "jobs/markers.hpp"
+#include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "mesh/triangulate.hpp"
 #include "morph/plan.hpp"

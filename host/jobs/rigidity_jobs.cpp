@@ -1,16 +1,15 @@
-// Transfer, correspond and ARAP.
+// Transfer and ARAP.
 
 #include <algorithm>
 #include <deque>
 
 #include "io/formats.hpp"
 #include "io/text.hpp"
-#include "jobs/markers.hpp"
+#include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
 #include "mesh/require_faces.hpp"
 #include "rigidity/face/face.hpp"
-#include "rigidity/map.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -97,36 +96,6 @@ class Output {
   Convergence convergence_;
 };
 
-Json to_json(const MapQuality& quality) {
-  return {{"target_covered", quality.target_covered},
-          {"source_used", quality.source_used},
-          {"distorted", quality.distorted},
-          {"flipped", quality.flipped}};
-}
-
-std::shared_ptr<const Correspondence> found_map(const CorrespondJob& job, const Mesh& source,
-                                                const Mesh& target, Context& context) {
-  auto map = context.plan(plan_key(job), 16 * (source.corners.size() + target.corners.size()), [&] {
-    const auto [markers, notes] =
-        given_markers(job.markers, job.source_markers, job.target_markers, source, target);
-    CorrespondOptions options = job.correspond;
-    if (!job.source_mask.empty()) {
-      const Weights mask = read_weights(job.source_mask, source, WeightChannel::kAnimation);
-      options.source_mask.assign(mask.values().begin(), mask.values().end());
-    }
-    Correspondence found = correspond(source, target, markers, options);
-    found.notes.insert(found.notes.begin(), notes.begin(), notes.end());
-    if (!markers.empty()) {
-      context.say(fmt::format("{}: matched {} of {} from {}", target.name, found.matched_count(),
-                              counted(found.target_triangles.size(), "triangle"),
-                              counted(markers.size(), "marker")));
-    }
-    return found;
-  });
-  context.note(map->notes);
-  return map;
-}
-
 /// One target of a transfer, with its files read.
 struct Target {
   Target(const TransferJob& all, std::size_t index, bool for_shapes, Context& context)
@@ -146,26 +115,22 @@ struct Target {
     job.source_markers = own(all.source_markers, "--source-markers");
     job.target_markers = own(all.target_markers, "--target-markers");
     job.map = own(all.map, "--map");
-    key = plan_key(job) + (shapes ? " shapes" : "");
   }
 
-  [[nodiscard]] Transfer plan(const Mesh& source, Context& context) const {
-    const std::shared_ptr<const Correspondence> found = job.map[0].empty()
-                                                            ? found_map({job.source,
-                                                                         job.target[0],
-                                                                         "",
-                                                                         job.markers[0],
-                                                                         job.correspond,
-                                                                         job.source_mask,
-                                                                         {},
-                                                                         job.source_markers[0],
-                                                                         job.target_markers[0]},
-                                                                        source, mesh, context)
-                                                            : nullptr;
+  [[nodiscard]] Pairer pairer(Context& context) const {
+    return {{job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask, {}, job.source_markers[0],
+             job.target_markers[0]},
+            job.map[0], context};
+  }
+
+  [[nodiscard]] Transfer plan(const RestSource& rest, Context& context) {
+    job.rest_pose = rest.pose;
+    key = plan_key(job) + (shapes ? " shapes" : "");
+    const Mesh& source = *rest.mesh;
+    pairing = pairer(context).pair(rest);
+    tell(*pairing, mesh, context);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
-      const Correspondence saved = found ? Correspondence() : read_map(job.map[0]);
-      if (!found) rigidity::check_map(job.map[0], saved, source, mesh);
-      const Correspondence& map = found ? *found : saved;
+      const Correspondence& map = pairing->map;
       RigidityOptions options = job.solve;
       // Between equal face lists the rules change little but this: that a shape leaves far skin exactly
       // still.
@@ -186,27 +151,12 @@ struct Target {
   std::shared_ptr<const Mesh> shared;
   const Mesh& mesh = *shared;
   Handles handles;
+  /// These come with the plan.
   std::string key;
+  std::shared_ptr<const rigidity::Pairing> pairing;
 };
 
 }  // namespace
-
-void carry_out(const CorrespondJob& job, Context& context) {
-  if (io::find_format(job.output) != nullptr) {
-    fail("{}: a map is JSON, not a mesh; name it .map or .json", job.output);
-  }
-  // Opened and dropped, so that a bad path fails before the work.
-  std::ignore = io::OutputFile(job.output);
-  const std::shared_ptr<const Mesh> source = context.mesh(job.source);
-  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
-  const std::shared_ptr<const Correspondence> map = found_map(job, *source, *target, context);
-  write_map(job.output, *map);
-  context.report("triangles", map->target_triangles.size());
-  context.report("matched", map->matched_count());
-  if (context.reporting()) context.report("pairing", to_json(assess(*source, *target, *map)));
-  context.say(fmt::format("wrote {}: {}, {:.2f} s", job.output, counted(map->pairs.size(), "pair"),
-                          context.seconds()));
-}
 
 void carry_out(const TransferJob& job, Context& context) {
   const Strings names = names_for(job.output, job.target, "target");
@@ -235,8 +185,11 @@ void carry_out(const TransferJob& job, Context& context) {
   std::vector<Transfer> transfers;
   std::string keys;
   Workload workload;
-  for (const Target& target : targets) {
-    workload = workload + transfers.emplace_back(target.plan(*source, context)).workload(frames);
+  // A blendshape is read in the stored pose.
+  const RestPose asked = targets[0].shapes && job.rest_pose == RestPose::kAuto ? RestPose::kStored : job.rest_pose;
+  const RestSource rest = targets[0].pairer(context).choose_rest(asked);
+  for (Target& target : targets) {
+    workload = workload + transfers.emplace_back(target.plan(rest, context)).workload(frames);
     keys += target.key;
   }
 
@@ -269,6 +222,7 @@ void carry_out(const TransferJob& job, Context& context) {
     entries.push_back(outputs[t].commit(transfers[t].solver()));
     entries.back().update({{"face", transfers[t].is_face()},
                            {"pairing", to_json(transfers[t].map_quality())},
+                           {"markers", to_json(targets[t].pairing->markers)},
                            {"motion", outputs[t].motion()}});
   }
   context.report("targets", std::move(entries));

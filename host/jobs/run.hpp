@@ -16,6 +16,7 @@ Outcome run(const Job& job, Workbench& workbench, const Observer& observer);
 // The work of each job. Its options have been checked, and none of its outputs is among its inputs.
 void carry_out(const TransferJob& job, Context& context);
 void carry_out(const CorrespondJob& job, Context& context);
+void carry_out(const MarkersJob& job, Context& context);
 void carry_out(const ArapJob& job, Context& context);
 void carry_out(const DeformJob& job, Context& context);
 void carry_out(const ToolJob& job, Context& context);

@@ -33,16 +33,28 @@ void add_weights(Table& t, std::string name, Text& member, std::string help, std
 
 template <class PairingJob>
 void add_meshes(Table& t, PairingJob& job) {
-  CorrespondOptions& options = job.correspond;
   t.input("source", job.source, "The source mesh at rest").required();
   t.input("target", job.target, "The target mesh at rest").required();
-  t.input("markers", job.markers, "Pairs of source and target vertices; not needed for equal face lists");
+  t.input("markers", job.markers, "Pairs of source and target vertices; a few guide the search for more")
+      .by_default("found");
   t.input("source-markers", job.source_markers,
           "Points on the source: MeshLab's .pp, Wrap's JSON, or x y z lines")
       .needs({"target-markers"})
       .excludes({"markers"});
   t.input("target-markers", job.target_markers, "The same places on the target, paired by name or in order")
       .needs({"source-markers"});
+  t.choice("rest-pose", job.rest_pose,
+           {{"auto", RestPose::kAuto}, {"bind", RestPose::kBind}, {"stored", RestPose::kStored}},
+           "Which pose of a skinned source is at rest; auto takes the one that fits the target");
+}
+
+template <class PairingJob>
+void add_pairing(Table& t, PairingJob& job) {
+  CorrespondOptions& options = job.correspond;
+  add_meshes(t, job);
+  t.choice("find-markers", options.find_markers,
+           {{"auto", MarkerSearch::kAuto}, {"on", MarkerSearch::kOn}, {"off", MarkerSearch::kOff}},
+           "Whether markers are found; auto does so where too few are given");
   t.text("source-parts", options.source_parts, "Only these objects, groups or materials of the source drive")
       .called("NAME");
   t.input("source-mask", job.source_mask,
@@ -90,12 +102,12 @@ void add_subdivide(Table& t, std::optional<double>& error) {
 // Each declares a job's rows, and returns its purpose.
 
 std::string_view rows(Table& t, TransferJob& job) {
-  add_meshes(t, job);
+  add_pairing(t, job);
   t.input("poses", job.poses, "The source's poses: meshes, animations, or a name.%04d.obj")
       .required()
       .after_plan();
   t.input("map", job.map, "What pliant correspond wrote")
-      .excludes({"markers", "source-markers", "max-distance", "align", "source-parts", "source-mask"});
+      .excludes({"markers", "source-markers", "find-markers", "max-distance", "align", "source-parts", "source-mask"});
   t.output("output", job.output,
            "One for each target, or one name with {target} in it; {shape} gives a file a shape")
       .required()
@@ -112,9 +124,15 @@ std::string_view rows(Table& t, TransferJob& job) {
 }
 
 std::string_view rows(Table& t, CorrespondJob& job) {
-  add_meshes(t, job);
+  add_pairing(t, job);
   t.output("output", job.output, "The map").required();
   return "Pair two meshes' triangles, and save the map";
+}
+
+std::string_view rows(Table& t, MarkersJob& job) {
+  add_meshes(t, job);
+  t.output("output", job.output, "The markers, as .txt, .csv or .yml").required();
+  return "Find markers between two meshes, and save them for editing";
 }
 
 std::string_view rows(Table& t, ArapJob& job) {
@@ -187,6 +205,7 @@ std::string_view rows(Table& t, MorphJob& job) {
   t.output("matching", job.matching, "Also write the facets' matching, as .npy").each();
   t.input("use-matching", job.use_matching, "Read it instead of searching").each().excludes({"power"});
   t.input("markers", job.markers, "Pairs of A's and B's vertices, for a surface morph between unlike meshes")
+      .by_default("found")
       .each();
   t.input("source-markers", job.source_markers, "Points on A: MeshLab's .pp, Wrap's JSON, or x y z lines")
       .each()
@@ -329,6 +348,8 @@ void declare(Table& t, RigidityOptions& options) {
   t.choice("face", options.face,
            {{"auto", FaceRules::kAuto}, {"on", FaceRules::kOn}, {"off", FaceRules::kOff}},
            "Whether a transfer keeps far skin still, closes lids and lips, and moves teeth with the jaw");
+  t.flag("match-pose", options.match_pose, "Turn the target's limbs into the source's rest pose, before a transfer");
+  t.flag("ground", options.ground, "Keep the target's feet on the floor, and still, where the source's are");
   t.unlisted("painted-rigidity", [&options] { return bytes_of(options.rigidity.values()); });
   t.unlisted("painted-animation-weight", [&options] { return bytes_of(options.animation_weight.values()); });
   t.unlisted("handle-vertices", [&options] { return bytes_of<Index>(options.handles); });

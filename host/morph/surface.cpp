@@ -9,6 +9,7 @@
 #include "mesh/triangle_index.hpp"
 #include "morph/turns.hpp"
 #include "rigidity/registration.hpp"
+#include "rigidity/search/find_markers.hpp"
 
 namespace pliant::morph {
 namespace {
@@ -27,7 +28,7 @@ double share_beyond(const Surface& surface, const Surface& other, double reach) 
 
 std::vector<Vec3> fitted(const Mesh& a, const Mesh& b, std::span<const Marker> markers, Notes& notes) {
   const rigidity::Registration fit(a, b, markers, Alignment::kAuto);
-  notes = fit.map.notes;
+  notes.insert(notes.end(), fit.map.notes.begin(), fit.map.notes.end());
   if (const double missed = share_beyond(fit.target, fit.source, 0.02); missed > 0.05) {
     notes.push_back(
         fmt::format("{}: {:.0f}% of it lies over 2% of its diagonal from the last frame; add markers there",
@@ -63,12 +64,12 @@ Transfer loose_to_whole(const Surface& surface, const std::string& name) {
 Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers) {
   const std::string name = name_of(a, "first mesh");
   for (const Mesh* mesh : {&a, &b}) std::ignore = facet_centroids(*mesh);
-  if (markers.empty() && !same_surface(a, b)) {
-    fail("{} and {} have different faces, so a surface morph needs --markers; --method facets needs none",
-         name, name_of(b, "second mesh"));
-  }
   Plan plan{a, b.positions};
-  if (!markers.empty()) plan.last_frame = fitted(a, b, markers, plan.notes);
+  if (!markers.empty() || !same_surface(a, b)) {
+    FoundMarkers found = rigidity::complete_markers(a, b, markers, MarkerSearch::kAuto, false);
+    plan.notes = std::move(found.notes);
+    plan.last_frame = fitted(a, b, found.markers, plan.notes);
+  }
   const Surface surface =
       make_surface(name, a.positions, triangulate(a), Weld::kAuto, {.twin = plan.last_frame});
   plan.notes.insert(plan.notes.end(), surface.repairs.begin(), surface.repairs.end());

@@ -167,4 +167,24 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   }
 }
 
+PairedPoints::PairedPoints(const Mesh& source, const Mesh& target, const Correspondence& map)
+    : mirrored(determinant(map.alignment.rotation) < 0) {
+  from.reserve(map.pairs.size());
+  to.reserve(map.pairs.size());
+  for (const auto& [s, t] : map.pairs) {
+    from.push_back(corners_of(source.positions, map.source_triangles[s]).centre());
+    to.push_back(corners_of(target.positions, map.target_triangles[t]).centre());
+  }
+}
+
+std::optional<Similarity> PairedPoints::fit(Alignment mode) const { return fit_alignment(from, to, mode, mirrored); }
+
+double PairedPoints::misfit(const Similarity& alignment) const { return relative_misfit(alignment, from, to); }
+
 }  // namespace pliant::rigidity
+
+double pliant::rest_misfit(const Mesh& source, const Mesh& target, const Correspondence& map) {
+  rigidity::check_map("the map", map, source, target);
+  const rigidity::PairedPoints points(source, target, map);
+  return points.misfit(points.fit(Alignment::kFree).value_or(map.alignment));
+}

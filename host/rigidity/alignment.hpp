@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "pliant/correspondence.hpp"
 
@@ -13,5 +15,18 @@ bool is_reflection(const Mesh& source, const Mesh& target, std::span<const Marke
 /// what was assumed and what looks wrong. Throws `InputError` if the markers fix no rotation.
 void align(const Mesh& source, const Mesh& target, std::span<const Marker> markers, Alignment mode,
            bool may_mirror, Correspondence& map);
+
+/// The centres of a map's paired triangles.
+struct PairedPoints {
+  PairedPoints(const Mesh& source, const Mesh& target, const Correspondence& map);
+
+  /// The alignment that fits them, with the map's handedness.
+  [[nodiscard]] std::optional<Similarity> fit(Alignment mode) const;
+  [[nodiscard]] double misfit(const Similarity& alignment) const;
+
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  bool mirrored;
+};
 
 }  // namespace pliant::rigidity

@@ -1,13 +1,15 @@
 // Deformation Transfer for Triangle Meshes (Sumner and Popović 2004), section 5: fit the source to the
 // target, then pair the triangles that have come to lie on each other.
 
+#include "rigidity/correspond.hpp"
+
 #include <algorithm>
 
 #include "core/fail.hpp"
-
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
 #include "mesh/require_faces.hpp"
+#include "mesh/same_vertices.hpp"
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/alignment.hpp"
@@ -15,26 +17,36 @@
 #include "rigidity/counterparts.hpp"
 #include "rigidity/face/openings.hpp"
 #include "rigidity/registration.hpp"
+#include "rigidity/search/find_markers.hpp"
 
 namespace pliant {
 namespace {
 
-/// The target takes the source's triangles, so its own may be wound or split otherwise.
-Correspondence pair_same_faces(const Mesh& source, const Mesh& target, Alignment mode) {
-  if (!same_surface(source, target)) {
-    fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
-         name_of(source, "source"), counted_vertices(source.vertex_count()),
-         counted(source.face_count(), "face"), name_of(target, "target"),
-         counted_vertices(target.vertex_count()), counted(target.face_count(), "face"));
-  }
+/// Pairs each triangle with itself, if the meshes are one surface. One takes the other's triangles, so its own
+/// may be wound or split otherwise, and so may its vertices be.
+std::optional<Correspondence> pair_same_faces(const Mesh& source, const Mesh& target, Alignment mode) {
   Correspondence map{.source_vertex_count = source.vertex_count(),
                      .target_vertex_count = target.vertex_count(),
-                     .source_triangles = triangulate(source),
-                     .same_vertices = true};
-  map.target_triangles = map.source_triangles;
+                     .same_vertices = same_surface(source, target)};
+  const bool from_source = source.vertex_count() >= target.vertex_count();
+  map.target_triangles = map.source_triangles = triangulate(from_source ? source : target);
+  std::vector<Marker> markers;
+  if (!map.same_vertices) {
+    const auto twins = from_source ? same_vertices(source, target) : same_vertices(target, source);
+    if (!twins) return {};
+    for (Triangle& t : from_source ? map.target_triangles : map.source_triangles) {
+      for (Index& vertex : t) vertex = (*twins)[vertex];
+    }
+    for (Index v = 0; v < twins->size(); ++v) {
+      if (const Index twin = (*twins)[v]; twin != kNoIndex) {
+        markers.push_back(from_source ? Marker{v, twin} : Marker{twin, v});
+      }
+    }
+    map.notes.push_back(fmt::format("{}: it has the faces of {} on vertices that were split differently, so each is paired with itself",
+                                    name_of(target, "target"), name_of(source, "source")));
+  }
   for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
-
-  rigidity::align(source, target, {}, mode, true, map);
+  rigidity::align(source, target, markers, mode, true, map);
   return map;
 }
 
@@ -154,30 +166,45 @@ Pairs pair_triangles(const rigidity::Registration& fit, double max_distance, boo
 
 }  // namespace
 
-Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
-                          const CorrespondOptions& options) {
+rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+                                        const CorrespondOptions& options) {
   validate(source);
   validate(target);
   if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
   for (const Mesh* mesh : {&source, &target}) {
     require_faces(name_of(*mesh, "mesh"), mesh->face_count());
   }
-  const std::vector<char> chosen = rigidity::chosen_triangles(source, options);
-  if (markers.empty()) {
-    Correspondence map = pair_same_faces(source, target, options.alignment);
-    std::erase_if(map.pairs, [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
-    return map;
+  const std::vector<char> chosen = chosen_triangles(source, options);
+  if (markers.empty() && options.find_markers != MarkerSearch::kOn) {
+    if (std::optional<Correspondence> map = pair_same_faces(source, target, options.alignment)) {
+      if (!chosen.empty() && map->source_triangles != triangulate(source)) fail("parts of {} can be chosen only with --find-markers on", name_of(source, "source"));
+      std::erase_if(map->pairs, [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
+      return {std::move(*map)};
+    }
+  }
+  FoundMarkers found = complete_markers(source, target, markers, options.find_markers, true);
+  if (found.markers.empty()) {
+    fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
+         name_of(source, "source"), counted_vertices(source.vertex_count()),
+         counted(source.face_count(), "face"), name_of(target, "target"),
+         counted_vertices(target.vertex_count()), counted(target.face_count(), "face"));
   }
 
-  rigidity::Registration fit(source, target, markers, options.alignment, {true, chosen});
+  Registration fit(source, target, found.markers, options.alignment, {true, chosen});
   Correspondence map = std::move(fit.map);
+  map.notes.insert(map.notes.begin(), found.notes.begin(), found.notes.end());
   map.pairs = pair_triangles(fit, options.max_distance, !chosen.empty());
   if (map.pairs.empty()) {
     fail("no triangle of {} comes near {}: check the markers, or raise --max-distance",
          name_of(source, "source"), name_of(target, "target"));
   }
   for (std::string& note : assess(source, target, map).notes) map.notes.push_back(std::move(note));
-  return map;
+  return {std::move(map), std::move(found)};
+}
+
+Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+                          const CorrespondOptions& options) {
+  return rigidity::pair_meshes(source, target, markers, options).map;
 }
 
 }  // namespace pliant

@@ -22,6 +22,15 @@ constexpr std::array kClosestPointWeights{1e4, 1e5, 1e6, 1e7};
 /// Holds a piece with no marker to the nearest one that has some.
 constexpr double kTetherWeight = 1e2;
 
+/// A factorisation grows faster than its mesh, and more triangles than this do not make a better fit.
+constexpr std::size_t kMostTriangles = 60'000;
+constexpr std::size_t kCoarseTriangles = 40'000;
+
+std::optional<CoarseSurface> coarse_if_fine(const Surface& surface) {
+  if (surface.triangles.size() <= kMostTriangles) return {};
+  return CoarseSurface(surface, kCoarseTriangles);
+}
+
 /// Adds one column of a triangle's change of gradient to the current row.
 void add_gradient(SparseBuilder& rows, const Surface& surface, Index t, int axis, double weight) {
   Vec3 direction;
@@ -56,8 +65,12 @@ void add_tethers(SparseBuilder& rows, const Surface& surface, std::span<const Su
 }  // namespace
 
 SurfaceFit::SurfaceFit(const Surface& source, std::vector<Pull> markers)
-    : source_(source), markers_(std::move(markers)) {
-  for (Index t = 0; t < source.triangles.size(); ++t) area_ += source.corners(t).area();
+    : coarse_(coarse_if_fine(source)), source_(coarse_ ? coarse_->surface : source), markers_(std::move(markers)) {
+  for (auto& [node, goal] : markers_) {
+    const Index own = std::exchange(node, coarse_ ? coarse_->node_near(node) : node);
+    goal += source_.positions[node] - source.positions[own];
+  }
+  for (Index t = 0; t < source_.triangles.size(); ++t) area_ += source_.corners(t).area();
   const kernels::SparseMatrix energy = deformation_energy();
   const std::vector<Index> order = elimination_order(energy);
   matrix_ = permuted(energy, order);
@@ -102,9 +115,17 @@ std::vector<Vec3> SurfaceFit::solve(std::vector<Spring> springs) const {
   return nodes;
 }
 
-std::vector<Vec3> SurfaceFit::fit_markers() const { return solve({}); }
+std::vector<Vec3> SurfaceFit::to_whole(std::vector<Vec3> nodes) const {
+  return coarse_ ? coarse_->carry(nodes) : std::move(nodes);
+}
+
+std::vector<Vec3> SurfaceFit::fit_markers() const { return to_whole(solve({})); }
 
 std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const Goals& goals) const {
+  const auto in_whole = [&](Index node) { return coarse_ ? source_.vertex_of[node] : node; };
+  // Coarse nodes keep their order, so none is overwritten before it is read.
+  for (Index node = 0; node < source_.positions.size(); ++node) nodes[node] = nodes[in_whole(node)];
+  nodes.resize(source_.positions.size());
   for (const double weight : kClosestPointWeights) {
     std::vector<Vec3> normals(nodes.size());
     std::vector<double> shares(nodes.size());
@@ -118,13 +139,13 @@ std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const 
     }
     std::vector<Spring> springs;
     for (Index node = 0; node < nodes.size(); ++node) {
-      if (const std::optional<Vec3> goal = goals(node, nodes[node], normals[node])) {
+      if (const std::optional<Vec3> goal = goals(in_whole(node), nodes[node], normals[node])) {
         springs.push_back({{node, *goal}, weight * shares[node]});
       }
     }
     nodes = solve(std::move(springs));
   }
-  return nodes;
+  return to_whole(std::move(nodes));
 }
 
 }  // namespace pliant::rigidity

@@ -5,13 +5,14 @@
 #include <span>
 #include <vector>
 
-#include "mesh/surface.hpp"
+#include "mesh/coarse.hpp"
 #include "sparse.hpp"
 
 namespace pliant::rigidity {
 
 /// Deforms a source surface onto a target, keeping neighbouring triangles' gradients alike
-/// (Sumner and Popović 2004, section 5). Both surfaces are in one frame, with the target 1 across.
+/// (Sumner and Popović 2004, section 5). Both surfaces are in one frame, with the target 1 across. A very fine
+/// source is fitted through a coarser one.
 class SurfaceFit {
  public:
   struct Pull {
@@ -36,7 +37,10 @@ class SurfaceFit {
 
   [[nodiscard]] kernels::SparseMatrix deformation_energy() const;
   [[nodiscard]] std::vector<Vec3> solve(std::vector<Spring> springs) const;
+  [[nodiscard]] std::vector<Vec3> to_whole(std::vector<Vec3> nodes) const;
 
+  std::optional<CoarseSurface> coarse_;
+  /// The coarse surface, if there is one.
   const Surface& source_;
   std::vector<Pull> markers_;
   double area_ = 0;

@@ -1,21 +1,21 @@
 #include "rigidity/plan.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "core/bucket_sort.hpp"
 #include "core/cholesky.hpp"
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
-#include "core/sparse_builder.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
 #include "mesh/name.hpp"
+#include "rigidity/alignment.hpp"
+#include "rigidity/elements.hpp"
 #include "rigidity/face/face.hpp"
-#include "rigidity/gradient.hpp"
+#include "rigidity/ground.hpp"
 #include "rigidity/map.hpp"
-#include "rigidity/model.hpp"
 #include "rigidity/placement.hpp"
+#include "rigidity/rest_pose.hpp"
+#include "rigidity/ties.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -33,7 +33,11 @@ void check_weights(const Weights& weights, std::string_view what, const Mesh& ta
   }
 }
 
-void check_options(const RigidityOptions& options, const Mesh& target) {
+void check_options(const RigidityOptions& options, const Mesh& target, SourceRole role) {
+  if (role != SourceRole::kDrives && (options.match_pose || options.ground)) {
+    fail("--match-pose and --ground are for a transfer, which has a source");
+  }
+  if (options.ground && !options.handles.empty()) fail("--ground and --handles both place the target; give one of them");
   check_weights(options.rigidity, "rigidity", target);
   check_weights(options.animation_weight, "animation weight", target);
   if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
@@ -59,16 +63,9 @@ void check_options(const RigidityOptions& options, const Mesh& target) {
 
 /// A new alignment, if the meshes were moved, turned or scaled since the map was made.
 std::optional<Similarity> realigned(const Mesh& source, const Mesh& target, const Correspondence& map) {
-  std::vector<Vec3> from;
-  std::vector<Vec3> to;
-  for (const auto& [s, t] : map.pairs) {
-    from.push_back(corners_of(source.positions, map.source_triangles[s]).centre());
-    to.push_back(corners_of(target.positions, map.target_triangles[t]).centre());
-  }
-  const std::optional<Similarity> fresh = fit_alignment(from, to, Alignment::kAuto, determinant(map.alignment.rotation) < 0);
-  const bool stale =
-      fresh && relative_misfit(map.alignment, from, to) > 2 * relative_misfit(*fresh, from, to) + 0.2;
-  return stale ? fresh : std::nullopt;
+  const PairedPoints points(source, target, map);
+  const std::optional<Similarity> fresh = points.fit(Alignment::kAuto);
+  return fresh && points.misfit(map.alignment) > 2 * points.misfit(*fresh) + 0.2 ? fresh : std::nullopt;
 }
 
 /// The nodes that the system does not solve for: handles, then the most central node of each other piece.
@@ -103,29 +100,6 @@ std::vector<Index> fix_nodes(const Model& model, Plan& plan) {
   return fixed;
 }
 
-/// The cotangent Laplacian, weighted by a + r, among the first `count` rows.
-kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count) {
-  SparseBuilder rows(count);
-  const auto add = [&](const kernels::RestTriangle& rest, double weight) {
-    const double root = std::sqrt(weight);
-    for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
-      const std::array values{-second - third, second, third};
-      for (std::size_t k = 0; k < 3; ++k) {
-        if (row_of[rest.nodes[k]] < count) rows.add(row_of[rest.nodes[k]], root * values[k]);
-      }
-      rows.end_row();
-    }
-  };
-  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
-    const Corners corners = model.surface.corners(t);
-    add(rest_triangle(model.surface.triangles[t], corners),
-        corners.area() * (model.following(t) + model.rigidity[t]));
-  }
-  for (const Link& link : model.links) add(link.rest, link.weight);
-  const kernels::SparseMatrix gradient = std::move(rows).finish();
-  return multiply(transpose(gradient), gradient);
-}
-
 /// Each node's row of u, or `kNoIndex` in a loose piece. Free nodes come in their own order, which is not yet
 /// that of the elimination.
 std::vector<Index> number_rows(const Model& model, Plan& plan) {
@@ -145,15 +119,6 @@ std::vector<Index> number_rows(const Model& model, Plan& plan) {
   return row_of;
 }
 
-WeightRange weight_range(const Model& model) {
-  WeightRange weights{Bounds::kFar, 0};
-  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
-    const double weight = model.following(t) + model.rigidity[t];
-    weights = {std::min(weights.least, weight), std::max(weights.most, weight)};
-  }
-  return weights;
-}
-
 /// Puts the free rows into the system's order, in `row_of` and in what has been compiled from it.
 void reorder(std::span<const Index> order, std::vector<Index>& row_of, kernels::TargetTables& tables) {
   std::vector<Index> place(order.size());
@@ -165,83 +130,6 @@ void reorder(std::span<const Index> order, std::vector<Index>& row_of, kernels::
   for (kernels::Follower& follower : tables.followers) {
     std::ranges::for_each(follower.frame.nodes, move);
     move(follower.anchor);
-  }
-}
-
-/// At w = 1 nothing resists bending and the iteration barely converges, so this spans several triangles.
-double default_rigidity_scale(const Surface& surface) {
-  double edges = 0;
-  for (Index t = 0; t < surface.triangles.size(); ++t) {
-    const auto [a, b, c] = surface.corners(t);
-    edges += norm(b - a) + norm(c - b) + norm(a - c);
-  }
-  return std::max(0.02, 2.5 * edges / (3 * static_cast<double>(surface.triangles.size())));
-}
-
-/// Section 2.2 of the paper: a triangle keeps area / (rigidity · scale)² of its own rotation, and shares the
-/// rest among its neighbours in proportion to their rigidity.
-void weigh_neighbours(const Model& model, Index t, double scale, std::span<const Index> element_of,
-                      kernels::Element& element) {
-  double total = 0;
-  for (std::size_t k = 0; k < 3; ++k) {
-    const Index n = model.surface.neighbours[t][k];
-    element.neighbours[k] = element_of[n == kNoIndex ? t : n];
-    element.neighbour_weights[k] = n == kNoIndex ? 0 : model.rigidity[n];
-    total += element.neighbour_weights[k];
-  }
-  const double length = model.rigidity[t] * scale;
-  const double area = model.surface.corners(t).area();
-  element.own_weight = total > 0 && length * length > area ? area / (length * length) : 1;
-  for (double& weight : element.neighbour_weights) weight *= total > 0 ? (1 - element.own_weight) / total : 0;
-}
-
-void compile_elements(const Model& model, std::span<const Index> row_of, double scale,
-                      kernels::TargetTables& tables) {
-  const Surface& surface = model.surface;
-  const auto rows = [&](Index t) {
-    const Triangle& nodes = surface.triangles[t];
-    return Triangle{row_of[nodes[0]], row_of[nodes[1]], row_of[nodes[2]]};
-  };
-  // In the order of their first rows, elements are as local in memory as the nodes are.
-  std::vector<std::pair<Index, Index>> order;
-  for (Index t = 0; t < surface.triangles.size(); ++t) {
-    if (model.solved(t)) order.emplace_back(std::min({rows(t)[0], rows(t)[1], rows(t)[2]}), t);
-  }
-  bucket_sort(order, [](const auto& entry) { return entry.first; });
-  std::vector<Index> element_of(surface.triangles.size(), kNoIndex);
-  for (Index e = 0; e < order.size(); ++e) element_of[order[e].second] = e;
-
-  tables.elements.reserve(order.size());
-  tables.terms.reserve(order.size());
-  for (const auto& [first_row, t] : order) {
-    const Corners corners = surface.corners(t);
-    kernels::Element& element = tables.elements.emplace_back();
-    element.rest = rest_triangle(rows(t), corners);
-    element.animation = corners.area() * model.following(t);
-    element.rigidity = corners.area() * model.rigidity[t];
-    weigh_neighbours(model, t, scale, element_of, element);
-    tables.rigid = tables.rigid || element.rigidity > 0;
-
-    const auto& [first, second] = element.rest.tangents;
-    if (model.yields(t)) {
-      std::ranges::copy(model.frames[model.yielding[t].frame].terms(first, second),
-                        std::back_inserter(tables.terms));
-    } else {
-      for (const Match& match : model.matches_of(t)) {
-        tables.terms.push_back({match.vertices,
-                                static_cast<Index>(model.source.rest.size()) + match.face,
-                                {model.coefficients(match, first), model.coefficients(match, second)}});
-      }
-    }
-    tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
-  }
-  for (const Link& link : model.links) {
-    const auto own = static_cast<Index>(tables.elements.size());
-    kernels::Element& element =
-        tables.elements.emplace_back(kernels::Element{link.rest, link.weight, 0, {own, own, own}});
-    for (Index& node : element.rest.nodes) node = row_of[node];
-    tables.terms.insert(tables.terms.end(), link.terms.begin(), link.terms.end());
-    tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
   }
 }
 
@@ -276,6 +164,52 @@ std::string settle(const Face& face, const Model& model, const RigidityOptions& 
                    : "the rest goes with the source's stillest part");
 }
 
+/// What `--match-pose` would change, or has changed. Empty if no limb is turned far.
+std::string describe(const PoseDifference& difference) {
+  constexpr double kNoticeable = 15;
+  const std::vector<double>& degrees = difference.degrees();
+  const auto limbs = static_cast<std::size_t>(std::ranges::count_if(degrees, [](double d) { return d > kNoticeable; }));
+  return limbs == 0 ? "" : fmt::format("{} by up to {:.0f}°", counted(limbs, "limb"), std::ranges::max(degrees));
+}
+
+/// The target in the source's rest pose. The alignment is sized and placed anew, as limbs that spread make a
+/// body larger.
+Mesh in_source_pose(const Mesh& source, const Mesh& target, const RigidityOptions& options, Correspondence& map,
+                    Plan& plan) {
+  const Model model(plan.source, target, map, options, SourceRole::kDrives);
+  const Stance stance(model);
+  const PoseDifference difference(model, stance);
+  Mesh posed{.name = target.name,
+             .positions = difference.undo(target.positions),
+             .face_offsets = target.face_offsets,
+             .corners = target.corners};
+  const PairedPoints points(source, posed, map);
+  map.alignment.scale = points.fit(Alignment::kFree).value_or(map.alignment).scale;
+  map.alignment.translation += centroid(points.to) - map.alignment(centroid(points.from));
+  if (const std::string turns = describe(difference); !turns.empty()) {
+    plan.notes.push_back(fmt::format("{}: turned {} into the source's rest pose", plan.target_name, turns));
+  }
+  return posed;
+}
+
+/// The rules for whatever is no face.
+void shape_body(const Mesh& source, const Correspondence& map, const RigidityOptions& options, Model& model,
+                Plan& plan) {
+  const auto note = [&](const std::string& text) { plan.notes.push_back(plan.target_name + ": " + text); };
+  const bool compare = !options.match_pose && poses_may_differ(model);
+  if (compare || options.ground) {
+    const Stance stance(model);
+    if (const std::string turns = compare ? describe(PoseDifference(model, stance)) : ""; !turns.empty()) {
+      note(fmt::format("its rest pose differs from the source's in {}, and so will every frame; --match-pose takes that out", turns));
+    }
+    if (options.ground) note(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); }));
+  }
+  // With the same vertices, the source itself says where each piece goes.
+  if (const Index tied = map.same_vertices ? 0 : tie_pieces(source, map, model); tied > 0) {
+    note(fmt::format("tied {} to others where they touch", counted(tied, "piece")));
+  }
+}
+
 void side_by_side(const std::function<void()>& first, const std::function<void()>& second) {
   kernels::cpu::in_parallel(2, [&, interrupt = InterruptScope::current()](std::size_t task) {
     const InterruptScope shared(interrupt);
@@ -285,19 +219,19 @@ void side_by_side(const std::function<void()>& first, const std::function<void()
 
 }  // namespace
 
-std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
+std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_target, const Correspondence& map,
                                       const RigidityOptions& options, SourceRole role) {
-  check_map("the map", map, source, target);
-  check_options(options, target);
+  check_map("the map", map, source, given_target);
+  check_options(options, given_target, role);
 
   auto plan = std::make_shared<Plan>();
   plan->source_name = name_of(source, "source");
-  plan->target_name = name_of(target, "target");
+  plan->target_name = name_of(given_target, "target");
   plan->options = options;
   plan->options.rigidity = plan->options.animation_weight = {};
   plan->source = make_source_tables(source, map.source_triangles);
 
-  const std::optional<Similarity> fresh = realigned(source, target, map);
+  const std::optional<Similarity> fresh = realigned(source, given_target, map);
   std::optional<Correspondence> updated;
   if (fresh) {
     updated.emplace(map).alignment = *fresh;
@@ -306,22 +240,29 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, co
                     "aligned again",
                     plan->target_name));
   }
+  if (options.match_pose && !updated) updated = map;
+  const Mesh posed = options.match_pose && updated ? in_source_pose(source, given_target, options, *updated, *plan) : Mesh();
+  const Mesh& target = options.match_pose ? posed : given_target;
   const Correspondence& aligned = updated ? *updated : map;
   Model model(plan->source, target, aligned, options, role);
-  const std::optional<Face> face = find_face(model, source, aligned, options.face);
-  if (face) shape_model(*face, options, model);
-  plan->face = face.has_value();
-  if (role == SourceRole::kDrives) {
-    plan->map_quality = assess(source, target, aligned);
-    plan->gauge = MotionGauge(model, options);
-  }
-  std::vector<Index> row_of = number_rows(model, *plan);
-
   kernels::TargetTables& tables = plan->target;
   tables.rest = target.positions;
   tables.diagonal = model.diagonal;
   tables.orientation = model.alignment.rotation;
   tables.travel_scale = model.alignment.scale;
+
+  tie_slivers(aligned.target_triangles, model);
+  const std::optional<Face> face = find_face(model, source, aligned, options.face);
+  if (face && options.ground) fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off", plan->target_name);
+  if (face) shape_model(*face, options, model);
+  plan->face = face.has_value();
+  if (role == SourceRole::kDrives) {
+    if (!face) shape_body(source, aligned, options, model, *plan);
+    plan->map_quality = assess(source, target, aligned);
+    plan->gauge = MotionGauge(model, options);
+  }
+  std::vector<Index> row_of = number_rows(model, *plan);
+
   kernels::SparseMatrix matrix = assemble(model, row_of, tables.free_count);
   const Solver solver = choose_solver(options.solver, tables.free_count);
   std::vector<Index> order;

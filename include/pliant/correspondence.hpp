@@ -37,7 +37,7 @@ struct Correspondence {
   std::vector<Triangle> source_triangles{};
   std::vector<Triangle> target_triangles{};
   std::vector<Pair> pairs{};
-  /// Carries the source into the target's units, orientation and place.
+  /// Carries the source into the target's units, orientation and place. For a mirror image its rotation is a reflection.
   Similarity alignment{};
   /// Whether vertex i of the source is vertex i of the target.
   bool same_vertices = false;
@@ -57,6 +57,13 @@ enum class Alignment {
   kAxes,  ///< By whole quarter turns.
 };
 
+/// When markers are found, beside any that are given.
+enum class MarkerSearch {
+  kAuto,  ///< If there are fewer than three and the faces differ, or a few that leave out a limb or a face's features.
+  kOn,
+  kOff,
+};
+
 struct CorrespondOptions {
   /// How far apart paired triangles may lie once the source is fitted to the target, as a fraction of the
   /// target's diagonal. Target triangles further from the source stay unmatched.
@@ -68,7 +75,22 @@ struct CorrespondOptions {
   /// The same as a painted mask: empty, or a value for each vertex of the source. Triangles drive where their
   /// mean is above a half.
   std::vector<double> source_mask{};
+  MarkerSearch find_markers = MarkerSearch::kAuto;
 };
+
+struct FoundMarkers {
+  /// Those that were given come first.
+  std::vector<Marker> markers{};
+  /// From 0 to 1. Below a half, the notes say what is in doubt.
+  double confidence = 1;
+  Notes notes{};
+  /// How many were not given.
+  std::size_t found = 0;
+};
+
+/// Finds markers between two bodies, or from a mask or a head to a face, in any units and axes. Any that are
+/// given guide it. Throws `InputError` if the shapes are too unlike.
+FoundMarkers find_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given = {});
 
 /// How well a map pairs two meshes. Each figure is a share of an area.
 struct MapQuality {
@@ -85,12 +107,16 @@ struct MapQuality {
 
 /// Pairs the triangles of two meshes at rest (Sumner and Popović 2004).
 ///
-/// Needs at least three markers that are not on one line. With none, the meshes must have the same face
-/// list, and each triangle is paired with itself.
+/// With no markers, meshes with the same faces have each triangle paired with itself. Otherwise those that are
+/// missing are found, as by `find_markers`.
 Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers = {},
                           const CorrespondOptions& options = {});
 
 MapQuality assess(const Mesh& source, const Mesh& target, const Correspondence& map);
+
+/// How far the target is from standing as this source does: the distance left between paired triangles under
+/// the best alignment, over the target's radius. It tells which of a source's poses to take for its rest pose.
+double rest_misfit(const Mesh& source, const Mesh& target, const Correspondence& map);
 
 /// Reads `source target` pairs, YAML with `- "S:T"` under `markers:`, or a `.cons` file.
 std::vector<Marker> read_markers(const std::filesystem::path& path);

@@ -59,6 +59,13 @@ struct JobOptions {
   }
 };
 
+/// Which pose of a skinned source is its rest pose.
+enum class RestPose {
+  kAuto,    ///< The one that fits the first target.
+  kBind,    ///< The one that its skin was bound in.
+  kStored,  ///< The one that its joints are stored in.
+};
+
 /// Poses one or more targets as a source is posed. The lists that go with the targets have one entry for all,
 /// or one for each.
 struct TransferJob {
@@ -86,6 +93,7 @@ struct TransferJob {
   Names source_markers{};
   Names target_markers{};
   std::optional<QuarterTurn> turn_poses{};
+  RestPose rest_pose = RestPose::kAuto;
 };
 
 /// Pairs two meshes' triangles, and saves the map.
@@ -103,6 +111,22 @@ struct CorrespondJob {
   /// Points on each mesh, in place of `markers`.
   std::string source_markers{};
   std::string target_markers{};
+  RestPose rest_pose = RestPose::kAuto;
+};
+
+/// Finds markers between two meshes, and saves them for editing.
+struct MarkersJob {
+  static constexpr std::string_view kCommand = "markers";
+
+  std::string source{};
+  std::string target{};
+  std::string output{};
+  /// A few that guide the search: as pairs, or as points on each mesh.
+  std::string markers{};
+  std::string source_markers{};
+  std::string target_markers{};
+  RestPose rest_pose = RestPose::kAuto;
+  JobOptions common{};
 };
 
 /// Deforms a mesh by handles, as rigidly as possible.
@@ -278,7 +302,7 @@ struct PreviewJob {
 };
 
 using Job = std::variant<TransferJob, CorrespondJob, ArapJob, DeformJob, ToolJob, SceneJob, MorphJob,
-                         CreatureJob, RouteJob, PlayJob, ConvertJob, InfoJob, PreviewJob>;
+                         CreatureJob, RouteJob, PlayJob, ConvertJob, InfoJob, PreviewJob, MarkersJob>;
 
 }  // namespace pliant
 #pragma GCC visibility pop

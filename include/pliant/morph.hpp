@@ -25,7 +25,7 @@ class Morph {
  public:
   /// Each facet travels on its own, so any mesh can become any other. `main` comes from `match_facets`.
   static Morph facets(const Mesh& a, const Mesh& b, std::span<const Index> main);
-  /// One skin with a's faces. Needs markers from a to b, unless the meshes have the same face list.
+  /// One skin with a's faces. Markers from a to b that are missing are found, as by `correspond`.
   static Morph surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers = {});
 
   /// The faces that all frames share, with a's attributes, in the first frame.

@@ -77,6 +77,10 @@ struct RigidityOptions {
   Solver solver = Solver::kAuto;
   Weld weld = Weld::kAuto;
   FaceRules face = FaceRules::kAuto;
+  /// For a transfer: turns the target's limbs into the source's rest pose first, as from an A to a T.
+  bool match_pose = false;
+  /// For a transfer: keeps the target's feet on the floor, and still, where the source's are.
+  bool ground = false;
 };
 
 /// How one frame's solve went.

@@ -34,11 +34,22 @@ nb::class_<Plan> bind_plan(nb::module_& module, const char* name) {
       .def("workload", &Plan::workload, "frames"_a);
 }
 
+std::vector<IndexPair> to_pairs(std::span<const Marker> markers) {
+  std::vector<IndexPair> pairs;
+  pairs.reserve(markers.size());
+  for (const auto& [source, target] : markers) pairs.push_back({source, target});
+  return pairs;
+}
+
 void bind_maps(nb::module_& module) {
   nb::enum_<Alignment>(module, "Alignment")
       .value("auto", Alignment::kAuto)
       .value("free", Alignment::kFree)
       .value("axes", Alignment::kAxes);
+  nb::enum_<MarkerSearch>(module, "MarkerSearch")
+      .value("auto", MarkerSearch::kAuto)
+      .value("on", MarkerSearch::kOn)
+      .value("off", MarkerSearch::kOff);
   nb::class_<Correspondence>(module, "Correspondence")
       .def_prop_ro("notes", [](const Correspondence& map) { return for_python(map.notes); })
       .def_prop_ro("source_triangles",
@@ -52,11 +63,20 @@ void bind_maps(nb::module_& module) {
   module.def(
       "correspond",
       [](const Mesh& source, const Mesh& target, std::span<const IndexPair> markers, double max_distance,
-         Alignment alignment, const std::vector<std::string>& parts, std::span<const double> mask) {
+         Alignment alignment, const std::vector<std::string>& parts, std::span<const double> mask,
+ MarkerSearch search) {
         return correspond(source, target, to_markers(markers),
-                          {max_distance, alignment, parts, to_vector(mask)});
+                          {max_distance, alignment, parts, to_vector(mask), search});
       },
-      "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, "parts"_a, "mask"_a, Unlocked());
+      "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, "parts"_a, "mask"_a, "search"_a, Unlocked());
+  module.def(
+      "find_markers",
+      [](const Mesh& source, const Mesh& target, std::span<const IndexPair> given) {
+        const FoundMarkers found = find_markers(source, target, to_markers(given));
+        return std::tuple(to_pairs(found.markers), found.confidence, for_python(found.notes));
+      },
+      "source"_a, "target"_a, "given"_a, Unlocked());
+  module.def("rest_misfit", rest_misfit, "source"_a, "target"_a, "map"_a, Unlocked());
   nb::class_<MapQuality>(module, "MapQuality")
       .def_ro("target_covered", &MapQuality::target_covered)
       .def_ro("source_used", &MapQuality::source_used)
@@ -65,9 +85,7 @@ void bind_maps(nb::module_& module) {
   module.def(
       "read_markers",
       [](const Path& path) {
-        std::vector<IndexPair> pairs;
-        for (const auto& [source, target] : read_markers(path)) pairs.push_back({source, target});
-        return pairs;
+        return to_pairs(read_markers(path));
       },
       "path"_a, Unlocked());
   module.def(
@@ -75,10 +93,7 @@ void bind_maps(nb::module_& module) {
       [](const Path& path, std::span<const IndexPair> markers) { write_markers(path, to_markers(markers)); },
       "path"_a, "markers"_a, Unlocked());
   const auto with_notes = [](const PointMarkers& found) {
-    std::vector<IndexPair> pairs;
-    pairs.reserve(found.markers.size());
-    for (const auto& [source, target] : found.markers) pairs.push_back({source, target});
-    return std::pair(std::move(pairs), found.notes);
+    return std::pair(to_pairs(found.markers), found.notes);
   };
   module.def(
       "markers_at",

@@ -33,6 +33,7 @@ from pliant._jobs import (
     DeformJob,
     InfoJob,
     Job,
+    MarkersJob,
     MorphJob,
     Outcome,
     PlayJob,
@@ -44,7 +45,7 @@ from pliant._jobs import (
     TransferJob,
 )
 from pliant._lattice import Lattice, Scene, Tool, deform, read_scene, read_tool, write_tool
-from pliant._markers import markers_at, read_point_markers, write_markers
+from pliant._markers import FoundMarkers, find_markers, markers_at, read_point_markers, write_markers
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
 from pliant._preview import write_map_preview, write_preview
@@ -61,6 +62,7 @@ from pliant._rigidity import (
     read_map,
     read_markers,
     read_weights,
+    rest_misfit,
     write_map,
 )
 from pliant._states import AgentStatus, Crowd, Layer, State, StateGraph, Transition, read_graph
@@ -74,6 +76,10 @@ __all__ = [
     "BackendUnavailable",
     "ConvertJob",
     "CorrespondJob",
+    "FoundMarkers",
+    "MarkersJob",
+    "find_markers",
+    "rest_misfit",
     "Correspondence",
     "Creature",
     "CreatureJob",

@@ -1,4 +1,6 @@
-"""Markers from points that were picked on each mesh. docs/formats.md lists the files."""
+"""Markers that are found, or come from points that were picked on each mesh."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -7,6 +9,27 @@ from pliant import _arrays, _core
 from pliant._execution import warn
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap
+
+
+@dataclass(frozen=True)
+class FoundMarkers:
+    #: Rows of a source and a target vertex. Those that were given come first.
+    markers: NDArray[np.int64]
+    #: From 0 to 1. Below a half, the notes say what is in doubt.
+    confidence: float
+    notes: list[str]
+
+
+def find_markers(source: Mesh, target: Mesh, given: ArrayLike = ()) -> FoundMarkers:
+    """Finds markers between two bodies, or from a mask or a head to a face. Any that are given guide it.
+
+    Each doubt is a warning too. Shapes that are too unlike raise `InputError`.
+    """
+    pairs, confidence, notes = _core.find_markers(
+        unwrap(source, "source"), unwrap(target, "target"), _arrays.indices(given, "given", 2)
+    )
+    warn(notes)
+    return FoundMarkers(np.array(pairs, np.int64), confidence, notes)
 
 
 def markers_at(

@@ -55,7 +55,7 @@ class Morph:
 
     @classmethod
     def surface(cls, a: Mesh, b: Mesh, markers: ArrayLike = ()) -> Self:
-        """One skin with a's faces. It needs markers, unless the meshes have the same faces."""
+        """One skin with a's faces. Markers that are missing are found."""
         return cls(
             _core.Morph.surface(unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(markers, "markers", 2))
         )

@@ -71,8 +71,9 @@ def correspond(
     align: Literal["auto", "free", "axes"] = "auto",
     source_parts: Sequence[str] | str = (),
     source_mask: ArrayLike = (),
+    find_markers: Literal["auto", "on", "off"] = "auto",
 ) -> Correspondence:
-    """`markers` has rows of a source and a target vertex. Meshes with the same faces need none.
+    """`markers` has rows of a source and a target vertex. Those that are missing are found.
 
     Only the source's objects, groups or materials that `source_parts` names drive the target, and only where
     `source_mask`, a value for each vertex, is above 0.5. By default, hidden layers drive only their like.
@@ -81,11 +82,17 @@ def correspond(
     mask = _arrays.doubles(source_mask, "source_mask").ravel()
     pairs = _arrays.indices(markers, "markers", 2)
     alignment = choice(_core.Alignment, align, "align")
-    return Correspondence(
-        _core.correspond(
-            unwrap(source, "source"), unwrap(target, "target"), pairs, max_distance, alignment, parts, mask
-        )
-    )
+    search = choice(_core.MarkerSearch, find_markers, "find_markers")
+    meshes = unwrap(source, "source"), unwrap(target, "target")
+    return Correspondence(_core.correspond(*meshes, pairs, max_distance, alignment, parts, mask, search))
+
+
+def rest_misfit(source: Mesh, target: Mesh, correspondence: Correspondence) -> float:
+    """How far the target is from standing as this source does, over its radius.
+
+    Of a skinned source's poses, the one with the least is the one to take for its rest pose.
+    """
+    return _core.rest_misfit(unwrap(source, "source"), unwrap(target, "target"), correspondence._core)
 
 
 def read_markers(path: File) -> NDArray[np.int64]:

@@ -7,7 +7,6 @@
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "mesh/name.hpp"
-#include "mesh/numbering.hpp"
 #include "mesh/require_faces.hpp"
 #include "mesh/triangulate.hpp"
 #include "rigidity/alignment.hpp"
@@ -42,7 +41,7 @@ Figure figure_of(const Mesh& mesh, const std::string& name, Subject& subject) {
 
 class Search {
  public:
-  Search(const Mesh& source, const Mesh& target, std::span<const Marker> given)
+  Search(const Mesh& source, const Mesh& target, std::span<const Marker> given, bool may_mirror)
       : source_name_(name_of(source, "source")), target_name_(name_of(target, "target")), given_(given) {
     for (std::size_t m = 0; m < given.size(); ++m) check_marker(fmt::format("marker {}", m), given[m], source, target);
     std::array<std::optional<Subject>, 2> subjects;
@@ -55,8 +54,8 @@ class Search {
       pins_.push_back({node_at(subjects_[0].figure, source, marker.source),
                        node_at(subjects_[1].figure, target, marker.target)});
     }
-    by_winding_ = given.size() < kLeastMarkers && subjects_[0].inside_out != subjects_[1].inside_out;
-    mirrored_ = given.size() < kLeastMarkers ? by_winding_ : is_reflection(source, target, given);
+    by_winding_ = may_mirror && given.size() < kLeastMarkers && subjects_[0].inside_out != subjects_[1].inside_out;
+    mirrored_ = given.size() < kLeastMarkers ? by_winding_ : may_mirror && is_reflection(source, target, given);
   }
 
   /// Whether the given markers leave out a face's features, or a limb of each mesh.
@@ -86,6 +85,7 @@ class Search {
         found.markers.push_back({source.surface.vertex_of[from], target.surface.vertex_of[to]});
       }
     }
+    found.found = found.markers.size() - given_.size();
     return found;
   }
 
@@ -151,24 +151,21 @@ class Search {
 Subject::Subject(const Mesh& mesh, std::string_view role) : figure(figure_of(mesh, name_of(mesh, role), *this)) {}
 
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
-                              MarkerSearch search) {
+                              MarkerSearch search, bool may_mirror) {
   FoundMarkers as_given{{given.begin(), given.end()}};
-  if (search == MarkerSearch::kOn) return find_markers(source, target, given);
-  if (search == MarkerSearch::kOff || given.size() >= kEnoughForBody) return as_given;
-  if (given.size() < kLeastMarkers) {
-    return given.empty() && same_surface(source, target) ? as_given : find_markers(source, target, given);
-  }
-  const Search guided(source, target, given);
+  if (search == MarkerSearch::kOff || (search == MarkerSearch::kAuto && given.size() >= kEnoughForBody)) return as_given;
+  const Search guided(source, target, given, may_mirror);
+  if (search == MarkerSearch::kOn || given.size() < kLeastMarkers) return guided.run_or_refuse();
   FoundMarkers found = guided.is_needed() ? guided.run() : FoundMarkers();
   if (found.markers.empty() || found.confidence < kDoubtful) return as_given;
-  found.notes.push_back(fmt::format("{}: the {} leave parts of it out, so {} more were found; --find-markers off undoes this",
+  found.notes.push_back(fmt::format("{}: the {} leave parts of it out, so {} more were found",
                                     name_of(target, "target"), counted(given.size(), "marker"),
-                                    found.markers.size() - given.size()));
+                                    found.found));
   return found;
 }
 
 }  // namespace pliant::rigidity
 
 pliant::FoundMarkers pliant::find_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given) {
-  return rigidity::Search(source, target, given).run_or_refuse();
+  return rigidity::Search(source, target, given, true).run_or_refuse();
 }

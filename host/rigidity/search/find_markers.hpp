@@ -6,9 +6,8 @@
 
 namespace pliant::rigidity {
 
-/// The markers to fit with: those given, with found ones added as `search` says. If none is given and the
-/// meshes have the same faces, there are none.
+/// The markers to fit with: those given, with found ones added as `search` says.
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
-                              MarkerSearch search);
+                              MarkerSearch search, bool may_mirror);
 
 }  // namespace pliant::rigidity

@@ -1,0 +1,151 @@
+// Pairing for any job, and the jobs that do nothing else: correspond and markers.
+
+#include "jobs/pairing.hpp"
+
+#include "io/formats.hpp"
+#include "jobs/run.hpp"
+#include "rigidity/map.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+/// A bind pose is symmetric, with its limbs apart, so a stored one has to fit this much better.
+constexpr double kBetterFit = 0.8;
+
+/// Null if the source has none but its stored pose.
+std::shared_ptr<const Mesh> in_bind_pose(const std::string& path, Context& context) {
+  const std::shared_ptr<const Mesh> stored = context.mesh(path);
+  const std::shared_ptr<const Mesh> bound = context.plan(plan_key(CorrespondJob{.source = path}) + " bind", 0, [&] {
+    std::optional<std::vector<Vec3>> positions = read_bind_pose(path);
+    Mesh mesh = positions ? *stored : Mesh();
+    if (positions) mesh.positions = std::move(*positions);
+    return mesh;
+  });
+  return bound->positions.empty() ? nullptr : bound;
+}
+
+/// So that a bad path fails before the work.
+void check_output(const std::string& path, std::string_view what) {
+  if (io::find_format(path) != nullptr) fail("{}: {}", path, what);
+  std::ignore = io::OutputFile(path);
+}
+
+}  // namespace
+
+PointMarkers given_markers(const std::string& pairs, const std::string& source_points,
+                           const std::string& target_points, const Mesh& source, const Mesh& target) {
+  if (!pairs.empty()) return {read_markers(pairs, source, target)};
+  return source_points.empty() ? PointMarkers()
+                               : read_point_markers(source_points, target_points, source, target);
+}
+
+Pairer::Pairer(CorrespondJob job, std::string map_file, Context& context)
+    : job_(std::move(job)), map_file_(std::move(map_file)), context_(context) {}
+
+RestSource Pairer::choose_rest(RestPose asked) const {
+  RestSource stored{RestPose::kStored, context_.mesh(job_.source)};
+  if (asked == RestPose::kStored) return stored;
+  RestSource bind{RestPose::kBind, in_bind_pose(job_.source, context_)};
+  if (!bind.mesh) return stored;
+  if (asked == RestPose::kBind) return bind;
+
+  std::shared_ptr<const rigidity::Pairing> pairing;
+  try {
+    pairing = pair(bind);
+  } catch (const InputError&) {
+    // If the stored pose fails too, its error is the one that counts.
+    pairing = pair(stored);
+  }
+  const std::shared_ptr<const Mesh> target = context_.mesh(job_.target);
+  const bool keep =
+      rest_misfit(*stored.mesh, *target, pairing->map) < kBetterFit * rest_misfit(*bind.mesh, *target, pairing->map);
+  context_.note({fmt::format("{}: its {} pose is taken for its rest pose, as it suits {}; --rest-pose {} takes the other",
+                             job_.source, keep ? "stored" : "bind", target->name, keep ? "bind" : "stored")});
+  return keep ? stored : bind;
+}
+
+std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) const {
+  const std::shared_ptr<const Mesh> target = context_.mesh(job_.target);
+  const std::size_t bytes = 16 * (source.mesh->corners.size() + target->corners.size());
+  if (!map_file_.empty()) {
+    const TransferJob named{.source = job_.source, .target = job_.target, .map = map_file_};
+    return context_.plan(plan_key(named) + " map", bytes, [&] {
+      rigidity::Pairing saved{read_map(map_file_)};
+      rigidity::check_map(map_file_, saved.map, *source.mesh, *target);
+      return saved;
+    });
+  }
+  CorrespondJob job = job_;
+  job.rest_pose = source.pose;
+  return context_.plan(plan_key(job), bytes, [&] {
+    // Points were picked on the mesh as a viewer shows it.
+    const auto [markers, notes] =
+        given_markers(job.markers, job.source_markers, job.target_markers, *context_.mesh(job.source), *target);
+    if (!job.source_mask.empty()) {
+      const Weights mask = read_weights(job.source_mask, *source.mesh, WeightChannel::kAnimation);
+      job.correspond.source_mask.assign(mask.values().begin(), mask.values().end());
+    }
+    rigidity::Pairing pairing = rigidity::pair_meshes(*source.mesh, *target, markers, job.correspond);
+    pairing.map.notes.insert(pairing.map.notes.begin(), notes.begin(), notes.end());
+    return pairing;
+  });
+}
+
+void tell(const rigidity::Pairing& pairing, const Mesh& target, Context& context) {
+  const auto& [map, found] = pairing;
+  if (!found.markers.empty()) {
+    context.say(fmt::format("{}: matched {} of {} from {}{}", target.name, map.matched_count(),
+                            counted(map.target_triangles.size(), "triangle"), counted(found.markers.size(), "marker"),
+                            found.found == 0 ? "" : fmt::format(", {} found with a confidence of {:.2f}", found.found, found.confidence)));
+  }
+  context.note(map.notes);
+}
+
+Json to_json(const MapQuality& quality) {
+  return {{"target_covered", quality.target_covered},
+          {"source_used", quality.source_used},
+          {"distorted", quality.distorted},
+          {"flipped", quality.flipped}};
+}
+
+Json to_json(const FoundMarkers& markers) {
+  return {{"given", markers.markers.size() - markers.found}, {"found", markers.found}, {"confidence", markers.confidence}};
+}
+
+void carry_out(const CorrespondJob& job, Context& context) {
+  check_output(job.output, "a map is JSON, not a mesh; name it .map or .json");
+  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
+  const Pairer pairer(job, "", context);
+  const RestSource source = pairer.choose_rest(job.rest_pose);
+  const std::shared_ptr<const rigidity::Pairing> pairing = pairer.pair(source);
+  tell(*pairing, *target, context);
+  const Correspondence& map = pairing->map;
+  write_map(job.output, map);
+  context.report("triangles", map.target_triangles.size());
+  context.report("matched", map.matched_count());
+  context.report("markers", to_json(pairing->markers));
+  if (context.reporting()) context.report("pairing", to_json(assess(*source.mesh, *target, map)));
+  context.say(fmt::format("wrote {}: {}, {:.2f} s", job.output, counted(map.pairs.size(), "pair"), context.seconds()));
+}
+
+void carry_out(const MarkersJob& job, Context& context) {
+  check_output(job.output, "markers are text, not a mesh; name it .txt, .csv or .yml");
+  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
+  const CorrespondJob pairing{.source = job.source,
+                              .target = job.target,
+                              .markers = job.markers,
+                              .source_markers = job.source_markers,
+                              .target_markers = job.target_markers};
+  const RestSource source = Pairer(pairing, "", context).choose_rest(job.rest_pose);
+  const PointMarkers given =
+      given_markers(job.markers, job.source_markers, job.target_markers, *context.mesh(job.source), *target);
+  context.note(given.notes);
+  const FoundMarkers found = find_markers(*source.mesh, *target, given.markers);
+  context.note(found.notes);
+  write_markers(job.output, found.markers);
+  context.report("markers", to_json(found));
+  context.say(fmt::format("wrote {}: {}, with a confidence of {:.2f}, {:.2f} s", job.output,
+                          counted(found.markers.size(), "marker"), found.confidence, context.seconds()));
+}
+
+}  // namespace pliant::jobs

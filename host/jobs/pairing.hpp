@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "jobs/context.hpp"
+#include "rigidity/correspond.hpp"
+
+// What the jobs share that pair a source with a target.
+
+namespace pliant::jobs {
+
+/// The markers that a job's options give: a file of pairs, a file of points for each mesh, or none.
+PointMarkers given_markers(const std::string& pairs, const std::string& source_points,
+                           const std::string& target_points, const Mesh& source, const Mesh& target);
+
+/// A source in the pose that is taken for its rest pose.
+struct RestSource {
+  /// Never `kAuto`.
+  RestPose pose = RestPose::kStored;
+  std::shared_ptr<const Mesh> mesh{};
+};
+
+/// Gives the map between a job's meshes, once for all of a session's jobs.
+class Pairer {
+ public:
+  /// If `map_file` is not empty, the map is read from it.
+  Pairer(CorrespondJob job, std::string map_file, Context& context);
+
+  /// Says which pose it took, if the source has two.
+  [[nodiscard]] RestSource choose_rest(RestPose asked) const;
+  [[nodiscard]] std::shared_ptr<const rigidity::Pairing> pair(const RestSource& source) const;
+
+ private:
+  CorrespondJob job_;
+  std::string map_file_;
+  Context& context_;
+};
+
+/// Passes on a pairing's notes, and sums it up.
+void tell(const rigidity::Pairing& pairing, const Mesh& target, Context& context);
+
+Json to_json(const MapQuality& quality);
+Json to_json(const FoundMarkers& markers);
+
+}  // namespace pliant::jobs
