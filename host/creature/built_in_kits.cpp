@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/ramp.hpp"
 #include "core/progress.hpp"
 #include "mesh/grid.hpp"
 #include "mesh/merge.hpp"
@@ -18,11 +19,6 @@ constexpr std::size_t kLoopFrames = 12;
 
 /// A colour for each place in the part.
 using Paint = std::function<Vec3(const Vec3&)>;
-
-double ramp(double from, double to, double x) {
-  const double t = std::clamp((x - from) / (to - from), 0.0, 1.0);
-  return t * t * (3 - 2 * t);
-}
 
 Mesh painted(Mesh mesh, const Paint& paint) {
   for (const Vec3& p : mesh.positions) {
@@ -65,7 +61,7 @@ Mesh spike(const Vec3& root, const Vec3& tip, const Vec3& radii, const Vec3& bow
         return lerp(root, tip, t) + 4 * t * (1 - t) * bow +
                Vec3{radii.x * out.x, radii.y * out.y, radii.z * out.z};
       },
-      [&](const Vec3& p) { return lerp(base, point, ramp(0.2, 1, norm(p - root) / norm(tip - root))); }, 4);
+      [&](const Vec3& p) { return lerp(base, point, ramp(norm(p - root) / norm(tip - root), 0.2, 1)); }, 4);
 }
 
 /// Half a ball that looks out along ±z.
@@ -85,7 +81,7 @@ Mesh snout(double taper, const Paint& paint) {
       9,
       [&](double t, double y, double z) {
         const double x = std::sin(t * kTurn / 4);
-        const double width = t == 1 ? 0 : std::cos(t * kTurn / 4) * (1 - taper * ramp(0.2, 1, x));
+        const double width = t == 1 ? 0 : std::cos(t * kTurn / 4) * (1 - taper * ramp(x, 0.2, 1));
         return Vec3{x, width * y, width * z};
       },
       paint);
@@ -134,14 +130,14 @@ KitPart blade(double spread, double scallop, const Paint& paint) {
 KitParts reef() {
   constexpr Vec3 kOrange{1, 0.52, 0.12};
   constexpr Vec3 kGold{1, 0.8, 0.3};
-  const auto skin = [=](const Vec3& p) { return lerp(kOrange, kGold, 0.75 * ramp(0.45, 1, std::abs(p.z))); };
+  const auto skin = [=](const Vec3& p) { return lerp(kOrange, kGold, 0.75 * ramp(std::abs(p.z), 0.45, 1)); };
   const auto web = [=](const Vec3& p) {
-    return lerp(lerp(skin(p), {0.15, 0.62, 0.85}, ramp(0.05, 0.5, p.x)), {0.9, 0.98, 1},
-                ramp(0.6, 1, p.x) * (0.6 + 0.4 * std::cos(14 * p.y)));
+    return lerp(lerp(skin(p), {0.15, 0.62, 0.85}, ramp(p.x, 0.05, 0.5)), {0.9, 0.98, 1},
+                ramp(p.x, 0.6, 1) * (0.6 + 0.4 * std::cos(14 * p.y)));
   };
   Mesh head = snout(0.16, [=](const Vec3& p) {
-    const double mouth = ramp(0.78, 0.9, p.x) * (1 - ramp(0.04, 0.12, std::abs(p.y + 0.13)));
-    const double gill = 1 - ramp(0.04, 0.16, std::abs(p.x - 0.2));
+    const double mouth = ramp(p.x, 0.78, 0.9) * (1 - ramp(std::abs(p.y + 0.13), 0.04, 0.12));
+    const double gill = 1 - ramp(std::abs(p.x - 0.2), 0.04, 0.16);
     return lerp(lerp(skin(p), {1, 0.97, 0.9}, 0.85 * gill), {0.45, 0.08, 0.05}, mouth);
   });
   for (const double side : {-1.0, 1.0}) {
@@ -158,15 +154,15 @@ KitParts dragon() {
   constexpr Vec3 kBone{0.98, 0.93, 0.75};
   constexpr Vec3 kEmber{0.85, 0.2, 0.25};
   const auto hide = [](const Vec3& p) {
-    return lerp({0.1, 0.36, 0.36}, {0.2, 0.62, 0.42}, ramp(0.3, 1, std::abs(p.z)));
+    return lerp({0.1, 0.36, 0.36}, {0.2, 0.62, 0.42}, ramp(std::abs(p.z), 0.3, 1));
   };
   const auto wing = [=](const Vec3& p) {
     return lerp(hide(p), lerp(kEmber, {0.4, 0.12, 0.45}, 0.5 + 0.5 * std::cos(12 * p.y)),
-                ramp(0.05, 0.4, p.x));
+                ramp(p.x, 0.05, 0.4));
   };
   Mesh head = snout(0.38, [=](const Vec3& p) {
     return lerp(hide(p), {0.3, 0.03, 0.05},
-                ramp(0.45, 0.6, p.x) * (1 - ramp(0.05, 0.13, std::abs(p.y + 0.17))));
+                ramp(p.x, 0.45, 0.6) * (1 - ramp(std::abs(p.y + 0.17), 0.05, 0.13)));
   });
   for (const double side : {-1.0, 1.0}) {
     append(head, dome({0.4, 0.32, 0.66 * side}, {0.17, 0.19, 0.26 * side}, {1, 0.82, 0.1}));

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 
+#include "core/ramp.hpp"
 #include "core/point_index.hpp"
 #include "examples/isosurface.hpp"
 #include "examples/sculpt.hpp"
@@ -20,11 +21,6 @@ constexpr Vec3 kSnoutTip{0, -0.2, 1.65};
 Vec3 on_right(const Vec3& p) { return {std::abs(p.x), p.y, p.z}; }
 
 /// 0 at `from`, 1 at `to`, and smooth between.
-double ramp(double from, double to, double x) {
-  const double t = std::clamp((x - from) / (to - from), 0.0, 1.0);
-  return t * t * (3 - 2 * t);
-}
-
 double head_distance(const Vec3& point, bool wolf) {
   const Vec3 p = on_right(point);
   double d = capsule_distance({{0, 0.3, -0.2}, 0.72}, {{0, 0.25, 0.05}, 0.72}, p);
@@ -90,12 +86,12 @@ Mesh with_eyes(Mesh mesh) {
 Vec3 open_jaw(const Vec3& p) {
   constexpr Vec3 kHinge{0, -0.1, -0.05};
   // The border between the jaws is sharp at the mouth, and soft in the cheeks.
-  const double softness = 0.03 + 0.5 * ramp(0.15, 0.7, std::abs(p.x));
-  return kHinge + rotation_about({1, 0, 0}, 0.36 * ramp(softness, -softness, p.y - kMouth.y)) * (p - kHinge);
+  const double softness = 0.03 + 0.5 * ramp(std::abs(p.x), 0.15, 0.7);
+  return kHinge + rotation_about({1, 0, 0}, 0.36 * ramp(p.y - kMouth.y, softness, -softness)) * (p - kHinge);
 }
 
 Vec3 sneer(const Vec3& p) {
-  const double near_nose = ramp(0.55, 0.1, norm(p - kNoseTip));
+  const double near_nose = ramp(norm(p - kNoseTip), 0.55, 0.1);
   return p + near_nose * Vec3{0.55 * p.x, 0.03 + 0.15 * (p.z - 0.72) + 0.5 * (p.y - kNoseTip.y), 0};
 }
 
@@ -159,10 +155,10 @@ Heads make_heads() {
     if (v < human.vertex_count() && norm(p - human.positions[heads.pin]) > 0.6) {
       heads.beyond_cheek.push_back(v);
     }
-    heads.cheek_rigidity.push_back(100 * std::pow(ramp(0.4, 0, norm(p - human.positions[heads.pin])), 3));
+    heads.cheek_rigidity.push_back(100 * std::pow(ramp(norm(p - human.positions[heads.pin]), 0.4, 0), 3));
   }
   for (const Vec3& p : heads.wolf.positions) {
-    heads.snout_rigidity.push_back(std::abs(p.x) < 0.35 ? 20 * std::pow(ramp(0.7, 1.1, p.z), 2) : 0);
+    heads.snout_rigidity.push_back(std::abs(p.x) < 0.35 ? 20 * std::pow(ramp(p.z, 0.7, 1.1), 2) : 0);
   }
   return heads;
 }

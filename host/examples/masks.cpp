@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "core/ramp.hpp"
+
 namespace pliant::examples {
 namespace {
 
@@ -30,10 +32,7 @@ constexpr std::array<Slit, 3> kSlits{{{{0.4, 0.4, 0}, 0.2}, {{-0.4, 0.4, 0}, 0.2
 
 Vec3 on_bowl(double x, double y) { return {x, y, -0.2 * (x * x + y * y)}; }
 
-double smooth_step(double x) {
-  x = std::clamp(x, 0.0, 1.0);
-  return x * x * (3 - 2 * x);
-}
+double smooth_step(double x) { return ramp(x, 0, 1); }
 
 Mask skin(int cells, int half, double eye_gap) {
   Mask mask;

@@ -2,6 +2,7 @@
 
 #include "jobs/pairing.hpp"
 
+#include "core/fail.hpp"
 #include "io/formats.hpp"
 #include "jobs/run.hpp"
 #include "rigidity/map.hpp"
@@ -10,14 +11,13 @@ namespace pliant::jobs {
 namespace {
 
 /// A bind pose is symmetric, with its limbs apart, so a stored one has to fit this much better.
-constexpr double kBetterFit = 0.8;
+constexpr double kBetterFit = 0.5;
 
 /// Null if the source has none but its stored pose.
-std::shared_ptr<const Mesh> in_bind_pose(const std::string& path, Context& context) {
-  const std::shared_ptr<const Mesh> stored = context.mesh(path);
-  const std::shared_ptr<const Mesh> bound = context.plan(plan_key(CorrespondJob{.source = path}) + " bind", 0, [&] {
+std::shared_ptr<const Mesh> in_bind_pose(const std::string& path, const Mesh& stored, Context& context) {
+  const std::shared_ptr<const Mesh> bound = context.plan(plan_key(CorrespondJob{.source = path}) + " bind", 48 * stored.vertex_count(), [&] {
     std::optional<std::vector<Vec3>> positions = read_bind_pose(path);
-    Mesh mesh = positions ? *stored : Mesh();
+    Mesh mesh = positions ? stored : Mesh();
     if (positions) mesh.positions = std::move(*positions);
     return mesh;
   });
@@ -39,13 +39,13 @@ PointMarkers given_markers(const std::string& pairs, const std::string& source_p
                                : read_point_markers(source_points, target_points, source, target);
 }
 
-Pairer::Pairer(CorrespondJob job, std::string map_file, Context& context)
-    : job_(std::move(job)), map_file_(std::move(map_file)), context_(context) {}
+Pairer::Pairer(CorrespondJob job, std::string map_file, SharedMesh source, SharedMesh target, Context& context)
+    : job_(std::move(job)), map_file_(std::move(map_file)), stored_(std::move(source)), target_(std::move(target)), context_(context) {}
 
-RestSource Pairer::choose_rest(RestPose asked) const {
-  RestSource stored{RestPose::kStored, context_.mesh(job_.source)};
+RestSource Pairer::choose_rest(RestPose asked) {
+  RestSource stored{RestPose::kStored, stored_};
   if (asked == RestPose::kStored) return stored;
-  RestSource bind{RestPose::kBind, in_bind_pose(job_.source, context_)};
+  RestSource bind{RestPose::kBind, in_bind_pose(job_.source, *stored_, context_)};
   if (!bind.mesh) return stored;
   if (asked == RestPose::kBind) return bind;
 
@@ -56,39 +56,39 @@ RestSource Pairer::choose_rest(RestPose asked) const {
     // If the stored pose fails too, its error is the one that counts.
     pairing = pair(stored);
   }
-  const std::shared_ptr<const Mesh> target = context_.mesh(job_.target);
   const bool keep =
-      rest_misfit(*stored.mesh, *target, pairing->map) < kBetterFit * rest_misfit(*bind.mesh, *target, pairing->map);
+      rest_misfit(*stored_, *target_, pairing->map) < kBetterFit * rest_misfit(*bind.mesh, *target_, pairing->map);
   context_.note({fmt::format("{}: its {} pose is taken for its rest pose, as it suits {}; --rest-pose {} takes the other",
-                             job_.source, keep ? "stored" : "bind", target->name, keep ? "bind" : "stored")});
+                             job_.source, keep ? "stored" : "bind", target_->name, keep ? "bind" : "stored")});
   return keep ? stored : bind;
 }
 
-std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) const {
-  const std::shared_ptr<const Mesh> target = context_.mesh(job_.target);
-  const std::size_t bytes = 16 * (source.mesh->corners.size() + target->corners.size());
+std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) {
+  if (last_.second && last_.first == source.pose) return last_.second;
+  job_.rest_pose = source.pose;
+  const std::string key =
+      map_file_.empty() ? plan_key(job_) : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
+  last_ = {source.pose, context_.plan(key, 16 * (stored_->corners.size() + target_->corners.size()),
+                                      [&] { return make(*source.mesh); })};
+  return last_.second;
+}
+
+rigidity::Pairing Pairer::make(const Mesh& source) const {
   if (!map_file_.empty()) {
-    const TransferJob named{.source = job_.source, .target = job_.target, .map = map_file_};
-    return context_.plan(plan_key(named) + " map", bytes, [&] {
-      rigidity::Pairing saved{read_map(map_file_)};
-      rigidity::check_map(map_file_, saved.map, *source.mesh, *target);
-      return saved;
-    });
+    rigidity::Pairing saved{read_map(map_file_)};
+    rigidity::check_map(map_file_, saved.map, source, *target_);
+    return saved;
   }
-  CorrespondJob job = job_;
-  job.rest_pose = source.pose;
-  return context_.plan(plan_key(job), bytes, [&] {
-    // Points were picked on the mesh as a viewer shows it.
-    const auto [markers, notes] =
-        given_markers(job.markers, job.source_markers, job.target_markers, *context_.mesh(job.source), *target);
-    if (!job.source_mask.empty()) {
-      const Weights mask = read_weights(job.source_mask, *source.mesh, WeightChannel::kAnimation);
-      job.correspond.source_mask.assign(mask.values().begin(), mask.values().end());
-    }
-    rigidity::Pairing pairing = rigidity::pair_meshes(*source.mesh, *target, markers, job.correspond);
-    pairing.map.notes.insert(pairing.map.notes.begin(), notes.begin(), notes.end());
-    return pairing;
-  });
+  // Points were picked on the mesh as a viewer shows it.
+  const auto [markers, notes] = given_markers(job_.markers, job_.source_markers, job_.target_markers, *stored_, *target_);
+  CorrespondOptions options = job_.correspond;
+  if (!job_.source_mask.empty()) {
+    const Weights mask = read_weights(job_.source_mask, source, WeightChannel::kAnimation);
+    options.source_mask.assign(mask.values().begin(), mask.values().end());
+  }
+  rigidity::Pairing pairing = rigidity::pair_meshes(source, *target_, markers, options);
+  pairing.map.notes.insert(pairing.map.notes.begin(), notes.begin(), notes.end());
+  return pairing;
 }
 
 void tell(const rigidity::Pairing& pairing, const Mesh& target, Context& context) {
@@ -114,8 +114,9 @@ Json to_json(const FoundMarkers& markers) {
 
 void carry_out(const CorrespondJob& job, Context& context) {
   check_output(job.output, "a map is JSON, not a mesh; name it .map or .json");
+  const std::shared_ptr<const Mesh> stored = context.mesh(job.source);
   const std::shared_ptr<const Mesh> target = context.mesh(job.target);
-  const Pairer pairer(job, "", context);
+  Pairer pairer(job, "", stored, target, context);
   const RestSource source = pairer.choose_rest(job.rest_pose);
   const std::shared_ptr<const rigidity::Pairing> pairing = pairer.pair(source);
   tell(*pairing, *target, context);
@@ -130,15 +131,16 @@ void carry_out(const CorrespondJob& job, Context& context) {
 
 void carry_out(const MarkersJob& job, Context& context) {
   check_output(job.output, "markers are text, not a mesh; name it .txt, .csv or .yml");
+  const std::shared_ptr<const Mesh> stored = context.mesh(job.source);
   const std::shared_ptr<const Mesh> target = context.mesh(job.target);
   const CorrespondJob pairing{.source = job.source,
                               .target = job.target,
                               .markers = job.markers,
                               .source_markers = job.source_markers,
                               .target_markers = job.target_markers};
-  const RestSource source = Pairer(pairing, "", context).choose_rest(job.rest_pose);
+  const RestSource source = Pairer(pairing, "", stored, target, context).choose_rest(job.rest_pose);
   const PointMarkers given =
-      given_markers(job.markers, job.source_markers, job.target_markers, *context.mesh(job.source), *target);
+      given_markers(job.markers, job.source_markers, job.target_markers, *stored, *target);
   context.note(given.notes);
   const FoundMarkers found = find_markers(*source.mesh, *target, given.markers);
   context.note(found.notes);

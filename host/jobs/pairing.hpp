@@ -24,17 +24,25 @@ struct RestSource {
 /// Gives the map between a job's meshes, once for all of a session's jobs.
 class Pairer {
  public:
-  /// If `map_file` is not empty, the map is read from it.
-  Pairer(CorrespondJob job, std::string map_file, Context& context);
+  using SharedMesh = std::shared_ptr<const Mesh>;
+
+  /// The meshes are the job's, as they are stored. If `map_file` is not empty, the map is read from it.
+  Pairer(CorrespondJob job, std::string map_file, SharedMesh source, SharedMesh target, Context& context);
 
   /// Says which pose it took, if the source has two.
-  [[nodiscard]] RestSource choose_rest(RestPose asked) const;
-  [[nodiscard]] std::shared_ptr<const rigidity::Pairing> pair(const RestSource& source) const;
+  [[nodiscard]] RestSource choose_rest(RestPose asked);
+  [[nodiscard]] std::shared_ptr<const rigidity::Pairing> pair(const RestSource& source);
 
  private:
+  [[nodiscard]] rigidity::Pairing make(const Mesh& source) const;
+
   CorrespondJob job_;
   std::string map_file_;
+  SharedMesh stored_;
+  SharedMesh target_;
   Context& context_;
+  /// A session may keep no plans, so the last one is kept here.
+  std::pair<RestPose, std::shared_ptr<const rigidity::Pairing>> last_;
 };
 
 /// Passes on a pairing's notes, and sums it up.

@@ -117,17 +117,17 @@ struct Target {
     job.map = own(all.map, "--map");
   }
 
-  [[nodiscard]] Pairer pairer(Context& context) const {
+  [[nodiscard]] Pairer pairer(std::shared_ptr<const Mesh> source, Context& context) const {
     return {{job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask, {}, job.source_markers[0],
              job.target_markers[0]},
-            job.map[0], context};
+            job.map[0], std::move(source), shared, context};
   }
 
-  [[nodiscard]] Transfer plan(const RestSource& rest, Context& context) {
+  [[nodiscard]] Transfer plan(const RestSource& rest, Pairer& its_pairer, Context& context) {
     job.rest_pose = rest.pose;
     key = plan_key(job) + (shapes ? " shapes" : "");
     const Mesh& source = *rest.mesh;
-    pairing = pairer(context).pair(rest);
+    pairing = its_pairer.pair(rest);
     tell(*pairing, mesh, context);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
       const Correspondence& map = pairing->map;
@@ -187,9 +187,11 @@ void carry_out(const TransferJob& job, Context& context) {
   Workload workload;
   // A blendshape is read in the stored pose.
   const RestPose asked = targets[0].shapes && job.rest_pose == RestPose::kAuto ? RestPose::kStored : job.rest_pose;
-  const RestSource rest = targets[0].pairer(context).choose_rest(asked);
+  RestSource rest;
   for (Target& target : targets) {
-    workload = workload + transfers.emplace_back(target.plan(rest, context)).workload(frames);
+    Pairer pairer = target.pairer(source, context);
+    if (!rest.mesh) rest = pairer.choose_rest(asked);
+    workload = workload + transfers.emplace_back(target.plan(rest, pairer, context)).workload(frames);
     keys += target.key;
   }
 

@@ -28,7 +28,7 @@ std::vector<Triangle> simplified(const Surface& whole, std::size_t count) {
 }
 
 /// By columns: a triangle's two edges, and its normal at about their length.
-Mat3 frame_of(const Corners& corners) {
+Mat3 axes_of(const Corners& corners) {
   return transpose({corners.b - corners.a, corners.c - corners.a, std::sqrt(corners.area()) * corners.normal()});
 }
 
@@ -46,7 +46,7 @@ CoarseSurface::CoarseSurface(const Surface& whole, std::size_t triangles)
     };
     const TriangleIndex::Hit hit = index.nearest(p, reach, {}, own);
     const Index t = hit ? hit.triangle : index.nearest(p).triangle;
-    riders_[node] = {t, inverse(frame_of(surface.corners(t))) * (p - surface.corners(t).a)};
+    riders_[node] = {t, inverse(axes_of(surface.corners(t))) * (p - surface.corners(t).a)};
   });
 }
 
@@ -61,7 +61,7 @@ std::vector<Vec3> CoarseSurface::carry(std::span<const Vec3> nodes) const {
   carried.reserve(riders_.size());
   for (const auto& [t, at] : riders_) {
     const Corners corners = corners_of(nodes, surface.triangles[t]);
-    carried.push_back(corners.a + frame_of(corners) * at);
+    carried.push_back(corners.a + axes_of(corners) * at);
   }
   return carried;
 }

@@ -67,19 +67,20 @@ std::vector<Index> find_tips(const Patchwork& patchwork, std::span<const Index> 
                              std::span<const double> remoteness) {
   std::vector<double> areas(order.size());
   std::vector<std::pair<double, Index>> peaks;
-  const auto judge = [&](Index peak, Index saddle) {
-    const double length = remoteness[order[peak]] - remoteness[order[saddle]];
-    const double bulk = length * std::sqrt(areas[peak]);
-    if (length > kLeastLength && bulk > kLeastBulk) peaks.emplace_back(-bulk, peak);
+  const auto length_of = [&](Index peak, Index saddle) { return remoteness[order[peak]] - remoteness[order[saddle]]; };
+  const auto judge = [&](Index higher, Index lower, Index saddle) {
+    // A head is not a limb of its own horn, though that is higher.
+    const double bulk = std::min(length_of(higher, saddle) * std::sqrt(areas[higher]), length_of(lower, saddle) * std::sqrt(areas[lower]));
+    if (length_of(lower, saddle) > kLeastLength && bulk > kLeastBulk) peaks.emplace_back(-bulk, lower);
   };
   drain(
       patchwork, order,
       [&](Index higher, Index lower, Index saddle) {
-        judge(lower, saddle);
+        judge(higher, lower, saddle);
         areas[higher] += areas[lower];
       },
       [&](Index island, Index rank) { areas[island] += patchwork.areas[order[rank]]; });
-  judge(0, static_cast<Index>(order.size() - 1));
+  judge(0, 0, static_cast<Index>(order.size() - 1));
   std::ranges::sort(peaks);
   const double least = peaks.size() < 4 ? 0 : std::min(-0.55 * peaks[3].first, kSureBulk);
   std::erase_if(peaks, [&](const auto& peak) { return -peak.first < least; });

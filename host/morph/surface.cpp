@@ -27,7 +27,9 @@ double share_beyond(const Surface& surface, const Surface& other, double reach) 
 }
 
 std::vector<Vec3> fitted(const Mesh& a, const Mesh& b, std::span<const Marker> markers, Notes& notes) {
-  const rigidity::Registration fit(a, b, markers, Alignment::kAuto);
+  const FoundMarkers found = rigidity::complete_markers(a, b, markers, MarkerSearch::kAuto, false);
+  const rigidity::Registration fit(a, b, found.markers, Alignment::kAuto, {.found = found.found > 0});
+  notes = found.notes;
   notes.insert(notes.end(), fit.map.notes.begin(), fit.map.notes.end());
   if (const double missed = share_beyond(fit.target, fit.source, 0.02); missed > 0.05) {
     notes.push_back(
@@ -65,11 +67,7 @@ Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers)
   const std::string name = name_of(a, "first mesh");
   for (const Mesh* mesh : {&a, &b}) std::ignore = facet_centroids(*mesh);
   Plan plan{a, b.positions};
-  if (!markers.empty() || !same_surface(a, b)) {
-    FoundMarkers found = rigidity::complete_markers(a, b, markers, MarkerSearch::kAuto, false);
-    plan.notes = std::move(found.notes);
-    plan.last_frame = fitted(a, b, found.markers, plan.notes);
-  }
+  if (!markers.empty() || !same_surface(a, b)) plan.last_frame = fitted(a, b, markers, plan.notes);
   const Surface surface =
       make_surface(name, a.positions, triangulate(a), Weld::kAuto, {.twin = plan.last_frame});
   plan.notes.insert(plan.notes.end(), surface.repairs.begin(), surface.repairs.end());

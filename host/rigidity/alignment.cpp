@@ -127,14 +127,14 @@ bool is_reflection(const Mesh& source, const Mesh& target, std::span<const Marke
 }
 
 void align(const Mesh& source, const Mesh& target, std::span<const Marker> markers, Alignment mode,
-           bool may_mirror, Correspondence& map) {
+           const Trust& trust, Correspondence& map) {
   for (std::size_t m = 0; m < markers.size(); ++m) {
     check_marker(fmt::format("marker {}", m), markers[m], source, target);
   }
   const std::vector<Marker> pairs = markers.empty() ? used_vertices(source) : std::vector(markers.begin(), markers.end());
   const std::vector<Vec3> from = marked(source.positions, pairs, &Marker::source);
   const std::vector<Vec3> to = marked(target.positions, pairs, &Marker::target);
-  const bool mirrored = may_mirror && is_reflection(source, target, markers);
+  const bool mirrored = trust.may_mirror && is_reflection(source, target, markers);
   const std::optional<Similarity> alignment = fit_alignment(from, to, mode, mirrored);
   if (!alignment && markers.empty()) return;
   if (!alignment) {
@@ -146,7 +146,7 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   const auto note = [&](const std::string& text) {
     if (!text.empty()) map.notes.push_back(name_of(target, "target") + ": " + text);
   };
-  const std::string doubts = markers.empty() ? "" : doubts_about(markers, map.alignment, from, to);
+  const std::string doubts = markers.empty() || trust.found ? "" : doubts_about(markers, map.alignment, from, to);
   note(doubts);
   const double turn = degrees_between(alignment->rotation, {});
   if (mirrored) {
@@ -159,7 +159,7 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   }
   const double left = degrees_between(
       alignment->rotation, fit_alignment(from, to, Alignment::kFree, mirrored).value_or(*alignment).rotation);
-  if (mode == Alignment::kAuto && left > 6 && doubts.empty()) {
+  if (mode == Alignment::kAuto && left > (trust.found ? 12 : 6) && doubts.empty()) {
     note(
         fmt::format("a turn of {:.0f}° would fit the source better, but was put down to its shape; --align "
                     "free applies it",

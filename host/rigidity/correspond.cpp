@@ -46,7 +46,7 @@ std::optional<Correspondence> pair_same_faces(const Mesh& source, const Mesh& ta
                                     name_of(target, "target"), name_of(source, "source")));
   }
   for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
-  rigidity::align(source, target, markers, mode, true, map);
+  rigidity::align(source, target, markers, mode, {}, map);
   return map;
 }
 
@@ -190,7 +190,7 @@ rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target, 
          counted_vertices(target.vertex_count()), counted(target.face_count(), "face"));
   }
 
-  Registration fit(source, target, found.markers, options.alignment, {true, chosen});
+  Registration fit(source, target, found.markers, options.alignment, {true, chosen, found.found > 0});
   Correspondence map = std::move(fit.map);
   map.notes.insert(map.notes.begin(), found.notes.begin(), found.notes.end());
   map.pairs = pair_triangles(fit, options.max_distance, !chosen.empty());

@@ -16,6 +16,8 @@ static_assert(Limbs::kMost <= GroundTables::kMostFeet);
 
 /// The lowest share of a leg, which is moved as a whole.
 constexpr double kFootShare = 0.3;
+/// Clips seldom keep to the floor of their rest pose. A foot that is within this many legs of it stands on it.
+constexpr double kHovering = 0.035;
 
 /// A foot or the trunk, as vertices of both meshes.
 struct BodyPart {
@@ -132,7 +134,7 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   // An alignment that leans would tilt the source's floor.
   const Mat3 level = Rotation::between(model.alignment.rotation * source_up, up).matrix();
   ground.from_source.linear = tables.travel_scale * (ground.from_target.linear * level * model.alignment.rotation);
-  ground.from_source.translation = -(ground.from_source.linear * (source_floor * source_up));
+  ground.from_source.translation = -(ground.from_source.linear * (source_floor * source_up)) - Vec3{0, 0, kHovering};
   // The source is placed under the target, so that what is left between their feet can turn with them.
   Vec3 apart;
   for (const BodyPart& foot : std::span(parts).subspan(1)) {

@@ -77,7 +77,7 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
                           Weld::kAuto)),
       target(make_surface(name_of(target_mesh, "target"), target_mesh.positions, map.target_triangles,
                           Weld::kAuto)) {
-  align(source_mesh, target_mesh, markers, mode, purpose.by_layers, map);
+  align(source_mesh, target_mesh, markers, mode, {purpose.by_layers, purpose.found}, map);
   const std::vector<Index> marked = marked_nodes(source, source_mesh, markers, &Marker::source);
   const std::vector<Index> target_marked = marked_nodes(target, target_mesh, markers, &Marker::target);
   orient_outward(source);

@@ -14,6 +14,8 @@ struct FitPurpose {
   bool by_layers = false;
   /// A flag for each of the source's triangles that may drive; empty if all may.
   std::span<const char> chosen{};
+  /// Whether the markers were found.
+  bool found = false;
 };
 
 /// A source surface deformed onto a target from markers. Both are in the target's frame, in which `unit`

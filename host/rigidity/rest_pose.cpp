@@ -9,6 +9,7 @@
 
 #include "core/cholesky.hpp"
 #include "core/fail.hpp"
+#include "core/ramp.hpp"
 #include "core/similarity.hpp"
 #include "core/sparse_builder.hpp"
 
@@ -16,7 +17,11 @@ namespace pliant::rigidity {
 namespace {
 
 double tune(const char* n, double v) { const char* e = getenv(n); return e ? atof(e) : v; }
-constexpr int kSlices = 16;
+constexpr std::size_t kSlices = 16;
+/// A limb has reached the trunk where it is this much wider than before.
+constexpr double kWidening = 1.4;
+/// The weight of a place that is given, beside an edge's 1.
+constexpr double kHeld = 10;
 
 /// Weighted sums over places on the target and their counterparts on the source.
 struct Moments {
@@ -24,19 +29,39 @@ struct Moments {
   Vec3 target{};
   Vec3 source{};
   Mat3 products{{}, {}, {}};
+};
 
-  void add(const Moments& other, double share) {
-    weight += share * other.weight;
-    target += share * other.target;
-    source += share * other.source;
-    products = products + share * other.products;
+/// The patches around one place on a limb.
+class Slice {
+ public:
+  void add(const Moments& patch, double along, double share) {
+    all_ = {all_.weight + share * patch.weight, all_.target + share * patch.target,
+            all_.source + share * patch.source, all_.products + share * patch.products};
+    by_along_ = {by_along_.weight + share * along * patch.weight, by_along_.target + share * along * patch.target,
+                 by_along_.source + share * along * patch.source};
   }
 
-  /// From the target to the source.
-  [[nodiscard]] Rotation turn() const {
-    if (!(weight > 0)) return {};
-    return Rotation::of(nearest_rotation(products + (-1 / weight) * outer(source, target)).value_or(Mat3{}));
+  /// From the target to the source. Pairs slide along a limb that is turned, which hides some of the turn, so
+  /// that of a `slender` one is corrected by its two axes.
+  [[nodiscard]] Rotation turn(double slender) const {
+    if (!(all_.weight > 0)) return {};
+    const Rotation fitted = Rotation::of(
+        nearest_rotation(all_.products + (-1 / all_.weight) * outer(all_.source, all_.target)).value_or(Mat3{}));
+    const Vec3 own = fitted(axis(&Moments::target));
+    const Vec3 other = axis(&Moments::source);
+    return Rotation::between(own, normalized(own + slender * (other - own))) * fitted;
   }
+
+  /// On one of the meshes: its middle, and the way from there to the trunk.
+  [[nodiscard]] Vec3 centre(Vec3 Moments::* mesh) const { return all_.*mesh / std::max(all_.weight, 1e-300); }
+  [[nodiscard]] Vec3 axis(Vec3 Moments::* mesh) const {
+    return normalized(by_along_.*mesh - by_along_.weight * centre(mesh));
+  }
+  [[nodiscard]] double along() const { return by_along_.weight / std::max(all_.weight, 1e-300); }
+
+ private:
+  Moments all_;
+  Moments by_along_;
 };
 
 std::vector<Moments> moments_of_patches(const Model& model, const Patchwork& patches) {
@@ -46,16 +71,123 @@ std::vector<Moments> moments_of_patches(const Model& model, const Patchwork& pat
     const Vec3 own = model.surface.corners(t).centre();
     for (const Match& match : model.matches_of(t)) {
       const Vec3 other = model.from_source(corners_of(model.source.rest, match.vertices).centre());
-      all[patch].add({1, own, other, outer(other, own)}, area * match.share);
+      const double weight = area * match.share;
+      auto& [weights, targets, sources, products] = all[patch];
+      weights += weight;
+      targets += weight * own;
+      sources += weight * other;
+      products = products + weight * outer(other, own);
     }
   }
   return all;
 }
 
-Rotation between_turns(const Rotation& a, const Rotation& b, double share) {
-  const double sign = a.inner(b) < 0 ? -1 : 1;
-  return Rotation{(1 - share) * a.w + share * sign * b.w, (1 - share) * a.v + share * sign * b.v}.unit();
-}
+/// A limb as rings around its tip.
+class Rings {
+ public:
+  Rings(const Stance& stance, Index l) : patches_(stance.patches) {
+    const Limb& limb = stance.limbs.all[l];
+    std::vector<Index> tip = limb.patches;
+    std::erase_if(tip, [&](Index p) { return stance.limbs.along[p] < 0.93 && p != limb.patches[0]; });
+    depths = patches_.distances_from(tip);
+    double area = 0;
+    for (const Patchwork::Part& part : patches_.parts) area += part.area;
+
+    // It goes on as far as it does not widen, which may be well past where `Limbs` ends it.
+    length = std::ranges::max(depths);
+    for (Index p = 0; p < depths.size(); ++p) {
+      if (stance.limbs.limb_of[p] != l) length = std::min(length, depths[p]);
+    }
+    length = std::max(length, patches_.spacing);
+    const double girth = girth_between(0.7 * length, length);
+    const double step = patches_.spacing / 4;
+    for (const double most = 1.5 * length;
+         length < most && girth_between(length - 2 * step, length + 4 * step) < kWidening * girth;) {
+      length += step;
+    }
+    radius = std::max(girth * area / (2 * std::numbers::pi), step);
+  }
+
+  /// How far each patch is from the tip, along the surface.
+  std::vector<double> depths;
+  double length = 0;
+  double radius = 0;
+
+ private:
+  /// As a share of the whole area for each unit of depth.
+  [[nodiscard]] double girth_between(double from, double to) const {
+    double area = 0;
+    for (Index p = 0; p < depths.size(); ++p) {
+      const double half = patches_.spacing / 2;
+      area += patches_.areas[p] * std::max(std::min(to, depths[p] + half) - std::max(from, depths[p] - half), 0.0) / (2 * half);
+    }
+    return area / (to - from);
+  }
+
+  const Patchwork& patches_;
+};
+
+/// A limb's turns, and the joint about which the innermost is made.
+class LimbTurns {
+ public:
+  LimbTurns(const Rings& rings, std::span<const Moments> moments) : rings_(rings) {
+    // A slice has to be about as long as it is thick, to have a direction.
+    const double window = std::max(0.11, rings.radius / rings.length);
+    const double margin = std::min(window, 0.5);
+    Slice slice;
+    for (std::size_t s = 0; s <= kSlices; ++s) {
+      const double middle = std::clamp(static_cast<double>(s) / kSlices, margin, 1 - margin);
+      slice = {};
+      for (std::size_t p = 0; p < moments.size(); ++p) {
+        const double along = rings.depths[p] / rings.length;
+        if (along <= 1) slice.add(moments[p], along, std::exp(-0.5 * std::pow((along - middle) / window, 2)));
+      }
+      const Rotation turn = slice.turn(std::clamp(2 - window / 0.2, 0.0, 1.0));
+      turns_[s] = turn.scaled(turn.w < 0 ? -1 : 1).vector();
+    }
+    axis_ = slice.axis(&Moments::target);
+    joint = find_joint(slice, moments);
+  }
+
+  /// As a vector, at this depth from the tip.
+  [[nodiscard]] Vec3 turn_at(double depth) const {
+    const double place = std::min(depth / rings_.length, 1.0) * kSlices;
+    const std::size_t s = std::min(static_cast<std::size_t>(place), kSlices - 1);
+    return turns_[s] + (place - static_cast<double>(s)) * (turns_[s + 1] - turns_[s]);
+  }
+
+  /// How much of that a point takes. It fades into the trunk, and to the side of the joint, where ribs are.
+  [[nodiscard]] double share_at(const Vec3& point, double depth) const {
+    const double beyond = (depth - rings_.length) / rings_.radius;
+    const double aside = norm(cross(point - joint, axis_)) / rings_.radius;
+    return (1 - ramp(beyond, 0, tune("J1", 2))) * (1 - ramp(beyond, -2.5, -1) * ramp(aside, tune("A0", 1.2), tune("A1", 2.2)));
+  }
+
+  Vec3 joint;
+
+ private:
+  /// It lies on the limb's axis, about a radius into the trunk; and, as far as the turn shows that, where the
+  /// source's limb points at.
+  [[nodiscard]] Vec3 find_joint(const Slice& base, std::span<const Moments> moments) const {
+    constexpr double kDoubt = 0.05;
+    Slice trunk;
+    for (std::size_t p = 0; p < moments.size(); ++p) {
+      const double beyond = (rings_.depths[p] - rings_.length) / rings_.radius;
+      if (beyond > 1.5 && beyond < 5) trunk.add(moments[p], 0, 1);
+    }
+    const Vec3 usual = base.centre(&Moments::target) + ((1 - base.along()) * rings_.length + 0.8 * rings_.radius) * axis_;
+    const Vec3 aim = base.centre(&Moments::source) + trunk.centre(&Moments::target) - trunk.centre(&Moments::source);
+    const Vec3 turned = rotation_by(turns_.back()) * axis_;
+    const Vec3 across = axis_ - dot(axis_, turned) * turned;
+    const double further = dot(aim - usual, across) / (dot(across, across) + kDoubt);
+    return usual + std::clamp(further, -rings_.radius, rings_.radius) * axis_;
+  }
+
+  const Rings& rings_;
+  Vec3 axis_;
+  /// Of evenly spaced slices, from the tip inwards.
+  std::array<Vec3, kSlices + 1> turns_;
+};
 
 /// Finds the points that best have these edges, each drawn weakly to a goal.
 class EdgeFit {
@@ -96,44 +228,41 @@ class EdgeFit {
 PoseDifference::PoseDifference(const Model& model, const Stance& stance)
     : model_(model), stance_(stance), turns_(stance.patches.size()) {
   const std::vector<Moments> moments = moments_of_patches(model, stance.patches);
-  const std::vector<double>& along = stance.limbs.along;
-  double area = 0;
-  for (const Patchwork::Part& part : stance.patches.parts) area += part.area;
-  for (const Limb& limb : stance.limbs.all) {
-    // A slice has to be about as long as it is thick, to have a direction.
-    const double length = norm(limb.end - limb.base) / 0.7;
-    const double thickness = limb.area * area / (std::numbers::pi * length * length + 1e-30);
-    const double window = std::max(tune("WIN", 0.08), tune("THICK", 0.5) * thickness);
-    std::array<Rotation, kSlices + 1> slices;
-    for (int s = 1; s <= kSlices; ++s) {
-      Moments sum;
-      for (const Index p : limb.patches) {
-        const double middle = std::min(static_cast<double>(s) / kSlices, 1 - std::min(window, 0.5));
-        sum.add(moments[p], std::exp(-0.5 * std::pow((along[p] - middle) / window, 2)));
-      }
-      slices[s] = sum.turn();
-    }
+  const Limbs& limbs = stance.limbs;
+  std::vector<Vec3> sums(turns_.size());
+  for (Index l = 0; l < limbs.all.size(); ++l) {
+    const Rings rings(stance, l);
+    const LimbTurns turns(rings, moments);
+    const Vec3 direction = limbs.all[l].direction();
     double degrees = 0;
-    for (const Index p : limb.patches) {
-      const int s = std::min(static_cast<int>(along[p] * kSlices), kSlices - 1);
-      turns_[p] = between_turns(slices[s], slices[s + 1], along[p] * kSlices - s);
-      const double cosine = std::clamp(dot(turns_[p](limb.direction()), limb.direction()), -1.0, 1.0);
-      degrees += stance.patches.areas[p] / limb.area * std::acos(cosine) / kDegree;
+    for (Index p = 0; p < sums.size(); ++p) {
+      if (limbs.limb_of[p] != l && limbs.along[p] > 0.1) continue;
+      const Vec3 turn = turns.turn_at(rings.depths[p]);
+      const double share = turns.share_at(stance.patches.centres[p], rings.depths[p]);
+      sums[p] += share * turn;
+      if (share > 0.99 && rings.length - rings.depths[p] < rings.radius + stance.patches.spacing) {
+        roots_.emplace_back(p, turns.joint + rotation_by(turn) * (stance.patches.centres[p] - turns.joint));
+      }
+      if (limbs.limb_of[p] != l) continue;
+      const double cosine = std::clamp(dot(rotation_by(turn) * direction, direction), -1.0, 1.0);
+      degrees += stance.patches.areas[p] / limbs.all[l].area * std::acos(cosine) / kDegree;
     }
     degrees_.push_back(degrees);
-    if (getenv("DBG")) { fmt::print(stderr, "limb ({:.2f} {:.2f} {:.2f}) window {:.2f} deg {:.0f}:", limb.end.x, limb.end.y, limb.end.z, window, degrees); for (auto& r : slices) fmt::print(stderr, " {:.0f}", 2 * std::acos(std::min(1.0, std::abs(r.w))) / kDegree); fmt::print(stderr, "\n"); }
+    if (getenv("DBG")) { auto& limb = limbs.all[l]; Vec3 j = model.to_target(turns.joint); fmt::print(stderr, "limb ({:.2f} {:.2f} {:.2f}) len {:.3f} r {:.3f} deg {:.0f} joint {:.3f} {:.3f} {:.3f}\n", limb.end.x, limb.end.y, limb.end.z, rings.length, rings.radius, degrees, j.x, j.y, j.z); }
   }
+  std::ranges::transform(sums, turns_.begin(), [](const Vec3& turn) { return Rotation::of(rotation_by(turn)); });
 }
 
 std::vector<Vec3> PoseDifference::move_patches() const {
   const Patchwork& patches = stance_.patches;
   EdgeFit fit(patches.size());
   for (Index p = 0; p < patches.size(); ++p) {
-    fit.add_goal(p, patches.centres[p], stance_.limbs.limb_of[p] == kNoIndex ? 1e-2 : 1e-9);
+    fit.add_goal(p, patches.centres[p], stance_.limbs.limb_of[p] == kNoIndex && norm(turns_[p].v) < 0.02 ? kHeld : 1e-9);
     for (const Index q : patches.graph.columns_of(p)) {
       fit.add_edge(p, q, turns_[p](patches.centres[q] - patches.centres[p]));
     }
   }
+  for (const auto& [patch, place] : roots_) fit.add_goal(patch, place, kHeld);
   return std::move(fit).solve();
 }
 

@@ -25,6 +25,8 @@ class PoseDifference {
   const Stance& stance_;
   /// For each patch.
   std::vector<Rotation> turns_;
+  /// Where the patches go with which limbs leave the trunk.
+  std::vector<std::pair<Index, Vec3>> roots_;
   std::vector<double> degrees_;
 };
 

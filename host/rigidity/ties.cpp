@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/disjoint_sets.hpp"
 #include "mesh/name.hpp"

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/ramp.hpp"
 #include "mesh/triangle_index.hpp"
 #include "rigidity/face/openings.hpp"
 #include "rigidity/model.hpp"
@@ -85,11 +86,5 @@ void shape_model(const Face& face, const RigidityOptions& options, Model& model)
 /// `bounded` says whether skin may be held to where the source moves.
 kernels::FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target,
                                      bool bounded);
-
-/// 0 up to `low`, 1 from `high` on, and smooth between.
-inline double ramp(double value, double low, double high) {
-  const double x = std::clamp((value - low) / (high - low), 0.0, 1.0);
-  return x * x * (3 - 2 * x);
-}
 
 }  // namespace pliant::rigidity

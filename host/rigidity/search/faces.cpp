@@ -22,8 +22,8 @@ constexpr std::size_t kFacePatches = 400;
 constexpr std::size_t kFinalists = 24;
 constexpr std::size_t kSkinMarkers = 24;
 /// Of the misfit that `try_placing` gives.
-constexpr double kAlikeFaces = 0.3;
-constexpr double kHopelessFaces = 0.6;
+constexpr double kAlikeFaces = 0.25;
+constexpr double kHopelessFaces = 0.5;
 
 /// The open skin of one piece within a sphere.
 std::optional<Figure> crop(const Subject& whole, Index piece, const Vec3& centre, double radius, std::size_t count) {
@@ -244,12 +244,19 @@ std::optional<SourceFace> SourceFace::find(const Subject& source) {
   if (const std::optional<std::size_t> mouth = mouth_among(openings); mouth && openings.size() == 3) {
     const Opening& left = openings[(*mouth + 1) % 3];
     const Opening& right = openings[(*mouth + 2) % 3];
-    centre = 0.5 * openings[*mouth].centre + 0.25 * (left.centre + right.centre);
-    radius = 1.25 * std::max(norm(left.centre - right.centre), norm(left.centre - openings[*mouth].centre));
+    const double across = norm(left.centre - right.centre);
+    const double down = norm(0.5 * (left.centre + right.centre) - openings[*mouth].centre);
+    // Sleeves and a collar are three openings too.
+    const auto near = [](double a, double b, double factor) { return a < factor * b && b < factor * a; };
+    if (near(across, down, 2) && near(left.width, right.width, 1.3) && near(left.width, 0.45 * across, 2.2) &&
+        near(norm(left.centre - openings[*mouth].centre), norm(right.centre - openings[*mouth].centre), 1.15)) {
+      centre = 0.5 * openings[*mouth].centre + 0.25 * (left.centre + right.centre);
+      radius = 1.25 * std::max(across, norm(left.centre - openings[*mouth].centre));
+    }
   }
   if (!skin.is_sheet() && !(radius < size && radius > 0.12 * size)) return {};
   std::optional<Figure> face = crop(source, skin.piece, centre, radius, kFacePatches);
-  return face ? std::optional(SourceFace{std::move(*face), std::move(openings)}) : std::nullopt;
+  return face ? std::optional(SourceFace{std::move(*face), std::move(openings), skin.is_sheet()}) : std::nullopt;
 }
 
 Finding search_faces(const Subject& source, const SourceFace& face, const Subject& target,

@@ -70,7 +70,9 @@ class Search {
     const Figure& source = subjects_[0].figure;
     const Figure& target = subjects_[1].figure;
     Finding finding = face_ ? search_faces(subjects_[0], *face_, subjects_[1], pins_, mirrored_) : Finding();
-    if (finding.likeness <= 0) finding = search_bodies(source, target, pins_, mirrored_);
+    if (finding.likeness <= 0 && !(face_ && face_->is_mask && !face_->openings.empty())) {
+      finding = search_bodies(source, target, pins_, mirrored_);
+    }
     if (finding.likeness <= 0 || finding.pairs.size() < 2 * kLeastMarkers) return {};
 
     FoundMarkers found{{given_.begin(), given_.end()},

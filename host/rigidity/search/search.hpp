@@ -44,6 +44,8 @@ struct SourceFace {
   Figure figure;
   /// In the whole figure's coordinates.
   std::vector<Opening> openings;
+  /// Whether the face is all that there is of the source.
+  bool is_mask = false;
 };
 
 /// Finds the face on the target, which may be a mask, a head or a whole body.
