@@ -43,12 +43,16 @@ struct GroundTables {
   [[nodiscard]] Index foot_count() const { return static_cast<Index>(probes.size()) / kProbes - 1; }
 };
 
-/// A foot bears on its probes with weights that fall by e for each such rise above the lowest.
+/// A foot bears on its probes with weights that fall by e for each such rise above the lowest, on either mesh, up
+/// to this many times.
 inline constexpr double kSoleSoftness = 0.02;
+inline constexpr double kLeastBearing = 100;
 /// It is held in full up to the first height, and is free from the second on.
 inline constexpr double kHeldHeight = 0.1;
 inline constexpr double kFreeHeight = 0.6;
 /// It keeps its own heading up to this far from the trunk's, in radians, and takes the trunk's from twice that.
 inline constexpr double kMostPivot = 0.5;
+/// A heading within this of the rest pose's is the sway of a straight walk, and counts in full from three times it.
+inline constexpr double kSway = 0.25;
 
 }  // namespace pliant::kernels

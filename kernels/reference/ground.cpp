@@ -31,14 +31,17 @@ struct Foot {
     double pivot = std::arg(turn_of(tables, probes, pose) / trunk);
     if (pivot > kMostPivot) pivot = std::max(2 * kMostPivot - pivot, 0.0);
     if (pivot < -kMostPivot) pivot = std::min(-2 * kMostPivot - pivot, 0.0);
+    double heading = std::arg(trunk * std::polar(1.0, pivot));
+    heading *= std::clamp(std::abs(heading) / (2 * kSway) - 0.5, 0.0, 1.0);
 
     Complex slip;
     double weights = 0;
     for (const GroundTables::Probe& probe : probes) {
       const Vec3 source = tables.from_source(pose[probe.source]);
-      const double weight = std::exp(-(source.z - goal) / kSoleSoftness);
-      const Complex place = in_plan(source) + trunk * std::polar(1.0, pivot) * Complex(probe.apart[0], probe.apart[1]);
-      slip += weight * (place - in_plan(tables.from_target(frame[probe.target])));
+      const Vec3 target = tables.from_target(frame[probe.target]);
+      const double weight = std::exp(-std::min(((source.z - goal) + (target.z - height)) / kSoleSoftness, kLeastBearing));
+      const Complex place = in_plan(source) + std::polar(1.0, heading) * Complex(probe.apart[0], probe.apart[1]);
+      slip += weight * (place - in_plan(target));
       weights += weight;
     }
     error = {slip.real() / weights, slip.imag() / weights, std::max(goal, 0.0) - height};

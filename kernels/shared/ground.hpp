@@ -69,17 +69,19 @@ PLIANT_TEAMWORK FootState measure_foot(const GroundView& ground, Index foot, dou
   const double pivot =
       std::remainder(heading_of(ground, foot + 1, pose, team) - trunk_heading, 360 * kDegree);
   const double kept = std::fmax(0.0, kMostPivot - std::fabs(std::fabs(pivot) - kMostPivot));
-  const double heading = trunk_heading + std::copysign(kept, pivot);
+  const double turned = std::remainder(trunk_heading + std::copysign(kept, pivot), 360 * kDegree);
+  const double heading = turned * std::fmin(std::fmax((std::fabs(turned) - kSway) / (2 * kSway), 0.0), 1.0);
   const double cosine = std::cos(heading);
   const double sine = std::sin(heading);
   // The third component gathers the weights.
   Vec3 sum;
   for (Index i = team.rank(); i < GroundTables::kProbes; i += Team::kSize) {
     const Vec3 source = ground.from_source(pose[probes[i].source]);
-    const Vec3 gap = source - ground.from_target(frame[probes[i].target]);
+    const Vec3 target = ground.from_target(frame[probes[i].target]);
+    const Vec3 gap = source - target;
     const double x = probes[i].apart[0];
     const double y = probes[i].apart[1];
-    sum += std::exp((source_height - source.z) / kSoleSoftness) *
+    sum += std::exp(std::fmax((source_height - source.z + height - target.z) / kSoleSoftness, -kLeastBearing)) *
            Vec3{gap.x + cosine * x - sine * y, gap.y + sine * x + cosine * y, 1};
   }
   sum = team_sum(team, sum);
