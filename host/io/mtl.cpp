@@ -46,11 +46,15 @@ double unit_value(std::string_view word) {
 class Converter {
  public:
   void read_library(const fs::path& path) {
+    if (!is_file(path)) {
+      converted_.left_out.push_back(fmt::format("{} is missing, so its materials are plain", path.string()));
+      return;
+    }
     const std::string text = decode_text(read_file(path), path.string());
     require_text(text, path.string());
     folder_ = path.parent_path();
     // A bump map is heights, which glTF lacks. Blender writes normal maps under that name, and nothing else.
-    bumps_are_normals_ = trimmed(text).starts_with("# Blender");
+    bumps_are_normals_ = text.find("Blender") < text.find_first_of("\r\n", text.find('#'));
     Lines lines(text, path.string());
     for (std::string_view line; lines.next(line);) {
       const std::string key = lower_case(take_word(line));
@@ -148,9 +152,7 @@ std::vector<fs::path> material_library_files(const Appearance& appearance) {
 
 Appearance convert_material_libraries(const Appearance& appearance) {
   Converter converter;
-  for (const fs::path& file : material_library_files(appearance)) {
-    if (is_file(file)) converter.read_library(file);
-  }
+  for (const fs::path& file : material_library_files(appearance)) converter.read_library(file);
   return std::move(converter).finish();
 }
 

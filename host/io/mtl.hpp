@@ -10,7 +10,7 @@ namespace pliant::io {
 /// The files that an appearance's `mtllib` statements name; one statement may name several.
 std::vector<std::filesystem::path> material_library_files(const Appearance& appearance);
 
-/// An OBJ's diffuse colours, opacities and diffuse maps as glTF materials. Missing libraries are skipped.
+/// An OBJ's materials as glTF's. `left_out` names the maps that have no place, and missing libraries.
 Appearance convert_material_libraries(const Appearance& appearance);
 
 /// A material for each texture that a file in `folder` names.

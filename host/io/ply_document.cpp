@@ -35,6 +35,21 @@ Property parse_property(std::string_view words, const Lines& lines) {
   return property;
 }
 
+/// Text that was pasted from a page has no-break spaces.
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain(text);
+  for (std::size_t at = 0; (at = plain.find("\u00A0", at)) != std::string::npos;) plain.replace(at, 2, " ");
+  return plain;
+}
+
+/// The file in MeshLab's "comment TextureFile NAME"; empty for any other comment.
+std::string texture_in(std::string_view comment) {
+  const std::string plain = with_plain_spaces(comment.substr(0, 4096));
+  std::string_view words = plain;
+  take_word(words);
+  return lower_case(take_word(words)) == "texturefile" ? std::string(trimmed(words)) : "";
+}
+
 double decode(const char* at, Type type, std::endian order) {
   switch (type) {
     case Type::kInt8:
@@ -73,7 +88,7 @@ void Document::read_header() {
   bool seen_magic = false;
   bool seen_format = false;
   for (std::string_view raw; lines.next(raw);) {
-    const std::string line = lower_case(raw.substr(0, 256));
+    const std::string line = lower_case(with_plain_spaces(raw.substr(0, 256)));
     std::string_view words = line;
     const std::string_view key = take_word(words);
     seen_magic = seen_magic || key.ends_with("ply");
@@ -84,10 +99,8 @@ void Document::read_header() {
       if (format == "binary_big_endian") order_ = std::endian::big;
       if (!order_ && format != "ascii") lines.error("the format {} is unknown", excerpt(format));
       seen_format = true;
-    } else if (key == "comment" && take_word(words) == "texturefile") {
-      take_word(raw);
-      take_word(raw);
-      if (!trimmed(raw).empty()) textures_.emplace_back(trimmed(raw));
+    } else if (key == "comment" || key == "obj_info") {
+      if (const std::string name = texture_in(raw); !name.empty()) textures_.push_back(name);
     } else if (key == "element") {
       const std::string_view element = take_word(words);
       const std::int64_t count = lines.integer(take_word(words), "count");
@@ -101,6 +114,8 @@ void Document::read_header() {
       if (order_) rest_ = lines.rest();
       std::erase_if(elements_, [](const Element& element) { return element.properties.empty(); });
       return;
+    } else if (!elements_.empty() && !key.empty()) {
+      header_understood_ = false;
     }
   }
   if (!seen_magic) require_text(std::string_view(bytes_).substr(0, 3), name_);
@@ -171,7 +186,7 @@ void Document::skip_extra_values(const Element& element, bool on_one_line) {
   while (!take_word(rest_).empty()) ++extra;
   const bool first = std::exchange(current_, &element) != &element;
   if (first) extra_values_ = extra;
-  if (extra != extra_values_ || (extra > 0 && !on_one_line)) {
+  if (extra != extra_values_ || (extra > 0 && !(on_one_line && header_understood_))) {
     lines_->error("this {} record has {}", excerpt(element.name),
                   extra >= extra_values_ ? "more values than the header gives it"
                                          : "fewer values than those before it");

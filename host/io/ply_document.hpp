@@ -62,6 +62,8 @@ class Document {
   std::vector<Element> elements_;
   std::vector<std::string> textures_;
   std::vector<std::string> notes_;
+  /// False if a line that was skipped may have been a property.
+  bool header_understood_ = true;
   /// The element of the last record, and the values past the header's that each of its records had.
   const Element* current_ = nullptr;
   std::size_t extra_values_ = 0;

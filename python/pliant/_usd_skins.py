@@ -20,7 +20,8 @@ def _skeleton_of(mesh: Any) -> Any:
     skeleton = binding.GetInheritedSkeleton()
     if not skeleton:
         return None
-    holds_shapes = len(skeleton.GetJointsAttr().Get() or ()) == 1 and binding.GetBlendShapesAttr()
+    shapes = binding.GetBlendShapesAttr()
+    holds_shapes = len(skeleton.GetJointsAttr().Get() or ()) == 1 and shapes and shapes.HasAuthoredValue()
     return None if holds_shapes else skeleton
 
 

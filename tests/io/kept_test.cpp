@@ -142,6 +142,15 @@ TEST(Gltf, DracoMatchesItsPlainTwin) {
     EXPECT_LT(norm(packed.positions[v] - p), 2e-5 * diagonal(plain.positions));
     EXPECT_EQ(packed.uvs[v], (Uv{p.x, 1 - p.y}));
   }
+  GltfFile repeated = file;
+  for (int copy = 1; copy < 20; ++copy) {
+    Json primitive = file.json["meshes"][0]["primitives"][0];
+    primitive["extensions"]["KHR_draco_mesh_compression"]["bufferView"] =
+        repeated.add("bufferViews", file.json["bufferViews"][0]);
+    repeated.json["meshes"][0]["primitives"].push_back(primitive);
+  }
+  EXPECT_THAT(error_of([&] { read_mesh(repeated.write(scratch)); }),
+              HasSubstr("more bytes than the files hold"));
   file.json["bufferViews"][0]["byteLength"] = file.bytes.size() / 2;
   EXPECT_THAT(error_of([&] { read_mesh(file.write(scratch)); }), HasSubstr("the Draco data is damaged"));
 }
@@ -177,6 +186,8 @@ TEST(Glb, KeepsNormalMapsAndNamesTheMapsThatItCannot) {
   }
   scratch.write("a.mtl", "newmtl skin\nbump a.png\nmap_Ks a.png\n");
   EXPECT_THAT(joined(write_mesh(scratch / "a.glb", read_mesh(path))), HasSubstr("bump (a bump map), map_ks"));
+  std::filesystem::remove(scratch / "a.mtl");
+  EXPECT_THAT(joined(write_mesh(scratch / "a.glb", read_mesh(path))), HasSubstr("a.mtl is missing"));
 }
 
 std::string ply_of(std::string_view comments, std::string_view face_properties, std::string_view faces) {
@@ -212,6 +223,11 @@ TEST(Ply, UndeclaredValuesAreSkippedOnlyIfEveryRecordHasThem) {
   const Mesh mesh = read("3 0 1 2 9 9 9\n3 0 2 1 9 9 9\n");
   EXPECT_THAT(mesh.corners, ElementsAre(0, 1, 2, 0, 2, 1));
   EXPECT_THAT(joined(mesh.notes), HasSubstr("left out 3 values at the end of each 'face' record"));
+  const auto with_property = [&](std::string_view line) {
+    return read_mesh(scratch.write("a.ply", ply_of("", line, "3 0 1 2 9\n3 0 2 1 9\n")));
+  };
+  EXPECT_THAT(with_property("property\u00A0int flags\n").notes, IsEmpty());
+  EXPECT_THAT(error_of([&] { with_property("proprety int flags\n"); }), HasSubstr("more values"));
   EXPECT_THAT(error_of([&] { read("3 0 1 2\n3 0 2 1 9\n"); }), HasSubstr("more values"));
   EXPECT_THAT(error_of([&] { read("3 0 1 2 9\n3 0 2 1\n"); }), HasSubstr("fewer values"));
 }

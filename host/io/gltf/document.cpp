@@ -255,6 +255,13 @@ Bytes Document::range(const JsonView& json) {
   return bytes;
 }
 
+std::string Document::read_packed(const Bytes& bytes, const JsonView& extension) {
+  packed_bytes_ += bytes.size;
+  if (packed_bytes_ > total_bytes_)
+    extension.error("the compressed views claim more bytes than the files hold");
+  return bytes.read(0, bytes.size);
+}
+
 /// The bytes of the view that `owner` names, from its own offset on.
 Bytes Document::view(const JsonView& owner, std::size_t needed) {
   const JsonView json = entry("bufferViews", owner["bufferView"]);
@@ -262,11 +269,10 @@ Bytes Document::view(const JsonView& owner, std::size_t needed) {
   if (!packed) packed = extension_of(json, "KHR_meshopt_compression");
   const std::size_t index = owner["bufferView"].count();
   if (packed && !meshopt_views_.contains(index)) {
-    const Bytes stored = range(*packed);
     const auto data =
-        std::make_shared<const std::string>(decode_meshopt(stored.read(0, stored.size), *packed));
+        std::make_shared<const std::string>(decode_meshopt(read_packed(range(*packed), *packed), *packed));
     meshopt_views_[index] = {.memory = data, .size = data->size()};
-    total_bytes_ += data->size();
+    unpacked_bytes_ += data->size();
   }
   Bytes bytes = packed ? meshopt_views_[index] : range(json);
   const std::size_t size = bytes.size;
@@ -312,7 +318,7 @@ Accessor Document::accessor(const JsonView& index, std::size_t components, bool 
     }
     a.sparse_values_ = view(sparse["values"], count * a.element_size_);
   }
-  if (read_whole && a.count_ > total_bytes_) {
+  if (read_whole && a.count_ > total_bytes_ + unpacked_bytes_) {
     json.error("it claims {} elements, more than the file holds", a.count_);
   }
   return a;
@@ -326,9 +332,8 @@ const DracoPrimitive& Document::draco(const JsonView& primitive) {
   const JsonView extension = primitive["extensions"]["KHR_draco_mesh_compression"];
   const std::size_t index = extension["bufferView"].count();
   if (!draco_views_.contains(index)) {
-    const Bytes bytes = view(extension, 0);
-    draco_views_[index] = decode_draco(bytes.read(0, bytes.size), extension);
-    for (const auto& [id, array] : draco_views_[index].attributes) total_bytes_ += array.bytes->size();
+    draco_views_[index] = decode_draco(read_packed(view(extension, 0), extension), extension);
+    for (const auto& [id, array] : draco_views_[index].attributes) unpacked_bytes_ += array.bytes->size();
   }
   return draco_views_[index];
 }

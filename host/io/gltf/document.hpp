@@ -105,6 +105,8 @@ class Document {
   /// The range of a buffer that a view, or its extension, gives.
   Bytes range(const JsonView& json);
   Bytes view(const JsonView& owner, std::size_t needed);
+  /// Refuses compressed views that overlap, as each would be unpacked anew.
+  std::string read_packed(const Bytes& bytes, const JsonView& extension);
   const DracoPrimitive& draco(const JsonView& primitive);
   [[nodiscard]] Accessor accessor_of(const DecodedArray& array, const JsonView& index) const;
   Appearance::Image image(const JsonView& image);
@@ -119,8 +121,10 @@ class Document {
   /// By buffer view.
   std::map<std::size_t, Bytes> meshopt_views_;
   std::map<std::size_t, DracoPrimitive> draco_views_;
-  /// Of the files, and of what was decoded from them.
+  /// Of the files; of the compressed data that was read from them; and of what that became.
   std::size_t total_bytes_ = 0;
+  std::size_t packed_bytes_ = 0;
+  std::size_t unpacked_bytes_ = 0;
 };
 
 }  // namespace pliant::io::gltf
