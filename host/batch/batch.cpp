@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "io/folder_claim.hpp"
 #include "io/sequence.hpp"
 #include "jobs/tables.hpp"
 
@@ -37,19 +38,19 @@ Suspects Batch::run(std::span<const std::size_t> jobs, const Listener& listener,
 
 void Batch::sweep() const {
   std::set<std::filesystem::path> folders;
-  std::set<std::string> tags;
+  if (!options_.state.empty()) folders.insert(options_.state);
   const auto add = [&](const Strings& outputs) {
-    if (!outputs.empty()) tags.insert(journal_.tag_of(outputs[0]));
     for (const std::string& output : outputs) folders.insert(io::identity_of(output).parent_path());
   };
-  for (const std::string& file : own_files_) add({file});
+  add(own_files_);
   for (const std::size_t job : chosen_) add(entries_[job].outputs);
-  journal_.sweep(std::move(folders), tags);
+  for (const std::filesystem::path& folder : folders) io::remove_leftovers(folder);
 }
 
 }  // namespace batch
 
 std::vector<BatchResult> run_batch(std::span<const Job> jobs, const BatchOptions& options) {
+  if (jobs.size() > batch::kMaxJobs) fail("{} jobs are past the limit of {}", jobs.size(), batch::kMaxJobs);
   std::vector<batch::Entry> entries(jobs.size());
   for (std::size_t j = 0; j < jobs.size(); ++j) {
     entries[j].label = fmt::format("job {}", j);
@@ -65,6 +66,8 @@ std::vector<BatchResult> run_batch(std::span<const Job> jobs, const BatchOptions
       entries[j].take(jobs[j]);
     } catch (const InputError& error) {
       entries[j].error = error.what();
+      // Those that read its outputs have to fail with it.
+      if (const jobs::Option* const output = bare.table.find("output")) entries[j].outputs = output->get();
     }
   }
   batch::Batch all(std::move(entries), options);

@@ -27,7 +27,7 @@ class Batch {
   /// Calls `run_jobs`.
   Suspects run(std::span<const std::size_t> jobs, const Listener& listener,
                std::set<std::size_t> failed = {});
-  /// Removes what a killed run of the chosen jobs has left behind.
+  /// Removes what killed runs have left in the folders of the chosen jobs.
   void sweep() const;
 
  private:

@@ -12,6 +12,8 @@ namespace pliant::batch {
 
 using jobs::Strings;
 
+inline constexpr std::size_t kMaxJobs = 1'000'000;
+
 /// A job's place in a batch.
 struct Entry {
   /// What messages call it.
@@ -26,12 +28,17 @@ struct Entry {
   Strings outputs{};
   /// Equal for jobs that are likely to share a plan.
   std::string likeness{};
+  /// The same as `inputs` with links resolved, and the files that those name in turn.
+  Strings reads{};
   /// The earlier entries whose outputs it reads.
   std::vector<std::size_t> needs{};
 
   /// Sets the job, and what follows from it. Throws `InputError` if its outputs cannot be told.
   void take(const Job& value);
 };
+
+/// Whether an output is a sequence or has `{shape}`, and the file could be one of its own.
+bool stands_for(const std::string& pattern, const std::filesystem::path& file);
 
 /// Fills in the entries' `needs`. Throws `InputError` if two have one output, if one reads what a later one
 /// writes, or if one uses a reserved file.

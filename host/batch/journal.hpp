@@ -10,6 +10,10 @@
 #include "batch/entry.hpp"
 #include "io/file_log.hpp"
 
+namespace pliant::io {
+class JsonView;
+}
+
 namespace pliant::batch {
 
 /// Starts each job's signature. It is the last release that changed what some job writes: raising it makes
@@ -23,28 +27,32 @@ class Journal {
   /// Paths are stored relative to `jobs_folder`. With an empty `folder`, it records nothing.
   Journal(std::filesystem::path folder, const std::filesystem::path& jobs_folder);
 
-  /// Names a job's record and its temporary files, the same from any working folder.
-  [[nodiscard]] std::string tag_of(const std::filesystem::path& output) const;
-
   /// The job's last outcome, if its options, inputs and outputs are as they were then.
   std::optional<Outcome> find(const Entry& job);
-  void record(const Entry& job, const io::FileLog& files, const Outcome& outcome);
-
-  /// Removes the temporary files with these tags from these folders and its own.
-  void sweep(std::set<std::filesystem::path> folders, const std::set<std::string>& tags) const;
+  /// Also removes the files that the job's sequences had in its last run and have no longer, and notes that.
+  void record(const Entry& job, const io::FileLog& files, Outcome& outcome);
+  /// The names of the files that the job wrote when it last ran, if that is known.
+  std::optional<std::set<std::string>> names_written_by(const Entry& job);
 
  private:
   [[nodiscard]] std::string stored(const std::filesystem::path& path) const;
   [[nodiscard]] std::filesystem::path record_of(const Entry& job) const;
   [[nodiscard]] std::string command_of(const Entry& job) const;
+  [[nodiscard]] bool is_tied_to_folder(const io::FileLog& files) const;
+  bool is_unchanged(const io::JsonView& file);
+  void remove_dropped_files(const Entry& job, const io::FileLog& files, Outcome& outcome);
   /// Of the contents; empty if the file is no longer as stamped.
   std::string digest(const std::filesystem::path& path, const io::FileStamp& stamp);
 
   std::filesystem::path folder_;
   std::filesystem::path jobs_folder_;
   std::filesystem::path real_folder_;
+  /// The ways in which an absolute path may start with the jobs' folder.
+  Strings full_names_;
   std::mutex mutex_;
   std::map<std::filesystem::path, std::pair<io::FileStamp, std::string>> digests_;
+  /// For the jobs that have ended here, by their first outputs.
+  std::map<std::string, std::set<std::string>> written_;
 };
 
 /// 128 bits, in hexadecimal.

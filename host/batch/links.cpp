@@ -131,6 +131,7 @@ class Usage {
     std::vector<std::size_t>& readers = users_[file].readers;
     if (!readers.empty() && readers.back() == job) return;
     readers.push_back(job);
+    jobs_[job].reads.push_back(file);
     if (!(nests && io::extension_of(file) == ".json") && !(writes_layers_ && has_layers(file))) return;
     for (const std::string& named : files_in(file)) add_input(job, named, true);
   }
@@ -190,6 +191,11 @@ class Usage {
 };
 
 }  // namespace
+
+bool stands_for(const std::string& pattern, const std::filesystem::path& file) {
+  return (io::names_shapes(pattern) || io::NumberedName::parse(pattern)) &&
+         covers(io::identity_of(pattern), io::identity_of(file.parent_path() / ".") / file.filename());
+}
 
 void link_jobs(std::vector<Entry>& jobs, const Strings& reserved) {
   Usage usage(jobs);

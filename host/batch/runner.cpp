@@ -14,6 +14,8 @@
 #include "device/backend.hpp"
 #include "devices.hpp"
 #include "interrupt.hpp"
+#include "io/folder_index.hpp"
+#include "io/sequence.hpp"
 #include "jobs/run.hpp"
 
 namespace pliant::batch {
@@ -45,6 +47,48 @@ std::vector<int> usable_devices(const BatchOptions& options) {
 }
 
 bool is_gpu_lost() { return !kernels::cuda::loss().empty(); }
+
+/// The files that exist of those that a job reads.
+std::vector<std::filesystem::path> files_read_by(const Entry& entry) {
+  std::vector<std::filesystem::path> files;
+  for (const std::string& name : entry.reads) {
+    try {
+      Notes ignored;
+      for (auto& file : io::expand_sequences({name}, ignored)) {
+        if (io::FileStamp::of(file).size >= 0) files.push_back(std::move(file));
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the job will meet it again, and report it.
+    }
+  }
+  return files;
+}
+
+/// Fails a job that would take a file for part of an earlier job's sequence, when that job did not write it.
+std::optional<BatchResult> check_for_strays(const Entry& entry, const Resources& resources) {
+  const io::FileLogScope unlogged(nullptr);
+  std::optional<std::set<std::string>> read;
+  for (const std::size_t need : entry.needs) {
+    const Entry& writer = resources.jobs[need];
+    for (const std::string& output : writer.outputs) {
+      const std::optional<io::NumberedName> pattern = io::NumberedName::parse(output);
+      const auto written = pattern ? resources.journal.names_written_by(writer) : std::nullopt;
+      if (!pattern || !written) continue;
+      for (const auto& [number, file] : pattern->existing()) {
+        if (written->contains(file.filename().string())) continue;
+        if (!read) {
+          read.emplace();
+          for (const auto& input : files_read_by(entry)) read->insert(io::identity_of(input).string());
+        }
+        if (!read->contains(io::identity_of(file).string())) continue;
+        return failure(
+            fmt::format("{}: {} did not write this file of its sequence; remove what earlier runs left",
+                        file.string(), writer.label),
+            jobs::kBadInput);
+      }
+    }
+  }
+  return {};
+}
 
 /// One pass over some jobs.
 class Pass {
@@ -78,6 +122,7 @@ class Pass {
     for (std::size_t w = 0; w < workers_; ++w) {
       workers[w] = std::async(std::launch::async, [this, w, interrupt] {
         const InterruptScope scope(interrupt);
+        const io::FolderIndexScope index(&folders_);
         try {
           Worker(*this, w).run();
         } catch (...) {
@@ -171,6 +216,7 @@ class Pass {
         if (pass_.put_off_.contains(need)) return {};
         if (pass_.failed_.contains(need)) return orphaned(resources_.jobs[need]);
       }
+      if (std::optional<BatchResult> refused = check_for_strays(entry, resources_)) return refused;
       if (std::optional<Outcome> earlier =
               resources_.options.force ? std::nullopt : resources_.journal.find(entry)) {
         return BatchResult{.status = BatchResult::Status::kSkipped, .outcome = std::move(*earlier)};
@@ -234,7 +280,7 @@ class Pass {
     }
 
     BatchResult carry_out(const Entry& entry, const Job& job) {
-      io::FileLog files{.tag = entry.outputs.empty() ? "" : resources_.journal.tag_of(entry.outputs[0])};
+      io::FileLog files;
       const io::FileLogScope scope(&files);
       std::string printed;
       BatchResult result;
@@ -244,7 +290,7 @@ class Pass {
       } catch (const OutOfDeviceMemory&) {
         throw;
       } catch (const std::exception&) {
-        const auto [message, status] = jobs::current_failure();
+        const auto [message, status] = jobs::current_failure(jobs::command_of(job));
         result = failure(message, status);
         result.outcome.printed = printed;
         return result;
@@ -287,8 +333,8 @@ class Pass {
   std::vector<int> devices_;
   std::size_t workers_ = 1;
   std::size_t most_joined_ = 1;
+  io::FolderIndex folders_;
   std::mutex mutex_;
-
   std::set<std::size_t> put_off_;
 };
 

@@ -53,10 +53,7 @@ BatchReport::BatchReport(JobsFile& file, const Console& console, bool quiet,
 }
 
 void BatchReport::write(std::string_view text, bool commit) const {
-  const std::string& path = file_.command.common.report;
-  io::FileLog log{.tag = file_.batch.journal().tag_of(path)};
-  const io::FileLogScope scope(&log);
-  io::OutputFile output(path);
+  io::OutputFile output(file_.command.common.report);
   output.write(text);
   if (commit) output.commit();
 }
@@ -71,7 +68,7 @@ std::string BatchReport::counts() const {
 }
 
 std::optional<std::string> BatchReport::record(std::size_t job, const std::string& line) {
-  if (!lines_.emplace(job, line).second) return {};
+  if (const std::scoped_lock lock(mutex_); !lines_.emplace(job, line).second) return {};
   suspects_.erase(job);
   const Json entry = Json::parse(line);
   if (!entry.at("notes").empty()) ++noted_;
@@ -151,6 +148,17 @@ std::vector<std::string> BatchReport::lines() const {
   all.reserve(lines_.size());
   for (const auto& [job, line] : lines_) all.push_back(line);
   return all;
+}
+
+void BatchReport::interrupt() const {
+  const BatchResult cut_short = batch::failure("not finished, as the batch was interrupted", jobs::kFailed);
+  std::string text;
+  const std::scoped_lock lock(mutex_);
+  for (const std::size_t job : file_.batch.chosen()) {
+    const auto ended = lines_.find(job);
+    text.append(ended != lines_.end() ? ended->second : report_line(file_, job, cut_short)).push_back('\n');
+  }
+  write(text, true);
 }
 
 jobs::ExitStatus BatchReport::finish() {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -37,6 +38,8 @@ class BatchReport {
   [[nodiscard]] std::vector<std::string> lines() const;
   /// Writes a line for each job, in the order of the jobs file.
   jobs::ExitStatus finish();
+  /// Writes the report as it stands, with the jobs that have not ended as failed. Any thread may call it.
+  void interrupt() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -53,6 +56,8 @@ class BatchReport {
   Console console_;
   bool quiet_;
 
+  /// Guards `lines_` against `interrupt`.
+  mutable std::mutex mutex_;
   std::map<std::size_t, std::string> lines_;
   std::map<std::size_t, std::string> suspects_;
   std::set<std::size_t> failed_;

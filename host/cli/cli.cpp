@@ -1,14 +1,11 @@
 #include "cli/cli.hpp"
 
-#include <semaphore.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <csignal>
 #include <iostream>
-#include <thread>
 
 #include "cli/batch_report.hpp"
+#include "cli/process.hpp"
 #include "cli/restart.hpp"
 #include "core/fail.hpp"
 #include "jobs/run.hpp"
@@ -17,34 +14,6 @@ namespace pliant::cli {
 namespace {
 
 using jobs::Strings;
-
-/// On Ctrl-C or a scheduler's SIGTERM, removes the temporary files and then dies of that signal. The handler
-/// only wakes a thread to do so, as it may run on any other, in the middle of anything.
-void clean_up_on_signals() {
-  static sem_t arrived;
-  static std::atomic<int> which;
-  sem_init(&arrived, 0, 0);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action{};
-    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
-    action = {};
-    action.sa_flags = SA_RESTART;
-    action.sa_handler = [](int number) {
-      which = number;
-      sem_post(&arrived);
-    };
-    sigaction(signal, &action, nullptr);
-  }
-  std::thread([] {
-    while (sem_wait(&arrived) != 0) {
-    }
-    io::abandon_outputs();
-    std::signal(which, SIG_DFL);
-    std::raise(which);
-  }).detach();
-  // A file-size limit then fails the write, as a full disk does.
-  std::signal(SIGXFSZ, SIG_IGN);
-}
 
 /// Shows what a job says, with a progress bar on a terminal.
 class Display {
@@ -88,6 +57,7 @@ int run_jobs_file(const Invocation& invocation, const Strings& arguments, const 
   // A restarted batch has work to report, whatever has become of the GPU.
   if (!handover()) file.require_backend();
   BatchReport report(file, console, invocation.quiet, handover());
+  const LastAction last([&] { report.interrupt(); });
   if (!report.run()) {
     restart(arguments, report.save());
     report.give_up();
@@ -117,7 +87,10 @@ int run_or_throw(const Strings& arguments, const Console& console) {
   } else {
     run_action(*invocation, display.observer());
   }
-  if (!console.out.flush()) fail<OutputError>("standard output cannot be written");
+  if (!console.out.flush()) {
+    die_if_unread();
+    fail<OutputError>("standard output cannot be written");
+  }
   return jobs::kDone;
 }
 
@@ -131,11 +104,11 @@ std::string progress_bar(std::size_t done, std::size_t total) {
 Console standard_console() { return {std::cout, std::cerr, isatty(STDERR_FILENO) != 0}; }
 
 int run_as_program(const Strings& arguments) {
-  clean_up_on_signals();
+  take_over_process();
   try {
     return run_or_throw(arguments, standard_console());
   } catch (const std::exception&) {
-    const jobs::Failure failure = jobs::current_failure();
+    const jobs::Failure failure = jobs::current_failure(arguments.empty() ? "" : arguments[0]);
     std::cerr << "pliant: error: " << failure.message << '\n';
     return failure.status;
   }

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "cli/broken_line.hpp"
 #include "io/formats.hpp"
 #include "io/json.hpp"
 #include "io/sequence.hpp"
@@ -14,6 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using jobs::Strings;
+
+constexpr std::size_t kMaxJobsBytes = std::size_t{512} << 20U;
+constexpr std::size_t kMaxLineBytes = std::size_t{16} << 20U;
 
 BatchCommand completed(BatchCommand command) {
   const auto beside = [&](const std::string& ending) {
@@ -84,18 +88,38 @@ Job job_of(const io::JsonView& line, Parser& parser, const fs::path& folder, Str
   return rooted.job;
 }
 
+bool is_job(std::string_view line) {
+  return !line.empty() && !line.starts_with('#') && !line.starts_with("//");
+}
+
+/// Refuses a file that is past a limit.
+std::size_t count_jobs(std::string_view text, const std::string& name) {
+  std::size_t count = 0;
+  io::Lines lines(text, name);
+  for (std::string_view line; lines.next(line);) {
+    if (line.size() > kMaxLineBytes) {
+      fail("{}:{}: the line is past the limit of {} MiB", name, lines.number(), kMaxLineBytes >> 20U);
+    }
+    if (is_job(line) && ++count > batch::kMaxJobs) {
+      fail("{}: the jobs are past the limit of {}; split the file", name, batch::kMaxJobs);
+    }
+  }
+  return count;
+}
+
 std::vector<batch::Entry> read_entries(const BatchCommand& command, std::vector<JobsFile::Line>& lines) {
   const fs::path folder = fs::path(command.jobs).parent_path();
   Parser parser(inherited(command.common));
   std::vector<batch::Entry> entries;
   bool any_object = false;
-  std::istringstream text(io::read_text(command.jobs));
-  std::size_t number = 0;
-  for (std::string whole; std::getline(text, whole);) {
-    const std::string place = fmt::format("{}:{}", command.jobs, ++number);
-    // Files that were joined end to end may each have had a byte-order mark, which the JSON parser passes.
-    const std::string_view line = io::trimmed(whole);
-    if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
+  const std::string text = io::read_text(command.jobs, {kMaxJobsBytes, "a jobs file"});
+  entries.reserve(count_jobs(text, command.jobs));
+  io::Lines all(text, command.jobs);
+  // Files that were joined end to end may each have had a byte-order mark, which the JSON parser passes.
+  for (std::string_view line; all.next(line);) {
+    if (!is_job(line)) continue;
+    const std::size_t number = all.number();
+    const std::string place = fmt::format("{}:{}", command.jobs, number);
     batch::Entry& entry = entries.emplace_back();
     std::string& id = lines.emplace_back(JobsFile::Line{.number = number}).id;
     Strings words;
@@ -108,12 +132,8 @@ std::vector<batch::Entry> read_entries(const BatchCommand& command, std::vector<
     } catch (const InputError& error) {
       entry.error = io::one_line(error.what());
       // Those that read its output have to fail with it, and not take an older file for that.
-      for (std::size_t i = 1; i < words.size(); ++i) {
-        if (words[i - 1] != "-o" && words[i - 1] != "--output") continue;
-        // A name that was not UTF-8 is refused to its readers too.
-        if (words[i].find("\uFFFD") == std::string::npos) {
-          entry.outputs.push_back(io::path_from(folder, words[i]).string());
-        }
+      for (const std::string& output : intended_outputs(line)) {
+        entry.outputs.push_back(io::path_from(folder, output).string());
       }
     }
     entry.label = id.empty() ? fmt::format("the job on line {}", number)

@@ -60,6 +60,7 @@ Creature::Creature(const Drawing& drawing, const Kit& kit, const CreatureOptions
   }
   const auto anatomy = std::make_shared<creature::Anatomy>();
   anatomy->name = drawing.name.empty() ? "the drawing" : drawing.name;
+  anatomy->notes = drawing.notes;
   anatomy->kit = kit.fitted_;
   const creature::Skeleton& skeleton = anatomy->skeleton = blaming(anatomy->name, [&] {
     return creature::find_skeleton(creature::trace_outline(drawing, anatomy->notes), options);

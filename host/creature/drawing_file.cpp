@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "creature/geos.hpp"
 #include "io/columns.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
@@ -18,11 +19,21 @@ using Line = Drawing::Line;
 using Path = std::filesystem::path;
 
 /// Far more than a drawing within the limits needs.
-constexpr std::size_t kMostBytes = std::size_t{64} << 20U;
+constexpr io::SizeLimit kOfOneDrawing{std::size_t{64} << 20U, "a drawing"};
+constexpr io::SizeLimit kOfManyDrawings{std::size_t{4} << 30U, "a file of drawings"};
+
+/// Refuses what is far too large before the parser takes memory for it. A point is seldom more than four
+/// values.
+io::Json parse_drawing(std::string_view text, const std::string& name) {
+  if (static_cast<std::size_t>(std::ranges::count(text, ',')) > 10 * kMaxDrawingPoints) {
+    fail("{}: its points are past the limit of {}; simplify it", name, kMaxDrawingPoints);
+  }
+  return io::parse_strict_json(text, name);
+}
 
 Drawing from_table(const Path& path) {
   enum : std::uint8_t { kStroke, kX, kY };
-  const io::Table table(path, {});
+  const io::Table table(io::read_text(path, kOfOneDrawing), path.string(), {.most_rows = kMaxDrawingPoints});
   const io::Columns columns = bind_columns(
       table, std::array{io::Field{"stroke", "", io::Field::Need::kIfNamed}, io::kXField, io::kYField});
   if (!columns.named && !columns.spare.empty() && columns.spare.back() > columns[kY] &&
@@ -65,7 +76,7 @@ Line line_of(const JsonView& list) {
 }
 
 Drawing from_json(const Path& path) {
-  const io::Json document = io::read_json(path);
+  const io::Json document = parse_drawing(io::read_text(path, kOfOneDrawing), path.string());
   JsonView json(document, path.string());
   if (json.has("drawing")) return {path.string(), quick_draw_strokes(json)};
   if (json.raw().is_object()) {
@@ -86,13 +97,13 @@ Drawing from_json(const Path& path) {
 /// Only the lines that are wanted are parsed. Returns how many drawings it passed.
 std::size_t read_lines(const Path& path, std::size_t first, std::size_t most,
                        std::vector<Drawing>& drawings) {
-  const std::string text = io::read_text(path);
+  const std::string text = io::read_text(path, kOfManyDrawings);
   io::Lines lines(text, path.string());
   std::size_t index = 0;
   for (std::string_view line; drawings.size() < most && lines.next(line);) {
     if (line.empty() || index++ < first) continue;
     const std::string place = fmt::format("{}:{}", path.string(), lines.number());
-    const io::Json json = io::parse_json(line, place);
+    const io::Json json = parse_drawing(line, place);
     drawings.push_back(
         {fmt::format("{} (drawing {})", path.string(), index - 1), quick_draw_strokes({json, place})});
   }
@@ -111,10 +122,9 @@ std::vector<Drawing> read_drawings(const Path& path, std::size_t first, std::siz
   } else if (extension != ".svg" && extension != ".json" && extension != ".csv" && extension != ".tsv" &&
              extension != ".txt") {
     fail("{}: a drawing is .svg, .ndjson, or points in .csv, .txt or .json", path.string());
-  } else if (io::InputFile(path).size() > kMostBytes) {
-    fail("{}: the file is past the limit of {} MiB for a drawing", path.string(), kMostBytes >> 20U);
   } else if (first == 0) {
-    drawings.push_back(extension == ".svg"    ? io::svg::read_drawing(path)
+    drawings.push_back(extension == ".svg"    ? io::svg::read_drawing(io::read_text(path, kOfOneDrawing),
+                                                                      path.string(), creature::clipped)
                        : extension == ".json" ? from_json(path)
                                               : from_table(path));
   }

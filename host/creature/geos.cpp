@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "creature/tangle.hpp"
 
 namespace pliant::creature {
 namespace {
@@ -50,19 +51,48 @@ class Geos {
     return own(GEOSConstrainedDelaunayTriangulation_r(context_, of));
   }
 
+  /// All that lies within any of the rings, which may cross themselves.
+  const GEOSGeometry* area_within(std::span<const Line> all) {
+    std::vector<const GEOSGeometry*> valid;
+    for (const Line& ring : all) {
+      if (ring.size() > 2) valid.push_back(own(GEOSMakeValid_r(context_, polygon(ring))));
+    }
+    std::vector<GEOSGeometry*> parts(valid.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = GEOSGeom_clone_r(context_, valid[i]);
+    return own(GEOSUnaryUnion_r(
+        context_, own(GEOSGeom_createCollection_r(context_, GEOS_GEOMETRYCOLLECTION, parts.data(),
+                                                  static_cast<unsigned>(parts.size())))));
+  }
+  const GEOSGeometry* intersection(const GEOSGeometry* a, const GEOSGeometry* b) {
+    return own(GEOSIntersection_r(context_, a, b));
+  }
+  const GEOSGeometry* simplified(const GEOSGeometry* of, double error) {
+    return own(GEOSSimplify_r(context_, of, error));
+  }
+  bool covers(const GEOSGeometry* a, const GEOSGeometry* b) { return GEOSCovers_r(context_, a, b) == 1; }
+
+  /// Appends the lines in a geometry, or the outer rings of its polygons.
+  void collect(const GEOSGeometry* geometry, int type, std::vector<Line>& found) {
+    const int own_type = GEOSGeomTypeId_r(context_, geometry);
+    for (int i = 0; own_type >= GEOS_MULTIPOINT && i < GEOSGetNumGeometries_r(context_, geometry); ++i) {
+      collect(GEOSGetGeometryN_r(context_, geometry, i), type, found);
+    }
+    if (own_type != type || GEOSisEmpty_r(context_, geometry) != 0) return;
+    const GEOSCoordSequence* points = GEOSGeom_getCoordSeq_r(
+        context_, type == GEOS_POLYGON ? GEOSGetExteriorRing_r(context_, geometry) : geometry);
+    unsigned count = 0;
+    GEOSCoordSeq_getSize_r(context_, points, &count);
+    Line& line = found.emplace_back(count);
+    for (unsigned k = 0; k < count; ++k) GEOSCoordSeq_getXY_r(context_, points, k, &line[k].x, &line[k].y);
+  }
+
   /// The outer ring of each polygon, the largest first.
   std::vector<Line> rings(const GEOSGeometry* polygons) {
     std::vector<Line> all;
-    for (int i = 0; i < GEOSGetNumGeometries_r(context_, polygons); ++i) {
-      const GEOSCoordSequence* points = GEOSGeom_getCoordSeq_r(
-          context_, GEOSGetExteriorRing_r(context_, GEOSGetGeometryN_r(context_, polygons, i)));
-      unsigned count = 0;
-      GEOSCoordSeq_getSize_r(context_, points, &count);
-      if (count < 4) continue;
-      Line& ring = all.emplace_back(count - 1);
-      for (unsigned k = 0; k + 1 < count; ++k) {
-        GEOSCoordSeq_getXY_r(context_, points, k, &ring[k].x, &ring[k].y);
-      }
+    collect(polygons, GEOS_POLYGON, all);
+    std::erase_if(all, [](const Line& ring) { return ring.size() < 4; });
+    for (Line& ring : all) {
+      ring.pop_back();
       if (signed_area(ring) < 0) std::reverse(ring.begin(), ring.end());
     }
     std::stable_sort(all.begin(), all.end(),
@@ -89,6 +119,17 @@ class Geos {
   std::vector<GEOSGeometry*> owned_;
 };
 
+/// Thickens each half, and joins them. Filling the holes at every step is what keeps a scribble's crossings,
+/// which grow with the square of its length, out of the work.
+std::vector<Line> thickened_by_halves(std::span<const Line> pieces, double radius) {
+  Geos geos;
+  if (pieces.size() == 1) return geos.rings(geos.buffer(geos.lines(pieces), radius));
+  std::vector<Line> rings = thickened_by_halves(pieces.first(pieces.size() / 2), radius);
+  for (Line& ring : thickened_by_halves(pieces.subspan(pieces.size() / 2), radius))
+    rings.push_back(std::move(ring));
+  return geos.rings(geos.area_within(rings));
+}
+
 }  // namespace
 
 double signed_area(std::span<const Vec3> ring) {
@@ -98,8 +139,48 @@ double signed_area(std::span<const Vec3> ring) {
 }
 
 std::vector<Line> thickened(std::span<const Line> lines, double radius) {
+  if (is_tangled(lines, 2 * radius, {.crossings = 300, .near_pairs = 50'000})) {
+    constexpr std::size_t kPiece = 4;
+    std::vector<Line> pieces;
+    for (const Line& line : lines) {
+      for (std::size_t i = 0; i + 1 < line.size(); i += kPiece) {
+        pieces.emplace_back(line.data() + i, line.data() + std::min(i + kPiece + 1, line.size()));
+      }
+    }
+    // Each stroke's end leaves a tiny tooth, and thousands of those would slow what follows.
+    Geos geos;
+    return geos.rings(geos.simplified(geos.area_within(thickened_by_halves(pieces, radius)), radius / 50));
+  }
   Geos geos;
   return geos.rings(geos.buffer(geos.lines(lines), radius));
+}
+
+std::optional<Drawing> clipped(const Drawing& drawing, std::span<const Line> borders) {
+  // Lines are cut one by one, so only their crossings with the borders and themselves count.
+  Geos geos;
+  constexpr Tangle kMost{.crossings = 2000, .near_pairs = 2'000'000};
+  if (is_tangled(borders, 0, kMost)) return {};
+  std::vector<Line> outlines;
+  geos.collect(geos.area_within(borders), GEOS_POLYGON, outlines);
+  const GEOSGeometry* const window = geos.area_within(outlines);
+  Drawing kept;
+  for (const bool filled : {true, false}) {
+    std::vector<Line>& to = filled ? kept.shapes : kept.strokes;
+    for (const Line& line : filled ? drawing.shapes : drawing.strokes) {
+      if (line.size() < 2) continue;
+      outlines.push_back(line);
+      if (is_tangled(outlines, 0, kMost)) return {};
+      outlines.pop_back();
+      const GEOSGeometry* const path = geos.lines({&line, 1});
+      if (geos.covers(window, path)) {
+        to.push_back(line);
+      } else {
+        geos.collect(geos.intersection(filled ? geos.area_within({&line, 1}) : path, window),
+                     filled ? GEOS_POLYGON : GEOS_LINESTRING, to);
+      }
+    }
+  }
+  return kept;
 }
 
 std::vector<Line> grown(const Line& ring, double radius) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,10 @@ double signed_area(std::span<const Vec3> ring);
 std::vector<Line> thickened(std::span<const Line> lines, double radius);
 /// The same for a polygon that may touch itself, grown by `radius`; or shrunk, if that is negative.
 std::vector<Line> grown(const Line& ring, double radius);
+
+/// What lies within some closed lines of a drawing's strokes and shapes. Holes are filled. None if the lines
+/// are too tangled to do so quickly.
+std::optional<Drawing> clipped(const Drawing& drawing, std::span<const Line> borders);
 
 /// The constrained Delaunay triangulation, with each triangle's corners in the ring's order.
 std::vector<Triangle> triangulate_ring(const Line& ring);

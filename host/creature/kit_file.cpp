@@ -26,6 +26,9 @@ KitPart read_part(const io::JsonView& json, io::NamedFiles& files) {
   if (json.raw().is_string()) return {files.read(json, read_mesh)};
   json.allow_only({"mesh", "along", "animation", "clip", "fps"});
   KitPart part{files.read(json["mesh"], read_mesh)};
+  if (part.mesh.vertex_count() > kMaxPartVertices) {
+    json["mesh"].error("its vertices are past the limit of {}", kMaxPartVertices);
+  }
   if (json.has("animation") || json.has("clip")) {
     files.read(json[json.has("animation") ? "animation" : "mesh"], [&](const Path& path) {
       std::tie(part.animation, part.fps) = io::read_clip(path, json, "clip", part.mesh, kMaxPartFrames);

@@ -66,7 +66,9 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
   std::vector<Creature> species;
   for (const Drawing& drawing : drawings) {
     try {
-      if (species.size() < wanted) species.emplace_back(drawing, kit, options.creature);
+      if (species.size() == wanted) break;
+      species.emplace_back(drawing, kit, options.creature);
+      notes.insert(notes.end(), drawing.notes.begin(), drawing.notes.end());
     } catch (const InputError& error) {
       if (species.empty() && &drawing == &drawings.back()) throw;
       notes.push_back(fmt::format("{}; it is left out", error.what()));
@@ -82,6 +84,12 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
   kernels::cpu::in_parallel(variations.size(), [&](std::size_t v) {
     species[models + v] = varied(species[v % models], kit, options.creature, variations[v]);
   });
+
+  std::size_t vertices = population.vertex_count();
+  for (std::size_t c = 0; c < options.count; ++c) vertices += species[c % species.size()].vertex_count();
+  if (options.most_vertices && vertices > *options.most_vertices) {
+    fail("the lake has {} vertices, past the limit of {} for a file", vertices, *options.most_vertices);
+  }
 
   const Vec3 shore =
       options.swimmer.size * (0.4 + 0.9 * std::cbrt(static_cast<double>(options.count))) * Vec3{1, 0.5, 0.6};

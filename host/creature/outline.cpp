@@ -10,6 +10,7 @@
 
 #include "core/fail.hpp"
 #include "core/progress.hpp"
+#include "creature/tangle.hpp"
 #include "mesh/bounds.hpp"
 
 namespace pliant::creature {
@@ -111,7 +112,8 @@ struct End {
   bool first;
 };
 
-/// The nearest point of another stroke, or of a part of its own that the stroke has come back to.
+/// The nearest point of another stroke, or of a part of its own that the stroke has come back to; or any
+/// that the pen reaches.
 Vec3 nearest_to(const End& end, std::span<const Line> strokes) {
   Vec3 best{Bounds::kFar, 0, 0};
   for (std::size_t s = 0; s < strokes.size(); ++s) {
@@ -125,6 +127,7 @@ Vec3 nearest_to(const End& end, std::span<const Line> strokes) {
       if ((s != end.stroke || travelled + t * norm(edge) > 3 * gap + kJoiningGap) &&
           gap < norm(best - end.point)) {
         best = from + t * edge;
+        if (gap <= kStrokePen.radius) return best;
       }
       travelled += norm(edge);
     }
@@ -133,14 +136,11 @@ Vec3 nearest_to(const End& end, std::span<const Line> strokes) {
 }
 
 bool crosses(const Vec3& a, const Vec3& b, std::span<const Line> lines) {
-  const auto apart = [](const Vec3& p, const Vec3& q, const Vec3& from, const Vec3& to) {
-    return cross(to - from, p - from).z * cross(to - from, q - from).z < 0;
-  };
   const Vec3 from = lerp(a, b, 0.1);
   const Vec3 to = lerp(a, b, 0.9);
   return std::any_of(lines.begin(), lines.end(), [&](const Line& line) {
     return std::adjacent_find(line.begin(), line.end(), [&](const Vec3& p, const Vec3& q) {
-             return apart(p, q, from, to) && apart(from, to, p, q);
+             return cross_each_other(from, to, p, q);
            }) != line.end();
   });
 }

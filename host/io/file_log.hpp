@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "thread_scope.hpp"
@@ -37,24 +38,28 @@ struct FileLog {
   /// Patterns such as `walk.*.obj`, and their files.
   std::map<Path, std::vector<Path>> matched{};
   std::vector<Path> written{};
-  /// Goes into the names of temporary files, so that a later run knows which are left from this work.
-  std::string tag{};
+  /// What no output may replace: the files that were read, and those that they name, by their inodes. Readers
+  /// add to it while writers look, so only the functions below touch it.
+  std::set<std::pair<std::uint64_t, Path>> guarded{};
+  /// The absolute paths that files gave, which a copy of those files would still lead to.
+  std::set<Path> named_in_full{};
 
   /// Whether each file that was read is as it was then, and each pattern stands for the same files. A pipe is
   /// taken to be.
   [[nodiscard]] bool is_current() const;
 
   /// Adds what `other` read.
-  void depend_on(const FileLog& other) {
-    read.insert(other.read.begin(), other.read.end());
-    matched.insert(other.matched.begin(), other.matched.end());
-  }
+  void depend_on(const FileLog& other);
 };
 
 using FileLogScope = ThreadScope<FileLog>;
 
-inline constexpr std::string_view kTemporaryPrefix = ".pliant-";
-
 void log_read(const std::filesystem::path& path);
+/// For a file that an input names, such as a texture, and that the work does not depend on.
+void guard(const std::filesystem::path& path);
+/// Logs a name that a file gives, if it is an absolute path.
+void log_name(const std::filesystem::path& name);
+/// Throws `InputError` if writing this path would replace a guarded file.
+void refuse_if_guarded(const std::filesystem::path& output);
 
 }  // namespace pliant::io

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "io/file_log.hpp"
 #include "io/formats.hpp"
 #include "io/mtl.hpp"
 #include "io/parts.hpp"
 #include "io/text.hpp"
+#include "mesh/limits.hpp"
 #include "mesh/normals.hpp"
 
 namespace pliant::io {
@@ -20,9 +22,84 @@ struct Reach {
   std::size_t line = 0;
 };
 
+bool is_ascii(std::string_view text) {
+  // Eight at a time, and with no early end, so that a large file takes no time worth measuring.
+  std::uint64_t bits = 0;
+  std::size_t at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, &text[at], sizeof word);
+    bits |= word;
+  }
+  for (; at < text.size(); ++at) bits |= static_cast<unsigned char>(text[at]);
+  return (bits & 0x8080808080808080U) == 0;
+}
+
+bool takes_name(std::string_view key) {
+  return key == "o" || key == "g" || key == "usemtl" || key == "mtllib";
+}
+
+/// Statements that hold nothing of a polygon mesh.
+bool is_passed_over(std::string_view key) {
+  std::string_view keys =
+      "s p vp mg cstype deg bmat step curv2 parm trim hole scrv sp end con bevel c_interp d_interp lod "
+      "usemap maplib "
+      "shadow_obj trace_obj ctech stech";
+  while (!keys.empty()) {
+    if (take_word(keys) == key) return true;
+  }
+  return false;
+}
+
+/// Text that was pasted from a page has no-break spaces and the like. A name keeps its own bytes.
+std::string with_plain_spaces(std::string_view line) {
+  constexpr char kLatinSpace = '\xA0';
+  std::string plain = plain_punctuation(std::string(line));
+  std::replace(plain.begin(), plain.end(), kLatinSpace, ' ');
+  std::string_view rest = plain;
+  const std::string key(take_word(rest));
+  const std::size_t start = line.find(key);
+  if (!takes_name(key) || start == std::string_view::npos) return plain;
+  std::string_view name = line.substr(start + key.size());
+  for (const std::string_view space : {"\u00A0", "\u202F", "\u2009", "\u3000", "\xA0"}) {
+    if (name.starts_with(space)) name.remove_prefix(space.size());
+  }
+  return key + ' ' + std::string(name);
+}
+
+/// Keeps a job's outputs off a material library and its textures, whether or not the job reads them.
+void guard_materials(const std::filesystem::path& library) {
+  guard(library);
+  if (FileStamp::of(library).size < 0) return;
+  std::string text;
+  try {
+    const FileLogScope unlogged(nullptr);
+    text = read_text(library);
+  } catch (const InputError&) {
+    // It names nothing, and matters only to an output that takes the materials.
+    return;
+  }
+  std::replace(text.begin(), text.end(), '\\', '/');
+  Lines lines(text, "");
+  for (std::string_view line; lines.next(line);) {
+    // Options come before a texture's name, which may hold spaces.
+    const std::string key = lower_case(take_word(line));
+    if (!key.starts_with("map_") && key != "bump" && key != "disp" && key != "decal" && key != "refl" &&
+        key != "norm") {
+      continue;
+    }
+    constexpr std::size_t kLongestPath = 4096;
+    for (line = trimmed(line.substr(0, kLongestPath)); !line.empty(); take_word(line), line = trimmed(line)) {
+      log_name(line);
+      guard(library.parent_path() / line);
+      guard(library.parent_path() / Path(line).filename());
+    }
+  }
+}
+
 class ObjReader {
  public:
-  ObjReader(std::string_view text, const Path& path) : lines_(text, path.string()) {
+  ObjReader(std::string_view text, const Path& path)
+      : lines_(text, path.string()), is_ascii_(is_ascii(text)) {
     appearance_.folder = std::filesystem::absolute(path).parent_path();
   }
 
@@ -32,13 +109,13 @@ class ObjReader {
     for (std::string_view line; lines_.next(line);) {
       if (line.ends_with('\\') && line.front() != '#') {
         joined.clear();
-        do {
-          const bool more = line.ends_with('\\');
-          joined.append(line.substr(0, line.size() - (more ? 1 : 0))).push_back(' ');
-          if (!more) break;
-        } while (lines_.next(line));
-        line = joined;
+        while (is_continued(line)) {
+          joined.append(line.substr(0, line.size() - 1)).push_back(' ');
+          lines_.next(line);
+        }
+        line = joined.append(line);
       }
+      if (!is_ascii_ && !is_ascii(line)) line = joined = with_plain_spaces(line);
       key = take_word(line);
       statement(key, line);
     }
@@ -47,11 +124,41 @@ class ObjReader {
   }
 
  private:
+  /// A backslash joins the next line to this one, unless that is a statement of its own: then it ends a name.
+  [[nodiscard]] bool is_continued(std::string_view line) const {
+    if (!line.ends_with('\\') || lines_.rest().empty()) return false;
+    std::string_view next = lines_.rest().substr(0, lines_.rest().find('\n'));
+    const std::string_view key = take_word(next);
+    return !(key == "v" || key == "f" || key == "vt" || key == "vn" || key == "s" || key == "l" ||
+             takes_name(key) || key.starts_with('#'));
+  }
+
+  std::string_view values(std::string_view list) {
+    return lines_.numbers(list.ends_with('\\') ? list.substr(0, list.size() - 1) : list);
+  }
+
+  /// A spreadsheet's "v,1,2,3", a statement in capitals, or a line that is none.
+  void unusual_statement(std::string_view key, std::string_view rest) {
+    const std::size_t end = std::min(key.find_first_of(",;"), key.size());
+    const std::string bare = lower_case(key.substr(0, end));
+    const bool is_geometry = bare == "v" || bare == "f" || bare == "vt" || bare == "vn";
+    if (bare != key && (is_geometry || (takes_name(bare) && end == key.size()))) {
+      return statement(bare, {key.data() + end, key.size() - end + rest.size()});
+    }
+    if (bare.size() > 1 && (bare[0] == 'v' || bare[0] == 'f') &&
+        parse_number(bare.substr(1, bare.find('/') - 1))) {
+      lines_.error("{} lacks a space after its {}", excerpt(key), bare[0]);
+    }
+    if (!bare.empty() && !is_passed_over(bare) && unknown_lines_++ == 0) {
+      first_unknown_ = fmt::format("{} on line {}", excerpt(key), lines_.number());
+    }
+  }
+
   void statement(std::string_view key, std::string_view rest) {
-    if (key == "v") return vertex(lines_.numbers(rest));
-    if (key == "f") return face(lines_.numbers(rest));
-    if (key == "vt") return uv(lines_.numbers(rest));
-    if (key == "vn") return normal(lines_.numbers(rest));
+    if (key == "v") return vertex(values(rest));
+    if (key == "f") return face(values(rest));
+    if (key == "vt") return uv(values(rest));
+    if (key == "vn") return normal(values(rest));
     if (key == "o" || key == "g" || key == "usemtl") {
       if (key == "o") part_.group.clear();
       (key == "o" ? part_.object : key == "g" ? part_.group : part_.material) = trimmed(rest);
@@ -62,12 +169,7 @@ class ObjReader {
     } else if (key == "l" || key == "curv" || key == "surf") {
       ++curves_;
     } else if (!key.empty() && key.front() != '#') {
-      // A spreadsheet's "v,1,2,3", or a statement in capitals.
-      const std::size_t end = std::min(key.find_first_of(",;"), key.size());
-      const std::string bare = lower_case(key.substr(0, end));
-      if (bare != key && (bare == "v" || bare == "f" || bare == "vt" || bare == "vn")) {
-        statement(bare, {key.data() + end, key.size() - end + rest.size()});
-      }
+      unusual_statement(key, rest);
     }
   }
 
@@ -139,6 +241,9 @@ class ObjReader {
         lines_.error("the corner {} is incomplete", excerpt(word));
       }
       std::string_view rest = word;
+      if (mesh_.corners.size() - first == kMaxFaceCorners) {
+        lines_.error("the face is past the limit of {} corners", kMaxFaceCorners);
+      }
       mesh_.corners.push_back(take_index(rest, word, mesh_.vertex_count(), vertices_));
       if (rest.empty()) continue;
       set_last(mesh_.corner_uvs, take_index(rest, word, mesh_.uvs.size(), uvs_));
@@ -187,14 +292,24 @@ class ObjReader {
     normalize_colors(mesh_.colors);
     if (!mesh_.colors.empty()) mesh_.colors.resize(mesh_.vertex_count(), kWhite);
     if (!appearance_.material_libraries.empty()) {
-      // Only an output that takes the materials depends on these files, and it looks for them again.
-      const FileLogScope unlogged(nullptr);
-      appearance_.library_files = material_library_files(appearance_);
+      {
+        // Only an output that takes the materials depends on these files, and it looks for them again.
+        const FileLogScope unlogged(nullptr);
+        appearance_.library_files = material_library_files(appearance_);
+      }
+      if (FileLogScope::current() != nullptr) {
+        std::ranges::for_each(appearance_.material_libraries, log_name);
+        std::ranges::for_each(appearance_.library_files, guard_materials);
+      }
       mesh_.appearance = std::make_shared<Appearance>(std::move(appearance_));
     }
     if (curves_ > 0) {
       mesh_.notes.push_back(fmt::format("{}: left out {}", lines_.name(),
                                         counted(curves_, "line or curve", "lines or curves")));
+    }
+    if (unknown_lines_ > 0) {
+      mesh_.notes.push_back(fmt::format("{}: left out {} that OBJ does not define, first {}", lines_.name(),
+                                        counted(unknown_lines_, "statement"), first_unknown_));
     }
     if (!foreign_name_.empty()) {
       mesh_.notes.push_back(
@@ -204,6 +319,7 @@ class ObjReader {
   }
 
   Lines lines_;
+  bool is_ascii_;
   Mesh mesh_;
   Appearance appearance_;
   std::vector<Index> labels_;
@@ -212,6 +328,8 @@ class ObjReader {
   /// The first object, group or material name that is not UTF-8.
   std::string foreign_name_;
   std::size_t curves_ = 0;
+  std::size_t unknown_lines_ = 0;
+  std::string first_unknown_;
   Reach vertices_{"vertex"};
   Reach uvs_{"UV"};
   Reach normals_{"normal"};

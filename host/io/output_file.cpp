@@ -15,7 +15,10 @@
 
 #include "core/fail.hpp"
 #include "io/file_log.hpp"
+#include "io/folder_claim.hpp"
+#include "io/folder_index.hpp"
 #include "io/input_file.hpp"
+#include "io/sequence.hpp"
 
 namespace pliant::io {
 namespace {
@@ -27,7 +30,6 @@ constexpr std::size_t kWorthExpecting = std::size_t{4} << 20U;
 struct Pending {
   std::mutex mutex;
   std::set<fs::path> paths;
-  std::size_t serial = 0;
 };
 
 Pending& pending() {
@@ -44,7 +46,8 @@ Pending& pending() {
 
 }  // namespace
 
-OutputFile::OutputFile(const fs::path& path) : name_(path.string()), destination_(path) {
+OutputFile::OutputFile(const fs::path& given) : name_(unescaped(given).string()), destination_(name_) {
+  const fs::path path = name_;
   if (!path.has_filename()) fail("{}: cannot be written: the path needs a file name", name_);
   struct stat earlier{};
   const bool exists = ::stat(path.c_str(), &earlier) == 0;
@@ -55,19 +58,23 @@ OutputFile::OutputFile(const fs::path& path) : name_(path.string()), destination
            S_ISDIR(earlier.st_mode) ? "a folder" : "not a regular file");
     }
     if (::access(path.c_str(), W_OK) != 0) fail_to_write(name_, errno, true);
+    refuse_if_guarded(path);
     // Replace what a link points to, not the link.
     std::error_code error;
     if (fs::path real = fs::canonical(path, error); !error) destination_ = std::move(real);
   }
 
-  const FileLog* const log = FileLogScope::current();
-  const std::string tag = log == nullptr ? "" : log->tag + '-';
+  claim_ = FolderClaim::on(destination_.parent_path());
   const std::scoped_lock lock(pending().mutex);
   while (descriptor_ < 0) {
-    temporary_ = destination_.parent_path() /
-                 fmt::format("{}{}{}-{}.tmp", kTemporaryPrefix, tag, ::getpid(), pending().serial++);
+    temporary_ = destination_.parent_path() / claim_->temporary_name();
     descriptor_ = ::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail_to_write(name_, errno, true);
+  }
+  // In a program that was started with a standard stream closed, its messages would land in the file.
+  if (descriptor_ <= STDERR_FILENO) {
+    const int moved = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (moved >= 0) ::close(std::exchange(descriptor_, moved));
   }
   if (exists) ::fchmod(descriptor_, earlier.st_mode & 0777U);
   pending().paths.insert(temporary_);
@@ -131,9 +138,29 @@ void OutputFile::close() {
 
 void OutputFile::commit() {
   close();
+  // An input may have been met since the file was opened.
+  refuse_if_guarded(name_);
   const std::scoped_lock lock(pending().mutex);
+  publish();
+}
+
+void OutputFile::commit_together(std::deque<OutputFile>& files, const std::string& pattern) {
+  if (files.size() == 1) return files[0].commit();
+  for (OutputFile& file : files) {
+    file.close();
+    refuse_if_guarded(file.name_);
+  }
+  const FolderLocks folder(fs::path(pattern).parent_path());
+  folder.take_turn(fs::path(pattern).filename().string());
+  const std::scoped_lock lock(pending().mutex);
+  for (OutputFile& file : files) file.publish();
+}
+
+void OutputFile::publish() {
   if (::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_to_write(name_, errno, false);
   pending().paths.erase(temporary_);
+  claim_.reset();
+  note_change(name_, true);
   if (FileLog* const log = FileLogScope::current()) log->written.emplace_back(name_);
 }
 

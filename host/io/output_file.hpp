@@ -1,18 +1,23 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace pliant::io {
 
+class FolderClaim;
+
 /// A file that is written under a temporary name and renamed by `commit`.
 /// Until then an earlier file of that name stays whole, and without it nothing is left behind.
 class OutputFile {
  public:
-  /// Throws `InputError` if the path cannot be written. Missing folders are not made.
-  explicit OutputFile(const std::filesystem::path& path);
+  /// Throws `InputError` if the path cannot be written, or is one of the current job's inputs. Missing
+  /// folders are not made. An escaped `%` in the name is undone.
+  explicit OutputFile(const std::filesystem::path& given);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -38,11 +43,18 @@ class OutputFile {
   /// Gives the descriptor back, for a file that waits for the rest of its sequence.
   void close();
   void commit();
+  /// Commits all the files of a sequence. Neither Ctrl-C nor another run that writes the same `pattern` comes
+  /// between two of them.
+  static void commit_together(std::deque<OutputFile>& files, const std::string& pattern);
 
  private:
+  /// With the list of pending files locked.
+  void publish();
+
   std::string name_;
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
+  std::shared_ptr<const FolderClaim> claim_;
   int descriptor_ = -1;
   std::size_t size_ = 0;
 };

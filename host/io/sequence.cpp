@@ -3,9 +3,11 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/fail.hpp"
 #include "io/file_log.hpp"
+#include "io/folder_index.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -15,15 +17,23 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kDigits = "0123456789";
 
-std::vector<std::string> names_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.push_back(entry->path().filename().string());
-  }
-  std::sort(names.begin(), names.end(), natural_less);
-  return names;
+constexpr std::string_view kStraysEnding =
+    "from an earlier, longer sequence, and would be read with this one";
+
+/// The length of the `%d` or `%04d` that `text` starts with, or 0.
+std::size_t number_length(std::string_view text) {
+  const std::size_t end = text.find_first_not_of(kDigits, 1);
+  // "%20d" is a URL's space before a d, not a width.
+  const bool fits = text.starts_with('%') && end != std::string_view::npos && text[end] == 'd' &&
+                    (end < 3 || (end == 3 && text[1] == '0'));
+  return fits ? end + 1 : 0;
+}
+
+std::string without_escapes(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); at += text.substr(at).starts_with("%%") ? 2 : 1)
+    plain += text[at];
+  return plain;
 }
 
 std::string_view take_digits(std::string_view& text) {
@@ -49,8 +59,12 @@ std::vector<fs::path> expand(const fs::path& path, Notes& notes) {
     }
     for (const auto& [number, file] : found) files.push_back(file);
   } else if (path.filename().string().find_first_of("*?") != std::string::npos) {
-    for (const std::string& name : names_in(path.parent_path())) {
-      if (::fnmatch(path.filename().c_str(), name.c_str(), FNM_PERIOD) == 0) {
+    const std::string glob = path.filename().string();
+    std::vector<std::string> names =
+        names_in(path.parent_path(), glob.substr(0, glob.find_first_of("*?[\\")));
+    std::sort(names.begin(), names.end(), natural_less);
+    for (const std::string& name : names) {
+      if (::fnmatch(glob.c_str(), name.c_str(), FNM_PERIOD) == 0) {
         files.push_back(path.parent_path() / name);
       }
     }
@@ -67,16 +81,19 @@ std::vector<fs::path> expand(const fs::path& path, Notes& notes) {
 std::optional<NumberedName> NumberedName::parse(const fs::path& path) {
   const std::string name = path.filename().string();
   for (std::size_t at = 0; (at = name.find('%', at)) != std::string::npos; ++at) {
-    const std::size_t end = name.find_first_not_of(kDigits, at + 1);
-    // "%20d" is a URL's space before a d, not a width.
-    if (end == std::string::npos || name[end] != 'd' || end - at > 3 ||
-        (end - at == 3 && name[at + 1] != '0')) {
+    const std::size_t length = number_length(std::string_view(name).substr(at));
+    // "50%discount" is text.
+    const bool is_percentage = length == 2 && at > 0 && is_digit(name[at - 1]) &&
+                               std::isalpha(static_cast<unsigned char>(name[at + 2])) != 0;
+    if (length == 0 || is_percentage) {
+      at += name[at + 1] == '%' ? 1 : 0;
       continue;
     }
+    const std::size_t end = at + length - 1;
     NumberedName pattern;
     pattern.folder_ = path.parent_path();
-    pattern.prefix_ = name.substr(0, at);
-    pattern.suffix_ = name.substr(end + 1);
+    pattern.prefix_ = without_escapes(name.substr(0, at));
+    pattern.suffix_ = without_escapes(name.substr(end + 1));
     pattern.width_ = static_cast<std::size_t>(parse_integer(name.substr(at + 1, end - at - 1)).value_or(1));
     return pattern;
   }
@@ -102,7 +119,7 @@ std::optional<std::size_t> NumberedName::number_of(const std::string& name) cons
 
 std::vector<std::pair<std::size_t, fs::path>> NumberedName::existing() const {
   std::vector<std::pair<std::size_t, fs::path>> files;
-  for (const std::string& name : names_in(folder_)) {
+  for (const std::string& name : names_in(folder_, prefix_)) {
     if (const std::optional<std::size_t> number = number_of(name)) {
       files.emplace_back(*number, folder_ / name);
     }
@@ -110,6 +127,32 @@ std::vector<std::pair<std::size_t, fs::path>> NumberedName::existing() const {
   std::sort(files.begin(), files.end());
   return files;
 }
+
+bool needs_escapes(std::string_view file_name) {
+  for (std::size_t at = 0; (at = file_name.find('%', at)) != std::string_view::npos; ++at) {
+    if (number_length(file_name.substr(at)) > 0) return true;
+  }
+  return false;
+}
+
+fs::path unescaped(const fs::path& path) {
+  const std::string name = path.filename().string();
+  return needs_escapes(name) && !NumberedName::parse(path) ? path.parent_path() / without_escapes(name)
+                                                           : path;
+}
+
+void note_strays(const NumberedName& pattern, std::size_t first, std::size_t count, Notes& notes) {
+  auto strays = pattern.existing();
+  std::erase_if(strays, [&](const auto& file) {
+    return file.first >= first && file.first < first + count && file.second == pattern(file.first);
+  });
+  if (strays.empty()) return;
+  const std::string others =
+      strays.size() == 1 ? "is" : fmt::format("and {} are", counted(strays.size() - 1, "other file"));
+  notes.push_back(fmt::format("{} {} left {}", strays[0].second.string(), others, kStraysEnding));
+}
+
+bool is_about_strays(const std::string& note) { return note.ends_with(kStraysEnding); }
 
 fs::path path_from(const fs::path& folder, std::string name) {
   if (std::error_code error; name.find('\\') != std::string::npos && !fs::exists(folder / name, error)) {
@@ -119,6 +162,7 @@ fs::path path_from(const fs::path& folder, std::string name) {
   if (std::error_code error; name.find("\uFFFD") != std::string::npos && !fs::exists(folder / name, error)) {
     fail("{}: the file that gives this name is not UTF-8; save it as UTF-8", (folder / name).string());
   }
+  log_name(name);
   return folder / name;
 }
 

@@ -10,12 +10,15 @@
 
 namespace pliant::io {
 
-/// A file name with `%d` or `%04d` in it.
+/// A file name with `%d` or `%04d` in it. In such a name, as for printf, `%%` stands for `%`.
 class NumberedName {
  public:
   static std::optional<NumberedName> parse(const std::filesystem::path& path);
 
   [[nodiscard]] std::filesystem::path operator()(std::size_t number) const;
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  /// What each file's name starts with.
+  [[nodiscard]] const std::string& prefix() const { return prefix_; }
   /// Of a file name that fits.
   [[nodiscard]] std::optional<std::size_t> number_of(const std::string& name) const;
   /// The files that exist, with their numbers, in rising order.
@@ -27,6 +30,16 @@ class NumberedName {
   std::string suffix_;
   std::size_t width_ = 0;
 };
+
+/// Whether a `%` in this file name could be taken for the start of a frame number.
+bool needs_escapes(std::string_view file_name);
+/// The file that a name with no frame number stands for: "50%%d.obj" is 50%d.obj.
+std::filesystem::path unescaped(const std::filesystem::path& path);
+
+/// Says which files of the pattern are not among the `count` that were just written from `first` on.
+void note_strays(const NumberedName& pattern, std::size_t first, std::size_t count, Notes& notes);
+/// Whether `note` is one of those.
+bool is_about_strays(const std::string& note);
 
 /// A name that a file in `folder` gives. One from Windows may have backslashes.
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string name);

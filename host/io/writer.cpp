@@ -59,11 +59,8 @@ class MeshFiles {
   }
 
   Notes commit(Notes notes) {
-    for (io::OutputFile& file : files_) file.commit();
-    if (std::error_code error; pattern_ && std::filesystem::exists((*pattern_)(start_ + written_), error)) {
-      notes.push_back(fmt::format("{} and any later files are left from an earlier, longer sequence",
-                                  (*pattern_)(start_ + written_).string()));
-    }
+    io::OutputFile::commit_together(files_, path_.string());
+    if (pattern_) io::note_strays(*pattern_, start_, written_, notes);
     return notes;
   }
 

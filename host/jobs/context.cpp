@@ -9,6 +9,7 @@
 #include "io/sequence.hpp"
 #include "io/shape_files.hpp"
 #include "io/text.hpp"
+#include "mesh/appearance.hpp"
 
 namespace pliant::jobs {
 
@@ -48,19 +49,28 @@ void Context::protect(const Strings& inputs, const Strings& outputs) {
   outputs_.insert(outputs_.end(), outputs.begin(), outputs.end());
   for (const std::string& input : inputs) {
     Notes ignored;
-    for (const fs::path& file : io::expand_sequences({input}, ignored)) inputs_.insert(io::identity_of(file));
+    for (const fs::path& file : io::expand_sequences({input}, ignored)) {
+      inputs_.insert(io::identity_of(file).string());
+    }
   }
+  const auto refuse = [](const fs::path& file) {
+    if (std::error_code error; fs::exists(file, error)) {
+      fail("{}: this is also an input; give the output another name", file.string());
+    }
+  };
   std::set<fs::path> written;
   for (const std::string& output : outputs_) {
-    if (!written.insert(io::identity_of(output)).second) fail("{}: two outputs have this name", output);
-    std::vector<fs::path> files{output};
-    if (const auto pattern = io::NumberedName::parse(output)) {
-      for (const auto& [number, file] : pattern->existing()) files.push_back(file);
-    }
-    for (const fs::path& file : files) {
-      std::error_code error;
-      if (inputs_.contains(io::identity_of(file)) && fs::exists(file, error)) {
-        fail("{}: this is also an input; give the output another name", file.string());
+    const fs::path identity = io::identity_of(output);
+    if (!written.insert(identity).second) fail("{}: two outputs have this name", output);
+    if (inputs_.contains(identity.string())) refuse(output);
+    const std::optional<io::NumberedName> pattern = io::NumberedName::parse(output);
+    if (!pattern) continue;
+    const std::string start = (identity.parent_path() / pattern->prefix()).string();
+    for (auto input = inputs_.lower_bound(start); input != inputs_.end() && input->starts_with(start);
+         ++input) {
+      const fs::path file = *input;
+      if (file.parent_path() == identity.parent_path() && pattern->number_of(file.filename().string())) {
+        refuse(pattern->folder() / file.filename());
       }
     }
   }
@@ -82,9 +92,14 @@ std::future<void> Context::read_ahead(const std::string& path) const {
 }
 
 std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
+  const auto read = [&] {
+    Mesh mesh = read_mesh(path);
+    if (!mesh.appearance) return mesh;
+    for (const Appearance::Image& image : mesh.appearance->images) io::guard(image.file);
+    return mesh;
+  };
   return workbench_.plans().get(
-      path, [&] { return read_mesh(path); },
-      [](const Mesh& mesh) { return 48 * mesh.vertex_count() + 16 * mesh.corners.size(); });
+      path, read, [](const Mesh& mesh) { return 48 * mesh.vertex_count() + 16 * mesh.corners.size(); });
 }
 
 const Execution& Context::choose(const Workload& workload) {
@@ -160,12 +175,13 @@ void Context::progress(std::size_t done, std::size_t total) const {
 }
 
 void Context::wrote(const std::string& path, std::size_t frames, std::string_view of, std::string_view how) {
-  say(fmt::format("wrote {}: {} of {} on {}{}, {:.2f} s", path, counted(frames, "frame"), of,
+  const std::string name = io::unescaped(path).string();
+  say(fmt::format("wrote {}: {} of {} on {}{}, {:.2f} s", name, counted(frames, "frame"), of,
                   to_string(execution_.backend), how, seconds()));
   outcome_.frames = frames;
   report_["backend"] = to_string(execution_.backend);
   report_["frames"] = frames;
-  report_["outputs"].push_back(path);
+  report_["outputs"].push_back(name);
 }
 
 void Context::report_frame(const Json& solve) {

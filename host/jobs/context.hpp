@@ -33,7 +33,7 @@ class Context {
   [[nodiscard]] double seconds() const;
 
   /// Refuses an output that would replace an input or another output. Later calls add the files that inputs
-  /// name.
+  /// name. The file layer refuses those too, but only once it has met both files.
   void protect(const Strings& inputs, const Strings& outputs = {});
   /// Holds the files that an output with `{shape}` turned out to stand for to the same rules.
   void protect_shapes(const std::string& output, const Strings& names);
@@ -87,7 +87,7 @@ class Context {
   const Observer& observer_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Execution execution_;
-  std::set<std::filesystem::path> inputs_;
+  std::set<std::string> inputs_;
   Strings outputs_;
   std::deque<Verifier> verifiers_;
   Outcome outcome_;

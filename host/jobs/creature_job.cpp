@@ -1,5 +1,6 @@
 // A creature, or a lake of them.
 
+#include <algorithm>
 #include <array>
 
 #include "core/fail.hpp"
@@ -8,12 +9,15 @@
 #include "io/input_file.hpp"
 #include "jobs/run.hpp"
 #include "pliant/states.hpp"
+#include "states/graph_timing.hpp"
 
 namespace pliant::jobs {
 namespace {
 
 /// A lake takes its shapes from at most this many of a file's drawings.
 constexpr std::size_t kMostDrawings = 256;
+/// Each creature holds its own path.
+constexpr std::size_t kMaxPathPoints = 100'000'000;
 constexpr std::size_t kKitBytes = std::size_t{8} << 20U;
 
 std::vector<Vec3> read_path(const std::string& file) {
@@ -56,7 +60,7 @@ Kit kit_of(const CreatureJob& job, Context& context) {
 /// Null unless a state graph sets the creatures' speed.
 std::unique_ptr<Player> driver_of(const CreatureJob& job, Context& context) {
   if (job.graph.empty()) return nullptr;
-  GraphDescription graph = read_graph(job.graph);
+  GraphDescription graph = states::read_graph_timing(job.graph);
   context.protect({graph.files.begin(), graph.files.end()});
   // One agent's speed is all that is read, which is not worth a GPU's while.
   Execution host = context.execution();
@@ -81,10 +85,15 @@ void carry_out(const CreatureJob& job, Context& context) {
   }
 
   LakeOptions lake = job.lake;
+  lake.most_vertices = std::min(lake.most_vertices.value_or(kMaxVertices), kMaxVertices);
   const std::vector<Drawing> drawings =
       read_drawings(job.drawing, job.index.value_or(0), lake.count > 1 && !job.index ? kMostDrawings : 1);
   std::vector<Vec3> path = job.path.empty() ? std::vector<Vec3>() : read_path(job.path);
   if (job.target) path = {*job.target};
+  if (path.size() * lake.count > kMaxPathPoints) {
+    fail("{}: {} for each of {} are past the limit of {} in all", job.path, counted(path.size(), "point"),
+         counted(lake.count, "creature"), kMaxPathPoints);
+  }
   // The vertices go to the host, and a thread computes them faster than it could fetch them from a GPU.
   Population population(context.choose({}));
   std::optional<Creature> creature;
@@ -97,10 +106,6 @@ void carry_out(const CreatureJob& job, Context& context) {
     if (path.empty()) path = {{(creature->forward().x < 0 ? -1e6 : 1e6) * lake.swimmer.size, 0, 0}};
   } else {
     context.note(stock_lake(population, drawings, kit, lake));
-  }
-  if (population.vertex_count() > kMaxVertices) {
-    fail("the lake has {} vertices, past the limit of {} for a file", population.vertex_count(),
-         kMaxVertices);
   }
   for (const Population::Id id : path.empty() ? std::vector<Population::Id>() : population.ids()) {
     population.set_path(id, path, job.loop);

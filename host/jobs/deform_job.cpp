@@ -11,6 +11,7 @@
 #include "io/input_file.hpp"
 #include "jobs/run.hpp"
 #include "lattice/findings.hpp"
+#include "lattice/tears.hpp"
 #include "mesh/merge.hpp"
 #include "mesh/normals.hpp"
 #include "mesh/require_faces.hpp"
@@ -58,6 +59,12 @@ struct Subject {
             .placement = placement,
             .weights = weights.values(),
             .embedding = embedding ? &*embedding : nullptr};
+  }
+
+  [[nodiscard]] Notes tears() const {
+    const std::vector<Vec3> deformed = tool.tool.at(1);
+    const LatticeJob job{tool.lattice, mesh.positions, deformed, {}, placement, weights.values()};
+    return lattice::tears_in(mesh, job, tool.tool.name, mesh.name);
   }
 
   void find_normals(ConstFrameView points) {
@@ -127,6 +134,7 @@ class Deformer {
     for (const Subject& subject : subjects_) {
       const auto [outside, failed] = subject.findings.worst();
       context_.note(subject.findings.notes(subject.tool.tool.name, subject.mesh.name));
+      if (outside > 0 && outside < subject.mesh.vertex_count()) context_.note(subject.tears());
       if (job_.fit && outside > 0) {
         context_.note({fmt::format("{}: the fitted tool leaves {} outside", subject.mesh.name,
                                    counted_vertices(outside))});

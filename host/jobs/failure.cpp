@@ -7,7 +7,7 @@
 
 namespace pliant::jobs {
 
-Failure current_failure() {
+Failure current_failure(std::string_view command) {
   try {
     throw;
   } catch (const Interrupted&) {
@@ -17,7 +17,10 @@ Failure current_failure() {
   } catch (const BackendUnavailable& error) {
     return {io::one_line(error.what()), kUnavailable};
   } catch (const std::bad_alloc&) {
-    return {"out of memory; try a lower --memory, or --solver cg", kFailed};
+    const bool solves = command == "transfer" || command == "arap";
+    return {solves ? "out of memory; try a lower --memory, or --solver cg"
+                   : "out of memory; try a lower --memory, or a smaller input",
+            kFailed};
   } catch (const std::exception& error) {
     return {io::one_line(error.what()), kFailed};
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace pliant::jobs {
 
@@ -11,7 +12,8 @@ struct Failure {
   ExitStatus status;
 };
 
-/// Of the exception that is being handled, on one line. It lets `Interrupted` pass.
-Failure current_failure();
+/// Of the exception that is being handled, on one line. It lets `Interrupted` pass. Any advice suits
+/// `command`.
+Failure current_failure(std::string_view command);
 
 }  // namespace pliant::jobs

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cpu/threads.hpp"
+#include "interrupt.hpp"
 #include "io/blendshapes.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
@@ -70,6 +71,21 @@ std::string as_table(const Json& facts) {
     if (!value.empty()) table += fmt::format("{:<20}{}\n", label, text);
   }
   return table;
+}
+
+/// Reads all the frames, and returns why a solve would refuse one, if it would.
+std::optional<std::string> fault_in(AnimationReader& reader, Context& context) {
+  constexpr std::size_t kChunkPoints = 100'000;
+  try {
+    while (reader.frames_left() > 0) {
+      check_interrupt();
+      reader.read(kChunkPoints / reader.vertex_count() + 1);
+      context.progress(reader.frame_count() - reader.frames_left(), reader.frame_count());
+    }
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return {};
 }
 
 void draw_map(const PreviewJob& job, Context& context) {
@@ -188,7 +204,7 @@ void carry_out(const ConvertJob& job, Context& context) {
 }
 
 void carry_out(const InfoJob& job, Context& context) {
-  const Input input(job, context);
+  Input input(job, context);
   const Mesh& mesh = input.mesh;
   const MeshReport report = inspect(mesh);
   Json facts;
@@ -223,6 +239,10 @@ void carry_out(const InfoJob& job, Context& context) {
   const bool baked = is_gltf(first) && contents.blendshapes.size() > 1 &&
                      contents.blendshapes.size() == input.frames.frame_count() && input.frames.fps();
   facts["blendshapes"] = baked ? Strings() : contents.blendshapes;
+  if (const auto fault = input.frames.frame_count() > 1 ? fault_in(input.frames, context) : std::nullopt) {
+    facts["unusable"] = *fault;
+    context.note({*fault});
+  }
   context.print(job.json ? dump(facts, 2) + '\n' : as_table(facts));
 }
 

@@ -9,6 +9,31 @@
 #include "io/text.hpp"
 
 namespace pliant::jobs {
+namespace {
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+/// The mesh's name stays text, unless it stands for a sequence, whose number the output then shares.
+std::string filled(const std::string& output, const std::string& placeholder,
+                   const std::filesystem::path& mesh) {
+  const std::string stem = mesh.stem().string();
+  const std::size_t start = output.rfind('/') + 1;
+  const std::string folder = replaced(output.substr(0, start), placeholder, stem);
+  const std::string name = replaced(output.substr(start), placeholder, stem);
+  if (stem.find('%') == std::string::npos || !io::needs_escapes(name)) return folder + name;
+  std::error_code error;
+  const std::optional<io::NumberedName> sequence = io::NumberedName::parse(mesh);
+  if (sequence && !std::filesystem::exists(mesh, error) && !sequence->existing().empty())
+    return folder + name;
+  return folder + replaced(output.substr(start), placeholder, replaced(stem, "%", "%%"));
+}
+
+}  // namespace
 
 std::string value_for(const Strings& values, std::string_view flag, std::size_t index, std::size_t count,
                       std::string_view noun) {
@@ -29,11 +54,7 @@ Strings names_for(const Strings& outputs, const Strings& meshes, std::string_vie
     fail("got {} for {}; give one for each, or one name with {} in it", counted(names.size(), "output"),
          counted(meshes.size(), noun), placeholder);
   }
-  for (std::size_t m = 0; m < names.size(); ++m) {
-    if (const std::size_t at = names[m].find(placeholder); at != std::string::npos) {
-      names[m].replace(at, placeholder.size(), std::filesystem::path(meshes[m]).stem().string());
-    }
-  }
+  for (std::size_t m = 0; m < names.size(); ++m) names[m] = filled(names[m], placeholder, meshes[m]);
   return names;
 }
 

@@ -209,7 +209,9 @@ Strings files_of(const Table& table, Role role) {
   Strings all;
   for (const Option& option : table.rows()) {
     if (option.role != role) continue;
-    for (std::string& file : option.files()) all.push_back(std::move(file));
+    for (std::string& file : option.files()) {
+      all.push_back(role == Role::kOutput ? io::unescaped(file).string() : std::move(file));
+    }
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include "cpu/threads.hpp"
 #include "device/backend.hpp"
 #include "device/choice.hpp"
+#include "io/folder_index.hpp"
 #include "jobs/run.hpp"
 
 namespace pliant {
@@ -15,6 +16,9 @@ Outcome attempt(const JobTable& checked, Workbench& workbench, const Observer& o
   io::FileLog own;
   io::FileLog& files = io::FileLogScope::current() != nullptr ? *io::FileLogScope::current() : own;
   const io::FileLogScope scope(&files);
+  io::FolderIndex own_index;
+  const io::FolderIndexScope index(
+      io::FolderIndexScope::current() != nullptr ? io::FolderIndexScope::current() : &own_index);
   Context context(command_of(checked.job), common, workbench, observer);
   context.note(notes);
   context.protect(files_of(checked.table, Option::Role::kInput),

@@ -8,6 +8,7 @@
 #include "jobs/run.hpp"
 #include "pliant/scene.hpp"
 #include "pliant/states.hpp"
+#include "states/graph_timing.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -19,9 +20,9 @@ Strings names_of(const StateGraph& graph, std::span<const Index> states) {
 }
 
 /// Every backend finds the same routes, so the graph's key does not name one.
-StateGraph load(const std::string& path, Context& context) {
+StateGraph load(const std::string& path, bool with_frames, Context& context) {
   const auto make = [&] {
-    GraphDescription description = read_graph(path);
+    GraphDescription description = with_frames ? read_graph(path) : states::read_graph_timing(path);
     const Execution execution = context.choose(routing_workload(description.states.size()));
     const double start = context.seconds();
     StateGraph graph(std::move(description), execution);
@@ -33,7 +34,8 @@ StateGraph load(const std::string& path, Context& context) {
     for (const State& state : states) sum += 2 * state.clip.positions().size_bytes();
     return sum;
   };
-  const auto [graph, seconds] = *context.workbench().plans().get(path, make, bytes);
+  const auto [graph, seconds] =
+      *context.workbench().plans().get((with_frames ? "frames " : "timing ") + path, make, bytes);
   context.protect({graph.description().files.begin(), graph.description().files.end()});
   context.report("routing_seconds", seconds);
   return graph;
@@ -48,7 +50,8 @@ void carry_out(const RouteJob& job, Context& context) {
   if (io::find_format(job.dot) != nullptr) {
     fail("{}: --dot writes Graphviz text; name it .dot or .gv", job.dot);
   }
-  const StateGraph graph = load(job.graph, context);
+  // Only a check needs to see that the clips can be read to their ends.
+  const StateGraph graph = load(job.graph, job.check, context);
   std::vector<Index> passed;
   for (const std::string& name : job.states) {
     const Index goal = graph.state(name);
@@ -72,7 +75,7 @@ void carry_out(const RouteJob& job, Context& context) {
 }
 
 void carry_out(const PlayJob& job, Context& context) {
-  const StateGraph graph = load(job.graph, context);
+  const StateGraph graph = load(job.graph, true, context);
   const Mesh& mesh = graph.description().mesh;
   if (mesh.positions.empty()) fail("{}: it has no mesh or clip to play", job.graph);
   Script script = job.script.empty() ? Script{"the words"} : read_script(job.script);

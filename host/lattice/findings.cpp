@@ -24,7 +24,9 @@ void Findings::look_for_folds(const Lattice& lattice, std::span<const Vec3> defo
     fold_ = fmt::format("the {} lattice folds over{} in {}, first at control point ({}), so {}",
                         initial ? "initial" : "final", when, counted(cells.size(), "cell"),
                         fmt::join(cells[0], ", "),
-                        initial ? "points there have more than one place" : "surfaces there turn inside out");
+                        initial ? "points there have more than one place; are its control points in order, "
+                                  "with u varying fastest?"
+                                : "surfaces there turn inside out");
   }
 }
 

@@ -59,6 +59,21 @@ void place_box(LatticeTables& lattice, const Affine& box) {
   lattice.cell_volume = 1;
 }
 
+/// Whether the points are well off every plane.
+bool is_solid(std::span<const Vec3> points) {
+  std::vector<Vec3> offsets(points.size());
+  std::ranges::transform(points, offsets.begin(), [&](const Vec3& p) { return p - points[0]; });
+  double longest = 0;
+  for (int direction = 0; direction < 3; ++direction) {
+    const Vec3 furthest = std::ranges::max(offsets, {}, [](const Vec3& p) { return dot(p, p); });
+    longest = std::max(longest, norm(furthest));
+    if (!(norm(furthest) > 1e-3 * longest)) return false;
+    const Vec3 along = normalized(furthest);
+    for (Vec3& p : offsets) p -= dot(p, along) * along;
+  }
+  return true;
+}
+
 void place_curved(LatticeTables& lattice, const Bounds& bounds) {
   const LatticeLayout& layout = lattice.layout;
   if (layout.outside == Outside::kExtend) {
@@ -72,6 +87,12 @@ void place_curved(LatticeTables& lattice, const Bounds& bounds) {
   if (!(bounds.diagonal() > 1e-100)) fail_flat();
   lattice.to_local = {(1 / bounds.diagonal()) * Mat3{}, -bounds.centre() / bounds.diagonal()};
   lattice.cell_volume = lattice::mean_cell_volume(lattice);
+  if (lattice.cell_volume == 0 && is_solid(lattice.rest)) {
+    fail(
+        "the initial lattice's control points are out of order, so it folds over itself; list them with u "
+        "varying "
+        "fastest, then v, then w, and not round each face");
+  }
   if (lattice.cell_volume == 0) fail_flat();
   lattice::index_cells(lattice);
 }

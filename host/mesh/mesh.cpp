@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "mesh/bounds.hpp"
+#include "mesh/limits.hpp"
 #include "mesh/name.hpp"
 
 namespace pliant {
@@ -17,6 +18,9 @@ void validate_faces(const Mesh& mesh, const std::string& name) {
   }
   for (std::size_t f = 0; f < mesh.face_count(); ++f) {
     if (mesh.face(f).size() < 3) fail("{}: face {} has fewer than 3 corners", name, f);
+    if (mesh.face(f).size() > kMaxFaceCorners) {
+      fail("{}: face {} is past the limit of {} corners", name, f, kMaxFaceCorners);
+    }
     for (const Index v : mesh.face(f)) {
       if (v >= mesh.vertex_count()) {
         fail("{}: face {} uses vertex {}, but there are {}", name, f, v,

@@ -1,10 +1,119 @@
 #include "mesh/triangulate.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "mesh/bounds.hpp"
 
 namespace pliant {
 namespace {
+
+/// The corners that may lie within an ear, in a tree of their boxes. Points have a z of 0.
+class Obstacles {
+ public:
+  /// `corners` index `points`, which has to outlive this.
+  Obstacles(std::vector<Index> corners, const std::vector<Vec3>& points)
+      : corners_(std::move(corners)), points_(points), leaf_of_(points.size(), kNoIndex) {
+    build(0, 0, corners_.size());
+  }
+
+  void remove(Index corner) {
+    if (leaf_of_[corner] == kNoIndex) return;
+    std::size_t node = std::exchange(leaf_of_[corner], kNoIndex);
+    for (--nodes_[node].count; node > 0;) --nodes_[node = (node - 1) / 2].count;
+  }
+
+  /// Whether `blocks` holds for any of the corners that are in or near an anticlockwise triangle. Each box
+  /// that it looks at is taken from `budget`.
+  template <class Blocks>
+  bool any(const std::array<Vec3, 3>& triangle, const Blocks& blocks, std::ptrdiff_t& budget,
+           std::size_t at = 0) const {
+    const Node& node = nodes_[at];
+    --budget;
+    if (node.count == 0 || misses(triangle, node.box)) return false;
+    if (node.end - node.begin > kLeaf) {
+      return any(triangle, blocks, budget, 2 * at + 1) || any(triangle, blocks, budget, 2 * at + 2);
+    }
+    return std::any_of(corners_.data() + node.begin, corners_.data() + node.end,
+                       [&](Index corner) { return leaf_of_[corner] != kNoIndex && blocks(corner); });
+  }
+
+ private:
+  static constexpr std::size_t kLeaf = 8;
+
+  struct Node {
+    Bounds box;
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    std::size_t count = 0;
+  };
+
+  static bool misses(const std::array<Vec3, 3>& triangle, const Bounds& box) {
+    Bounds own;
+    own.add(triangle);
+    if (own.low.x > box.high.x || own.high.x < box.low.x || own.low.y > box.high.y || own.high.y < box.low.y)
+      return true;
+    for (std::size_t k = 0; k < 3; ++k) {
+      const Vec3 edge = triangle[(k + 1) % 3] - triangle[k];
+      const Vec3 leftmost{edge.y < 0 ? box.high.x : box.low.x, edge.x > 0 ? box.high.y : box.low.y, 0};
+      if (cross(edge, leftmost - triangle[k]).z < 0) return true;
+    }
+    return false;
+  }
+
+  void build(std::size_t at, std::size_t begin, std::size_t end) {
+    Bounds box;
+    for (std::size_t i = begin; i < end; ++i) box.add(points_[corners_[i]]);
+    nodes_.resize(std::max(nodes_.size(), at + 1));
+    // The room is for rounding, as the points have a diagonal of about 1.
+    nodes_[at] = {box.grown(1e-12), begin, end, end - begin};
+    if (end - begin <= kLeaf) {
+      for (std::size_t i = begin; i < end; ++i) leaf_of_[corners_[i]] = static_cast<Index>(at);
+      return;
+    }
+    const int axis = box.size().x > box.size().y ? 0 : 1;
+    const std::size_t middle = (begin + end) / 2;
+    std::nth_element(corners_.data() + begin, corners_.data() + middle, corners_.data() + end,
+                     [&](Index a, Index b) { return points_[a][axis] < points_[b][axis]; });
+    build(2 * at + 1, begin, middle);
+    build(2 * at + 2, middle, end);
+  }
+
+  std::vector<Index> corners_;
+  const std::vector<Vec3>& points_;
+  std::vector<Index> leaf_of_;
+  std::vector<Node> nodes_;
+};
+
+/// Some of a polygon's corners, in a circle.
+struct Ring {
+  explicit Ring(std::size_t count) : previous(count), next(count), size(count) {
+    for (std::size_t i = 0; i < count; ++i) link(static_cast<Index>(i), static_cast<Index>((i + 1) % count));
+  }
+
+  [[nodiscard]] bool has(Index corner) const { return next[corner] != kNoIndex; }
+  void link(Index a, Index b) {
+    next[a] = b;
+    previous[b] = a;
+  }
+  void insert_after(Index anchor, Index corner) {
+    link(corner, next[anchor]);
+    link(anchor, corner);
+    ++size;
+  }
+  /// Returns the corner after it.
+  Index remove(Index corner) {
+    link(previous[corner], next[corner]);
+    --size;
+    return std::exchange(next[corner], kNoIndex);
+  }
+
+  std::vector<Index> previous;
+  std::vector<Index> next;
+  std::size_t size;
+};
 
 /// Ear clipping, in the plane across the polygon's normal.
 class Clipper {
@@ -14,35 +123,34 @@ class Clipper {
         face_(mesh.face(f)),
         first_(mesh.face_offsets[f]),
         normal_(normalized(polygon_normal(mesh.positions, face_))),
-        previous_(face_.size()),
-        next_(face_.size()) {
-    const auto size = static_cast<Index>(face_.size());
-    for (Index i = 0; i < size; ++i) {
-      previous_[i] = (i + size - 1) % size;
-      next_[i] = (i + 1) % size;
-      if (!convex(previous_[i], i, next_[i])) reflex_.push_back(i);
-    }
-  }
+        left_(face_.size()),
+        untried_(left_),
+        flat_(flattened()),
+        reflex_(reflex_corners(), flat_),
+        budget_(1'000'000 + 2000 * std::ssize(face_)) {}
 
   void clip(std::vector<Triangle>& triangles) {
     Index at = 1;
-    std::size_t misses = 0;
-    for (std::size_t left = face_.size(); left > 3;) {
-      // A polygon that crosses itself may have no ear; it still gets its n − 2 triangles.
-      if (misses < left && budget_ > 0 && !is_ear(at)) {
-        ++misses;
-        at = next_[at];
-        continue;
+    while (left_.size > 3) {
+      // A corner that is no ear becomes one only when a neighbour is cut off, and is not tried again until
+      // then.
+      if (budget_ > 0 && !is_ear(at)) {
+        if (untried_.size > 1) {
+          at = untried_.remove(at);
+          continue;
+        }
+        at = any_ear(at);
       }
+      const Index before = left_.previous[at];
+      const Index after = left_.next[at];
       triangles.push_back(triangle_at(at));
-      next_[previous_[at]] = next_[at];
-      previous_[next_[at]] = previous_[at];
-      std::erase(reflex_, at);
-      if (budget_ <= 0) reflex_.clear();
+      if (!untried_.has(before)) untried_.insert_after(untried_.previous[at], before);
+      if (!untried_.has(after)) untried_.insert_after(at, after);
+      left_.remove(at);
+      untried_.remove(at);
+      reflex_.remove(at);
       // Skipping a corner spreads the cuts around the polygon, where a fan would make slivers.
-      at = next_[next_[at]];
-      misses = 0;
-      --left;
+      at = left_.size > 3 ? untried_.next[after] : left_.next[after];
     }
     triangles.push_back(triangle_at(at));
   }
@@ -50,7 +158,7 @@ class Clipper {
  private:
   [[nodiscard]] const Vec3& point(Index i) const { return mesh_.positions[face_[i]]; }
   [[nodiscard]] Triangle triangle_at(Index i) const {
-    return {first_ + previous_[i], first_ + i, first_ + next_[i]};
+    return {first_ + left_.previous[i], first_ + i, first_ + left_.next[i]};
   }
   [[nodiscard]] double turn(Index a, Index b, Index c) const {
     return dot(cross(point(b) - point(a), point(c) - point(a)), normal_);
@@ -59,26 +167,62 @@ class Clipper {
     return turn(a, b, c) > 1e-9 * norm(point(b) - point(a)) * norm(point(c) - point(b));
   }
 
+  [[nodiscard]] std::vector<Vec3> flattened() const {
+    const Vec3 u = normalized(cross(std::abs(normal_.y) < 0.9 ? Vec3{0, 1, 0} : Vec3{1, 0, 0}, normal_));
+    const Vec3 v = cross(normal_, u);
+    Bounds box;
+    for (const Index vertex : face_) box.add(mesh_.positions[vertex]);
+    const double size = box.diagonal();
+    std::vector<Vec3> flat(face_.size());
+    for (Index i = 0; i < flat.size(); ++i) {
+      const Vec3 p = (point(i) - point(0)) / size;
+      const Vec3 in_plane{dot(p, u), dot(p, v), 0};
+      if (is_finite(in_plane)) flat[i] = in_plane;
+    }
+    return flat;
+  }
+
+  [[nodiscard]] std::vector<Index> reflex_corners() const {
+    std::vector<Index> corners;
+    for (Index i = 0; i < face_.size(); ++i) {
+      if (!convex(left_.previous[i], i, left_.next[i])) corners.push_back(i);
+    }
+    return corners;
+  }
+
   bool is_ear(Index b) {
-    const Index a = previous_[b];
-    const Index c = next_[b];
-    budget_ -= static_cast<std::ptrdiff_t>(reflex_.size()) + 1;
-    return convex(a, b, c) && std::none_of(reflex_.begin(), reflex_.end(), [&](Index i) {
-             // A bridge to a hole visits its two ends twice.
-             if (point(i) == point(a) || point(i) == point(b) || point(i) == point(c)) return false;
-             return turn(a, b, i) >= 0 && turn(b, c, i) >= 0 && turn(c, a, i) >= 0;
-           });
+    const Index a = left_.previous[b];
+    const Index c = left_.next[b];
+    const auto blocks = [&](Index i) {
+      // A bridge to a hole visits its two ends twice.
+      if (point(i) == point(a) || point(i) == point(b) || point(i) == point(c)) return false;
+      return turn(a, b, i) >= 0 && turn(b, c, i) >= 0 && turn(c, a, i) >= 0;
+    };
+    return convex(a, b, c) && !reflex_.any({flat_[a], flat_[b], flat_[c]}, blocks, budget_);
+  }
+
+  /// Looks all the way round, as a polygon that touches itself can gain an ear from a cut elsewhere. One that
+  /// crosses itself may have none, and still gets its n − 2 triangles.
+  Index any_ear(Index last) {
+    Index at = left_.next[last];
+    for (; at != last && !is_ear(at); at = left_.next[at]) --budget_;
+    if (at != last) {
+      untried_.insert_after(last, at);
+      untried_.remove(last);
+    }
+    return at;
   }
 
   const Mesh& mesh_;
   std::span<const Index> face_;
   Index first_;
   Vec3 normal_;
-  std::vector<Index> previous_;
-  std::vector<Index> next_;
-  std::vector<Index> reflex_;
-  /// Point-in-triangle tests left, which bounds the time that one hostile polygon can take.
-  std::ptrdiff_t budget_ = 500'000'000;
+  Ring left_;
+  Ring untried_;
+  std::vector<Vec3> flat_;
+  Obstacles reflex_;
+  /// Boxes left to look at, which bounds the time that one hostile polygon can take.
+  std::ptrdiff_t budget_;
 };
 
 /// Along the first diagonal, as most tools split them, unless that folds the quad or flattens a half.

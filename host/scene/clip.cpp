@@ -11,12 +11,13 @@ namespace {
 class Clip final : public Source {
  public:
   Clip(std::filesystem::path path, const std::string& clip, std::shared_ptr<const Mesh> mesh, double fps,
-       bool loop)
+       bool loop, Notes& notes)
       : path_(std::move(path)),
         mesh_(std::move(mesh)),
         options_{.clip = clip, .rest = mesh_.get()},
         loop_(loop) {
     const AnimationReader reader({path_}, options_);
+    notes.insert(notes.end(), reader.notes().begin(), reader.notes().end());
     frames_ = reader.frame_count();
     fps_ = reader.fps().value_or(fps);
   }
@@ -63,8 +64,9 @@ class Clip final : public Source {
 }  // namespace
 
 std::shared_ptr<const Source> open_clip(const std::filesystem::path& path, const std::string& clip,
-                                        std::shared_ptr<const Mesh> mesh, double fps, bool loop) {
-  return std::make_shared<const Clip>(path, clip, std::move(mesh), fps, loop);
+                                        std::shared_ptr<const Mesh> mesh, double fps, bool loop,
+                                        Notes& notes) {
+  return std::make_shared<const Clip>(path, clip, std::move(mesh), fps, loop, notes);
 }
 
 }  // namespace pliant::scene

@@ -72,6 +72,7 @@ void join(Node& node, const Graph& graph) {
   node.kind = child(0).kind;
   node.layout = child(0).layout;
   node.point_count = child(0).point_count;
+  node.corner_count = child(0).corner_count;
   if (node.rule == Rule::kMetamorphic) join_key_shapes(node, graph);
   if (node.rule == Rule::kAffd) {
     require(child(1), Kind::kTool, "\"tool\"");
@@ -81,7 +82,9 @@ void join(Node& node, const Graph& graph) {
   for (std::size_t c = 0; node.rule == Rule::kGroup && node.children.size() > 1 && c < node.children.size();
        ++c) {
     require(child(c), Kind::kMesh, fmt::format("beside other children, child {}", c));
-    if (c > 0) node.point_count += child(c).point_count;
+    if (c == 0) continue;
+    node.point_count += child(c).point_count;
+    node.corner_count += child(c).corner_count;
   }
 }
 
@@ -109,6 +112,7 @@ std::size_t Graph::add(Node node) {
   blaming(node.place, [&] {
     if (node.rule == Rule::kLeaf) {
       node.point_count = node.mesh->vertex_count();
+      node.corner_count = node.mesh->corners.size();
       node.layout.curved =
           node.kind == Kind::kLattice && !lattice::as_box(node.layout.size, node.mesh->positions);
     } else {
@@ -120,6 +124,7 @@ std::size_t Graph::add(Node node) {
     if (node.depth > kMaxSceneDepth) fail("the tree is deeper than the limit of {} nodes", kMaxSceneDepth);
     if (nodes.size() == kMaxSceneNodes) fail("the scene is past the limit of {} nodes", kMaxSceneNodes);
     if (node.point_count > kMaxVertices) fail("the vertices are past the limit of {}", kMaxVertices);
+    if (node.corner_count > kMaxCorners) fail("the faces are past the limit of {} corners", kMaxCorners);
   });
   nodes.push_back(std::move(node));
   return nodes.size() - 1;

@@ -48,6 +48,7 @@ struct Node {
   std::vector<std::size_t> children{};
   Motion motion{};
   std::size_t point_count = 0;
+  std::size_t corner_count = 0;
 
   /// A leaf's points; with faces, for a mesh.
   std::shared_ptr<const Mesh> mesh{};

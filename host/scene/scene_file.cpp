@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "lattice/tool_json.hpp"
 #include "mesh/grid.hpp"
 #include "pliant/rigidity.hpp"
 #include "scene/clip.hpp"
 #include "scene/player.hpp"
+#include "scene/scene_size.hpp"
 #include "scene/track_json.hpp"
 #include "states/script_json.hpp"
 
@@ -72,12 +74,14 @@ class SceneReader {
     if (json_.has("nodes") && !json_["nodes"].raw().is_object()) {
       json_["nodes"].error("an object of named nodes is needed here");
     }
+    check_size(json_);
     const std::size_t root = read_node(json_["root"]);
     if (graph_.nodes[root].kind != Node::Kind::kMesh) {
       json_["root"].error("the root must be a mesh, or hold meshes");
     }
     graph_.mesh = graph_.mesh_of(root);
     graph_.mesh.name = json_.place();
+    graph_.mesh.notes.insert(graph_.mesh.notes.end(), notes_.begin(), notes_.end());
     for (const Node& node : graph_.nodes) {
       for (const std::vector<Key>* keys : {&node.keys, &node.strength.keys, &node.motion.translation.keys,
                                            &node.motion.rotation.keys, &node.motion.scale.keys}) {
@@ -134,6 +138,13 @@ class SceneReader {
     ++depth_;
     (this->*read_type)(json, node);
     --depth_;
+    return add(std::move(node));
+  }
+
+  std::size_t add(Node node) {
+    if (node.mesh && held_.insert(node.mesh.get()).second) held_points_ += node.mesh->vertex_count();
+    if (held_points_ > kMaxVertices)
+      fail("{}: the vertices are past the limit of {}", node.place, kMaxVertices);
     return graph_.add(std::move(node));
   }
 
@@ -155,14 +166,18 @@ class SceneReader {
     if (!json.has("animation") && !json.has("clip") && !json.has("loop")) return;
     const std::string clip = json.has("clip") ? json["clip"].text() : "";
     const bool loop = json.has("loop") && json["loop"].boolean();
-    node.source =
-        files_.read(json[json.has("animation") || !json.has("file") ? "animation" : "file"],
-                    [&](const Path& path) { return open_clip(path, clip, node.mesh, graph_.fps, loop); });
+    node.source = files_.read(
+        json[json.has("animation") || !json.has("file") ? "animation" : "file"],
+        [&](const Path& path) { return open_clip(path, clip, node.mesh, graph_.fps, loop, notes_); });
   }
 
   void read_player(const JsonView& json, Node& node) {
     allow(json, {"graph", "events", "words", "start", "seed", "duration"});
-    const StateGraph graph(files_.read(json["graph"], read_graph), {.backend = Backend::kCpu});
+    const StateGraph graph = files_.read(json["graph"], [&](const Path& path) {
+      if (!graphs_.contains(path))
+        graphs_.emplace(path, StateGraph(read_graph(path), {.backend = Backend::kCpu}));
+      return graphs_.at(path);
+    });
     const GraphDescription& description = graph.description();
     if (description.mesh.positions.empty()) json["graph"].error("it has no mesh or clip to play");
     graph_.files.insert(graph_.files.end(), description.files.begin(), description.files.end());
@@ -205,7 +220,7 @@ class SceneReader {
       for (const std::vector<Vec3>* points : {&tool.rest, &tool.deformed}) {
         Node leaf{.place = node.place};
         set_lattice(leaf, tool.layout.size, *points);
-        node.children.push_back(graph_.add(std::move(leaf)));
+        node.children.push_back(add(std::move(leaf)));
       }
     } else {
       node.children = {read_node(json["initial"]), read_node(json["final"])};
@@ -244,6 +259,11 @@ class SceneReader {
   /// The named nodes being read, from the outermost.
   std::vector<std::string> trail_;
   std::size_t depth_ = 0;
+  /// Of the meshes and lattices so far. Nodes that share one count it once.
+  std::set<const Mesh*> held_;
+  std::size_t held_points_ = 0;
+  std::map<Path, StateGraph> graphs_;
+  Notes notes_;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "interrupt.hpp"
 #include "lattice/findings.hpp"
 #include "lattice/subdivide.hpp"
+#include "lattice/tears.hpp"
 #include "scene/graph.hpp"
 
 namespace pliant {
@@ -52,6 +53,28 @@ struct Value {
 };
 
 /// What an AFFD node keeps between chunks.
+/// Of the frames in which a tool held only part of its object, the one in which its points moved furthest.
+struct WidestFrame {
+  void add(const Deformation& job) {
+    const std::span<const Vec3> rest = job.lattice.rest();
+    std::optional<std::size_t> widest;
+    for (std::size_t c = 0; c < job.deformed.size(); ++c) {
+      const double moved = norm(job.deformed[c] - rest[c % rest.size()]);
+      if (moved > furthest) widest = c - c % rest.size();
+      furthest = std::max(furthest, moved);
+    }
+    if (!widest) return;
+    lattice = job.lattice;
+    placement = job.placement;
+    deformed.assign(&job.deformed[*widest], &job.deformed[*widest] + rest.size());
+  }
+
+  std::optional<Lattice> lattice;
+  Affine placement;
+  std::vector<Vec3> deformed;
+  double furthest = 0;
+};
+
 struct Deformer {
   std::optional<Lattice> lattice;
   std::optional<Embedding> embedding;
@@ -61,6 +84,7 @@ struct Deformer {
   /// The object's points in the frames in which it is scaled flat, and so has no space of its own to work in.
   std::deque<FrameBuffer> flattened;
   lattice::Findings findings;
+  WidestFrame widest;
   std::optional<double> searched_at;
 };
 
@@ -108,7 +132,10 @@ class SceneWorkspace::State {
   /// A workspace on CUDA that carries on where this one is.
   [[nodiscard]] std::unique_ptr<State> moved_to_cuda() const {
     auto moved = std::make_unique<State>(graph_, device_.on_cuda());
-    for (std::size_t n = 0; n < nodes_.size(); ++n) moved->deformers_[n].findings = deformers_[n].findings;
+    for (std::size_t n = 0; n < nodes_.size(); ++n) {
+      moved->deformers_[n].findings = deformers_[n].findings;
+      moved->deformers_[n].widest = deformers_[n].widest;
+    }
     return moved;
   }
 
@@ -143,6 +170,14 @@ class SceneWorkspace::State {
     Notes notes;
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
       for (std::string& note : deformers_[n].findings.notes(nodes_[n].place, "its object")) {
+        notes.push_back(std::move(note));
+      }
+      const WidestFrame& frame = deformers_[n].widest;
+      if (!frame.lattice) continue;
+      const Mesh& mesh = *nodes_[nodes_[n].children[0]].mesh;
+      const LatticeJob job{*frame.lattice,  mesh.positions,   frame.deformed, {},
+                           frame.placement, nodes_[n].weights};
+      for (std::string& note : lattice::tears_in(mesh, job, nodes_[n].place, "its object")) {
         notes.push_back(std::move(note));
       }
     }
@@ -198,7 +233,7 @@ class SceneWorkspace::State {
       const std::vector<LatticeReport> reports =
           blaming(graph_->mesh.name, [&] { return lattices_.apply(jobs); });
       for (std::size_t j = 0; j < jobs.size(); ++j) {
-        deformers_[owners[j]].findings.add(jobs[j].points.vertices, reports[j]);
+        record(owners[j], jobs[j], reports[j]);
       }
       for (std::size_t n = 0; n < nodes_.size(); ++n) {
         if (nodes_[n].level == level && nodes_[n].rule != Rule::kAffd) combine(n, prepare(n, times));
@@ -312,6 +347,16 @@ class SceneWorkspace::State {
     }
     if (still && deformer.flattened.empty() && jobs.size() == first_job + 1) {
       reuse_embedding(deformer, jobs.back());
+    }
+  }
+
+  void record(std::size_t n, const Deformation& job, const LatticeReport& report) {
+    deformers_[n].findings.add(job.points.vertices, report);
+    // Only a mesh that has no motion of its own is still at hand when the notes are made.
+    const Node& object = nodes_[nodes_[n].children[0]];
+    if (object.rule == Rule::kLeaf && object.kind == Node::Kind::kMesh && object.still &&
+        report.outside > 0 && report.outside < job.points.vertices) {
+      deformers_[n].widest.add(job);
     }
   }
 

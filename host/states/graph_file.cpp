@@ -1,9 +1,9 @@
 // State graphs and their scripts.
 
 #include <map>
-#include <tuple>
 
 #include "io/clip.hpp"
+#include "states/graph_timing.hpp"
 #include "states/plan.hpp"
 #include "states/script_json.hpp"
 
@@ -12,6 +12,9 @@ namespace {
 
 using io::JsonView;
 using Path = std::filesystem::path;
+
+/// Vertices times frames, over all of a graph's clips. Each takes 36 bytes.
+constexpr std::size_t kMaxClipPoints = 500'000'000;
 
 double not_negative(const JsonView& json) {
   if (json.number() < 0) json.error("{} is negative, and must be 0 or more", json.number());
@@ -25,8 +28,8 @@ std::vector<JsonView> one_or_more(const JsonView& json, const char* key) {
 
 class GraphReader {
  public:
-  GraphReader(JsonView json, const Path& path)
-      : json_(std::move(json)), files_(path), graph_{path.string()} {}
+  GraphReader(JsonView json, const Path& path, bool with_frames)
+      : json_(std::move(json)), files_(path), graph_{path.string()}, with_frames_(with_frames) {}
 
   GraphDescription run() {
     json_.require_version();
@@ -36,7 +39,10 @@ class GraphReader {
     }
     if (json_.has("mesh")) graph_.mesh = files_.read(json_["mesh"], read_mesh);
     const std::vector<JsonView> states = json_.list("states");
+    count_transitions();
     for (const JsonView& state : states) read_state(state);
+    for (std::size_t s = 0; s < states.size(); ++s) load_clip(states[s], graph_.states[s], clips_[s]);
+    if (!with_frames_) graph_.mesh = {.positions = {Vec3{}}};
     for (std::size_t s = 0; s < states.size(); ++s) {
       if (states[s].has("next")) graph_.states[s].next = index_of(states[s]["next"]);
     }
@@ -50,6 +56,33 @@ class GraphReader {
   }
 
  private:
+  /// A state's clip, before its frames are read.
+  struct Clip {
+    Path path;
+    std::size_t frames = 0;
+  };
+
+  void load_clip(const JsonView& json, State& state, const Clip& clip) {
+    if (clip.frames == 0) return;
+    state.clip = with_frames_
+                     ? blaming(json["clip"].place(),
+                               [&] { return io::read_clip(clip.path, json, "take", graph_.mesh).first; })
+                     : Animation(1, clip.frames);
+  }
+
+  /// One entry may stand for millions.
+  void count_transitions() const {
+    std::size_t count = 0;
+    for (std::size_t t = 0; json_.has("transitions") && t < json_["transitions"].size(); ++t) {
+      const JsonView json = json_["transitions"].at(t);
+      const auto ends = [&](const char* key) {
+        return json.has(key) && json[key].raw().is_array() ? json[key].size() : 1;
+      };
+      count += ends("from") * ends("to") * (json.has("both") && json["both"].boolean() ? 2 : 1);
+      if (count > kMaxTransitions) json.error("the transitions are past the limit of {}", kMaxTransitions);
+    }
+  }
+
   [[nodiscard]] Index index_of(const JsonView& name) const {
     const auto found = index_.find(name.text());
     if (found == index_.end()) name.error("no state is named {}", io::excerpt(name.text()));
@@ -62,10 +95,17 @@ class GraphReader {
       json["name"].error("two states are named {}", io::excerpt(json["name"].text()));
     }
     State& state = graph_.states.emplace_back(State{json["name"].text()});
+    Clip& clip = clips_.emplace_back();
     if (json.has("clip")) {
       files_.read(json["clip"], [&](const Path& path) {
         if (graph_.mesh.positions.empty()) graph_.mesh = read_mesh(path);
-        std::tie(state.clip, state.fps) = io::read_clip(path, json, "take", graph_.mesh);
+        const AnimationReader reader(
+            {path}, {.clip = json.has("take") ? json["take"].text() : "", .rest = &graph_.mesh});
+        clip = {path, reader.frame_count()};
+        state.fps = reader.fps().value_or(kDefaultFps);
+        points_ += clip.frames * (with_frames_ ? graph_.mesh.vertex_count() : 1);
+        if (points_ > kMaxClipPoints)
+          fail("with it, the clips are past the limit of {} points in all", kMaxClipPoints);
       });
     }
     if (json.has("fps")) state.fps = json["fps"].fps();
@@ -77,9 +117,6 @@ class GraphReader {
   void read_transition(const JsonView& json) {
     json.allow_only({"from", "to", "both", "input", "cost", "fade", "wait"});
     const auto add = [&](Index from, Index to) {
-      if (graph_.transitions.size() == kMaxTransitions) {
-        json.error("the transitions are past the limit of {}", kMaxTransitions);
-      }
       graph_.transitions.push_back({from, to, json.has("input") ? json["input"].text() : "",
                                     json.has("cost") ? not_negative(json["cost"])
                                     : clip_costs_    ? states::length_of(graph_.states[to])
@@ -99,6 +136,9 @@ class GraphReader {
   JsonView json_;
   io::NamedFiles files_;
   GraphDescription graph_;
+  bool with_frames_;
+  std::vector<Clip> clips_;
+  std::size_t points_ = 0;
   std::map<std::string, Index> index_;
   double fade_ = Transition().fade;
   bool clip_costs_ = false;
@@ -108,7 +148,12 @@ class GraphReader {
 
 GraphDescription read_graph(const Path& path) {
   const io::Json document = io::read_json(path);
-  return GraphReader({document, path.string()}, path).run();
+  return GraphReader({document, path.string()}, path, true).run();
+}
+
+GraphDescription states::read_graph_timing(const Path& path) {
+  const io::Json document = io::read_json(path);
+  return GraphReader({document, path.string()}, path, false).run();
 }
 
 Script states::script_of(const JsonView& json) {

@@ -43,6 +43,8 @@ struct Drawing {
   std::vector<Line> strokes{};
   /// The borders of filled shapes.
   std::vector<Line> shapes{};
+  /// What its file held that a drawing cannot. A creature's notes start with these.
+  Notes notes{};
 };
 
 /// Reads a point list (CSV or JSON), an SVG, or one line of a Quick, Draw! ndjson.
@@ -187,6 +189,8 @@ struct LakeOptions {
   CreatureOptions creature{};
   /// Sizes and speeds vary about this one's.
   Swimmer swimmer{};
+  /// A lake that would have more vertices is refused before any creature is added.
+  std::optional<std::size_t> most_vertices{};
 };
 
 /// Adds varied creatures, each on a round of its own through a lake that grows with their number. Drawings

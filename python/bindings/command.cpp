@@ -125,6 +125,7 @@ void bind_command(nb::module_& module) {
           },
           Unlocked())
       .def_prop_ro("lines", &BatchReport::lines)
+      .def("interrupt", &BatchReport::interrupt, Unlocked())
       .def("finish", [](BatchReport& self) { self.finish(); }, Unlocked());
 }
 

@@ -18,15 +18,19 @@ def run(
         raise InputError(f"a cluster needs a worker or more, not {workers}")
     batch = _core.Batch(options)
     report = _core.Report(batch, silent, quiet)
-    if cluster is None or cluster is False:
-        batch.require_backend()
-        report.run_all()
-    else:
-        try:
-            from pliant import _cluster
-        except ImportError as error:
-            raise InputError(f"a cluster needs Dask; install pliant[dask] ({error})") from None
-        _cluster.run(batch, report, options, cluster, workers)
+    try:
+        if cluster is None or cluster is False:
+            batch.require_backend()
+            report.run_all()
+        else:
+            try:
+                from pliant import _cluster
+            except ImportError as error:
+                raise InputError(f"a cluster needs Dask; install pliant[dask] ({error})") from None
+            _cluster.run(batch, report, options, cluster, workers)
+    except (KeyboardInterrupt, SystemExit):
+        report.interrupt()
+        raise
     report.finish()
     return [json.loads(line) for line in report.lines]
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 #include <pugixml.hpp>
+#include <set>
+#include <utility>
 
 #include "io/svg/svg.hpp"
 #include "io/text.hpp"
@@ -16,6 +18,8 @@ using Line = Drawing::Line;
 
 constexpr int kMostDepth = 200;
 constexpr std::size_t kMostElements = 200'000;
+/// Of the clipping that is done: for each line, its points and those of its borders.
+constexpr std::size_t kMostClippedPoints = 2'000'000;
 
 std::string_view local_name(const char* name) {
   const std::string_view whole(name);
@@ -37,6 +41,11 @@ struct Style {
   bool stroked = false;
   bool shown = true;
   bool visible = true;
+  /// Within a clipping path, where every shape counts whatever its paint.
+  bool clips = false;
+  /// An element's own, which its children do not inherit.
+  std::string_view clip_path{};
+  bool masked = false;
 
   void set(std::string_view property, std::string_view value) {
     const bool painted = value != "none" && value != "transparent";
@@ -47,6 +56,8 @@ struct Style {
     if ((property == "display" && value == "none") || (property == "opacity" && parse_number(value) == 0)) {
       shown = false;
     }
+    if (property == "clip-path") clip_path = value == "none" ? "" : value;
+    if (property == "mask") masked = value != "none";
     if (property == "visibility") visible = value == "visible";
   }
 
@@ -61,9 +72,14 @@ struct Style {
 
 class Reader : pugi::xml_tree_walker {
  public:
-  Reader(const std::string& text, std::string name) : text_(text), drawing_{std::move(name)} {}
+  Reader(const std::string& text, std::string name, const Clip& clip)
+      : text_(text), clip_(clip), drawing_{std::move(name)} {}
 
   Drawing run() {
+    // An element has at most two tags, and those that are not drawn get some room too.
+    if (static_cast<std::size_t>(std::ranges::count(text_, '<')) > 5 * kMostElements) {
+      fail("{}: the elements are past the limit of {}", drawing_.name, kMostElements);
+    }
     const pugi::xml_parse_result parsed =
         document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
     if (!parsed) {
@@ -85,6 +101,8 @@ class Reader : pugi::xml_tree_walker {
     if (drawing_.shapes.empty() && drawing_.strokes.empty()) {
       fail("{}: it has no visible path or shape; text and images are not read", drawing_.name);
     }
+    for (const std::string_view what : ignored_)
+      drawing_.notes.push_back(fmt::format("{}: {}", drawing_.name, what));
     return std::move(drawing_);
   }
 
@@ -155,7 +173,9 @@ class Reader : pugi::xml_tree_walker {
   }
 
   void draw(const pugi::xml_node& node, std::string_view kind, const Style& style) {
-    const bool filled = style.filled && kind != "line";
+    const bool filled = (style.filled || style.clips) && kind != "line";
+    if (style.visible && kind == "text") ignored_.insert("its text is left out");
+    if (style.visible && kind == "image") ignored_.insert("its images are left out");
     if (!style.visible || (!filled && !style.stroked)) return;
     for (Line& line : parse_path(path_of(node, kind))) {
       points_ += line.size();
@@ -167,10 +187,86 @@ class Reader : pugi::xml_tree_walker {
     }
   }
 
+  /// Removes what has been drawn since there were as many lines as `counts` says, and returns it.
+  Drawing take_since(const std::pair<std::size_t, std::size_t>& counts) {
+    const auto take = [](std::vector<Line>& lines, std::size_t count) {
+      std::vector<Line> tail(std::move_iterator(lines.data() + count),
+                             std::move_iterator(lines.data() + lines.size()));
+      lines.resize(count);
+      return tail;
+    };
+    return {.strokes = take(drawing_.strokes, counts.first), .shapes = take(drawing_.shapes, counts.second)};
+  }
+
+  [[nodiscard]] std::pair<std::size_t, std::size_t> line_counts() const {
+    return {drawing_.strokes.size(), drawing_.shapes.size()};
+  }
+
+  /// The shapes of the clipping path that `style` names, in the drawing's space.
+  std::optional<std::vector<Line>> borders_of(const Style& style, const Drawing& content, int depth) {
+    std::string_view id =
+        style.clip_path.substr(std::min(style.clip_path.find('#'), style.clip_path.size() - 1) + 1);
+    id = id.substr(0, id.find_first_of(")\"' "));
+    const auto found = by_id_.find(id);
+    if (found == by_id_.end() || local_name(found->second.name()) != "clipPath") return {};
+    Affine space = style.transform;
+    if (std::string_view(found->second.attribute("clipPathUnits").value()) == "objectBoundingBox") {
+      if (!is_invertible(space)) return {};
+      const Affine to_own = inverse(space);
+      Bounds box;
+      for (const std::vector<Line>* lines : {&content.shapes, &content.strokes}) {
+        for (const Line& line : *lines) {
+          for (const Vec3& p : line) box.add(to_own(p));
+        }
+      }
+      space =
+          space * Affine{{{box.size().x, 0, 0}, {0, box.size().y, 0}, {0, 0, 1}}, {box.low.x, box.low.y, 0}};
+    }
+    const auto before = line_counts();
+    // One path may clip every element, and is not part of the drawing.
+    const std::size_t points = points_;
+    visit(found->second, {.transform = space, .clips = true}, depth + 1, true);
+    clipped_points_ += std::exchange(points_, points) - points;
+    return take_since(before).shapes;
+  }
+
+  /// Clips what the element has drawn.
+  void clip(const Style& style, const std::pair<std::size_t, std::size_t>& before, int depth) {
+    Drawing content = take_since(before);
+    const auto borders =
+        clipped_points_ > kMostClippedPoints ? std::nullopt : borders_of(style, content, depth);
+    bool is_modest = borders.has_value();
+    const auto count_points = [&](const std::vector<Line>& lines) {
+      std::size_t count = 0;
+      for (const Line& line : lines) {
+        count += line.size();
+        is_modest = is_modest && std::ranges::all_of(line, [](const Vec3& p) { return dot(p, p) < 1e60; });
+      }
+      return count;
+    };
+    clipped_points_ +=
+        count_points(content.strokes) + count_points(content.shapes) +
+        (borders ? count_points(*borders) * (content.strokes.size() + content.shapes.size()) : 0);
+    std::optional<Drawing> kept;
+    if (borders && is_modest && clipped_points_ <= kMostClippedPoints) {
+      kept = blaming(drawing_.name, [&] { return clip_(content, *borders); });
+    }
+    if (!kept)
+      ignored_.insert(
+          "clipping that is too intricate, or has no <clipPath>, is ignored, so the outline may be too "
+          "large");
+    Drawing& result = kept ? *kept : content;
+    std::ranges::move(result.strokes, std::back_inserter(drawing_.strokes));
+    std::ranges::move(result.shapes, std::back_inserter(drawing_.shapes));
+  }
+
   void visit(const pugi::xml_node& node, Style style, int depth, bool used = false) {
+    const auto before = line_counts();
+    style.clip_path = {};
+    style.masked = false;
     const std::string_view kind = local_name(node.name());
-    const bool group =
-        kind == "svg" || kind == "g" || kind == "a" || kind == "switch" || (used && kind == "symbol");
+    const bool group = kind == "svg" || kind == "g" || kind == "a" || kind == "switch" ||
+                       (used && (kind == "symbol" || (style.clips && kind == "clipPath")));
     try {
       if (depth > kMostDepth || ++elements_ > kMostElements) {
         fail("the elements are nested too deeply, refer to themselves, or are too many");
@@ -195,6 +291,9 @@ class Reader : pugi::xml_tree_walker {
         visit(target->second, style, depth + 1, true);
       }
     }
+    if (line_counts() == before) return;
+    if (style.masked) ignored_.insert("its masks are ignored, so the outline may be too large");
+    if (!style.clip_path.empty()) clip(style, before, depth);
   }
 
   /// Removes one upright rectangle that covers most of the drawing. False if there is none.
@@ -226,6 +325,7 @@ class Reader : pugi::xml_tree_walker {
   }
 
   const std::string& text_;
+  const Clip& clip_;
   Drawing drawing_;
   pugi::xml_document document_;
   std::map<std::string, pugi::xml_node, std::less<>> by_id_;
@@ -233,12 +333,15 @@ class Reader : pugi::xml_tree_walker {
   Vec3 page_;
   std::size_t elements_ = 0;
   std::size_t points_ = 0;
+  std::size_t clipped_points_ = 0;
+  /// Notes, without the file's name.
+  std::set<std::string_view> ignored_;
 };
 
 }  // namespace
 
-Drawing read_drawing(const std::filesystem::path& path) {
-  return Reader(read_text(path), path.string()).run();
+Drawing read_drawing(const std::string& text, std::string name, const Clip& clip) {
+  return Reader(text, std::move(name), clip).run();
 }
 
 }  // namespace pliant::io::svg

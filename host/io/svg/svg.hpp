@@ -1,6 +1,9 @@
 #pragma once
 
-#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,8 +11,11 @@
 
 namespace pliant::io::svg {
 
-/// The visible paths and basic shapes, without a background rectangle.
-Drawing read_drawing(const std::filesystem::path& path);
+/// Returns what lies within the borders, if it can.
+using Clip = std::function<std::optional<Drawing>(const Drawing&, std::span<const Drawing::Line> borders)>;
+
+/// The visible paths and basic shapes, without a background rectangle. `name` is what messages call the file.
+Drawing read_drawing(const std::string& text, std::string name, const Clip& clip);
 
 // The small languages in attributes. Each throws an `InputError` that says what is wrong, but not where.
 
