@@ -60,7 +60,8 @@ Vec3 centroid(std::span<const Vec3> points) {
 
 std::span<const Mat3> quarter_turns() {
   static const std::vector<Mat3> turns = [] {
-    constexpr std::array<Vec3, 6> kAxes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
+    constexpr std::array<Vec3, 6> kAxes{
+        {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
     std::vector<Mat3> all;
     for (const Vec3& x : kAxes) {
       for (const Vec3& y : kAxes) {
@@ -89,8 +90,8 @@ std::optional<Mat3> fit_rotation(std::span<const Vec3> from, std::span<const Vec
   return nearest_rotation(covariance(from, to));
 }
 
-std::optional<Similarity> fit_alignment(std::span<const Vec3> from, std::span<const Vec3> to,
-                                        Alignment mode, bool mirrored) {
+std::optional<Similarity> fit_alignment(std::span<const Vec3> from, std::span<const Vec3> to, Alignment mode,
+                                        bool mirrored) {
   // A reflection is the negative of a rotation.
   const double sign = mirrored ? -1 : 1;
   const Mat3 moments = sign * covariance(from, to);

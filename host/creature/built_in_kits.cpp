@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 
-#include "core/ramp.hpp"
 #include "core/progress.hpp"
+#include "core/ramp.hpp"
 #include "mesh/grid.hpp"
 #include "mesh/merge.hpp"
 #include "pliant/creature.hpp"

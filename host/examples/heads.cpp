@@ -3,8 +3,8 @@
 #include <array>
 #include <functional>
 
-#include "core/ramp.hpp"
 #include "core/point_index.hpp"
+#include "core/ramp.hpp"
 #include "examples/isosurface.hpp"
 #include "examples/sculpt.hpp"
 #include "examples/shapes.hpp"

@@ -15,12 +15,13 @@ constexpr double kBetterFit = 0.5;
 
 /// Null if the source has none but its stored pose.
 std::shared_ptr<const Mesh> in_bind_pose(const std::string& path, const Mesh& stored, Context& context) {
-  const std::shared_ptr<const Mesh> bound = context.plan(plan_key(CorrespondJob{.source = path}) + " bind", 48 * stored.vertex_count(), [&] {
-    std::optional<std::vector<Vec3>> positions = read_bind_pose(path);
-    Mesh mesh = positions ? stored : Mesh();
-    if (positions) mesh.positions = std::move(*positions);
-    return mesh;
-  });
+  const std::shared_ptr<const Mesh> bound =
+      context.plan(plan_key(CorrespondJob{.source = path}) + " bind", 48 * stored.vertex_count(), [&] {
+        std::optional<std::vector<Vec3>> positions = read_bind_pose(path);
+        Mesh mesh = positions ? stored : Mesh();
+        if (positions) mesh.positions = std::move(*positions);
+        return mesh;
+      });
   return bound->positions.empty() ? nullptr : bound;
 }
 
@@ -39,8 +40,13 @@ PointMarkers given_markers(const std::string& pairs, const std::string& source_p
                                : read_point_markers(source_points, target_points, source, target);
 }
 
-Pairer::Pairer(CorrespondJob job, std::string map_file, SharedMesh source, SharedMesh target, Context& context)
-    : job_(std::move(job)), map_file_(std::move(map_file)), stored_(std::move(source)), target_(std::move(target)), context_(context) {}
+Pairer::Pairer(CorrespondJob job, std::string map_file, SharedMesh source, SharedMesh target,
+               Context& context)
+    : job_(std::move(job)),
+      map_file_(std::move(map_file)),
+      stored_(std::move(source)),
+      target_(std::move(target)),
+      context_(context) {}
 
 RestSource Pairer::choose_rest(RestPose asked) {
   RestSource stored{RestPose::kStored, stored_};
@@ -56,10 +62,11 @@ RestSource Pairer::choose_rest(RestPose asked) {
     // If the stored pose fails too, its error is the one that counts.
     pairing = pair(stored);
   }
-  const bool keep =
-      rest_misfit(*stored_, *target_, pairing->map) < kBetterFit * rest_misfit(*bind.mesh, *target_, pairing->map);
-  context_.note({fmt::format("{}: its {} pose is taken for its rest pose, as it suits {}; --rest-pose {} takes the other",
-                             job_.source, keep ? "stored" : "bind", target_->name, keep ? "bind" : "stored")});
+  const bool keep = rest_misfit(*stored_, *target_, pairing->map) <
+                    kBetterFit * rest_misfit(*bind.mesh, *target_, pairing->map);
+  context_.note({fmt::format(
+      "{}: its {} pose is taken for its rest pose, as it suits {}; --rest-pose {} takes the other",
+      job_.source, keep ? "stored" : "bind", target_->name, keep ? "bind" : "stored")});
   return keep ? stored : bind;
 }
 
@@ -67,7 +74,9 @@ std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) 
   if (last_.second && last_.first == source.pose) return last_.second;
   job_.rest_pose = source.pose;
   const std::string key =
-      map_file_.empty() ? plan_key(job_) : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
+      map_file_.empty()
+          ? plan_key(job_)
+          : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
   last_ = {source.pose, context_.plan(key, 16 * (stored_->corners.size() + target_->corners.size()),
                                       [&] { return make(*source.mesh); })};
   return last_.second;
@@ -80,7 +89,8 @@ rigidity::Pairing Pairer::make(const Mesh& source) const {
     return saved;
   }
   // Points were picked on the mesh as a viewer shows it.
-  const auto [markers, notes] = given_markers(job_.markers, job_.source_markers, job_.target_markers, *stored_, *target_);
+  const auto [markers, notes] =
+      given_markers(job_.markers, job_.source_markers, job_.target_markers, *stored_, *target_);
   CorrespondOptions options = job_.correspond;
   if (!job_.source_mask.empty()) {
     const Weights mask = read_weights(job_.source_mask, source, WeightChannel::kAnimation);
@@ -94,9 +104,12 @@ rigidity::Pairing Pairer::make(const Mesh& source) const {
 void tell(const rigidity::Pairing& pairing, const Mesh& target, Context& context) {
   const auto& [map, found] = pairing;
   if (!found.markers.empty()) {
-    context.say(fmt::format("{}: matched {} of {} from {}{}", target.name, map.matched_count(),
-                            counted(map.target_triangles.size(), "triangle"), counted(found.markers.size(), "marker"),
-                            found.found == 0 ? "" : fmt::format(", {} found with a confidence of {:.2f}", found.found, found.confidence)));
+    context.say(fmt::format(
+        "{}: matched {} of {} from {}{}", target.name, map.matched_count(),
+        counted(map.target_triangles.size(), "triangle"), counted(found.markers.size(), "marker"),
+        found.found == 0
+            ? ""
+            : fmt::format(", {} found with a confidence of {:.2f}", found.found, found.confidence)));
   }
   context.note(map.notes);
 }
@@ -109,7 +122,9 @@ Json to_json(const MapQuality& quality) {
 }
 
 Json to_json(const FoundMarkers& markers) {
-  return {{"given", markers.markers.size() - markers.found}, {"found", markers.found}, {"confidence", markers.confidence}};
+  return {{"given", markers.markers.size() - markers.found},
+          {"found", markers.found},
+          {"confidence", markers.confidence}};
 }
 
 void carry_out(const CorrespondJob& job, Context& context) {
@@ -126,7 +141,8 @@ void carry_out(const CorrespondJob& job, Context& context) {
   context.report("matched", map.matched_count());
   context.report("markers", to_json(pairing->markers));
   if (context.reporting()) context.report("pairing", to_json(assess(*source.mesh, *target, map)));
-  context.say(fmt::format("wrote {}: {}, {:.2f} s", job.output, counted(map.pairs.size(), "pair"), context.seconds()));
+  context.say(fmt::format("wrote {}: {}, {:.2f} s", job.output, counted(map.pairs.size(), "pair"),
+                          context.seconds()));
 }
 
 void carry_out(const MarkersJob& job, Context& context) {

@@ -118,9 +118,19 @@ struct Target {
   }
 
   [[nodiscard]] Pairer pairer(std::shared_ptr<const Mesh> source, Context& context) const {
-    return {{job.source, job.target[0], "", job.markers[0], job.correspond, job.source_mask, {}, job.source_markers[0],
+    return {{job.source,
+             job.target[0],
+             "",
+             job.markers[0],
+             job.correspond,
+             job.source_mask,
+             {},
+             job.source_markers[0],
              job.target_markers[0]},
-            job.map[0], std::move(source), shared, context};
+            job.map[0],
+            std::move(source),
+            shared,
+            context};
   }
 
   [[nodiscard]] Transfer plan(const RestSource& rest, Pairer& its_pairer, Context& context) {
@@ -186,7 +196,8 @@ void carry_out(const TransferJob& job, Context& context) {
   std::string keys;
   Workload workload;
   // A blendshape is read in the stored pose.
-  const RestPose asked = targets[0].shapes && job.rest_pose == RestPose::kAuto ? RestPose::kStored : job.rest_pose;
+  const RestPose asked =
+      targets[0].shapes && job.rest_pose == RestPose::kAuto ? RestPose::kStored : job.rest_pose;
   RestSource rest;
   for (Target& target : targets) {
     Pairer pairer = target.pairer(source, context);

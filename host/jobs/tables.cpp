@@ -77,8 +77,7 @@ void add_reading(Table& t, std::string& clip, bool& blendshapes) {
   t.text("clip", clip, "The clip to read, by name or number; A+B plays two together")
       .by_default("the first")
       .after_plan();
-  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in FBX, glTF and USD files")
-      .after_plan();
+  t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in FBX, glTF and USD files").after_plan();
 }
 
 template <class FileJob>
@@ -107,7 +106,8 @@ std::string_view rows(Table& t, TransferJob& job) {
       .required()
       .after_plan();
   t.input("map", job.map, "What pliant correspond wrote")
-      .excludes({"markers", "source-markers", "find-markers", "max-distance", "align", "source-parts", "source-mask"});
+      .excludes({"markers", "source-markers", "find-markers", "max-distance", "align", "source-parts",
+                 "source-mask"});
   t.output("output", job.output,
            "One for each target, or one name with {target} in it; {shape} gives a file a shape")
       .required()
@@ -348,7 +348,8 @@ void declare(Table& t, RigidityOptions& options) {
   t.choice("face", options.face,
            {{"auto", FaceRules::kAuto}, {"on", FaceRules::kOn}, {"off", FaceRules::kOff}},
            "Whether a transfer keeps far skin still, closes lids and lips, and moves teeth with the jaw");
-  t.flag("match-pose", options.match_pose, "Turn the target's limbs into the source's rest pose, before a transfer");
+  t.flag("match-pose", options.match_pose,
+         "Turn the target's limbs into the source's rest pose, before a transfer");
   t.flag("ground", options.ground, "Keep the target's feet on the floor, and still, where the source's are");
   t.unlisted("painted-rigidity", [&options] { return bytes_of(options.rigidity.values()); });
   t.unlisted("painted-animation-weight", [&options] { return bytes_of(options.animation_weight.values()); });

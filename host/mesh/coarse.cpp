@@ -29,7 +29,8 @@ std::vector<Triangle> simplified(const Surface& whole, std::size_t count) {
 
 /// By columns: a triangle's two edges, and its normal at about their length.
 Mat3 axes_of(const Corners& corners) {
-  return transpose({corners.b - corners.a, corners.c - corners.a, std::sqrt(corners.area()) * corners.normal()});
+  return transpose(
+      {corners.b - corners.a, corners.c - corners.a, std::sqrt(corners.area()) * corners.normal()});
 }
 
 }  // namespace

@@ -43,8 +43,8 @@ std::vector<double> remoteness_of(const Patchwork& patchwork) {
 }
 
 /// Lowers a level from the highest patch, so that islands appear and merge. Patches are known by their rank,
-/// and so an island by that of its peak. Calls `meet` with the higher and the lower of two islands just before
-/// they merge, and `join` with each patch's island.
+/// and so an island by that of its peak. Calls `meet` with the higher and the lower of two islands just
+/// before they merge, and `join` with each patch's island.
 template <class Meet, class Join>
 void drain(const Patchwork& patchwork, std::span<const Index> order, const Meet& meet, const Join& join) {
   std::vector<Index> rank_of(order.size());
@@ -67,10 +67,13 @@ std::vector<Index> find_tips(const Patchwork& patchwork, std::span<const Index> 
                              std::span<const double> remoteness) {
   std::vector<double> areas(order.size());
   std::vector<std::pair<double, Index>> peaks;
-  const auto length_of = [&](Index peak, Index saddle) { return remoteness[order[peak]] - remoteness[order[saddle]]; };
+  const auto length_of = [&](Index peak, Index saddle) {
+    return remoteness[order[peak]] - remoteness[order[saddle]];
+  };
   const auto judge = [&](Index higher, Index lower, Index saddle) {
     // A head is not a limb of its own horn, though that is higher.
-    const double bulk = std::min(length_of(higher, saddle) * std::sqrt(areas[higher]), length_of(lower, saddle) * std::sqrt(areas[lower]));
+    const double bulk = std::min(length_of(higher, saddle) * std::sqrt(areas[higher]),
+                                 length_of(lower, saddle) * std::sqrt(areas[lower]));
     if (length_of(lower, saddle) > kLeastLength && bulk > kLeastBulk) peaks.emplace_back(-bulk, lower);
   };
   drain(

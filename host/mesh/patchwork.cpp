@@ -106,7 +106,8 @@ struct Fine {
 };
 
 /// Each point's patch, and their number. Specks that touch nothing take the patch nearest to them.
-std::pair<std::vector<Index>, Index> grow_patches(const Fine& fine, const SparseMatrix& graph, double radius) {
+std::pair<std::vector<Index>, Index> grow_patches(const Fine& fine, const SparseMatrix& graph,
+                                                  double radius) {
   DisjointSets sets(fine.points.size());
   for (const auto& [a, b] : fine.edges) sets.join(a, b);
   std::vector<double> areas(fine.points.size());
@@ -169,8 +170,8 @@ Patchwork::Patchwork(const Surface& surface, std::size_t count, std::span<const 
   }
   spacing = std::sqrt(area / static_cast<double>(count));
   // The second bound keeps a mesh of slivers from being split without end.
-  const Fine fine(surface,
-                  std::max(0.6 * spacing, edges / static_cast<double>(2 * surface.triangles.size() + 50 * count)));
+  const Fine fine(surface, std::max(0.6 * spacing,
+                                    edges / static_cast<double>(2 * surface.triangles.size() + 50 * count)));
   const SparseMatrix fine_graph = graph_of(fine.edges, fine.points);
   Index patches = 0;
   for (;; spacing *= 1.5) {

@@ -13,8 +13,8 @@
 
 namespace pliant {
 
-/// A mesh made fit to solve on: seams and edges of no length joined, and flat and repeated triangles left out.
-/// A *node* is a vertex, or several joined ones, in at least one remaining triangle.
+/// A mesh made fit to solve on: seams and edges of no length joined, and flat and repeated triangles left
+/// out. A *node* is a vertex, or several joined ones, in at least one remaining triangle.
 struct Surface {
   /// For each vertex, its node or `kNoIndex`; and for each node, its lowest vertex.
   std::vector<Index> node_of;

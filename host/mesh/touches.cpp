@@ -30,7 +30,9 @@ std::vector<Touch> find_touches(const Surface& surface, double reach, std::span<
   std::vector<Touch> touches;
   for (auto& [cell, touch] : in_cell) {
     const double within = std::clamp(0.4 * std::sqrt(at_node[touch.node].area), reach, 3 * reach);
-    const auto foreign = [&, piece = cell.first](Index t) { return surface.piece_of_triangle(t) != piece && counts(surface.piece_of_triangle(t)); };
+    const auto foreign = [&, piece = cell.first](Index t) {
+      return surface.piece_of_triangle(t) != piece && counts(surface.piece_of_triangle(t));
+    };
     touch.other = index.nearest(surface.positions[touch.node], within, {}, foreign).triangle;
     if (touch.other != kNoIndex) touches.push_back(touch);
   }

@@ -108,7 +108,8 @@ std::string doubts_about(std::span<const Marker> markers, const Similarity& alig
 }  // namespace
 
 bool is_reflection(const Mesh& source, const Mesh& target, std::span<const Marker> markers) {
-  const std::vector<Marker> pairs = markers.empty() ? used_vertices(source) : std::vector(markers.begin(), markers.end());
+  const std::vector<Marker> pairs =
+      markers.empty() ? used_vertices(source) : std::vector(markers.begin(), markers.end());
   const std::vector<Vec3> from = centred(marked(source.positions, pairs, &Marker::source));
   const std::vector<Vec3> to = centred(marked(target.positions, pairs, &Marker::target));
   const std::optional<Similarity> turn = fit_alignment(from, to, Alignment::kFree);
@@ -116,8 +117,8 @@ bool is_reflection(const Mesh& source, const Mesh& target, std::span<const Marke
   if (!turn || !mirror) return false;
   const Mat3 difference = 0.5 * mirror->rotation + -0.5 * turn->rotation;
   const Evidence places(difference, from, to);
-  // Points in one plane fit both ways, and a sheet that is bent the other way is no mirror image. The way that
-  // the surfaces face settles both.
+  // Points in one plane fit both ways, and a sheet that is bent the other way is no mirror image. The way
+  // that the surfaces face settles both.
   const bool planar = std::abs(places.sum) < 1e-5;
   if (planar ? markers.empty() : places.correlation < 0.3) return false;
   const Evidence normals(difference, marked(outward_normals(source), pairs, &Marker::source),
@@ -131,7 +132,8 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   for (std::size_t m = 0; m < markers.size(); ++m) {
     check_marker(fmt::format("marker {}", m), markers[m], source, target);
   }
-  const std::vector<Marker> pairs = markers.empty() ? used_vertices(source) : std::vector(markers.begin(), markers.end());
+  const std::vector<Marker> pairs =
+      markers.empty() ? used_vertices(source) : std::vector(markers.begin(), markers.end());
   const std::vector<Vec3> from = marked(source.positions, pairs, &Marker::source);
   const std::vector<Vec3> to = marked(target.positions, pairs, &Marker::target);
   const bool mirrored = trust.may_mirror && is_reflection(source, target, markers);
@@ -146,12 +148,14 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   const auto note = [&](const std::string& text) {
     if (!text.empty()) map.notes.push_back(name_of(target, "target") + ": " + text);
   };
-  const std::string doubts = markers.empty() || trust.found ? "" : doubts_about(markers, map.alignment, from, to);
+  const std::string doubts =
+      markers.empty() || trust.found ? "" : doubts_about(markers, map.alignment, from, to);
   note(doubts);
   const double turn = degrees_between(alignment->rotation, {});
   if (mirrored) {
-    note(fmt::format("it is a mirror image of the source, {:.3g} times its size, and the motion is mirrored likewise",
-                     alignment->scale));
+    note(fmt::format(
+        "it is a mirror image of the source, {:.3g} times its size, and the motion is mirrored likewise",
+        alignment->scale));
   } else if (turn > 0.5 || alignment->scale > 2 || alignment->scale < 0.5) {
     note(fmt::format(
         "it is {:.3g} times the source's size and turned by {:.0f}°, and the motion is carried over likewise",
@@ -177,9 +181,13 @@ PairedPoints::PairedPoints(const Mesh& source, const Mesh& target, const Corresp
   }
 }
 
-std::optional<Similarity> PairedPoints::fit(Alignment mode) const { return fit_alignment(from, to, mode, mirrored); }
+std::optional<Similarity> PairedPoints::fit(Alignment mode) const {
+  return fit_alignment(from, to, mode, mirrored);
+}
 
-double PairedPoints::misfit(const Similarity& alignment) const { return relative_misfit(alignment, from, to); }
+double PairedPoints::misfit(const Similarity& alignment) const {
+  return relative_misfit(alignment, from, to);
+}
 
 }  // namespace pliant::rigidity
 

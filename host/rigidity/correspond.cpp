@@ -22,8 +22,8 @@
 namespace pliant {
 namespace {
 
-/// Pairs each triangle with itself, if the meshes are one surface. One takes the other's triangles, so its own
-/// may be wound or split otherwise, and so may its vertices be.
+/// Pairs each triangle with itself, if the meshes are one surface. One takes the other's triangles, so its
+/// own may be wound or split otherwise, and so may its vertices be.
 std::optional<Correspondence> pair_same_faces(const Mesh& source, const Mesh& target, Alignment mode) {
   Correspondence map{.source_vertex_count = source.vertex_count(),
                      .target_vertex_count = target.vertex_count(),
@@ -42,8 +42,9 @@ std::optional<Correspondence> pair_same_faces(const Mesh& source, const Mesh& ta
         markers.push_back(from_source ? Marker{v, twin} : Marker{twin, v});
       }
     }
-    map.notes.push_back(fmt::format("{}: it has the faces of {} on vertices that were split differently, so each is paired with itself",
-                                    name_of(target, "target"), name_of(source, "source")));
+    map.notes.push_back(fmt::format(
+        "{}: it has the faces of {} on vertices that were split differently, so each is paired with itself",
+        name_of(target, "target"), name_of(source, "source")));
   }
   for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
   rigidity::align(source, target, markers, mode, {}, map);
@@ -166,8 +167,8 @@ Pairs pair_triangles(const rigidity::Registration& fit, double max_distance, boo
 
 }  // namespace
 
-rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
-                                        const CorrespondOptions& options) {
+rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target,
+                                        std::span<const Marker> markers, const CorrespondOptions& options) {
   validate(source);
   validate(target);
   if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
@@ -177,8 +178,10 @@ rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target, 
   const std::vector<char> chosen = chosen_triangles(source, options);
   if (markers.empty() && options.find_markers != MarkerSearch::kOn) {
     if (std::optional<Correspondence> map = pair_same_faces(source, target, options.alignment)) {
-      if (!chosen.empty() && map->source_triangles != triangulate(source)) fail("parts of {} can be chosen only with --find-markers on", name_of(source, "source"));
-      std::erase_if(map->pairs, [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
+      if (!chosen.empty() && map->source_triangles != triangulate(source))
+        fail("parts of {} can be chosen only with --find-markers on", name_of(source, "source"));
+      std::erase_if(map->pairs,
+                    [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
       return {std::move(*map)};
     }
   }

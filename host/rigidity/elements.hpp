@@ -5,7 +5,8 @@
 #include "rigidity/model.hpp"
 #include "rigidity/system.hpp"
 
-// A model's triangles and links, as the solve's elements and as its matrix. `row_of` gives each node's row of u.
+// A model's triangles and links, as the solve's elements and as its matrix. `row_of` gives each node's row of
+// u.
 
 namespace pliant::rigidity {
 

@@ -65,7 +65,9 @@ void add_tethers(SparseBuilder& rows, const Surface& surface, std::span<const Su
 }  // namespace
 
 SurfaceFit::SurfaceFit(const Surface& source, std::vector<Pull> markers)
-    : coarse_(coarse_if_fine(source)), source_(coarse_ ? coarse_->surface : source), markers_(std::move(markers)) {
+    : coarse_(coarse_if_fine(source)),
+      source_(coarse_ ? coarse_->surface : source),
+      markers_(std::move(markers)) {
   for (auto& [node, goal] : markers_) {
     const Index own = std::exchange(node, coarse_ ? coarse_->node_near(node) : node);
     goal += source_.positions[node] - source.positions[own];

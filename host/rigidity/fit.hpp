@@ -11,8 +11,8 @@
 namespace pliant::rigidity {
 
 /// Deforms a source surface onto a target, keeping neighbouring triangles' gradients alike
-/// (Sumner and Popović 2004, section 5). Both surfaces are in one frame, with the target 1 across. A very fine
-/// source is fitted through a coarser one.
+/// (Sumner and Popović 2004, section 5). Both surfaces are in one frame, with the target 1 across. A very
+/// fine source is fitted through a coarser one.
 class SurfaceFit {
  public:
   struct Pull {

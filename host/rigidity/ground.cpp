@@ -16,7 +16,8 @@ static_assert(Limbs::kMost <= GroundTables::kMostFeet);
 
 /// The lowest share of a leg, which is moved as a whole.
 constexpr double kFootShare = 0.3;
-/// Clips seldom keep to the floor of their rest pose. A foot that is within this many legs of it stands on it.
+/// Clips seldom keep to the floor of their rest pose. A foot that is within this many legs of it stands on
+/// it.
 constexpr double kHovering = 0.035;
 
 /// A foot or the trunk, as vertices of both meshes.
@@ -27,7 +28,8 @@ struct BodyPart {
   void add(const Model& model, Index t) {
     for (const Index node : model.surface.triangles[t]) target.push_back(model.surface.vertex_of[node]);
     if (!model.driven(t)) return;
-    for (const Match& match : model.matches_of(t)) source.insert(source.end(), match.vertices.begin(), match.vertices.end());
+    for (const Match& match : model.matches_of(t))
+      source.insert(source.end(), match.vertices.begin(), match.vertices.end());
   }
 };
 
@@ -39,7 +41,8 @@ std::vector<BodyPart> find_parts(const Model& model, const Stance& stance) {
     const auto leg = std::ranges::find(stance.legs, limb, &Stance::Leg::limb);
     if (stance.legs.empty()) parts[1].add(model, t);
     if (stance.legs.empty() || stance.limbs.along[patch] < 0.2) parts[0].add(model, t);
-    if (leg != stance.legs.end() && stance.height_of(stance.patches.centres[patch]) < kFootShare * leg->height + stance.patches.spacing / 2) {
+    if (leg != stance.legs.end() && stance.height_of(stance.patches.centres[patch]) <
+                                        kFootShare * leg->height + stance.patches.spacing / 2) {
       parts[1 + (leg - stance.legs.begin())].add(model, t);
     }
   }
@@ -47,7 +50,8 @@ std::vector<BodyPart> find_parts(const Model& model, const Stance& stance) {
 }
 
 /// The target's legs over the source's, from the heights of all that lies up to the hips.
-double leg_ratio(const Model& model, const Stance& stance, double leg, const Vec3& source_up, double source_floor) {
+double leg_ratio(const Model& model, const Stance& stance, double leg, const Vec3& source_up,
+                 double source_floor) {
   double own = 0;
   double other = 0;
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
@@ -65,8 +69,9 @@ double leg_ratio(const Model& model, const Stance& stance, double leg, const Vec
 
 /// For each probe, the vertex that lies furthest in its direction once the part's box is made a cube. The
 /// directions reach from straight down to `highest`.
-std::array<Index, GroundTables::kProbes> outermost(std::span<const Index> vertices, std::span<const Vec3> rest,
-                                                   const Affine& to_floor, double highest) {
+std::array<Index, GroundTables::kProbes> outermost(std::span<const Index> vertices,
+                                                   std::span<const Vec3> rest, const Affine& to_floor,
+                                                   double highest) {
   Bounds bounds;
   for (const Index v : vertices) bounds.add(to_floor(rest[v]));
   const Vec3 size = bounds.grown(0.05 * bounds.diagonal()).size();
@@ -81,8 +86,8 @@ std::array<Index, GroundTables::kProbes> outermost(std::span<const Index> vertic
   return found;
 }
 
-void add_probes(const BodyPart& part, std::span<const Vec3> source, std::span<const Vec3> target, double highest,
-                GroundTables& tables) {
+void add_probes(const BodyPart& part, std::span<const Vec3> source, std::span<const Vec3> target,
+                double highest, GroundTables& tables) {
   const auto from = outermost(part.source, source, tables.from_source, highest);
   const auto to = outermost(part.target, target, tables.from_target, highest);
   std::array<Vec3, GroundTables::kProbes> places;
@@ -104,7 +109,10 @@ Vec3 nearest_axis(const Vec3& direction) {
 }
 
 std::string axis_name(const Vec3& axis) {
-  return fmt::format("{}{}", axis.x + axis.y + axis.z < 0 ? "-" : "", axis.x != 0 ? 'x' : axis.y != 0 ? 'y' : 'z');
+  return fmt::format("{}{}", axis.x + axis.y + axis.z < 0 ? "-" : "",
+                     axis.x != 0   ? 'x'
+                     : axis.y != 0 ? 'y'
+                                   : 'z');
 }
 
 }  // namespace
@@ -123,7 +131,8 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   const Vec3 source_up = nearest_axis(stance.up);
   double source_floor = Bounds::kFar;
   for (const kernels::SourceTables::Face& face : model.source.faces) {
-    for (const Index v : face.vertices) source_floor = std::min(source_floor, dot(model.source.rest[v], source_up));
+    for (const Index v : face.vertices)
+      source_floor = std::min(source_floor, dot(model.source.rest[v], source_up));
   }
   tables.travel_scale = leg_ratio(model, stance, leg, source_up, source_floor);
 
@@ -133,13 +142,16 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   ground.from_target.translation = -(ground.from_target.linear * model.to_target(stance.floor * stance.up));
   // An alignment that leans would tilt the source's floor.
   const Mat3 level = Rotation::between(model.alignment.rotation * source_up, up).matrix();
-  ground.from_source.linear = tables.travel_scale * (ground.from_target.linear * level * model.alignment.rotation);
-  ground.from_source.translation = -(ground.from_source.linear * (source_floor * source_up)) - Vec3{0, 0, kHovering};
+  ground.from_source.linear =
+      tables.travel_scale * (ground.from_target.linear * level * model.alignment.rotation);
+  ground.from_source.translation =
+      -(ground.from_source.linear * (source_floor * source_up)) - Vec3{0, 0, kHovering};
   // The source is placed under the target, so that what is left between their feet can turn with them.
   Vec3 apart;
   for (const BodyPart& foot : std::span(parts).subspan(1)) {
     apart += ground.from_target(tables.rest[outermost(foot.target, tables.rest, ground.from_target, -1)[0]]) -
-             ground.from_source(model.source.rest[outermost(foot.source, model.source.rest, ground.from_source, -1)[0]]);
+             ground.from_source(
+                 model.source.rest[outermost(foot.source, model.source.rest, ground.from_source, -1)[0]]);
   }
   ground.from_source.translation += Vec3{apart.x, apart.y, 0} / static_cast<double>(parts.size() - 1);
   for (std::size_t p = 0; p < parts.size(); ++p) {
@@ -149,16 +161,18 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   const std::vector<Index> nodes = nearest_nodes(surface, tables.rest);
   ground.vertices.resize(nodes.size());
   for (std::size_t v = 0; v < nodes.size(); ++v) {
-    const auto own = std::ranges::find(stance.legs, stance.limbs.limb_of[stance.patches.patch_of[nodes[v]]], &Stance::Leg::limb);
+    const auto own = std::ranges::find(stance.legs, stance.limbs.limb_of[stance.patches.patch_of[nodes[v]]],
+                                       &Stance::Leg::limb);
     if (own == stance.legs.end()) continue;
     const double height = stance.height_of(model.from_target(tables.rest[v])) / own->height;
     ground.vertices[v] = {static_cast<float>(std::clamp((1 - height) / (1 - kFootShare), 0.0, 1.0)),
                           static_cast<Index>(own - stance.legs.begin())};
   }
-  return fmt::format("{}, with {} up and the floor at its lowest point; it travels {:.3g} times as far as the source",
-                     stance.legs.empty() ? "no legs were found, so it rests on the floor as a whole"
-                                         : "it stands on " + counted(stance.legs.size(), "leg"),
-                     axis_name(up), tables.travel_scale);
+  return fmt::format(
+      "{}, with {} up and the floor at its lowest point; it travels {:.3g} times as far as the source",
+      stance.legs.empty() ? "no legs were found, so it rests on the floor as a whole"
+                          : "it stands on " + counted(stance.legs.size(), "leg"),
+      axis_name(up), tables.travel_scale);
 }
 
 }  // namespace pliant::rigidity

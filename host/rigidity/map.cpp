@@ -51,9 +51,9 @@ void rigidity::check_map(const std::string& name, const Correspondence& map) {
   const auto& [rotation, scale, translation] = map.alignment;
   const Mat3 square = rotation * transpose(rotation);
   const double skew = norm(square.x - Mat3{}.x) + norm(square.y - Mat3{}.y) + norm(square.z - Mat3{}.z);
-  if (!(skew < 1e-6 && scale > 0 && std::isfinite(scale) &&
-        is_finite(translation))) {
-    fail("{}: the alignment must be a rotation or a reflection, a scale above 0 and a finite translation", name);
+  if (!(skew < 1e-6 && scale > 0 && std::isfinite(scale) && is_finite(translation))) {
+    fail("{}: the alignment must be a rotation or a reflection, a scale above 0 and a finite translation",
+         name);
   }
 }
 

@@ -37,7 +37,8 @@ void check_options(const RigidityOptions& options, const Mesh& target, SourceRol
   if (role != SourceRole::kDrives && (options.match_pose || options.ground)) {
     fail("--match-pose and --ground are for a transfer, which has a source");
   }
-  if (options.ground && !options.handles.empty()) fail("--ground and --handles both place the target; give one of them");
+  if (options.ground && !options.handles.empty())
+    fail("--ground and --handles both place the target; give one of them");
   check_weights(options.rigidity, "rigidity", target);
   check_weights(options.animation_weight, "animation weight", target);
   if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
@@ -168,14 +169,16 @@ std::string settle(const Face& face, const Model& model, const RigidityOptions& 
 std::string describe(const PoseDifference& difference) {
   constexpr double kNoticeable = 15;
   const std::vector<double>& degrees = difference.degrees();
-  const auto limbs = static_cast<std::size_t>(std::ranges::count_if(degrees, [](double d) { return d > kNoticeable; }));
-  return limbs == 0 ? "" : fmt::format("{} by up to {:.0f}°", counted(limbs, "limb"), std::ranges::max(degrees));
+  const auto limbs =
+      static_cast<std::size_t>(std::ranges::count_if(degrees, [](double d) { return d > kNoticeable; }));
+  return limbs == 0 ? ""
+                    : fmt::format("{} by up to {:.0f}°", counted(limbs, "limb"), std::ranges::max(degrees));
 }
 
 /// The target in the source's rest pose. The alignment is sized and placed anew, as limbs that spread make a
 /// body larger.
-Mesh in_source_pose(const Mesh& source, const Mesh& target, const RigidityOptions& options, Correspondence& map,
-                    Plan& plan) {
+Mesh in_source_pose(const Mesh& source, const Mesh& target, const RigidityOptions& options,
+                    Correspondence& map, Plan& plan) {
   const Model model(plan.source, target, map, options, SourceRole::kDrives);
   const Stance stance(model);
   const PoseDifference difference(model, stance);
@@ -200,9 +203,13 @@ void shape_body(const Mesh& source, const Correspondence& map, const RigidityOpt
   if (compare || options.ground) {
     const Stance stance(model);
     if (const std::string turns = compare ? describe(PoseDifference(model, stance)) : ""; !turns.empty()) {
-      note(fmt::format("its rest pose differs from the source's in {}, and so will every frame; --match-pose takes that out", turns));
+      note(
+          fmt::format("its rest pose differs from the source's in {}, and so will every frame; --match-pose "
+                      "takes that out",
+                      turns));
     }
-    if (options.ground) note(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); }));
+    if (options.ground)
+      note(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); }));
   }
   // With the same vertices, the source itself says where each piece goes.
   if (const Index tied = map.same_vertices ? 0 : tie_pieces(source, map, model); tied > 0) {
@@ -241,7 +248,8 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
                     plan->target_name));
   }
   if (options.match_pose && !updated) updated = map;
-  const Mesh posed = options.match_pose && updated ? in_source_pose(source, given_target, options, *updated, *plan) : Mesh();
+  const Mesh posed =
+      options.match_pose && updated ? in_source_pose(source, given_target, options, *updated, *plan) : Mesh();
   const Mesh& target = options.match_pose ? posed : given_target;
   const Correspondence& aligned = updated ? *updated : map;
   Model model(plan->source, target, aligned, options, role);
@@ -253,7 +261,9 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
 
   tie_slivers(aligned.target_triangles, model);
   const std::optional<Face> face = find_face(model, source, aligned, options.face);
-  if (face && options.ground) fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off", plan->target_name);
+  if (face && options.ground)
+    fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off",
+         plan->target_name);
   if (face) shape_model(*face, options, model);
   plan->face = face.has_value();
   if (role == SourceRole::kDrives) {

@@ -1,5 +1,5 @@
-// Only whole slices of a limb are compared with the source. All round a slice, differences of shape cancel, so
-// a belly or a muzzle is not taken for a pose.
+// Only whole slices of a limb are compared with the source. All round a slice, differences of shape cancel,
+// so a belly or a muzzle is not taken for a pose.
 
 #include "rigidity/rest_pose.hpp"
 
@@ -16,7 +16,6 @@
 namespace pliant::rigidity {
 namespace {
 
-double tune(const char* n, double v) { const char* e = getenv(n); return e ? atof(e) : v; }
 constexpr std::size_t kSlices = 16;
 /// A limb has reached the trunk where it is this much wider than before.
 constexpr double kWidening = 1.4;
@@ -37,7 +36,8 @@ class Slice {
   void add(const Moments& patch, double along, double share) {
     all_ = {all_.weight + share * patch.weight, all_.target + share * patch.target,
             all_.source + share * patch.source, all_.products + share * patch.products};
-    by_along_ = {by_along_.weight + share * along * patch.weight, by_along_.target + share * along * patch.target,
+    by_along_ = {by_along_.weight + share * along * patch.weight,
+                 by_along_.target + share * along * patch.target,
                  by_along_.source + share * along * patch.source};
   }
 
@@ -45,8 +45,9 @@ class Slice {
   /// that of a `slender` one is corrected by its two axes.
   [[nodiscard]] Rotation turn(double slender) const {
     if (!(all_.weight > 0)) return {};
-    const Rotation fitted = Rotation::of(
-        nearest_rotation(all_.products + (-1 / all_.weight) * outer(all_.source, all_.target)).value_or(Mat3{}));
+    const Rotation fitted =
+        Rotation::of(nearest_rotation(all_.products + (-1 / all_.weight) * outer(all_.source, all_.target))
+                         .value_or(Mat3{}));
     const Vec3 own = fitted(axis(&Moments::target));
     const Vec3 other = axis(&Moments::source);
     return Rotation::between(own, normalized(own + slender * (other - own))) * fitted;
@@ -119,7 +120,8 @@ class Rings {
     double area = 0;
     for (Index p = 0; p < depths.size(); ++p) {
       const double half = patches_.spacing / 2;
-      area += patches_.areas[p] * std::max(std::min(to, depths[p] + half) - std::max(from, depths[p] - half), 0.0) / (2 * half);
+      area += patches_.areas[p] *
+              std::max(std::min(to, depths[p] + half) - std::max(from, depths[p] - half), 0.0) / (2 * half);
     }
     return area / (to - from);
   }
@@ -160,7 +162,7 @@ class LimbTurns {
   [[nodiscard]] double share_at(const Vec3& point, double depth) const {
     const double beyond = (depth - rings_.length) / rings_.radius;
     const double aside = norm(cross(point - joint, axis_)) / rings_.radius;
-    return (1 - ramp(beyond, 0, tune("J1", 2))) * (1 - ramp(beyond, -2.5, -1) * ramp(aside, tune("A0", 1.2), tune("A1", 2.2)));
+    return (1 - ramp(beyond, 0, 2)) * (1 - ramp(beyond, -2.5, -1) * ramp(aside, 1.2, 2.2));
   }
 
   Vec3 joint;
@@ -175,8 +177,10 @@ class LimbTurns {
       const double beyond = (rings_.depths[p] - rings_.length) / rings_.radius;
       if (beyond > 1.5 && beyond < 5) trunk.add(moments[p], 0, 1);
     }
-    const Vec3 usual = base.centre(&Moments::target) + ((1 - base.along()) * rings_.length + 0.8 * rings_.radius) * axis_;
-    const Vec3 aim = base.centre(&Moments::source) + trunk.centre(&Moments::target) - trunk.centre(&Moments::source);
+    const Vec3 usual =
+        base.centre(&Moments::target) + ((1 - base.along()) * rings_.length + 0.8 * rings_.radius) * axis_;
+    const Vec3 aim =
+        base.centre(&Moments::source) + trunk.centre(&Moments::target) - trunk.centre(&Moments::source);
     const Vec3 turned = rotation_by(turns_.back()) * axis_;
     const Vec3 across = axis_ - dot(axis_, turned) * turned;
     const double further = dot(aim - usual, across) / (dot(across, across) + kDoubt);
@@ -248,16 +252,17 @@ PoseDifference::PoseDifference(const Model& model, const Stance& stance)
       degrees += stance.patches.areas[p] / limbs.all[l].area * std::acos(cosine) / kDegree;
     }
     degrees_.push_back(degrees);
-    if (getenv("DBG")) { auto& limb = limbs.all[l]; Vec3 j = model.to_target(turns.joint); fmt::print(stderr, "limb ({:.2f} {:.2f} {:.2f}) len {:.3f} r {:.3f} deg {:.0f} joint {:.3f} {:.3f} {:.3f}\n", limb.end.x, limb.end.y, limb.end.z, rings.length, rings.radius, degrees, j.x, j.y, j.z); }
   }
-  std::ranges::transform(sums, turns_.begin(), [](const Vec3& turn) { return Rotation::of(rotation_by(turn)); });
+  std::ranges::transform(sums, turns_.begin(),
+                         [](const Vec3& turn) { return Rotation::of(rotation_by(turn)); });
 }
 
 std::vector<Vec3> PoseDifference::move_patches() const {
   const Patchwork& patches = stance_.patches;
   EdgeFit fit(patches.size());
   for (Index p = 0; p < patches.size(); ++p) {
-    fit.add_goal(p, patches.centres[p], stance_.limbs.limb_of[p] == kNoIndex && norm(turns_[p].v) < 0.02 ? kHeld : 1e-9);
+    fit.add_goal(p, patches.centres[p],
+                 stance_.limbs.limb_of[p] == kNoIndex && norm(turns_[p].v) < 0.02 ? kHeld : 1e-9);
     for (const Index q : patches.graph.columns_of(p)) {
       fit.add_edge(p, q, turns_[p](patches.centres[q] - patches.centres[p]));
     }
@@ -267,7 +272,8 @@ std::vector<Vec3> PoseDifference::move_patches() const {
 }
 
 std::vector<Vec3> PoseDifference::undo(std::span<const Vec3> vertices) const {
-  // The patches say where everything goes, across pieces too. The mesh's own edges then smooth out their borders.
+  // The patches say where everything goes, across pieces too. The mesh's own edges then smooth out their
+  // borders.
   const Surface& surface = model_.surface;
   const Patchwork& patches = stance_.patches;
   const std::vector<Vec3> moved = move_patches();
@@ -287,7 +293,8 @@ std::vector<Vec3> PoseDifference::undo(std::span<const Vec3> vertices) const {
                  areas[node] / (patches.spacing * patches.spacing));
   }
   const std::vector<Vec3> nodes = std::move(fit).solve();
-  const Vec3 lift = stance_.legs.empty() ? Vec3{} : (stance_.floor - lowest_along(nodes, stance_.up)) * stance_.up;
+  const Vec3 lift =
+      stance_.legs.empty() ? Vec3{} : (stance_.floor - lowest_along(nodes, stance_.up)) * stance_.up;
 
   const std::vector<Index> nearest = nearest_nodes(surface, vertices);
   std::vector<Vec3> result(vertices.size());

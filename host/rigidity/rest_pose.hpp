@@ -30,8 +30,8 @@ class PoseDifference {
   std::vector<double> degrees_;
 };
 
-/// False if the paired surfaces face so nearly alike that no limb can be turned far. It is much quicker to find
-/// than a `Stance`.
+/// False if the paired surfaces face so nearly alike that no limb can be turned far. It is much quicker to
+/// find than a `Stance`.
 bool poses_may_differ(const Model& model);
 
 }  // namespace pliant::rigidity

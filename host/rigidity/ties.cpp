@@ -63,7 +63,8 @@ Index merge_linked_pieces(Model& model) {
 class Neighbourhoods {
  public:
   Neighbourhoods(const Mesh& source, const Correspondence& map)
-      : surface_(make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto)),
+      : surface_(
+            make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto)),
         patches_(surface_, 600) {}
 
   bool are_near(Index a, Index b) {
@@ -115,9 +116,9 @@ Index tie_pieces(const Mesh& source, const Correspondence& map, Model& model) {
     if (!neighbourhoods.are_near(own, other)) continue;
 
     const auto [a, b, c] = surface.triangles[touch.other];
-    auto [link, gap] = std::ranges::min({Tie(surface, touch.node, a, b), Tie(surface, touch.node, b, c),
-                                         Tie(surface, touch.node, c, a)},
-                                        {}, [](const Tie& tie) { return norm(tie.gap); });
+    auto [link, gap] = std::ranges::min(
+        {Tie(surface, touch.node, a, b), Tie(surface, touch.node, b, c), Tie(surface, touch.node, c, a)}, {},
+        [](const Tie& tie) { return norm(tie.gap); });
     link.weight = std::min(touch.area / (kTieLength * kTieLength), 10.0) *
                   std::min(model.animation[touch.own], model.animation[touch.other]);
     if (!neighbourhoods.are_in_one_piece(own, other)) {

@@ -37,7 +37,8 @@ struct Correspondence {
   std::vector<Triangle> source_triangles{};
   std::vector<Triangle> target_triangles{};
   std::vector<Pair> pairs{};
-  /// Carries the source into the target's units, orientation and place. For a mirror image its rotation is a reflection.
+  /// Carries the source into the target's units, orientation and place. For a mirror image its rotation is a
+  /// reflection.
   Similarity alignment{};
   /// Whether vertex i of the source is vertex i of the target.
   bool same_vertices = false;
@@ -59,7 +60,8 @@ enum class Alignment {
 
 /// When markers are found, beside any that are given.
 enum class MarkerSearch {
-  kAuto,  ///< If there are fewer than three and the faces differ, or a few that leave out a limb or a face's features.
+  kAuto,  ///< If there are fewer than three and the faces differ, or a few that leave out a limb or a face's
+          ///< features.
   kOn,
   kOff,
 };
@@ -107,15 +109,16 @@ struct MapQuality {
 
 /// Pairs the triangles of two meshes at rest (Sumner and Popović 2004).
 ///
-/// With no markers, meshes with the same faces have each triangle paired with itself. Otherwise those that are
-/// missing are found, as by `find_markers`.
+/// With no markers, meshes with the same faces have each triangle paired with itself. Otherwise those that
+/// are missing are found, as by `find_markers`.
 Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers = {},
                           const CorrespondOptions& options = {});
 
 MapQuality assess(const Mesh& source, const Mesh& target, const Correspondence& map);
 
 /// How far the target is from standing as this source does: the distance left between paired triangles under
-/// the best alignment, over the target's radius. It tells which of a source's poses to take for its rest pose.
+/// the best alignment, over the target's radius. It tells which of a source's poses to take for its rest
+/// pose.
 double rest_misfit(const Mesh& source, const Mesh& target, const Correspondence& map);
 
 /// Reads `source target` pairs, YAML with `- "S:T"` under `markers:`, or a `.cons` file.

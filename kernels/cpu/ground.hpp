@@ -15,7 +15,8 @@ inline void ground(const SourceTables& source, const TargetTables& target, Point
   std::array<Vec3, fast::kShifts> shifts;
   for (std::size_t f = 0; f < count; ++f) {
     const PointsOut frame = frames.from(f * target.rest.size());
-    fast::find_shifts(view, poses.from(f * source.rest.size()), frame, feet.data(), shifts.data(), fast::Alone());
+    fast::find_shifts(view, poses.from(f * source.rest.size()), frame, feet.data(), shifts.data(),
+                      fast::Alone());
     frame.visit([&](auto points) {
       for (std::size_t v = 0; v < target.rest.size(); ++v) {
         points.set(v, fast::grounded(view, v, points[v], shifts.data()));

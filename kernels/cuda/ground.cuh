@@ -25,7 +25,8 @@ static __global__ void __launch_bounds__(kWarp) shift_feet(fast::GroundView grou
                     frames.shifts + frame * fast::kShifts, WarpTeam());
 }
 
-static __global__ void __launch_bounds__(kBlock) ground_vertices(fast::GroundView ground, GroundFrames frames) {
+static __global__ void __launch_bounds__(kBlock)
+    ground_vertices(fast::GroundView ground, GroundFrames frames) {
   const std::size_t v = flat_thread();
   const std::size_t frame = blockIdx.y;
   if (v >= frames.target_size) return;
@@ -43,7 +44,8 @@ class GroundLayout {
     const fast::GroundView view(tables_, probes_.view().data(), vertices_.view().data());
     const auto count = static_cast<unsigned>(frames.count);
     launch(shift_feet, count, kWarp, 0, stream, view, frames);
-    launch(ground_vertices, dim3(blocks_for(frames.target_size, kBlock), count), kBlock, 0, stream, view, frames);
+    launch(ground_vertices, dim3(blocks_for(frames.target_size, kBlock), count), kBlock, 0, stream, view,
+           frames);
   }
 
  private:

@@ -87,7 +87,8 @@ struct Layout {
   std::deque<TargetLayout> targets{};
 
   [[nodiscard]] bool keeps_poses() const {
-    return std::any_of(targets.begin(), targets.end(), [](const auto& t) { return t.tables.is_face() || t.tables.is_grounded(); });
+    return std::any_of(targets.begin(), targets.end(),
+                       [](const auto& t) { return t.tables.is_face() || t.tables.is_grounded(); });
   }
 };
 

@@ -39,8 +39,10 @@ struct Foot {
     for (const GroundTables::Probe& probe : probes) {
       const Vec3 source = tables.from_source(pose[probe.source]);
       const Vec3 target = tables.from_target(frame[probe.target]);
-      const double weight = std::exp(-std::min(((source.z - goal) + (target.z - height)) / kSoleSoftness, kLeastBearing));
-      const Complex place = in_plan(source) + std::polar(1.0, heading) * Complex(probe.apart[0], probe.apart[1]);
+      const double weight =
+          std::exp(-std::min(((source.z - goal) + (target.z - height)) / kSoleSoftness, kLeastBearing));
+      const Complex place =
+          in_plan(source) + std::polar(1.0, heading) * Complex(probe.apart[0], probe.apart[1]);
       slip += weight * (place - in_plan(target));
       weights += weight;
     }
@@ -73,7 +75,8 @@ void ground(const GroundTables& tables, std::span<const Vec3> pose, std::span<Ve
   std::vector<Vec3> shifts;
   Vec3 mean;
   for (const Foot& foot : feet) {
-    Vec3& shift = shifts.emplace_back(foot.hold * foot.error + (1 - foot.hold) * (errors / std::max(holds, 1.0)));
+    Vec3& shift =
+        shifts.emplace_back(foot.hold * foot.error + (1 - foot.hold) * (errors / std::max(holds, 1.0)));
     shift.z = std::max(shift.z, -foot.height);
     mean += shift / static_cast<double>(feet.size());
   }

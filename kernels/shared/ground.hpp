@@ -54,8 +54,8 @@ struct FootState {
 };
 
 template <class Team>
-PLIANT_TEAMWORK FootState measure_foot(const GroundView& ground, Index foot, double trunk_heading, PointsIn pose,
-                                       PointsOut frame, const Team& team) {
+PLIANT_TEAMWORK FootState measure_foot(const GroundView& ground, Index foot, double trunk_heading,
+                                       PointsIn pose, PointsOut frame, const Team& team) {
   const GroundTables::Probe* const probes = ground.probes + (foot + 1) * GroundTables::kProbes;
   double source_depth = -HUGE_VAL;
   double target_depth = -HUGE_VAL;
@@ -81,11 +81,13 @@ PLIANT_TEAMWORK FootState measure_foot(const GroundView& ground, Index foot, dou
     const Vec3 gap = source - target;
     const double x = probes[i].apart[0];
     const double y = probes[i].apart[1];
-    sum += std::exp(std::fmax((source_height - source.z + height - target.z) / kSoleSoftness, -kLeastBearing)) *
-           Vec3{gap.x + cosine * x - sine * y, gap.y + sine * x + cosine * y, 1};
+    sum +=
+        std::exp(std::fmax((source_height - source.z + height - target.z) / kSoleSoftness, -kLeastBearing)) *
+        Vec3{gap.x + cosine * x - sine * y, gap.y + sine * x + cosine * y, 1};
   }
   sum = team_sum(team, sum);
-  const double lifted = std::fmin(std::fmax((source_height - kHeldHeight) / (kFreeHeight - kHeldHeight), 0.0), 1.0);
+  const double lifted =
+      std::fmin(std::fmax((source_height - kHeldHeight) / (kFreeHeight - kHeldHeight), 0.0), 1.0);
   return {{sum.x / sum.z, sum.y / sum.z, std::fmax(source_height, 0.0) - height},
           1 - lifted * lifted * (3 - 2 * lifted),
           height};
@@ -115,7 +117,8 @@ PLIANT_TEAMWORK void find_shifts(const GroundView& ground, PointsIn pose, Points
   shifts[kShifts - 1] = sum / ground.feet;
 }
 
-PLIANT_TEAMWORK Vec3 grounded(const GroundView& ground, std::size_t vertex, const Vec3& solved, const Vec3* shifts) {
+PLIANT_TEAMWORK Vec3 grounded(const GroundView& ground, std::size_t vertex, const Vec3& solved,
+                              const Vec3* shifts) {
   const GroundTables::Vertex own = ground.vertices[vertex];
   const Vec3 p = solved + shifts[kShifts - 1] + own.share * (shifts[own.foot] - shifts[kShifts - 1]);
   const double height = dot(ground.from_target.linear.z, p) + ground.from_target.translation.z;

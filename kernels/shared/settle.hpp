@@ -167,7 +167,7 @@ class BoneFit {
 
 template <class Team>
 PLIANT_TEAMWORK double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base,
-                                 const Team& team) {
+                                   const Team& team) {
   double most = 0;
   for (Index k = face.cell_offsets[cell] + team.rank(); k < face.cell_offsets[cell + 1]; k += Team::kSize) {
     const Vec3 rest = face.source_rest[face.cell_vertices[k]];
@@ -186,7 +186,7 @@ PLIANT_TEAMWORK double jaw_share(const FaceView& face, const BoneState* bones) {
 
 /// Where vertex `v` goes from where the solve put it.
 PLIANT_TEAMWORK Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones,
-                           const double* cells) {
+                             const double* cells) {
   const FaceTables::Vertex& vertex = face.vertices[v];
   const Vec3 rest = face.target_rest[v];
   const Vec3 base = bones[FaceTables::kBase].on_target(rest);

@@ -2,8 +2,8 @@
 
 #include "pliant/geometry.hpp"
 
-// A *team* shares the sums over some items: one thread on the CPU, and a warp on a GPU. Its members take every
-// `kSize`th item from `rank()` on, and `sum` and `most` give them all the same result.
+// A *team* shares the sums over some items: one thread on the CPU, and a warp on a GPU. Its members take
+// every `kSize`th item from `rank()` on, and `sum` and `most` give them all the same result.
 
 #ifdef __CUDACC__
 #define PLIANT_TEAMWORK __device__ __forceinline__

@@ -64,11 +64,12 @@ void bind_maps(nb::module_& module) {
       "correspond",
       [](const Mesh& source, const Mesh& target, std::span<const IndexPair> markers, double max_distance,
          Alignment alignment, const std::vector<std::string>& parts, std::span<const double> mask,
- MarkerSearch search) {
+         MarkerSearch search) {
         return correspond(source, target, to_markers(markers),
                           {max_distance, alignment, parts, to_vector(mask), search});
       },
-      "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, "parts"_a, "mask"_a, "search"_a, Unlocked());
+      "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, "parts"_a, "mask"_a, "search"_a,
+      Unlocked());
   module.def(
       "find_markers",
       [](const Mesh& source, const Mesh& target, std::span<const IndexPair> given) {
@@ -83,11 +84,7 @@ void bind_maps(nb::module_& module) {
       .def_ro("distorted", &MapQuality::distorted)
       .def_ro("flipped", &MapQuality::flipped);
   module.def(
-      "read_markers",
-      [](const Path& path) {
-        return to_pairs(read_markers(path));
-      },
-      "path"_a, Unlocked());
+      "read_markers", [](const Path& path) { return to_pairs(read_markers(path)); }, "path"_a, Unlocked());
   module.def(
       "write_markers",
       [](const Path& path, std::span<const IndexPair> markers) { write_markers(path, to_markers(markers)); },

@@ -18,7 +18,8 @@ TEST(RestPoses, AnAIsNotedAndMatchedToAT) {
     const Mesh target = low.mesh();
     const Correspondence map = correspond(source, target);
     EXPECT_THAT(Transfer(source, target, map).notes(), Contains(HasSubstr("--match-pose")));
-    EXPECT_LT(rest_misfit(tee.with_arm_turned(source, {0, 0, 1}, -arms), target, map), rest_misfit(source, target, map));
+    EXPECT_LT(rest_misfit(tee.with_arm_turned(source, {0, 0, 1}, -arms), target, map),
+              rest_misfit(source, target, map));
 
     const Transfer matched(source, target, map, {.match_pose = true});
     const Animation frames = matched.apply(frames_of({source, tee.with_arm_turned(source, {0, 0, 1}, -70)}));
@@ -26,8 +27,8 @@ TEST(RestPoses, AnAIsNotedAndMatchedToAT) {
     const Index hand = vertex_near(target, tip);
     const double size = diagonal(target.positions);
     for (const auto& [frame, degrees] : {std::pair{0, arms}, {1, arms - 70}}) {
-      const Vec3 expected =
-          low.shoulder(1) + rotation_about({0, 0, 1}, degrees * kDegree) * (target.positions[hand] - low.shoulder(1));
+      const Vec3 expected = low.shoulder(1) + rotation_about({0, 0, 1}, degrees * kDegree) *
+                                                  (target.positions[hand] - low.shoulder(1));
       EXPECT_LT(norm(frames.frame(frame)[hand] - expected), 0.02 * size) << arms << ' ' << frame;
     }
     const Index belly = vertex_near(target, {0, low.hips + 0.2, 0.2});
@@ -38,7 +39,8 @@ TEST(RestPoses, AnAIsNotedAndMatchedToAT) {
 TEST(RestPoses, AnotherBuildIsNoOtherPose) {
   const Mesh source = Person().mesh();
   const Mesh target = Person{.arms = 5, .hips = 0.75, .girth = 1.4, .cell = 0.04}.mesh();
-  EXPECT_THAT(Transfer(source, target, correspond(source, target)).notes(), Not(Contains(HasSubstr("--match-pose"))));
+  EXPECT_THAT(Transfer(source, target, correspond(source, target)).notes(),
+              Not(Contains(HasSubstr("--match-pose"))));
 }
 
 PLIANT_ON_EACH_BACKEND(Bodies);
@@ -56,7 +58,8 @@ TEST_P(Bodies, AMirrorImageGetsTheMirroredMotion) {
     const Correspondence map = correspond(source, target, given);
     EXPECT_THAT(map.notes, Contains(HasSubstr("mirror image")));
     write_map(folder / "map", map);
-    const Animation frames = Transfer(source, target, read_map(folder / "map")).apply(frames_of({pose}), execution());
+    const Animation frames =
+        Transfer(source, target, read_map(folder / "map")).apply(frames_of({pose}), execution());
     EXPECT_LT(distance(frames.frame(0), mapped(pose, mirror).positions, diagonal(target.positions)), 1e-3);
   }
 }
@@ -79,17 +82,20 @@ TEST_P(Bodies, OverlappingPiecesStayTogether) {
   const Mesh target = both(upper, lower);
   const Transfer transfer(source, target, correspond(source, target));
   EXPECT_THAT(transfer.notes(), Contains(HasSubstr("tied 1 piece")));
-  const Animation frames = transfer.apply(frames_of({person.with_arm_turned(source, {0, 0, 1}, 80)}), execution());
+  const Animation frames =
+      transfer.apply(frames_of({person.with_arm_turned(source, {0, 0, 1}, 80)}), execution());
   for (const double z : {-0.2, 0.2}) {
     const Index a = vertex_near(upper, {0, stout.hips + 0.18, z});
     const auto b = static_cast<Index>(upper.vertex_count() + vertex_near(lower, {0, stout.hips + 0.18, z}));
-    EXPECT_LT(norm(frames.frame(0)[a] - frames.frame(0)[b] - (target.positions[a] - target.positions[b])), 2e-3);
+    EXPECT_LT(norm(frames.frame(0)[a] - frames.frame(0)[b] - (target.positions[a] - target.positions[b])),
+              2e-3);
   }
 }
 
 TEST(Pieces, PartWhereTheSourcesDo) {
   const auto two_balls = [](double cell) {
-    const Mesh ball = examples::isosurface([](const Vec3& p) { return norm(p) - 1; }, {{-1.5, -1.51, -1.52}, {1.5, 1.5, 1.5}}, cell);
+    const Mesh ball = examples::isosurface([](const Vec3& p) { return norm(p) - 1; },
+                                           {{-1.5, -1.51, -1.52}, {1.5, 1.5, 1.5}}, cell);
     const Mesh other = mapped(ball, [](const Vec3& p) { return p + Vec3{1.9, 0, 0}; });
     return both(ball, other);
   };
@@ -101,9 +107,11 @@ TEST(Pieces, PartWhereTheSourcesDo) {
   const Mesh target = two_balls(0.2);
   std::vector<Marker> markers;
   for (Index v = 0; v < source.vertex_count(); v += 17) {
-    if (std::abs(source.positions[v].x - 0.95) > 0.5) markers.push_back({v, vertex_near(target, source.positions[v])});
+    if (std::abs(source.positions[v].x - 0.95) > 0.5)
+      markers.push_back({v, vertex_near(target, source.positions[v])});
   }
-  const Animation frames = Transfer(source, target, correspond(source, target, markers)).apply(frames_of({parted(source)}));
+  const Animation frames =
+      Transfer(source, target, correspond(source, target, markers)).apply(frames_of({parted(source)}));
   EXPECT_LT(distance(frames.frame(0), parted(target).positions), 0.1);
 }
 
@@ -119,7 +127,8 @@ TEST_P(Bodies, FacesWithNoAreaStillHoldTheirSidesTogether) {
     const Mesh mesh = doubled_strip(shift);
     const std::vector<Index> handles{0, 1, 2, 27, 28, 29};
     std::vector<Vec3> places(handles.size());
-    std::ranges::transform(handles, places.begin(), [&](Index v) { return mesh.positions[v] + Vec3{0, v > 2 ? 2.0 : 0, 0}; });
+    std::ranges::transform(handles, places.begin(),
+                           [&](Index v) { return mesh.positions[v] + Vec3{0, v > 2 ? 2.0 : 0, 0}; });
     Animation positions;
     positions.add_frame(places);
     const Animation frames = Arap(mesh, {.handles = handles}).apply(positions, execution());
@@ -159,7 +168,8 @@ TEST_P(Bodies, ShortLegsNeitherSinkNorSlideOnTheGround) {
   const Correspondence pairs = correspond(source, target);
   for (const double turn : {0.0, 0.35}) {
     const auto walked = [&](bool ground) {
-      Animation frames = Transfer(source, target, pairs, {.ground = ground}).apply(tall.walk(source, 4, 4, turn), execution());
+      Animation frames = Transfer(source, target, pairs, {.ground = ground})
+                             .apply(tall.walk(source, 4, 4, turn), execution());
       for (Vec3& p : frames.positions()) p = inverse(map)(p);
       return frames;
     };
@@ -177,13 +187,17 @@ TEST_P(Bodies, ShortLegsNeitherSinkNorSlideOnTheGround) {
 TEST_P(Bodies, GroundAgreesWithTheReferenceAndLetsAJumpLeaveIt) {
   const Person person{.cell = 0.06};
   const Mesh source = person.mesh();
-  const Mesh target = mapped(source, [](const Vec3& p) { return Vec3{1.3 * p.x, p.y < 0.8 ? 0.7 * p.y : p.y - 0.24, p.z}; });
+  const Mesh target =
+      mapped(source, [](const Vec3& p) { return Vec3{1.3 * p.x, p.y < 0.8 ? 0.7 * p.y : p.y - 0.24, p.z}; });
   Animation poses = person.walk(source, 2, 3, 0.5);
-  for (const double rise : {-0.3, 1.0}) poses.add_frame(mapped(source, Similarity{.translation = {0, rise, 0}}).positions);
+  for (const double rise : {-0.3, 1.0})
+    poses.add_frame(mapped(source, Similarity{.translation = {0, rise, 0}}).positions);
   const Transfer transfer(source, target, correspond(source, target), {.ground = true});
   const Animation frames = transfer.apply(poses, execution());
   const double size = diagonal(target.positions);
-  EXPECT_LT(distance(frames.positions(), transfer.apply(poses, {.backend = Backend::kReference}).positions(), size), 1e-4);
+  EXPECT_LT(
+      distance(frames.positions(), transfer.apply(poses, {.backend = Backend::kReference}).positions(), size),
+      1e-4);
   EXPECT_LT(distance(frames.frame(7), target.positions, size), 2e-3);
   EXPECT_NEAR(centroid(frames.frame(8)).y - centroid(target.positions).y, 0.7, 0.03);
 }
@@ -191,8 +205,9 @@ TEST_P(Bodies, GroundAgreesWithTheReferenceAndLetsAJumpLeaveIt) {
 TEST(Ground, IsRefusedWhereItHasNoMeaning) {
   const Mesh tube = examples::square_tube();
   EXPECT_THAT(error_of([&] { Arap(tube, {.handles = {0}, .ground = true}); }), HasSubstr("for a transfer"));
-  EXPECT_THAT(error_of([&] { Transfer(tube, tube, correspond(tube, tube), {.handles = {0}, .ground = true}); }),
-              HasSubstr("--handles"));
+  EXPECT_THAT(
+      error_of([&] { Transfer(tube, tube, correspond(tube, tube), {.handles = {0}, .ground = true}); }),
+      HasSubstr("--handles"));
 }
 
 }  // namespace

@@ -32,9 +32,10 @@ struct Person {
   /// The part of it between two heights, closed at both.
   [[nodiscard]] Mesh mesh(double from = -1, double to = 3) const {
     using examples::Ball;
-    std::vector<std::array<Ball, 2>> bones{{{{{0, hips + 0.08, 0}, 0.14 * girth}, {{0, hips + 0.43, 0}, 0.14 * girth}}},
-                                           {{{{0, hips + 0.5, 0}, 0.05}, {{0, hips + 0.74, 0}, 0.1}}},
-                                           {{{{0, hips + 0.74, 0}, 0.1}, {nose(), 0.03}}}};
+    std::vector<std::array<Ball, 2>> bones{
+        {{{{0, hips + 0.08, 0}, 0.14 * girth}, {{0, hips + 0.43, 0}, 0.14 * girth}}},
+        {{{{0, hips + 0.5, 0}, 0.05}, {{0, hips + 0.74, 0}, 0.1}}},
+        {{{{0, hips + 0.74, 0}, 0.1}, {nose(), 0.03}}}};
     for (const double side : {-1.0, 1.0}) {
       const Vec3 ankle{0.17 * side, 0.05, 0};
       bones.push_back({{{{0, hips + 0.48, 0}, 0.06}, {shoulder(side), 0.06}}});
@@ -44,7 +45,8 @@ struct Person {
     }
     const auto distance = [&](const Vec3& p) {
       double least = 1;
-      for (const auto& [a, b] : bones) least = examples::smooth_union(least, examples::capsule_distance(a, b, p), 0.015);
+      for (const auto& [a, b] : bones)
+        least = examples::smooth_union(least, examples::capsule_distance(a, b, p), 0.015);
       return std::max({least, from - p.y, p.y - to});
     };
     return examples::isosurface(distance, {{-1.003, -0.107, -0.311}, {1, hips + 1, 0.4}}, cell);

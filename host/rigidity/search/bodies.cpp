@@ -13,9 +13,8 @@
 namespace pliant::rigidity {
 namespace {
 
-double tune(const char* n, double v) { const char* e = getenv(n); return e ? atof(e) : v; }
 constexpr std::size_t kFinalists = 4;
-const auto kMarkers = static_cast<std::size_t>(tune("MARK", 100));
+constexpr std::size_t kMarkers = 100;
 /// Two placings that differ by less than this are one answer.
 constexpr double kSameDegrees = 40;
 /// Of `ElasticFit::unlikeness`, summed over both directions.
@@ -24,6 +23,13 @@ constexpr double kHopeless = 0.075;
 /// Ratios of the second least effort to the least.
 constexpr double kTied = 1.05;
 constexpr double kClearLead = 1.45;
+/// Files nearly always stand square to their axes, so any other placing starts behind by this.
+constexpr double kAskewCost = 0.5;
+/// Every finalist is relaxed to the first stiffness, and the winner on to the second.
+constexpr double kTrialStiffness = 0.13;
+constexpr int kTrialSteps = 13;
+constexpr double kFinalStiffness = 0.05;
+constexpr int kFinalSteps = 16;
 
 struct Placing {
   ElasticFit::Start start;
@@ -33,7 +39,7 @@ struct Placing {
 };
 
 /// What it costs to leave a limb without a counterpart.
-double worth_of(const Limb& limb) { return std::min(tune("WORTH", 12) * limb.length * std::sqrt(limb.area), 2.0); }
+double worth_of(const Limb& limb) { return std::min(12 * limb.length * std::sqrt(limb.area), 2.0); }
 
 /// Gives each limb its counterpart, if it has one, and returns what that costs.
 double pair_limbs(const Figure& source, const Figure& target, ElasticFit::Start& start) {
@@ -84,20 +90,21 @@ double chamfer(const Figure& from, const Similarity& placing, const PointIndex& 
 }
 
 /// Quarter turns of the files' axes, and of the figures' own; the likeliest first, and no two alike.
-std::vector<Placing> find_placings(const Figure& source, const Figure& target, std::span<const NodePair> given,
-                                   bool mirrored) {
+std::vector<Placing> find_placings(const Figure& source, const Figure& target,
+                                   std::span<const NodePair> given, bool mirrored) {
   const std::array indices{PointIndex(source.patches.centres), PointIndex(target.patches.centres)};
   const Mat3 source_axes = source.axes();
   const Mat3 target_axes = target.axes();
   std::vector<Placing> all;
   for (const bool own_axes : {false, true}) {
     for (const Mat3& turn : quarter_turns()) {
-      const Mat3 rotation = (mirrored ? -1 : 1) * (own_axes ? transpose(target_axes) * turn * source_axes : turn);
-      Placing& placing = all.emplace_back(Placing{{.placing = {rotation}, .pins = {given.begin(), given.end()}}});
+      const Mat3 rotation =
+          (mirrored ? -1 : 1) * (own_axes ? transpose(target_axes) * turn * source_axes : turn);
+      Placing& placing =
+          all.emplace_back(Placing{{.placing = {rotation}, .pins = {given.begin(), given.end()}}});
       const Similarity& map = placing.start.placing;
-      // Files nearly always stand square to their axes.
-      placing.cost = (own_axes ? tune("OWN", 0.5) : 0) + pair_limbs(source, target, placing.start) +
-                     tune("CH", 4) * (chamfer(source, map, indices[1]) + chamfer(target, inverse(map), indices[0]));
+      placing.cost = (own_axes ? kAskewCost : 0) + pair_limbs(source, target, placing.start) +
+                     4 * (chamfer(source, map, indices[1]) + chamfer(target, inverse(map), indices[0]));
       for (const auto& [from, to] : given) {
         placing.defiance += 4 * norm(map(source.surface.positions[from]) - target.surface.positions[to]) +
                             norm(rotation * source.normals[from] - target.normals[to]);
@@ -130,7 +137,7 @@ Finding search_bodies(const Figure& source, const Figure& target, std::span<cons
     const ElasticFit::Start& start = placings[f / 2].start;
     (f % 2 == 0 ? fits[f].emplace(source, target, start)
                 : fits[f].emplace(target, source, start.reversed(target.limbs.all.size())))
-        .relax(tune("S1", 0.13), int(tune("N1", 13)));
+        .relax(kTrialStiffness, kTrialSteps);
   });
   std::vector<std::pair<double, std::size_t>> ranking(placings.size());
   for (std::size_t p = 0; p < placings.size(); ++p) {
@@ -148,12 +155,14 @@ Finding search_bodies(const Figure& source, const Figure& target, std::span<cons
   ElasticFit& reverse = fits[2 * ranking[0].second + 1].value();
 
   const double unlikeness = fit.unlikeness() + reverse.unlikeness();
-  const double lead = ranking.size() > 1 ? std::ranges::min(std::span(ranking).subspan(1)).first / ranking[0].first : Bounds::kFar;
-  if (getenv("DBG")) fmt::print(stderr, "unlikeness {:.4f} lead {:.3f} limbs {} {}\n", unlikeness, lead, source.limbs.all.size(), target.limbs.all.size());
+  const double lead = ranking.size() > 1
+                          ? std::ranges::min(std::span(ranking).subspan(1)).first / ranking[0].first
+                          : Bounds::kFar;
   Finding finding{.likeness = (kHopeless - unlikeness) / (kHopeless - kAlike),
                   .lead = std::log(lead) / std::log(kClearLead)};
   if (finding.likeness <= 0) return finding;
-  kernels::cpu::in_parallel(2, [&](std::size_t f) { (f == 0 ? fit : reverse).relax(tune("S2", 0.05), int(tune("N2", 16))); });
+  kernels::cpu::in_parallel(
+      2, [&](std::size_t f) { (f == 0 ? fit : reverse).relax(kFinalStiffness, kFinalSteps); });
   finding.pairs = pick_pairs(fit, &reverse, kMarkers);
   return finding;
 }

@@ -12,13 +12,13 @@
 namespace pliant::rigidity {
 namespace {
 
-double tune(const char* n, double v) { const char* e = getenv(n); return e ? atof(e) : v; }
 /// The length that a difference of 1 between normals counts as.
-const double kNormalLength = tune("NL", 0.15);
+constexpr double kNormalLength = 0.15;
 /// The same for a limb's whole length, as a multiple of the stiffness.
-const double kLimbLength = tune("LL", 2);
-const double kBending = tune("BEND", 1);
-static const double kSlack = tune("SLACK", 0.5);
+constexpr double kLimbLength = 2;
+constexpr double kBending = 1;
+/// A patch slides freely along the other surface by this much of a patch.
+constexpr double kSlack = 0.5;
 /// A pin draws as much as this share of the area does.
 constexpr double kPinWeight = 0.2;
 
@@ -32,8 +32,14 @@ struct Features {
 
 Features features_of(const Vec3& place, const Vec3& normal, Index limb, double along) {
   const auto f = [](double value) { return static_cast<float>(value); };
-  return {f(place.x), f(place.y), f(place.z), f(normal.x), f(normal.y), f(normal.z),
-          limb == kNoIndex ? 0 : f(along), f(limb)};
+  return {f(place.x),
+          f(place.y),
+          f(place.z),
+          f(normal.x),
+          f(normal.y),
+          f(normal.z),
+          limb == kNoIndex ? 0 : f(along),
+          f(limb)};
 }
 
 double telling_area(const Figure& figure, Index patch) {
@@ -122,8 +128,8 @@ ElasticFit::ElasticFit(const Figure& from, const Figure& onto, Start start)
   for (Index l = 0; l < start_.limbs.size(); ++l) {
     if (start_.limbs[l] == kNoIndex) continue;
     const Limb& limb = from.limbs.all[l];
-    const Rotation swing =
-        Rotation::between(start_.placing.rotation * limb.direction(), onto.limbs.all[start_.limbs[l]].direction());
+    const Rotation swing = Rotation::between(start_.placing.rotation * limb.direction(),
+                                             onto.limbs.all[start_.limbs[l]].direction());
     for (const Index p : limb.patches) turns_[p] = swing;
   }
   Pulls in_place{rest_, patches.areas};
@@ -137,9 +143,9 @@ ElasticFit::Pulls ElasticFit::find_pulls() {
   std::vector<Features> own(places_.size());
   for (Index p = 0; p < own.size(); ++p) {
     const Index limb = from_.limbs.limb_of[p];
-    own[p] = features_of(places_[p],
-                         kNormalLength * turns_[p](start_.placing.rotation * from_.patches.normals[p]),
-                         limb == kNoIndex ? limb : start_.limbs[limb], limb_length * from_.limbs.along[p]);
+    own[p] =
+        features_of(places_[p], kNormalLength * turns_[p](start_.placing.rotation * from_.patches.normals[p]),
+                    limb == kNoIndex ? limb : start_.limbs[limb], limb_length * from_.limbs.along[p]);
   }
   std::vector<Features> others(onto_.patches.size());
   for (Index p = 0; p < others.size(); ++p) {
@@ -183,8 +189,8 @@ ElasticFit::Pulls ElasticFit::find_pulls() {
 void ElasticFit::move(const Pulls& pulls) {
   const Patchwork& patches = from_.patches;
   // The weights are shares of the area, so this makes the stiffness a length.
-  const double softness = std::pow(start_.placing.scale * patches.spacing / stiffness_, 2) *
-                          static_cast<double>(patches.size());
+  const double softness =
+      std::pow(start_.placing.scale * patches.spacing / stiffness_, 2) * static_cast<double>(patches.size());
   kernels::SparseMatrix matrix = laplacian_;
   std::vector<Vec3> values(order_.size());
   for (Index row = 0; row < order_.size(); ++row) {

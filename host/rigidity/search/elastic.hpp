@@ -8,8 +8,8 @@
 
 namespace pliant::rigidity {
 
-/// One figure's patches, bent onto another's: closest points in both directions, under an as-rigid-as-possible
-/// energy that is slowly relaxed.
+/// One figure's patches, bent onto another's: closest points in both directions, under an
+/// as-rigid-as-possible energy that is slowly relaxed.
 class ElasticFit {
  public:
   struct Start {

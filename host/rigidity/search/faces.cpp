@@ -26,7 +26,8 @@ constexpr double kAlikeFaces = 0.25;
 constexpr double kHopelessFaces = 0.5;
 
 /// The open skin of one piece within a sphere.
-std::optional<Figure> crop(const Subject& whole, Index piece, const Vec3& centre, double radius, std::size_t count) {
+std::optional<Figure> crop(const Subject& whole, Index piece, const Vec3& centre, double radius,
+                           std::size_t count) {
   const Surface& surface = whole.figure.surface;
   const std::vector<Index> kept = members_of(region_where(surface, [&](Index t) {
     return surface.piece_of_triangle(t) == piece && whole.exposure.own[t] >= kHidden &&
@@ -51,7 +52,8 @@ std::vector<ProfilePoint> profile_of(const Surface& surface, std::span<const Ind
   for (const Index t : triangles) {
     const Corners corners = surface.corners(t);
     std::vector<Vec3> ends;
-    for (const auto& [a, b] : {std::pair{corners.a, corners.b}, {corners.b, corners.c}, {corners.c, corners.a}}) {
+    for (const auto& [a, b] :
+         {std::pair{corners.a, corners.b}, {corners.b, corners.c}, {corners.c, corners.a}}) {
       const double from = mirror.side_of(a);
       const double to = mirror.side_of(b);
       if ((from > 0) != (to > 0)) ends.push_back(a + from / (from - to) * (b - a));
@@ -81,7 +83,8 @@ std::vector<ProfilePoint> noses_on(std::span<const ProfilePoint> profile, double
     if (!cells.insert({std::floor(cell.x), std::floor(cell.y), std::floor(cell.z)}).second) continue;
     const Vec3 front = front_at(profile, point.place, radius);
     const auto further = [&](const ProfilePoint& other) {
-      return norm(other.place - point.place) < 0.4 * radius && dot(other.place - point.place, front) > 0.03 * radius;
+      return norm(other.place - point.place) < 0.4 * radius &&
+             dot(other.place - point.place, front) > 0.03 * radius;
     };
     if (front != Vec3{} && std::ranges::none_of(profile, further)) noses.push_back({point.place, front});
   }
@@ -123,13 +126,15 @@ void try_placing(const Patchwork& face, const TriangleIndex& skin, std::size_t s
 
 /// From the face's coordinates to the target's, the best first.
 std::vector<FacePlacing> place_face(const Figure& face, const Figure& target, std::span<const Index> open,
-                                    const TriangleIndex& skin, std::vector<FacePlacing> placings, bool mirrored) {
+                                    const TriangleIndex& skin, std::vector<FacePlacing> placings,
+                                    bool mirrored) {
   const Mirror own = face.mirror();
   const std::vector<ProfilePoint> own_profile =
       profile_of(face.surface, members_of(Region(face.surface.triangles.size(), 1)), own);
   if (own_profile.empty()) return {};
   Vec3 forward;
-  for (std::size_t p = 0; p < face.patches.size(); ++p) forward += face.patches.areas[p] * face.patches.normals[p];
+  for (std::size_t p = 0; p < face.patches.size(); ++p)
+    forward += face.patches.areas[p] * face.patches.normals[p];
   const Vec3 nose =
       std::ranges::max(own_profile, {}, [&](const ProfilePoint& p) { return dot(p.place, forward); }).place;
   const Vec3 front = front_at(own_profile, nose, 1);
@@ -249,14 +254,16 @@ std::optional<SourceFace> SourceFace::find(const Subject& source) {
     // Sleeves and a collar are three openings too.
     const auto near = [](double a, double b, double factor) { return a < factor * b && b < factor * a; };
     if (near(across, down, 2) && near(left.width, right.width, 1.3) && near(left.width, 0.45 * across, 2.2) &&
-        near(norm(left.centre - openings[*mouth].centre), norm(right.centre - openings[*mouth].centre), 1.15)) {
+        near(norm(left.centre - openings[*mouth].centre), norm(right.centre - openings[*mouth].centre),
+             1.15)) {
       centre = 0.5 * openings[*mouth].centre + 0.25 * (left.centre + right.centre);
       radius = 1.25 * std::max(across, norm(left.centre - openings[*mouth].centre));
     }
   }
   if (!skin.is_sheet() && !(radius < size && radius > 0.12 * size)) return {};
   std::optional<Figure> face = crop(source, skin.piece, centre, radius, kFacePatches);
-  return face ? std::optional(SourceFace{std::move(*face), std::move(openings), skin.is_sheet()}) : std::nullopt;
+  return face ? std::optional(SourceFace{std::move(*face), std::move(openings), skin.is_sheet()})
+              : std::nullopt;
 }
 
 Finding search_faces(const Subject& source, const SourceFace& face, const Subject& target,
@@ -286,12 +293,12 @@ Finding search_faces(const Subject& source, const SourceFace& face, const Subjec
     return norm(other.map.translation - best.map.translation) > 0.5 * best.map.scale ||
            degrees_between(other.map.rotation, best.map.rotation) > 30;
   });
-  if (getenv("DBG")) fmt::print(stderr, "face misfit {:.3f} scale {:.3f} rival {:.3f} openings {}\n", best.misfit, best.map.scale, rival == placings.end() ? 9 : rival->misfit, face.openings.size());
   Finding finding{.likeness = (kHopelessFaces - best.misfit) / (kHopelessFaces - kAlikeFaces),
                   .lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / 0.3};
   const Index piece = surface.piece_of_triangle(best.triangle);
   const double radius = best.map.scale * norm(std::ranges::max(face.figure.patches.centres, {}, norm));
-  const std::optional<Figure> part = crop(target, piece, best.map.translation, 1.25 * radius, 2 * kFacePatches);
+  const std::optional<Figure> part =
+      crop(target, piece, best.map.translation, 1.25 * radius, 2 * kFacePatches);
   if (finding.likeness <= 0 || !part) return {};
 
   pair_openings(face.openings, find_openings(surface, Skin(surface, piece), target.exposure, 3 * radius),

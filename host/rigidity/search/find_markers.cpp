@@ -17,7 +17,8 @@ namespace pliant::rigidity {
 namespace {
 
 constexpr std::size_t kBodyPatches = 900;
-/// Three markers fix an alignment. From these numbers on, a face or a body is taken to have all that it needs.
+/// Three markers fix an alignment. From these numbers on, a face or a body is taken to have all that it
+/// needs.
 constexpr std::size_t kLeastMarkers = 3;
 constexpr std::size_t kEnoughForFace = 8;
 constexpr std::size_t kEnoughForBody = 12;
@@ -43,7 +44,8 @@ class Search {
  public:
   Search(const Mesh& source, const Mesh& target, std::span<const Marker> given, bool may_mirror)
       : source_name_(name_of(source, "source")), target_name_(name_of(target, "target")), given_(given) {
-    for (std::size_t m = 0; m < given.size(); ++m) check_marker(fmt::format("marker {}", m), given[m], source, target);
+    for (std::size_t m = 0; m < given.size(); ++m)
+      check_marker(fmt::format("marker {}", m), given[m], source, target);
     std::array<std::optional<Subject>, 2> subjects;
     kernels::cpu::in_parallel(2, [&](std::size_t s) {
       subjects[s].emplace(s == 0 ? source : target, s == 0 ? "source" : "target");
@@ -54,8 +56,10 @@ class Search {
       pins_.push_back({node_at(subjects_[0].figure, source, marker.source),
                        node_at(subjects_[1].figure, target, marker.target)});
     }
-    by_winding_ = may_mirror && given.size() < kLeastMarkers && subjects_[0].inside_out != subjects_[1].inside_out;
-    mirrored_ = given.size() < kLeastMarkers ? by_winding_ : may_mirror && is_reflection(source, target, given);
+    by_winding_ =
+        may_mirror && given.size() < kLeastMarkers && subjects_[0].inside_out != subjects_[1].inside_out;
+    mirrored_ =
+        given.size() < kLeastMarkers ? by_winding_ : may_mirror && is_reflection(source, target, given);
   }
 
   /// Whether the given markers leave out a face's features, or a limb of each mesh.
@@ -95,7 +99,8 @@ class Search {
     FoundMarkers found = run();
     if (!found.markers.empty()) return found;
     fail("{} and {} are too unlike to find markers between them; give a few with --markers, {}", source_name_,
-         target_name_, face_ ? "such as the corners of the eyes and mouth" : "such as the tips of the head and limbs");
+         target_name_,
+         face_ ? "such as the corners of the eyes and mouth" : "such as the tips of the head and limbs");
   }
 
  private:
@@ -115,25 +120,30 @@ class Search {
   }
 
   [[nodiscard]] Notes doubts_about(const Finding& finding) const {
-    constexpr std::string_view kRemedy = "look at the result, and guide it with a few --markers if it is wrong";
+    constexpr std::string_view kRemedy =
+        "look at the result, and guide it with a few --markers if it is wrong";
     Notes notes;
     if (finding.lead < kDoubtful) {
-      notes.push_back(fmt::format("{}: the markers that were found are doubtful, since {} fits it nearly as well "
-                                  "another way round, so front and back or left and right may be swapped; {}",
-                                  target_name_, source_name_, kRemedy));
+      notes.push_back(
+          fmt::format("{}: the markers that were found are doubtful, since {} fits it nearly as well "
+                      "another way round, so front and back or left and right may be swapped; {}",
+                      target_name_, source_name_, kRemedy));
     } else if (finding.likeness < kDoubtful) {
-      notes.push_back(fmt::format("{}: the markers that were found are doubtful, since its shape is far from that of {}; {}",
-                                  target_name_, source_name_, kRemedy));
+      notes.push_back(fmt::format(
+          "{}: the markers that were found are doubtful, since its shape is far from that of {}; {}",
+          target_name_, source_name_, kRemedy));
     }
     if (finding.missed_openings > 0) {
-      notes.push_back(fmt::format("{}: it has no opening where {} of the source's eyes and mouth lie, so the markers "
-                                  "there come from its shape alone",
-                                  target_name_, finding.missed_openings));
+      notes.push_back(
+          fmt::format("{}: it has no opening where {} of the source's eyes and mouth lie, so the markers "
+                      "there come from its shape alone",
+                      target_name_, finding.missed_openings));
     }
     if (by_winding_) {
-      notes.push_back(fmt::format("{}: its faces are wound inwards, as after a reflection, so its left is taken for "
-                                  "its right; if it is only inside out, turn its faces over or give three --markers",
-                                  subjects_[0].inside_out ? source_name_ : target_name_));
+      notes.push_back(
+          fmt::format("{}: its faces are wound inwards, as after a reflection, so its left is taken for "
+                      "its right; if it is only inside out, turn its faces over or give three --markers",
+                      subjects_[0].inside_out ? source_name_ : target_name_));
     }
     return notes;
   }
@@ -150,24 +160,26 @@ class Search {
 
 }  // namespace
 
-Subject::Subject(const Mesh& mesh, std::string_view role) : figure(figure_of(mesh, name_of(mesh, role), *this)) {}
+Subject::Subject(const Mesh& mesh, std::string_view role)
+    : figure(figure_of(mesh, name_of(mesh, role), *this)) {}
 
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
                               MarkerSearch search, bool may_mirror) {
   FoundMarkers as_given{{given.begin(), given.end()}};
-  if (search == MarkerSearch::kOff || (search == MarkerSearch::kAuto && given.size() >= kEnoughForBody)) return as_given;
+  if (search == MarkerSearch::kOff || (search == MarkerSearch::kAuto && given.size() >= kEnoughForBody))
+    return as_given;
   const Search guided(source, target, given, may_mirror);
   if (search == MarkerSearch::kOn || given.size() < kLeastMarkers) return guided.run_or_refuse();
   FoundMarkers found = guided.is_needed() ? guided.run() : FoundMarkers();
   if (found.markers.empty() || found.confidence < kDoubtful) return as_given;
   found.notes.push_back(fmt::format("{}: the {} leave parts of it out, so {} more were found",
-                                    name_of(target, "target"), counted(given.size(), "marker"),
-                                    found.found));
+                                    name_of(target, "target"), counted(given.size(), "marker"), found.found));
   return found;
 }
 
 }  // namespace pliant::rigidity
 
-pliant::FoundMarkers pliant::find_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given) {
+pliant::FoundMarkers pliant::find_markers(const Mesh& source, const Mesh& target,
+                                          std::span<const Marker> given) {
   return rigidity::Search(source, target, given, true).run_or_refuse();
 }

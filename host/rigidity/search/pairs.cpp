@@ -10,9 +10,10 @@
 namespace pliant::rigidity {
 namespace {
 
-double tune(const char* n, double v) { const char* e = getenv(n); return e ? atof(e) : v; }
 /// How many nodes of a patch are tried.
 constexpr std::size_t kTries = 12;
+/// A pair whose error is larger, in patches, is no marker.
+constexpr double kWorst = 2.5;
 
 /// Visible nodes, no more than `kTries` or so in each patch.
 std::vector<Index> sample_nodes(const Figure& figure, std::size_t per_patch) {
@@ -51,9 +52,9 @@ std::vector<Candidate> best_in_patches(const ElasticFit& fit, const ElasticFit* 
     for (const Index near : index.nearest(place, buffer)) {
       const Index goal = goals[near];
       const double there = norm(onto.surface.positions[goal] - place);
-      const double back = reverse != nullptr ? norm(from.surface.positions[node] - reverse->place_of(goal)) : there;
-      const double error =
-          std::hypot(there, back) / onto.patches.spacing + tune("PN", 1) * norm(normal - onto.normals[goal]);
+      const double back =
+          reverse != nullptr ? norm(from.surface.positions[node] - reverse->place_of(goal)) : there;
+      const double error = std::hypot(there, back) / onto.patches.spacing + norm(normal - onto.normals[goal]);
       Candidate& kept = best[from.patches.patch_of[node]];
       if (error < kept.error) kept = {{node, goal}, error};
     }
@@ -64,7 +65,6 @@ std::vector<Candidate> best_in_patches(const ElasticFit& fit, const ElasticFit* 
 }  // namespace
 
 std::vector<NodePair> pick_pairs(const ElasticFit& fit, const ElasticFit* reverse, std::size_t count) {
-  const double kWorst = tune("WORST", 2.5);
   const Figure& from = fit.from();
   const std::vector<Candidate> candidates = best_in_patches(fit, reverse);
   // Each next pair is the one that is furthest from those before, for its error. Limbs bend most, so they
@@ -75,12 +75,13 @@ std::vector<NodePair> pick_pairs(const ElasticFit& fit, const ElasticFit* revers
     std::pair<double, Index> best{0, kNoIndex};
     for (Index p = 0; p < candidates.size(); ++p) {
       if (candidates[p].error > kWorst || room[p] < 1.5 * from.patches.spacing) continue;
-      best = std::max(best, {room[p] * (1 + from.limbs.along[p]) / (tune("PE", 1) + candidates[p].error), p});
+      best = std::max(best, {room[p] * (1 + from.limbs.along[p]) / (1 + candidates[p].error), p});
     }
     if (best.second == kNoIndex) break;
     const NodePair& pair = candidates[best.second].pair;
     if (std::ranges::count(pairs, pair.target, &NodePair::target) == 0) pairs.push_back(pair);
-    std::ranges::transform(room, from.patches.distances_from({&best.second, 1}), room.begin(), std::ranges::min);
+    std::ranges::transform(room, from.patches.distances_from({&best.second, 1}), room.begin(),
+                           std::ranges::min);
   }
   return pairs;
 }
