@@ -29,6 +29,17 @@ def transfer(solver: str) -> Callable[[Path, int], str]:
     return prepare
 
 
+def correspond(folder: Path, vertices: int) -> str:
+    """Between two rings with other faces. The markers are given, as a ring has no limbs to find."""
+    rings = [torus(count) for count in (vertices, vertices * 9 // 10)]
+    write_obj(folder / "a.obj", *rings[0])
+    write_obj(folder / "b.obj", bent(rings[1][0], 0.3), rings[1][1])
+    marked = np.random.default_rng(1).choice(len(rings[0][0]), 40, replace=False)
+    nearest = [np.linalg.norm(rings[1][0] - point, axis=1).argmin() for point in rings[0][0][marked]]
+    np.savetxt(folder / "markers.txt", np.c_[marked, nearest], "%d")
+    return "correspond --source a.obj --target b.obj --markers markers.txt -o out.map"
+
+
 def lattice(folder: Path, count: int) -> str:
     np.save(folder / "points.npy", torus(count)[0])
     subprocess.run([PLIANT, "tool", "points.npy", "-o", "tool.json", "--quiet"], cwd=folder, check=True)
@@ -64,6 +75,7 @@ class Job(NamedTuple):
 JOBS = [
     Job("transfer, Cholesky", transfer("cholesky"), 10_000, "n^1.5", "n log n"),
     Job("transfer, CG", transfer("cg"), 10_000, "n log n", "n"),
+    Job("correspond", correspond, 1_000, "n log n", "n"),
     Job("lattice", lattice, 10_000, "n", "n"),
     Job("morph", morph, 2_000, "n^2", "n"),
     Job("creature", creature, 20, "n", "n"),

@@ -3,7 +3,9 @@
 #include <memory>
 
 #include "checks/selftest.hpp"
+#include "examples/isosurface.hpp"
 #include "examples/masks.hpp"
+#include "examples/sculpt.hpp"
 #include "examples/shapes.hpp"
 #include "pliant/arap.hpp"
 
@@ -62,6 +64,22 @@ Check face_check() {
   return against_reference(
       "a mask onto a head with eyes and teeth", kAgreement, diagonal(head.mesh.positions),
       [transfer, poses = expressions_of(mask)](const Execution& e) { return transfer.apply(poses, e); });
+}
+
+Check ground_check() {
+  const auto stool = [](const Vec3& p) {
+    const Vec3 folded{std::abs(p.x), p.y, std::abs(p.z)};
+    return std::min(examples::capsule_distance({{0, 1.1, 0}, 0.35}, {{0, 1.1, 0.6}, 0.35}, folded),
+                    examples::capsule_distance({{0.3, 1, 0.6}, 0.15}, {{0.4, 0.15, 0.6}, 0.13}, folded));
+  };
+  const Mesh source = examples::isosurface(stool, {{-0.81, -0.3, -1.22}, {0.8, 1.8, 1.2}}, 0.13);
+  Mesh target = source;
+  for (Vec3& p : target.positions) p.y = std::max(0.7 * p.y, p.y - 0.24);
+  const Transfer transfer(source, target, correspond(source, target), {.ground = true});
+  return against_reference("feet on the ground", kAgreement, diagonal(target.positions),
+                           [transfer, poses = examples::wobble(source, 3)](const Execution& e) {
+                             return transfer.apply(poses, e);
+                           });
 }
 
 Check arap_check(std::string name, Solver solver, int iterations) {
@@ -136,6 +154,7 @@ std::vector<Check> rigidity_checks(Form form) {
                                     [=](const Execution& e) { return in->rigid.apply(in->poses, e); })),
           solving(marker_check()),
           solving(face_check()),
+          solving(ground_check()),
           solving(arap_check("handles and painted rigidity", Solver::kCholesky, brief ? 3 : 20)),
           solving(arap_check("conjugate gradients", Solver::kCg, brief ? 1 : 2)),
           solving({"energy", 1e-3, [=](const Execution& e) { return energy_error(*in, e); }}),

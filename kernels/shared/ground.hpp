@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 
@@ -46,6 +47,19 @@ PLIANT_TEAMWORK double heading_of(const GroundView& ground, Index part, PointsIn
   return std::atan2(team.sum(imaginary), team.sum(real));
 }
 
+/// The cosine and sine of up to half a turn, to 1e-9. CUDA's own need local memory, for angles of any size.
+PLIANT_TEAMWORK std::array<double, 2> direction_of(double angle) {
+  const double x = angle / 16;
+  double cosine = 1 - x * x / 2 * (1 - x * x / 12 * (1 - x * x / 30));
+  double sine = x * (1 - x * x / 6 * (1 - x * x / 20 * (1 - x * x / 42)));
+  for (int doubling = 0; doubling < 4; ++doubling) {
+    const double product = sine * cosine;
+    cosine = (cosine - sine) * (cosine + sine);
+    sine = 2 * product;
+  }
+  return {cosine, sine};
+}
+
 struct FootState {
   /// What would put it where the source's is.
   Vec3 error;
@@ -71,8 +85,7 @@ PLIANT_TEAMWORK FootState measure_foot(const GroundView& ground, Index foot, dou
   const double kept = std::fmax(0.0, kMostPivot - std::fabs(std::fabs(pivot) - kMostPivot));
   const double turned = std::remainder(trunk_heading + std::copysign(kept, pivot), 360 * kDegree);
   const double heading = turned * std::fmin(std::fmax((std::fabs(turned) - kSway) / (2 * kSway), 0.0), 1.0);
-  const double cosine = std::cos(heading);
-  const double sine = std::sin(heading);
+  const auto [cosine, sine] = direction_of(heading);
   // The third component gathers the weights.
   Vec3 sum;
   for (Index i = team.rank(); i < GroundTables::kProbes; i += Team::kSize) {

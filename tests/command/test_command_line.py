@@ -228,6 +228,13 @@ def test_the_examples_in_the_faces_page_run():
     assert {path.name for path in Path().glob("*.png")} == set(re.findall(r"images/(\S+\.png)", text))
 
 
+def test_the_examples_in_the_characters_page_run():
+    text = (ROOT / "docs" / "characters.md").read_text()
+    for command in [shlex.split(line)[1:] for line in text.splitlines() if line.startswith("pliant ")]:
+        run(*command)
+    assert {"sauropod.glb", "found.txt", "found.png"} <= {path.name for path in Path().iterdir()}
+
+
 def test_a_large_glb_is_whole_whether_or_not_its_json_fits_the_room_left():
     points = np.random.default_rng(1).random((3, 150_000, 3), np.float32)
     np.save("cloud.npy", points)

@@ -165,20 +165,15 @@ def test_the_whole_head_drives_another_identitys_bare_renumbered_skin(ict, point
     assert (rms(result - points[identity][:SKIN] - motion) / rms(motion)).max() < 0.06
 
 
+@pytest.mark.parametrize("marked", [True, False])
 @pytest.mark.parametrize(
     ("head", "backend"), [("generic_neutral_mesh", "cuda"), ("identity000", "cpu"), ("identity001", "cpu")]
 )
-def test_arkits_shapes_onto_a_head(data, ict, points, landmarks, head, backend):
+def test_arkits_shapes_onto_a_head(data, ict, points, landmarks, head, backend, marked):
     arkit = data / "characters/arkit"
     shapes = ["eyeBlinkLeft", "jawOpen", "mouthPucker", "mouthSmileLeft", "browInnerUp"]
-    job = [
-        "--source",
-        arkit / "Neutral.obj",
-        "--target",
-        ict[head],
-        "--markers",
-        arkit / "markers-arkit-ict.txt",
-    ]
+    job = ["--source", arkit / "Neutral.obj", "--target", ict[head]]
+    job += ["--markers", arkit / "markers-arkit-ict.txt"] if marked else []
     job += ["--verify", 5, "--poses", *(arkit / f"{name}.obj" for name in shapes)]
     frames = solve("transfer", *job, backend=backend)
     rest = points[head].astype(np.float32)
