@@ -78,7 +78,7 @@ std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) 
           ? plan_key(job_)
           : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
   last_ = {source.pose, context_.plan(key, 16 * (stored_->corners.size() + target_->corners.size()),
-                                      [&] { return make(*source.mesh); })};
+                                      [&] { return announced(make(*source.mesh)); })};
   return last_.second;
 }
 
@@ -101,17 +101,17 @@ rigidity::Pairing Pairer::make(const Mesh& source) const {
   return pairing;
 }
 
-void tell(const rigidity::Pairing& pairing, const Mesh& target, Context& context) {
+rigidity::Pairing Pairer::announced(rigidity::Pairing pairing) const {
   const auto& [map, found] = pairing;
   if (!found.markers.empty()) {
-    context.say(fmt::format(
-        "{}: matched {} of {} from {}{}", target.name, map.matched_count(),
+    context_.say(fmt::format(
+        "{}: matched {} of {} from {}{}", target_->name, map.matched_count(),
         counted(map.target_triangles.size(), "triangle"), counted(found.markers.size(), "marker"),
         found.found == 0
             ? ""
             : fmt::format(", {} found with a confidence of {:.2f}", found.found, found.confidence)));
   }
-  context.note(map.notes);
+  return pairing;
 }
 
 Json to_json(const MapQuality& quality) {
@@ -134,7 +134,7 @@ void carry_out(const CorrespondJob& job, Context& context) {
   Pairer pairer(job, "", stored, target, context);
   const RestSource source = pairer.choose_rest(job.rest_pose);
   const std::shared_ptr<const rigidity::Pairing> pairing = pairer.pair(source);
-  tell(*pairing, *target, context);
+  context.note(pairing->map.notes);
   const Correspondence& map = pairing->map;
   write_map(job.output, map);
   context.report("triangles", map.target_triangles.size());

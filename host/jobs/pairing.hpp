@@ -35,6 +35,8 @@ class Pairer {
 
  private:
   [[nodiscard]] rigidity::Pairing make(const Mesh& source) const;
+  /// Sums up one that has just been made.
+  [[nodiscard]] rigidity::Pairing announced(rigidity::Pairing pairing) const;
 
   CorrespondJob job_;
   std::string map_file_;
@@ -44,9 +46,6 @@ class Pairer {
   /// A session may keep no plans, so the last one is kept here.
   std::pair<RestPose, std::shared_ptr<const rigidity::Pairing>> last_;
 };
-
-/// Passes on a pairing's notes, and sums it up.
-void tell(const rigidity::Pairing& pairing, const Mesh& target, Context& context);
 
 Json to_json(const MapQuality& quality);
 Json to_json(const FoundMarkers& markers);

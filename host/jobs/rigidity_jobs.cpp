@@ -138,7 +138,7 @@ struct Target {
     key = plan_key(job) + (shapes ? " shapes" : "");
     const Mesh& source = *rest.mesh;
     pairing = its_pairer.pair(rest);
-    tell(*pairing, mesh, context);
+    context.note(pairing->map.notes);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
       const Correspondence& map = pairing->map;
       RigidityOptions options = job.solve;

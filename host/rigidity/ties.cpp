@@ -19,6 +19,8 @@ constexpr double kTouchReach = 0.005;
 constexpr double kTieLength = 0.01;
 /// Places that are further apart than this, along the source, only happen to touch, as a hand does a thigh.
 constexpr double kNeighbourly = 0.12;
+/// A face with no area should not give at all. An ordinary edge has a weight near 1.
+constexpr double kSliverWeight = 100;
 
 /// A link whose second column is the way from `node` to the nearest point between `a` and `b`.
 struct Tie {
@@ -97,7 +99,7 @@ void tie_slivers(std::span<const Triangle> triangles, Model& model) {
       return norm(surface.positions[t[(k + 1) % 3]] - surface.positions[t[(k + 2) % 3]]);
     };
     std::ranges::rotate(t, t.begin() + std::ranges::max({0, 1, 2}, {}, opposite));
-    model.links.emplace_back(Tie(surface, t[0], t[1], t[2]).link).weight = 10;
+    model.links.emplace_back(Tie(surface, t[0], t[1], t[2]).link).weight = kSliverWeight;
   }
   merge_linked_pieces(model);
   std::erase_if(model.links, [&](const Link& link) {

@@ -182,16 +182,45 @@ class Mesh:
     @corner_uvs.setter
     def corner_uvs(self, arg: NDArray[numpy.uint32], /) -> None: ...
     @property
+    def corner_smoothing(self) -> NDArray[numpy.uint32]: ...
+    @corner_smoothing.setter
+    def corner_smoothing(self, arg: NDArray[numpy.uint32], /) -> None: ...
+    @property
     def colors(self) -> NDArray[numpy.float32]: ...
     @colors.setter
     def colors(self, arg: NDArray[numpy.float32], /) -> None: ...
 
+class Normals:
+    def __init__(self, mesh: Mesh) -> None: ...
+    @property
+    def of_corner(self) -> NDArray[numpy.uint32]: ...
+    def compute(self, positions: NDArray[numpy.float64]) -> NDArray[numpy.float64]: ...
+
 def inspect(mesh: Mesh) -> list[tuple[str, int]]: ...
 def read_mesh(path: str | os.PathLike[str]) -> Mesh: ...
+def read_bind_pose(path: str | os.PathLike[str]) -> NDArray[numpy.float64]: ...
+
+class QuarterTurn(enum.Enum):
+    x90 = 0
+
+    x270 = 1
+
+    y90 = 2
+
+    y270 = 3
+
+    z90 = 4
+
+    z270 = 5
 
 class AnimationReader:
     def __init__(
-        self, paths: Sequence[str | os.PathLike[str]], fps: float | None, clip: str, blendshapes: bool
+        self,
+        paths: Sequence[str | os.PathLike[str]],
+        fps: float | None,
+        clip: str,
+        blendshapes: bool,
+        turn: QuarterTurn | None,
     ) -> None: ...
     @property
     def vertex_count(self) -> int: ...
@@ -266,6 +295,13 @@ class Alignment(enum.Enum):
 
     axes = 2
 
+class MarkerSearch(enum.Enum):
+    auto = 0
+
+    on = 1
+
+    off = 2
+
 class Correspondence:
     @property
     def notes(self) -> list[str]: ...
@@ -284,7 +320,12 @@ def correspond(
     alignment: Alignment,
     parts: Sequence[str],
     mask: NDArray[numpy.float64],
+    search: MarkerSearch,
 ) -> Correspondence: ...
+def find_markers(
+    source: Mesh, target: Mesh, given: NDArray[numpy.uint32]
+) -> tuple[list[list[int]], float, list[str]]: ...
+def rest_misfit(source: Mesh, target: Mesh, map: Correspondence) -> float: ...
 
 class MapQuality:
     @property
@@ -297,6 +338,13 @@ class MapQuality:
     def flipped(self) -> float: ...
 
 def read_markers(path: str | os.PathLike[str]) -> list[list[int]]: ...
+def write_markers(path: str | os.PathLike[str], markers: NDArray[numpy.uint32]) -> None: ...
+def markers_at(
+    source_points: NDArray[numpy.float64], target_points: NDArray[numpy.float64], source: Mesh, target: Mesh
+) -> tuple[list[list[int]], list[str]]: ...
+def read_point_markers(
+    source_file: str | os.PathLike[str], target_file: str | os.PathLike[str], source: Mesh, target: Mesh
+) -> tuple[list[list[int]], list[str]]: ...
 def read_map(path: str | os.PathLike[str]) -> Correspondence: ...
 def write_map(path: str | os.PathLike[str], map: Correspondence) -> None: ...
 
@@ -652,4 +700,5 @@ class Report:
     def run_all(self) -> None: ...
     @property
     def lines(self) -> list[str]: ...
+    def interrupt(self) -> None: ...
     def finish(self) -> None: ...

@@ -40,7 +40,9 @@ def test_the_cat_drives_the_lion_close_to_the_published_poses(data):
         (WALK, "characters/makehuman-body.obj", "markers-max-makehuman.txt"),
     ],
 )
-def test_found_markers_keep_sides_when_the_target_is_turned_scaled_and_renumbered(data, source, target, known):
+def test_found_markers_keep_sides_when_the_target_is_turned_scaled_and_renumbered(
+    data, source, target, known
+):
     pairs = np.loadtxt(data / "characters" / known, int)
     points, faces = at_rest(data / target)
     random = np.random.default_rng(len(points))
@@ -49,7 +51,7 @@ def test_found_markers_keep_sides_when_the_target_is_turned_scaled_and_renumbere
     number = np.argsort(order)
     write_obj("target.obj", 37 * points[order] @ (turn * np.linalg.det(turn)), [number[f] for f in faces])
     run("markers", "--source", data / source, "--target", "target.obj", "-o", "found.txt")
-    found = np.loadtxt("found.txt", int)
+    found = np.loadtxt("found.txt", int, skiprows=1)
 
     # Each known marker has a found one near it, which should be near it on the target too.
     stored = at_rest(data / source)[0]

@@ -272,12 +272,11 @@ def test_the_lion_keeps_its_edges_and_does_not_tear(data, pose):
     assert np.linalg.norm(np.diff(frames, 2, axis=0), axis=-1).max() < 0.01 * diagonal(a)
 
 
-def test_markers_fit_one_skin_onto_another(animals):
+@pytest.mark.parametrize("given", [True, False])
+def test_markers_fit_one_skin_onto_another(animals, given):
     meshes = [animals / "dog.obj", animals / "sauropod.obj"]
-    assert "needs --markers" in run("morph", *meshes, "--method", "surface", "-o", "a.npy", status=2).stderr
-    frames = solve(
-        "morph", *meshes, "--method", "surface", "--markers", animals / "markers.txt", "--frames", 3
-    )
+    markers = ["--markers", animals / "markers.txt"] if given else []
+    frames = solve("morph", *meshes, "--method", "surface", *markers, "--frames", 3)
     dog, sauropod = (read_obj(path)[0] for path in meshes)
     assert furthest(frames[0], dog) < 1e-6
     for one, other in ((frames[2], sauropod), (sauropod, frames[2])):

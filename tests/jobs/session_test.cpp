@@ -33,6 +33,16 @@ class Jobs : public ::testing::Test {
       fewer += fmt::format("{} {}\n", markers[m].source, markers[m].target);
     }
     folder_.write("fewer.txt", fewer);
+    const auto write_points = [&](const char* name, const Mesh& mesh, Index Marker::* side) {
+      std::string lines;
+      for (const Marker& marker : std::span(markers).subspan(2)) {
+        const auto [x, y, z] = mesh.positions[marker.*side];
+        lines += fmt::format("{} {} {}\n", x, y, z);
+      }
+      folder_.write(name, lines);
+    };
+    write_points("worm.xyz", read_mesh("worm.obj"), &Marker::source);
+    write_points("grub.xyz", read_mesh("grub.obj"), &Marker::target);
     std::string mask;
     for (std::size_t v = 0; v < wide.vertex_count(); ++v) mask += 3 * v < wide.vertex_count() ? "0\n" : "1\n";
     folder_.write("mask.txt", mask);
@@ -63,13 +73,13 @@ class Jobs : public ::testing::Test {
 /// Other values for a row, which need no list to be kept of them unless they are files.
 std::vector<Strings> variations(const Option& row) {
   static const std::map<std::string, Strings> kFiles{
-      {"source", {"wide.obj"}},      {"target", {"fat.obj"}},   {"mesh", {"fat.obj"}},
-      {"markers", {"fewer.txt"}},    {"map", {"other.map"}},    {"poses", {"curl.00.obj"}},
-      {"rigidity", {"weights.txt"}}, {"handles", {"pins.txt"}}, {"animation-weight", {"weights.txt"}},
-      {"weights", {"weights.txt"}},  {"tool", {"curved.json"}}, {"meshes", {"wide.obj", "fat.obj"}},
-      {"kit", {"kit.json"}},         {"drawing", {"eel.svg"}},  {"use-matching", {"matching.npy"}},
-      {"source-mask", {"mask.txt"}}, {"path", {"path.txt"}},    {"graph", {"graph.json"}},
-      {"script", {"script.json"}}};
+      {"source", {"wide.obj"}},      {"target", {"fat.obj"}},          {"mesh", {"fat.obj"}},
+      {"markers", {"fewer.txt"}},    {"map", {"other.map"}},           {"poses", {"curl.00.obj"}},
+      {"rigidity", {"weights.txt"}}, {"handles", {"pins.txt"}},        {"animation-weight", {"weights.txt"}},
+      {"weights", {"weights.txt"}},  {"tool", {"curved.json"}},        {"meshes", {"wide.obj", "fat.obj"}},
+      {"kit", {"kit.json"}},         {"drawing", {"eel.svg"}},         {"use-matching", {"matching.npy"}},
+      {"source-mask", {"mask.txt"}}, {"path", {"path.txt"}},           {"graph", {"graph.json"}},
+      {"script", {"script.json"}},   {"source-markers", {"worm.xyz"}}, {"target-markers", {"grub.xyz"}}};
   std::vector<Strings> all;
   if (!row.is_listed || row.role == Option::Role::kOutput) return all;
   if (row.role == Option::Role::kInput) return {kFiles.at(row.name)};

@@ -103,6 +103,6 @@ def test_a_cmake_project_runs_the_cxx_examples(tmp_path):
     shutil.copy(SAMPLES / "eel.svg", "fish.svg")
     shutil.copytree(ROOT / "data", "data")
     call("out/app")
-    meshes = ("--source", "dog.obj", "--target", "sauropod.obj", "--markers", "markers.txt")
+    meshes = ("--source", "dog.obj", "--target", "sauropod.obj")
     run("transfer", *meshes, "--poses", "gallop.npy", "--rigidity", 0.5, "-o", "command.pc2")
     assert Path("sauropod.pc2").read_bytes() == Path("command.pc2").read_bytes()

@@ -45,4 +45,4 @@ def test_ctrl_c_ends_a_long_call(call, animals, tmp_path):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, earlier)
-    assert {path.name for path in tmp_path.iterdir()} <= {"jobs.jsonl"}
+    assert {path.name for path in tmp_path.iterdir()} <= {"jobs.jsonl", "jobs.report.jsonl"}

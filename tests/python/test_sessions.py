@@ -58,8 +58,10 @@ def test_the_manuals_tables_are_the_librarys():
 def test_errors_name_keywords():
     with pytest.raises(pliant.InputError, match=r"^local_iterations=-1: the least is 0$"):
         pliant.Transfer(WORM, TWIN, local_iterations=-1)
-    with pytest.raises(pliant.InputError, match=r'needs markers; method="facets" needs none'):
-        pliant.Morph.surface(WORM, GRUB)
+    with pytest.raises(
+        pliant.InputError, match=r"have different faces, so markers are needed: pass markers or map"
+    ):
+        pliant.correspond(WORM, GRUB, find_markers="off")
     with pytest.raises(pliant.InputError, match=r"^rest excludes frame$"):
         pliant.Session().run(pliant.ConvertJob(input=FILES / "curl.npy", output="a.npy", rest=True, frame=1))
     with pytest.raises(TypeError, match="'iteration'"):

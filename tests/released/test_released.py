@@ -19,6 +19,11 @@ BUILD = PLIANT.parents[1]
 ENVIRONMENT = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": str(BUILD / "package")}
 COMMANDS = [line for line in (HERE / "commands.txt").read_text().splitlines() if line[:1].isdigit()]
 RELEASED = json.loads((HERE / "results.json").read_text())
+#: Refusals of what is now a feature, each with the mesh that its frames are of: markers are found.
+LIFTED = {
+    "2 transfer --source worm.obj --target grub.obj --poses curl.npy -o a.npy": "grub.obj",
+    "2 morph worm.obj grub.obj --method surface -o a.npy": "worm.obj",
+}
 #: The points that are kept of each result, evenly spread over its frames and vertices.
 SAMPLES = 20
 
@@ -117,7 +122,15 @@ def copy_files():
     shutil.copytree(HERE / "files", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
-@pytest.mark.parametrize("line", COMMANDS)
+@pytest.mark.parametrize("line", LIFTED)
+def test_a_lifted_refusal(line):
+    assert line in COMMANDS
+    copy_files()
+    shape = outcome_of(PLIANT, *shlex.split(line)[1:])["a.npy"]["shape"]
+    assert shape[1:] == summary_of(Path(LIFTED[line]))["shape"]
+
+
+@pytest.mark.parametrize("line", [line for line in COMMANDS if line not in LIFTED])
 def test_a_command_line(line):
     status, *words = shlex.split(line)
     copy_files()

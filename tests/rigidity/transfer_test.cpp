@@ -353,7 +353,8 @@ TEST(Transfer, BadArgumentsAreNamed) {
   EXPECT_THAT(with({.iterations = 0}), HasSubstr("0 iterations"));
   EXPECT_THAT(error_of([&] { Transfer(pair.source, pair.target, map); }), HasSubstr("make the map again"));
   const auto marked = [&](const std::vector<Marker>& markers) {
-    return error_of([&] { correspond(pair.source, pair.target, markers); });
+    return error_of(
+        [&] { correspond(pair.source, pair.target, markers, {.find_markers = MarkerSearch::kOff}); });
   };
   EXPECT_THAT(marked({}), HasSubstr("markers are needed"));
   EXPECT_THAT(marked({{0, 0}, {1, 1}}), HasSubstr("at least three"));

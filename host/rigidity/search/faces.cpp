@@ -230,6 +230,55 @@ void pair_skin(const Figure& source, const Figure& face, const Figure& target, c
   }
 }
 
+/// The mouth's centre and then the eyes', if a face has just those.
+std::optional<std::vector<Vec3>> features_of(const SourceFace& face) {
+  const std::optional<std::size_t> mouth = mouth_among(face.openings);
+  if (!mouth || face.openings.size() != 3) return {};
+  return std::vector{face.openings[*mouth].centre, face.openings[(*mouth + 1) % 3].centre,
+                     face.openings[(*mouth + 2) % 3].centre};
+}
+
+/// Eyes on eyes and mouth on mouth, for a head whose shape says little, such as one with no nose.
+std::optional<FacePlacing> place_by_openings(const SourceFace& face, const Subject& target,
+                                             std::span<const Index> open, const TriangleIndex& skin,
+                                             bool mirrored) {
+  std::optional<std::vector<Vec3>> from = features_of(face);
+  const std::optional<SourceFace> other = from ? SourceFace::find(target) : std::nullopt;
+  std::optional<std::vector<Vec3>> to = other ? features_of(*other) : std::nullopt;
+  if (!from || !to) return {};
+  std::ranges::transform(*from, from->begin(), face.figure.placing);
+  std::optional<FacePlacing> best;
+  // With the eyes the wrong way round, it faces into the head.
+  for (int turn = 0; turn < 2; ++turn) {
+    std::swap((*to)[1], (*to)[2]);
+    const std::optional<Similarity> map = fit_alignment(*from, *to, Alignment::kFree, mirrored);
+    if (!map) return {};
+    FacePlacing moved{*map};
+    try_placing(face.figure.patches, skin, 2, moved);
+    if (best && best->misfit < moved.misfit) continue;
+    best = {*map, moved.misfit, open[skin.nearest((*map)(centroid(*from))).triangle]};
+  }
+  return best;
+}
+
+/// `lead` is how far the placing is ahead of any other.
+Finding pair_faces(const Subject& source, const SourceFace& face, const Subject& target,
+                   const FacePlacing& placing, double lead, std::span<const NodePair> given) {
+  const Surface& surface = target.figure.surface;
+  Finding finding{.likeness = (kHopelessFaces - placing.misfit) / (kHopelessFaces - kAlikeFaces),
+                  .lead = lead};
+  const Index piece = surface.piece_of_triangle(placing.triangle);
+  const double radius = placing.map.scale * norm(std::ranges::max(face.figure.patches.centres, {}, norm));
+  const std::optional<Figure> part =
+      crop(target, piece, placing.map.translation, 1.25 * radius, 2 * kFacePatches);
+  if (finding.likeness <= 0 || !part) return {};
+
+  pair_openings(face.openings, find_openings(surface, Skin(surface, piece), target.exposure, 3 * radius),
+                placing.map * face.figure.placing, finding);
+  pair_skin(source.figure, face.figure, target.figure, *part, placing.map, given, finding.pairs);
+  return finding;
+}
+
 }  // namespace
 
 std::optional<SourceFace> SourceFace::find(const Subject& source) {
@@ -293,18 +342,12 @@ Finding search_faces(const Subject& source, const SourceFace& face, const Subjec
     return norm(other.map.translation - best.map.translation) > 0.5 * best.map.scale ||
            degrees_between(other.map.rotation, best.map.rotation) > 30;
   });
-  Finding finding{.likeness = (kHopelessFaces - best.misfit) / (kHopelessFaces - kAlikeFaces),
-                  .lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / 0.3};
-  const Index piece = surface.piece_of_triangle(best.triangle);
-  const double radius = best.map.scale * norm(std::ranges::max(face.figure.patches.centres, {}, norm));
-  const std::optional<Figure> part =
-      crop(target, piece, best.map.translation, 1.25 * radius, 2 * kFacePatches);
-  if (finding.likeness <= 0 || !part) return {};
-
-  pair_openings(face.openings, find_openings(surface, Skin(surface, piece), target.exposure, 3 * radius),
-                best.map * face.figure.placing, finding);
-  pair_skin(source.figure, face.figure, target.figure, *part, best.map, given, finding.pairs);
-  return finding;
+  const double lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / 0.3;
+  Finding by_shape = pair_faces(source, face, target, best, lead, given);
+  if (!given.empty() || (by_shape.likeness > 0 && by_shape.missed_openings == 0)) return by_shape;
+  const std::optional<FacePlacing> aligned = place_by_openings(face, target, open, skin, mirrored);
+  Finding by_openings = aligned ? pair_faces(source, face, target, *aligned, 1, given) : Finding();
+  return by_openings.likeness > 0 && by_openings.missed_openings == 0 ? by_openings : by_shape;
 }
 
 }  // namespace pliant::rigidity
