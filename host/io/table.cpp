@@ -278,7 +278,9 @@ void Table::find_first_row() {
     // A row may start with its label, under a header or where the last row does too.
     const bool labelled = (shape.second > 0 && shape == last_shape) ||
                           (shape.second > 1 && above.cells.size() == row.cells.size());
-    const bool is_pandas_header = numbers_the_columns(row.cells) && !last[0].empty();
+    // Under a header of its width, ",0" is a row that lacks its first value.
+    const bool is_pandas_header =
+        numbers_the_columns(row.cells) && !last[0].empty() && above.cells.size() != row.cells.size();
     if (is_pandas_header || !(starts_with_value(row.cells) || labelled)) {
       add_heading(line, false);
       std::swap(above, row);

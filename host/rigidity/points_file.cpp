@@ -118,6 +118,10 @@ PickedPoints from_table(std::string text, const std::string& name) {
   table.for_each_row([&](const io::Row& row) {
     PickedPoint& point = list.points.emplace_back(
         PickedPoint{row.place(), row.has(of[kName]) ? row.cells[columns[kName]] : ""});
+    if (const std::string label = io::lower_case(point.name); label == "total" || label == "sum") {
+      fail("{}: this seems to be a spreadsheet's total; remove it, or give the point another name",
+           row.place());
+    }
     const std::size_t count = columns.value_count(row);
     if (!columns.named && count != (table.contents().size() > columns.first + 2 ? 3 : 1)) {
       fail(

@@ -39,3 +39,14 @@ def test_a_paths_columns_are_found_by_name():
         Path("path.csv").write_text(text)
         swims.append(solve("creature", "fish.csv", "--path", "path.csv", "--frames", 8, "--fps", 2))
     assert all(np.array_equal(swim, swims[0]) for swim in swims)
+
+
+def test_a_row_that_is_no_point_is_refused(animals):
+    Path("fish.csv").write_text("x,y\n,0\n60,26\n0,10\n-30,0\n0,-10\n60,-26\n")
+    assert "fish.csv:2: the x is missing" in run("creature", "fish.csv", "-o", "a.npy", status=2).stderr
+    Path("p.csv").write_text("name,x,y,z\na,1,0,0\nb,0,1,0\nc,0,0,1\nTotal,1,1,1\n")
+    meshes = ("--source", animals / "dog.obj", "--target", animals / "sauropod.obj")
+    done = run(
+        "markers", *meshes, "--source-markers", "p.csv", "--target-markers", "p.csv", "-o", "m.txt", status=2
+    )
+    assert "p.csv:5: this seems to be a spreadsheet's total" in done.stderr

@@ -85,7 +85,7 @@ bool exercise(const std::string& extension, std::string_view bytes) {
   if (extension == ".json") {
     return any({accepted([&] { use_tool(path); }), accepted([&] { use_scene(path); }),
                 accepted([&] { use_drawing(path); }), accepted([&] { read_kit(path); }),
-                accepted([&] { read_script(path); }),
+                accepted([&] { read_script(path); }), accepted([&] { use_points(path); }),
                 accepted([&] { std::ignore = StateGraph(read_graph(path), kOneThread).problems(); })});
   }
   if (extension == ".mtl") {
