@@ -253,7 +253,9 @@ def machine(run: Row) -> Iterator[str]:
 
 
 def peers(results: Row) -> Iterator[str]:
-    rows = [row for part in ("libigl", "blender", "matching", "routes") for row in results.get(part, [])]
+    rows = [
+        row for part in ("libigl", "blender", "matching", "routes", "bones") for row in results.get(part, [])
+    ]
     rows = [row for group in by_job(rows).values() for row in group]
     if not rows:
         return
@@ -277,6 +279,8 @@ def peers(results: Row) -> Iterator[str]:
             "Ratio",
             "Above the optimum, %",
             "Gain from two threads",
+            "Peer's error",
+            "Pliant's error",
         ),
         (
             (
@@ -288,6 +292,8 @@ def peers(results: Row) -> Iterator[str]:
                 r["peer_seconds"] / r["seconds"],
                 100 * r["gap"] if "gap" in r else None,
                 r.get("two_threads"),
+                r.get("peer_error"),
+                r.get("error"),
             )
             for r in rows
         ),

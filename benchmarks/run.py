@@ -40,6 +40,7 @@ PARTS = {
     "blender": imported("blender_lattice"),
     "matching": imported("scipy_matching"),
     "routes": imported("scipy_routes"),
+    "bones": imported("dem_bones"),
     "reading": reading,
     "files": imported("file_to_file"),
     "growth": imported("scaling", "growth"),

@@ -25,7 +25,7 @@ if(PLIANT_HAS_CUDA)
 endif()
 
 pliant_sources(solve_sources tests/core/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
-               tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp tests/jobs/*.cpp
+               tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp tests/skin/*.cpp tests/jobs/*.cpp
                tests/device/stream_test.cpp)
 add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy)
 

@@ -103,6 +103,7 @@ std::vector<BenchJob> lattice_jobs();
 std::vector<BenchJob> morph_jobs();
 std::vector<BenchJob> creature_jobs();
 std::vector<BenchJob> state_jobs();
+std::vector<BenchJob> skin_jobs();
 std::vector<BenchJob> all_jobs();
 
 }  // namespace pliant::checks

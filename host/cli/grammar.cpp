@@ -10,6 +10,7 @@
 
 #include "cli/commands.hpp"
 #include "core/fail.hpp"
+#include "io/formats.hpp"
 #include "io/text.hpp"
 #include "jobs/tables.hpp"
 
@@ -47,6 +48,17 @@ void add_options(CLI::App& app, const jobs::Table& table) {
   for (const Option& row : table.rows()) {
     for (const std::string& other : row.excluded) added.at(row.name)->excludes(added.at(other));
     for (const std::string& other : row.needed) added.at(row.name)->needs(added.at(other));
+  }
+}
+
+/// `--clip` takes the words after its first as long as they are no options and no files, so that a command's
+/// input may follow it.
+void name_each_clip(Strings& arguments) {
+  for (std::size_t i = 0; i + 2 < arguments.size() && arguments[i] != "--"; ++i) {
+    const std::string& next = arguments[i + 2];
+    if (arguments[i] == "--clip" && !next.starts_with('-') && io::find_format(next) == nullptr) {
+      arguments.insert(arguments.begin() + static_cast<std::ptrdiff_t>(i + 2), "--clip");
+    }
   }
 }
 
@@ -90,6 +102,7 @@ class Parser::Grammar {
       fail("{}: there is no such command; see pliant --help", arguments[0]);
     }
     fill_in_implied(arguments);
+    name_each_clip(arguments);
     try {
       std::reverse(arguments.begin(), arguments.end());
       app_.parse(arguments);

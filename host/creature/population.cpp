@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "core/similarity.hpp"
 #include "creature/anatomy.hpp"
 #include "device/backend.hpp"
 #include "device/frames.hpp"
@@ -117,11 +118,22 @@ class Population::State {
     Mesh all{.name = "the population"};
     for (std::size_t m = 0; m < entries_.size(); ++m) {
       if (!entries_[m].anatomy) continue;
-      const Affine placement =
-          Affine{lake_.members[m].size * matrix_of(lake_.roots[m].heading), lake_.roots[m].position} *
-          Affine{{}, -entries_[m].anatomy->skeleton.joints[0]};
-      append_at_rest(all, *entries_[m].anatomy, placement,
-                     size() > 1 ? fmt::format("creature_{}", entries_[m].id) : "");
+      const auto [turn, scale, translation] = placement_of(m);
+      append_at_rest(all, *entries_[m].anatomy, {scale * turn, translation}, size() > 1 ? name_of(m) : "");
+    }
+    return all;
+  }
+
+  Instances instances() {
+    fetch();
+    Instances all;
+    std::map<const Anatomy*, Index> shapes;
+    for (std::size_t m = 0; m < entries_.size(); ++m) {
+      const Anatomy* const anatomy = entries_[m].anatomy.get();
+      if (anatomy == nullptr) continue;
+      const auto [shape, is_new] = shapes.try_emplace(anatomy, static_cast<Index>(all.shapes.size()));
+      if (is_new) append_at_rest(all.shapes.emplace_back(), *anatomy, {}, "");
+      all.members.push_back({shape->second, placement_of(m), name_of(m)});
     }
     return all;
   }
@@ -159,6 +171,16 @@ class Population::State {
   static constexpr double kFastest = 20;
 
   [[nodiscard]] double lead() const { return owed_ / kCreatureStepsPerSecond; }
+
+  [[nodiscard]] std::string name_of(std::size_t m) const {
+    return fmt::format("creature_{}", entries_[m].id);
+  }
+
+  /// Of a member's shape at rest.
+  [[nodiscard]] Similarity placement_of(std::size_t m) const {
+    return Similarity{matrix_of(lake_.roots[m].heading), lake_.members[m].size, lake_.roots[m].position} *
+           Similarity{.translation = -entries_[m].anatomy->skeleton.joints[0]};
+  }
 
   void move_to(const Device& device) {
     edit();
@@ -314,6 +336,7 @@ void Population::set_path(Id id, std::span<const Vec3> points, bool loop) {
 void Population::set_speed(Id id, double speed) { state_->set_speed(id, speed); }
 void Population::advance(double seconds) { state_->advance(seconds); }
 Mesh Population::mesh() { return state_->mesh(); }
+Instances Population::instances() { return state_->instances(); }
 std::vector<Vec3> Population::joints(Id id) { return state_->joints(id); }
 void Population::apply(std::span<const double> seconds, FrameView frames, const ApplyOptions& options) {
   state_->apply(seconds, frames, options);

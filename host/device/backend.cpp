@@ -122,6 +122,10 @@ std::unique_ptr<kernels::BlendEngine> Device::blend_engine() const {
   return pick(kernels::reference::blend_engine, kernels::cpu::blend_engine, kernels::cuda::blend_engine);
 }
 
+std::unique_ptr<kernels::SkinEngine> Device::skin_engine() const {
+  return pick(kernels::reference::skin_engine, kernels::cpu::skin_engine, kernels::cuda::skin_engine);
+}
+
 std::unique_ptr<kernels::MatchEngine> Device::match_engine() const {
   return pick(kernels::reference::match_engine, kernels::cpu::match_engine, kernels::cuda::match_engine);
 }

@@ -10,6 +10,7 @@
 #include "matching.hpp"
 #include "pliant/backend.hpp"
 #include "rigidity.hpp"
+#include "skin.hpp"
 
 namespace pliant {
 
@@ -46,6 +47,7 @@ class Device {
 
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::BlendEngine> blend_engine() const;
+  [[nodiscard]] std::unique_ptr<kernels::SkinEngine> skin_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::MatchEngine> match_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::CreatureEngine> creature_engine(kernels::Lake& lake) const;
   [[nodiscard]] kernels::Routes find_routes(const kernels::WeightedGraph& graph) const;

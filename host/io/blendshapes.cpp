@@ -42,6 +42,7 @@ class ExactAtRest final : public FrameSink {
   }
 
   Notes commit() override { return sink_->commit(); }
+  [[nodiscard]] std::optional<Compaction> compaction() const override { return sink_->compaction(); }
 
  private:
   std::unique_ptr<FrameSink> sink_;

@@ -58,6 +58,8 @@ class FrameSink {
   [[nodiscard]] virtual bool write_if_finite(ConstFrameView frames);
   /// Publishes the output, and says what the format could not keep.
   virtual Notes commit() = 0;
+  /// Once it is committed.
+  [[nodiscard]] virtual std::optional<Compaction> compaction() const { return {}; }
 };
 
 /// One frame of `frames` as doubles: in place, or in `scratch`.
@@ -127,6 +129,9 @@ std::unique_ptr<MeshEncoder> obj_encoder(const Path& path, const Mesh& mesh);
 std::unique_ptr<MeshEncoder> ply_encoder(const Path& path, const Mesh& mesh);
 
 std::unique_ptr<FrameSink> glb_sink(const SinkRequest& request);
+/// The forms of GLB that `glb_sink` passes on to.
+std::unique_ptr<FrameSink> fitted_sink(const SinkRequest& request);
+std::unique_ptr<FrameSink> own_skeleton_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request);
@@ -141,6 +146,10 @@ struct GltfContents {
   std::vector<std::string> blendshapes;
 };
 GltfContents list_gltf(const Path& path);
+std::vector<std::string> gltf_clips(const Path& path);
+/// Ends the note on a skinned glTF mesh.
+inline constexpr const char* kSkinNote =
+    ": its skin is applied to the vertices; only an output with --bones target keeps its joints and weights";
 /// None where the morph targets are the frames of a clip that Pliant wrote.
 std::vector<std::string> gltf_blendshapes(const Path& path);
 std::optional<std::vector<Vec3>> gltf_bind_pose(const Path& path);

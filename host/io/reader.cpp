@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "device/frames.hpp"
 #include "interrupt.hpp"
+#include "io/chosen_clips.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
 #include "io/sequence.hpp"
@@ -158,13 +159,21 @@ Mesh read_mesh(const Path& path) {
 struct AnimationReader::State {
   struct File {
     Path path;
+    /// As `ReadOptions::clip`; and its place among the chosen clips.
+    std::string take;
+    std::size_t clip;
     std::size_t frame_count = 1;
     std::vector<std::string> names{};
   };
 
   /// Opens a file, and holds it to the vertex count of the rest mesh or of the first file.
-  [[nodiscard]] std::unique_ptr<io::FrameSource> open(const Path& path) const {
-    std::unique_ptr<io::FrameSource> opened = open_poses(path, options);
+  [[nodiscard]] std::unique_ptr<io::FrameSource> open(const File& which) const {
+    const Path& path = which.path;
+    ReadOptions own = options;
+    own.clip = which.take;
+    // The clips of one output share a rate.
+    if (!own.fps && clips.size() > 1) own.fps = fps;
+    std::unique_ptr<io::FrameSource> opened = open_poses(path, own);
     if (vertex_count != 0 && opened->vertex_count() != vertex_count) {
       const std::string other =
           options.rest != nullptr ? name_of(*options.rest, "rest mesh") : files[0].path.string();
@@ -189,6 +198,7 @@ struct AnimationReader::State {
   ReadOptions options;
   Notes notes;
   std::vector<File> files;
+  std::vector<NamedClip> clips;
   std::size_t vertex_count = 0;
   std::size_t frame_count = 0;
   std::optional<double> fps;
@@ -209,13 +219,20 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
   State& s = *state_;
   s.options = options;
   if (options.rest != nullptr) s.vertex_count = options.rest->vertex_count();
-  for (Path& path : io::expand_sequences(paths, s.notes)) {
-    State::File& file = s.files.emplace_back(State::File{std::move(path)});
+  std::vector<State::File> files;
+  for (const io::ChosenClip& clip : io::choose_clips(paths, options)) {
+    for (Path& path : io::expand_sequences(clip.paths, s.notes)) {
+      files.push_back({std::move(path), clip.take, s.clips.size()});
+    }
+    s.clips.push_back({clip.name});
+  }
+  for (State::File& next : files) {
+    State::File& file = s.files.emplace_back(std::move(next));
     // A later mesh is one frame whatever it holds, so it is not parsed until its turn.
     std::error_code error;
     if (s.files.size() == 1 || io::input_format(file.path).open != nullptr ||
         !std::filesystem::exists(file.path, error)) {
-      std::unique_ptr<io::FrameSource> source = s.open(file.path);
+      std::unique_ptr<io::FrameSource> source = s.open(file);
       s.add_notes(source->notes());
       if (options.rest != nullptr && io::input_format(file.path).read_mesh == nullptr) {
         s.check_axes(*source, file.path);
@@ -231,6 +248,7 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
       }
     }
     s.frame_count += file.frame_count;
+    s.clips[file.clip].frames += file.frame_count;
     if (s.frame_count > kMaxFrames) {
       fail("{}: the frames are past the limit of {}", file.path.string(), kMaxFrames);
     }
@@ -261,6 +279,12 @@ std::vector<std::string> AnimationReader::frame_names() const {
   return names;
 }
 
+std::vector<NamedClip> AnimationReader::clips() const {
+  std::vector<NamedClip> clips = state_->clips;
+  if (clips[0].name.empty()) clips[0].name = io::name_of_clip(state_->files[0].path, state_->files[0].take);
+  return clips;
+}
+
 std::size_t AnimationReader::frames_left() const { return state_->frame_count - state_->frames_read; }
 
 Scalar AnimationReader::scalar() const {
@@ -278,7 +302,7 @@ void AnimationReader::read(FrameView frames) {
   for (std::size_t done = 0; done < frames.frames;) {
     check_interrupt();
     const State::File& file = s.files[s.file];
-    if (!s.source) s.source = s.open(file.path);
+    if (!s.source) s.source = s.open(file);
     if (s.source->frame_count() != file.frame_count) {
       fail("{}: the file changed while it was being read", file.path.string());
     }

@@ -5,6 +5,7 @@
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
 #include "io/blendshapes.hpp"
+#include "io/compact.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
 #include "io/sequence.hpp"
@@ -125,7 +126,7 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
     std::ranges::move(io::rounding_notes(request.mesh.positions, name), std::back_inserter(notes));
   }
   if (format.sink != nullptr && !shapes.empty()) return io::blendshape_sink(format, request, notes);
-  const Path& other = request.options.keep_blendshapes_of;
+  const Path other = request.options.compact.own_skeleton ? Path() : request.options.keep_blendshapes_of;
   if (const std::size_t lost = io::blendshapes_in(other).size(); lost > 0) {
     notes.push_back(
         fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB or USD keeps them", name,
@@ -144,8 +145,12 @@ Notes write_sequence(const Path& path, std::size_t frame_count,
                      const std::function<Mesh(std::size_t)>& mesh_at, const WriteOptions& options) {
   const io::Format& format = io::output_format(path);
   check_frame_count(path.string(), frame_count);
+  io::check_compact(path, options);
   if (format.sink != nullptr && format.read_mesh != nullptr && frame_count == 1) {
-    return write_mesh(path, mesh_at(0));
+    const Mesh mesh = mesh_at(0);
+    Animation still;
+    still.add_frame(mesh.positions);
+    return write_animation(path, mesh, still, {.compact = options.compact, .execution = options.execution});
   }
   if (format.encoder == nullptr || (frame_count > 1 && !io::NumberedName::parse(path))) {
     fail("{}: the faces change, which this file cannot hold; write a sequence such as {}", path.string(),
@@ -171,6 +176,7 @@ struct AnimationWriter::State {
   Scalar scalar = Scalar::kDouble;
   std::unique_ptr<io::FrameSink> sink{};
   Notes notes{};
+  std::optional<Compaction> compaction{};
 };
 
 AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t frame_count,
@@ -185,6 +191,9 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   }
   check_frame_count(name, frame_count);
   check_names(path, format, options.blendshape_names.size(), frame_count);
+  io::check_compact(path, options);
+  io::check_clips(path, options.clips, frame_count, state_->notes);
+  if (options.instances) io::check_instances(path, *options.instances, mesh);
   state_->sink = open_sink(format, {path, mesh, frame_count, options}, state_->notes);
   // Doubles that no float can hold have to reach the sink, which says so.
   const auto is_modest = [](const Vec3& p) { return dot(p, p) < 1e60; };
@@ -226,10 +235,15 @@ Notes AnimationWriter::commit() {
     fail("{}: only {} of {} were written", s.name, s.written, counted(s.frame_count, "frame"));
   }
   if (!s.sink) fail("{}: it was already committed", s.name);
-  Notes notes = std::exchange(s.sink, nullptr)->commit();
+  const std::unique_ptr<io::FrameSink> sink = std::move(s.sink);
+  Notes notes = sink->commit();
   notes.insert(notes.end(), s.notes.begin(), s.notes.end());
+  s.compaction = sink->compaction();
+  if (s.compaction) notes.push_back(s.name + ": " + io::describe(*s.compaction));
   return notes;
 }
+
+const std::optional<Compaction>& AnimationWriter::compaction() const { return state_->compaction; }
 
 Notes write_animation(const Path& path, const Mesh& mesh, const Animation& frames,
                       const WriteOptions& options) {

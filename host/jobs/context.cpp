@@ -150,7 +150,29 @@ WriteOptions Context::write_options(double fps) const {
   return {.fps = options_.fps.value_or(fps),
           .start_frame = options_.start_frame,
           .up_axis = options_.up_axis,
-          .meters_per_unit = options_.meters_per_unit};
+          .meters_per_unit = options_.meters_per_unit,
+          .compact = options_.compact,
+          .execution = options_.execution(),
+          .verify = options_.verify};
+}
+
+void Context::commit(AnimationWriter& writer, const std::string& path) {
+  Notes notes = writer.commit();
+  const std::optional<Compaction>& compaction = writer.compaction();
+  if (!compaction) return note(notes);
+  // The error is a result, and no doubt.
+  const std::string summary = std::move(notes.back());
+  notes.pop_back();
+  note(notes);
+  say(summary);
+  outcome_.compactions.push_back(*compaction);
+  report_["compact"].push_back(
+      {{"output", io::unescaped(path).string()},
+       {"bones", compaction->bones},
+       {"shapes", compaction->shapes},
+       {"max_error", compaction->max_error},
+       {"rms_error", compaction->rms_error ? Json(*compaction->rms_error) : Json()},
+       {"backend", compaction->backend ? Json(to_string(*compaction->backend)) : Json()}});
 }
 
 void Context::say(std::string_view summary) const {
@@ -164,6 +186,7 @@ void Context::print(const std::string& text) {
 
 void Context::note(const Notes& notes) {
   for (const std::string& text : notes) {
+    if (options_.compact.own_skeleton && text.ends_with(io::kSkinNote)) continue;
     if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
     outcome_.notes.push_back(text);
     say("note: " + text);
@@ -192,10 +215,12 @@ void Context::report(const std::string& key, Json value) { report_[key] = std::m
 
 void Context::sum_up_verifiers() {
   Verification& all = outcome_.verification.emplace();
-  for (const Verifier& verifier : verifiers_) {
-    // A job's runs have as many frames as one another.
-    all = {verifier.result().frames, std::max(all.error, verifier.result().error)};
+  // A job's runs have as many frames as one another.
+  const auto add = [&](const Verification& run) { all = {run.frames, std::max(all.error, run.error)}; };
+  for (const Compaction& compaction : outcome_.compactions) {
+    if (compaction.verification) add(*compaction.verification);
   }
+  for (const Verifier& verifier : verifiers_) add(verifier.result());
   report("verify", to_json(all));
   if (all.frames.empty()) {
     return note({"nothing was verified, as this job has no backend compute its frames"});

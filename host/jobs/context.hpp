@@ -63,6 +63,8 @@ class Context {
               const std::function<void(std::size_t first, FrameView frames)>& compute);
   /// The rate and first number that outputs get; `fps` stands where the user gave none.
   [[nodiscard]] WriteOptions write_options(double fps = kDefaultFps) const;
+  /// Publishes the output `path`, with its notes, and says and reports the error of a compact one.
+  void commit(AnimationWriter& writer, const std::string& path);
 
   void say(std::string_view summary) const;
   void print(const std::string& text);

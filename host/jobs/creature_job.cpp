@@ -114,7 +114,10 @@ void carry_out(const CreatureJob& job, Context& context) {
   const std::unique_ptr<Player> driver = driver_of(job, context);
   const Mesh mesh = mesh_for(job, population);
   context.note(mesh.notes);
-  const WriteOptions options = context.write_options();
+  WriteOptions options = context.write_options();
+  if (options.compact.fits() && lake.count > 1) {
+    options.instances = std::make_shared<const Instances>(population.instances());
+  }
   AnimationWriter writer(job.output, mesh, job.frames, options);
   if (job.frames == 1) {
     // A still is the rest pose, without its parts' own animation.
@@ -131,7 +134,7 @@ void carry_out(const CreatureJob& job, Context& context) {
     });
   }
   if (!job.construction.empty()) creature->write_construction(job.construction);
-  context.note(writer.commit());
+  context.commit(writer, job.output);
   context.report("creatures", population.size());
   context.wrote(job.output, job.frames,
                 fmt::format("{} with {}", counted(population.size(), "creature"),

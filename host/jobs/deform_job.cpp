@@ -180,7 +180,7 @@ class Deformer {
   void open_poses() {
     if (subjects_.size() > 1) fail("--poses animates one mesh, and there are {}", subjects_.size());
     poses_.emplace(std::vector<std::filesystem::path>(job_.poses.begin(), job_.poses.end()),
-                   ReadOptions{job_.common.fps, job_.clip, false, &subjects_[0].mesh, job_.turn_poses});
+                   read_options(job_, false, subjects_[0].mesh));
     context_.note(poses_->notes());
     frames_ = poses_->frame_count();
     options_ = write_options(*poses_, false, outputs_[0], nullptr, context_);
@@ -285,7 +285,7 @@ class Deformer {
 
     for (std::size_t o = 0; o < outputs_.size(); ++o) {
       if (!normals_.empty()) writers[outputs_.size() + o].commit();
-      context_.note(writers[o].commit());
+      context_.commit(writers[o], outputs_[o]);
       context_.wrote(outputs_[o], frames_, counted_vertices(mesh_of(o).vertex_count()));
     }
   }

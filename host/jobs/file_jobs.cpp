@@ -27,8 +27,7 @@ struct Input {
   template <class FileJob>
   Input(const FileJob& job, Context& context)
       : shared(context.mesh(job.mesh.empty() ? first_file(job.input).string() : job.mesh)),
-        frames({job.input.begin(), job.input.end()},
-               {context.options().fps, job.clip, job.blendshapes, &mesh, job.turn_poses}) {
+        frames({job.input.begin(), job.input.end()}, read_options(job, job.blendshapes, mesh)) {
     context.note(mesh.notes);
     context.note(frames.notes());
     context.report("frames", frames.frame_count());
@@ -134,6 +133,11 @@ WriteOptions write_options(const AnimationReader& input, bool blendshapes, const
                        output, samples.start, samples.step)});
     }
   }
+  // The plain form of one clip keeps the name that scripts know it by.
+  if (const std::vector<NamedClip> clips = input.clips();
+      options.blendshape_names.empty() && (clips.size() > 1 || options.compact.fits())) {
+    options.clips = clips;
+  }
   if (keeping != nullptr) options.keep_blendshapes_of = keeping->name;
   return options;
 }
@@ -198,7 +202,7 @@ void carry_out(const ConvertJob& job, Context& context) {
                   .write = [&](std::size_t /*output*/, ConstFrameView chunk) { writer.write(chunk); }},
                  threads);
   context.outcome().frames = count;
-  context.note(writer.commit());
+  context.commit(writer, job.output);
   context.say(fmt::format("wrote {}: {} of {}", job.output, counted(count, "frame"),
                           counted_vertices(input.mesh.vertex_count())));
 }

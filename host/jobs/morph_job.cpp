@@ -130,7 +130,7 @@ void carry_out(const MorphJob& job, Context& context) {
   const auto publish = [&] {
     for (; !waiting.empty(); waiting.pop_front()) {
       auto& [pair, morph, writer] = waiting.front();
-      context.note(writer.commit());
+      context.commit(writer, job.output[pair]);
       if (!job.matching.empty()) write_matching(job.matching[pair], matchings[pair].main);
       context.wrote(job.output[pair], job.frames, counted_vertices(morph.mesh().vertex_count()));
     }

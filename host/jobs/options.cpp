@@ -170,7 +170,7 @@ Option& Table::special(std::string name, std::string type, std::string help,
                        const std::function<std::string()>& write,
                        const std::function<void(const std::string&)>& read) {
   Option& option = add(std::move(name), std::move(help), std::move(type), Arity::kOne);
-  option.get = [write] { return Strings{write()}; };
+  option.get = [write] { return write().empty() ? Strings{} : Strings{write()}; };
   option.set = [flag = option.flag(), read](const Strings& words) {
     check_count(flag, words, 1);
     read(words[0]);

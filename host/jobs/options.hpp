@@ -180,7 +180,7 @@ class Table {
     return one_of(std::move(name), std::move(help), std::move(names), get,
                   [&member, choices](std::size_t index) { member = choices[index].second; });
   }
-  /// A value with a form of its own, which `write` gives and `read` takes.
+  /// A value with a form of its own, which `write` gives, or nothing if it is unset, and `read` takes.
   Option& special(std::string name, std::string type, std::string help,
                   const std::function<std::string()>& write,
                   const std::function<void(const std::string&)>& read);

@@ -67,7 +67,7 @@ class Output {
 
   /// Returns the target's entry in the report.
   Json commit(Solver solver) {
-    context_.note(writer.commit());
+    context_.commit(writer, path_);
     context_.note(convergence_.notes());
     if (!convergence_.converged()) context_.outcome().converged = false;
     const std::string_view name = solver == Solver::kCg ? "cg" : "cholesky";
@@ -173,8 +173,7 @@ void carry_out(const TransferJob& job, Context& context) {
   [[maybe_unused]] const std::future<void> ahead = context.read_ahead(job.target[0]);
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
   require_faces(source->name, source->face_count());
-  AnimationReader poses({job.poses.begin(), job.poses.end()},
-                        {job.common.fps, job.clip, job.blendshapes, source.get(), job.turn_poses});
+  AnimationReader poses({job.poses.begin(), job.poses.end()}, read_options(job, job.blendshapes, *source));
   context.note(poses.notes());
   const std::size_t frames = poses.frame_count();
 

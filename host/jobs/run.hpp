@@ -32,8 +32,14 @@ void carry_out(const PreviewJob& job, Context& context);
 /// About what a plan with a factor takes for each vertex.
 inline constexpr std::size_t kPlanBytes = 2000;
 
-/// The frame rate and blendshape names that go from `input` to the file `output`. The blendshapes in the file
-/// of `keeping`, if that is given, go with them.
+/// How a job reads the frames of `rest`.
+template <class ReadingJob>
+ReadOptions read_options(const ReadingJob& job, bool blendshapes, const Mesh& rest) {
+  return {job.common.fps, "", blendshapes, &rest, job.turn_poses, job.clip};
+}
+
+/// The frame rate, clips and blendshape names that go from `input` to the file `output`. The blendshapes in
+/// the file of `keeping`, if that is given, go with them.
 WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
                            const Mesh* keeping, Context& context);
 

@@ -86,7 +86,7 @@ void carry_out(const SceneJob& job, Context& context) {
     workspace.apply(times_from(1 + first, chunk.frames), chunk, verified);
   });
   context.note(workspace.notes());
-  context.note(writer.commit());
+  context.commit(writer, job.output);
   context.wrote(job.output, frames, counted_vertices(mesh.vertex_count()));
 }
 

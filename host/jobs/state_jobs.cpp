@@ -41,6 +41,23 @@ StateGraph load(const std::string& path, bool with_frames, Context& context) {
   return graph;
 }
 
+template <class AnyPlayer>
+void bake(AnyPlayer player, const StateGraph& graph, const Mesh& mesh, const std::string& output,
+          const WriteOptions& options, Context& context) {
+  const Strings passed = names_of(graph, player.sequence());
+  context.report("states", passed);
+  context.say(fmt::format("{}", fmt::join(passed, " → ")));
+
+  const std::size_t frames = frames_in(player.duration(), options.fps);
+  AnimationWriter writer(output, mesh, frames, options);
+  const ApplyOptions verified{.verifier = context.verifier(frames)};
+  context.stream(writer, frames, player.chunk_frames(), [&](std::size_t first, FrameView chunk) {
+    player.apply(times_of(first, chunk.frames, options.fps), chunk, verified);
+  });
+  context.commit(writer, output);
+  context.wrote(output, frames, counted_vertices(mesh.vertex_count()));
+}
+
 }  // namespace
 
 void carry_out(const RouteJob& job, Context& context) {
@@ -82,22 +99,15 @@ void carry_out(const PlayJob& job, Context& context) {
   for (const std::string& word : job.words) script.events.push_back({.goal = word});
   if (!job.start.empty()) script.start = job.start;
   if (job.seed) script.seed = job.seed;
-  // Blending clips is quicker than fetching the result from a GPU.
-  Player player(graph, script, context.choose({}));
   context.note(mesh.notes);
-  const Strings passed = names_of(graph, player.sequence());
-  context.report("states", passed);
-  context.say(fmt::format("{}", fmt::join(passed, " → ")));
-
-  const WriteOptions options = context.write_options();
-  const std::size_t frames = frames_in(player.duration(), options.fps);
-  AnimationWriter writer(job.output, mesh, frames, options);
-  const ApplyOptions verified{.verifier = context.verifier(frames)};
-  context.stream(writer, frames, player.chunk_frames(), [&](std::size_t first, FrameView chunk) {
-    player.apply(times_of(first, chunk.frames, options.fps), chunk, verified);
-  });
-  context.note(writer.commit());
-  context.wrote(job.output, frames, counted_vertices(mesh.vertex_count()));
+  // Blending clips is quicker than fetching the result from a GPU.
+  const Execution& execution = context.choose({});
+  WriteOptions options = context.write_options();
+  if (!job.count) return bake(Player(graph, script, execution), graph, mesh, job.output, options, context);
+  CrowdPlayer crowd(graph, script, *job.count, execution);
+  if (options.compact.fits()) options.instances = std::make_shared<const Instances>(crowd.instances());
+  const Mesh all = crowd.mesh();
+  bake(std::move(crowd), graph, all, job.output, options, context);
 }
 
 }  // namespace pliant::jobs

@@ -9,6 +9,8 @@
 #include "jobs/names.hpp"
 #include "lattice/names.hpp"
 #include "mesh/quarter_turn.hpp"
+#include "pliant/skin.hpp"
+#include "pliant/states.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -73,10 +75,15 @@ Option& add_turn(Table& t, std::optional<QuarterTurn>& turn) {
       .after_plan();
 }
 
-void add_reading(Table& t, std::string& clip, bool& blendshapes) {
-  t.text("clip", clip, "The clip to read, by name or number; A+B plays two together")
+Option& add_clip(Table& t, Names& clip) {
+  return t.text("clip", clip, "The clips to read, by name or number, or all; A+B plays two together")
+      .each()
       .by_default("the first")
       .after_plan();
+}
+
+void add_reading(Table& t, Names& clip, bool& blendshapes) {
+  add_clip(t, clip);
   t.flag("blendshapes", blendshapes, "Frames are named blendshapes, in FBX, glTF and USD files").after_plan();
 }
 
@@ -165,7 +172,7 @@ std::string_view rows(Table& t, DeformJob& job) {
       .by_default("as the tool says");
   t.flag("fit", job.fit, "Stretch the tool onto each mesh's bounding box").after_plan();
   t.input("poses", job.poses, "Deform this animation of the mesh").excludes({"frames"}).after_plan();
-  t.text("clip", job.clip, "The clip of FBX or glTF poses").needs({"poses"}).after_plan();
+  add_clip(t, job.clip).needs({"poses"});
   add_turn(t, job.turn_poses).needs({"poses"});
   add_subdivide(t, job.subdivide);
   t.output("normals", job.normals, "Also write normals from the Jacobian, as .npy")
@@ -272,6 +279,8 @@ std::string_view rows(Table& t, PlayJob& job) {
   t.input("script", job.script, "Timed goals and inputs").excludes({"words"});
   t.text("start", job.start, "The first state").called("STATE").by_default("the graph's initial one");
   t.number("seed", job.seed, "Pick at random among an input's next states", kSeeds);
+  t.number("count", job.count, "A crowd of this many agents, who travel with their clips", {1, kMaxAgents})
+      .by_default("one, on the spot");
   t.output("output", job.output, "The result").required();
   return "Bake a graph's clips, following a script or a list of words";
 }
@@ -356,7 +365,33 @@ void declare(Table& t, RigidityOptions& options) {
   t.unlisted("handle-vertices", [&options] { return bytes_of<Index>(options.handles); });
 }
 
+void declare(Table& t, CompactOptions& options) {
+  const auto read_bones = [&options](const std::string& word) {
+    const bool own = io::lower_case(word) == "target";
+    const std::int64_t count = own ? 0 : io::parse_integer(word).value_or(0);
+    if (!own && (count < 1 || std::cmp_greater(count, kMaxBones))) {
+      fail("--bones {}: give a number from 1 to {}, or target", io::excerpt(word), kMaxBones);
+    }
+    options.own_skeleton = own;
+    options.bones = static_cast<std::size_t>(count);
+  };
+  const auto write_bones = [&options] {
+    return options.own_skeleton ? "target"
+           : options.bones > 0  ? std::to_string(options.bones)
+                                : std::string();
+  };
+  t.special("bones", "N|target", "Fit this many bones and a skin, or pose the mesh's own skeleton",
+            write_bones, read_bones);
+  t.number("max-error", options.max_error,
+           "Keep the fewest morph targets that hold every vertex within this share of the diagonal",
+           {1e-6, 1})
+      .called("SHARE");
+  t.flag("compress", options.compress, "Quantise, and pack with meshopt");
+}
+
 void declare(Table& t, JobOptions& options) {
+  t.start_group("GLB output");
+  declare(t, options.compact);
   t.start_group("Everywhere");
   t.choice("backend", options.backend,
            {{"auto", Backend::kAuto},

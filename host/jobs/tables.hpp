@@ -23,6 +23,7 @@ const JobOptions& common_of(const Job& job);
 
 // Each adds the rows of an object. A job's own do not include those of its `JobOptions`.
 void declare(Table& table, Job& job);
+void declare(Table& table, CompactOptions& options);
 void declare(Table& table, JobOptions& options);
 void declare(Table& table, RigidityOptions& options);
 void declare(Table& table, BatchOptions& options);

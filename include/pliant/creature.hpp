@@ -166,6 +166,8 @@ class Population {
 
   /// Everyone's faces, at rest where each now is.
   [[nodiscard]] Mesh mesh();
+  /// The same, as copies of the few shapes that they have.
+  [[nodiscard]] Instances instances();
   /// Where its joints are, the head's first.
   [[nodiscard]] std::vector<Vec3> joints(Id id);
 

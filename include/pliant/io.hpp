@@ -11,6 +11,7 @@
 
 #include "pliant/animation.hpp"
 #include "pliant/mesh.hpp"
+#include "pliant/verify.hpp"
 
 #pragma GCC visibility push(default)
 namespace pliant {
@@ -40,9 +41,62 @@ struct ReadOptions {
   const Mesh* rest = nullptr;
   /// Turns every frame, for a file with other axes than its rest mesh's.
   std::optional<QuarterTurn> turn{};
+  /// In place of `clip`: these are read one after another, each from the first file that has it. A `clip` of
+  /// "all" stands for every clip of every file, and a file that has none is then a clip itself.
+  std::vector<std::string> clips{};
 };
 
 enum class UpAxis { kY, kZ };
+
+/// A run of frames that is a clip of its own.
+struct NamedClip {
+  std::string name{};
+  std::size_t frames = 0;
+
+  friend bool operator==(const NamedClip&, const NamedClip&) = default;
+};
+
+/// The forms of GLB that an engine will play; see docs/engines.md. By default each frame is a morph target.
+struct CompactOptions {
+  /// Fits a skeleton of this many bones, and a skin.
+  std::size_t bones = 0;
+  /// Poses the skeleton in the glTF file that the mesh was read from, and adds the clips to all that it has.
+  bool own_skeleton = false;
+  /// Keeps the fewest morph targets that hold every vertex within this share of the diagonal.
+  std::optional<double> max_error{};
+  /// Quantises, and packs with meshopt.
+  bool compress = false;
+
+  [[nodiscard]] bool fits() const { return bones > 0 || own_skeleton || max_error; }
+};
+
+/// What a compact GLB came to. Errors are distances from the frames, as shares of the diagonal.
+struct Compaction {
+  /// With several meshes, the most that one has.
+  std::size_t bones = 0;
+  std::size_t shapes = 0;
+  double max_error = 0;
+  /// The root mean square, over vertices and frames; none where nothing was fitted.
+  std::optional<double> rms_error{};
+  /// Where the bones were fitted, and how their poses compared with the reference's if that was asked for.
+  std::optional<Backend> backend{};
+  std::optional<Verification> verification{};
+};
+
+/// A mesh that is copies of a few shapes, such as a crowd. Its vertices are each member's in turn.
+struct Instances {
+  struct Member {
+    Index shape = 0;
+    /// Of the shape at rest.
+    Similarity placement{};
+    std::string name{};
+    /// An earlier member of the same shape that moves just as this one does, but for the placement.
+    Index repeats = kNoIndex;
+  };
+
+  std::vector<Mesh> shapes{};
+  std::vector<Member> members{};
+};
 
 struct WriteOptions {
   double fps = kDefaultFps;
@@ -61,6 +115,14 @@ struct WriteOptions {
   std::filesystem::path keep_blendshapes_of{};
   /// What a PC2 states, in place of `start_frame` and a step of 1.
   std::optional<SampleFrames> sample_frames{};
+  /// If not empty, these share out the frames. A GLB has an animation for each.
+  std::vector<NamedClip> clips{};
+  CompactOptions compact{};
+  /// With bones or a maximum error, each of these shapes is stored once.
+  std::shared_ptr<const Instances> instances{};
+  /// Where bones are fitted, and how many frames' poses are found again on the reference backend.
+  Execution execution{};
+  std::size_t verify = 0;
 };
 
 /// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.
@@ -92,6 +154,8 @@ class AnimationReader {
   [[nodiscard]] std::optional<SampleFrames> sample_frames() const;
   /// A name for each frame: its blendshape's, else its file's, numbered where a file has several.
   [[nodiscard]] std::vector<std::string> frame_names() const;
+  /// The clips that were asked for, with their lengths; else one of all the frames, named as in its file.
+  [[nodiscard]] std::vector<NamedClip> clips() const;
   /// Whether the first file's frames are its blendshapes: asked for, or all that it has.
   [[nodiscard]] bool is_blendshapes() const;
   /// What was assumed about the files, or left out of them.
@@ -128,8 +192,11 @@ class AnimationWriter {
   void write(ConstFrameView frames);
   void write(std::span<const Vec3> frame) { write(frame_of(frame)); }
   void write(const Animation& frames) { write(frames.view()); }
-  /// Publishes the output once all frames are written, and says what the format could not keep.
+  /// Publishes the output once all frames are written, and says what the format could not keep. For a
+  /// compact GLB, the last note states its error.
   Notes commit();
+  /// Once a compact GLB is committed.
+  [[nodiscard]] const std::optional<Compaction>& compaction() const;
 
  private:
   struct State;

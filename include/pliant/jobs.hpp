@@ -14,6 +14,7 @@
 #include "pliant/backend.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/creature.hpp"
+#include "pliant/io.hpp"
 #include "pliant/lattice.hpp"
 #include "pliant/preview.hpp"
 #include "pliant/rigidity.hpp"
@@ -24,7 +25,7 @@
 #pragma GCC visibility push(default)
 namespace pliant {
 
-/// The names of files. One name alone stands for a list of one.
+/// The names of files or clips. One name alone stands for a list of one.
 class Names : public std::vector<std::string> {
  public:
   Names() = default;
@@ -53,6 +54,7 @@ struct JobOptions {
   std::optional<double> meters_per_unit{};
   /// Where to write a report in JSON.
   std::string report{};
+  CompactOptions compact{};
 
   [[nodiscard]] Execution execution() const {
     return {backend, threads, memory, device.value_or(0), triangular_solve};
@@ -86,7 +88,7 @@ struct TransferJob {
   /// A file. It takes the place of its namesake in `correspond`.
   std::string source_mask{};
   RigidityOptions solve{};
-  std::string clip{};
+  Names clip{};
   bool blendshapes = false;
   JobOptions common{};
   /// Points on each mesh, in place of `markers`.
@@ -157,7 +159,7 @@ struct DeformJob {
   std::optional<Outside> outside{};
   bool fit = false;
   Names poses{};
-  std::string clip{};
+  Names clip{};
   std::optional<double> subdivide{};
   Names normals{};
   JobOptions common{};
@@ -252,6 +254,8 @@ struct PlayJob {
   std::string start{};
   std::optional<std::uint32_t> seed{};
   JobOptions common{};
+  /// With a count, the agents travel.
+  std::optional<std::size_t> count{};
 };
 
 /// Writes a mesh or animation in another format.
@@ -261,7 +265,7 @@ struct ConvertJob {
   Names input{};
   std::string output{};
   std::string mesh{};
-  std::string clip{};
+  Names clip{};
   bool blendshapes = false;
   std::optional<std::size_t> frame{};
   bool rest = false;
@@ -275,7 +279,7 @@ struct InfoJob {
 
   Names input{};
   std::string mesh{};
-  std::string clip{};
+  Names clip{};
   bool blendshapes = false;
   bool json = false;
   JobOptions common{};
@@ -289,7 +293,7 @@ struct PreviewJob {
   Names input{};
   std::string output{};
   std::string mesh{};
-  std::string clip{};
+  Names clip{};
   bool blendshapes = false;
   std::size_t frames = 12;
   /// Its labels are made from the frames.

@@ -20,6 +20,7 @@
 #include "pliant/rigidity.hpp"
 #include "pliant/scene.hpp"
 #include "pliant/session.hpp"
+#include "pliant/skin.hpp"
 #include "pliant/states.hpp"
 #include "pliant/stream.hpp"
 #include "pliant/transfer.hpp"

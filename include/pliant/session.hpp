@@ -34,6 +34,8 @@ struct Outcome {
   std::vector<std::filesystem::path> read{};
   std::vector<std::filesystem::path> written{};
   double seconds = 0;
+  /// For each compact GLB, in the order written.
+  std::vector<Compaction> compactions{};
 };
 
 /// Hears of a job while it runs, on the thread that runs it. Any member may be empty.

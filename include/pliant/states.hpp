@@ -40,7 +40,8 @@ struct State {
   bool accepting = false;
   /// Where it goes at its clip's end, when it has no goal. There must be a transition to it.
   std::optional<Index> next{};
-  /// For a creature that the graph drives, in its sizes a second.
+  /// For a creature that the graph drives, or a crowd's agent whose clip stays on the spot, in its sizes a
+  /// second.
   double speed = 0;
 };
 
@@ -223,6 +224,34 @@ class Player {
   std::int64_t tick_ = 0;
   double duration_ = 0;
   std::vector<Index> sequence_;
+};
+
+/// Agents that stand in rows and follow one script, each a little out of step with its neighbours. They
+/// travel with their clips, or else at their states' speeds along +z. One thread uses it at a time.
+class CrowdPlayer {
+ public:
+  CrowdPlayer(const StateGraph& graph, const Script& script, std::size_t count,
+              const Execution& execution = {});
+  CrowdPlayer(CrowdPlayer&&) noexcept;
+  CrowdPlayer& operator=(CrowdPlayer&&) noexcept;
+  ~CrowdPlayer();
+
+  /// Until the last agent has finished, unless the script gives one.
+  [[nodiscard]] double duration() const;
+  /// The states that the first agent passes through.
+  [[nodiscard]] const std::vector<Index>& sequence() const;
+  /// Everyone's faces, at rest where each starts; and the same as copies of one shape.
+  [[nodiscard]] Mesh mesh() const;
+  [[nodiscard]] const Instances& instances() const;
+
+  /// Plays on to each of these rising times, and fills a frame with everyone's vertices. A verifier checks
+  /// the first agent.
+  void apply(std::span<const double> times, FrameView frames, const ApplyOptions& options = {});
+  [[nodiscard]] std::size_t chunk_frames() const;
+
+ private:
+  struct Run;
+  std::unique_ptr<Run> run_;
 };
 
 }  // namespace pliant

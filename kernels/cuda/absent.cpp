@@ -9,6 +9,7 @@
 #include "matching.hpp"
 #include "pliant/error.hpp"
 #include "rigidity.hpp"
+#include "skin.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -56,6 +57,8 @@ void copy(const void* /*from*/, void* /*to*/, std::size_t /*bytes*/, Place /*des
           CudaStream /*producer*/) {
   throw BackendUnavailable(kReason);
 }
+
+std::unique_ptr<SkinEngine> skin_engine(const Execution& /*execution*/) { throw BackendUnavailable(kReason); }
 
 std::unique_ptr<MatchEngine> match_engine(const Execution& /*execution*/) {
   throw BackendUnavailable(kReason);

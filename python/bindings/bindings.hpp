@@ -87,6 +87,7 @@ void def_array(nb::class_<Class>& type, const char* name, std::vector<T> Class::
 }
 
 void bind_basics(nb::module_& module);
+void bind_skins(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_usd(nb::module_& module);
 void bind_rigidity(nb::module_& module);
@@ -96,8 +97,8 @@ void bind_jobs(nb::module_& module);
 void bind_command(nb::module_& module);
 
 inline void bind_all(nb::module_& module) {
-  for (const auto bind : {bind_basics, bind_jobs, bind_files, bind_usd, bind_rigidity, bind_shapes,
-                          bind_motion, bind_command}) {
+  for (const auto bind : {bind_basics, bind_jobs, bind_skins, bind_files, bind_usd, bind_rigidity,
+                          bind_shapes, bind_motion, bind_command}) {
     bind(module);
   }
 }

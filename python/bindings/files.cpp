@@ -125,14 +125,15 @@ void bind_files(nb::module_& module) {
       .def(
           "__init__",
           [](AnimationReader* self, const std::vector<Path>& paths, std::optional<double> fps,
-             std::string clip, bool blendshapes, std::optional<QuarterTurn> turn) {
-            new (self) AnimationReader(paths, {fps, std::move(clip), blendshapes, nullptr, turn});
+             std::vector<std::string> clips, bool blendshapes, std::optional<QuarterTurn> turn) {
+            new (self) AnimationReader(paths, {fps, "", blendshapes, nullptr, turn, std::move(clips)});
           },
-          "paths"_a, "fps"_a.none(), "clip"_a, "blendshapes"_a, "turn"_a.none(), Unlocked())
+          "paths"_a, "fps"_a.none(), "clips"_a, "blendshapes"_a, "turn"_a.none(), Unlocked())
       .def_prop_ro("vertex_count", &AnimationReader::vertex_count)
       .def_prop_ro("frame_count", &AnimationReader::frame_count)
       .def_prop_ro("fps", &AnimationReader::fps)
       .def_prop_ro("frame_names", &AnimationReader::frame_names)
+      .def_prop_ro("clips", &AnimationReader::clips)
       .def_prop_ro("notes", &AnimationReader::notes)
       .def_prop_ro("frames_left", &AnimationReader::frames_left)
       .def("read", nb::overload_cast<FrameView>(&AnimationReader::read), "frames"_a, Unlocked())
@@ -143,6 +144,15 @@ void bind_files(nb::module_& module) {
                     std::optional<double>, Path>(),
            "fps"_a, "blendshape_names"_a, "start_frame"_a, "up_axis"_a.none(), "meters_per_unit"_a.none(),
            "keep_blendshapes_of"_a)
+      .def_rw("clips", &WriteOptions::clips)
+      .def_rw("compact", &WriteOptions::compact)
+      .def_rw("execution", &WriteOptions::execution)
+      .def(
+          "set_instances",
+          [](WriteOptions& self, const Instances& instances) {
+            self.instances = std::make_shared<const Instances>(instances);
+          },
+          "instances"_a)
       .def_ro("blendshape_names", &WriteOptions::blendshape_names)
       .def_ro("fps", &WriteOptions::fps)
       .def_ro("start_frame", &WriteOptions::start_frame)
@@ -152,7 +162,9 @@ void bind_files(nb::module_& module) {
       .def(nb::init<const Path&, const Mesh&, std::size_t, const WriteOptions&>(), "path"_a, "mesh"_a,
            "frame_count"_a, "options"_a, nb::keep_alive<1, 3>(), Unlocked())
       .def("write", nb::overload_cast<ConstFrameView>(&AnimationWriter::write), "frames"_a, Unlocked())
-      .def("commit", &AnimationWriter::commit, Unlocked())
+      .def(
+          "commit", [](AnimationWriter& self) { return for_python(self.commit()); }, Unlocked())
+      .def_prop_ro("compaction", [](const AnimationWriter& self) { return self.compaction(); })
       .def("abandon", [](AnimationWriter& self) { const AnimationWriter dropped = std::move(self); });
 
   module.def(

@@ -101,6 +101,7 @@ void bind_jobs(nb::module_& module) {
       .def_ro("verification", &Outcome::verification)
       .def_ro("read", &Outcome::read)
       .def_ro("written", &Outcome::written)
+      .def_ro("compactions", &Outcome::compactions)
       .def_ro("seconds", &Outcome::seconds);
   nb::class_<Session>(module, "Session")
       .def(nb::init<>())

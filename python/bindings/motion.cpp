@@ -81,6 +81,7 @@ void bind_creatures(nb::module_& module) {
       .def("set_speed", &Population::set_speed, "id"_a, "speed"_a, Unlocked())
       .def("advance", &Population::advance, "seconds"_a, Unlocked())
       .def("mesh", &Population::mesh, Unlocked())
+      .def("instances", &Population::instances, Unlocked())
       .def("joints", &Population::joints, "id"_a, Unlocked());
   def_apply(population);
 }
@@ -170,6 +171,14 @@ void bind_crowds(nb::module_& module) {
            "execution"_a, Unlocked())
       .def_prop_ro("duration", &Player::duration);
   def_apply(player);
+  nb::class_<CrowdPlayer> crowd_player(module, "CrowdPlayer");
+  crowd_player
+      .def(nb::init<const StateGraph&, const Script&, std::size_t, const Execution&>(), "graph"_a, "script"_a,
+           "count"_a, "execution"_a, Unlocked())
+      .def_prop_ro("duration", &CrowdPlayer::duration)
+      .def("mesh", &CrowdPlayer::mesh, Unlocked())
+      .def("instances", [](const CrowdPlayer& self) { return self.instances(); });
+  def_apply(crowd_player);
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ from pliant._execution import Device, Execution, Verification, devices
 from pliant._files import (
     AnimationReader,
     AnimationWriter,
+    Compaction,
+    Instances,
     read_animation,
     read_bind_pose,
     read_mesh,
@@ -65,7 +67,8 @@ from pliant._rigidity import (
     rest_misfit,
     write_map,
 )
-from pliant._states import AgentStatus, Crowd, Layer, State, StateGraph, Transition, read_graph
+from pliant._skin import Skin, fit_skin
+from pliant._states import AgentStatus, Crowd, Layer, PlayedCrowd, State, StateGraph, Transition, read_graph
 
 __all__ = [
     "AgentStatus",
@@ -74,6 +77,11 @@ __all__ = [
     "Arap",
     "ArapJob",
     "BackendUnavailable",
+    "Compaction",
+    "Instances",
+    "PlayedCrowd",
+    "Skin",
+    "fit_skin",
     "ConvertJob",
     "CorrespondJob",
     "FoundMarkers",

@@ -12,7 +12,7 @@ from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
 from pliant._errors import InputError
 from pliant._execution import Execution, Verify, to_core, verified, whole
-from pliant._files import File
+from pliant._files import File, Instances
 from pliant._mesh import Mesh, wrap
 from pliant._timed import fill_frames
 
@@ -136,6 +136,12 @@ class Population:
         """Everyone's faces, at rest where each now is."""
         with self._lock:
             return wrap(self._core.mesh())
+
+    @property
+    def instances(self) -> Instances:
+        """The same as `mesh`, as copies of a few shapes, for `write_animation`."""
+        with self._lock:
+            return self._core.instances()
 
     def add(
         self,

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self, TypedDict, Unpack
@@ -13,25 +14,27 @@ from numpy.typing import ArrayLike, DTypeLike
 from pliant import _arrays, _core
 from pliant._arrays import Floats
 from pliant._errors import InputError
-from pliant._execution import choice, whole
+from pliant._execution import Execution, choice, to_core, whole
 from pliant._mesh import Mesh, unwrap, wrap
 
 File = str | os.PathLike[str]
 Turn = Literal["x90", "x270", "y90", "y270", "z90", "z270"]
+#: A lake or a crowd as copies of a few shapes.
+Instances = _core.Instances
 
 
 class ReadOptions(TypedDict, total=False):
     #: The rate at which FBX, glTF and USD animation is sampled.
     fps: float | None
-    #: The FBX or glTF clip, by name or number. "A+B" plays several together.
-    clip: str | int
+    #: The FBX or glTF clip, by name or number. "A+B" plays two together; a list, or "all", one after another.
+    clip: str | int | Sequence[str | int]
     #: Read a glTF's morph targets, or an FBX or USD file's blendshapes, as frames.
     blendshapes: bool
     #: Turns every frame about an axis; "x270" takes z up to y up.
     turn: Turn | None
 
 
-class WriteOptions(TypedDict, total=False):
+class WriteOptions(Execution, total=False):
     fps: float
     #: The number of a sequence's first file, and the first frame of a PC2 or USD file.
     start_frame: int
@@ -42,6 +45,31 @@ class WriteOptions(TypedDict, total=False):
     #: What a USD file states; by default as the mesh's own file did, else y and metres.
     up_axis: Literal["y", "z"] | None
     meters_per_unit: float | None
+    #: The name and the number of frames of each clip in turn. A GLB has an animation for each.
+    clips: Mapping[str, int] | Iterable[tuple[str, int]]
+    #: For a GLB: fits this many bones and a skin, or poses the skeleton in the mesh's own file.
+    bones: int | Literal["target"] | None
+    #: For a GLB: keeps the fewest morph targets that hold every vertex within this share of the diagonal.
+    max_error: float | None
+    #: For a GLB: quantises, and packs with meshopt.
+    compress: bool
+    #: With `bones` or `max_error`, each shape of a lake or a crowd is stored once.
+    instances: Instances | None
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """What a compact GLB came to. Errors are distances from the frames, as shares of the diagonal."""
+
+    bones: int
+    shapes: int
+    max_error: float
+    #: None where nothing was fitted.
+    rms_error: float | None
+
+    @classmethod
+    def _of(cls, core: _core.Compaction) -> Self:
+        return cls(core.bones, core.shapes, core.max_error, core.rms_error)
 
 
 def read_mesh(path: File) -> Mesh:
@@ -62,13 +90,14 @@ class AnimationReader:
         paths: File | Sequence[File],
         *,
         fps: float | None = None,
-        clip: str | int = "",
+        clip: str | int | Sequence[str | int] = "",
         blendshapes: bool = False,
         turn: Turn | None = None,
     ) -> None:
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         quarter = None if turn is None else choice(_core.QuarterTurn, turn, "turn")
-        self._core = _core.AnimationReader(listed, fps, str(clip), blendshapes, quarter)
+        clips = [str(word) for word in np.ravel(np.array(clip, object))]
+        self._core = _core.AnimationReader(listed, fps, clips, blendshapes, quarter)
         self._lock = threading.Lock()
         self.vertex_count = self._core.vertex_count
         self.frame_count = self._core.frame_count
@@ -79,6 +108,11 @@ class AnimationReader:
     @property
     def frame_names(self) -> list[str]:
         return self._core.frame_names
+
+    @property
+    def clips(self) -> list[tuple[str, int]]:
+        """The name and the number of frames of each clip that was asked for, as a writer takes them."""
+        return [(clip.name, clip.frames) for clip in self._core.clips]
 
     def read(self, count: int | None = None, *, dtype: DTypeLike = np.float64) -> Floats:
         """The next frames, at most `count`; none at the end. `dtype` is float32 or float64."""
@@ -116,6 +150,12 @@ class AnimationWriter:
         keep_blendshapes_of: File | None = None,
         up_axis: Literal["y", "z"] | None = None,
         meters_per_unit: float | None = None,
+        clips: Mapping[str, int] | Iterable[tuple[str, int]] = (),
+        bones: int | Literal["target"] | None = None,
+        max_error: float | None = None,
+        compress: bool = False,
+        instances: Instances | None = None,
+        **execution: Unpack[Execution],
     ) -> None:
         up = None if up_axis is None else choice(_core.UpAxis, up_axis, "up_axis")
         options = _core.WriteOptions(
@@ -126,6 +166,13 @@ class AnimationWriter:
             meters_per_unit,
             keep_blendshapes_of or "",
         )
+        named = clips.items() if isinstance(clips, Mapping) else clips
+        options.clips = [_core.NamedClip(name, whole(frames, "a clip's frames")) for name, frames in named]
+        count = 0 if bones is None or bones == "target" else whole(bones, "bones")
+        options.compact = _core.CompactOptions(count, bones == "target", max_error, compress)
+        options.execution = to_core(execution)
+        if instances is not None:
+            options.set_instances(instances)
         self._core: _core.AnimationWriter | None = _core.AnimationWriter(
             Path(path).absolute(), unwrap(mesh), whole(frame_count, "frame_count"), options
         )
@@ -133,6 +180,8 @@ class AnimationWriter:
         self._lock = threading.Lock()
         #: What the format could not keep, once the file is written.
         self.notes: list[str] = []
+        #: For a compact GLB, once it is written.
+        self.compaction: Compaction | None = None
 
     def write(self, frames: ArrayLike) -> None:
         """Takes one frame, or several."""
@@ -156,12 +205,13 @@ class AnimationWriter:
             return
         try:
             self.notes = core.commit() if error is None else []
+            self.compaction = None if core.compaction is None else Compaction._of(core.compaction)
         finally:
             core.abandon()
 
 
 def write_animation(path: File, mesh: Mesh, frames: ArrayLike, **options: Unpack[WriteOptions]) -> list[str]:
-    """Returns what the format could not keep."""
+    """Returns what the format could not keep. For a compact GLB, the last note states its error."""
     values = _arrays.stacked(_arrays.frames(frames, "frames", unwrap(mesh).vertex_count))
     with AnimationWriter(path, mesh, len(values), **options) as writer:
         writer.write(values)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from pliant import _core, _options
 from pliant._execution import Verification, warn, whole
+from pliant._files import Compaction
 
 
 class Job:
@@ -104,6 +105,8 @@ class Outcome:
     read: list[Path]
     written: list[Path]
     seconds: float
+    #: For each compact GLB, in the order written.
+    compactions: list[Compaction]
 
 
 class Session:
@@ -134,4 +137,5 @@ class Session:
             done.read,
             done.written,
             done.seconds,
+            [Compaction._of(compaction) for compaction in done.compactions],
         )

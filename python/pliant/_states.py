@@ -14,7 +14,7 @@ from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
 from pliant._errors import InputError
 from pliant._execution import Execution, Verify, settled, to_core, verified, whole
-from pliant._files import File
+from pliant._files import File, Instances
 from pliant._mesh import Mesh, unwrap, wrap
 from pliant._timed import fill_frames
 
@@ -133,17 +133,53 @@ class StateGraph:
 
         They are float64, or go into `out`, which may be on a GPU. For `verify`, see `Verification`.
         """
-        events = (
-            _core.read_script(script) if isinstance(script, str | os.PathLike) else _core.Script(list(script))
+        where = to_core(settled(execution, _arrays.device_of(out)))
+        player = _core.Player(self._core, _script(script, start), where)
+        return _bake(player, self._core.mesh.vertex_count, fps, out, verify)
+
+    @_options.computes
+    def play_crowd(
+        self,
+        script: Sequence[str] | File,
+        count: int,
+        *,
+        start: str | None = None,
+        fps: float = 24,
+        verify: Verify = 0,
+        **execution: Unpack[Execution],
+    ) -> "PlayedCrowd":
+        """As `play`, for agents that stand in rows, are a little out of step, and travel with their clips."""
+        crowd = _core.CrowdPlayer(
+            self._core, _script(script, start), whole(count, "count"), to_core(execution)
         )
-        events.start = start or events.start
-        player = _core.Player(self._core, events, to_core(settled(execution, _arrays.device_of(out))))
+        mesh = wrap(crowd.mesh())
+        return PlayedCrowd(mesh, _bake(crowd, mesh.vertex_count, fps, None, verify), crowd.instances())
 
-        def fill(times: Doubles, view: Any) -> None:
-            verified(verify, len(times), lambda verifier: player.apply(times, view, verifier))
 
-        times = np.arange(_core.frames_in(player.duration, fps)) / fps
-        return fill_frames(times, "times", self._core.mesh.vertex_count, out, fill)
+class PlayedCrowd(NamedTuple):
+    """What `write_animation` takes."""
+
+    mesh: Mesh
+    frames: Doubles
+    instances: Instances
+
+
+def _script(script: Sequence[str] | File, start: str | None) -> _core.Script:
+    events = (
+        _core.read_script(script) if isinstance(script, str | os.PathLike) else _core.Script(list(script))
+    )
+    events.start = start or events.start
+    return events
+
+
+def _bake(
+    player: _core.Player | _core.CrowdPlayer, vertices: int, fps: float, out: Any, verify: Verify
+) -> Any:
+    def fill(times: Doubles, view: Any) -> None:
+        verified(verify, len(times), lambda verifier: player.apply(times, view, verifier))
+
+    times = np.arange(_core.frames_in(player.duration, fps)) / fps
+    return fill_frames(times, "times", vertices, out, fill)
 
 
 @_options.computes

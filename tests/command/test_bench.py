@@ -22,6 +22,8 @@ JOBS = {
     "crowd": "step_agents",
     "plain-crowd": "step_agents",
     "crowd-poses": "blend_clips",
+    "skin": "share_weights",
+    "bones": "place_bones",
 }
 #: These only measure a device or see whether code loads on it, and have no result to check.
 WITHOUT_A_RESULT = {"copy_vectors", "multiply_add", "probe"}

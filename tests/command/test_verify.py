@@ -40,6 +40,8 @@ JOBS = {
     "morph worm.obj twin.obj --method surface --frames 4 -o a.npy": "store_frames",
     "creature fish.csv --count 2 --frames 4 -o a.npy": "deform_parts",
     "play graph.json --script script.json -o a.npy": "blend_clips",
+    "play graph.json --script script.json --count 3 -o a.npy": "blend_clips",
+    "convert curl.npy --mesh worm.obj --bones 3 -o a.glb": "place_bones",
 }
 
 

@@ -134,8 +134,8 @@ class FbxSource final : public SerialSource {
     const std::string name = list.names[chosen];
     list.names.erase(list.names.begin() + static_cast<std::ptrdiff_t>(chosen));
     note(fmt::format(
-        "read the clip {}, and not {}; --clip picks another, or several to play together, as in 0+1", name,
-        fmt::join(list.names, ", ")));
+        "read the clip {}, and not {}; --clip picks others or all, or several to play together, as in 0+1",
+        name, fmt::join(list.names, ", ")));
   }
 
   /// One take, or several with plus signs between them.

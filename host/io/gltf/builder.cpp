@@ -13,8 +13,25 @@ namespace pliant::io::gltf {
 namespace {
 
 std::string type_of(std::size_t components) {
-  return components == 1 ? "SCALAR" : fmt::format("VEC{}", components);
+  return components == 1 ? "SCALAR" : components == 16 ? "MAT4" : fmt::format("VEC{}", components);
 }
+
+Json describe(std::size_t count, const Elements& elements, const std::optional<Range>& range) {
+  Json accessor{{"componentType", elements.type}, {"count", count}, {"type", type_of(elements.components)}};
+  if (elements.normalized) accessor["normalized"] = true;
+  if (range) accessor.update({{"min", range->low}, {"max", range->high}});
+  return accessor;
+}
+
+std::vector<std::uint16_t> narrowed(std::span<const Index> indices) {
+  std::vector<std::uint16_t> narrow(indices.size());
+  std::ranges::transform(indices, narrow.begin(), [](Index i) { return static_cast<std::uint16_t>(i); });
+  return narrow;
+}
+
+/// The highest 16-bit index is reserved.
+constexpr Index kNarrowIndices = 65535;
+constexpr const char* kMeshopt = "EXT_meshopt_compression";
 
 }  // namespace
 
@@ -37,8 +54,22 @@ Range range_of(std::span<const float> values, std::size_t components) {
   return {{low.begin(), low.begin() + components}, {high.begin(), high.begin() + components}};
 }
 
-Builder::Builder(const std::filesystem::path& path)
+std::size_t Elements::stride(std::uint16_t use) const {
+  const std::size_t size = components * size_of(type);
+  return use == Builder::kVertices ? size + -size % 4 : size;
+}
+
+void set_listed(Json& gltf, const char* list, const char* extension, bool listed) {
+  Json& names = gltf[list];
+  if (!names.is_array()) names = Json::array();
+  names.erase(std::remove(names.begin(), names.end(), extension), names.end());
+  if (listed) names.push_back(extension);
+  if (names.empty()) gltf.erase(list);
+}
+
+Builder::Builder(const std::filesystem::path& path, bool compress)
     : json{{"asset", {{"version", "2.0"}, {"generator", "Pliant"}}}},
+      compress_(compress),
       file_(path),
       data_(path),
       views_(path),
@@ -54,31 +85,103 @@ std::size_t Builder::add(const char* list, Json entry) {
   return json[list].size() - 1;
 }
 
-std::size_t Builder::add_view(std::string_view bytes, Use use) {
+void Builder::require(const char* extension) { required_.insert(extension); }
+
+std::size_t Builder::add_view(std::string_view bytes, Json view, const Packing& packing) {
+  view.update({{"buffer", 0}, {"byteOffset", size()}, {"byteLength", bytes.size()}});
+  const std::optional<PackedView> packed = compress_ ? encode_meshopt(bytes, packing) : std::nullopt;
+  if (packed) {
+    require(kMeshopt);
+    view["extensions"][kMeshopt] = packed->description;
+    view["extensions"][kMeshopt].update({{"buffer", 0}, {"byteOffset", size()}});
+    view.update({{"buffer", 1}, {"byteOffset", unpacked_size_}});
+    unpacked_size_ += bytes.size() + -bytes.size() % 4;
+    bytes = packed->bytes;
+  }
   check_room(bytes.size());
-  Json view{{"buffer", 0}, {"byteOffset", data_.size() - reserved_}, {"byteLength", bytes.size()}};
-  if (use != kOther) view["target"] = use;
   data_.write(bytes);
   data_.write(std::string(-bytes.size() % 4, '\0'));
   return views_.add(view);
 }
 
-std::size_t Builder::add_floats(std::span<const float> values, std::size_t components, Use use,
-                                const std::optional<Range>& range) {
-  Json accessor{{"bufferView", add_view(bytes_of(values), use)},
-                {"componentType", kFloat},
-                {"count", values.size() / components},
-                {"type", type_of(components)}};
-  if (range) {
-    accessor["min"] = range->low;
-    accessor["max"] = range->high;
+std::size_t Builder::add_array(std::string_view bytes, const Elements& elements, Use use,
+                               const std::optional<Range>& range) {
+  // Packing does as well on zeros.
+  if (elements.sparse && !compress_) {
+    if (const std::optional<std::size_t> sparse = add_if_sparse(bytes, elements.components, range))
+      return *sparse;
   }
+  const std::size_t stride = elements.stride(use);
+  Json accessor = describe(bytes.size() / stride, elements, range);
+  // Positions have a range. A reader takes primitives with the same ones for one set of vertices.
+  const std::string key = shares_ && use != kOther && !range ? accessor.dump().append(bytes) : "";
+  if (const auto earlier = shared_.find(key); earlier != shared_.end()) return earlier->second;
+  Json view = Json::object();
+  if (use != kOther) view["target"] = use;
+  if (stride != elements.stride(kOther)) view["byteStride"] = stride;
+  accessor["bufferView"] = add_view(bytes, std::move(view), {stride, elements.step, use == kIndices});
+  const std::size_t index = add_accessor(accessor);
+  if (!key.empty()) shared_[key] = index;
+  return index;
+}
+
+std::optional<std::size_t> Builder::add_if_sparse(std::string_view bytes, std::size_t components,
+                                                  const std::optional<Range>& range) {
+  const std::size_t count = bytes.size() / (components * sizeof(float));
+  std::vector<Index> places;
+  std::vector<float> values;
+  std::vector<float> element(components);
+  for (Index i = 0; i < count; ++i) {
+    for (std::size_t k = 0; k < components; ++k)
+      element[k] = load<float>(&bytes[(i * components + k) * sizeof(float)]);
+    if (std::ranges::all_of(element, [](float value) { return value == 0; })) continue;
+    places.push_back(i);
+    values.insert(values.end(), element.begin(), element.end());
+  }
+  if (4 * places.size() > 3 * count) return {};
+  return add_sparse(count, places, values, components, range);
+}
+
+std::size_t Builder::add_sparse(std::size_t count, std::span<const Index> places,
+                                std::span<const float> values, std::size_t components,
+                                const std::optional<Range>& range) {
+  Json accessor = describe(count, {kFloat, components}, range);
+  if (places.empty()) return add_accessor(accessor);
+  const bool narrow = count <= kNarrowIndices;
+  const std::size_t view =
+      narrow ? add_view(bytes_of<std::uint16_t>(narrowed(places))) : add_view(bytes_of(places));
+  accessor["sparse"] = {
+      {"count", places.size()},
+      {"indices", {{"bufferView", view}, {"componentType", narrow ? kUnsignedShort : kUnsignedInt}}},
+      {"values", {{"bufferView", add_view(bytes_of(values))}}}};
   return add_accessor(accessor);
 }
 
-std::size_t Builder::add_runs(std::span<const float> values, std::size_t components,
-                              std::span<const std::size_t> starts, std::span<const Range> ranges) {
-  check_room(values.size_bytes());
+std::size_t Builder::add_indices(std::span<const Index> indices, bool narrow) {
+  if (narrow && std::ranges::all_of(indices, [](Index i) { return i < kNarrowIndices; })) {
+    return add_array(bytes_of<std::uint16_t>(narrowed(indices)), {kUnsignedShort}, kIndices);
+  }
+  return add_array(bytes_of(indices), {kUnsignedInt}, kIndices);
+}
+
+Runs Builder::add_runs(std::string_view bytes, const Elements& elements, std::span<const std::size_t> starts,
+                       std::span<const Range> ranges) {
+  if (elements.type == kFloat && !elements.sparse && !compress_ && !shares_) {
+    return {add_plain_runs(bytes, elements.components, starts, ranges)};
+  }
+  const std::size_t stride = elements.stride(kVertices);
+  Runs runs;
+  for (std::size_t r = 0; r + 1 < starts.size(); ++r) {
+    runs.listed.push_back(add_array(bytes.substr(starts[r] * stride, (starts[r + 1] - starts[r]) * stride),
+                                    elements, kVertices,
+                                    ranges.empty() ? std::nullopt : std::optional(ranges[r])));
+  }
+  return runs;
+}
+
+std::size_t Builder::add_plain_runs(std::string_view bytes, std::size_t components,
+                                    std::span<const std::size_t> starts, std::span<const Range> ranges) {
+  check_room(bytes.size());
   // Written as text, since a long animation of many primitives has very many.
   std::string views;
   std::string accessors;
@@ -99,16 +202,9 @@ std::size_t Builder::add_runs(std::span<const float> values, std::size_t compone
     }
     accessors += '}';
   }
-  data_.write(bytes_of(values));
+  data_.write(bytes);
   views_.add(views, runs);
   return accessors_.add(accessors, runs);
-}
-
-std::size_t Builder::add_indices(std::span<const Index> indices) {
-  return add_accessor({{"bufferView", add_view(bytes_of(indices), kIndices)},
-                       {"componentType", kUnsignedInt},
-                       {"count", indices.size()},
-                       {"type", "SCALAR"}});
 }
 
 void Builder::check_room(std::size_t bytes) const {
@@ -120,6 +216,13 @@ void Builder::check_room(std::size_t bytes) const {
 void Builder::commit() {
   const std::size_t data_size = data_.size() - reserved_;
   add("buffers", {{"byteLength", data_size}});
+  if (unpacked_size_ > 0) {
+    add("buffers", {{"byteLength", unpacked_size_}, {"extensions", {{kMeshopt, {{"fallback", true}}}}}});
+  }
+  for (const std::string& extension : required_) {
+    for (const char* list : {"extensionsUsed", "extensionsRequired"})
+      set_listed(json, list, extension.c_str(), true);
+  }
   std::string before = json.dump();
   before.back() = ',';
   before += R"("accessors":[)";

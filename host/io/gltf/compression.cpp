@@ -3,6 +3,7 @@
 #include <draco/compression/decode.h>
 #include <meshoptimizer.h>
 
+#include <cmath>
 #include <cstring>
 #include <new>
 #include <stdexcept>
@@ -79,6 +80,20 @@ void apply_filter(const JsonView& extension, std::string& data, std::size_t coun
   }
 }
 
+/// Floats as the exponential filter takes them: 24 bits of steps, under the step's exponent. Empty if one of
+/// them is no such number.
+std::vector<std::uint32_t> in_steps(std::string_view floats, double step) {
+  if (!(step > 0x1p-100 && step < 0x1p100)) return {};
+  const auto exponent = static_cast<std::uint32_t>(std::ilogb(step)) << 24U;
+  std::vector<std::uint32_t> words(floats.size() / sizeof(float));
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const double steps = load<float>(&floats[i * sizeof(float)]) / step;
+    if (!(std::abs(steps) < 0x1p23) || steps != std::trunc(steps)) return {};
+    words[i] = exponent | (static_cast<std::uint32_t>(static_cast<std::int32_t>(steps)) & 0xFFFFFFU);
+  }
+  return words;
+}
+
 }  // namespace
 
 DracoPrimitive decode_draco(std::string_view bytes, const JsonView& extension) {
@@ -130,6 +145,43 @@ std::string decode_meshopt(std::string_view bytes, const JsonView& extension) {
   }
   if (attributes) apply_filter(extension, data, count, stride);
   return data;
+}
+
+std::optional<PackedView> encode_meshopt(std::string_view bytes, const Packing& packing) {
+  constexpr std::size_t kDescriptionBytes = 160;
+  const std::size_t stride = packing.stride;
+  if (stride == 0 || stride > 256 || bytes.size() % stride != 0 || (!packing.indices && stride % 4 != 0))
+    return {};
+  // The versions that the extension takes.
+  [[maybe_unused]] static const bool chosen =
+      (meshopt_encodeVertexVersion(0), meshopt_encodeIndexVersion(1), true);
+
+  const std::size_t count = bytes.size() / stride;
+  PackedView packed{
+      {}, {{"byteStride", stride}, {"count", count}, {"mode", packing.indices ? "INDICES" : "ATTRIBUTES"}}};
+  std::string& out = packed.bytes;
+  const auto room = [&](std::size_t bound) {
+    out.resize(bound);
+    return reinterpret_cast<unsigned char*>(out.data());
+  };
+  if (packing.indices) {
+    // The mode for triangles is smaller, but turns their corners round.
+    std::vector<unsigned> indices(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      indices[i] = stride == 2 ? load<std::uint16_t>(&bytes[2 * i]) : load<std::uint32_t>(&bytes[4 * i]);
+    }
+    const std::size_t bound = meshopt_encodeIndexSequenceBound(count, kMaxVertices);
+    out.resize(meshopt_encodeIndexSequence(room(bound), bound, indices.data(), count));
+  } else {
+    const std::vector<std::uint32_t> steps = in_steps(bytes, packing.step);
+    if (!steps.empty()) packed.description["filter"] = "EXPONENTIAL";
+    const void* const values = steps.empty() ? static_cast<const void*>(bytes.data()) : steps.data();
+    const std::size_t bound = meshopt_encodeVertexBufferBound(count, stride);
+    out.resize(meshopt_encodeVertexBuffer(room(bound), bound, values, count, stride));
+  }
+  if (out.empty() || out.size() + kDescriptionBytes >= bytes.size()) return {};
+  packed.description["byteLength"] = out.size();
+  return packed;
 }
 
 }  // namespace pliant::io::gltf

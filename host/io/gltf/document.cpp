@@ -50,8 +50,6 @@ std::string percent_decoded(std::string_view uri) {
   return text;
 }
 
-std::size_t size_of(std::size_t type) { return type <= kUnsignedByte ? 1 : type <= kUnsignedShort ? 2 : 4; }
-
 bool suits(std::size_t components, std::size_t needed) {
   return needed == 0 ? components == 3 || components == 4 : components == needed;
 }
@@ -85,15 +83,6 @@ double component(const char* at, std::size_t type, bool normalized) {
   }
 }
 
-std::size_t component_count(const std::string& type) {
-  return type == "SCALAR" ? 1
-         : type == "VEC2" ? 2
-         : type == "VEC3" ? 3
-         : type == "VEC4" ? 4
-         : type == "MAT4" ? 16
-                          : 0;
-}
-
 bool is_supported(const std::string& extension) {
   constexpr std::array kKnown{"KHR_mesh_quantization",   "KHR_draco_mesh_compression",
                               "EXT_meshopt_compression", "KHR_meshopt_compression",
@@ -104,6 +93,17 @@ bool is_supported(const std::string& extension) {
 }
 
 }  // namespace
+
+std::size_t size_of(std::size_t type) { return type <= kUnsignedByte ? 1 : type <= kUnsignedShort ? 2 : 4; }
+
+std::size_t component_count(const std::string& type) {
+  return type == "SCALAR" ? 1
+         : type == "VEC2" ? 2
+         : type == "VEC3" ? 3
+         : type == "VEC4" ? 4
+         : type == "MAT4" ? 16
+                          : 0;
+}
 
 std::optional<JsonView> extension_of(const JsonView& owner, const char* name) {
   if (!owner.has("extensions") || !owner["extensions"].has(name)) return {};
@@ -262,19 +262,22 @@ std::string Document::read_packed(const Bytes& bytes, const JsonView& extension)
   return bytes.read(0, bytes.size);
 }
 
-/// The bytes of the view that `owner` names, from its own offset on.
-Bytes Document::view(const JsonView& owner, std::size_t needed) {
-  const JsonView json = entry("bufferViews", owner["bufferView"]);
+Bytes Document::view(std::size_t index) {
+  const JsonView json = root()["bufferViews"].at(index);
   std::optional<JsonView> packed = extension_of(json, "EXT_meshopt_compression");
   if (!packed) packed = extension_of(json, "KHR_meshopt_compression");
-  const std::size_t index = owner["bufferView"].count();
   if (packed && !meshopt_views_.contains(index)) {
     const auto data =
         std::make_shared<const std::string>(decode_meshopt(read_packed(range(*packed), *packed), *packed));
     meshopt_views_[index] = {.memory = data, .size = data->size()};
     unpacked_bytes_ += data->size();
   }
-  Bytes bytes = packed ? meshopt_views_[index] : range(json);
+  return packed ? meshopt_views_[index] : range(json);
+}
+
+/// The bytes of the view that `owner` names, from its own offset on.
+Bytes Document::view(const JsonView& owner, std::size_t needed) {
+  Bytes bytes = view(owner["bufferView"].count(length("bufferViews")));
   const std::size_t size = bytes.size;
   const std::size_t skipped = owner.count_or("byteOffset", 0);
   if (skipped + needed > size) {

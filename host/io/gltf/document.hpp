@@ -39,6 +39,10 @@ enum ComponentType : std::uint16_t {
   kFloat = 5126,
 };
 
+/// The bytes of a component, and the components of a type such as "VEC3"; 0 for one that is not read.
+std::size_t size_of(std::size_t type);
+std::size_t component_count(const std::string& type);
+
 /// A checked range of a file, or of data that was decoded.
 struct Bytes {
   std::shared_ptr<const InputFile> file{};
@@ -93,6 +97,8 @@ class Document {
   /// Those of a primitive, which may lie in its Draco data.
   [[nodiscard]] Accessor attribute(const JsonView& primitive, const char* name, std::size_t components);
   [[nodiscard]] std::optional<Accessor> indices(const JsonView& primitive);
+  /// A buffer view, unpacked.
+  [[nodiscard]] Bytes view(std::size_t index);
   /// Whether a primitive has Draco data.
   [[nodiscard]] static bool is_draco(const JsonView& primitive);
   /// A bad or missing image does not stop a read: it is recorded as the image's problem.

@@ -145,7 +145,7 @@ std::span<const Vec3> Geometry::morphed(const Layout::Block& block, std::span<co
 
 void Geometry::place(std::span<Vec3> positions, const std::function<Affine(const Copy&)>& transform) {
   for (const Copy& copy : copies_) {
-    const std::span<const Vec3> points = morphed(*copy.block, tree_.rest()[copy.node].weights);
+    const std::span<const Vec3> points = stored_points(copy);
     const Affine place = transform(copy);
     for (std::size_t v = 0; v < points.size(); ++v) positions[copy.vertex(v)] = place(points[v]);
   }

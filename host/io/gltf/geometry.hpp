@@ -55,6 +55,10 @@ class Geometry {
   void evaluate(const Pose& pose, std::span<Vec3> positions);
   /// Morphs as at rest, then moves each copy as one.
   void place(std::span<Vec3> positions, const std::function<Affine(const Copy&)>& transform);
+  /// A copy's block as the file has it, morphed as at rest. Valid until the next call to any of these.
+  std::span<const Vec3> stored_points(const Copy& copy) {
+    return morphed(*copy.block, tree_.rest()[copy.node].weights);
+  }
 
  private:
   /// Lays out each mesh that is shown, and holds the sum of their copies to the limits.

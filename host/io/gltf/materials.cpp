@@ -19,31 +19,6 @@ std::string_view media_type(std::string_view bytes) {
   return {};
 }
 
-void embed(Builder& builder, Appearance::Image image, Notes& notes) {
-  try {
-    if (!image.file.empty()) image.bytes = read_file(image.file);
-  } catch (const InputError& error) {
-    image.problem = error.what();
-  }
-  if (image.problem.empty() && media_type(image.bytes).empty()) {
-    image.problem = fmt::format("{} is not PNG or JPEG", excerpt(image.name));
-  }
-  if (!image.problem.empty()) {
-    notes.push_back(fmt::format("{}: a texture is left white: {}", builder.name(), image.problem));
-    image.bytes = encode_png(std::array<std::uint8_t, 3>{255, 255, 255}, 1, 1);
-  }
-  Json entry{{"bufferView", builder.add_view(image.bytes)}, {"mimeType", media_type(image.bytes)}};
-  if (!image.name.empty()) entry["name"] = to_utf8(image.name);
-  builder.add("images", std::move(entry));
-}
-
-void set_listed(Json& gltf, const char* list, const char* extension, bool listed) {
-  Json& names = gltf[list];
-  if (names.is_array()) names.erase(std::remove(names.begin(), names.end(), extension), names.end());
-  if (listed) names.push_back(extension);
-  if (names.empty()) gltf.erase(list);
-}
-
 /// A texture's own source is PNG or JPEG. An image of the other `type` is named in its `extension` instead.
 void place_sources(Json& gltf, const char* extension, std::string_view type) {
   if (!gltf.contains("textures") || !gltf.contains("images")) return;
@@ -78,6 +53,24 @@ void place_sources(Json& gltf, const char* extension, std::string_view type) {
 
 }  // namespace
 
+Json embed(Builder& builder, Appearance::Image image, Notes& notes) {
+  try {
+    if (!image.file.empty()) image.bytes = read_file(image.file);
+  } catch (const InputError& error) {
+    image.problem = error.what();
+  }
+  if (image.problem.empty() && media_type(image.bytes).empty()) {
+    image.problem = fmt::format("{} is not PNG or JPEG", excerpt(image.name));
+  }
+  if (!image.problem.empty()) {
+    notes.push_back(fmt::format("{}: a texture is left white: {}", builder.name(), image.problem));
+    image.bytes = encode_png(std::array<std::uint8_t, 3>{255, 255, 255}, 1, 1);
+  }
+  Json entry{{"bufferView", builder.add_view(image.bytes)}, {"mimeType", media_type(image.bytes)}};
+  if (!image.name.empty()) entry["name"] = to_utf8(image.name);
+  return entry;
+}
+
 Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder_(builder) {
   if (!mesh.appearance) return;
   const Appearance appearance =
@@ -86,7 +79,8 @@ Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder
   for (std::size_t m = 0; m < appearance.material_names.size(); ++m) {
     indices_.emplace(appearance.material_names[m], m);
   }
-  for (const Appearance::Image& image : appearance.images) embed(builder, image, notes);
+  for (const Appearance::Image& image : appearance.images)
+    builder.add("images", embed(builder, image, notes));
   place_sources(builder.json, "EXT_texture_webp", "image/webp");
   place_sources(builder.json, "KHR_texture_basisu", "image/ktx2");
   for (const std::string& text : appearance.left_out) notes.push_back(builder.name() + ": " + text);

@@ -9,6 +9,9 @@
 
 namespace pliant::io::gltf {
 
+/// Stores an image's bytes, and returns its entry. One that cannot be had is white, with a note.
+Json embed(Builder& builder, Appearance::Image image, Notes& notes);
+
 /// Copies a mesh's materials into a GLB, embedding their textures.
 class Materials {
  public:

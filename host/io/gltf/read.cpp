@@ -102,9 +102,10 @@ class GltfSource final : public SerialSource {
     frame_count_ = times_->frame_count();
     notes_ = times_->notes();
     if (options.clip.empty() && clips.size() > 1) {
-      notes_.push_back(one_line(fmt::format(
-          "{}: read the clip {}, and not {}; --clip picks another, or several to play together, as in 0+1",
-          path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", "))));
+      notes_.push_back(
+          one_line(fmt::format("{}: read the clip {}, and not {}; --clip picks others or all, or several to "
+                               "play together, as in 0+1",
+                               path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", "))));
     }
   }
 
@@ -151,6 +152,8 @@ std::unique_ptr<FrameSource> open_gltf(const Path& path, const ReadOptions& opti
   return std::make_unique<GltfSource>(path, options);
 }
 
+std::vector<std::string> gltf_clips(const Path& path) { return clip_names(gltf::Document(path)); }
+
 GltfContents list_gltf(const Path& path) {
   const gltf::Document document(path);
   return {clip_names(document), Blendshapes(document, gltf::NodeTree(document)).names};
@@ -163,8 +166,9 @@ std::vector<std::string> gltf_blendshapes(const Path& path) {
   const auto has_extra = [](const JsonView& json, const char* key) {
     return json.has("extras") && json["extras"].has(key);
   };
-  if (clips.size() == 1 && has_extra(clips[0], "fps") && meshes.size() == 1 &&
-      !has_extra(meshes[0], "targetNames")) {
+  if (!clips.empty() && has_extra(clips[0], "fps") &&
+      document.root()["asset"].text_or("generator") == "Pliant" &&
+      std::ranges::none_of(meshes, [&](const JsonView& mesh) { return has_extra(mesh, "targetNames"); })) {
     return {};
   }
   return Blendshapes(document, gltf::NodeTree(document)).names;

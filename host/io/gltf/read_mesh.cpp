@@ -103,8 +103,7 @@ class MeshBuilder {
     }
     if (std::ranges::any_of(geometry_.copies(),
                             [](const Geometry::Copy& copy) { return copy.skin != nullptr; })) {
-      mesh_.notes.push_back(path.string() +
-                            ": its skin is applied to the vertices; no output keeps its joints or weights");
+      mesh_.notes.push_back(path.string() + kSkinNote);
     }
   }
 

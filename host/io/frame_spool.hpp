@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
+#include "pliant/frames.hpp"
+#include "pliant/geometry.hpp"
+
+namespace pliant::io {
+
+/// Keeps frames in a scratch file beside an output, for a writer that has to go over them several times. It
+/// takes twelve bytes a point, as floats about each part's own centroid.
+class FrameSpool {
+ public:
+  /// Some of a frame's vertices. Any that are in no part are not kept.
+  struct Part {
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
+
+  FrameSpool(const std::filesystem::path& output, std::vector<Part> parts);
+
+  void write(ConstFrameView frames);
+  /// After the last frame, and before any is read.
+  void finish();
+  /// Several threads may read at once.
+  void read(std::size_t frame, std::size_t part, std::span<Vec3> positions) const;
+
+ private:
+  std::vector<Part> parts_;
+  /// Where each part starts within a frame's bytes, and where the last ends.
+  std::vector<std::size_t> offsets_{0};
+  OutputFile scratch_;
+  std::optional<InputFile> input_;
+};
+
+}  // namespace pliant::io

@@ -1,0 +1,81 @@
+#include "skin/frames.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/similarity.hpp"
+#include "cpu/threads.hpp"
+#include "device/frames.hpp"
+
+namespace pliant::skinning {
+namespace {
+
+constexpr std::size_t kMostLookedAt = 1024;
+constexpr std::size_t kRulers = 1024;
+
+/// The distances between some pairs of vertices.
+std::vector<double> measurements(std::span<const Vec3> frame) {
+  std::vector<double> lengths(kRulers);
+  for (std::size_t k = 0; k < kRulers; ++k) {
+    constexpr std::size_t kPrime = 2'654'435'761;
+    lengths[k] = norm(frame[k * frame.size() / kRulers] - frame[(k + 1) * kPrime % frame.size()]);
+  }
+  return lengths;
+}
+
+}  // namespace
+
+Frames Frames::of(ConstFrameView view, std::size_t vertices) {
+  if (view.place != Place::kHost) fail("a skin is fitted to frames in the host's memory");
+  check_frames("the frames", view, view.frames, vertices);
+  return {view.frames, vertices, [view](std::size_t f, std::span<Vec3> positions) {
+            copy_frames(view.slice(f), frame_of(positions));
+            if (!std::ranges::all_of(positions, is_finite))
+              fail("frame {} has a number that is not finite", f);
+          }};
+}
+
+Scaling::Scaling(std::span<const Vec3> rest) : centre(centroid(rest)), size(diagonal(rest)) {
+  if (!(size > 0)) size = 1;
+}
+
+Vec3 Scaling::normalize(std::span<Vec3> frame) const {
+  const Vec3 middle = centroid(frame);
+  for (Vec3& p : frame) {
+    p = (p - middle) / size;
+    // Squares of squares have to fit a float.
+    if (!(dot(p, p) < 1e12)) fail("a frame is over a million times the size of its mesh, so no skin fits it");
+  }
+  return middle;
+}
+
+std::vector<std::size_t> most_different(const Frames& frames, std::span<const Vec3> rest, std::size_t most) {
+  std::vector<std::size_t> seen(std::min(frames.count, kMostLookedAt));
+  for (std::size_t i = 1; i < seen.size(); ++i) seen[i] = i * (frames.count - 1) / (seen.size() - 1);
+  if (seen.size() <= most) return seen;
+
+  std::vector<std::vector<double>> lengths(seen.size());
+  kernels::cpu::in_parallel(seen.size(), [&](std::size_t i) {
+    std::vector<Vec3> frame(frames.vertices);
+    frames.read(seen[i], frame);
+    lengths[i] = measurements(frame);
+  });
+  std::vector<double> gaps(seen.size(), HUGE_VAL);
+  std::vector<std::size_t> chosen;
+  for (std::vector<double> last = measurements(rest); chosen.size() < most;) {
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      gaps[i] =
+          std::min(gaps[i], std::inner_product(last.begin(), last.end(), lengths[i].begin(), 0.0, std::plus(),
+                                               [](double a, double b) { return (a - b) * (a - b); }));
+    }
+    const auto furthest = static_cast<std::size_t>(std::ranges::max_element(gaps) - gaps.begin());
+    chosen.push_back(seen[furthest]);
+    last = lengths[furthest];
+    gaps[furthest] = -1;
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+}  // namespace pliant::skinning

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "mesh/normals.hpp"
+#include "skin/shapes.hpp"
+#include "skin/skeleton.hpp"
+
+namespace pliant::skinning {
+
+struct MotionOptions {
+  /// With this, shapes correct what the bones leave, to within this distance.
+  std::optional<double> tolerance{};
+  /// A power of two that lengths are rounded to multiples of, or 0.
+  double step = 0;
+  /// Of the mesh, if the shapes are to have offsets for its normals.
+  const Normals* normals = nullptr;
+  Verifier* verifier = nullptr;
+};
+
+/// Frames as an engine plays them: shapes are added to the mesh at rest, and then its skin is applied.
+struct Motion {
+  /// Frames × joints.
+  std::vector<Key> keys;
+  Shapes shapes;
+  /// Shapes × normals.
+  std::vector<Vec3> normal_offsets;
+  /// Of the distances from the frames' vertices.
+  double sum_of_squares = 0;
+  double furthest = 0;
+};
+
+Motion fit_motion(const Skeleton& skeleton, const Frames& frames, const MotionOptions& options,
+                  const Device& device);
+
+}  // namespace pliant::skinning
