@@ -254,7 +254,9 @@ def machine(run: Row) -> Iterator[str]:
 
 def peers(results: Row) -> Iterator[str]:
     rows = [
-        row for part in ("libigl", "blender", "matching", "routes", "bones") for row in results.get(part, [])
+        row
+        for part in ("libigl", "blender", "matching", "routes", "bones", "cholesky")
+        for row in results.get(part, [])
     ]
     rows = [row for group in by_job(rows).values() for row in group]
     if not rows:
@@ -333,6 +335,11 @@ def commands(results: Row) -> Iterator[str]:
     def joined(values: Iterable[float]) -> str:
         return " / ".join(map(figure_of, values))
 
+    if rows := results.get("gradients"):
+        yield tag("h2", "Gradients, on one thread") + table(
+            ("Case", "Size", "Solve, ms", "Gradient with its own solve, over that", "From given frames"),
+            ((r["case"], r["size"], 1e3 * r["seconds"], r["ratio"], r["warm_ratio"]) for r in rows),
+        )
     if rows := results.get("files"):
         yield from from_file_to_file(rows)
     if rows := results.get("growth"):

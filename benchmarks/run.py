@@ -41,6 +41,8 @@ PARTS = {
     "matching": imported("scipy_matching"),
     "routes": imported("scipy_routes"),
     "bones": imported("dem_bones"),
+    "cholesky": imported("research", "cholesky"),
+    "gradients": imported("research", "gradients"),
     "reading": reading,
     "files": imported("file_to_file"),
     "growth": imported("scaling", "growth"),

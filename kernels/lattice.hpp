@@ -59,6 +59,18 @@ struct LatticeCounts {
   }
 };
 
+/// The gradient of the sum of `cotangent` times a task's results. A curved lattice's parameters are `known`.
+struct LatticePull {
+  /// Its results and normals are not used.
+  LatticeTask task;
+  /// Frames × points.
+  PointsIn cotangent{};
+  /// Summed over the frames. It may be null.
+  PointsOut by_points{};
+  /// Frames × control points, on the host, which are added to. It may be null.
+  Vec3* by_controls = nullptr;
+};
+
 class LatticeEngine {
  public:
   virtual ~LatticeEngine() = default;
@@ -66,6 +78,8 @@ class LatticeEngine {
   /// Adds to each task's counts. Device arrays wait for what `producer` holds.
   virtual void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
                    CudaStream producer) = 0;
+  /// Returns 0 unless some point, weight or cotangent is not finite.
+  virtual std::size_t pull(const LatticePull& pull, CudaStream producer) = 0;
 };
 
 namespace reference {

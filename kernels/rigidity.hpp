@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "adjoint.hpp"
 #include "linear.hpp"
 #include "pliant/backend.hpp"
 #include "points.hpp"
@@ -36,6 +37,8 @@ struct StepRule {
   bool accelerate = false;
   /// No iteration follows, so the result must be the global step's own.
   bool last = false;
+  /// A frame is judged by an estimate of its error, over the sum of its steps; see `kStepMemory`.
+  bool relative = false;
 };
 
 /// After n steps that agree with the motion so far, the next iterate overshoots the global step's result by
@@ -46,6 +49,10 @@ inline constexpr double kStepMomentum = 0.7;
 /// Under momentum a frame moves much further than its steps, and is further from its end. So a step counts as
 /// at least this share of the motion since the previous one.
 inline constexpr double kMotionShare = 0.25;
+
+/// A frame that has needed n iterations is about n of its steps from its end. Its steps are short for a while
+/// after momentum is reset, so the last one counts as at least 1 − this / n of the one before.
+inline constexpr double kStepMemory = 8;
 
 /// q and −q are one rotation, so a neighbour is blended in with the sign of its inner product with the fitted
 /// rotation. Where that product is below this (they are over 145° apart) its weight fades to zero: a sign
@@ -83,6 +90,9 @@ class RigidityKernels {
   /// These two wait for the device, and fill an entry for each frame.
   virtual void read_status(std::span<FrameStatus> status) = 0;
   virtual void read_energy(std::span<double> energy) = 0;
+
+  /// More kernels on the same state. This object and the tables have to outlive them.
+  [[nodiscard]] virtual std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) = 0;
 };
 
 /// Scratch for one batch of frames. Workers run concurrently.

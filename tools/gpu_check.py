@@ -332,6 +332,9 @@ SUITE = {
     "matching": (10, ["matching"]),
     "states": (20, ["routes", "crowd", "plain-crowd", "crowd-poses"]),
     "arap": (25, ["arap"]),
+    "skins": (15, ["skin", "bones"]),
+    "gradients": (15, ["transfer-gradient", "lattice-gradient"]),
+    "cholesky": (10, ["cholesky"]),
     "cg": (40, ["rigid-transfer-cg"]),
 }
 

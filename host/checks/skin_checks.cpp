@@ -101,7 +101,7 @@ std::vector<Check> skin_checks(Form form) {
 }
 
 std::vector<BenchJob> skin_jobs() {
-  return {{.name = "skin", .prepare = time_fitting, .tolerance = 0.1},
+  return {{.name = "skin", .prepare = time_fitting, .tolerance = 1e-3},
           {.name = "bones", .prepare = time_posing}};
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/fail.hpp"
 #include "core/sparse_builder.hpp"
+#include "interrupt.hpp"
 
 namespace pliant {
 namespace {
@@ -97,6 +98,47 @@ SparseMatrix permuted(const SparseMatrix& matrix, std::span<const Index> order) 
     builder.end_row();
   }
   return std::move(builder).finish();
+}
+
+void extend(kernels::CholeskyFactor& factor, const SparseMatrix& matrix) {
+  const SparseMatrix& upper = factor.upper;
+  const Index size = matrix.row_count();
+  std::vector<std::vector<std::pair<Index, double>>> added(size);
+  // A new column is one forward substitution, through the rows that it reaches.
+  std::vector<double> x(size);
+  std::vector<char> reached(size);
+  const auto add = [&](Index row, double value) {
+    x[row] += value;
+    reached[row] = 1;
+  };
+  for (Index column = upper.row_count(); column < size; ++column) {
+    check_interrupt();
+    for (Index k = matrix.offsets[column]; k < matrix.offsets[column + 1] && matrix.columns[k] <= column;
+         ++k) {
+      add(matrix.columns[k], matrix.values[k]);
+    }
+    for (Index j = 0; j < column; ++j) {
+      if (std::exchange(reached[j], 0) == 0) continue;
+      const double value = std::exchange(x[j], 0);
+      added[j].emplace_back(column, value / factor.diagonal[j]);
+      for (const auto& [row, entry] : added[j]) add(row, -entry * value);
+      if (j >= upper.row_count()) continue;
+      for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k)
+        add(upper.columns[k], -upper.values[k] * value);
+    }
+    if (!(x[column] > 0)) fail<SolveError>("the system of {} unknowns is singular", size);
+    factor.diagonal.push_back(std::exchange(x[column], 0));
+    reached[column] = 0;
+  }
+  SparseBuilder rows(size);
+  for (Index j = 0; j < size; ++j) {
+    for (Index k = 0; j < upper.row_count() && k < upper.columns_of(j).size(); ++k) {
+      rows.add(upper.columns_of(j)[k], upper.values[upper.offsets[j] + k]);
+    }
+    for (const auto& [column, entry] : added[j]) rows.add(column, entry);
+    rows.end_row();
+  }
+  factor.upper = std::move(rows).finish();
 }
 
 void solve_in_place(const kernels::CholeskyFactor& factor, std::span<Vec3> values) {

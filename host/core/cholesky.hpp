@@ -20,6 +20,12 @@ kernels::SparseMatrix permuted(const kernels::SparseMatrix& matrix, std::span<co
 
 /// Factors a symmetric positive definite matrix in the order given. Throws `SolveError`.
 kernels::CholeskyFactor factorize(const kernels::SparseMatrix& matrix);
+/// For a matrix that `factorize` refuses: the row whose pivot is not positive.
+Index bad_pivot(const kernels::SparseMatrix& matrix);
+
+/// Makes the factor of a matrix's first rows and columns into that of all of it. The entries that it has
+/// stay.
+void extend(kernels::CholeskyFactor& factor, const kernels::SparseMatrix& matrix);
 
 /// Overwrites three right-hand sides with their solutions.
 void solve_in_place(const kernels::CholeskyFactor& factor, std::span<Vec3> values);

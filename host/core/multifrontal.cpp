@@ -45,11 +45,13 @@ std::vector<Index> count_entries(const SparseMatrix& matrix, std::span<const Ind
 }
 
 /// Turns the first `count` columns of a front's lower triangle into those of C, with A = C·Cᵀ, and the rest
-/// into their Schur complement. False if a pivot is not positive.
-bool eliminate(Front& front, Eigen::Index count) {
+/// into their Schur complement. False if a pivot is not positive; without `panels`, that is the first such
+/// entry on the diagonal.
+bool eliminate(Front& front, Eigen::Index count, bool panels) {
   const Eigen::Index size = front.rows();
   Eigen::Index first = 0;
-  for (Eigen::Index width = 0; (width = std::min(kPanel, count - first)) >= kNarrowestPanel; first += width) {
+  for (Eigen::Index width = 0; panels && (width = std::min(kPanel, count - first)) >= kNarrowestPanel;
+       first += width) {
     check_interrupt();
     const Eigen::Index rest = size - first - width;
     Eigen::Ref<Eigen::MatrixXd> pivots = front.block(first, first, width, width);
@@ -81,7 +83,8 @@ class Factorizer {
     factor_.diagonal.resize(size_);
   }
 
-  CholeskyFactor run() && {
+  /// Returns the row at which it failed, or `kNoIndex`. With `panels`, it is quick and that row is only near.
+  Index run(bool panels) {
     const auto length = [&](Index column) { return upper_.columns_of(column).size(); };
     for (Index first = 0, end = 0; first < size_; first = end) {
       for (end = first + 1; end < size_ && parent_[end - 1] == end && length(end - 1) == length(end) + 1;) {
@@ -89,15 +92,17 @@ class Factorizer {
       }
       find_rows(first, end);
       Front front = assemble(first, end);
-      if (!eliminate(front, end - first)) {
-        fail<SolveError>(
-            "the system of {} unknowns is singular; look for weights that differ by many powers of ten",
-            size_);
+      if (!eliminate(front, end - first, panels)) {
+        Index j = 0;
+        while (first + j + 1 < end && front(j, j) > 0) ++j;
+        return first + j;
       }
       store(front, first, end);
     }
-    return std::move(factor_);
+    return kNoIndex;
   }
+
+  CholeskyFactor factor() && { return std::move(factor_); }
 
  private:
   /// A front's Schur complement: the lower triangle by columns, over the rows below its last column.
@@ -182,7 +187,19 @@ class Factorizer {
 
 CholeskyFactor factorize(const SparseMatrix& matrix) {
   check_interrupt();
-  return Factorizer(matrix).run();
+  Factorizer factorizer(matrix);
+  if (factorizer.run(true) != kNoIndex) {
+    fail<SolveError>(
+        "the system of {} unknowns is singular; look for weights that differ by many powers of ten",
+        matrix.row_count());
+  }
+  return std::move(factorizer).factor();
+}
+
+Index bad_pivot(const SparseMatrix& matrix) {
+  // A pivot that is 0 but for rounding may fail one way and not the other.
+  const Index row = Factorizer(matrix).run(false);
+  return row != kNoIndex ? row : Factorizer(matrix).run(true);
 }
 
 }  // namespace pliant

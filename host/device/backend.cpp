@@ -113,6 +113,11 @@ Engine Device::pick(Engine (*reference)(Args&...), Engine (*cpu)(std::size_t, Ar
   return backend() == Backend::kCpu ? cpu(concurrency_, args...) : reference(args...);
 }
 
+std::unique_ptr<kernels::ColumnEngine> Device::column_engine(const kernels::SystemTables& tables) const {
+  return pick(kernels::reference::column_engine, kernels::cpu::column_engine, kernels::cuda::column_engine,
+              tables);
+}
+
 std::unique_ptr<kernels::LatticeEngine> Device::lattice_engine() const {
   return pick(kernels::reference::lattice_engine, kernels::cpu::lattice_engine,
               kernels::cuda::lattice_engine);

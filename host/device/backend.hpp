@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "blend.hpp"
+#include "columns.hpp"
 #include "creatures.hpp"
 #include "crowd.hpp"
 #include "lattice.hpp"
@@ -45,6 +46,8 @@ class Device {
   [[nodiscard]] std::unique_ptr<kernels::RigidityEngine> upload(const kernels::SourceTables& source,
                                                                 const kernels::TargetList& targets) const;
 
+  [[nodiscard]] std::unique_ptr<kernels::ColumnEngine> column_engine(
+      const kernels::SystemTables& tables) const;
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::BlendEngine> blend_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::SkinEngine> skin_engine() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "device/frames.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 #include "jobs/pairing.hpp"
@@ -28,12 +29,42 @@ void read_into(Weights& weights, const std::string& argument, std::string_view f
 }
 
 /// Also gives `options` their vertices. Without a file, any that it has already are held at rest.
-Handles read_into(RigidityOptions& options, const std::string& file, const Mesh& mesh) {
+Handles read_into(RigidityOptions& options, const std::string& file, const Mesh& mesh, bool free) {
   if (file.empty()) return {};
   Handles handles = read_handles(file, mesh);
+  if (free) handles.free_outside_keys();
   options.handles = handles.vertices();
   return handles;
 }
+
+/// Carries the targets' solves on from each chunk of frames to the next.
+class Continuations {
+ public:
+  Continuations(std::vector<const Handles*> handles, bool chained)
+      : handles_(std::move(handles)), chained_(chained), held_(handles_.size()), last_(handles_.size()) {}
+
+  /// Empty if the frames do not depend on one another, and every handle holds in them.
+  std::vector<Continuation> of(std::size_t first, std::size_t count) {
+    std::vector<Continuation> all(handles_.size());
+    for (std::size_t t = 0; t < all.size(); ++t) {
+      held_[t] = handles_[t]->held(first, count);
+      all[t] = {last_[t].view(), chained_, held_[t]};
+    }
+    if (!chained_ && std::ranges::all_of(held_, &std::vector<std::uint8_t>::empty)) all.clear();
+    return all;
+  }
+
+  void keep(std::span<const FrameView> results) {
+    for (std::size_t t = 0; chained_ && t < results.size(); ++t)
+      last_[t] = to_animation(results[t].slice(results[t].frames - 1));
+  }
+
+ private:
+  std::vector<const Handles*> handles_;
+  bool chained_;
+  std::vector<std::vector<std::uint8_t>> held_;
+  std::vector<Animation> last_;
+};
 
 /// Takes one target's frames to its file, and their reports to the job's.
 class Output {
@@ -108,7 +139,7 @@ struct Target {
               WeightChannel::kRigidity);
     read_into(job.solve.animation_weight, own(all.animation_weight, "--animation-weight"),
               "--animation-weight", mesh, WeightChannel::kAnimation);
-    handles = read_into(job.solve, own(all.handles, "--handles"), mesh);
+    handles = read_into(job.solve, own(all.handles, "--handles"), mesh, all.free_handles);
     job.rigidity = job.animation_weight = {};
     job.target = all.target[index];
     job.markers = own(all.markers, "--markers");
@@ -182,9 +213,9 @@ void carry_out(const TransferJob& job, Context& context) {
   std::deque<Output> outputs;
   for (std::size_t t = 0; t < names.size(); ++t) {
     const Target& target = targets.emplace_back(job, t, job.blendshapes || poses.is_blendshapes(), context);
-    if (const std::size_t keyed = target.handles.frame_count(); keyed > frames) {
+    if (const std::size_t length = target.handles.frame_count(); length > frames) {
       context.note({fmt::format("{}: the handles run for {}, but the poses end after {}", target.mesh.name,
-                                counted(keyed, "frame"), frames)});
+                                counted(length, "frame"), frames)});
     }
     outputs.emplace_back(names[t], target.mesh, frames,
                          write_options(poses, job.blendshapes, names[t], &target.mesh, context),
@@ -209,6 +240,9 @@ void carry_out(const TransferJob& job, Context& context) {
   SharedSolve solver(keys, frames, context, [&] { return TransferWorkspace(transfers, execution); });
   Verifier* const verifier = context.verifier(frames);
   std::vector<Animation> handles(targets.size());
+  std::vector<const Handles*> keyed(targets.size());
+  std::ranges::transform(targets, keyed.begin(), [](const Target& target) { return &target.handles; });
+  Continuations continuations(std::move(keyed), job.warm_start);
   flow.chunk_frames = solver.chunk_frames();
   flow.read = [&](FrameView chunk) { poses.read(chunk); };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
@@ -216,9 +250,10 @@ void carry_out(const TransferJob& job, Context& context) {
     for (std::size_t t = 0; t < targets.size(); ++t) {
       handles[t] = targets[t].handles.sample(first, chunk.frames);
     }
-    SolveRequest request{chunk, results, handles, verifier};
+    SolveRequest request{chunk, results, handles, verifier, continuations.of(first, chunk.frames)};
     // A face is settled in its output's own numbers, and a shared launch has doubles.
     solver.apply(request, std::ranges::none_of(transfers, &Transfer::is_face));
+    continuations.keep(results);
     for (std::size_t t = 0; t < targets.size(); ++t) {
       SolveReport& report = request.reports[t];
       // A launch that several jobs shared has no measure of each.
@@ -246,7 +281,7 @@ void carry_out(const ArapJob& job, Context& context) {
   ArapJob read = job;
   read_into(read.solve.rigidity, std::exchange(read.rigidity, ""), "--rigidity", *mesh,
             WeightChannel::kRigidity);
-  const Handles handles = read_into(read.solve, job.handles, *mesh);
+  const Handles handles = read_into(read.solve, job.handles, *mesh, job.free_handles);
   const std::size_t frames = handles.frame_count();
   Output output(job.output, *mesh, frames, context.write_options(), read.solve, context);
   const std::string key = plan_key(read);
@@ -257,10 +292,13 @@ void carry_out(const ArapJob& job, Context& context) {
   const Execution execution = context.choose(arap.workload(frames));
   SharedSolve solver(key, frames, context, [&] { return ArapWorkspace(arap, execution); });
   Verifier* const verifier = context.verifier(frames);
+  Continuations continuations({&handles}, job.warm_start);
   context.stream(output.writer, frames, solver.chunk_frames(), [&](std::size_t first, FrameView results) {
     const Animation positions = handles.sample(first, results.frames);
-    SolveRequest request{positions.view(), {&results, 1}, {}, verifier};
+    SolveRequest request{
+        positions.view(), {&results, 1}, {}, verifier, continuations.of(first, results.frames)};
     solver.apply(request);
+    continuations.keep({&results, 1});
     output.add(request.reports[0]);
   });
   context.report("targets", Json::array({output.commit(arap.solver())}));

@@ -5,12 +5,14 @@
 namespace pliant::jobs {
 
 void solve(TransferWorkspace& workspace, SolveRequest& request) {
-  request.reports =
-      workspace.apply(request.poses, request.outputs, request.handles, {.verifier = request.verifier});
+  request.reports = workspace.resume(request.poses, request.outputs, request.handles, request.continuations,
+                                     {.verifier = request.verifier});
 }
 
 void solve(ArapWorkspace& workspace, SolveRequest& request) {
-  request.reports = {workspace.apply(request.poses, request.outputs[0], {.verifier = request.verifier})};
+  const Continuation continuation = request.continuations.empty() ? Continuation() : request.continuations[0];
+  request.reports = {
+      workspace.resume(request.poses, request.outputs[0], continuation, {.verifier = request.verifier})};
 }
 
 void solve_together(std::span<SolveRequest* const> requests,

@@ -21,6 +21,8 @@ struct SolveRequest {
   /// For each target of a transfer, with a frame for each pose.
   std::span<const Animation> handles{};
   Verifier* verifier = nullptr;
+  /// Empty, or one for each output.
+  std::vector<Continuation> continuations{};
   /// Filled for each output.
   std::vector<SolveReport> reports{};
 };
@@ -50,7 +52,8 @@ class SharedSolve {
 
   void apply(SolveRequest& request, bool may_share = true) {
     // A verifier counts the frames of its own job.
-    if (request.verifier != nullptr || !may_share) return solve(*workspace_, request);
+    if (request.verifier != nullptr || !request.continuations.empty() || !may_share)
+      return solve(*workspace_, request);
     workbench_.together(workspace_.get(), share_, request, [&](std::span<SolveRequest* const> all) {
       solve_together(all, [&](SolveRequest& one) { solve(*workspace_, one); });
     });

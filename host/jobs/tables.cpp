@@ -105,6 +105,17 @@ void add_subdivide(Table& t, std::optional<double>& error) {
       .after_plan();
 }
 
+template <class SolvingJob>
+void add_continuation(Table& t, SolvingJob& job) {
+  t.flag("free-handles", job.free_handles,
+         "A handle is free before its first key, and after its last if it has several")
+      .needs({"handles"})
+      .after_plan();
+  t.flag("warm-start", job.warm_start,
+         "Start each frame from the one before, so that a twist can pass half a turn")
+      .after_plan();
+}
+
 // Each declares a job's rows, and returns its purpose.
 
 std::string_view rows(Table& t, TransferJob& job) {
@@ -126,6 +137,7 @@ std::string_view rows(Table& t, TransferJob& job) {
   add_weights(t, "animation-weight", job.animation_weight, "How much triangles follow the source", "1");
   // The plan depends on which vertices these are, which `solve` is given, and not on where they go.
   t.input("handles", job.handles, "Vertices whose positions are given").after_plan();
+  add_continuation(t, job);
   declare(t, job.solve);
   return "Pose one or more targets as a source is posed";
 }
@@ -148,6 +160,7 @@ std::string_view rows(Table& t, ArapJob& job) {
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "1");
   t.input("handles", job.handles, "Vertices whose positions are given").required().after_plan();
+  add_continuation(t, job);
   declare(t, job.solve);
   return "Deform a mesh by handles, as rigidly as possible";
 }

@@ -212,6 +212,49 @@ std::vector<LatticeReport> LatticeWorkspace::apply(std::span<const Deformation> 
   return reports;
 }
 
+void LatticeWorkspace::gradient(const Deformation& deformation, const LatticeGradient& gradient,
+                                CudaStream stream) {
+  const auto& [cotangent, by_points, by_deformed] = gradient;
+  Deformation work = deformation;
+  work.normals = work.result_normals = {};
+  const Finals finals(work);
+  check_frames("the cotangent", cotangent, work.points.frames == 1 ? finals.count() : work.points.frames,
+               work.points.vertices);
+  if (by_points.points() > 0)
+    check_frames("the gradient by the points", by_points, work.points.frames, work.points.vertices);
+  if (!by_deformed.empty()) check_count("the gradient by deformed", by_deformed.size(), work.deformed.size());
+  if (share_memory(by_points, cotangent) || share_memory(by_points, work.points))
+    fail("a gradient must not overlap an input");
+  for (const Place place : {work.points.place, cotangent.place, by_points.place}) state_->serve(place);
+  // The tasks are those of a result that lies where the cotangent does. Nothing is written there.
+  work.result = {const_cast<void*>(cotangent.data), cotangent.scalar, cotangent.place, cotangent.frames,
+                 cotangent.vertices};
+  std::vector<LatticeTask> tasks;
+  blaming(job_name(0), [&] { add_tasks(work, tasks); });
+
+  std::ranges::fill(by_deformed, Vec3{});
+  std::vector<Vec3> parameters;
+  for (std::size_t pose = 0; pose < tasks.size(); ++pose) {
+    LatticeTask& task = tasks[pose];
+    task.arrays.result = {};
+    if (work.lattice.is_curved() && task.arrays.known == nullptr) {
+      parameters.resize(task.arrays.count);
+      LatticeTask embedding = task;
+      embedding.arrays = {
+          .count = task.arrays.count, .points = task.arrays.points, .found = parameters.data()};
+      kernels::LatticeCounts ignored;
+      state_->engine->run({&embedding, 1}, {&ignored, 1}, stream);
+      task.arrays.known = parameters.data();
+    }
+    const kernels::LatticePull pull{
+        task, points_of(cotangent.slice(pose, task.arrays.frames)),
+        by_points.points() > 0 ? points_of(by_points.slice(pose)) : kernels::PointsOut{},
+        by_deformed.empty() ? nullptr : &by_deformed[task.deformed - work.deformed.data()]};
+    if (state_->engine->pull(pull, stream) > 0)
+      fail("{}: a point, a weight or the cotangent is NaN or infinite", job_name(0));
+  }
+}
+
 Embedding LatticeWorkspace::embed(const Lattice& lattice, ConstFrameView points, const Affine& placement) {
   LatticeTask task = blaming(job_name(0), [&] { return placed(lattice, placement); });
   check_frames("the points to embed", points, 1, points.vertices);

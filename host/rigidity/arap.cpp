@@ -35,6 +35,32 @@ std::shared_ptr<const rigidity::Plan> make_arap_plan(const Mesh& mesh, const Rig
   return rigidity::make_plan(guide, mesh, map, options, rigidity::SourceRole::kStartsOnly);
 }
 
+Animation on_host(ConstFrameView handles, std::size_t count, const Execution& execution, CudaStream stream) {
+  if (handles.frames > 0 && handles.vertices != count) {
+    fail("got {} positions a frame for {}", handles.vertices, counted(count, "handle"));
+  }
+  check_frames("the handles", handles, handles.frames, handles.vertices);
+  return to_animation(handles, execution.device, stream);
+}
+
+Animation guides_for(const Animation& positions, std::span<const Vec3> rest,
+                     std::span<const std::uint8_t> held) {
+  Animation guides(kGuide.size(), positions.frame_count());
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  for (std::size_t f = 0; f < guides.frame_count(); ++f) {
+    from = to = {};
+    for (std::size_t h = 0, i = f * rest.size(); h < rest.size(); ++h, ++i) {
+      if (i < held.size() && held[i] == 0) continue;
+      from.push_back(rest[h]);
+      to.push_back(positions.frame(f)[h]);
+    }
+    const Mat3 turn = from.empty() ? Mat3{} : fit_rotation(from, to).value_or(Mat3{});
+    std::ranges::transform(kGuide, guides.frame(f).begin(), [&](const Vec3& p) { return turn * p; });
+  }
+  return guides;
+}
+
 }  // namespace
 
 Arap::Arap(const Mesh& mesh, const RigidityOptions& options) : transfer_(make_arap_plan(mesh, options)) {
@@ -50,18 +76,22 @@ Animation Arap::apply(const Animation& handles, const Execution& execution) cons
 }
 
 SolveReport ArapWorkspace::apply(ConstFrameView handles, FrameView output, const ApplyOptions& options) {
-  if (handles.frames > 0 && handles.vertices != handles_at_rest_.size()) {
-    fail("got {} positions a frame for {}", handles.vertices, counted(handles_at_rest_.size(), "handle"));
-  }
-  check_frames("the handles", handles, handles.frames, handles.vertices);
-  const Animation positions = to_animation(handles, execution().device, options.stream);
-  Animation guides(kGuide.size(), handles.frames);
-  for (std::size_t f = 0; f < handles.frames; ++f) {
-    const Mat3 turn = fit_rotation(handles_at_rest_, positions.frame(f)).value_or(Mat3{});
-    std::transform(kGuide.begin(), kGuide.end(), guides.frame(f).begin(),
-                   [&](const Vec3& p) { return turn * p; });
-  }
-  return std::move(workspace_.apply(guides.view(), std::span(&output, 1), {&positions, 1}, options)[0]);
+  return resume(handles, output, {}, options);
+}
+
+SolveReport ArapWorkspace::resume(ConstFrameView handles, FrameView output, const Continuation& continuation,
+                                  const ApplyOptions& options) {
+  const Animation positions = on_host(handles, handles_at_rest_.size(), execution(), options.stream);
+  return std::move(workspace_.resume(guides_for(positions, handles_at_rest_, continuation.held).view(),
+                                     {&output, 1}, {&positions, 1}, {&continuation, 1}, options)[0]);
+}
+
+GradientReport ArapWorkspace::gradient(ConstFrameView handles, const GradientRequest& request,
+                                       const Continuation& continuation, CudaStream stream) {
+  if (request.poses.points() > 0) fail("ARAP has no poses; ask for the gradient by its handles");
+  const Animation positions = on_host(handles, handles_at_rest_.size(), execution(), stream);
+  return workspace_.gradient(guides_for(positions, handles_at_rest_, continuation.held).view(), positions,
+                             request, continuation, stream);
 }
 
 }  // namespace pliant

@@ -26,19 +26,37 @@ void weigh_neighbours(const Model& model, Index t, double scale, std::span<const
   for (double& weight : element.neighbour_weights) weight *= total > 0 ? (1 - element.own_weight) / total : 0;
 }
 
+/// Two rows of a matrix whose square is the system's. `nodes` are rows of u, of which the first `count` are
+/// free.
+void add_gradient(const kernels::RestTriangle& rest, const Triangle& nodes, double weight, Index count,
+                  SparseBuilder& rows) {
+  const double root = std::sqrt(weight);
+  for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
+    const std::array values{-second - third, second, third};
+    for (std::size_t k = 0; k < 3; ++k) {
+      if (nodes[k] < count) rows.add(nodes[k], root * values[k]);
+    }
+    rows.end_row();
+  }
+}
+
 }  // namespace
+
+kernels::SparseMatrix assemble(const kernels::TargetTables& tables) {
+  SparseBuilder rows(tables.free_count);
+  for (const kernels::Element& element : tables.elements) {
+    add_gradient(element.rest, element.rest.nodes, element.animation + element.rigidity, tables.free_count,
+                 rows);
+  }
+  const kernels::SparseMatrix gradient = std::move(rows).finish();
+  return multiply(transpose(gradient), gradient);
+}
 
 kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count) {
   SparseBuilder rows(count);
   const auto add = [&](const kernels::RestTriangle& rest, double weight) {
-    const double root = std::sqrt(weight);
-    for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
-      const std::array values{-second - third, second, third};
-      for (std::size_t k = 0; k < 3; ++k) {
-        if (row_of[rest.nodes[k]] < count) rows.add(row_of[rest.nodes[k]], root * values[k]);
-      }
-      rows.end_row();
-    }
+    add_gradient(rest, {row_of[rest.nodes[0]], row_of[rest.nodes[1]], row_of[rest.nodes[2]]}, weight, count,
+                 rows);
   };
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
     const Corners corners = model.surface.corners(t);
@@ -68,8 +86,8 @@ double default_rigidity_scale(const Surface& surface) {
   return std::max(0.02, 2.5 * edges / (3 * static_cast<double>(surface.triangles.size())));
 }
 
-void compile_elements(const Model& model, std::span<const Index> row_of, double scale,
-                      kernels::TargetTables& tables) {
+std::vector<Index> compile_elements(const Model& model, std::span<const Index> row_of, double scale,
+                                    kernels::TargetTables& tables) {
   const Surface& surface = model.surface;
   const auto rows = [&](Index t) {
     const Triangle& nodes = surface.triangles[t];
@@ -84,9 +102,11 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
   std::vector<Index> element_of(surface.triangles.size(), kNoIndex);
   for (Index e = 0; e < order.size(); ++e) element_of[order[e].second] = e;
 
+  std::vector<Index> triangles;
   tables.elements.reserve(order.size());
   tables.terms.reserve(order.size());
   for (const auto& [first_row, t] : order) {
+    triangles.push_back(t);
     const Corners corners = surface.corners(t);
     kernels::Element& element = tables.elements.emplace_back();
     element.rest = rest_triangle(rows(t), corners);
@@ -109,6 +129,7 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
     tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
   }
   for (const Link& link : model.links) {
+    triangles.push_back(link.follows);
     const auto own = static_cast<Index>(tables.elements.size());
     kernels::Element& element =
         tables.elements.emplace_back(kernels::Element{link.rest, link.weight, 0, {own, own, own}});
@@ -116,6 +137,7 @@ void compile_elements(const Model& model, std::span<const Index> row_of, double 
     tables.terms.insert(tables.terms.end(), link.terms.begin(), link.terms.end());
     tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
   }
+  return triangles;
 }
 
 }  // namespace pliant::rigidity

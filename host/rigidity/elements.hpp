@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "linear/system.hpp"
 #include "rigidity/model.hpp"
-#include "rigidity/system.hpp"
 
 // A model's triangles and links, as the solve's elements and as its matrix. `row_of` gives each node's row of
 // u.
@@ -13,13 +13,17 @@ namespace pliant::rigidity {
 /// The cotangent Laplacian, weighted by a + r, among the first `count` rows.
 kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count);
 
+/// The same, from compiled elements.
+kernels::SparseMatrix assemble(const kernels::TargetTables& tables);
+
 WeightRange weight_range(const Model& model);
 
 /// At w = 1 nothing resists bending and the iteration barely converges, so this spans several triangles.
 double default_rigidity_scale(const Surface& surface);
 
 /// Fills `elements` and their terms. `scale` is the length that a rigidity of 1 stands for.
-void compile_elements(const Model& model, std::span<const Index> row_of, double scale,
-                      kernels::TargetTables& tables);
+/// Returns each element's triangle; for a link, the one that it follows.
+std::vector<Index> compile_elements(const Model& model, std::span<const Index> row_of, double scale,
+                                    kernels::TargetTables& tables);
 
 }  // namespace pliant::rigidity

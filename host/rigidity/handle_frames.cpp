@@ -6,20 +6,13 @@
 
 namespace pliant::rigidity {
 
-HandleFrames::HandleFrames(const Plan& plan, const Animation* positions, std::size_t frame_count)
-    : plan_(plan) {
+HandleFrames::HandleFrames(const Plan& plan, const Animation* positions, std::size_t first) : plan_(plan) {
   if (positions == nullptr || positions->frame_count() == 0) return;
-  if (positions->vertex_count() != vertices_.size() ||
-      (positions->frame_count() != 1 && positions->frame_count() != frame_count)) {
-    fail("{}: got {} of {} handle positions, but there are {} and {}", plan.target_name,
-         counted(positions->frame_count(), "frame"), positions->vertex_count(),
-         counted(vertices_.size(), "handle"), counted(frame_count, "pose"));
-  }
   const std::span<const Vec3> all = positions->positions();
   if (const auto bad = std::find_if_not(all.begin(), all.end(), is_finite); bad != all.end()) {
     const auto at = static_cast<std::size_t>(bad - all.begin());
     fail("{}: the handle on vertex {} is NaN or infinite in frame {}", plan.target_name,
-         vertices_[at % vertices_.size()], at / vertices_.size());
+         vertices_[at % vertices_.size()], first + at / vertices_.size());
   }
   positions_ = positions;
   for (std::size_t f = 0; f < positions->frame_count(); ++f) {
@@ -41,7 +34,7 @@ kernels::HandleMotion HandleFrames::motion(std::size_t first, std::size_t count,
   const std::span travel = std::span(storage).last(count);
   const Mat3 to_solve = transpose(plan_.target.orientation);
   for (std::size_t f = 0; f < count; ++f) {
-    travel[f] = displacement(first + f, 0);
+    travel[f] = displacement(first + f, plan_.handle_sources[0]);
     for (std::size_t row = 0; row < rows; ++row) {
       storage[f * rows + row] =
           to_solve * (displacement(first + f, plan_.handle_sources[row]) - travel[f]) / plan_.target.diagonal;

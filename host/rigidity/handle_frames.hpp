@@ -12,8 +12,9 @@ namespace pliant::rigidity {
 /// One target's handle positions for a call: none (at rest), one frame for all, or one for each.
 class HandleFrames {
  public:
-  /// `positions` may be null, and has to outlive this. Throws `InputError` if it does not fit the plan.
-  HandleFrames(const Plan& plan, const Animation* positions, std::size_t frame_count);
+  /// `positions` may be null, and has to outlive this. Throws `InputError` for a position that cannot be,
+  /// and counts its frame from `first`.
+  HandleFrames(const Plan& plan, const Animation* positions, std::size_t first);
 
   /// The frames' motion in the solve's coordinates, valid until `storage` changes.
   kernels::HandleMotion motion(std::size_t first, std::size_t count, std::vector<Vec3>& storage) const;

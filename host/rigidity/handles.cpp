@@ -12,10 +12,10 @@ namespace {
 
 using Need = io::Field::Need;
 
-enum : std::uint8_t { kFrame, kVertex, kX, kY, kZ };
+enum : std::uint8_t { kFrame, kVertex, kX, kY, kZ, kHold };
 constexpr std::array kFields{io::Field{"frame", "", Need::kIfNamed}, io::kVertexField,
-                             as(Need::kOptional, io::kXField), as(Need::kOptional, io::kYField),
-                             as(Need::kOptional, io::kZField)};
+                             as(Need::kOptional, io::kXField),       as(Need::kOptional, io::kYField),
+                             as(Need::kOptional, io::kZField),       io::Field{"hold", "", Need::kIfNamed}};
 
 void check_position_columns(const io::Table& table, const io::Columns& columns) {
   const auto& of = columns.of;
@@ -36,11 +36,42 @@ void check_position_columns(const io::Table& table, const io::Columns& columns) 
 void Handles::add_key(Index vertex, const Vec3& position, std::size_t frame) {
   if (!is_finite(position)) fail("the handle on vertex {} is NaN or infinite", vertex);
   if (frame >= kMaxFrames) fail("frame {} is past the limit of {} frames", frame, kMaxFrames);
+  if (releases_.contains(vertex) && releases_[vertex].contains(frame)) {
+    fail("vertex {} both holds and lets go in frame {}", vertex, frame);
+  }
   if (!keys_.contains(vertex)) vertices_.push_back(vertex);
   if (keys_[vertex].try_emplace(frame, position).first->second != position) {
     fail("vertex {} is given two different positions in frame {}", vertex, frame);
   }
   frame_count_ = std::max(frame_count_, frame + 1);
+}
+
+void Handles::let_go(Index vertex, std::size_t frame) {
+  if (frame >= kMaxFrames) fail("frame {} is past the limit of {} frames", frame, kMaxFrames);
+  if (keys_.contains(vertex) && keys_[vertex].contains(frame)) {
+    fail("vertex {} both holds and lets go in frame {}", vertex, frame);
+  }
+  releases_[vertex].insert(frame);
+  frame_count_ = std::max(frame_count_, frame + 1);
+}
+
+std::vector<std::uint8_t> Handles::held(std::size_t first, std::size_t count) const {
+  std::vector<std::uint8_t> flags(count * vertices_.size());
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::size_t frame = first + i / vertices_.size();
+    const Index vertex = vertices_[i % vertices_.size()];
+    const std::map<std::size_t, Vec3>& keys = keys_.at(vertex);
+    const auto after = keys.upper_bound(frame);
+    const bool early = after == keys.begin();
+    const bool late = keys.size() > 1 && frame > keys.rbegin()->first;
+    flags[i] = is_free_outside_ && (early || late) ? 0 : 1;
+    if (const auto own = releases_.find(vertex); own != releases_.end()) {
+      const auto release = own->second.lower_bound(early ? 0 : std::prev(after)->first);
+      if (release != own->second.end() && *release <= frame) flags[i] = 0;
+    }
+  }
+  if (std::ranges::count(flags, 0) == 0) flags.clear();
+  return flags;
 }
 
 Animation Handles::sample(std::size_t first, std::size_t count) const {
@@ -52,6 +83,12 @@ Animation Handles::sample(std::size_t first, std::size_t count) const {
       const auto before = after == keys.begin() ? after : std::prev(after);
       Vec3& position = frames.frame(f)[h] = before->second;
       if (after == keys.begin() || after == keys.end()) continue;
+      // It does not set out for a key that it will take hold at anew.
+      if (const auto own = releases_.find(vertices_[h]);
+          own != releases_.end() &&
+          own->second.upper_bound(before->first) != own->second.lower_bound(after->first)) {
+        continue;
+      }
       const double share =
           static_cast<double>(first + f - before->first) / static_cast<double>(after->first - before->first);
       position += share * (after->second - before->second);
@@ -86,8 +123,10 @@ Handles read_handles(const std::filesystem::path& path, const Mesh& mesh) {
                   row.number(columns[kZ], "z coordinate")};
     }
     const std::size_t frame = of[kFrame] && !lone ? row.index(columns[kFrame], "frame") : 0;
+    const Index hold = !lone && row.has(of[kHold]) ? row.index(columns[kHold], "hold") : 1;
+    if (hold > 1) fail("{}: hold is 1, or 0 to let go, and not {}", row.place(), hold);
     try {
-      handles.add_key(vertex, position, frame);
+      hold == 1 ? handles.add_key(vertex, position, frame) : handles.let_go(vertex, frame);
     } catch (const InputError& error) {
       fail("{}: {}", row.place(), error.what());
     }

@@ -1,9 +1,10 @@
 #include "rigidity/iteration.hpp"
-#include "interrupt.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
+
+#include "interrupt.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -11,19 +12,27 @@ namespace {
 /// Without rigidity one solve gives the answer, and a second removes the first's float rounding.
 constexpr int kLinearIterations = 2;
 
+/// A gradient is wanted to a few digits, where a frame is to five: this is its tolerance over the solve's.
+constexpr double kLooserAdjoint = 500;
+constexpr double kLoosestAdjoint = 5e-3;
+/// Floats hold no more.
+constexpr double kTightestAdjoint = 5e-4;
+
+std::vector<kernels::FrameStatus> status_of(kernels::RigidityKernels& batch, std::size_t frames) {
+  std::vector<kernels::FrameStatus> status(frames);
+  batch.read_status(status);
+  return status;
+}
+
 }  // namespace
 
-std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
-                        const kernels::HandleMotion& handles, kernels::PointsOut result, bool record_history,
-                        std::span<FrameReport> reports) {
+void iterate(const Plan& plan, kernels::RigidityKernels& batch, bool record_history,
+             std::span<FrameReport> reports) {
   const bool rigid = plan.target.rigid;
   const bool exact_count = plan.options.tolerance == 0;
   const int iterations =
       rigid || exact_count ? plan.options.iterations : std::min(plan.options.iterations, kLinearIterations);
-  std::vector<kernels::FrameStatus> status(reports.size());
   std::vector<double> energy(reports.size());
-
-  batch.start(handles);
   for (int iteration = 1;; ++iteration) {
     check_interrupt();
     batch.balance();
@@ -34,7 +43,7 @@ std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
                    .accelerate = rigid && plan.options.accelerate,
                    .last = last});
     if (record_history) {
-      batch.read_status(status);
+      const std::vector<kernels::FrameStatus> status = status_of(batch, reports.size());
       for (std::size_t f = 0; f < reports.size(); ++f) {
         if (status[f].iterations == iteration) reports[f].history.push_back({energy[f], status[f].step});
       }
@@ -42,18 +51,46 @@ std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
     if (last || !batch.may_continue()) break;
     if (rigid) batch.local_step(plan.options.local_iterations);
   }
-  batch.finish(result);
+}
 
-  batch.read_status(status);
+std::size_t read_reports(const Plan& plan, kernels::RigidityKernels& batch, std::span<FrameReport> reports) {
+  const std::vector<kernels::FrameStatus> status = status_of(batch, reports.size());
   for (std::size_t f = 0; f < reports.size(); ++f) {
     if (!status[f].finite) return f;
     reports[f].iterations = status[f].iterations;
     reports[f].step = status[f].step;
-    reports[f].converged = (status[f].met_tolerance || !rigid) && !status[f].cg_failed;
+    reports[f].converged = (status[f].met_tolerance || !plan.target.rigid) && !status[f].cg_failed;
     reports[f].cg_iterations = status[f].cg_iterations;
     reports[f].cg_failed = status[f].cg_failed;
   }
   return reports.size();
+}
+
+void iterate_adjoint(const Plan& plan, kernels::RigidityKernels& batch, const std::function<void()>& pull,
+                     std::span<FrameReport> reports) {
+  const bool rigid = plan.target.rigid;
+  // One direct solve of a linear problem is as accurate as a gradient needs.
+  const int iterations = rigid                             ? plan.options.iterations
+                         : plan.solver.kind == Solver::kCg ? kLinearIterations
+                                                           : 1;
+  const double tolerance =
+      std::clamp(kLooserAdjoint * plan.options.tolerance, kTightestAdjoint, kLoosestAdjoint);
+  for (int iteration = 1;; ++iteration) {
+    check_interrupt();
+    pull();
+    plan.solver.solve(batch.linear());
+    const bool last = iteration == iterations;
+    batch.advance({plan.options.tolerance == 0 ? kLoosestAdjoint : tolerance,
+                   rigid && plan.options.accelerate, last, true});
+    if (last || !batch.may_continue()) break;
+  }
+  read_reports(plan, batch, reports);
+}
+
+std::size_t first_not_finite(kernels::RigidityKernels& batch, std::size_t frames) {
+  const std::vector<kernels::FrameStatus> status = status_of(batch, frames);
+  return static_cast<std::size_t>(std::ranges::find(status, false, &kernels::FrameStatus::finite) -
+                                  status.begin());
 }
 
 Workload workload_of(const Plan& plan, std::size_t frames) {

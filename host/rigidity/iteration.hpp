@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <span>
 
 #include "rigidity.hpp"
@@ -7,14 +9,18 @@
 
 namespace pliant::rigidity {
 
-/// Solves one target for the frames that its worker has loaded, on any backend.
-///
-/// Fills a report for each frame, and returns the first frame whose result is not finite, or their number.
-std::size_t solve_batch(const Plan& plan, kernels::RigidityKernels& batch,
-                        const kernels::HandleMotion& handles, kernels::PointsOut result, bool record_history,
-                        std::span<FrameReport> reports);
+/// Takes a batch that has started through its local and global steps. Fills the reports' history, if asked.
+void iterate(const Plan& plan, kernels::RigidityKernels& batch, bool record_history,
+             std::span<FrameReport> reports);
+/// Fills the rest of the reports, which waits for the device. Returns the first frame that is not finite, or
+/// their number.
+std::size_t read_reports(const Plan& plan, kernels::RigidityKernels& batch, std::span<FrameReport> reports);
 
-/// Of `frames` frames that come from the host and go back to it.
+/// The same global steps for a gradient, with `pull` in place of the local step and the balance.
+void iterate_adjoint(const Plan& plan, kernels::RigidityKernels& batch, const std::function<void()>& pull,
+                     std::span<FrameReport> reports);
+std::size_t first_not_finite(kernels::RigidityKernels& batch, std::size_t frames);
+
 Workload workload_of(const Plan& plan, std::size_t frames);
 
 }  // namespace pliant::rigidity

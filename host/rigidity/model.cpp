@@ -124,8 +124,8 @@ void Model::link_source(const Correspondence& map) {
 void Model::paint(const Correspondence& map, const RigidityOptions& options, SourceRole role) {
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     const Triangle& vertices = map.target_triangles[surface.origin[t]];
-    const bool matched = role == SourceRole::kDrives && match_offsets_[t] < match_offsets_[t + 1];
-    const double a = matched ? mean_on(options.animation_weight, vertices, 1) : 0;
+    matched.push_back(role == SourceRole::kDrives && match_offsets_[t] < match_offsets_[t + 1] ? 1 : 0);
+    const double a = matched[t] != 0 ? mean_on(options.animation_weight, vertices, 1) : 0;
     animation.push_back(a);
     rigidity.push_back(std::max(mean_on(options.rigidity, vertices, a > 0 ? 0 : 1), kLeastWeight - a));
   }

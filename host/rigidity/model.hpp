@@ -26,6 +26,8 @@ struct Link {
   kernels::RestTriangle rest;
   double weight = 0;
   std::vector<kernels::SourceTerm> terms;
+  /// The triangle whose animation weight its own is in proportion to, if any.
+  Index follows = kNoIndex;
 };
 inline constexpr std::array<Vec3, 2> kAnyTangents{{{1, 0, 0}, {0, 1, 0}}};
 
@@ -81,6 +83,7 @@ struct Model {
   double diagonal;
 
   /// For each triangle.
+  std::vector<char> matched;
   std::vector<double> animation;
   std::vector<double> rigidity;
   /// For each piece: whether it has a handle, and whether it has that or a driven triangle. The others are

@@ -39,15 +39,23 @@ class DriftRows {
   void add(Index t, double weight, const Vec3& common) {
     for (const Index node : model_.surface.triangles[t]) target_.add(row_of_[node], -weight / 3);
     for (const Match& match : model_.matches_of(t)) {
-      const Vec3 offset = offset_of(t, match) - common;
-      const Vec3 c = weight * model_.coefficients(match, offset);
-      const double mean = weight * match.share * model_.gain() / 3;
-      source_.add(match.vertices[0], mean - c.x - c.y);
-      source_.add(match.vertices[1], mean + c.x);
-      source_.add(match.vertices[2], mean + c.y);
-      source_.add(static_cast<Index>(model_.source.rest.size()) + match.face, c.z);
+      add_source(match, weight * model_.coefficients(match, offset_of(t, match) - common),
+                 weight * match.share * model_.gain() / 3);
     }
     if (++pending_ == kTrianglesPerRow) end_row();
+  }
+
+  /// The derivative of `add` by `common`, along an axis. It stays in the open row.
+  void add_slope(Index t, double weight, const Vec3& axis) {
+    for (const Match& match : model_.matches_of(t))
+      add_source(match, -weight * model_.coefficients(match, axis), 0);
+    pending_ = 1;
+  }
+
+  [[nodiscard]] Vec3 mean_offset(Index t) const {
+    Vec3 sum;
+    for (const Match& match : model_.matches_of(t)) sum += match.share * offset_of(t, match);
+    return sum;
   }
 
   /// Closes the open row, and returns the number of rows.
@@ -58,18 +66,75 @@ class DriftRows {
     return ++rows_;
   }
 
-  void finish(kernels::TargetTables& tables) && {
+  template <class Tables>
+  void finish(Tables& tables) && {
     tables.from_source = std::move(source_).finish();
     tables.from_target = std::move(target_).finish();
   }
 
  private:
+  void add_source(const Match& match, const Vec3& c, double mean) {
+    source_.add(match.vertices[0], mean - c.x - c.y);
+    source_.add(match.vertices[1], mean + c.x);
+    source_.add(match.vertices[2], mean + c.y);
+    source_.add(static_cast<Index>(model_.source.rest.size()) + match.face, c.z);
+  }
+
   const Model& model_;
   std::span<const Index> row_of_;
   SparseBuilder source_;
   SparseBuilder target_;
   std::size_t pending_ = 0;
   Index rows_ = 0;
+};
+
+/// What places a piece: the mean drift of its own triangles, less that of its hosts.
+struct Means {
+  struct Mean {
+    std::span<const Index> triangles;
+    /// The sum of their weights, with the sign of the mean.
+    double total = 0;
+  };
+
+  Means(const Model& its_model, const DriftRows& rows, std::span<const Index> own,
+        std::span<const Index> hosts)
+      : model(its_model), both{{{own}, {hosts}}} {
+    for (const Index t : own) both[0].total += weight(t);
+    for (const Index t : hosts) both[1].total -= weight(t);
+    for (const Index t : hosts) common -= weight(t) / both[1].total * rows.mean_offset(t);
+  }
+
+  [[nodiscard]] double weight(Index t) const { return model.surface.corners(t).area() * model.animation[t]; }
+
+  void add_to(DriftRows& rows) const {
+    for (const auto& [triangles, total] : both) {
+      for (const Index t : triangles) rows.add(t, weight(t) / total, common);
+    }
+  }
+
+  /// A row for each term, for the gradient by the weights.
+  void record(Index piece, DriftRows& rows, std::vector<Painting::Drift>& drifts) const {
+    for (const Vec3& axis : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}}) {
+      if (both[1].triangles.empty()) break;
+      for (const auto& [triangles, total] : both) {
+        for (const Index t : triangles) rows.add_slope(t, weight(t) / total, axis);
+      }
+      rows.end_row();
+      drifts.push_back({kNoIndex, piece, 2 * piece});
+    }
+    for (const auto& [triangles, total] : both) {
+      for (const Index t : triangles) {
+        rows.add(t, 1 / total, common);
+        rows.end_row();
+        drifts.push_back({t, piece, 2 * piece + (total < 0 ? 1 : 0), weight(t) / std::abs(total),
+                          total < 0 ? (common - rows.mean_offset(t)) / total : Vec3{}});
+      }
+    }
+  }
+
+  const Model& model;
+  std::array<Mean, 2> both;
+  Vec3 common;
 };
 
 /// At most `count` of the triangles, evenly spaced.
@@ -104,7 +169,7 @@ std::vector<Index> find_hosts(const Surface& surface, const PlacedTriangles& pla
 }  // namespace
 
 std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row_of,
-                                  kernels::TargetTables& tables) {
+                                  kernels::TargetTables& tables, Painting& painting) {
   const Surface& surface = model.surface;
   const auto weight = [&](Index t) { return surface.corners(t).area() * model.animation[t]; };
   std::vector<std::vector<Index>> driven(surface.piece_count);
@@ -124,20 +189,15 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
   std::vector<Index> placed_as(surface.piece_count, kNoIndex);
   PlacedTriangles placed(surface);
   DriftRows rows(model, row_of, tables.node_count);
+  DriftRows terms(model, row_of, tables.node_count);
   for (const Index p : order) {
     kernels::Piece piece{.first_row = rows.end_row(), .held = model.piece_held[p] != 0 ? 1U : 0U};
     if (piece.held == 0) {
       const std::vector<Index> hosts = find_hosts(surface, placed, driven[p], driven);
-      double host_weight = 0;
-      Vec3 common;
-      for (const Index t : hosts) host_weight += weight(t);
-      for (const Index t : hosts) {
-        for (const Match& match : model.matches_of(t)) {
-          common += match.share * weight(t) / host_weight * rows.offset_of(t, match);
-        }
-      }
-      for (const Index t : driven[p]) rows.add(t, weight(t) / weights[p], common);
-      for (const Index t : hosts) rows.add(t, -weight(t) / host_weight, common);
+      const Means means(model, rows, driven[p], hosts);
+      means.add_to(rows);
+      if (painting.animation_weights > 1)
+        means.record(static_cast<Index>(tables.pieces.size()), terms, painting.drifts);
       if (!hosts.empty()) {
         piece.parent = placed_as[surface.piece_of_triangle(hosts[0])];
         piece.held = tables.pieces[piece.parent].held;
@@ -149,6 +209,7 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
     if (p != order.back()) placed.add(driven[p]);
   }
   std::move(rows).finish(tables);
+  std::move(terms).finish(painting);
   return placed_as;
 }
 

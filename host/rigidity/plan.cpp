@@ -121,17 +121,22 @@ std::vector<Index> number_rows(const Model& model, Plan& plan) {
 }
 
 /// Puts the free rows into the system's order, in `row_of` and in what has been compiled from it.
-void reorder(std::span<const Index> order, std::vector<Index>& row_of, kernels::TargetTables& tables) {
+void reorder(std::span<const Index> order, std::vector<Index>& row_of, Plan& plan) {
   std::vector<Index> place(order.size());
   for (Index i = 0; i < order.size(); ++i) place[order[i]] = i;
-  const auto move = [&](Index& row) { row = row < place.size() ? place[row] : row; };
-  std::ranges::for_each(row_of, move);
-  std::ranges::for_each(tables.from_target.columns, move);
-  for (kernels::Output& output : tables.outputs) move(output.row);
-  for (kernels::Follower& follower : tables.followers) {
-    std::ranges::for_each(follower.frame.nodes, move);
-    move(follower.anchor);
+  for (Index& row : row_of) row = row < place.size() ? place[row] : row;
+  plan.renumber(place);
+}
+
+Painting painting_of(const Model& model, const Correspondence& map, const RigidityOptions& options) {
+  Painting painting{.rigidities = options.rigidity.values().size(),
+                    .animation_weights = options.animation_weight.values().size()};
+  for (Index t = 0; !painting.empty() && t < model.surface.triangles.size(); ++t) {
+    painting.faces.push_back({map.target_triangles[model.surface.origin[t]], model.matched[t] != 0,
+                              model.rigidity[t] == kLeastWeight - model.animation[t],
+                              model.surface.corners(t).area()});
   }
+  return painting;
 }
 
 std::optional<Face> find_face(const Model& model, const Mesh& source, const Correspondence& map,
@@ -226,6 +231,18 @@ void side_by_side(const std::function<void()>& first, const std::function<void()
 
 }  // namespace
 
+void Plan::renumber(std::span<const Index> place) {
+  const auto move = [&](Index& row) { row = row < place.size() ? place[row] : row; };
+  std::ranges::for_each(target.from_target.columns, move);
+  std::ranges::for_each(painting.from_target.columns, move);
+  for (kernels::Element& element : target.elements) std::ranges::for_each(element.rest.nodes, move);
+  for (kernels::Output& output : target.outputs) move(output.row);
+  for (kernels::Follower& follower : target.followers) {
+    std::ranges::for_each(follower.frame.nodes, move);
+    move(follower.anchor);
+  }
+}
+
 std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_target, const Correspondence& map,
                                       const RigidityOptions& options, SourceRole role) {
   check_map("the map", map, source, given_target);
@@ -271,23 +288,30 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
     plan->map_quality = assess(source, target, aligned);
     plan->gauge = MotionGauge(model, options);
   }
+  plan->is_driven = role == SourceRole::kDrives;
+  plan->weights = weight_range(model);
+  if (!face) plan->painting = painting_of(model, aligned, options);
   std::vector<Index> row_of = number_rows(model, *plan);
 
   kernels::SparseMatrix matrix = assemble(model, row_of, tables.free_count);
   const Solver solver = choose_solver(options.solver, tables.free_count);
   std::vector<Index> order;
-  side_by_side([&] { order = solving_order(matrix, solver); },
-               [&] { compile_outputs(model, row_of, compile_pieces(model, row_of, tables), tables); });
-  reorder(order, row_of, tables);
+  side_by_side(
+      [&] { order = solving_order(matrix, solver); },
+      [&] { compile_outputs(model, row_of, compile_pieces(model, row_of, tables, plan->painting), tables); });
+  reorder(order, row_of, *plan);
   const double scale = options.rigidity_scale ? *options.rigidity_scale / model.diagonal
                                               : default_rigidity_scale(model.surface);
   System system;
   side_by_side(
       [&] {
         matrix = permuted(matrix, order);
-        system = make_system(matrix, weight_range(model), solver, tables.node_count);
+        system = make_system(matrix, plan->weights, solver, tables.node_count);
       },
-      [&] { compile_elements(model, row_of, scale, tables); });
+      [&] {
+        std::vector<Index> triangles = compile_elements(model, row_of, scale, tables);
+        if (!plan->painting.empty()) plan->painting.face_of = std::move(triangles);
+      });
   tables.system = std::move(system.tables);
   plan->solver = std::move(system.solver);
 

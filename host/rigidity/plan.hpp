@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "linear/system.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/io.hpp"
 #include "pliant/rigidity.hpp"
 #include "rigidity/motion_quality.hpp"
-#include "rigidity/system.hpp"
+#include "rigidity/painting.hpp"
 #include "rigidity_tables.hpp"
 
 namespace pliant::rigidity {
@@ -33,6 +34,13 @@ struct Plan {
   MotionGauge gauge;
   /// Whether the rules for faces apply. With handles they do so without settling.
   bool face = false;
+  /// Whether the frames depend on the source's poses.
+  bool is_driven = false;
+  WeightRange weights;
+  Painting painting;
+
+  /// Moves each of the first rows of u to its place, in all that has been compiled but the system.
+  void renumber(std::span<const Index> place);
 };
 
 std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,

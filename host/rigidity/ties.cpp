@@ -121,8 +121,8 @@ Index tie_pieces(const Mesh& source, const Correspondence& map, Model& model) {
     auto [link, gap] = std::ranges::min(
         {Tie(surface, touch.node, a, b), Tie(surface, touch.node, b, c), Tie(surface, touch.node, c, a)}, {},
         [](const Tie& tie) { return norm(tie.gap); });
-    link.weight = std::min(touch.area / (kTieLength * kTieLength), 10.0) *
-                  std::min(model.animation[touch.own], model.animation[touch.other]);
+    link.follows = model.animation[touch.own] < model.animation[touch.other] ? touch.own : touch.other;
+    link.weight = std::min(touch.area / (kTieLength * kTieLength), 10.0) * model.animation[link.follows];
     if (!neighbourhoods.are_in_one_piece(own, other)) {
       link.terms.push_back({{own, other, other}, own, {Vec3{}, Vec3{model.gain(), 0, 0}}});
       gap -= model.from_source(source.positions[other]) - model.from_source(source.positions[own]);

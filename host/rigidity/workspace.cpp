@@ -1,49 +1,91 @@
-// Cuts frames into batches, and runs them on a backend's workers.
+// Checks a call, and cuts its frames into runs: wherever a handle takes hold or lets go, and at each frame
+// that starts from the one before.
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
+#include <cmath>
 
 #include "core/fail.hpp"
-#include "cpu/threads.hpp"
-#include "device/backend.hpp"
 #include "device/frames.hpp"
-#include "interrupt.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "pliant/transfer.hpp"
-#include "rigidity/handle_frames.hpp"
-#include "rigidity/iteration.hpp"
+#include "rigidity/batches.hpp"
+#include "rigidity/release.hpp"
 
 namespace pliant {
 namespace {
 
+using rigidity::Batches;
 using rigidity::Plan;
-using Plans = std::vector<std::shared_ptr<const Plan>>;
+using rigidity::Plans;
+using rigidity::Run;
+using Mask = std::vector<std::uint8_t>;
 
-bool same_source(const kernels::SourceTables& a, const kernels::SourceTables& b) {
-  const auto same_face = [](const auto& x, const auto& y) { return x.vertices == y.vertices; };
-  return a.rest == b.rest && a.diagonal == b.diagonal &&
-         std::equal(a.faces.begin(), a.faces.end(), b.faces.begin(), b.faces.end(), same_face);
-}
+/// What a call gives for one target.
+struct Given {
+  const Plan& plan;
+  const Animation& handles;
+  Continuation continuation;
 
-kernels::TargetList targets_of(const Plans& plans) {
-  if (plans.empty()) fail("a workspace needs at least one transfer");
-  kernels::TargetList targets;
-  for (const auto& plan : plans) {
-    if (!same_source(plan->source, plans[0]->source)) {
-      fail("{} and {} have different sources, so they cannot share a workspace", plans[0]->target_name,
-           plan->target_name);
+  [[nodiscard]] std::size_t handle_count() const { return plan.options.handles.size(); }
+
+  void check(std::size_t frames) const {
+    if (handles.frame_count() > 0 && (handles.vertex_count() != handle_count() ||
+                                      (handles.frame_count() != 1 && handles.frame_count() != frames))) {
+      fail("{}: got {} of {} handle positions, but there are {} and {}", plan.target_name,
+           counted(handles.frame_count(), "frame"), handles.vertex_count(), counted(handle_count(), "handle"),
+           counted(frames, "pose"));
     }
-    targets.push_back(&plan->target);
+    const auto& [start, chained, held] = continuation;
+    if (start.frames > 0)
+      check_frames("the start", start, chained || start.frames == 1 ? 1 : frames, plan.target.rest.size());
+    if (!held.empty() && held.size() != frames * handle_count()) {
+      fail("{}: held has {}, and needs one for each of {} in each of {}", plan.target_name,
+           counted(held.size(), "flag"), counted(handle_count(), "handle"), counted(frames, "frame"));
+    }
   }
-  return targets;
-}
 
-Workload endless_workload(const Plans& plans) {
-  Workload all{.frames = Workload::kEndless};
-  for (const auto& plan : plans) all = all + rigidity::workload_of(*plan, 0);
-  return all;
+  [[nodiscard]] bool holds(std::size_t frame, std::size_t handle) const {
+    return continuation.held.empty() || continuation.held[frame * handle_count() + handle] != 0;
+  }
+
+  /// The positions of the handles that hold in these frames.
+  [[nodiscard]] Animation positions(std::size_t first, std::size_t count) const {
+    Animation kept;
+    std::vector<Vec3> frame;
+    for (std::size_t f = first; f < first + std::min(count, handles.frame_count()); ++f) {
+      frame.clear();
+      for (std::size_t h = 0; h < handle_count(); ++h) {
+        if (holds(first, h)) frame.push_back(handles.frame(handles.frame_count() == 1 ? 0 : f)[h]);
+      }
+      if (!frame.empty()) kept.add_frame(frame);
+    }
+    return kept;
+  }
+};
+
+bool is_on_device(ConstFrameView view) { return view.place == Place::kDevice && view.points() > 0; }
+
+/// With no tolerance, a solve has only been asked for its iterations. A gradient needs more.
+Notes gradient_notes(const Plan& plan, GradientReport& report) {
+  RigidityOptions options = plan.options;
+  if (options.tolerance == 0) {
+    options.tolerance = RigidityOptions().tolerance;
+    for (FrameReport& frame : report.solves)
+      frame.converged = frame.converged || frame.step <= options.tolerance;
+  }
+  Convergence convergence(plan.target_name, options);
+  convergence.add(report.solves);
+  Notes notes = convergence.notes();
+  for (std::string& note : notes) note += ". Their gradients take them for converged, so they are off too";
+  const auto short_of =
+      static_cast<std::size_t>(std::ranges::count(report.adjoints, false, &FrameReport::converged));
+  if (short_of > 0) {
+    notes.push_back(fmt::format("{}: the gradient of {} of {} did not converge in {}; raise --iterations",
+                                plan.target_name, short_of, counted(report.adjoints.size(), "frame"),
+                                counted(static_cast<std::size_t>(options.iterations), "iteration")));
+  }
+  return notes;
 }
 
 }  // namespace
@@ -51,190 +93,176 @@ Workload endless_workload(const Plans& plans) {
 class TransferWorkspace::State {
  public:
   State(Plans plans, const Execution& execution)
-      : plans_(std::move(plans)),
-        device_(execution, endless_workload(plans_)),
-        threads_(device_.execution().threads) {
-    const kernels::TargetList targets = targets_of(plans_);
-    engine_ = device_.upload(plans_[0]->source, targets);
-    // The host holds each frame's pose and results, as doubles or in a stream's two chunks of floats. They
-    // count against the same memory.
-    frame_bytes_ = plans_[0]->source.rest.size() * sizeof(Vec3);
-    for (const auto& plan : plans_) frame_bytes_ += plan->target.rest.size() * sizeof(Vec3);
-    const std::size_t affordable = device_.memory() / (engine_->frame_bytes() + frame_bytes_);
-    capacities_ = engine_->capacities();
-    std::erase_if(capacities_, [&, smallest = capacities_[0]](std::size_t capacity) {
-      // Wider lanes gain more than more threads do, but a GPU needs a second batch to hide its copies.
-      const std::size_t overlap = device_.backend() == Backend::kCuda ? device_.concurrency() : 1;
-      return capacity > smallest && capacity * overlap > affordable;
-    });
-    concurrency_ = std::clamp<std::size_t>(affordable / capacities_.back(), 1, device_.concurrency());
-  }
+      : whole_(std::make_unique<Batches>(std::move(plans), execution)) {}
 
-  [[nodiscard]] const Device& device() const { return device_; }
-  [[nodiscard]] const Plans& plans() const { return plans_; }
-
-  [[nodiscard]] std::size_t chunk_frames() const {
-    // A few batches for each worker even out their iteration counts; more would only take memory. A GPU's
-    // batches are large, and its chunks are pinned, which costs more than a pause between them does.
-    const std::size_t most = device_.backend() == Backend::kCuda ? 1 : 4;
-    const std::size_t in_flight = concurrency_ * capacities_.back();
-    const std::size_t spare =
-        device_.memory() - std::min(device_.memory(), in_flight * engine_->frame_bytes());
-    return in_flight * std::clamp<std::size_t>(spare / (in_flight * frame_bytes_), 1, most);
-  }
+  [[nodiscard]] const Device& device() const { return whole_->device(); }
+  [[nodiscard]] const Plans& plans() const { return whole_->plans(); }
+  [[nodiscard]] std::size_t chunk_frames() const { return whole_->chunk_frames(); }
 
   std::vector<SolveReport> apply(ConstFrameView poses, std::span<const FrameView> outputs,
-                                 std::span<const Animation> handles, const ApplyOptions& options) {
-    check(poses, outputs, handles);
-    Call call{poses, outputs};
-    if (poses.place == Place::kDevice || std::any_of(outputs.begin(), outputs.end(), is_on_device)) {
-      call.producer = options.stream;
+                                 std::span<const Animation> handles,
+                                 std::span<const Continuation> continuations, const ApplyOptions& options) {
+    if (outputs.size() != plans().size()) {
+      fail("got {}, but the workspace has {}", counted(outputs.size(), "output"),
+           counted(plans().size(), "target"));
     }
-    for (std::size_t t = 0; t < plans_.size(); ++t) {
-      call.handles.emplace_back(*plans_[t], handles.empty() ? nullptr : &handles[t], poses.frames);
-      call.reports.push_back({std::vector<FrameReport>(poses.frames)});
+    const std::vector<Given> given = checked(poses, handles, continuations);
+    for (std::size_t t = 0; t < given.size(); ++t) {
+      check_frames(fmt::format("output {}", t), outputs[t], poses.frames, given[t].plan.target.rest.size());
+      serve(outputs[t]);
     }
-    if (poses.frames > 0) run(call);
-    if (options.verifier != nullptr) verify(call, *options.verifier);
-    for (std::size_t t = 0; t < plans_.size(); ++t) {
-      Convergence convergence(plans_[t]->target_name, plans_[t]->options);
-      call.reports[t].quality =
-          plans_[t]->gauge.measure(plans_[t]->source, plans_[t]->target, poses, outputs[t]);
-      convergence.add(call.reports[t]);
-      call.reports[t].notes = convergence.notes();
+    std::vector<SolveReport> reports(given.size(), {std::vector<FrameReport>(poses.frames)});
+    for_each_run(poses, given, options.stream, [&](Batches& batches, Run& run) {
+      for (std::size_t t = 0; t < given.size(); ++t) {
+        if (given[t].continuation.chained && run.first > 0)
+          run.targets[t].start = outputs[t].slice(run.first - 1);
+        run.targets[t].output = outputs[t].slice(run.first, run.poses.frames);
+        run.targets[t].reports = std::span(reports[t].frames).subspan(run.first, run.poses.frames);
+      }
+      batches.solve(run, options.verifier);
+    });
+    for (std::size_t t = 0; t < given.size(); ++t) {
+      const Plan& plan = given[t].plan;
+      Convergence convergence(plan.target_name, plan.options);
+      reports[t].quality = plan.gauge.measure(plan.source, plan.target, poses, outputs[t]);
+      convergence.add(reports[t]);
+      reports[t].notes = convergence.notes();
     }
-    return std::move(call.reports);
+    return reports;
   }
 
-  static bool is_on_device(const FrameView& view) { return view.place == Place::kDevice; }
+  GradientReport gradient(ConstFrameView poses, const Animation& handles, const GradientRequest& request,
+                          const Continuation& continuation, CudaStream stream) {
+    if (plans().size() != 1) fail("a gradient is of one target, and the workspace has {}", plans().size());
+    if (continuation.chained)
+      fail("a gradient is not chained; give it the frames that the chain gave as its start");
+    const std::vector<Given> given = checked(poses, {&handles, 1}, {&continuation, 1});
+    const Plan& plan = given[0].plan;
+    const std::size_t count = given[0].handle_count();
+    check_frames("the cotangent", request.cotangent, poses.frames, plan.target.rest.size());
+    if (request.poses.points() > 0)
+      check_frames("the gradient by the poses", request.poses, poses.frames, poses.vertices);
+    if (request.handles.points() > 0)
+      check_frames("the gradient by the handles", request.handles, poses.frames, count);
+    serve(request.cotangent);
+    serve(request.poses);
+
+    GradientReport report{std::vector<FrameReport>(poses.frames), std::vector<FrameReport>(poses.frames),
+                          std::vector<double>(request.weights ? plan.painting.rigidities : 0),
+                          std::vector<double>(request.weights ? plan.painting.animation_weights : 0)};
+    Animation by_handles(request.handles.points() > 0 ? count : 0, poses.frames);
+    for_each_run(poses, given, stream, [&](Batches& batches, Run& run) {
+      const std::size_t frames = run.poses.frames;
+      Animation by_held(std::min(by_handles.vertex_count(), batches.plans()[0]->options.handles.size()),
+                        frames);
+      run.record_history = false;
+      run.targets[0].reports = std::span(report.solves).subspan(run.first, frames);
+      const FrameView by_poses =
+          request.poses.points() > 0 ? request.poses.slice(run.first, frames) : FrameView();
+      batches.differentiate(
+          run, {request.cotangent.slice(run.first, frames), by_poses, by_held.view(), request.weights},
+          report, std::span(report.adjoints).subspan(run.first, frames));
+      for (std::size_t i = run.first * by_handles.vertex_count(), next = 0; next < by_held.positions().size();
+           ++i) {
+        if (given[0].holds(run.first, i % count)) by_handles.positions()[i] = by_held.positions()[next++];
+      }
+    });
+    if (request.handles.points() > 0)
+      copy_frames(by_handles.view(), request.handles, device().execution().device, stream);
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    if (!std::ranges::all_of(report.rigidity, is_finite) ||
+        !std::ranges::all_of(report.animation_weight, is_finite)) {
+      fail<SolveError>(
+          "{}: the gradient by its weights is not finite; an input holds a NaN, or is far too large",
+          plan.target_name);
+    }
+    report.notes = gradient_notes(plan, report);
+    return report;
+  }
 
   bool record_history = false;
 
  private:
-  struct Call {
-    ConstFrameView poses;
-    std::span<const FrameView> outputs;
-    std::optional<CudaStream> producer{};
-    std::vector<rigidity::HandleFrames> handles{};
-    std::vector<SolveReport> reports{};
-  };
+  void serve(ConstFrameView view) {
+    if (!is_on_device(view) || !device().must_move_for(Place::kDevice)) return;
+    whole_ = std::make_unique<Batches>(plans(), device().on_cuda());
+    partial_.reset();
+  }
 
-  void check(ConstFrameView poses, std::span<const FrameView> outputs,
-             std::span<const Animation> handles) const {
-    const std::size_t size = plans_[0]->source.rest.size();
+  std::vector<Given> checked(ConstFrameView poses, std::span<const Animation> handles,
+                             std::span<const Continuation> continuations) {
+    const std::size_t size = plans()[0]->source.rest.size();
     if (poses.frames > 0 && poses.vertices != size) {
-      fail("the poses have {}, but {} has {}", counted_vertices(poses.vertices), plans_[0]->source_name,
+      fail("the poses have {}, but {} has {}", counted_vertices(poses.vertices), plans()[0]->source_name,
            size);
     }
     check_frames("the poses", poses, poses.frames, size);
-    if (outputs.size() != plans_.size()) {
-      fail("got {}, but the workspace has {}", counted(outputs.size(), "output"),
-           counted(plans_.size(), "target"));
+    for (const auto& [count, what] :
+         {std::pair(handles.size(), "handle positions"), std::pair(continuations.size(), "continuations")}) {
+      if (count == 0 || count == plans().size()) continue;
+      fail("got {} for {}, but the workspace has {}", what, counted(count, "target"), plans().size());
     }
-    if (!handles.empty() && handles.size() != plans_.size()) {
-      fail("got handle positions for {}, but the workspace has {}", counted(handles.size(), "target"),
-           plans_.size());
+    serve(poses);
+    for (const Continuation& continuation : continuations) serve(continuation.start);
+    std::vector<Given> given;
+    given.reserve(plans().size());
+    for (std::size_t t = 0; t < plans().size(); ++t) {
+      given.push_back({*plans()[t], handles.empty() ? at_rest_ : handles[t],
+                       continuations.empty() ? Continuation() : continuations[t]});
+      given.back().check(poses.frames);
     }
-    for (std::size_t t = 0; t < plans_.size(); ++t) {
-      check_frames(fmt::format("output {}", t), outputs[t], poses.frames, plans_[t]->target.rest.size());
-    }
+    return given;
   }
 
-  void run(Call& call) {
-    prepare_workers(call.poses.frames);
-    // Batches are handed out in order, so the error that is reported is always the earliest frame's.
-    const std::size_t batches = (call.poses.frames + capacity_ - 1) / capacity_;
-    std::vector<std::exception_ptr> errors(batches);
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&, interrupt = InterruptScope::current()](std::size_t w) {
-      const InterruptScope shared(interrupt);
-      for (std::size_t batch = next++; batch < batches; batch = next++) {
-        try {
-          const std::shared_ptr<void> scope = engine_->enter_thread();
-          if (!workers_[w]) workers_[w] = engine_->make_worker(capacity_);
-          run_batch(*workers_[w], batch * capacity_, call);
-        } catch (...) {
-          errors[batch] = std::current_exception();
-          next = batches;
-        }
+  /// Of all the targets in turn.
+  static Mask mask_of(std::span<const Given> given, std::size_t frame) {
+    Mask mask;
+    for (const Given& target : given) {
+      for (std::size_t h = 0; h < target.handle_count(); ++h) mask.push_back(target.holds(frame, h) ? 1 : 0);
+    }
+    return mask;
+  }
+
+  Batches& batches_for(const Mask& mask) {
+    if (std::ranges::count(mask, 0) == 0) return *whole_;
+    if (partial_ && mask == partial_mask_) return *partial_;
+    partial_.reset();
+    Plans released;
+    std::span rest(mask);
+    for (const auto& plan : plans()) {
+      const std::span own = rest.first(plan->options.handles.size());
+      released.push_back(std::ranges::count(own, 0) == 0 ? plan : rigidity::release_handles(*plan, own));
+      rest = rest.subspan(own.size());
+    }
+    partial_ = std::make_unique<Batches>(std::move(released), device().execution());
+    partial_mask_ = mask;
+    return *partial_;
+  }
+
+  template <class Work>
+  void for_each_run(ConstFrameView poses, std::span<const Given> given, CudaStream stream, const Work& work) {
+    const bool chained = std::ranges::any_of(given, [](const Given& g) { return g.continuation.chained; });
+    const bool always =
+        std::ranges::all_of(given, [](const Given& g) { return g.continuation.held.empty(); });
+    for (std::size_t first = 0, end = 0; first < poses.frames; first = end) {
+      const Mask mask = mask_of(given, first);
+      for (++end; !chained && end < poses.frames && (always || mask_of(given, end) == mask);) ++end;
+      Run run{poses.slice(first, end - first), {}, first, stream, record_history};
+      for (const Given& target : given) {
+        const ConstFrameView start = target.continuation.start;
+        run.targets.push_back({target.positions(first, end - first),
+                               start.frames > 1 ? start.slice(first, end - first) : start});
       }
-    };
-    threads_.for_each(std::min(concurrency_, batches), work);
-    for (const std::exception_ptr& error : errors) {
-      if (!error) continue;
-      workers_.clear();
-      std::rethrow_exception(error);
+      work(always ? *whole_ : *blaming(fmt::format("frame {}", first), [&] { return &batches_for(mask); }),
+           run);
     }
   }
 
-  /// Workers only ever grow, so a short last chunk reuses the ones it finds.
-  void prepare_workers(std::size_t frames) {
-    const auto fitting = std::lower_bound(capacities_.begin(), capacities_.end() - 1, frames);
-    if (*fitting > capacity_) workers_.clear();
-    capacity_ = std::max(capacity_, *fitting);
-    workers_.resize(concurrency_);
-  }
-
-  void run_batch(kernels::RigidityWorker& worker, std::size_t first, Call& call) const {
-    const std::size_t count = std::min(capacity_, call.poses.frames - first);
-    worker.load({kernels::points_of(call.poses.slice(first, count)), count, call.producer});
-    std::vector<Vec3> storage;
-    for (std::size_t t = 0; t < plans_.size(); ++t) {
-      const Plan& plan = *plans_[t];
-      const kernels::PointsOut result = kernels::points_of(call.outputs[t].slice(first, count));
-      const std::size_t good =
-          rigidity::solve_batch(plan, worker.target(t), call.handles[t].motion(first, count, storage), result,
-                                record_history, std::span(call.reports[t].frames).subspan(first, count));
-      if (good < count) explain_failure(plan, call.poses, first + good);
-      for (std::size_t f = 0; !result.on_device && f < count; ++f) {
-        call.handles[t].impose(first + f, result.from(f * plan.target.rest.size()));
-      }
-    }
-  }
-
-  [[noreturn]] static void explain_failure(const Plan& plan, ConstFrameView poses, std::size_t frame) {
-    const kernels::PointsIn pose = kernels::points_of(poses.slice(frame));
-    for (std::size_t v = 0; !pose.on_device && v < poses.vertices; ++v) {
-      if (!is_finite(pose[v])) fail("pose {}: vertex {} is NaN or infinite", frame, v);
-    }
-    fail<SolveError>(
-        "{}: the result for pose {} is not finite; that pose or its handles hold a NaN, or are far too large",
-        plan.target_name, frame);
-  }
-
-  void verify(const Call& call, Verifier& verifier) {
-    const int ordinal = device_.execution().device;
-    for (const std::size_t frame : verifier.pass(call.poses.frames)) {
-      if (!twin_) twin_ = std::make_unique<State>(plans_, Device::on_reference());
-      std::vector<Animation> handles;
-      std::vector<Animation> expected;
-      std::vector<FrameView> views;
-      for (std::size_t t = 0; t < plans_.size(); ++t) {
-        handles.push_back(call.handles[t].at(frame));
-        views.push_back(expected.emplace_back(call.outputs[t].vertices, 1).view());
-      }
-      twin_->apply(to_animation(call.poses.slice(frame), ordinal).view(), views, handles, {});
-      for (std::size_t t = 0; t < plans_.size(); ++t) {
-        compare(
-            verifier, frame,
-            {call.outputs[t].slice(frame), views[t], {plans_[t]->target_name, plans_[t]->target.diagonal}},
-            ordinal);
-      }
-    }
-  }
-
-  Plans plans_;
-  Device device_;
-  kernels::cpu::Threads threads_;
-  std::unique_ptr<kernels::RigidityEngine> engine_;
-  std::size_t frame_bytes_ = 0;
-  /// Those that the memory allows.
-  std::vector<std::size_t> capacities_;
-  std::size_t concurrency_ = 1;
-  std::size_t capacity_ = 0;
-  std::vector<std::unique_ptr<kernels::RigidityWorker>> workers_;
-  /// On the reference backend, once a frame has been verified.
-  std::unique_ptr<State> twin_;
+  const Animation at_rest_;
+  std::unique_ptr<Batches> whole_;
+  /// For the last set of handles that left some out.
+  std::unique_ptr<Batches> partial_;
+  Mask partial_mask_;
 };
 
 TransferWorkspace::TransferWorkspace(const Transfer& transfer, const Execution& execution)
@@ -286,15 +314,22 @@ SolveReport TransferWorkspace::apply(ConstFrameView poses, FrameView output, con
 std::vector<SolveReport> TransferWorkspace::apply(ConstFrameView poses, std::span<const FrameView> outputs,
                                                   std::span<const Animation> handles,
                                                   const ApplyOptions& options) {
-  const bool any_on_device = std::any_of(outputs.begin(), outputs.end(), State::is_on_device);
-  if (state_->device().must_move_for(any_on_device ? Place::kDevice : poses.place)) {
-    auto moved = std::make_unique<State>(state_->plans(), state_->device().on_cuda());
-    moved->record_history = state_->record_history;
-    state_ = std::move(moved);
-  }
-  std::vector<SolveReport> reports = state_->apply(poses, outputs, handles, options);
+  return resume(poses, outputs, handles, {}, options);
+}
+
+std::vector<SolveReport> TransferWorkspace::resume(ConstFrameView poses, std::span<const FrameView> outputs,
+                                                   std::span<const Animation> handles,
+                                                   std::span<const Continuation> continuations,
+                                                   const ApplyOptions& options) {
+  std::vector<SolveReport> reports = state_->apply(poses, outputs, handles, continuations, options);
   for (const std::string& note : pose_notes(poses)) reports[0].notes.push_back(note);
   return reports;
+}
+
+GradientReport TransferWorkspace::gradient(ConstFrameView poses, const Animation& handles,
+                                           const GradientRequest& request, const Continuation& continuation,
+                                           CudaStream stream) {
+  return state_->gradient(poses, handles, request, continuation, stream);
 }
 
 }  // namespace pliant

@@ -107,7 +107,8 @@ class Merging {
   /// Whether one bone would do for both, to 1e-5 of the diagonal.
   [[nodiscard]] bool is_rigid(const Offer& offer) const {
     const Body& first = bodies_[offer.a];
-    return offer.misfit < 1e-10 * (first.mass + bodies_[offer.b].mass) * static_cast<double>(first.frames.size());
+    return offer.misfit <
+           1e-10 * (first.mass + bodies_[offer.b].mass) * static_cast<double>(first.frames.size());
   }
 
   void offer(Index a, Index b) {

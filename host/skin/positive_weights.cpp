@@ -27,6 +27,22 @@ std::optional<Eigen::VectorXf> lifts_by_first(const Eigen::MatrixXf& weights) {
   return lifts;
 }
 
+/// How much of each other weight to add to the first, so that it can lift them all. The next few are tried,
+/// with either sign. Zeros if that fails.
+Eigen::VectorXf mix_for_first(const Eigen::MatrixXf& weights) {
+  constexpr Eigen::Index kMostMixed = 4;
+  const Eigen::Index mixed = std::min(weights.rows() - 1, kMostMixed);
+  Eigen::MatrixXf tried = weights;
+  for (int choice = 0; choice < std::pow(3, mixed); ++choice) {
+    Eigen::VectorXf mix = Eigen::VectorXf::Zero(weights.rows());
+    for (int k = 1, digits = choice; k <= mixed; ++k, digits /= 3)
+      mix[k] = static_cast<float>((digits + 1) % 3 - 1);
+    tried.row(0) = weights.row(0) + mix.transpose() * weights;
+    if (lifts_by_first(tried)) return mix;
+  }
+  return Eigen::VectorXf::Zero(weights.rows());
+}
+
 }  // namespace
 
 void make_weights_positive(Shapes& shapes, std::vector<Vec3>& normal_offsets) {
@@ -36,6 +52,8 @@ void make_weights_positive(Shapes& shapes, std::vector<Vec3>& normal_offsets) {
   const Eigen::Index offsets = std::ssize(shapes.offsets) / count;
   const Eigen::Index normals = std::ssize(normal_offsets) / count;
   Eigen::MatrixXf weights = Eigen::MatrixXf::Map(shapes.weights.data(), count, frames);
+  const Eigen::VectorXf mix = mix_for_first(weights);
+  weights.row(0) += (mix.transpose() * weights).eval();
   std::optional<Eigen::VectorXf> lifts = lifts_by_first(weights);
   Eigen::Index carrier = 0;
   if (!lifts) {
@@ -56,6 +74,7 @@ void make_weights_positive(Shapes& shapes, std::vector<Vec3>& normal_offsets) {
 
   const auto recombine = [&](auto columns) {
     using Number = typename decltype(columns)::Scalar;
+    for (Eigen::Index k = 1; k < mix.size(); ++k) columns.col(k) -= Number{mix[k]} * columns.col(0);
     for (Eigen::Index k = 0; k < count; ++k) columns.col(carrier) -= Number{(*lifts)[k]} * columns.col(k);
     for (Eigen::Index k = 0; k < count; ++k) columns.col(k) *= Number{gains[k]};
   };

@@ -45,6 +45,11 @@ class ArapWorkspace {
 
   /// The mesh's shape for each frame of handle positions. `output` has as many frames as `handles`.
   SolveReport apply(ConstFrameView handles, FrameView output, const ApplyOptions& options = {});
+  SolveReport resume(ConstFrameView handles, FrameView output, const Continuation& continuation,
+                     const ApplyOptions& options = {});
+  /// There are no poses to ask for the gradient by.
+  GradientReport gradient(ConstFrameView handles, const GradientRequest& request,
+                          const Continuation& continuation = {}, CudaStream stream = nullptr);
 
   // Other spellings of `apply`, for animations, spans and `DeviceFrames`.
   TransferResult apply(const Animation& handles);

@@ -96,6 +96,8 @@ struct TransferJob {
   Names target_markers{};
   std::optional<QuarterTurn> turn_poses{};
   RestPose rest_pose = RestPose::kAuto;
+  bool warm_start = false;
+  bool free_handles = false;
 };
 
 /// Pairs two meshes' triangles, and saves the map.
@@ -142,6 +144,8 @@ struct ArapJob {
   std::string rigidity{};
   RigidityOptions solve{};
   JobOptions common{};
+  bool warm_start = false;
+  bool free_handles = false;
 };
 
 /// Deforms meshes or point clouds with a pair of lattices. The lists that go with the meshes have one entry

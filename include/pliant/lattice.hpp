@@ -138,6 +138,14 @@ struct Deformation {
   const Embedding* embedding = nullptr;
 };
 
+/// Asks for the gradient of the sum of `cotangent` times a deformation's result.
+struct LatticeGradient {
+  ConstFrameView cotangent{};
+  /// Room for the gradient by its points and by its final lattices, each of their shape. Either may be empty.
+  FrameView points{};
+  std::span<Vec3> deformed{};
+};
+
 /// A `Deformation` of one frame of points, spelled with spans of doubles on the host.
 struct LatticeJob {
   Lattice lattice;
@@ -205,6 +213,8 @@ class LatticeWorkspace {
   /// A verifier counts the frames of the longest.
   std::vector<LatticeReport> apply(std::span<const Deformation> deformations,
                                    const ApplyOptions& options = {});
+  /// The deformation's results and normals are not used.
+  void gradient(const Deformation& deformation, const LatticeGradient& gradient, CudaStream stream = nullptr);
   /// Puts one frame of points, on the host or the device, into the lattice.
   Embedding embed(const Lattice& lattice, ConstFrameView points, const Affine& placement = {});
 

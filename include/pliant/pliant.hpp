@@ -13,6 +13,7 @@
 #include "pliant/io.hpp"
 #include "pliant/jobs.hpp"
 #include "pliant/lattice.hpp"
+#include "pliant/linear.hpp"
 #include "pliant/matching.hpp"
 #include "pliant/mesh.hpp"
 #include "pliant/morph.hpp"

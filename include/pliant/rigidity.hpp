@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -124,6 +126,38 @@ struct SolveReport {
   MotionQuality quality{};
 };
 
+/// Where one target's solves start, and which of its handles hold. See docs/research.md.
+struct Continuation {
+  /// Shapes to start from: none, one for all the frames, or one for each.
+  ConstFrameView start{};
+  /// Each frame starts from the result before it, and only the first from `start`. Frames are then solved one
+  /// at a time.
+  bool chained = false;
+  /// Empty, or frames × handles. Where it is 0, the handle lets go, and its position is not read.
+  std::span<const std::uint8_t> held{};
+};
+
+/// Asks for the gradient of the sum of `cotangent` times a target's frames.
+struct GradientRequest {
+  ConstFrameView cotangent{};
+  /// Room for the gradient by the poses, and by the handles' positions, in each frame. Either may be empty.
+  FrameView poses{};
+  FrameView handles{};
+  /// Whether that by the plan's weights is wanted.
+  bool weights = false;
+};
+
+struct GradientReport {
+  /// How each frame's solve went, and then the iterations for its gradient.
+  std::vector<FrameReport> solves{};
+  std::vector<FrameReport> adjoints{};
+  /// With as many values as the plan was given, so none for a weight that was left to its default.
+  std::vector<double> rigidity{};
+  std::vector<double> animation_weight{};
+  /// Says if some frame or gradient did not converge.
+  Notes notes{};
+};
+
 /// Sums up how the frames of one target went, over any number of calls.
 class Convergence {
  public:
@@ -157,6 +191,10 @@ class Handles {
  public:
   /// Holds `vertex` at `position` in `frame`. Throws `InputError` if that contradicts an earlier key.
   void add_key(Index vertex, const Vec3& position, std::size_t frame = 0);
+  /// Leaves `vertex` free from `frame` until its next key.
+  void let_go(Index vertex, std::size_t frame);
+  /// Leaves each handle free before its first key; and after its last, if it has several.
+  void free_outside_keys() { is_free_outside_ = true; }
 
   /// In the order of their first keys; pass these as `RigidityOptions::handles`.
   [[nodiscard]] const std::vector<Index>& vertices() const { return vertices_; }
@@ -165,14 +203,19 @@ class Handles {
   /// The handles' positions in `count` frames from `first` on.
   [[nodiscard]] Animation sample(std::size_t first, std::size_t count) const;
   [[nodiscard]] Animation sample() const { return sample(0, frame_count_); }
+  /// For `Continuation::held`. Empty if they all hold in these frames.
+  [[nodiscard]] std::vector<std::uint8_t> held(std::size_t first, std::size_t count) const;
 
  private:
   std::vector<Index> vertices_;
   std::map<Index, std::map<std::size_t, Vec3>> keys_;
+  std::map<Index, std::set<std::size_t>> releases_;
+  bool is_free_outside_ = false;
   std::size_t frame_count_ = 0;
 };
 
-/// Reads `vertex`, `vertex x y z` or, under that header, `frame,vertex,x,y,z` lines for `mesh`.
+/// Reads `vertex`, `vertex x y z` or, under that header, `frame,vertex,x,y,z` lines for `mesh`. A 0 in a
+/// column `hold` lets go.
 Handles read_handles(const std::filesystem::path& path, const Mesh& mesh);
 
 /// The vertex colour that holds a painted weight.

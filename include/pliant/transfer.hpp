@@ -91,6 +91,15 @@ class TransferWorkspace {
   /// positions for each pose, one frame for all, or none to hold them at rest.
   std::vector<SolveReport> apply(ConstFrameView poses, std::span<const FrameView> outputs,
                                  std::span<const Animation> handles = {}, const ApplyOptions& options = {});
+  /// The same, from given shapes or with handles that let go. `continuations` has one for each target.
+  std::vector<SolveReport> resume(ConstFrameView poses, std::span<const FrameView> outputs,
+                                  std::span<const Animation> handles,
+                                  std::span<const Continuation> continuations,
+                                  const ApplyOptions& options = {});
+  /// Solves the one target, and differentiates its converged frames. Frames that it has given before make a
+  /// start that spares most of the solve. Throws `InputError` for a face, or with `RigidityOptions::ground`.
+  GradientReport gradient(ConstFrameView poses, const Animation& handles, const GradientRequest& request,
+                          const Continuation& continuation = {}, CudaStream stream = nullptr);
 
   // Other spellings of `apply`, for animations, spans and `DeviceFrames`.
   std::vector<TransferResult> apply(const Animation& poses, std::span<const Animation> handles = {});

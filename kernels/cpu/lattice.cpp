@@ -1,6 +1,7 @@
 // Cuts lattice tasks into tiles, and shares those among threads.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -17,7 +18,7 @@ bool needs_scratch(const LatticeTask& task) {
 
 class Engine final : public LatticeEngine {
  public:
-  explicit Engine(std::size_t threads) : threads_(threads) {}
+  explicit Engine(std::size_t threads) : thread_count_(threads), threads_(threads) {}
 
   void run(std::span<const LatticeTask> tasks, std::span<LatticeCounts> counts,
            CudaStream /*producer*/) override {
@@ -27,6 +28,27 @@ class Engine final : public LatticeEngine {
       }
       run_some(tasks.subspan(first, end - first), counts.subspan(first, end - first));
     }
+  }
+
+  std::size_t pull(const LatticePull& pull, CudaStream /*producer*/) override {
+    prepare({&pull.task, 1});
+    const fast::LatticeJob& job = jobs_[0];
+    const std::size_t tiles = (job.arrays.count + LatticeTile::kPoints - 1) / LatticeTile::kPoints;
+    // Each share of the tiles has sums of its own, so that they repeat.
+    std::vector<std::vector<Vec3>> entries(std::min(thread_count_, tiles));
+    std::vector<std::size_t> invalid(entries.size());
+    threads_.for_each(entries.size(), [&](std::size_t share) {
+      entries[share].resize(pull.by_controls != nullptr ? tables_.size() : 0);
+      for (std::size_t t = share; t < tiles; t += entries.size()) {
+        check_interrupt();
+        const LatticeTile tile{&job, t * LatticeTile::kPoints,
+                               std::min((t + 1) * LatticeTile::kPoints, job.arrays.count)};
+        invalid[share] +=
+            pull_points(tile, pull, pull.by_controls != nullptr ? entries[share].data() : nullptr);
+      }
+    });
+    for (const std::vector<Vec3>& own : entries) fast::add_to_controls(pull, own);
+    return std::reduce(invalid.begin(), invalid.end());
   }
 
  private:
@@ -97,6 +119,7 @@ class Engine final : public LatticeEngine {
     }
   }
 
+  std::size_t thread_count_;
   Threads threads_;
   std::vector<fast::LatticeJob> jobs_;
   std::vector<fast::Float4> tables_;

@@ -4,6 +4,11 @@
 
 class CellGroups {
  public:
+  static CellGroups& of_thread() {
+    thread_local const auto groups = std::make_unique<CellGroups>();
+    return *groups;
+  }
+
   /// False, with nothing done, if some point or weight is not finite.
   bool gather(const fast::LatticeJob& job, const LatticeTile& tile, LatticeCounts& counts) {
     count_ = tile.end - tile.first;
@@ -60,6 +65,7 @@ class CellGroups {
   }
 
  private:
+  friend class GroupPull;
   static constexpr std::size_t kLanes = Wide::kCount;
   /// In a lattice with more cells than this, some share a place in `open_`, which only leaves groups short.
   static constexpr std::size_t kOpenGroups = 2048;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "cpu/targets.hpp"
@@ -72,6 +73,7 @@ PLIANT_LANE Vector3<float> sum_row(const fast::Float4& weights, const Row& row) 
 // clang-format off
 #include "shared/lattice_math.inl"
 #include "cpu/lattice_groups.inl"
+#include "cpu/lattice_pull.inl"
 // clang-format on
 
 void embed_tile(const LatticeTile& tile) {
@@ -100,7 +102,7 @@ LatticeCounts deform_one_by_one(const LatticeTile& tile) {
 }
 
 LatticeCounts deform_tile(const LatticeTile& tile) {
-  thread_local const auto groups = std::make_unique<CellGroups>();
+  CellGroups* const groups = &CellGroups::of_thread();
   const fast::LatticeJob& job = *tile.job;
   LatticeCounts counts;
   if (job.arrays.normals || !job.grid.single_block || !groups->gather(job, tile, counts)) {
@@ -126,9 +128,13 @@ namespace pliant::kernels::cpu {
 
 HWY_EXPORT(embed_tile);
 HWY_EXPORT(deform_tile);
+HWY_EXPORT(pull_tile);
 
 void embed_points(const LatticeTile& tile) { HWY_DYNAMIC_DISPATCH(embed_tile)(tile); }
 LatticeCounts deform_points(const LatticeTile& tile) { return HWY_DYNAMIC_DISPATCH(deform_tile)(tile); }
+std::size_t pull_points(const LatticeTile& tile, const LatticePull& pull, Vec3* entries) {
+  return HWY_DYNAMIC_DISPATCH(pull_tile)(tile, pull, entries);
+}
 
 }  // namespace pliant::kernels::cpu
 #endif

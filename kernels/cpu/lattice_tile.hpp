@@ -22,5 +22,8 @@ struct LatticeTile {
 /// Fills the job's `found`.
 void embed_points(const LatticeTile& tile);
 LatticeCounts deform_points(const LatticeTile& tile);
+/// In all the job's frames. Adds to `entries`, which are frames × the entries of a table, unless that is
+/// null. Returns 0 unless some input is not finite.
+std::size_t pull_points(const LatticeTile& tile, const LatticePull& pull, Vec3* entries);
 
 }  // namespace pliant::kernels::cpu

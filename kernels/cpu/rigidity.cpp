@@ -9,6 +9,7 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/adjoint.hpp"
 #include "cpu/buffer.hpp"
 #include "cpu/ground.hpp"
 #include "cpu/linear.hpp"
@@ -41,6 +42,7 @@ struct TargetLayout {
 
 struct Source {
   const SourceTables& tables;
+  std::span<const fast::Face> faces;
   Buffer field;
   PointsIn poses{};
   std::array<Vec3, kMaxLanes> travel{};
@@ -49,7 +51,7 @@ struct Source {
 
 class Target final : public RigidityKernels {
  public:
-  Target(const TargetLayout& layout, const Source& source, const Simd& simd)
+  Target(const TargetLayout& layout, Source& source, const Simd& simd)
       : tables_(layout.tables),
         rounded_(layout.rounded),
         source_(source),
@@ -130,6 +132,11 @@ class Target final : public RigidityKernels {
     std::copy_n(sums.begin(), energy.size(), energy.begin());
   }
 
+  std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
+    return make_adjoint(tables, {tables_, rounded_, source_.faces, simd_, source_.frames, frames_, u_,
+                                 previous_, source_.field.data(), linear_.vector(kResidual)});
+  }
+
  private:
   [[nodiscard]] Buffer rows(std::size_t count) const { return Buffer(count * 3 * lanes_); }
   [[nodiscard]] Buffer rotations() const {
@@ -163,7 +170,7 @@ class Target final : public RigidityKernels {
 
   const TargetTables& tables_;
   const fast::Target& rounded_;
-  const Source& source_;
+  Source& source_;
   const Simd& simd_;
   std::size_t lanes_;
   std::array<fast::FrameState, kMaxLanes> frames_{};
@@ -187,9 +194,8 @@ class Worker final : public RigidityWorker {
   Worker(const SourceTables& source, std::span<const fast::Face> faces,
          const std::deque<TargetLayout>& targets, const Simd& simd)
       : tables_(source),
-        faces_(faces),
         simd_(simd),
-        source_{source, Buffer(std::size_t{source.field_rows()} * 3 * simd.lanes())} {
+        source_{source, faces, Buffer(std::size_t{source.field_rows()} * 3 * simd.lanes())} {
     for (const TargetLayout& target : targets) targets_.emplace_back(target, source_, simd);
   }
 
@@ -200,14 +206,13 @@ class Worker final : public RigidityWorker {
       source_.travel[f] = poses.points[f * tables_.rest.size() + tables_.pivot] - tables_.rest[tables_.pivot];
     }
     simd_.load(tables_, poses.points, poses.frames, source_.travel.data(), source_.field.data());
-    simd_.source_normals(faces_, static_cast<Index>(tables_.rest.size()), source_.field.data());
+    simd_.source_normals(source_.faces, static_cast<Index>(tables_.rest.size()), source_.field.data());
   }
 
   RigidityKernels& target(std::size_t index) override { return targets_[index]; }
 
  private:
   const SourceTables& tables_;
-  std::span<const fast::Face> faces_;
   const Simd& simd_;
   Source source_;
   std::deque<Target> targets_;

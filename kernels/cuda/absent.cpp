@@ -2,6 +2,7 @@
 
 #include "../memory.hpp"
 #include "blend.hpp"
+#include "columns.hpp"
 #include "creatures.hpp"
 #include "crowd.hpp"
 #include "devices.hpp"
@@ -38,6 +39,10 @@ void copy_from_device(const float* /*source*/, std::span<float> /*values*/) {
 
 std::unique_ptr<RigidityEngine> upload(const SourceTables& /*source*/, const TargetList& /*targets*/,
                                        const Execution& /*execution*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<ColumnEngine> column_engine(const Execution& /*execution*/, const SystemTables& /*tables*/) {
   throw BackendUnavailable(kReason);
 }
 

@@ -9,6 +9,7 @@
 #include "cpu/threads.hpp"
 #include "cuda/conveyor.hpp"
 #include "cuda/lattice_kernels.cuh"
+#include "cuda/lattice_pull.cuh"
 #include "cuda/parcel.hpp"
 #include "interrupt.hpp"
 
@@ -242,6 +243,14 @@ class Engine final : public LatticeEngine {
     batches_ = std::move(batches);
   }
 
+  std::size_t pull(const LatticePull& pull, CudaStream producer) override {
+    const DeviceScope scope(device_);
+    std::unique_ptr<Puller> puller = puller_ ? std::move(puller_) : std::make_unique<Puller>(threads_);
+    const std::size_t invalid = puller->run(pull, producer);
+    puller_ = std::move(puller);
+    return invalid;
+  }
+
  private:
   using Batches = std::array<Batch, 2>;
 
@@ -249,6 +258,7 @@ class Engine final : public LatticeEngine {
   std::size_t batch_bytes_;
   cpu::Threads threads_;
   std::unique_ptr<Batches> batches_;
+  std::unique_ptr<Puller> puller_;
 };
 
 }  // namespace

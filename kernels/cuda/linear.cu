@@ -81,6 +81,12 @@ CgArrays cg_arrays(Linear& linear, Frames& frames) {
 
 }  // namespace
 
+void multiply(const DeviceMatrix& matrix, DeviceSpan<const float> x, DeviceSpan<float> y, bool accumulate,
+              const Frames& frames) {
+  launch_flat(multiply_rows, frames.lanes().times(matrix.row_count()), frames.stream(), matrix.view(), x, y,
+              accumulate, frames.lanes());
+}
+
 LinearLayout::LinearLayout(const LinearTables& tables, TriangularSolve triangular_solve)
     : vector_rows(tables.vector_rows) {
   if (triangular_solve == TriangularSolve::kCusparse && !tables.factor.diagonal.empty()) {
@@ -126,10 +132,8 @@ void Linear::substitute(Index index) {
 
 void Linear::multiply(const Product& product) {
   if (layout_.cusparse_matrices.empty()) {
-    const DeviceMatrix& matrix = layout_.matrices[product.matrix];
-    return launch_flat(multiply_rows, frames_.lanes().times(matrix.row_count()), frames_.stream(),
-                       matrix.view(), vector(product.x), vector(product.y), product.accumulate,
-                       frames_.lanes());
+    return cuda::multiply(layout_.matrices[product.matrix], vector(product.x), vector(product.y),
+                          product.accumulate, frames_);
   }
   std::unique_ptr<Cusparse::Operation>& operation = products_[product.matrix];
   if (!operation) {

@@ -24,6 +24,10 @@ struct LinearLayout {
   std::vector<CsrMatrix> cusparse_matrices;
 };
 
+/// y = matrix · x, or y += matrix · x, in all the lanes.
+void multiply(const DeviceMatrix& matrix, DeviceSpan<const float> x, DeviceSpan<float> y, bool accumulate,
+              const Frames& frames);
+
 class Linear final : public LinearKernels {
  public:
   Linear(const LinearLayout& layout, Frames& frames);

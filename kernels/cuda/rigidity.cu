@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "../rigidity.hpp"
+#include "cuda/adjoint.cuh"
 #include "cuda/conveyor.hpp"
 #include "cuda/ground.cuh"
 #include "cuda/linear.cuh"
@@ -25,31 +26,15 @@ DeviceArray<double> upload_points(std::span<const Vec3> points) {
   return DeviceArray(std::vector(first, first + 3 * points.size()));
 }
 
-/// Row n lists the corners at free node n, in rising order.
-SparseMatrix corners_by_node(const TargetTables& target) {
-  SparseMatrix nodes_by_corner;
-  nodes_by_corner.column_count = target.free_count;
-  for (const Element& element : target.elements) {
-    for (const Index node : element.rest.nodes) {
-      if (node < target.free_count) nodes_by_corner.columns.push_back(node);
-      nodes_by_corner.offsets.push_back(static_cast<Index>(nodes_by_corner.columns.size()));
-    }
-  }
-  nodes_by_corner.values.resize(nodes_by_corner.columns.size());
-  return transpose(nodes_by_corner);
-}
-
 struct TargetLayout {
-  TargetLayout(const TargetTables& target, const fast::Target& rounded, const SparseMatrix& incidence,
-               TriangularSolve solve)
+  TargetLayout(const TargetTables& target, const fast::Target& rounded, TriangularSolve solve)
       : tables(target),
         shapes(rounded.shapes),
         blends(rounded.blends),
         stiffness(rounded.stiffness),
         term_offsets(target.term_offsets),
         terms(rounded.terms),
-        corner_offsets(incidence.offsets),
-        corners(incidence.columns),
+        corners(DeviceIncidence::of_nodes(target, target.free_count)),
         followers(rounded.followers),
         pieces(target.pieces),
         from_source(rounded.from_source),
@@ -66,8 +51,7 @@ struct TargetLayout {
   DeviceArray<fast::Stiffness> stiffness;
   DeviceArray<Index> term_offsets;
   DeviceArray<fast::Term> terms;
-  DeviceArray<Index> corner_offsets;
-  DeviceArray<Index> corners;
+  DeviceIncidence corners;
   DeviceArray<fast::Carried> followers;
   DeviceArray<Piece> pieces;
   DeviceMatrix from_source;
@@ -96,6 +80,7 @@ struct Layout {
 struct Batch {
   Batch(const Layout& layout, Lanes capacity)
       : source_rest(layout.rest.view()),
+        faces(layout.faces.view()),
         lanes(capacity),
         conveyor(stream, layout.threads),
         field(lanes.times(std::size_t{3} * layout.source.field_rows())),
@@ -114,6 +99,7 @@ struct Batch {
   }
 
   DeviceSpan<const double> source_rest;
+  DeviceSpan<const fast::Face> faces;
   Lanes lanes;
   Stream stream;
   Conveyor conveyor;
@@ -225,6 +211,13 @@ class Target final : public RigidityKernels {
     std::copy(sums.begin(), sums.end(), energy.begin());
   }
 
+  std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
+    return std::make_unique<Adjoint>(
+        tables, SolveState{tables_, elements(), batch_.faces, layout_.followers.view(), layout_.rest.view(),
+                           batch_.frames, frames_, poll_, batch_.conveyor, u_.span(), previous_.span(),
+                           batch_.field.span(), linear_.vector(kResidual), forces_.span()});
+  }
+
  private:
   [[nodiscard]] DeviceArray<float> rows(std::size_t count) const {
     return DeviceArray<float>(lanes_.times(3 * count));
@@ -252,8 +245,7 @@ class Target final : public RigidityKernels {
   }
 
   void gather(DeviceSpan<const float> base, DeviceSpan<float> sums) {
-    each(tables_.free_count, gather_forces, elements(),
-         Incidence{layout_.corner_offsets.view(), layout_.corners.view()}, forces_.view(), base, sums);
+    each(tables_.free_count, gather_forces, elements(), layout_.corners.view(), forces_.view(), base, sums);
   }
 
   /// `points` is the same memory as `result`.
@@ -352,8 +344,7 @@ class Engine final : public RigidityEngine {
         layout_{source, cpu::Threads(execution.threads), upload_points(source.rest),
                 DeviceArray(fast::rounded(source))} {
     for (const TargetTables* target : targets) {
-      layout_.targets.emplace_back(*target, fast::rounded(*target), corners_by_node(*target),
-                                   execution.triangular_solve);
+      layout_.targets.emplace_back(*target, fast::rounded(*target), execution.triangular_solve);
     }
   }
 

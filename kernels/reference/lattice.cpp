@@ -54,17 +54,21 @@ class Volume {
  public:
   explicit Volume(const LatticeTables& lattice) : lattice_(lattice), layout_(lattice.layout) {}
 
-  [[nodiscard]] Vec3 at(const std::vector<Vec3>& controls, const Vec3& parameters) const {
+  /// Calls `visit` with each control point that counts there, and its weight.
+  template <class Visit>
+  void for_each_tap(const Vec3& parameters, const Visit& visit) const {
     const Taps along_u = taps(0, parameters.x);
     const Taps along_v = taps(1, parameters.y);
-    Vec3 sum;
     for (const auto& [k, w] : taps(2, parameters.z)) {
       for (const auto& [j, v] : along_v) {
-        for (const auto& [i, u] : along_u) {
-          sum += (u * v * w) * controls[(k * layout_.size[1] + j) * layout_.size[0] + i];
-        }
+        for (const auto& [i, u] : along_u) visit((k * layout_.size[1] + j) * layout_.size[0] + i, u * v * w);
       }
     }
+  }
+
+  [[nodiscard]] Vec3 at(const std::vector<Vec3>& controls, const Vec3& parameters) const {
+    Vec3 sum;
+    for_each_tap(parameters, [&](std::size_t c, double weight) { sum += weight * controls[c]; });
     return sum;
   }
 
@@ -205,37 +209,92 @@ std::vector<Vec3> embed_all(const LatticeTask& task, const std::vector<Vec3>& re
   return parameters;
 }
 
-void run_task(const LatticeTask& task, LatticeCounts& counts) {
-  const LatticeTables& lattice = *task.lattice;
-  const LatticeArrays& arrays = task.arrays;
-  const Volume volume(lattice);
-  std::vector<Vec3> rest = lattice.rest;
-  for (Vec3& p : rest) p = lattice.to_local(p);
-  const std::vector<Vec3> parameters = embed_all(task, rest, counts);
+/// A task's points in one frame after another.
+class Mover {
+ public:
+  Mover(const LatticeTask& task, LatticeCounts& counts)
+      : task_(task), volume_(*task.lattice), rest_(task.lattice->rest), motion_(rest_.size()) {
+    for (Vec3& p : rest_) p = task.lattice->to_local(p);
+    parameters_ = embed_all(task, rest_, counts);
+  }
 
-  std::vector<Vec3> motion(rest.size());
-  for (std::size_t f = 0; f < arrays.frames && counts.invalid == 0; ++f) {
-    for (std::size_t c = 0; c < motion.size(); ++c) {
-      motion[c] = task.to_points * (task.deformed[f * motion.size() + c] - lattice.rest[c]);
+  void set_frame(std::size_t f) {
+    for (std::size_t c = 0; c < motion_.size(); ++c) {
+      motion_[c] = task_.to_points * (task_.deformed[f * motion_.size() + c] - task_.lattice->rest[c]);
     }
+  }
+
+  [[nodiscard]] Vec3 moved(std::size_t i) const {
+    return task_.arrays.points[i] + displacement(i, parameters_[i]);
+  }
+
+  /// Of the moved point by the point.
+  [[nodiscard]] Mat3 slopes(std::size_t i) const {
+    Mat3 to_parameters = task_.to_local.linear;
+    if (task_.lattice->curved && is_reached(i)) {
+      to_parameters = inverse(jacobian([&](const Vec3& p) { return volume_.at(rest_, p); }, parameters_[i])) *
+                      to_parameters;
+    }
+    return Mat3{} +
+           jacobian([&](const Vec3& p) { return displacement(i, p); }, parameters_[i]) * to_parameters;
+  }
+
+  void pull_controls(std::size_t i, const Vec3& seed, Vec3* controls) const {
+    if (!is_reached(i)) return;
+    const Vec3 own = gain(i, parameters_[i]) * (transpose(task_.to_points) * seed);
+    volume_.for_each_tap(parameters_[i], [&](std::size_t c, double weight) { controls[c] += weight * own; });
+  }
+
+ private:
+  [[nodiscard]] bool is_reached(std::size_t i) const { return volume_.reach(parameters_[i]) > 0; }
+  [[nodiscard]] double gain(std::size_t i, const Vec3& p) const {
+    return (task_.arrays.weights != nullptr ? task_.arrays.weights[i] : 1) * volume_.reach(p);
+  }
+  [[nodiscard]] Vec3 displacement(std::size_t i, const Vec3& p) const {
+    return is_reached(i) ? gain(i, p) * volume_.at(motion_, p) : Vec3{};
+  }
+
+  const LatticeTask& task_;
+  Volume volume_;
+  std::vector<Vec3> rest_;
+  std::vector<Vec3> motion_;
+  std::vector<Vec3> parameters_;
+};
+
+void run_task(const LatticeTask& task, LatticeCounts& counts) {
+  const LatticeArrays& arrays = task.arrays;
+  Mover mover(task, counts);
+  for (std::size_t f = 0; f < arrays.frames && counts.invalid == 0; ++f) {
+    mover.set_frame(f);
     for (std::size_t i = 0; i < arrays.count; ++i) {
-      const double weight = arrays.weights != nullptr ? arrays.weights[i] : 1;
-      const bool reached = volume.reach(parameters[i]) > 0;
-      const auto displacement = [&](const Vec3& p) {
-        return reached ? weight * volume.reach(p) * volume.at(motion, p) : Vec3{};
-      };
-      arrays.result.set(f * arrays.count + i, arrays.points[i] + displacement(parameters[i]));
+      arrays.result.set(f * arrays.count + i, mover.moved(i));
       if (!arrays.normals) continue;
-      Mat3 slopes = task.to_local.linear;
-      if (lattice.curved && reached) {
-        slopes = inverse(jacobian([&](const Vec3& p) { return volume.at(rest, p); }, parameters[i])) * slopes;
-      }
-      const Vec3 normal =
-          cofactors(Mat3{} + jacobian(displacement, parameters[i]) * slopes) * arrays.normals[i];
+      const Vec3 normal = cofactors(mover.slopes(i)) * arrays.normals[i];
       arrays.result_normals.set(f * arrays.count + i,
                                 normalized(is_finite(normal) ? normal : arrays.normals[i]));
     }
   }
+}
+
+std::size_t pull_task(const LatticePull& pull) {
+  const LatticeArrays& arrays = pull.task.arrays;
+  LatticeCounts counts;
+  Mover mover(pull.task, counts);
+  std::vector<Vec3> sums(pull.by_points ? arrays.count : 0);
+  for (std::size_t f = 0; f < arrays.frames && counts.invalid == 0; ++f) {
+    mover.set_frame(f);
+    for (std::size_t i = 0; i < arrays.count; ++i) {
+      const Vec3 seed = pull.cotangent[f * arrays.count + i];
+      counts.invalid += is_finite(seed) ? 0 : 1;
+      if (pull.by_controls != nullptr)
+        mover.pull_controls(i, seed, pull.by_controls + f * pull.task.lattice->rest.size());
+      if (!pull.by_points) continue;
+      const Vec3 pulled = transpose(mover.slopes(i)) * seed;
+      sums[i] += is_finite(pulled) ? pulled : seed;
+    }
+  }
+  for (std::size_t i = 0; i < sums.size(); ++i) pull.by_points.set(i, sums[i]);
+  return counts.invalid;
 }
 
 class Engine final : public LatticeEngine {
@@ -244,6 +303,7 @@ class Engine final : public LatticeEngine {
            CudaStream /*producer*/) override {
     for (std::size_t t = 0; t < tasks.size(); ++t) run_task(tasks[t], counts[t]);
   }
+  std::size_t pull(const LatticePull& pull, CudaStream /*producer*/) override { return pull_task(pull); }
 };
 
 }  // namespace

@@ -4,50 +4,15 @@
 
 #include "../rigidity.hpp"
 
-#include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
 
+#include "reference/adjoint.hpp"
 #include "reference/ground.hpp"
-#include "reference/linear.hpp"
 #include "reference/settle.hpp"
 
 namespace pliant::kernels::reference {
 namespace {
-
-using Eigen::Quaterniond;
-using Eigen::Vector3d;
-using Gradient = Eigen::Matrix<double, 3, 2>;
-
-Vector3d to_eigen(const Vec3& v) { return {v.x, v.y, v.z}; }
-
-Gradient columns(const Vector3d& a, const Vector3d& b) { return (Gradient() << a, b).finished(); }
-
-Gradient tangents(const RestTriangle& t) { return columns(to_eigen(t.tangents[0]), to_eigen(t.tangents[1])); }
-
-/// The inverse of the rest edges, written in the tangents.
-Eigen::Matrix2d inverse_edges(const RestTriangle& t) {
-  return (Eigen::Matrix2d() << t.g11, t.g12, 0, t.g22).finished();
-}
-
-Gradient surface_gradient(const RestTriangle& t, const Vector& u) {
-  return tangents(t) +
-         columns(u[t.nodes[1]] - u[t.nodes[0]], u[t.nodes[2]] - u[t.nodes[0]]) * inverse_edges(t);
-}
-
-Eigen::Matrix3d with_normal(const Gradient& frame) {
-  return (Eigen::Matrix3d() << frame, frame.col(0).cross(frame.col(1))).finished();
-}
-
-/// The rotation of the polar decomposition, F·(FᵀF)^−½, or none if the triangle has collapsed.
-Quaterniond polar_rotation(const RestTriangle& t, const Gradient& f) {
-  const Eigen::Matrix2d metric = f.transpose() * f;
-  const double area = f.col(0).cross(f.col(1)).norm();
-  if (!(area > 1e-10)) return Quaterniond::Identity();
-  const Eigen::Matrix2d stretch =
-      (metric + area * Eigen::Matrix2d::Identity()) / std::sqrt(metric.trace() + 2 * area);
-  return Quaterniond(with_normal(f * stretch.inverse()) * with_normal(tangents(t)).transpose()).normalized();
-}
 
 Vector3d scaled_normal(const Vector3d& edge1, const Vector3d& edge2) {
   const Vector3d normal = edge1.cross(edge2);
@@ -63,7 +28,7 @@ struct Source {
 
 class Target final : public RigidityKernels {
  public:
-  Target(const TargetTables& tables, const Source& source)
+  Target(const TargetTables& tables, Source& source)
       : tables_(tables),
         source_(source),
         linear_(tables.system),
@@ -76,10 +41,7 @@ class Target final : public RigidityKernels {
         translations_(tables.pieces.size()) {}
 
   void start(const HandleMotion& handles) override {
-    status_ = {};
-    run_ = 0;
-    linear_.iterations = 0;
-    linear_.failed = false;
+    restart();
     std::fill(u_.begin(), u_.end(), Vector3d::Zero());
     for (Index h = 0; h < tables_.handle_count; ++h) {
       u_[tables_.free_count + h] = to_eigen(handles.displacements[h]);
@@ -109,14 +71,7 @@ class Target final : public RigidityKernels {
     rotations_ = fitted_;
     for (int pass = 0; pass < passes; ++pass) {
       for (std::size_t t = 0; t < fitted_.size(); ++t) {
-        const Element& element = tables_.elements[t];
-        Eigen::Vector4d sum = element.own_weight * fitted_[t].coeffs();
-        for (std::size_t k = 0; k < 3; ++k) {
-          const Quaterniond& neighbour = rotations_[element.neighbours[k]];
-          const double sign = std::clamp(neighbour.dot(fitted_[t]) / kSignFade, -1.0, 1.0);
-          sum += sign * element.neighbour_weights[k] * neighbour.coeffs();
-        }
-        relaxed_[t] = Quaterniond(sum.normalized());
+        relaxed_[t] = Quaterniond(blended(tables_.elements[t], fitted_[t], rotations_).normalized());
       }
       rotations_.swap(relaxed_);
     }
@@ -129,10 +84,7 @@ class Target final : public RigidityKernels {
       const Element& element = tables_.elements[t];
       const Gradient f = surface_gradient(element.rest, u_);
       const Gradient stress = element.animation * (goals_[t] - f) + element.rigidity * (rigid_goal(t) - f);
-      const Gradient forces = stress * inverse_edges(element.rest).transpose();
-      residual[element.rest.nodes[0]] -= forces.col(0) + forces.col(1);
-      residual[element.rest.nodes[1]] += forces.col(0);
-      residual[element.rest.nodes[2]] += forces.col(1);
+      add_forces(element.rest, stress, residual);
     }
   }
 
@@ -150,6 +102,9 @@ class Target final : public RigidityKernels {
       status_.step = std::max(status_.step, kMotionShare * (u_[i] - previous_[i]).norm());
     }
     ++status_.iterations;
+    path_ += status_.step;
+    recent_ = std::max(status_.step, recent_ * (1 - kStepMemory / status_.iterations));
+    if (rule.relative && path_ > 0) status_.step = status_.iterations * recent_ / path_;
     status_.met_tolerance = status_.step <= rule.tolerance;
     if (!rule.accelerate || rule.last || status_.met_tolerance) return;
 
@@ -212,13 +167,26 @@ class Target final : public RigidityKernels {
     }
   }
 
+  std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
+    return make_adjoint(tables, {source_.tables, tables_, goals_, u_, source_.field,
+                                 linear_.vector(kResidual), status_, [this] { restart(); }});
+  }
+
  private:
+  void restart() {
+    status_ = {};
+    run_ = 0;
+    path_ = recent_ = 0;
+    linear_.iterations = 0;
+    linear_.failed = false;
+  }
+
   [[nodiscard]] Gradient rigid_goal(std::size_t t) const {
     return rotations_[t].toRotationMatrix() * tangents(tables_.elements[t].rest);
   }
 
   const TargetTables& tables_;
-  const Source& source_;
+  Source& source_;
   Linear linear_;
   Vector u_;
   Vector previous_;
@@ -231,6 +199,9 @@ class Target final : public RigidityKernels {
   Vec3 handle_travel_;
   FrameStatus status_;
   int run_ = 0;
+  /// The sum of the steps, and the last as it counts for a relative rule.
+  double path_ = 0;
+  double recent_ = 0;
 };
 
 class Worker final : public RigidityWorker {

@@ -23,6 +23,9 @@ struct FrameState {
   int not_finite = 0;
   float step = 0;
   float momentum = 0;
+  /// The sum of its steps, and the last as it counts for a relative rule.
+  float path = 0;
+  float recent = 0;
 
   int cg_active = 0;
   int cg_iterations = 0;
@@ -41,6 +44,10 @@ PLIANT_ANYWHERE void judge_step(FrameState& frame, float longest_squared, float 
   frame.run = rule.accelerate && frame.iterations > 0 && agreement > 0 ? frame.run + 1 : 0;
   ++frame.iterations;
   frame.step = std::sqrt(longest_squared);
+  frame.path += frame.step;
+  const auto count = static_cast<float>(frame.iterations);
+  frame.recent = std::fmax(frame.step, frame.recent * (1 - static_cast<float>(kStepMemory) / count));
+  if (rule.relative && frame.path > 0) frame.step = count * frame.recent / frame.path;
   frame.met_tolerance = frame.step <= static_cast<float>(rule.tolerance) ? 1 : 0;
   frame.active = frame.met_tolerance == 0 && !rule.last ? 1 : 0;
   if (frame.active != 0) frame.momentum = static_cast<float>(frame.run) / static_cast<float>(frame.run + 1);

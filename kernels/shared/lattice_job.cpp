@@ -24,4 +24,14 @@ TableScale fill_table(const LatticeTask& task, std::size_t frame, Float4* table)
   return {task.to_points * mean, size};
 }
 
+void add_to_controls(const LatticePull& pull, std::span<const Vec3> entries) {
+  const LatticeTables& lattice = *pull.task.lattice;
+  const Mat3 back = transpose(pull.task.to_points);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const Index c = lattice.table_points[i % lattice.table_points.size()];
+    if (c != kNoIndex)
+      pull.by_controls[i / lattice.table_points.size() * lattice.rest.size() + c] += back * entries[i];
+  }
+}
+
 }  // namespace pliant::kernels::fast

@@ -57,5 +57,7 @@ Grid grid_of(const LatticeTables& lattice, Place place) {
 }
 
 TableScale fill_table(const LatticeTask& task, std::size_t frame, Float4* table);
+/// `entries` is the gradient by each entry's motion in the points' space, in each frame's table.
+void add_to_controls(const LatticePull& pull, std::span<const Vec3> entries);
 
 }  // namespace pliant::kernels::fast

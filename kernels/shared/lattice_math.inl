@@ -290,6 +290,24 @@ PLIANT_LANE Gradients gradients_of(const fast::LatticeJob& job, const Located& p
                                     Vec3{u.slope / u.share, v.slope / v.share, w.slope / w.share})};
 }
 
+/// Of the moved point by the point. `motion` is the lattice's at `sample`.
+PLIANT_LANE Mat3 jacobian_at(const Located& point, const Gradients& gradients, const Sample<true>& sample,
+                             const fast::TableScale& scale, const Vec3& motion) {
+  return Mat3{} + (point.gain * scale.size) * sample.jacobian() * gradients.parameters +
+         outer(motion, gradients.gain);
+}
+
+/// The gradient by a point, from that by where it goes in one frame.
+PLIANT_LANE Vec3 pull_point(const fast::LatticeJob& job, const Located& point, const Gradients& gradients,
+                            const fast::Float4* table, const fast::TableScale& scale, const Vec3& seed) {
+  if (point.gain == 0) return seed;
+  const Sample<true> sample(job.grid, table, point.at);
+  const Vec3 pulled =
+      transpose(jacobian_at(point, gradients, sample, scale, motion_of(scale, sample.value))) * seed;
+  // A collapsed edge of the initial lattice has no Jacobian.
+  return dot(pulled, pulled) < 1e300 ? pulled : seed;
+}
+
 /// Writes a point, and its normal if the job has them, for one frame. `entry` is its index in the results.
 PLIANT_LANE void move_point(const fast::LatticeJob& job, const Located& point, const Gradients& gradients,
                             const fast::Float4* table, const fast::TableScale& scale, std::size_t i,
@@ -305,9 +323,7 @@ PLIANT_LANE void move_point(const fast::LatticeJob& job, const Located& point, c
   if (point.gain != 0) {
     const Sample<true> sample(job.grid, table, point.at);
     const Vec3 motion = motion_of(scale, sample.value);
-    const Mat3 jacobian = Mat3{} + (point.gain * scale.size) * sample.jacobian() * gradients.parameters +
-                          outer(motion, gradients.gain);
-    const Vec3 carried = cofactors(jacobian) * normal;
+    const Vec3 carried = cofactors(jacobian_at(point, gradients, sample, scale, motion)) * normal;
     position += point.gain * motion;
     // A collapsed edge of the initial lattice has no Jacobian.
     if (dot(carried, carried) < 1e300) normal = carried;

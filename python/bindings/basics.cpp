@@ -74,9 +74,6 @@ DeviceArray::DeviceArray(nb::handle capsule, bool writable) {
   if (array_.dtype() != nb::dtype<float>() && array_.dtype() != nb::dtype<double>()) {
     fail("an array on the GPU must be float32 or float64");
   }
-  if (array_.ndim() < 2 || array_.ndim() > 3 || array_.shape(array_.ndim() - 1) != 3) {
-    fail("an array on the GPU must be points × 3, or frames × points × 3");
-  }
   std::size_t packed = 1;
   for (std::size_t axis = array_.ndim(); array_.size() > 0 && axis-- > 0; packed *= array_.shape(axis)) {
     if (array_.shape(axis) > 1 && array_.stride(axis) != static_cast<std::int64_t>(packed)) {

@@ -10,6 +10,7 @@
 #include "jobs/options.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/correspondence.hpp"
+#include "pliant/linear.hpp"
 #include "pliant/verify.hpp"
 
 // pliant._core: the library as it is, for the package in ../pliant to make comfortable.
@@ -31,12 +32,25 @@ class Unlock {
 };
 using Unlocked = nb::call_guard<Unlock>;
 
+template <class Array>
+bool is_of_points(const Array& array) {
+  return (array.ndim() == 2 || array.ndim() == 3) && array.shape(array.ndim() - 1) == 3;
+}
+
 /// Of a contiguous array of float32 or float64. Points alone are one frame.
 template <class Array>
 FrameView view_of(const Array& array, Place place) {
   return {const_cast<void*>(static_cast<const void*>(array.data())),
           array.dtype() == nb::dtype<float>() ? Scalar::kFloat : Scalar::kDouble, place,
           array.ndim() == 3 ? array.shape(0) : 1, array.shape(array.ndim() - 2)};
+}
+
+/// The same, of a vector or a matrix.
+template <class Array>
+ColumnView columns_of(const Array& array, Place place) {
+  return {const_cast<void*>(static_cast<const void*>(array.data())),
+          array.dtype() == nb::dtype<float>() ? Scalar::kFloat : Scalar::kDouble, place, array.shape(0),
+          array.ndim() == 2 ? array.shape(1) : 1};
 }
 
 /// Another library's numbers on a CUDA device, taken from a DLPack capsule.
@@ -50,7 +64,9 @@ class DeviceArray {
 
   [[nodiscard]] std::vector<std::size_t> shape() const;
   [[nodiscard]] int device() const { return array_.device_id(); }
+  [[nodiscard]] bool has_points() const { return is_of_points(array_); }
   [[nodiscard]] FrameView view() const { return view_of(array_, Place::kDevice); }
+  [[nodiscard]] ColumnView columns() const { return columns_of(array_, Place::kDevice); }
 
  private:
   nb::ndarray<> array_;
@@ -91,6 +107,7 @@ void bind_skins(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_usd(nb::module_& module);
 void bind_rigidity(nb::module_& module);
+void bind_linear(nb::module_& module);
 void bind_shapes(nb::module_& module);
 void bind_motion(nb::module_& module);
 void bind_jobs(nb::module_& module);
@@ -98,7 +115,7 @@ void bind_command(nb::module_& module);
 
 inline void bind_all(nb::module_& module) {
   for (const auto bind : {bind_basics, bind_jobs, bind_skins, bind_files, bind_usd, bind_rigidity,
-                          bind_shapes, bind_motion, bind_command}) {
+                          bind_linear, bind_shapes, bind_motion, bind_command}) {
     bind(module);
   }
 }
@@ -115,12 +132,13 @@ struct nanobind::detail::type_caster<pliant::BasicFrameView<Void>> {
 
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* cleanup) noexcept {
     if (isinstance<pliant::python::DeviceArray>(source)) {
-      value = inst_ptr<pliant::python::DeviceArray>(source)->view();
-      return true;
+      const auto& on_device = *inst_ptr<pliant::python::DeviceArray>(source);
+      if (on_device.has_points()) value = on_device.view();
+      return on_device.has_points();
     }
     if (!array.from_python(source, 0, cleanup)) return false;
     const Array& found = array.value;
-    if (found.ndim() < 2 || found.ndim() > 3 || found.shape(found.ndim() - 1) != 3 ||
+    if (!pliant::python::is_of_points(found) ||
         (found.dtype() != dtype<float>() && found.dtype() != dtype<double>())) {
       return false;
     }

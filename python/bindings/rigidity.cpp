@@ -7,23 +7,35 @@ namespace {
 
 using Path = std::filesystem::path;
 
-/// For each frame its iterations, its last step, and whether it converged; the notes on them all; and the
-/// members of `MotionQuality`.
-using Reports = std::tuple<std::vector<int>, std::vector<double>, std::vector<bool>, Notes,
-                           std::tuple<std::size_t, double, double>>;
+/// The start, whether frames are chained, and which handles hold.
+using Continued = std::tuple<std::optional<ConstFrameView>, bool, std::vector<std::uint8_t>>;
 
-Reports summarised(const SolveReport& report) {
-  Reports reports{{},
-                  {},
-                  {},
-                  for_python(report.notes),
-                  {report.quality.frames, report.quality.arrived, report.quality.flipped}};
-  for (const FrameReport& frame : report.frames) {
-    std::get<0>(reports).push_back(frame.iterations);
-    std::get<1>(reports).push_back(frame.step);
-    std::get<2>(reports).push_back(frame.converged);
-  }
-  return reports;
+Continuation continuation_of(const Continued& given) {
+  return {std::get<0>(given).value_or(ConstFrameView()), std::get<1>(given), std::get<2>(given)};
+}
+
+void bind_reports(nb::module_& module) {
+  nb::class_<FrameReport>(module, "FrameReport")
+      .def_ro("iterations", &FrameReport::iterations)
+      .def_ro("step", &FrameReport::step)
+      .def_ro("converged", &FrameReport::converged)
+      .def_prop_ro("history", [](const FrameReport& self) {
+        return std::span(reinterpret_cast<const std::array<double, 2>*>(self.history.data()),
+                         self.history.size());
+      });
+  nb::class_<SolveReport>(module, "SolveReport")
+      .def_ro("frames", &SolveReport::frames)
+      .def_prop_ro("notes", [](const SolveReport& self) { return for_python(self.notes); })
+      .def_prop_ro("quality", [](const SolveReport& self) {
+        return std::tuple(self.quality.frames, self.quality.arrived, self.quality.flipped);
+      });
+  nb::class_<GradientReport>(module, "GradientReport")
+      .def_ro("solves", &GradientReport::solves)
+      .def_ro("adjoints", &GradientReport::adjoints)
+      .def_prop_ro("rigidity", [](const GradientReport& self) { return std::span(self.rigidity); })
+      .def_prop_ro("animation_weight",
+                   [](const GradientReport& self) { return std::span(self.animation_weight); })
+      .def_prop_ro("notes", [](const GradientReport& self) { return for_python(self.notes); });
 }
 
 template <class Plan>
@@ -139,11 +151,12 @@ void bind_options(nb::module_& module) {
       "path"_a, "mesh"_a, "channel"_a, Unlocked());
   module.def(
       "read_handles",
-      [](const Path& path, const Mesh& mesh) {
-        const Handles handles = read_handles(path, mesh);
-        return std::pair(handles.vertices(), handles.sample());
+      [](const Path& path, const Mesh& mesh, bool free) {
+        Handles handles = read_handles(path, mesh);
+        if (free) handles.free_outside_keys();
+        return std::tuple(handles.vertices(), handles.sample(), handles.held(0, handles.frame_count()));
       },
-      "path"_a, "mesh"_a, Unlocked());
+      "path"_a, "mesh"_a, "free"_a, Unlocked());
 }
 
 }  // namespace
@@ -151,6 +164,7 @@ void bind_options(nb::module_& module) {
 void bind_rigidity(nb::module_& module) {
   bind_maps(module);
   bind_options(module);
+  bind_reports(module);
   bind_plan<Transfer>(module, "Transfer")
       .def_prop_ro("is_face", &Transfer::is_face)
       .def_prop_ro("map_quality", &Transfer::map_quality)
@@ -159,28 +173,49 @@ void bind_rigidity(nb::module_& module) {
   nb::class_<TransferWorkspace>(module, "TransferWorkspace")
       .def(nb::init<const std::vector<Transfer>&, const Execution&>(), "transfers"_a, "execution"_a,
            Unlocked())
+      .def("record_history", &TransferWorkspace::record_history, "record"_a)
       .def(
           "apply",
           [](TransferWorkspace& self, ConstFrameView poses, const std::vector<FrameView>& outputs,
-             const std::vector<Animation>& handles, Verifier* verifier) {
-            std::vector<Reports> all;
-            for (const SolveReport& report : self.apply(poses, outputs, handles, apply_options(verifier))) {
-              all.push_back(summarised(report));
-            }
-            return all;
+             const std::vector<Animation>& handles, const std::vector<Continued>& continued,
+             Verifier* verifier) {
+            std::vector<Continuation> continuations(continued.size());
+            std::ranges::transform(continued, continuations.begin(), continuation_of);
+            return self.resume(poses, outputs, handles, continuations, apply_options(verifier));
           },
-          "poses"_a, "outputs"_a, "handles"_a, "verifier"_a.none(), Unlocked());
+          "poses"_a, "outputs"_a, "handles"_a, "continued"_a, "verifier"_a.none(), Unlocked())
+      .def(
+          "gradient",
+          [](TransferWorkspace& self, ConstFrameView poses, const Animation& handles,
+             ConstFrameView cotangent, FrameView by_poses, std::optional<FrameView> by_handles, bool weights,
+             const Continued& continued) {
+            return self.gradient(poses, handles,
+                                 {cotangent, by_poses, by_handles.value_or(FrameView()), weights},
+                                 continuation_of(continued), DeviceArray::stream());
+          },
+          "poses"_a, "handles"_a, "cotangent"_a, "by_poses"_a, "by_handles"_a.none(), "weights"_a,
+          "continued"_a, Unlocked());
 
   bind_plan<Arap>(module, "Arap")
       .def(nb::init<const Mesh&, const RigidityOptions&>(), "mesh"_a, "options"_a, Unlocked());
   nb::class_<ArapWorkspace>(module, "ArapWorkspace")
       .def(nb::init<const Arap&, const Execution&>(), "arap"_a, "execution"_a, Unlocked())
+      .def("record_history", &ArapWorkspace::record_history, "record"_a)
       .def(
           "apply",
-          [](ArapWorkspace& self, ConstFrameView handles, FrameView out, Verifier* verifier) {
-            return summarised(self.apply(handles, out, apply_options(verifier)));
+          [](ArapWorkspace& self, ConstFrameView handles, FrameView out, const Continued& continued,
+             Verifier* verifier) {
+            return self.resume(handles, out, continuation_of(continued), apply_options(verifier));
           },
-          "handles"_a, "out"_a, "verifier"_a.none(), Unlocked());
+          "handles"_a, "out"_a, "continued"_a, "verifier"_a.none(), Unlocked())
+      .def(
+          "gradient",
+          [](ArapWorkspace& self, ConstFrameView handles, ConstFrameView cotangent, FrameView by_handles,
+             bool weights, const Continued& continued) {
+            return self.gradient(handles, {cotangent, {}, by_handles, weights}, continuation_of(continued),
+                                 DeviceArray::stream());
+          },
+          "handles"_a, "cotangent"_a, "by_handles"_a, "weights"_a, "continued"_a, Unlocked());
 }
 
 }  // namespace pliant::python

@@ -71,6 +71,16 @@ void bind_lattices(nb::module_& module) {
           "lattice"_a, "points"_a, "deformed"_a, "out"_a, "placement"_a, "weights"_a, "normals"_a.none(),
           "out_normals"_a.none(), "verifier"_a.none(), Unlocked())
       .def(
+          "gradient",
+          [](LatticeWorkspace& self, const Lattice& lattice, ConstFrameView points,
+             std::span<const Vec3> deformed, const Affine& placement, std::span<const double> weights,
+             ConstFrameView cotangent, std::optional<FrameView> by_points, std::span<Vec3> by_deformed) {
+            self.gradient({lattice, points, deformed, {}, placement, weights},
+                          {cotangent, by_points.value_or(FrameView()), by_deformed}, DeviceArray::stream());
+          },
+          "lattice"_a, "points"_a, "deformed"_a, "placement"_a, "weights"_a, "cotangent"_a,
+          "by_points"_a.none(), "by_deformed"_a, Unlocked())
+      .def(
           "subdivide",
           [](LatticeWorkspace& self, const Lattice& lattice, const Mesh& mesh, std::span<const Vec3> deformed,
              double error) {

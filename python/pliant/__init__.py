@@ -46,27 +46,15 @@ from pliant._jobs import (
     ToolJob,
     TransferJob,
 )
-from pliant._lattice import Lattice, Scene, Tool, deform, read_scene, read_tool, write_tool
+from pliant._lattice import Lattice, LatticeGradients, Scene, Tool, deform, read_scene, read_tool, write_tool
 from pliant._markers import FoundMarkers, find_markers, markers_at, read_point_markers, write_markers
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
 from pliant._preview import write_map_preview, write_preview
-from pliant._rigidity import (
-    Arap,
-    Correspondence,
-    MapQuality,
-    MotionQuality,
-    Solution,
-    Transfer,
-    Transfers,
-    correspond,
-    read_handles,
-    read_map,
-    read_markers,
-    read_weights,
-    rest_misfit,
-    write_map,
-)
+from pliant._linear import Cholesky, LinearGradients, LinearSystem, MultigridCg
+from pliant._maps import Correspondence, correspond, read_map, read_markers, rest_misfit, write_map
+from pliant._rigidity import Arap, MapQuality, Transfer, Transfers, read_handles, read_held, read_weights
+from pliant._solutions import Gradients, MotionQuality, Solution
 from pliant._skin import Skin, fit_skin
 from pliant._states import AgentStatus, Crowd, Layer, PlayedCrowd, State, StateGraph, Transition, read_graph
 
@@ -82,6 +70,13 @@ __all__ = [
     "PlayedCrowd",
     "Skin",
     "fit_skin",
+    "Cholesky",
+    "LinearGradients",
+    "LinearSystem",
+    "MultigridCg",
+    "Gradients",
+    "LatticeGradients",
+    "read_held",
     "ConvertJob",
     "CorrespondJob",
     "FoundMarkers",

@@ -185,13 +185,23 @@ def native(array: Floats) -> Floats:
 class Input:
     """A caller's points or frames, on the host or a GPU, as the library views them."""
 
-    def __init__(self, array: Any, name: str, count: int | None = None) -> None:
+    def __init__(self, array: Any, name: str, count: int | None = None, *, points: bool = True) -> None:
+        """Without `points`, it may have any shape."""
         self.on_device = device_of(array) is not None
         self.array: Any = array if self.on_device else numbers(array, name)
         self.view: Any = on_device(array, name) if self.on_device else native(self.array)
         self.shape: Shape = tuple(self.view.shape)
-        check_shape(self.shape, name, count)
+        if points:
+            check_shape(self.shape, name, count)
         self.frames = self.shape[0] if len(self.shape) == 3 else 1
+
+
+def cotangent(array: Any, shape: Shape) -> Input:
+    """For a result of this shape."""
+    given = Input(array, "cotangent", points=False)
+    if given.shape != shape:
+        raise InputError(f"cotangent has shape {given.shape}; it must have the result's, {shape}")
+    return given
 
 
 class Output:

@@ -433,7 +433,39 @@ class RigidityOptions:
     ) -> None: ...
 
 def read_weights(path: str | os.PathLike[str], mesh: Mesh, channel: WeightChannel) -> list[float]: ...
-def read_handles(path: str | os.PathLike[str], mesh: Mesh) -> tuple[list[int], NDArray[numpy.float64]]: ...
+def read_handles(
+    path: str | os.PathLike[str], mesh: Mesh, free: bool
+) -> tuple[list[int], NDArray[numpy.float64], list[int]]: ...
+
+class FrameReport:
+    @property
+    def iterations(self) -> int: ...
+    @property
+    def step(self) -> float: ...
+    @property
+    def converged(self) -> bool: ...
+    @property
+    def history(self) -> NDArray[numpy.float64]: ...
+
+class SolveReport:
+    @property
+    def frames(self) -> list[FrameReport]: ...
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def quality(self) -> tuple[int, float, float]: ...
+
+class GradientReport:
+    @property
+    def solves(self) -> list[FrameReport]: ...
+    @property
+    def adjoints(self) -> list[FrameReport]: ...
+    @property
+    def rigidity(self) -> NDArray[numpy.float64]: ...
+    @property
+    def animation_weight(self) -> NDArray[numpy.float64]: ...
+    @property
+    def notes(self) -> list[str]: ...
 
 class Transfer:
     def __init__(self, source: Mesh, target: Mesh, map: Correspondence, options: RigidityOptions) -> None: ...
@@ -449,13 +481,25 @@ class Transfer:
 
 class TransferWorkspace:
     def __init__(self, transfers: Sequence[Transfer], execution: Execution) -> None: ...
+    def record_history(self, record: bool) -> None: ...
     def apply(
         self,
         poses: object,
         outputs: Sequence[object],
         handles: Sequence[NDArray[numpy.float64]],
+        continued: Sequence[tuple[object | None, bool, Sequence[int]]],
         verifier: Verifier | None,
-    ) -> list[tuple[list[int], list[float], list[bool], list[str], tuple[int, float, float]]]: ...
+    ) -> list[SolveReport]: ...
+    def gradient(
+        self,
+        poses: object,
+        handles: NDArray[numpy.float64],
+        cotangent: object,
+        by_poses: object,
+        by_handles: object | None,
+        weights: bool,
+        continued: tuple[object | None, bool, Sequence[int]],
+    ) -> GradientReport: ...
 
 class Arap:
     def __init__(self, mesh: Mesh, options: RigidityOptions) -> None: ...
@@ -467,9 +511,40 @@ class Arap:
 
 class ArapWorkspace:
     def __init__(self, arap: Arap, execution: Execution) -> None: ...
+    def record_history(self, record: bool) -> None: ...
     def apply(
-        self, handles: object, out: object, verifier: Verifier | None
-    ) -> tuple[list[int], list[float], list[bool], list[str], tuple[int, float, float]]: ...
+        self,
+        handles: object,
+        out: object,
+        continued: tuple[object | None, bool, Sequence[int]],
+        verifier: Verifier | None,
+    ) -> SolveReport: ...
+    def gradient(
+        self,
+        handles: object,
+        cotangent: object,
+        by_handles: object,
+        weights: bool,
+        continued: tuple[object | None, bool, Sequence[int]],
+    ) -> GradientReport: ...
+
+class LinearSystem:
+    def __init__(
+        self,
+        offsets: NDArray[numpy.uint32],
+        columns: NDArray[numpy.uint32],
+        values: NDArray[numpy.float64],
+        solver: Solver,
+    ) -> None: ...
+    def refactored(self, values: NDArray[numpy.float64]) -> LinearSystem: ...
+    @property
+    def notes(self) -> list[str]: ...
+    def workload(self, columns: int) -> Workload: ...
+
+class LinearWorkspace:
+    def __init__(self, system: LinearSystem, execution: Execution) -> None: ...
+    def solve(self, b: object, x: object, refine: bool) -> list[str]: ...
+    def value_gradient(self, adjoint: object, x: object, gradient: NDArray[numpy.float64]) -> None: ...
 
 class Basis(enum.Enum):
     bezier = 0
@@ -561,6 +636,17 @@ class LatticeWorkspace:
         out_normals: object | None,
         verifier: Verifier | None,
     ) -> int: ...
+    def gradient(
+        self,
+        lattice: Lattice,
+        points: object,
+        deformed: NDArray[numpy.float64],
+        placement: Affine,
+        weights: NDArray[numpy.float64],
+        cotangent: object,
+        by_points: object | None,
+        by_deformed: NDArray[numpy.float64],
+    ) -> None: ...
     def subdivide(
         self, lattice: Lattice, mesh: Mesh, deformed: NDArray[numpy.float64], error: float
     ) -> Mesh: ...

@@ -122,13 +122,7 @@ class Lattice:
         `normals`, which have the shape of `points`, the result and `out` are pairs: the points, and their
         unit normals. For `verify`, see `Verification`.
         """
-        finals = _arrays.doubles(
-            _arrays.frames(self._final if deformed is None else deformed, "deformed", len(self._final))
-        )
-        if weights is not None and np.ndim(weights) == 0:
-            raise InputError("weights has a value for each point; for one share for all, use Tool.at")
-        shares = _arrays.doubles(() if weights is None else weights, "weights").ravel()
-        placement = _core.Affine() if fit is None else self._core.fit(_arrays.points(fit, "fit"))
+        finals, shares, placement = self._arrange(deformed, weights, fit)
         if normals is not None and out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
             raise InputError("with normals, out is a pair of arrays")
         rooms = (out, None) if normals is None or out is None else out
@@ -157,6 +151,72 @@ class Lattice:
         return (moved.filled(), turned.filled()) if turned else moved.filled()
 
     @_options.computes
+    def gradient(
+        self,
+        points: Array,
+        cotangent: Array,
+        deformed: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        fit: ArrayLike | None = None,
+        **execution: Unpack[Execution],
+    ) -> Any:
+        """The gradient of `sum(apply(points, deformed) * cotangent)` with respect to the points."""
+        return self.gradients(
+            points, cotangent, deformed, by=["points"], weights=weights, fit=fit, **execution
+        ).points
+
+    @_options.computes
+    def gradients(
+        self,
+        points: Array,
+        cotangent: Array,
+        deformed: ArrayLike | None = None,
+        *,
+        by: Sequence[str] | str = ("points", "deformed"),
+        weights: ArrayLike | None = None,
+        fit: ArrayLike | None = None,
+        **execution: Unpack[Execution],
+    ) -> "LatticeGradients":
+        """As `gradient`, with respect to the points, the final lattice's control points, or both."""
+        wanted = {by} if isinstance(by, str) else set(by)
+        if not wanted <= {"points", "deformed"}:
+            raise InputError(f"by is {by!r}; the choices are points and deformed")
+        finals, shares, placement = self._arrange(deformed, weights, fit)
+        given = _arrays.Input(points, "points")
+        seeds = _arrays.cotangent(cotangent, _result_shape(given.shape, finals))
+        by_points = _arrays.Output(None, given.shape, given) if "points" in wanted else None
+        by_deformed = np.empty(finals.shape if "deformed" in wanted else (0, 3))
+        arrays = (
+            given.view,
+            finals,
+            placement,
+            shares,
+            seeds.view,
+            by_points and by_points.view,
+            by_deformed,
+        )
+        _WORKSPACES.run(
+            settled(execution, _arrays.device_of(points, cotangent)),
+            self._core.workload(given.shape[-2], seeds.frames, given.frames > 1),
+            lambda workspace: workspace.gradient(self._core, *arrays),
+        )
+        return LatticeGradients(
+            by_points and by_points.filled(), by_deformed if "deformed" in wanted else None
+        )
+
+    def _arrange(
+        self, deformed: ArrayLike | None, weights: ArrayLike | None, fit: ArrayLike | None
+    ) -> tuple[Doubles, Doubles, _core.Affine]:
+        """The final lattices, the points' shares, and the placement."""
+        finals = _arrays.frames(self._final if deformed is None else deformed, "deformed", len(self._final))
+        if weights is not None and np.ndim(weights) == 0:
+            raise InputError("weights has a value for each point; for one share for all, use Tool.at")
+        shares = _arrays.doubles(() if weights is None else weights, "weights").ravel()
+        placement = _core.Affine() if fit is None else self._core.fit(_arrays.points(fit, "fit"))
+        return _arrays.doubles(finals), shares, placement
+
+    @_options.computes
     def subdivide(
         self, mesh: Mesh, error: float, deformed: ArrayLike | None = None, **execution: Unpack[Execution]
     ) -> Mesh:
@@ -167,6 +227,14 @@ class Lattice:
         return wrap(
             _WORKSPACES.run(execution, workload, lambda w: w.subdivide(self._core, core, final, error))
         )
+
+
+@dataclass(frozen=True)
+class LatticeGradients:
+    """Of the sum of deformed points times a cotangent. One that was not asked for is None."""
+
+    points: Any
+    deformed: Doubles | None
 
 
 def _result_shape(points: tuple[int, ...], finals: Doubles) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from pliant import _arrays, _core
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap
-from pliant._rigidity import Correspondence
+from pliant._maps import Correspondence
 
 
 def write_preview(

@@ -1,20 +1,19 @@
 """Deformation transfer and ARAP. docs/rigidity.md explains the options."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Literal, Unpack
+from functools import partial
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pliant import _arrays, _core, _options
+from pliant import _arrays, _core, _options, _solutions
 from pliant._arrays import Array, Doubles
 from pliant._errors import InputError
 from pliant._execution import (
     Execution,
-    Verification,
     Verify,
     Workspaces,
     choice,
@@ -24,87 +23,11 @@ from pliant._execution import (
     warn,
 )
 from pliant._files import File
+from pliant._maps import Correspondence, correspond
 from pliant._mesh import Mesh, unwrap
-
-Reports = tuple[list[int], list[float], list[bool], list[str], tuple[int, float, float]]
+from pliant._solutions import Gradients, Solution
 
 _RIGIDITY = _core.rigidity_keywords()
-
-
-class Correspondence:
-    """Which source triangles drive which target triangles. It comes from `correspond` or `read_map`."""
-
-    def __init__(self, core: _core.Correspondence) -> None:
-        self._core = core
-        self.notes = core.notes
-
-    def __getstate__(self) -> tuple[bytes, list[str]]:
-        with TemporaryDirectory() as folder:
-            write_map(path := Path(folder, "map"), self)
-            return path.read_bytes(), self.notes
-
-    def __setstate__(self, state: tuple[bytes, list[str]]) -> None:
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "map")).write_bytes(state[0])
-            self._core, self.notes = _core.read_map(path), state[1]
-
-    @property
-    def pairs(self) -> NDArray[np.uint32]:
-        """Rows of an index into `source_triangles` and one into `target_triangles`."""
-        return self._core.pairs
-
-    @property
-    def source_triangles(self) -> NDArray[np.uint32]:
-        return self._core.source_triangles
-
-    @property
-    def target_triangles(self) -> NDArray[np.uint32]:
-        return self._core.target_triangles
-
-
-def correspond(
-    source: Mesh,
-    target: Mesh,
-    markers: ArrayLike = (),
-    *,
-    max_distance: float = 0.05,
-    align: Literal["auto", "free", "axes"] = "auto",
-    source_parts: Sequence[str] | str = (),
-    source_mask: ArrayLike = (),
-    find_markers: Literal["auto", "on", "off"] = "auto",
-) -> Correspondence:
-    """`markers` has rows of a source and a target vertex. Those that are missing are found.
-
-    Only the source's objects, groups or materials that `source_parts` names drive the target, and only where
-    `source_mask`, a value for each vertex, is above 0.5. By default, hidden layers drive only their like.
-    """
-    parts = [source_parts] if isinstance(source_parts, str) else list(source_parts)
-    mask = _arrays.doubles(source_mask, "source_mask").ravel()
-    pairs = _arrays.indices(markers, "markers", 2)
-    alignment = choice(_core.Alignment, align, "align")
-    search = choice(_core.MarkerSearch, find_markers, "find_markers")
-    meshes = unwrap(source, "source"), unwrap(target, "target")
-    return Correspondence(_core.correspond(*meshes, pairs, max_distance, alignment, parts, mask, search))
-
-
-def rest_misfit(source: Mesh, target: Mesh, correspondence: Correspondence) -> float:
-    """How far the target is from standing as this source does, over its radius.
-
-    Of a skinned source's poses, the one with the least is the one to take for its rest pose.
-    """
-    return _core.rest_misfit(unwrap(source, "source"), unwrap(target, "target"), correspondence._core)
-
-
-def read_markers(path: File) -> NDArray[np.int64]:
-    return np.array(_core.read_markers(path), np.int64).reshape(-1, 2)
-
-
-def read_map(path: File) -> Correspondence:
-    return Correspondence(_core.read_map(path))
-
-
-def write_map(path: File, correspondence: Correspondence) -> None:
-    _core.write_map(path, correspondence._core)
 
 
 def read_weights(path: File, mesh: Mesh, channel: Literal["rigidity", "animation"] = "rigidity") -> Doubles:
@@ -114,8 +37,30 @@ def read_weights(path: File, mesh: Mesh, channel: Literal["rigidity", "animation
 
 def read_handles(path: File, mesh: Mesh) -> tuple[NDArray[np.int64], Doubles]:
     """The handles' vertices, and their positions in each frame."""
-    vertices, positions = _core.read_handles(path, unwrap(mesh))
+    vertices, positions, held = _core.read_handles(path, unwrap(mesh), False)
+    if held:
+        warn([f"{path}: some of its handles let go; give the solve held=read_held(path, mesh)"])
     return np.array(vertices, np.int64), positions
+
+
+def read_held(path: File, mesh: Mesh, *, free_handles: bool = False) -> NDArray[np.bool_]:
+    """Whether each of `read_handles` holds in each frame.
+
+    With `free_handles`, a handle is also free before its first key, and after its last if it has several.
+    """
+    _vertices, positions, held = _core.read_handles(path, unwrap(mesh), free_handles)
+    return (
+        np.array(held, np.bool_).reshape(positions.shape[:2])
+        if held
+        else np.ones(positions.shape[:2], np.bool_)
+    )
+
+
+def _kept(**weights: ArrayLike | None) -> dict[str, Doubles | None]:
+    return {
+        name: None if values is None else _arrays.doubles(values, name).reshape(np.shape(values)).copy()
+        for name, values in weights.items()
+    }
 
 
 def _to_core(
@@ -124,6 +69,7 @@ def _to_core(
     rigidity: ArrayLike | None,
     animation_weight: ArrayLike | None,
 ) -> _core.RigidityOptions:
+    options = dict(options)
     if "accelerate" in options:
         options["acceleration"] = "momentum" if options.pop("accelerate") else "none"
     weights = (
@@ -148,43 +94,6 @@ class MapQuality:
     flipped: float
 
 
-@dataclass(frozen=True)
-class MotionQuality:
-    """The share of the source's motion that arrived, and of the surface that turned over, at their worst."""
-
-    frames: int
-    arrived: float
-    flipped: float
-
-
-@dataclass(frozen=True)
-class Solution:
-    """Frames, and how the solve of each went."""
-
-    frames: Any
-    iterations: NDArray[np.int64]
-    #: The furthest that the last iteration moved a vertex, over the diagonal.
-    step: Doubles
-    converged: NDArray[np.bool_]
-    #: None unless `verify` was given.
-    verification: Verification | None = None
-    #: None for ARAP, for frames on a GPU, and if the source did not change shape.
-    motion: MotionQuality | None = None
-
-
-def _solution(output: _arrays.Output, reports: Reports, verification: Verification | None) -> Solution:
-    iterations, steps, converged, notes, motion = reports
-    warn(notes)
-    return Solution(
-        output.filled(),
-        np.array(iterations, np.int64),
-        np.array(steps, np.float64),
-        np.array(converged, np.bool_),
-        verification,
-        MotionQuality(*motion) if motion[0] else None,
-    )
-
-
 class Transfer:
     """Poses a target as a source is posed. It factors once, and can be shared between threads."""
 
@@ -207,11 +116,10 @@ class Transfer:
         """
         settings = _to_core(options, handles, rigidity, animation_weight)
         pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)
-        self._core = _core.Transfer(
-            unwrap(source, "source"), unwrap(target, "target"), pairing._core, settings
-        )
+        self._parts = unwrap(source, "source"), unwrap(target, "target"), pairing._core
+        self._settings = options, np.array(handles)
         self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
-        self._alone = Transfers([self])
+        self._plan(settings, _kept(rigidity=rigidity, animation_weight=animation_weight))
         #: What was repaired or assumed.
         self.notes = list(dict.fromkeys(pairing.notes + self._core.notes))
         #: Whether the rules for faces apply.
@@ -220,22 +128,43 @@ class Transfer:
         self.pairing = MapQuality(found.target_covered, found.source_used, found.distorted, found.flipped)
         self.solver = self._core.solver.name
 
+    def _plan(self, settings: _core.RigidityOptions, weights: dict[str, Doubles | None]) -> None:
+        self._core = _core.Transfer(*self._parts, settings)
+        self._weights = weights
+        self._alone = Transfers([self])
+
+    def repainted(
+        self, *, rigidity: ArrayLike | None = None, animation_weight: ArrayLike | None = None
+    ) -> Self:
+        """The same plan, made again with other weights. One that is left out stays."""
+        given = _kept(rigidity=rigidity, animation_weight=animation_weight)
+        weights = {name: self._weights[name] if values is None else values for name, values in given.items()}
+        other = copy.copy(self)
+        other._plan(_to_core(*self._settings, **weights), weights)
+        return other
+
     @_options.computes
     def apply(
         self,
         poses: Array,
         handles: ArrayLike | None = None,
         *,
+        start: Array | None = None,
+        chain: bool = False,
+        held: ArrayLike | None = None,
         out: Any = None,
         verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> Any:
         """The target's pose for each of the source's, as the same kind of array.
 
-        `handles` has a frame of positions for each pose, or one for all. A frame that does not converge is a
-        warning. For `verify`, see `Verification`.
+        `handles` has a frame of positions for each pose, or one for all. So has `start`, the shapes that the solves
+        start from. With `chain`, each frame starts from the result before it. `held` is frames × handles, and
+        false where one lets go. A frame that does not converge is a warning. For `verify`, see `Verification`.
         """
-        return self.solve(poses, handles, out=out, verify=verify, **execution).frames
+        return self.solve(
+            poses, handles, start=start, chain=chain, held=held, out=out, verify=verify, **execution
+        ).frames
 
     @_options.computes
     def solve(
@@ -243,12 +172,77 @@ class Transfer:
         poses: Array,
         handles: ArrayLike | None = None,
         *,
+        start: Array | None = None,
+        chain: bool = False,
+        held: ArrayLike | None = None,
+        history: bool = False,
         out: Any = None,
         verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> Solution:
-        """As `apply`, and says how each frame's solve went."""
-        return self._alone.solve(poses, [handles], out=[out], verify=verify, **execution)[0]
+        """As `apply`, and says how each frame's solve went; with `history`, in each iteration."""
+        return self._alone.solve(
+            poses,
+            [handles],
+            start=[start],
+            chain=chain,
+            held=[held],
+            history=history,
+            out=[out],
+            verify=verify,
+            **execution,
+        )[0]
+
+    @_options.computes
+    def gradient(
+        self,
+        poses: Array,
+        cotangent: Array,
+        handles: ArrayLike | None = None,
+        *,
+        start: Array | None = None,
+        held: ArrayLike | None = None,
+        **execution: Unpack[Execution],
+    ) -> Any:
+        """The gradient of `sum(apply(poses, handles) * cotangent)` with respect to the poses.
+
+        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does not converge
+        is a warning.
+        """
+        return self.gradients(
+            poses, cotangent, handles, start=start, held=held, weights=False, **execution
+        ).poses
+
+    @_options.computes
+    def gradients(
+        self,
+        poses: Array,
+        cotangent: Array,
+        handles: ArrayLike | None = None,
+        *,
+        start: Array | None = None,
+        held: ArrayLike | None = None,
+        weights: bool = True,
+        **execution: Unpack[Execution],
+    ) -> Gradients:
+        """As `gradient`, with respect to the handles too, and with `weights` to the plan's own."""
+        source_size, target_size, count = self._sizes
+        given = _arrays.Input(poses, "poses", source_size)
+        seeds = _arrays.cotangent(cotangent, (*given.shape[:-2], target_size, 3))
+        goals = _goals(handles, count, given.frames)
+        by_poses = _arrays.Output(None, given.shape, given)
+        by_handles = None if handles is None else np.empty((given.frames, count, 3))
+        onward = _solutions.continued(start, False, held, (given.frames, count, target_size))
+        report = self._alone._workspaces.run(
+            settled(execution, _arrays.device_of(poses, cotangent, start)),
+            self._core.workload(2 * given.frames),
+            lambda workspace: workspace.gradient(
+                given.view, goals, seeds.view, by_poses.view, by_handles, weights, onward
+            ),
+        )
+        if by_handles is not None and len(goals) == 1:
+            by_handles = by_handles.sum(0).reshape(np.shape(handles))  # type: ignore[arg-type]
+        return _solutions.gradients(by_poses.filled(), by_handles, report, self._weights)
 
 
 class Transfers:
@@ -282,13 +276,18 @@ class Transfers:
         poses: Array,
         handles: Sequence[ArrayLike | None] | None = None,
         *,
+        start: Sequence[Array | None] | None = None,
+        chain: bool = False,
+        held: Sequence[ArrayLike | None] | None = None,
+        history: bool = False,
         out: Sequence[Any] | None = None,
         verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> list[Solution]:
-        """As `apply`, and says how each frame's solve went."""
+        """What `Transfer.solve` gives for each target. `start` and `held` have an entry for each too."""
         rooms, positions = self._for_each(out, "out"), self._for_each(handles, "handles")
-        options = settled(execution, _arrays.device_of(poses, *rooms))
+        starts, flags = self._for_each(start, "start"), self._for_each(held, "held")
+        options = settled(execution, _arrays.device_of(poses, *rooms, *starts))
         given = _arrays.Input(poses, "poses", self._sizes[0][0])
         goals = [
             _goals(each, sizes[2], given.frames) for each, sizes in zip(positions, self._sizes, strict=True)
@@ -300,11 +299,19 @@ class Transfers:
         views, record = [output.view for output in outputs], verification_of(verify)
         first, *others = (plan.workload(given.frames) for plan in self._plans)
 
-        def work(workspace: _core.TransferWorkspace) -> list[Reports]:
-            return verified(record or 0, given.frames, lambda v: workspace.apply(given.view, views, goals, v))
+        onward = [
+            _solutions.continued(shapes, chain, holding, (given.frames, sizes[2], sizes[1]))
+            for shapes, holding, sizes in zip(starts, flags, self._sizes, strict=True)
+        ]
+
+        def work(workspace: _core.TransferWorkspace) -> list[_core.SolveReport]:
+            workspace.record_history(history)
+            return verified(
+                record or 0, given.frames, lambda v: workspace.apply(given.view, views, goals, onward, v)
+            )
 
         reports = self._workspaces.run(options, sum(others, first), work)
-        return [_solution(*each, record) for each in zip(outputs, reports, strict=True)]
+        return [_solutions.solution(*each, record) for each in zip(outputs, reports, strict=True)]
 
     def _for_each(self, values: Sequence[Any] | None, name: str) -> Sequence[Any]:
         if values is not None and len(values) != len(self._plans):
@@ -329,36 +336,113 @@ class Arap:
         self, mesh: Mesh, handles: ArrayLike, *, rigidity: ArrayLike | None = None, **options: Any
     ) -> None:
         """`rigidity` is one value, or one for each vertex."""
-        self._core = plan = _core.Arap(unwrap(mesh), _to_core(options, handles, rigidity, None))
-        self._workspaces = Workspaces(lambda execution: _core.ArapWorkspace(plan, execution))
+        self._mesh = unwrap(mesh)
+        self._settings = options, np.array(handles)
         self._sizes = np.size(handles), mesh.vertex_count
+        self._plan(rigidity)
         #: What was repaired or assumed.
-        self.notes = plan.notes
-        self.solver = plan.solver.name
+        self.notes = self._core.notes
+        self.solver = self._core.solver.name
+
+    def _plan(self, rigidity: ArrayLike | None) -> None:
+        self._core: _core.Arap = _core.Arap(self._mesh, _to_core(*self._settings, rigidity, None))
+        self._weights = _kept(rigidity=rigidity)
+        self._workspaces = Workspaces(partial(_core.ArapWorkspace, self._core))
+
+    def repainted(self, *, rigidity: ArrayLike) -> Self:
+        """The same plan, made again with another rigidity."""
+        other = copy.copy(self)
+        other._plan(rigidity)
+        return other
 
     @_options.computes
     def apply(
-        self, positions: Array, *, out: Any = None, verify: Verify = 0, **execution: Unpack[Execution]
+        self,
+        positions: Array,
+        *,
+        start: Array | None = None,
+        chain: bool = False,
+        held: ArrayLike | None = None,
+        out: Any = None,
+        verify: Verify = 0,
+        **execution: Unpack[Execution],
     ) -> Any:
         """The mesh's shape for each frame of handle positions, as the same kind of array.
 
-        A frame that does not converge is a warning. For `verify`, see `Verification`.
+        The keywords are those of `Transfer.apply`. A frame that does not converge is a warning.
         """
-        return self.solve(positions, out=out, verify=verify, **execution).frames
+        return self.solve(
+            positions, start=start, chain=chain, held=held, out=out, verify=verify, **execution
+        ).frames
 
     @_options.computes
     def solve(
-        self, positions: Array, *, out: Any = None, verify: Verify = 0, **execution: Unpack[Execution]
+        self,
+        positions: Array,
+        *,
+        start: Array | None = None,
+        chain: bool = False,
+        held: ArrayLike | None = None,
+        history: bool = False,
+        out: Any = None,
+        verify: Verify = 0,
+        **execution: Unpack[Execution],
     ) -> Solution:
-        """As `apply`, and says how each frame's solve went."""
-        options = settled(execution, _arrays.device_of(positions, out))
+        """As `apply`, and says how each frame's solve went; with `history`, in each iteration."""
+        options = settled(execution, _arrays.device_of(positions, out, start))
         given = _arrays.Input(positions, "positions", self._sizes[0])
         output = _arrays.Output(out, (*given.shape[:-2], self._sizes[1], 3), given)
+        onward = _solutions.continued(start, chain, held, (given.frames, *self._sizes))
         record = verification_of(verify)
 
-        def work(workspace: _core.ArapWorkspace) -> Reports:
-            return verified(record or 0, given.frames, lambda v: workspace.apply(given.view, output.view, v))
+        def work(workspace: _core.ArapWorkspace) -> _core.SolveReport:
+            workspace.record_history(history)
+            return verified(
+                record or 0, given.frames, lambda v: workspace.apply(given.view, output.view, onward, v)
+            )
 
-        return _solution(
+        return _solutions.solution(
             output, self._workspaces.run(options, self._core.workload(given.frames), work), record
         )
+
+    @_options.computes
+    def gradient(
+        self,
+        positions: Array,
+        cotangent: Array,
+        *,
+        start: Array | None = None,
+        held: ArrayLike | None = None,
+        **execution: Unpack[Execution],
+    ) -> Any:
+        """The gradient of `sum(apply(positions) * cotangent)` with respect to the positions.
+
+        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does not converge
+        is a warning.
+        """
+        return self.gradients(
+            positions, cotangent, start=start, held=held, weights=False, **execution
+        ).handles
+
+    @_options.computes
+    def gradients(
+        self,
+        positions: Array,
+        cotangent: Array,
+        *,
+        start: Array | None = None,
+        held: ArrayLike | None = None,
+        weights: bool = True,
+        **execution: Unpack[Execution],
+    ) -> Gradients:
+        """As `gradient`, and with `weights` with respect to the plan's rigidity too."""
+        given = _arrays.Input(positions, "positions", self._sizes[0])
+        seeds = _arrays.cotangent(cotangent, (*given.shape[:-2], self._sizes[1], 3))
+        by_handles = _arrays.Output(None, given.shape, given)
+        onward = _solutions.continued(start, False, held, (given.frames, *self._sizes))
+        report = self._workspaces.run(
+            settled(execution, _arrays.device_of(positions, cotangent, start)),
+            self._core.workload(2 * given.frames),
+            lambda workspace: workspace.gradient(given.view, seeds.view, by_handles.view, weights, onward),
+        )
+        return _solutions.gradients(None, by_handles.filled(), report, self._weights)

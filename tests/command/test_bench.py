@@ -22,8 +22,11 @@ JOBS = {
     "crowd": "step_agents",
     "plain-crowd": "step_agents",
     "crowd-poses": "blend_clips",
-    "skin": "share_weights",
+    "skin": "place_bones",
     "bones": "place_bones",
+    "transfer-gradient": "pull_blends",
+    "lattice-gradient": "pull_controls",
+    "cholesky": "narrow_columns",
 }
 #: These only measure a device or see whether code loads on it, and have no result to check.
 WITHOUT_A_RESULT = {"copy_vectors", "multiply_add", "probe"}

@@ -128,6 +128,8 @@ def check(library):
     crowd = pliant.Crowd(pliant.read_graph(ROOT / "data/states/character.json", **there), 2, **there)
     agrees(lambda _, out: crowd.read(out))
 
+    if library.allocates:
+        check_research(library)
     with pytest.raises(pliant.InputError, match="so the job has to run there"):
         transfer.apply(library.put(poses), backend="cpu")
     with pytest.raises(pliant.InputError, match="out has shape"):
@@ -155,6 +157,33 @@ def check(library):
     elif isinstance(library, Torch | Cupy):
         with pytest.raises(pliant.InputError, match="contiguous"):
             transfer.apply(library.put(np.repeat(poses, 2, 0))[::2])
+
+
+def check_research(library):
+    """Starts, gradients and linear systems, whose results are new arrays."""
+    there = {"backend": "cuda", "device": library.device}
+
+    def agrees(call, *given):
+        expected = call(*given)
+        for _ in range(2):
+            found = call(*map(library.put, given))
+            np.testing.assert_allclose(
+                found if isinstance(found, np.ndarray) else library.get(found, None), expected, atol=1e-4
+            )
+
+    mesh, poses, transfer = stretches()
+    seeds = np.sin(poses)
+    agrees(lambda x, start: transfer.apply(x, start=start, chain=True, **there), poses, poses[2])
+    agrees(lambda x, c: transfer.gradient(x, c, **there), poses, seeds)
+    arap = pliant.Arap(mesh, [0, 5, 9], iterations=2)
+    agrees(lambda x, c: arap.gradient(x, c, **there), poses[:, [0, 5, 9]], seeds)
+    tool = pliant.Tool.around(poses[2], margin=0.5)
+    tool.deformed = tool.rest**2
+    agrees(lambda x, c: pliant.Lattice(tool).gradient(x, c, **there), poses, seeds)
+    agrees(lambda x, c: pliant.Lattice(tool).gradients(x, c, **there).deformed, poses, seeds)
+    system = pliant.Cholesky(([2.0, -1, -1, 2], [0, 1, 0, 1], [0, 2, 4]))
+    agrees(lambda b: system.solve(b, refine=True, **there), poses[0, 0, :2])
+    agrees(lambda b, c: system.gradients(b, c, **there).values, poses[0, :2], seeds[0, :2])
 
 
 def check_other_libraries(stand_ins):

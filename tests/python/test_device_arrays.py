@@ -1,4 +1,3 @@
-import importlib.util
 import os
 import subprocess
 import sys
@@ -27,10 +26,8 @@ def test_under_the_emulator(library):
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])
 def test_on_a_gpu(library):
-    if not (
-        importlib.util.find_spec(library)
-        and any(d.backend == "cuda" and d.available for d in pliant.devices())
-    ):
+    has_gpu = any(d.backend == "cuda" and d.available for d in pliant.devices())
+    if not has_gpu or subprocess.run([sys.executable, "-c", f"import {library}"]).returncode != 0:
         pytest.skip(f"needs a GPU and {library}")
     environment = {**os.environ, "PYTHONPATH": str(Path(pliant.__file__).parent.parent)}
     assert subprocess.run([sys.executable, CHECKS, library], env=environment).returncode == 0

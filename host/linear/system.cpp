@@ -1,4 +1,4 @@
-#include "rigidity/system.hpp"
+#include "linear/system.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "core/cholesky.hpp"
 #include "core/multigrid.hpp"
 
-namespace pliant::rigidity {
+namespace pliant {
 namespace {
 
 using kernels::SparseMatrix;
@@ -154,4 +154,4 @@ System make_system(const SparseMatrix& matrix, const WeightRange& weights, Solve
   return system;
 }
 
-}  // namespace pliant::rigidity
+}  // namespace pliant

@@ -5,7 +5,7 @@
 #include "linear.hpp"
 #include "pliant/rigidity.hpp"
 
-namespace pliant::rigidity {
+namespace pliant {
 
 /// Solves for the vector `kResidual`, on any backend, and leaves the result in `LinearTables::solution()`.
 struct SystemSolver {
@@ -48,4 +48,4 @@ std::vector<Index> solving_order(const kernels::SparseMatrix& matrix, Solver sol
 System make_system(const kernels::SparseMatrix& matrix, const WeightRange& weights, Solver solver,
                    Index residual_rows);
 
-}  // namespace pliant::rigidity
+}  // namespace pliant

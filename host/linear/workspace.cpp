@@ -1,0 +1,223 @@
+// Cuts a user's columns into blocks, and solves each as often as its accuracy needs.
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <random>
+
+#include "core/cholesky.hpp"
+#include "core/fail.hpp"
+#include "cpu/threads.hpp"
+#include "device/backend.hpp"
+#include "interrupt.hpp"
+#include "linear/plan.hpp"
+
+namespace pliant {
+namespace {
+
+using kernels::ColumnBlock;
+using kernels::ColumnWorker;
+using linear::Plan;
+
+/// Errors, as shares of a column's peak. A solve is corrected until it meets its goal, gets a note if it is
+/// left above its doubt, and fails above `kHopeless`.
+struct Accuracy {
+  double goal;
+  double doubt;
+};
+constexpr Accuracy kPlain{1e-5, 1e-4};
+constexpr Accuracy kRefined{1e-15, 1e-9};
+constexpr double kHopeless = 1e-2;
+constexpr int kMostCorrections = 40;
+
+void check_view(std::string_view name, ConstColumnView view, std::size_t rows, std::size_t columns) {
+  if (view.rows != rows || view.columns != columns) {
+    fail("{} is {} × {}; it must be {} × {}", name, view.rows, view.columns, rows, columns);
+  }
+  if (view.data == nullptr && columns > 0) fail("{} has no memory", name);
+}
+
+}  // namespace
+
+class LinearWorkspace::State {
+ public:
+  State(std::shared_ptr<const Plan> plan, const Execution& execution)
+      : plan_(std::move(plan)),
+        device_(execution, workload_of(*plan_, Workload::kEndless)),
+        engine_(device_.column_engine(plan_->tables)),
+        threads_(std::make_unique<kernels::cpu::Threads>(device_.execution().threads)) {}
+
+  [[nodiscard]] const Execution& execution() const { return device_.execution(); }
+
+  LinearReport solve(ConstColumnView b, ColumnView x, const LinearOptions& options) {
+    check_view("b", b, size(), b.columns);
+    check_view("x", x, size(), b.columns);
+    serve(b.place);
+    serve(x.place);
+    if (b.columns == 0) return {};
+    const Accuracy accuracy = options.refine ? kRefined : kPlain;
+    const bool once =
+        !options.refine && plan_->solver.kind == Solver::kCholesky && rounding() <= accuracy.doubt;
+    const double error = run({b, x, 0, b.columns, !once, options.stream}, accuracy.goal);
+    if (!(error <= kHopeless)) explain_failure();
+    LinearReport report{once ? rounding() : error};
+    if (report.error > accuracy.doubt) {
+      report.notes.push_back(
+          fmt::format("the matrix is so badly conditioned that the solution is only good to {:.0e}", error));
+    }
+    return report;
+  }
+
+  void value_gradient(ConstColumnView adjoint, ConstColumnView x, std::span<double> gradient,
+                      CudaStream stream) {
+    check_view("x", x, size(), x.columns);
+    check_view("the adjoint", adjoint, size(), x.columns);
+    if (adjoint.place != x.place) fail("x and the adjoint must be in one place");
+    if (gradient.size() != plan_->pattern.columns.size()) {
+      fail("the matrix has {}, and there is room for {}", counted(plan_->pattern.columns.size(), "value"),
+           gradient.size());
+    }
+    serve(x.place);
+    engine_->pair_rows(plan_->pattern, adjoint, x, gradient, stream);
+    for (double& value : gradient) value *= -0.5;
+  }
+
+ private:
+  [[nodiscard]] std::size_t size() const { return plan_->tables.order.size(); }
+
+  void serve(Place place) {
+    if (!device_.must_move_for(place)) return;
+    workers_.clear();
+    *this = State(plan_, device_.on_cuda());
+  }
+
+  /// What one direct solve errs by on this backend, from a smooth and a rough right-hand side, and one with a
+  /// rough solution.
+  double rounding() {
+    if (rounding_) return *rounding_;
+    std::minstd_rand random;  // NOLINT(cert-msc*): solves must repeat.
+    std::vector<double> probes(3 * size());
+    for (std::size_t i = 0; i < size(); ++i) {
+      probes[3 * i] = 1;
+      probes[3 * i + 1] = static_cast<double>(random() % 2001) - 1000;
+    }
+    const kernels::SparseMatrix& matrix = plan_->tables.matrix;
+    const std::vector<Index>& order = plan_->tables.order;
+    for (Index i = 0; i < size(); ++i) {
+      for (Index k = matrix.offsets[i]; k < matrix.offsets[i + 1]; ++k) {
+        probes[std::size_t{3} * order[i] + 2] +=
+            matrix.values[k] * probes[std::size_t{3} * order[matrix.columns[k]] + 1];
+      }
+    }
+    const ColumnView view{probes.data(), Scalar::kDouble, Place::kHost, size(), 3};
+    const std::shared_ptr<void> scope = engine_->enter_thread();
+    const std::unique_ptr<ColumnWorker> worker = engine_->make_worker(engine_->capacities()[0]);
+    std::vector<double> changes(3);
+    worker->load({view, view, 0, 3, true}, changes);
+    for (int round = 0; round < 2; ++round) {
+      plan_->solver.solve(worker->linear());
+      worker->correct(changes);
+    }
+    return rounding_.emplace(std::accumulate(changes.begin(), changes.end(), 0.0, kernels::higher));
+  }
+
+  /// Returns the error that is left, or 0 if it was not measured.
+  double solve_block(ColumnWorker& worker, const ColumnBlock& block, double goal) const {
+    std::vector<double> changes(block.count);
+    worker.load(block, changes);
+    if (const auto bad = std::ranges::find(changes, HUGE_VAL); bad != changes.end()) {
+      fail("column {} of b has a NaN or an infinity",
+           block.first + static_cast<std::size_t>(bad - changes.begin()));
+    }
+    double error = 0;
+    double before = HUGE_VAL;
+    for (int round = 0; round < kMostCorrections; ++round) {
+      check_interrupt();
+      plan_->solver.solve(worker.linear());
+      if (!block.refined) break;
+      worker.correct(changes);
+      // Each correction takes away the same share of the error, until rounding stops it.
+      const double change = std::accumulate(changes.begin(), changes.end(), 0.0, kernels::higher);
+      const bool stalled = !(change < 0.7 * before);
+      error = round == 0 || stalled ? change : change * change / (before - change);
+      before = change;
+      if (stalled || error <= goal) break;
+    }
+    if (error <= kHopeless) worker.store(block);
+    return error;
+  }
+
+  double run(const ColumnBlock& all, double goal) {
+    const std::vector<Index>& vectors = plan_->tables.linear.vector_rows;
+    const std::size_t column_bytes = sizeof(float) * std::reduce(vectors.begin(), vectors.end(), 9 * size());
+    const std::vector<std::size_t> capacities = engine_->capacities();
+    const std::size_t affordable = device_.memory() / column_bytes;
+    const auto most = std::upper_bound(capacities.begin() + 1, capacities.end(), affordable) - 1;
+    const std::size_t capacity = *std::lower_bound(capacities.begin(), most, all.count);
+    if (std::exchange(capacity_, capacity) != capacity) workers_.clear();
+    workers_.resize(std::clamp<std::size_t>(affordable / capacity, 1, device_.concurrency()));
+
+    std::vector<double> errors((all.count + capacity - 1) / capacity);
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&, interrupt = InterruptScope::current()](std::size_t w) {
+      const InterruptScope shared(interrupt);
+      const std::shared_ptr<void> scope = engine_->enter_thread();
+      // One that fails is dropped, with whatever it has queued.
+      std::unique_ptr<ColumnWorker> worker =
+          workers_[w] ? std::move(workers_[w]) : engine_->make_worker(capacity);
+      for (std::size_t b = next++; b < errors.size(); b = next++) {
+        ColumnBlock block = all;
+        block.first = b * capacity;
+        block.count = std::min(capacity, all.count - block.first);
+        errors[b] = solve_block(*worker, block, goal);
+      }
+      workers_[w] = std::move(worker);
+    };
+    threads_->run([&] { kernels::cpu::in_parallel(std::min(workers_.size(), errors.size()), work); });
+    return std::accumulate(errors.begin(), errors.end(), 0.0, kernels::higher);
+  }
+
+  [[noreturn]] void explain_failure() const {
+    if (plan_->solver.kind == Solver::kCholesky) {
+      fail<SolveError>(
+          "the matrix is too badly conditioned for its factor to be held in floats; use --backend reference");
+    }
+    if (choose_solver(size()) == Solver::kCholesky) {
+      std::vector<Index> order = elimination_order(plan_->tables.matrix);
+      const kernels::SparseMatrix matrix = permuted(plan_->tables.matrix, order);
+      for (Index& row : order) row = plan_->tables.order[row];
+      linear::checked_factor(matrix, order);
+    }
+    fail<SolveError>(
+        "conjugate gradients did not converge; the matrix is not positive definite, or needs Cholesky");
+  }
+
+  std::shared_ptr<const Plan> plan_;
+  Device device_;
+  std::unique_ptr<kernels::ColumnEngine> engine_;
+  std::unique_ptr<kernels::cpu::Threads> threads_;
+  std::optional<double> rounding_;
+  std::size_t capacity_ = 0;
+  std::vector<std::unique_ptr<ColumnWorker>> workers_;
+};
+
+LinearWorkspace::LinearWorkspace(const LinearSystem& system, const Execution& execution)
+    : state_(std::make_unique<State>(system.plan_, execution)) {}
+LinearWorkspace::LinearWorkspace(LinearWorkspace&&) noexcept = default;
+LinearWorkspace& LinearWorkspace::operator=(LinearWorkspace&&) noexcept = default;
+LinearWorkspace::~LinearWorkspace() = default;
+
+const Execution& LinearWorkspace::execution() const { return state_->execution(); }
+
+LinearReport LinearWorkspace::solve(ConstColumnView b, ColumnView x, const LinearOptions& options) {
+  return state_->solve(b, x, options);
+}
+
+void LinearWorkspace::value_gradient(ConstColumnView adjoint, ConstColumnView x, std::span<double> gradient,
+                                     CudaStream stream) {
+  state_->value_gradient(adjoint, x, gradient, stream);
+}
+
+}  // namespace pliant

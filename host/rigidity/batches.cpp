@@ -1,0 +1,247 @@
+#include "rigidity/batches.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "core/fail.hpp"
+#include "device/frames.hpp"
+#include "interrupt.hpp"
+#include "rigidity/iteration.hpp"
+
+namespace pliant::rigidity {
+namespace {
+
+bool same_source(const kernels::SourceTables& a, const kernels::SourceTables& b) {
+  const auto same_face = [](const auto& x, const auto& y) { return x.vertices == y.vertices; };
+  return a.rest == b.rest && a.diagonal == b.diagonal &&
+         std::equal(a.faces.begin(), a.faces.end(), b.faces.begin(), b.faces.end(), same_face);
+}
+
+kernels::TargetList targets_of(const Plans& plans) {
+  if (plans.empty()) fail("a workspace needs at least one transfer");
+  kernels::TargetList targets;
+  for (const auto& plan : plans) {
+    if (!same_source(plan->source, plans[0]->source)) {
+      fail("{} and {} have different sources, so they cannot share a workspace", plans[0]->target_name,
+           plan->target_name);
+    }
+    targets.push_back(&plan->target);
+  }
+  return targets;
+}
+
+Workload endless_workload(const Plans& plans) {
+  Workload all{.frames = Workload::kEndless};
+  for (const auto& plan : plans) all = all + workload_of(*plan, 0);
+  return all;
+}
+
+/// One frame of `view` alone stands for every frame.
+template <class View>
+View part_of(View view, std::size_t first, std::size_t count) {
+  return view.frames > 1 && view.vertices > 0 ? view.slice(first, count) : view;
+}
+
+[[noreturn]] void explain_failure(const Plan& plan, const Run& run, std::size_t frame,
+                                  std::string_view result, std::string_view inputs) {
+  const kernels::PointsIn pose = kernels::points_of(run.poses.slice(frame));
+  for (std::size_t v = 0; !pose.on_device && v < run.poses.vertices; ++v) {
+    if (!is_finite(pose[v])) fail("pose {}: vertex {} is NaN or infinite", run.first + frame, v);
+  }
+  fail<SolveError>("{}: the {} for pose {} is not finite; {} hold a NaN, or are far too large",
+                   plan.target_name, result, run.first + frame, inputs);
+}
+
+}  // namespace
+
+Batches::Batches(Plans plans, const Execution& execution)
+    : plans_(std::move(plans)),
+      device_(execution, endless_workload(plans_)),
+      threads_(device_.execution().threads),
+      starts_(plans_.size()) {
+  const kernels::TargetList targets = targets_of(plans_);
+  engine_ = device_.upload(plans_[0]->source, targets);
+  // The host holds each frame's pose and results, as doubles or in a stream's two chunks of floats. They
+  // count against the same memory.
+  frame_bytes_ = plans_[0]->source.rest.size() * sizeof(Vec3);
+  for (const auto& plan : plans_) frame_bytes_ += plan->target.rest.size() * sizeof(Vec3);
+  const std::size_t affordable = device_.memory() / (engine_->frame_bytes() + frame_bytes_);
+  capacities_ = engine_->capacities();
+  std::erase_if(capacities_, [&, smallest = capacities_[0]](std::size_t capacity) {
+    // Wider lanes gain more than more threads do, but a GPU needs a second batch to hide its copies.
+    const std::size_t overlap = device_.backend() == Backend::kCuda ? device_.concurrency() : 1;
+    return capacity > smallest && capacity * overlap > affordable;
+  });
+  concurrency_ = std::clamp<std::size_t>(affordable / capacities_.back(), 1, device_.concurrency());
+}
+
+std::size_t Batches::chunk_frames() const {
+  // A few batches for each worker even out their iteration counts; more would only take memory. A GPU's
+  // batches are large, and its chunks are pinned, which costs more than a pause between them does.
+  const std::size_t most = device_.backend() == Backend::kCuda ? 1 : 4;
+  const std::size_t in_flight = concurrency_ * capacities_.back();
+  const std::size_t spare = device_.memory() - std::min(device_.memory(), in_flight * engine_->frame_bytes());
+  return in_flight * std::clamp<std::size_t>(spare / (in_flight * frame_bytes_), 1, most);
+}
+
+void Batches::solve(const Run& run, Verifier* verifier) {
+  const std::vector<HandleFrames> handles = handles_of(run);
+  prepare(run, 0);
+  const bool on_device =
+      std::ranges::any_of(run.targets, [](const auto& t) { return t.output.place == Place::kDevice; });
+  for_each_batch(
+      run, handles, on_device, [&](std::size_t seat, std::size_t t, std::size_t first, std::size_t count) {
+        const Plan& plan = *plans_[t];
+        kernels::RigidityKernels& batch = seats_[seat].worker->target(t);
+        const kernels::PointsOut result = kernels::points_of(run.targets[t].output.slice(first, count));
+        batch.finish(result);
+        if (const std::size_t good = read_reports(plan, batch, run.targets[t].reports.subspan(first, count));
+            good < count) {
+          explain_failure(plan, run, first + good, "result",
+                          run.targets[t].start.frames > 0 ? "that pose, its handles or its start"
+                                                          : "that pose or its handles");
+        }
+        for (std::size_t f = 0; !result.on_device && f < count; ++f) {
+          handles[t].impose(first + f, result.from(f * plan.target.rest.size()));
+        }
+      });
+  if (verifier != nullptr) verify(run, handles, *verifier);
+}
+
+void Batches::differentiate(const Run& run, const GradientRequest& request, GradientReport& report,
+                            std::span<FrameReport> adjoint) {
+  const Plan& plan = *plans_[0];
+  const bool weights = request.weights && !plan.painting.empty();
+  if (!adjoint_ || (weights && !adjoint_->has_weights())) {
+    seats_.clear();
+    adjoint_ = std::make_unique<Adjoint>(plan, weights);
+  }
+  const std::vector<HandleFrames> handles = handles_of(run);
+  prepare(run, adjoint_->frame_bytes());
+  std::vector<TableSeeds> seeds(weights ? seats_.size() : 0, adjoint_->no_seeds());
+  Animation rows(request.handles.points() > 0 ? plan.target.handle_count : 0, run.poses.frames);
+  const bool on_device = request.cotangent.place == Place::kDevice || request.poses.place == Place::kDevice;
+  for_each_batch(
+      run, handles, on_device,
+      [&](std::size_t seat, std::size_t /*t*/, std::size_t first, std::size_t count) {
+        kernels::RigidityKernels& batch = seats_[seat].worker->target(0);
+        read_reports(plan, batch, run.targets[0].reports.subspan(first, count));
+        if (!seats_[seat].adjoint) seats_[seat].adjoint = batch.adjoint(adjoint_->tables());
+        const Pullback work{request.cotangent.slice(first, count), part_of(request.poses, first, count),
+                            part_of(rows.view(), first, count), weights ? &seeds[seat] : nullptr};
+        if (const std::size_t good =
+                adjoint_->apply(batch, *seats_[seat].adjoint, work, adjoint.subspan(first, count));
+            good < count) {
+          explain_failure(
+              plan, run, first + good, "gradient",
+              "its solve has stopped on the brink of buckling; or that pose, its handles or its cotangent");
+        }
+      });
+  for (const TableSeeds& own : seeds)
+    pull_weights(plan.painting, plan.target, own, report.rigidity, report.animation_weight);
+  const kernels::PointsOut result = kernels::points_of(request.handles);
+  for (std::size_t i = 0; i < rows.positions().size(); ++i) {
+    const std::size_t frame = i / rows.vertex_count();
+    result.set(frame * request.handles.vertices + plan.handle_sources[i % rows.vertex_count()],
+               rows.positions()[i]);
+  }
+}
+
+std::vector<HandleFrames> Batches::handles_of(const Run& run) const {
+  std::vector<HandleFrames> all;
+  all.reserve(plans_.size());
+  for (std::size_t t = 0; t < plans_.size(); ++t)
+    all.emplace_back(*plans_[t], &run.targets[t].handles, run.first);
+  return all;
+}
+
+/// Workers grow, so that a short last chunk reuses the ones it finds. They shrink only to make room.
+void Batches::prepare(const Run& run, std::size_t more_bytes) {
+  const std::size_t frame_bytes = engine_->frame_bytes() + frame_bytes_ + more_bytes;
+  const std::size_t affordable =
+      more_bytes == 0 ? capacities_.back() * concurrency_ : device_.memory() / frame_bytes;
+  const auto most = std::upper_bound(capacities_.begin() + 1, capacities_.end(), affordable) - 1;
+  const std::size_t capacity =
+      std::clamp(capacity_, *std::lower_bound(capacities_.begin(), most, run.poses.frames), *most);
+  if (std::exchange(capacity_, capacity) != capacity) seats_.clear();
+  seats_.resize(std::clamp<std::size_t>(affordable / capacity_, 1, concurrency_));
+  for (std::size_t t = 0; t < plans_.size(); ++t) {
+    if (run.targets[t].start.frames > 0 && !starts_[t]) starts_[t] = std::make_unique<WarmStart>(*plans_[t]);
+  }
+}
+
+void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handles, bool on_device,
+                             const Finish& finish) {
+  on_device = on_device || run.poses.place == Place::kDevice ||
+              std::ranges::any_of(run.targets, [](const auto& t) { return t.start.place == Place::kDevice; });
+  const auto run_batch = [&](std::size_t s, std::size_t first) {
+    Seat& seat = seats_[s];
+    if (!seat.worker) seat.worker = engine_->make_worker(capacity_);
+    seat.starters.resize(plans_.size());
+    const std::size_t count = std::min(capacity_, run.poses.frames - first);
+    seat.worker->load({kernels::points_of(run.poses.slice(first, count)), count,
+                       on_device ? std::optional(run.stream) : std::nullopt});
+    std::vector<Vec3> storage;
+    for (std::size_t t = 0; t < plans_.size(); ++t) {
+      kernels::RigidityKernels& batch = seat.worker->target(t);
+      batch.start(handles[t].motion(first, count, storage));
+      // A linear solve ends in the same place from anywhere.
+      if (run.targets[t].start.frames > 0 && plans_[t]->target.rigid) {
+        if (!seat.starters[t]) seat.starters[t] = batch.adjoint(starts_[t]->tables());
+        starts_[t]->apply(batch, *seat.starters[t], part_of(run.targets[t].start, first, count));
+      }
+      iterate(*plans_[t], batch, run.record_history, run.targets[t].reports.subspan(first, count));
+      finish(s, t, first, count);
+    }
+  };
+  // Batches are handed out in order, so the error that is reported is always the earliest frame's.
+  const std::size_t batches = (run.poses.frames + capacity_ - 1) / capacity_;
+  std::vector<std::exception_ptr> errors(batches);
+  std::atomic<std::size_t> next = 0;
+  threads_.for_each(std::min(seats_.size(), batches),
+                    [&, interrupt = InterruptScope::current()](std::size_t seat) {
+                      const InterruptScope shared(interrupt);
+                      for (std::size_t batch = next++; batch < batches; batch = next++) {
+                        try {
+                          const std::shared_ptr<void> scope = engine_->enter_thread();
+                          run_batch(seat, batch * capacity_);
+                        } catch (...) {
+                          errors[batch] = std::current_exception();
+                          next = batches;
+                        }
+                      }
+                    });
+  for (const std::exception_ptr& error : errors) {
+    if (!error) continue;
+    seats_.clear();
+    std::rethrow_exception(error);
+  }
+}
+
+void Batches::verify(const Run& run, std::span<const HandleFrames> handles, Verifier& verifier) {
+  const int ordinal = device_.execution().device;
+  for (const std::size_t frame : verifier.pass(run.poses.frames)) {
+    if (!twin_) twin_ = std::make_unique<Batches>(plans_, Device::on_reference());
+    const Animation pose = to_animation(run.poses.slice(frame), ordinal);
+    std::vector<Animation> starts(plans_.size());
+    std::vector<Animation> expected(plans_.size());
+    std::vector<FrameReport> reports(plans_.size());
+    Run again{pose.view()};
+    for (std::size_t t = 0; t < plans_.size(); ++t) {
+      starts[t] = to_animation(part_of(run.targets[t].start, frame, 1), ordinal);
+      expected[t] = Animation(run.targets[t].output.vertices, 1);
+      again.targets.push_back({handles[t].at(frame), starts[t].view(), expected[t].view(), {&reports[t], 1}});
+    }
+    twin_->solve(again, nullptr);
+    for (std::size_t t = 0; t < plans_.size(); ++t) {
+      compare(verifier, frame,
+              {run.targets[t].output.slice(frame),
+               expected[t].view(),
+               {plans_[t]->target_name, plans_[t]->target.diagonal}},
+              ordinal);
+    }
+  }
+}
+
+}  // namespace pliant::rigidity

@@ -1,0 +1,263 @@
+// Warm starts and gradients on the CPU. As in the solve, a frame is a SIMD lane.
+
+#include "cpu/adjoint.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "cpu/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/adjoint.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace pliant::kernels::cpu::HWY_NAMESPACE {
+
+// clang-format off
+#include "cpu/lanes.inl"
+#include "shared/rigidity_math.inl"
+#include "shared/adjoint_math.inl"
+// clang-format on
+
+template <class R>
+class Adjoint final : public AdjointKernels {
+  using Rows = RowArray<R, float>;
+  using Rotations = RotationArray<R, float>;
+  static constexpr std::size_t kLanes = R::kCount;
+  /// The vertices whose rows stay in the first-level cache while frames are moved in or out.
+  static constexpr std::size_t kTile = 64;
+
+ public:
+  Adjoint(const AdjointTables& tables, const SolveState& solve)
+      : solve_(solve), shapes_(solve.rounded.shapes) {
+    for (const SparseMatrix& matrix : tables.matrices) matrices_.push_back(fast::rounded(matrix));
+    for (const std::size_t count : tables.array_rows) arrays_.emplace_back(3 * count * kLanes);
+  }
+
+  void load(PointsIn points, std::size_t frames, const Mat3& turn, bool positions) override {
+    const std::vector<Vec3>& rest = solve_.tables.rest;
+    float* const loaded = rows(kLoaded).data;
+    if (solve_.count < kLanes) arrays_[kLoaded].clear();
+    for (std::size_t first = 0; first < rest.size(); first += kTile) {
+      for (std::size_t f = 0; f < solve_.count; ++f) {
+        const PointsIn frame = points.from(std::min(f, frames - 1) * rest.size());
+        const Vec3 shift = frame[0] - rest[0];
+        for (std::size_t v = first; v < std::min(first + kTile, rest.size()); ++v) {
+          const Vec3 p = turn * (positions ? frame[v] - rest[v] - shift : frame[v]);
+          for (int a = 0; a < 3; ++a) loaded[(3 * v + a) * kLanes + f] = static_cast<float>(p[a]);
+        }
+      }
+    }
+  }
+
+  void store(Index array, std::size_t count, const Mat3& turn, PointsOut points) override {
+    const float* const values = rows(array).data;
+    for (std::size_t first = 0; first < count; first += kTile) {
+      for (std::size_t f = 0; f < solve_.count; ++f) {
+        Vec3 sum;
+        for (std::size_t v = first; v < std::min(first + kTile, count); ++v) {
+          const float* const at = values + 3 * v * kLanes + f;
+          const Vec3 p = turn * Vec3{at[0], at[kLanes], at[2 * kLanes]};
+          points.set(f * count + v, p);
+          sum += p;
+        }
+        if (!is_finite(sum)) solve_.frames[f].not_finite = 1;
+      }
+    }
+  }
+
+  void sum_frames(Index array, Index other, std::span<Vec3> sums) override {
+    for (std::size_t i = 0; i < 3 * sums.size(); ++i) {
+      R value = R::load(rows(array).data + i * kLanes);
+      if (other != kNoIndex) value = value * R::load(rows(other).data + i * kLanes);
+      const std::array lanes = to_array(value);
+      for (std::size_t f = 0; f < solve_.count; ++f) sums[i / 3][static_cast<int>(i % 3)] += lanes[f];
+    }
+  }
+
+  void multiply(const Product& product) override {
+    solve_.simd.multiply(matrices_[product.matrix], rows(product.x).data, product.accumulate,
+                         rows(product.y).data);
+  }
+
+  void keep(int passes) override {
+    passes_ = static_cast<std::size_t>(passes);
+    std::copy_n(solve_.u.data(), arrays_[kSolved].size(), arrays_[kSolved].data());
+    solve_.u.clear();
+    // A linear solve has no rotations, but the gradient by its rigidity does.
+    if (!solve_.tables.rigid && arrays_[kWeightSeeds].size() == 0) return;
+    while (tape_.size() < std::max<std::size_t>(passes_, 1)) tape_.push_back(quaternions());
+    if (fitted_seeds_.size() == 0) {
+      fitted_seeds_ = quaternions();
+      seeds_ = {quaternions(), quaternions()};
+    }
+    solve_.simd.fit(solve_.rounded, arrays_[kSolved].data(), tape_[0].data());
+    for (std::size_t pass = 1; pass < passes_; ++pass) {
+      solve_.simd.relax(solve_.rounded, {tape_[pass - 1].data(), tape_[0].data()}, tape_[pass].data());
+    }
+  }
+
+  void pull_followers() override {
+    const std::span followers(solve_.rounded.followers);
+    for (std::size_t i = 0; i < followers.size(); ++i) {
+      set_pull(kFollowerPulls, i,
+               pull_follower(followers[i], rows(kSolved), rows(kRowSeeds)[solve_.tables.node_count + i]));
+    }
+  }
+
+  void begin() override {
+    R largest(0.0F);
+    for (std::size_t i = 0; i < std::size_t{3} * solve_.tables.free_count; ++i) {
+      const R value = R::load(rows(kNodeSeeds).data + i * kLanes);
+      largest = larger(largest, larger(value, R(0.0F) - value));
+    }
+    select(R(1e-36F) < largest, largest, R(1.0F)).store(sizes_.data());
+    scale(arrays_[kNodeSeeds], R(1.0F) / R::load(sizes_.data()));
+    solve_.previous.clear();
+    revive();
+  }
+
+  void pull(bool weights) override {
+    std::copy_n(arrays_[kNodeSeeds].data(), arrays_[kNodeSeeds].size(), solve_.residual);
+    const bool turns = solve_.tables.rigid || weights;
+    for (std::size_t pass = std::max<std::size_t>(passes_, 1); turns && pass > 0; --pass) {
+      weights ? pull_pass<true>(pass) : pull_pass<false>(pass);
+    }
+    const Rows u = rows(kU);
+    const Rows solved = rows(kSolved);
+    const Rows forces = rows(kForces);
+    const Rotations seeds{seeds_[0].data()};
+    for (std::size_t t = 0; t < shapes_.size(); ++t) {
+      const fast::Shape& shape = shapes_[t];
+      Gradient<R> turning{zero3<R>(), zero3<R>()};
+      if (turns) {
+        const Quaternion<R> seed = seeds[t] + Rotations{fitted_seeds_.data()}[t];
+        seeds.set(t, zero4<R>());
+        turning = pull_rotation(shape, surface_change<R>(shape, solved),
+                                torque_of(seed, Rotations{tape_[0].data()}[t]));
+      }
+      const Gradient<R> pulls = node_forces(
+          shape, adjoint_stress(solve_.rounded.stiffness[t], surface_change<R>(shape, u), turning));
+      const auto [a, b, c] = shape.nodes;
+      forces.set(a, forces[a] - (pulls.first + pulls.second));
+      forces.set(b, forces[b] + pulls.first);
+      forces.set(c, forces[c] + pulls.second);
+    }
+  }
+
+  void end() override {
+    scale(arrays_[kNodeSeeds], R::load(sizes_.data()));
+    scale(solve_.u, R::load(sizes_.data()));
+    revive();
+  }
+
+  void pull_normals() override {
+    const std::size_t first = arrays_[kFieldSeeds].size() / (3 * kLanes) - solve_.faces.size();
+    for (std::size_t f = 0; f < solve_.faces.size(); ++f) {
+      set_pull(kFacePulls, f, pull_normal(solve_.faces[f], rows(kField), rows(kFieldSeeds)[first + f]));
+    }
+  }
+
+ private:
+  PLIANT_LANE Rows rows(Index array) {
+    return {array == kU        ? solve_.u.data()
+            : array == kField  ? solve_.field
+            : array == kForces ? solve_.residual
+                               : arrays_[array].data()};
+  }
+  [[nodiscard]] Buffer quaternions() const { return Buffer(shapes_.size() * 4 * kLanes); }
+
+  PLIANT_LANE void set_pull(Index array, std::size_t item, const Gradient<R>& pull) {
+    rows(array).set(2 * item, pull.first);
+    rows(array).set(2 * item + 1, pull.second);
+  }
+
+  PLIANT_LANE static void scale(Buffer& array, R factor) {
+    for (std::size_t i = 0; i < array.size(); i += kLanes)
+      (factor * R::load(array.data() + i)).store(array.data() + i);
+  }
+
+  void revive() {
+    for (std::size_t f = 0; f < solve_.frames.size(); ++f)
+      solve_.frames[f] = {.active = f < solve_.count ? 1 : 0};
+  }
+
+  /// The seed of an element's last rotation.
+  template <bool kWeights>
+  PLIANT_LANE Quaternion<R> last_seed(std::size_t t, const Quaternion<R>& rotation) {
+    const fast::Shape& shape = shapes_[t];
+    const Gradient<R> adjoint = surface_change<R>(shape, Rows{solve_.u.data()});
+    if constexpr (kWeights) {
+      const fast::Term* const terms = solve_.rounded.terms.data();
+      const Index* const offsets = solve_.tables.term_offsets.data();
+      set_pull(kWeightSeeds, t,
+               {stiffness_seeds(adjoint, surface_change<R>(shape, rows(kSolved)),
+                                source_change<R>(terms + offsets[t], terms + offsets[t + 1], rows(kField)),
+                                rotation_change(shape, rotation)),
+                zero3<R>()});
+    }
+    return seed_of(rigid_torque(shape, solve_.rounded.stiffness[t].rigidity, rotation, adjoint), rotation);
+  }
+
+  /// From the seeds of one pass's results to those of the pass before. Each array of seeds is left as zeros
+  /// once it has been read.
+  template <bool kWeights>
+  void pull_pass(std::size_t pass) {
+    const Rotations fitted{tape_[0].data()};
+    const Rotations previous{tape_[pass - 1].data()};
+    const Rotations own{fitted_seeds_.data()};
+    const Rotations from{seeds_[pass % 2].data()};
+    const Rotations to{seeds_[(pass - 1) % 2].data()};
+    const bool last = pass == passes_;
+    for (std::size_t t = 0; passes_ == 0 && t < shapes_.size(); ++t)
+      own.set(t, last_seed<kWeights>(t, fitted[t]));
+    for (std::size_t t = 0; passes_ > 0 && t < shapes_.size(); ++t) {
+      const fast::Blend& blend = solve_.rounded.blends[t];
+      const Relaxed<R> relaxed(blend, fitted[t], previous);
+      const Quaternion<R> sum = relaxed.sum_seed(last ? last_seed<kWeights>(t, relaxed.result) : from[t]);
+      if (!last) from.set(t, zero4<R>());
+      Quaternion<R> seed = mul_add(R(blend.own_weight), sum, last ? zero4<R>() : own[t]);
+      PLIANT_UNROLL
+      for (int k = 0; k < 3; ++k)
+        to.set(blend.neighbours[k], to[blend.neighbours[k]] + relaxed.pull(blend, k, sum, seed));
+      own.set(t, seed);
+      if constexpr (kWeights) relaxed.add_weight_seeds(sum, rows(kWeightSeeds), 2 * t);
+    }
+  }
+
+  SolveState solve_;
+  std::span<const fast::Shape> shapes_;
+  std::vector<fast::Matrix> matrices_;
+  std::vector<Buffer> arrays_;
+  std::size_t passes_ = 0;
+  /// The fitted rotations, and the results of each pass but the last.
+  std::vector<Buffer> tape_;
+  Buffer fitted_seeds_;
+  std::array<Buffer, 2> seeds_;
+  std::array<float, kLanes> sizes_{};
+};
+
+std::unique_ptr<AdjointKernels> adjoint_for(const AdjointTables& tables, const SolveState& solve) {
+  using Wide = Lanes<hn::CappedTag<float, kMaxLanes>>;
+  if (solve.simd.lanes() == Wide::kCount) return std::make_unique<Adjoint<Wide>>(tables, solve);
+  return std::make_unique<Adjoint<Lanes<hn::CappedTag<float, 4>>>>(tables, solve);
+}
+
+}  // namespace pliant::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pliant::kernels::cpu {
+
+HWY_EXPORT(adjoint_for);
+
+std::unique_ptr<AdjointKernels> make_adjoint(const AdjointTables& tables, const SolveState& solve) {
+  return HWY_DYNAMIC_DISPATCH(adjoint_for)(tables, solve);
+}
+
+}  // namespace pliant::kernels::cpu
+#endif
