@@ -191,7 +191,8 @@ void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handl
         if (!seat.starters[t]) seat.starters[t] = batch.adjoint(starts_[t]->tables());
         starts_[t]->apply(batch, *seat.starters[t], part_of(run.targets[t].start, first, count));
       }
-      iterate(*plans_[t], batch, run.record_history, run.targets[t].reports.subspan(first, count));
+      iterate(*plans_[t], batch, run.tolerance, run.record_history,
+              run.targets[t].reports.subspan(first, count));
       finish(s, t, first, count);
     }
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +35,8 @@ struct Run {
   std::size_t first = 0;
   CudaStream stream = nullptr;
   bool record_history = false;
+  /// Takes the place of the plans' if it is tighter.
+  double tolerance = std::numeric_limits<double>::infinity();
 };
 
 /// Cuts frames into batches, and runs them on a backend's workers.

@@ -26,7 +26,7 @@ std::vector<kernels::FrameStatus> status_of(kernels::RigidityKernels& batch, std
 
 }  // namespace
 
-void iterate(const Plan& plan, kernels::RigidityKernels& batch, bool record_history,
+void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance, bool record_history,
              std::span<FrameReport> reports) {
   const bool rigid = plan.target.rigid;
   const bool exact_count = plan.options.tolerance == 0;
@@ -39,7 +39,7 @@ void iterate(const Plan& plan, kernels::RigidityKernels& batch, bool record_hist
     if (record_history) batch.read_energy(energy);
     plan.solver.solve(batch.linear());
     const bool last = iteration == iterations;
-    batch.advance({.tolerance = exact_count ? -1 : plan.options.tolerance,
+    batch.advance({.tolerance = exact_count ? -1 : std::min(tolerance, plan.options.tolerance),
                    .accelerate = rigid && plan.options.accelerate,
                    .last = last});
     if (record_history) {

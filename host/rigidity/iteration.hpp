@@ -10,7 +10,8 @@
 namespace pliant::rigidity {
 
 /// Takes a batch that has started through its local and global steps. Fills the reports' history, if asked.
-void iterate(const Plan& plan, kernels::RigidityKernels& batch, bool record_history,
+/// `tolerance` takes the place of the plan's if it is tighter.
+void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance, bool record_history,
              std::span<FrameReport> reports);
 /// Fills the rest of the reports, which waits for the device. Returns the first frame that is not finite, or
 /// their number.

@@ -66,14 +66,20 @@ struct Given {
 
 bool is_on_device(ConstFrameView view) { return view.place == Place::kDevice && view.points() > 0; }
 
+/// A gradient by weights is made of the forces left in the solution, which settle later than its positions.
+constexpr double kToleranceForWeights = 1e-6;
+
+bool has_weights(const GradientReport& report) {
+  return !report.rigidity.empty() || !report.animation_weight.empty();
+}
+
 /// With no tolerance, a solve has only been asked for its iterations. A gradient needs more.
 Notes gradient_notes(const Plan& plan, GradientReport& report) {
   RigidityOptions options = plan.options;
-  if (options.tolerance == 0) {
-    options.tolerance = RigidityOptions().tolerance;
-    for (FrameReport& frame : report.solves)
-      frame.converged = frame.converged || frame.step <= options.tolerance;
-  }
+  if (options.tolerance == 0) options.tolerance = RigidityOptions().tolerance;
+  if (has_weights(report)) options.tolerance = std::min(options.tolerance, kToleranceForWeights);
+  for (FrameReport& frame : report.solves)
+    frame.converged = frame.converged || (frame.step <= options.tolerance && !frame.cg_failed);
   Convergence convergence(plan.target_name, options);
   convergence.add(report.solves);
   Notes notes = convergence.notes();
@@ -156,6 +162,7 @@ class TransferWorkspace::State {
       Animation by_held(std::min(by_handles.vertex_count(), batches.plans()[0]->options.handles.size()),
                         frames);
       run.record_history = false;
+      if (has_weights(report)) run.tolerance = kToleranceForWeights;
       run.targets[0].reports = std::span(report.solves).subspan(run.first, frames);
       const FrameView by_poses =
           request.poses.points() > 0 ? request.poses.slice(run.first, frames) : FrameView();

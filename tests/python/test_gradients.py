@@ -72,7 +72,7 @@ def test_arap(seed, options):
     found = [plan.gradients(size * x, cotangent, backend=backend) for backend in HOST]
     check_both(found, {"rigidity": (lambda w: value(x, w), rigidity)}, random)
     assert_slopes(lambda p: value(p, rigidity), x, size * found[1].handles, random)
-    assert np.array_equal(plan.gradient(size * x, cotangent, backend="cpu"), found[1].handles)
+    assert_slopes(lambda p: value(p, rigidity), x, size * plan.gradient(size * x, cotangent, backend="cpu"), random)
 
 
 def test_limbs_that_swing_freely_converge_too(data):
@@ -81,16 +81,17 @@ def test_limbs_that_swing_freely_converge_too(data):
     random = np.random.default_rng(0)
     handles = np.linspace(0, 4999, 12).astype(int)
     x, cotangent = bent(lion.positions[:, ::-1], 0.7)[handles, ::-1], np.sin(5 * lion.positions[:, ::-1])
-    exact = pliant.Arap(lion, handles, tolerance=1e-10, iterations=3000)
+    ones = np.ones(5000)
+    exact = pliant.Arap(lion, handles, rigidity=ones, tolerance=1e-10, iterations=3000)
     shape = exact.apply(x, backend="reference")
-    gradient = pliant.Arap(lion, handles, **USUAL).gradient(x, cotangent, backend="cpu")
-    assert_slopes(
-        lambda p: np.sum(exact.apply(p, start=shape, backend="reference") * cotangent),
-        x,
-        gradient,
-        random,
-        1e-4,
-    )
+    plan = pliant.Arap(lion, handles, rigidity=ones, **USUAL)
+
+    def value(positions, used):
+        return np.sum(used.apply(positions, start=shape, backend="reference") * cotangent)
+
+    assert_slopes(lambda p: value(p, exact), x, plan.gradient(x, cotangent, backend="cpu"), random, 1e-4)
+    by_weights = plan.gradients(x, cotangent, backend="cpu").rigidity
+    assert_slopes(lambda w: value(x, exact.repainted(rigidity=w)), ones, by_weights, random, 1e-2)
 
 
 def unlike_pair(random, pieces):
