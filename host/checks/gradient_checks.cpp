@@ -132,8 +132,9 @@ struct LinearCase {
     }
     b.resize(x.size());
     for (std::size_t i = 0; i < b.size(); ++i) {
-      for (Index k = offsets[i / columns]; k < offsets[i / columns + 1]; ++k)
+      for (Index k = offsets[i / columns]; k < offsets[i / columns + 1]; ++k) {
         b[i] += values[k] * x[indices[k] * columns + i % columns];
+      }
     }
   }
 

@@ -20,8 +20,9 @@ Animation played(const Skin& skin, ConstFrameView frames, const Execution& execu
 
 double rms_distance(const Animation& a, const Animation& b) {
   double sum = 0;
-  for (std::size_t i = 0; i < a.positions().size(); ++i)
+  for (std::size_t i = 0; i < a.positions().size(); ++i) {
     sum += std::pow(norm(a.positions()[i] - b.positions()[i]), 2);
+  }
   return std::sqrt(sum / static_cast<double>(a.positions().size()));
 }
 

@@ -46,8 +46,9 @@ Strings words_of(std::string_view line) {
                                  token.find("--output ") != std::string::npos;
     const std::size_t equals = token.find('=');
     if (is_command_line) {
-      for (std::string_view rest = io::trimmed(token); !rest.empty();)
+      for (std::string_view rest = io::trimmed(token); !rest.empty();) {
         words.emplace_back(io::take_word(rest));
+      }
       words.emplace_back("]");
     } else if (token.starts_with("--") && equals != std::string::npos) {
       words.insert(words.end(), {token.substr(0, equals), token.substr(equals + 1)});

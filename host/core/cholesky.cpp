@@ -123,8 +123,9 @@ void extend(kernels::CholeskyFactor& factor, const SparseMatrix& matrix) {
       added[j].emplace_back(column, value / factor.diagonal[j]);
       for (const auto& [row, entry] : added[j]) add(row, -entry * value);
       if (j >= upper.row_count()) continue;
-      for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k)
+      for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
         add(upper.columns[k], -upper.values[k] * value);
+      }
     }
     if (!(x[column] > 0)) fail<SolveError>("the system of {} unknowns is singular", size);
     factor.diagonal.push_back(std::exchange(x[column], 0));

@@ -125,8 +125,9 @@ std::vector<Line> thickened_by_halves(std::span<const Line> pieces, double radiu
   Geos geos;
   if (pieces.size() == 1) return geos.rings(geos.buffer(geos.lines(pieces), radius));
   std::vector<Line> rings = thickened_by_halves(pieces.first(pieces.size() / 2), radius);
-  for (Line& ring : thickened_by_halves(pieces.subspan(pieces.size() / 2), radius))
+  for (Line& ring : thickened_by_halves(pieces.subspan(pieces.size() / 2), radius)) {
     rings.push_back(std::move(ring));
+  }
   return geos.rings(geos.area_within(rings));
 }
 

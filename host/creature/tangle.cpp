@@ -33,8 +33,9 @@ bool is_tangled(std::span<const Drawing::Line> lines, double distance, const Tan
     for (auto b = a + 1; b != segments.end() && b->left.x <= a->right.x + distance; ++b) {
       if (tests-- == 0) return true;
       if (std::min(b->left.y, b->right.y) > high + distance ||
-          std::max(b->left.y, b->right.y) < low - distance)
+          std::max(b->left.y, b->right.y) < low - distance) {
         continue;
+      }
       found.crossings += cross_each_other(a->left, a->right, b->left, b->right) ? 1 : 0;
       if (++found.near_pairs > most.near_pairs || found.crossings > most.crossings) return true;
     }

@@ -13,8 +13,9 @@ void check_compact(const Path& path, const WriteOptions& options) {
   const std::string name = path.string();
   const auto& [bones, own_skeleton, max_error, compress] = options.compact;
   if (!options.compact.fits() && !compress) return;
-  if (extension_of(path) != ".glb")
+  if (extension_of(path) != ".glb") {
     fail("{}: --bones, --max-error and --compress are for a .glb output", name);
+  }
   if (bones > kMaxBones) fail("{}: {} bones are past the limit of {}", name, bones, kMaxBones);
   if (own_skeleton && (bones > 0 || options.instances)) {
     fail("{}: --bones target poses one mesh's own skeleton, so it takes no number, lake or crowd", name);

@@ -11,8 +11,9 @@ namespace pliant::io {
 
 FrameSpool::FrameSpool(const Path& output, std::vector<Part> parts)
     : parts_(std::move(parts)), scratch_(output) {
-  for (const Part& part : parts_)
+  for (const Part& part : parts_) {
     offsets_.push_back(offsets_.back() + sizeof(Vec3) + 3 * sizeof(float) * part.count);
+  }
 }
 
 void FrameSpool::write(ConstFrameView frames) {

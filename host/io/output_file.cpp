@@ -94,8 +94,9 @@ void OutputFile::expect(std::size_t bytes) {
 }
 
 void OutputFile::expect_exactly(std::size_t bytes) {
-  if (bytes >= kWorthExpecting)
+  if (bytes >= kWorthExpecting) {
     ::fallocate(descriptor_, 0, static_cast<off_t>(size_), static_cast<off_t>(bytes));
+  }
 }
 
 void OutputFile::prepare(std::size_t from, std::size_t bytes) const {

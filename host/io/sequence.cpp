@@ -31,8 +31,9 @@ std::size_t number_length(std::string_view text) {
 
 std::string without_escapes(std::string_view text) {
   std::string plain;
-  for (std::size_t at = 0; at < text.size(); at += text.substr(at).starts_with("%%") ? 2 : 1)
+  for (std::size_t at = 0; at < text.size(); at += text.substr(at).starts_with("%%") ? 2 : 1) {
     plain += text[at];
+  }
   return plain;
 }
 

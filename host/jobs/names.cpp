@@ -28,8 +28,9 @@ std::string filled(const std::string& output, const std::string& placeholder,
   if (stem.find('%') == std::string::npos || !io::needs_escapes(name)) return folder + name;
   std::error_code error;
   const std::optional<io::NumberedName> sequence = io::NumberedName::parse(mesh);
-  if (sequence && !std::filesystem::exists(mesh, error) && !sequence->existing().empty())
+  if (sequence && !std::filesystem::exists(mesh, error) && !sequence->existing().empty()) {
     return folder + name;
+  }
   return folder + replaced(output.substr(start), placeholder, replaced(stem, "%", "%%"));
 }
 

@@ -55,8 +55,9 @@ class Continuations {
   }
 
   void keep(std::span<const FrameView> results) {
-    for (std::size_t t = 0; chained_ && t < results.size(); ++t)
+    for (std::size_t t = 0; chained_ && t < results.size(); ++t) {
       last_[t] = to_animation(results[t].slice(results[t].frames - 1));
+    }
   }
 
  private:

@@ -52,8 +52,9 @@ class SharedSolve {
 
   void apply(SolveRequest& request, bool may_share = true) {
     // A verifier counts the frames of its own job.
-    if (request.verifier != nullptr || !request.continuations.empty() || !may_share)
+    if (request.verifier != nullptr || !request.continuations.empty() || !may_share) {
       return solve(*workspace_, request);
+    }
     workbench_.together(workspace_.get(), share_, request, [&](std::span<SolveRequest* const> all) {
       solve_together(all, [&](SolveRequest& one) { solve(*workspace_, one); });
     });

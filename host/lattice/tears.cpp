@@ -123,8 +123,9 @@ Notes tears_in(const Mesh& mesh, const LatticeJob& job, const std::string& tool,
       fmt::format("{}: {} of the {} of {} lie outside the lattice and stay behind", tool,
                   std::count(inside.begin(), inside.end(), false), counted_vertices(inside.size()), object);
   if (tears) text += fmt::format(", so the surface tears by up to {:.3g}", gap.value_or(0));
-  if (caged > 0)
+  if (caged > 0) {
     text += fmt::format("; {} are within its control points, whose spline has a smaller volume", caged);
+  }
   return {text + R"(; enlarge the lattice, or set "outside" to "fade")"};
 }
 

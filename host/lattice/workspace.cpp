@@ -220,11 +220,13 @@ void LatticeWorkspace::gradient(const Deformation& deformation, const LatticeGra
   const Finals finals(work);
   check_frames("the cotangent", cotangent, work.points.frames == 1 ? finals.count() : work.points.frames,
                work.points.vertices);
-  if (by_points.points() > 0)
+  if (by_points.points() > 0) {
     check_frames("the gradient by the points", by_points, work.points.frames, work.points.vertices);
+  }
   if (!by_deformed.empty()) check_count("the gradient by deformed", by_deformed.size(), work.deformed.size());
-  if (share_memory(by_points, cotangent) || share_memory(by_points, work.points))
+  if (share_memory(by_points, cotangent) || share_memory(by_points, work.points)) {
     fail("a gradient must not overlap an input");
+  }
   for (const Place place : {work.points.place, cotangent.place, by_points.place}) state_->serve(place);
   // The tasks are those of a result that lies where the cotangent does. Nothing is written there.
   work.result = {const_cast<void*>(cotangent.data), cotangent.scalar, cotangent.place, cotangent.frames,
@@ -250,8 +252,9 @@ void LatticeWorkspace::gradient(const Deformation& deformation, const LatticeGra
         task, points_of(cotangent.slice(pose, task.arrays.frames)),
         by_points.points() > 0 ? points_of(by_points.slice(pose)) : kernels::PointsOut{},
         by_deformed.empty() ? nullptr : &by_deformed[task.deformed - work.deformed.data()]};
-    if (state_->engine->pull(pull, stream) > 0)
+    if (state_->engine->pull(pull, stream) > 0) {
       fail("{}: a point, a weight or the cotangent is NaN or infinite", job_name(0));
+    }
   }
 }
 

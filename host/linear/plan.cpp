@@ -35,8 +35,9 @@ SparseMatrix pattern_of(const SparseRows& matrix) {
   SparseMatrix pattern{size, {offsets.begin(), offsets.end()}, {columns.begin(), columns.end()}, {}};
   for (Index row = 0; row < size; ++row) {
     for (const Index column : pattern.columns_of(row)) {
-      if (column >= size)
+      if (column >= size) {
         fail("row {} of the matrix has column {}, but it has {}", row, column, counted(size, "row"));
+      }
     }
   }
   return pattern;
@@ -51,8 +52,9 @@ SparseMatrix summed(const SparseMatrix& pattern, std::span<const double> values)
   SparseBuilder rows(pattern.column_count);
   for (Index row = 0; row < pattern.row_count(); ++row) {
     for (Index k = pattern.offsets[row]; k < pattern.offsets[row + 1]; ++k) {
-      if (!std::isfinite(values[k]))
+      if (!std::isfinite(values[k])) {
         fail("row {} of the matrix is NaN or infinite in column {}", row, pattern.columns[k]);
+      }
       rows.add(pattern.columns[k], values[k]);
     }
     rows.end_row();
@@ -163,8 +165,9 @@ Workload workload_of(const Plan& plan, double columns) {
   constexpr double kUsualCgIterations = 20;
   const auto rows = static_cast<double>(plan.tables.order.size());
   double entries = 2 * static_cast<double>(plan.tables.linear.factor.upper.values.size());
-  for (const SparseMatrix& matrix : plan.tables.linear.matrices)
+  for (const SparseMatrix& matrix : plan.tables.linear.matrices) {
     entries += static_cast<double>(matrix.values.size());
+  }
   const double solves = plan.solver.kind == Solver::kCg ? kUsualCgIterations : 1;
   // Three columns count as a frame.
   return {.frames = columns / 3,

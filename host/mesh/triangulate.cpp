@@ -53,8 +53,10 @@ class Obstacles {
   static bool misses(const std::array<Vec3, 3>& triangle, const Bounds& box) {
     Bounds own;
     own.add(triangle);
-    if (own.low.x > box.high.x || own.high.x < box.low.x || own.low.y > box.high.y || own.high.y < box.low.y)
+    if (own.low.x > box.high.x || own.high.x < box.low.x || own.low.y > box.high.y ||
+        own.high.y < box.low.y) {
       return true;
+    }
     for (std::size_t k = 0; k < 3; ++k) {
       const Vec3 edge = triangle[(k + 1) % 3] - triangle[k];
       const Vec3 leftmost{edge.y < 0 ? box.high.x : box.low.x, edge.x > 0 ? box.high.y : box.low.y, 0};

@@ -179,7 +179,7 @@ void Adjoint::compile_drifts() {
 std::size_t Adjoint::frame_bytes() const {
   const std::size_t rows = std::reduce(tables_.array_rows.begin(), tables_.array_rows.end(), std::size_t{0});
   const auto passes = static_cast<std::size_t>(plan_.options.local_iterations);
-  return 12 * rows + 16 * (passes + 8) * plan_.target.elements.size() +
+  return 12 * rows + 16 * (2 * passes + 9) * plan_.target.elements.size() +
          sizeof(Vec3) * (plan_.source.rest.size() + plan_.target.rest.size());
 }
 
@@ -221,8 +221,9 @@ std::size_t Adjoint::apply(kernels::RigidityKernels& batch, kernels::AdjointKern
   if (weights) {
     kernels.sum_frames(kernels::kWeightSeeds, kNoIndex, work.weights->elements);
     run(to_drifts_);
-    if (!to_drifts_.empty())
+    if (!to_drifts_.empty()) {
       kernels.sum_frames(to_drifts_.front().y, to_drifts_.back().y, work.weights->drifts);
+    }
   }
   return first_not_finite(batch, reports.size());
 }

@@ -138,8 +138,9 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
               "its solve has stopped on the brink of buckling; or that pose, its handles or its cotangent");
         }
       });
-  for (const TableSeeds& own : seeds)
+  for (const TableSeeds& own : seeds) {
     pull_weights(plan.painting, plan.target, own, report.rigidity, report.animation_weight);
+  }
   const kernels::PointsOut result = kernels::points_of(request.handles);
   for (std::size_t i = 0; i < rows.positions().size(); ++i) {
     const std::size_t frame = i / rows.vertex_count();
@@ -151,8 +152,9 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
 std::vector<HandleFrames> Batches::handles_of(const Run& run) const {
   std::vector<HandleFrames> all;
   all.reserve(plans_.size());
-  for (std::size_t t = 0; t < plans_.size(); ++t)
+  for (std::size_t t = 0; t < plans_.size(); ++t) {
     all.emplace_back(*plans_[t], &run.targets[t].handles, run.first);
+  }
   return all;
 }
 

@@ -178,8 +178,9 @@ rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target,
   const std::vector<char> chosen = chosen_triangles(source, options);
   if (markers.empty() && options.find_markers != MarkerSearch::kOn) {
     if (std::optional<Correspondence> map = pair_same_faces(source, target, options.alignment)) {
-      if (!chosen.empty() && map->source_triangles != triangulate(source))
+      if (!chosen.empty() && map->source_triangles != triangulate(source)) {
         fail("parts of {} can be chosen only with --find-markers on", name_of(source, "source"));
+      }
       std::erase_if(map->pairs,
                     [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
       return {std::move(*map)};

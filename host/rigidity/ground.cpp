@@ -28,8 +28,9 @@ struct BodyPart {
   void add(const Model& model, Index t) {
     for (const Index node : model.surface.triangles[t]) target.push_back(model.surface.vertex_of[node]);
     if (!model.driven(t)) return;
-    for (const Match& match : model.matches_of(t))
+    for (const Match& match : model.matches_of(t)) {
       source.insert(source.end(), match.vertices.begin(), match.vertices.end());
+    }
   }
 };
 
@@ -131,8 +132,9 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   const Vec3 source_up = nearest_axis(stance.up);
   double source_floor = Bounds::kFar;
   for (const kernels::SourceTables::Face& face : model.source.faces) {
-    for (const Index v : face.vertices)
+    for (const Index v : face.vertices) {
       source_floor = std::min(source_floor, dot(model.source.rest[v], source_up));
+    }
   }
   tables.travel_scale = leg_ratio(model, stance, leg, source_up, source_floor);
 

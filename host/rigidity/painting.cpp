@@ -80,8 +80,9 @@ void pull_weights(const Painting& painting, const kernels::TargetTables& tables,
   for (std::size_t f = 0; f < faces.size(); ++f) {
     const Painting::Face& face = painting.faces[f];
     if (!face.raised) spread(face.vertices, faces[f].rigidity, rigidity);
-    if (face.matched)
+    if (face.matched) {
       spread(face.vertices, faces[f].animation - (face.raised ? faces[f].rigidity : 0), animation_weight);
+    }
   }
 }
 

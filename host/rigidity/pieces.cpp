@@ -47,8 +47,9 @@ class DriftRows {
 
   /// The derivative of `add` by `common`, along an axis. It stays in the open row.
   void add_slope(Index t, double weight, const Vec3& axis) {
-    for (const Match& match : model_.matches_of(t))
+    for (const Match& match : model_.matches_of(t)) {
       add_source(match, -weight * model_.coefficients(match, axis), 0);
+    }
     pending_ = 1;
   }
 
@@ -196,8 +197,9 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
       const std::vector<Index> hosts = find_hosts(surface, placed, driven[p], driven);
       const Means means(model, rows, driven[p], hosts);
       means.add_to(rows);
-      if (painting.animation_weights > 1)
+      if (painting.animation_weights > 1) {
         means.record(static_cast<Index>(tables.pieces.size()), terms, painting.drifts);
+      }
       if (!hosts.empty()) {
         piece.parent = placed_as[surface.piece_of_triangle(hosts[0])];
         piece.held = tables.pieces[piece.parent].held;

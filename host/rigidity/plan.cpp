@@ -37,8 +37,9 @@ void check_options(const RigidityOptions& options, const Mesh& target, SourceRol
   if (role != SourceRole::kDrives && (options.match_pose || options.ground)) {
     fail("--match-pose and --ground are for a transfer, which has a source");
   }
-  if (options.ground && !options.handles.empty())
+  if (options.ground && !options.handles.empty()) {
     fail("--ground and --handles both place the target; give one of them");
+  }
   check_weights(options.rigidity, "rigidity", target);
   check_weights(options.animation_weight, "animation weight", target);
   if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
@@ -213,8 +214,9 @@ void shape_body(const Mesh& source, const Correspondence& map, const RigidityOpt
                       "takes that out",
                       turns));
     }
-    if (options.ground)
+    if (options.ground) {
       note(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); }));
+    }
   }
   // With the same vertices, the source itself says where each piece goes.
   if (const Index tied = map.same_vertices ? 0 : tie_pieces(source, map, model); tied > 0) {
@@ -278,9 +280,10 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
 
   tie_slivers(aligned.target_triangles, model);
   const std::optional<Face> face = find_face(model, source, aligned, options.face);
-  if (face && options.ground)
+  if (face && options.ground) {
     fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off",
          plan->target_name);
+  }
   if (face) shape_model(*face, options, model);
   plan->face = face.has_value();
   if (role == SourceRole::kDrives) {

@@ -39,8 +39,9 @@ PickedPoints from_meshlab(const std::string& text, const std::string& name) {
     io::Row row{name, line_at(point.offset_debug())};
     PickedPoint& picked = list.points.emplace_back(PickedPoint{row.place(), point.attribute("name").value()});
     if (!point.attribute("active").as_bool(true)) continue;
-    for (const char* axis : {"x", "y", "z"})
+    for (const char* axis : {"x", "y", "z"}) {
       row.cells.emplace_back(io::trimmed(point.attribute(axis).value()));
+    }
     picked.where = Vec3{row.number(0, "x"), row.number(1, "y"), row.number(2, "z")};
   }
   return list;
@@ -88,8 +89,9 @@ PickedPoints from_json(const std::string& text, const std::string& name) {
   }
   PickedPoints list{.name = name, .are_bare_triples = true};
   if (json.raw().is_object()) {
-    for (const std::string& key : keys_in_order(text, wrapped ? 2 : 1))
+    for (const std::string& key : keys_in_order(text, wrapped ? 2 : 1)) {
       add_point(json[key.c_str()], key, list);
+    }
   } else {
     for (std::size_t p = 0; p < json.size(); ++p) add_point(json.at(p), "", list);
   }

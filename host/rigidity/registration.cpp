@@ -92,8 +92,9 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
   const auto to_unit = [&](const Vec3& p) { return (p - target.bounds.centre()) / unit; };
   for (Vec3& p : source.positions) p = to_unit(map.alignment(p));
   for (Vec3& p : target.positions) p = to_unit(p);
-  for (Index t = 0; determinant(map.alignment.rotation) < 0 && t < source.triangles.size(); ++t)
+  for (Index t = 0; determinant(map.alignment.rotation) < 0 && t < source.triangles.size(); ++t) {
     flip(source, t);
+  }
 
   std::vector<SurfaceFit::Pull> pulls;
   pulls.reserve(markers.size());

@@ -36,8 +36,9 @@ Stance::Stance(const Model& model) : patches(model.surface, 900), limbs(patches)
   for (const Vec3& axis : {y, z, -y, -z, x, -x}) {
     // One limb alone may be an arm, a tail or a head.
     std::vector<Leg> under = legs_under(*this, axis, model.surface.positions);
-    if (under.size() > std::max<std::size_t>(legs.size(), 1))
+    if (under.size() > std::max<std::size_t>(legs.size(), 1)) {
       std::tie(up, legs) = std::pair(axis, std::move(under));
+    }
   }
   floor = lowest_along(model.surface.positions, up);
 }

@@ -37,8 +37,9 @@ struct Given {
            counted(frames, "pose"));
     }
     const auto& [start, chained, held] = continuation;
-    if (start.frames > 0)
+    if (start.frames > 0) {
       check_frames("the start", start, chained || start.frames == 1 ? 1 : frames, plan.target.rest.size());
+    }
     if (!held.empty() && held.size() != frames * handle_count()) {
       fail("{}: held has {}, and needs one for each of {} in each of {}", plan.target_name,
            counted(held.size(), "flag"), counted(handle_count(), "handle"), counted(frames, "frame"));
@@ -78,8 +79,9 @@ Notes gradient_notes(const Plan& plan, GradientReport& report) {
   RigidityOptions options = plan.options;
   if (options.tolerance == 0) options.tolerance = RigidityOptions().tolerance;
   if (has_weights(report)) options.tolerance = std::min(options.tolerance, kToleranceForWeights);
-  for (FrameReport& frame : report.solves)
+  for (FrameReport& frame : report.solves) {
     frame.converged = frame.converged || (frame.step <= options.tolerance && !frame.cg_failed);
+  }
   Convergence convergence(plan.target_name, options);
   convergence.add(report.solves);
   Notes notes = convergence.notes();
@@ -120,8 +122,9 @@ class TransferWorkspace::State {
     std::vector<SolveReport> reports(given.size(), {std::vector<FrameReport>(poses.frames)});
     for_each_run(poses, given, options.stream, [&](Batches& batches, Run& run) {
       for (std::size_t t = 0; t < given.size(); ++t) {
-        if (given[t].continuation.chained && run.first > 0)
+        if (given[t].continuation.chained && run.first > 0) {
           run.targets[t].start = outputs[t].slice(run.first - 1);
+        }
         run.targets[t].output = outputs[t].slice(run.first, run.poses.frames);
         run.targets[t].reports = std::span(reports[t].frames).subspan(run.first, run.poses.frames);
       }
@@ -140,16 +143,19 @@ class TransferWorkspace::State {
   GradientReport gradient(ConstFrameView poses, const Animation& handles, const GradientRequest& request,
                           const Continuation& continuation, CudaStream stream) {
     if (plans().size() != 1) fail("a gradient is of one target, and the workspace has {}", plans().size());
-    if (continuation.chained)
+    if (continuation.chained) {
       fail("a gradient is not chained; give it the frames that the chain gave as its start");
+    }
     const std::vector<Given> given = checked(poses, {&handles, 1}, {&continuation, 1});
     const Plan& plan = given[0].plan;
     const std::size_t count = given[0].handle_count();
     check_frames("the cotangent", request.cotangent, poses.frames, plan.target.rest.size());
-    if (request.poses.points() > 0)
+    if (request.poses.points() > 0) {
       check_frames("the gradient by the poses", request.poses, poses.frames, poses.vertices);
-    if (request.handles.points() > 0)
+    }
+    if (request.handles.points() > 0) {
       check_frames("the gradient by the handles", request.handles, poses.frames, count);
+    }
     serve(request.cotangent);
     serve(request.poses);
 
@@ -174,8 +180,9 @@ class TransferWorkspace::State {
         if (given[0].holds(run.first, i % count)) by_handles.positions()[i] = by_held.positions()[next++];
       }
     });
-    if (request.handles.points() > 0)
+    if (request.handles.points() > 0) {
       copy_frames(by_handles.view(), request.handles, device().execution().device, stream);
+    }
     const auto is_finite = [](double value) { return std::isfinite(value); };
     if (!std::ranges::all_of(report.rigidity, is_finite) ||
         !std::ranges::all_of(report.animation_weight, is_finite)) {

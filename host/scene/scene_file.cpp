@@ -143,8 +143,9 @@ class SceneReader {
 
   std::size_t add(Node node) {
     if (node.mesh && held_.insert(node.mesh.get()).second) held_points_ += node.mesh->vertex_count();
-    if (held_points_ > kMaxVertices)
+    if (held_points_ > kMaxVertices) {
       fail("{}: the vertices are past the limit of {}", node.place, kMaxVertices);
+    }
     return graph_.add(std::move(node));
   }
 
@@ -174,8 +175,9 @@ class SceneReader {
   void read_player(const JsonView& json, Node& node) {
     allow(json, {"graph", "events", "words", "start", "seed", "duration"});
     const StateGraph graph = files_.read(json["graph"], [&](const Path& path) {
-      if (!graphs_.contains(path))
+      if (!graphs_.contains(path)) {
         graphs_.emplace(path, StateGraph(read_graph(path), {.backend = Backend::kCpu}));
+      }
       return graphs_.at(path);
     });
     const GraphDescription& description = graph.description();

@@ -43,10 +43,12 @@ class Tally {
     for (const Json& child : member(node, "children")) points += visit(child, depth + 1);
     points += visit(member(node, "object"), depth + 1);
     for (const char* key : {"tool", "initial", "final"}) visit(member(node, key), depth + 1);
-    for (const Json& key : member(node, "keys"))
+    for (const Json& key : member(node, "keys")) {
       points = std::max(points, visit(member(key, "shape"), depth + 1));
-    if (std::max(points, made_) > kMaxVertices)
+    }
+    if (std::max(points, made_) > kMaxVertices) {
       scene_.error("the vertices are past the limit of {}", kMaxVertices);
+    }
     return points;
   }
 

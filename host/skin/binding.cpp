@@ -20,8 +20,9 @@ Binding::Binding(const Skin& skin) : rest(skin.rest), joints(skin.joints) {
     double total = 0;
     for (std::size_t k = 0; k < bones.size(); ++k) {
       if (weights[k] == 0) continue;
-      if (bones[k] >= joints.size())
+      if (bones[k] >= joints.size()) {
         fail("vertex {} of the skin has bone {} of {}", v, bones[k], joints.size());
+      }
       holds.push_back({bones[k], 0, weights[k], rest[v]});
       total += weights[k];
     }

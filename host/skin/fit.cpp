@@ -59,8 +59,9 @@ WeightTask task_for(const Level& level, std::span<const Influences> influences, 
     task.prior[task.count++] = (std::exchange(pull[bone], 0) + own * weight) / (total + own);
   };
   const auto& [bones, weights] = influences[node];
-  for (std::size_t k = 0; k < bones.size() && weights[k] > 0; ++k)
+  for (std::size_t k = 0; k < bones.size() && weights[k] > 0; ++k) {
     add(bones[k], static_cast<float>(weights[k]));
+  }
   while (task.count < kCandidates && !offered.empty()) {
     const Index best = std::ranges::max(offered, {}, [&](Index bone) { return pull[bone]; });
     if (pull[best] == 0) break;

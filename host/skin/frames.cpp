@@ -31,8 +31,9 @@ Frames Frames::of(ConstFrameView view, std::size_t vertices) {
   check_frames("the frames", view, view.frames, vertices);
   return {view.frames, vertices, [view](std::size_t f, std::span<Vec3> positions) {
             copy_frames(view.slice(f), frame_of(positions));
-            if (!std::ranges::all_of(positions, is_finite))
+            if (!std::ranges::all_of(positions, is_finite)) {
               fail("frame {} has a number that is not finite", f);
+            }
           }};
 }
 

@@ -106,8 +106,9 @@ std::vector<Skin::Joint> make_hierarchy(const Level& level, std::span<const Affi
   std::vector<Hinge> hinges;
   for (Index a = 0; a < bones; ++a) {
     for (Index b = a + 1; b < bones; ++b) {
-      if (borders[a * bones + b].mass > 0)
+      if (borders[a * bones + b].mass > 0) {
         hinges.push_back(fit_hinge(a, b, borders[a * bones + b], poses, bones));
+      }
     }
   }
   std::ranges::stable_sort(hinges, {}, &Hinge::cost);

@@ -33,8 +33,9 @@ Level merged(const Level& finer, std::vector<Index> node_of) {
   level.rest.resize(level.mass.size());
   average(finer.rest, level.rest);
   level.frames = Animation(level.size(), finer.frames.frame_count());
-  for (std::size_t f = 0; f < level.frames.frame_count(); ++f)
+  for (std::size_t f = 0; f < level.frames.frame_count(); ++f) {
     average(finer.frames.frame(f), level.frames.frame(f));
+  }
   level.node_of = std::move(node_of);
   return level;
 }
@@ -118,8 +119,9 @@ void connect(Level& level, Edges edges) {
   std::vector<double> posed(edges.size());
   for (std::size_t f = 0; f < level.frames.frame_count(); ++f) {
     const std::span<const Vec3> frame = level.frames.frame(f);
-    for (std::size_t e = 0; e < edges.size(); ++e)
+    for (std::size_t e = 0; e < edges.size(); ++e) {
       posed[e] += squared(frame[edges[e].first] - frame[edges[e].second]);
+    }
   }
   level.starts.assign(level.size() + 1, 0);
   for (const auto& [a, b] : edges) {

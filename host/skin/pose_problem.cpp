@@ -98,8 +98,9 @@ void PoseProblem::order_bones(PoseTables& tables) const {
     for (const Index b : left) {
       (barred[b] != 0 ? later : tables.order).push_back(b);
       if (barred[b] != 0) continue;
-      for (Index l = tables.bones[b].first_link; l < tables.bones[b].end_link; ++l)
+      for (Index l = tables.bones[b].first_link; l < tables.bones[b].end_link; ++l) {
         barred[tables.links[l].bone] = 1;
+      }
     }
     tables.group_ends.push_back(static_cast<Index>(tables.order.size()));
     left = std::move(later);

@@ -35,8 +35,9 @@ Eigen::VectorXf mix_for_first(const Eigen::MatrixXf& weights) {
   Eigen::MatrixXf tried = weights;
   for (int choice = 0; choice < std::pow(3, mixed); ++choice) {
     Eigen::VectorXf mix = Eigen::VectorXf::Zero(weights.rows());
-    for (int k = 1, digits = choice; k <= mixed; ++k, digits /= 3)
+    for (int k = 1, digits = choice; k <= mixed; ++k, digits /= 3) {
       mix[k] = static_cast<float>((digits + 1) % 3 - 1);
+    }
     tried.row(0) = weights.row(0) + mix.transpose() * weights;
     if (lifts_by_first(tried)) return mix;
   }

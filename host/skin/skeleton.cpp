@@ -35,8 +35,9 @@ Skeleton::Skeleton(Binding binding, std::vector<Node> nodes)
 }
 
 void Skeleton::prepare() {
-  for (std::size_t j = 0; j < size(); ++j)
+  for (std::size_t j = 0; j < size(); ++j) {
     worlds_.push_back(space_of(j, worlds_) * nodes_[j].local(nodes_[j].key));
+  }
   double total = 0;
   for (const Hold& hold : binding_.holds) total += hold.weight;
   loads_.resize(size());
@@ -75,8 +76,9 @@ void Skeleton::to_keys(std::span<const Affine> poses, double step, std::span<Key
   // Closing the joints has moved the mesh a little, which the roots take back.
   const Vec3 shift = centroid_in(poses) - centroid_in(to_poses(keys));
   for (std::size_t j = 0; j < size(); ++j) {
-    if (slides(j))
+    if (slides(j)) {
       keys[j].translation = as_floats(keys[j].translation + inverse(nodes_[j].above.linear) * shift);
+    }
   }
 }
 

@@ -104,8 +104,9 @@ class GraphReader {
         clip = {path, reader.frame_count()};
         state.fps = reader.fps().value_or(kDefaultFps);
         points_ += clip.frames * (with_frames_ ? graph_.mesh.vertex_count() : 1);
-        if (points_ > kMaxClipPoints)
+        if (points_ > kMaxClipPoints) {
           fail("with it, the clips are past the limit of {} points in all", kMaxClipPoints);
+        }
       });
     }
     if (json.has("fps")) state.fps = json["fps"].fps();

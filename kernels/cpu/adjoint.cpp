@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
 #include "cpu/targets.hpp"
+#include "cpu/wavefront.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/adjoint.cpp"
@@ -19,17 +21,26 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 
 // clang-format off
 #include "cpu/lanes.inl"
+#include "cpu/look_ahead.inl"
 #include "shared/rigidity_math.inl"
 #include "shared/adjoint_math.inl"
 // clang-format on
 
 template <class R>
 class Adjoint final : public AdjointKernels {
+  using Tag = hn::DFromV<decltype(R::raw)>;
   using Rows = RowArray<R, float>;
   using Rotations = RotationArray<R, float>;
   static constexpr std::size_t kLanes = R::kCount;
   /// The vertices whose rows stay in the first-level cache while frames are moved in or out.
   static constexpr std::size_t kTile = 64;
+
+  /// Of one visit: the lanes in which each neighbour's rotation has the other sign, and whether a weight
+  /// fades in any.
+  struct Signs {
+    std::array<std::array<std::uint8_t, 8>, 3> opposed{};
+    bool fades = false;
+  };
 
  public:
   Adjoint(const AdjointTables& tables, const SolveState& solve)
@@ -90,15 +101,16 @@ class Adjoint final : public AdjointKernels {
     solve_.u.clear();
     // A linear solve has no rotations, but the gradient by its rigidity does.
     if (!solve_.tables.rigid && arrays_[kWeightSeeds].size() == 0) return;
-    while (tape_.size() < std::max<std::size_t>(passes_, 1)) tape_.push_back(quaternions());
-    if (fitted_seeds_.size() == 0) {
+    if (order_.size() != (passes_ + 1) * shapes_.size()) {
+      order_ = wavefront(solve_.rounded.blends, static_cast<Index>(passes_));
+      while (tape_.size() < std::max<std::size_t>(passes_, 1)) tape_.push_back(quaternions());
+      results_ = Buffer(order_.size() * 4 * kLanes);
+      signs_.resize(order_.size());
       fitted_seeds_ = quaternions();
       seeds_ = {quaternions(), quaternions()};
     }
     solve_.simd.fit(solve_.rounded, arrays_[kSolved].data(), tape_[0].data());
-    for (std::size_t pass = 1; pass < passes_; ++pass) {
-      solve_.simd.relax(solve_.rounded, {tape_[pass - 1].data(), tape_[0].data()}, tape_[pass].data());
-    }
+    record();
   }
 
   void pull_followers() override {
@@ -123,29 +135,12 @@ class Adjoint final : public AdjointKernels {
 
   void pull(bool weights) override {
     std::copy_n(arrays_[kNodeSeeds].data(), arrays_[kNodeSeeds].size(), solve_.residual);
-    const bool turns = solve_.tables.rigid || weights;
-    for (std::size_t pass = std::max<std::size_t>(passes_, 1); turns && pass > 0; --pass) {
-      weights ? pull_pass<true>(pass) : pull_pass<false>(pass);
-    }
-    const Rows u = rows(kU);
-    const Rows solved = rows(kSolved);
-    const Rows forces = rows(kForces);
-    const Rotations seeds{seeds_[0].data()};
-    for (std::size_t t = 0; t < shapes_.size(); ++t) {
-      const fast::Shape& shape = shapes_[t];
-      Gradient<R> turning{zero3<R>(), zero3<R>()};
-      if (turns) {
-        const Quaternion<R> seed = seeds[t] + Rotations{fitted_seeds_.data()}[t];
-        seeds.set(t, zero4<R>());
-        turning = pull_rotation(shape, surface_change<R>(shape, solved),
-                                torque_of(seed, Rotations{tape_[0].data()}[t]));
-      }
-      const Gradient<R> pulls = node_forces(
-          shape, adjoint_stress(solve_.rounded.stiffness[t], surface_change<R>(shape, u), turning));
-      const auto [a, b, c] = shape.nodes;
-      forces.set(a, forces[a] - (pulls.first + pulls.second));
-      forces.set(b, forces[b] + pulls.first);
-      forces.set(c, forces[c] + pulls.second);
+    if (weights) {
+      pull_back<true>();
+    } else if (solve_.tables.rigid) {
+      pull_back<false>();
+    } else {
+      for (std::size_t t = 0; t < shapes_.size(); ++t) push_nodes(t, {zero3<R>(), zero3<R>()});
     }
   }
 
@@ -177,13 +172,15 @@ class Adjoint final : public AdjointKernels {
   }
 
   PLIANT_LANE static void scale(Buffer& array, R factor) {
-    for (std::size_t i = 0; i < array.size(); i += kLanes)
+    for (std::size_t i = 0; i < array.size(); i += kLanes) {
       (factor * R::load(array.data() + i)).store(array.data() + i);
+    }
   }
 
   void revive() {
-    for (std::size_t f = 0; f < solve_.frames.size(); ++f)
+    for (std::size_t f = 0; f < solve_.frames.size(); ++f) {
       solve_.frames[f] = {.active = f < solve_.count ? 1 : 0};
+    }
   }
 
   /// The seed of an element's last rotation.
@@ -203,29 +200,118 @@ class Adjoint final : public AdjointKernels {
     return seed_of(rigid_torque(shape, solve_.rounded.stiffness[t].rigidity, rotation, adjoint), rotation);
   }
 
-  /// From the seeds of one pass's results to those of the pass before. Each array of seeds is left as zeros
-  /// once it has been read.
+  [[nodiscard]] PLIANT_LANE Relaxed<R> relaxed(std::size_t t, std::size_t pass) {
+    return {solve_.rounded.blends[t], Rotations{tape_[0].data()}[t], Rotations{tape_[pass - 1].data()}};
+  }
+
+  /// Takes the passes again, and keeps what every iteration needs of them in the order that it reads it.
+  void record() {
+    constexpr auto kFade = static_cast<float>(kSignFade);
+    const Rotations results{results_.data()};
+    for (std::size_t i = order_.size(); i-- > 0;) {
+      const auto [t, pass] = order_[i];
+      if (pass == 0) {
+        results.set(i, Rotations{tape_[0].data()}[t]);
+        continue;
+      }
+      const Relaxed<R> step = relaxed(t, pass);
+      if (pass < passes_) Rotations{tape_[pass].data()}.set(t, step.result);
+      results.set(i, square_root(step.scale) * step.result);
+      R least(1.0F);
+      PLIANT_UNROLL
+      for (int k = 0; k < 3; ++k) {
+        const R inner = step.neighbours[k].inner;
+        hn::StoreMaskBits(Tag(), inner < R(0.0F), signs_[i].opposed[k].data());
+        least = smaller(least, inner * inner);
+      }
+      signs_[i].fades = !hn::AllFalse(Tag(), least < R(kFade * kFade));
+    }
+  }
+
+  /// From the seed of an element's result in one pass to the seeds of the pass before. Each seed is left as
+  /// zero once it has been read.
   template <bool kWeights>
-  void pull_pass(std::size_t pass) {
-    const Rotations fitted{tape_[0].data()};
-    const Rotations previous{tape_[pass - 1].data()};
+  PLIANT_LANE void pull_pass(std::size_t t, std::size_t pass, const Quaternion<R>& result,
+                             const Signs& signs) {
     const Rotations own{fitted_seeds_.data()};
     const Rotations from{seeds_[pass % 2].data()};
     const Rotations to{seeds_[(pass - 1) % 2].data()};
     const bool last = pass == passes_;
-    for (std::size_t t = 0; passes_ == 0 && t < shapes_.size(); ++t)
-      own.set(t, last_seed<kWeights>(t, fitted[t]));
-    for (std::size_t t = 0; passes_ > 0 && t < shapes_.size(); ++t) {
-      const fast::Blend& blend = solve_.rounded.blends[t];
-      const Relaxed<R> relaxed(blend, fitted[t], previous);
-      const Quaternion<R> sum = relaxed.sum_seed(last ? last_seed<kWeights>(t, relaxed.result) : from[t]);
-      if (!last) from.set(t, zero4<R>());
-      Quaternion<R> seed = mul_add(R(blend.own_weight), sum, last ? zero4<R>() : own[t]);
+    const fast::Blend& blend = solve_.rounded.blends[t];
+    const Quaternion<R> seed = last ? last_seed<kWeights>(t, normalized(result)) : from[t];
+    const Quaternion<R> sum = mul_add(R(0.0F) - dot(result, seed), result, dot(result, result) * seed);
+    if (!last) from.set(t, zero4<R>());
+    own.set(t, mul_add(R(blend.own_weight), sum, last ? zero4<R>() : own[t]));
+    const auto full_weight = [&](int k) PLIANT_LAMBDA {
+      const R weight = signed_weight(blend.weights[k], R(1.0F));
+      return select(hn::LoadMaskBits(Tag(), signs.opposed[k].data()), R(0.0F) - weight, weight);
+    };
+    if constexpr (kWeights) relaxed(t, pass).add_weight_seeds(sum, rows(kWeightSeeds), 2 * t);
+    if (!signs.fades) {
       PLIANT_UNROLL
       for (int k = 0; k < 3; ++k)
-        to.set(blend.neighbours[k], to[blend.neighbours[k]] + relaxed.pull(blend, k, sum, seed));
-      own.set(t, seed);
-      if constexpr (kWeights) relaxed.add_weight_seeds(sum, rows(kWeightSeeds), 2 * t);
+        to.set(blend.neighbours[k], mul_add(full_weight(k), sum, to[blend.neighbours[k]]));
+      return;
+    }
+    // A lane where nothing fades gets the same bits as above, so a frame does not depend on its batch.
+    const Relaxed<R> step = relaxed(t, pass);
+    for (int k = 0; k < 3; ++k) {
+      const auto& [rotation, inner] = step.neighbours[k];
+      const R fade = step.fading(blend, k, sum);
+      const Quaternion<R> pulled =
+          mul_add(signed_weight(blend.weights[k], inner), sum, to[blend.neighbours[k]]);
+      own.set(t, mul_add(fade, rotation, own[t]));
+      to.set(blend.neighbours[k], mul_add(fade, step.fitted, pulled));
+    }
+  }
+
+  /// From the seed of an element's fitted rotation to its gradient.
+  template <bool kWeights>
+  PLIANT_LANE Gradient<R> pull_fit(std::size_t t, const Quaternion<R>& fitted) {
+    const Rotations seeds{seeds_[0].data()};
+    const Quaternion<R> seed =
+        passes_ == 0 ? last_seed<kWeights>(t, fitted) : seeds[t] + Rotations{fitted_seeds_.data()}[t];
+    seeds.set(t, zero4<R>());
+    return pull_rotation(shapes_[t], surface_change<R>(shapes_[t], rows(kSolved)), torque_of(seed, fitted));
+  }
+
+  PLIANT_LANE void push_nodes(std::size_t t, const Gradient<R>& turning) {
+    const fast::Shape& shape = shapes_[t];
+    const Rows forces = rows(kForces);
+    const Gradient<R> pulls = node_forces(
+        shape, adjoint_stress(solve_.rounded.stiffness[t], surface_change<R>(shape, rows(kU)), turning));
+    const auto [a, b, c] = shape.nodes;
+    forces.set(a, forces[a] - (pulls.first + pulls.second));
+    forces.set(b, forces[b] + pulls.first);
+    forces.set(c, forces[c] + pulls.second);
+  }
+
+  /// Asks for what no pass above this one has touched.
+  PLIANT_LANE void look_ahead(const Visit& visit) {
+    const Triangle& nodes = shapes_[visit.element].nodes;
+    const Triangle& neighbours = solve_.rounded.blends[visit.element].neighbours;
+    if (visit.pass == 0) {
+      prefetch<R, 3>(rows(kSolved).data, nodes);
+      prefetch<R, 3>(rows(kForces).data, nodes);
+      return;
+    }
+    if (visit.pass + 1 >= passes_) prefetch<R, 4>(seeds_[(visit.pass - 1) % 2].data(), neighbours);
+    if (visit.pass < passes_) return;
+    prefetch<R, 3>(rows(kU).data, nodes);
+    prefetch<R, 4>(fitted_seeds_.data(), visit.element);
+  }
+
+  template <bool kWeights>
+  void pull_back() {
+    for (std::size_t i = 0; i < order_.size(); ++i) {
+      if (looks_ahead<R>(i, order_.size())) {
+        look_ahead(order_[i + kAhead]);
+        prefetch<R, 4>(results_.data(), i + kAhead);
+      }
+      const Quaternion<R> result = Rotations{results_.data()}[i];
+      const auto [t, pass] = order_[i];
+      pass > 0 ? pull_pass<kWeights>(t, pass, result, signs_[i])
+               : push_nodes(t, pull_fit<kWeights>(t, result));
     }
   }
 
@@ -236,6 +322,10 @@ class Adjoint final : public AdjointKernels {
   std::size_t passes_ = 0;
   /// The fitted rotations, and the results of each pass but the last.
   std::vector<Buffer> tape_;
+  std::vector<Visit> order_;
+  /// For each visit: its rotation, whose squared length is the factor that normalised it.
+  Buffer results_;
+  std::vector<Signs> signs_;
   Buffer fitted_seeds_;
   std::array<Buffer, 2> seeds_;
   std::array<float, kLanes> sizes_{};

@@ -52,8 +52,9 @@ class GroupPull {
     for (std::size_t next = 0; next < order_.size();) {
       const int offset = tile_.groups_[order_[next]].offset;
       lanes.fill(0);
-      for (; next < order_.size() && tile_.groups_[order_[next]].offset == offset; ++next)
+      for (; next < order_.size() && tile_.groups_[order_[next]].offset == offset; ++next) {
         spread(order_[next], sums);
+      }
       for (int tap = 0; tap < 64; ++tap) {
         const Vector3<Wide> sum = sums[tap];
         entries[offset + tap / 16 * strides_.w + tap / 4 % 4 * strides_.v + tap % 4] +=
@@ -79,8 +80,9 @@ class GroupPull {
     for (std::size_t i = 0; i < tile_.count_; ++i, seeds += 3, sums += 3) {
       const float* const slot = values.data + tile_.slots_[i];
       PLIANT_UNROLL
-      for (std::size_t a = 0; a < 3; ++a)
+      for (std::size_t a = 0; a < 3; ++a) {
         sums[a] = static_cast<Sum>((accumulate ? sums[a] : 0) + seeds[a] + slot[a * kLanes]);
+      }
     }
   }
 
@@ -106,8 +108,9 @@ class GroupPull {
       for (std::size_t j = 0; j < 4; ++j) {
         const Vector3<Wide> line = (w.weights[k] * v.weights[j]) * seed;
         PLIANT_UNROLL
-        for (std::size_t i = 0; i < 4; ++i)
+        for (std::size_t i = 0; i < 4; ++i) {
           sums.set(16 * k + 4 * j + i, mul_add(u.weights[i], line, sums[16 * k + 4 * j + i]));
+        }
       }
     }
   }

@@ -15,6 +15,7 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 
 // clang-format off
 #include "cpu/lanes.inl"
+#include "cpu/look_ahead.inl"
 #include "shared/rigidity_math.inl"
 #include "cpu/substitution.inl"
 #include "cpu/transpose.inl"
@@ -58,9 +59,9 @@ class Loops final : public Simd {
 
   void source_normals(std::span<const fast::Face> faces, Index first_row, float* field) const override {
     for (std::size_t f = 0; f < faces.size(); ++f) {
-      if (looks_ahead(f, faces.size())) {
-        prefetch<3>(field, faces[f + kAhead].vertices);
-        prefetch<3>(field, first_row + f + kAhead);
+      if (looks_ahead<R>(f, faces.size())) {
+        prefetch<R, 3>(field, faces[f + kAhead].vertices);
+        prefetch<R, 3>(field, first_row + f + kAhead);
       }
       Out{field}.set(first_row + f, normal_change<R>(faces[f], In{field}));
     }
@@ -71,12 +72,12 @@ class Loops final : public Simd {
     const std::span shapes(target.shapes);
     const fast::Term* terms = target.terms.data();
     for (std::size_t t = 0; t < shapes.size(); ++t) {
-      if (looks_ahead(t, shapes.size())) {
+      if (looks_ahead<R>(t, shapes.size())) {
         for (Index k = term_offsets[t + kAhead]; k < term_offsets[t + kAhead + 1]; ++k) {
-          prefetch<3>(field, terms[k].vertices);
-          prefetch<3>(field, terms[k].normal);
+          prefetch<R, 3>(field, terms[k].vertices);
+          prefetch<R, 3>(field, terms[k].normal);
         }
-        prefetch<3>(load, shapes[t + kAhead].nodes);
+        prefetch<R, 3>(load, shapes[t + kAhead].nodes);
       }
       const Gradient<R> change =
           source_change<R>(terms + term_offsets[t], terms + term_offsets[t + 1], In{field});
@@ -88,9 +89,9 @@ class Loops final : public Simd {
   void fit(const fast::Target& target, const float* u, float* fitted) const override {
     const std::span shapes(target.shapes);
     for (std::size_t t = 0; t < shapes.size(); ++t) {
-      if (looks_ahead(t, shapes.size())) {
-        prefetch<3>(u, shapes[t + kAhead].nodes);
-        prefetch<4>(fitted, t + kAhead);
+      if (looks_ahead<R>(t, shapes.size())) {
+        prefetch<R, 3>(u, shapes[t + kAhead].nodes);
+        prefetch<R, 4>(fitted, t + kAhead);
       }
       RotationsOut{fitted}.set(t, fit_rotation(shapes[t], surface_change<R>(shapes[t], In{u})));
     }
@@ -101,9 +102,9 @@ class Loops final : public Simd {
     const RotationsIn fitted{rotations.fitted};
     const RotationsIn previous{rotations.previous};
     for (std::size_t t = 0; t < blends.size(); ++t) {
-      if (looks_ahead(t, blends.size())) {
-        prefetch<4>(rotations.previous, blends[t + kAhead].neighbours);
-        prefetch<4>(relaxed, t + kAhead);
+      if (looks_ahead<R>(t, blends.size())) {
+        prefetch<R, 4>(rotations.previous, blends[t + kAhead].neighbours);
+        prefetch<R, 4>(relaxed, t + kAhead);
       }
       RotationsOut{relaxed}.set(t, normalized(blend_rotations(blends[t], fitted[t], previous)));
     }
@@ -116,10 +117,10 @@ class Loops final : public Simd {
     const fast::Stiffness* stiffness = target.stiffness.data();
     const RotationView view = rotations;
     for (std::size_t t = 0; t < shapes.size(); ++t) {
-      if (looks_ahead(t, shapes.size())) {
-        prefetch<3>(u, shapes[t + kAhead].nodes);
-        prefetch<3>(residual, shapes[t + kAhead].nodes);
-        if (view.fitted != nullptr) prefetch<4>(view.previous, blends[t + kAhead].neighbours);
+      if (looks_ahead<R>(t, shapes.size())) {
+        prefetch<R, 3>(u, shapes[t + kAhead].nodes);
+        prefetch<R, 3>(residual, shapes[t + kAhead].nodes);
+        if (view.fitted != nullptr) prefetch<R, 4>(view.previous, blends[t + kAhead].neighbours);
       }
       const Gradient<R> rotation = current_rotation(shapes[t], blends[t], view, t);
       scatter(shapes[t], elastic_stress(stiffness[t], surface_change<R>(shapes[t], In{u}), rotation),
@@ -181,8 +182,8 @@ class Loops final : public Simd {
     const std::span offsets(matrix.offsets);
     const fast::Entry* entries = matrix.entries.data();
     for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
-      if (row + 2 < offsets.size() && looks_ahead(0, matrix.entries.size())) {
-        for (Index k = offsets[row + 1]; k < offsets[row + 2]; ++k) prefetch<3>(x, entries[k].column);
+      if (row + 2 < offsets.size() && looks_ahead<R>(0, matrix.entries.size())) {
+        for (Index k = offsets[row + 1]; k < offsets[row + 2]; ++k) prefetch<R, 3>(x, entries[k].column);
       }
       Out{y}.set(row, add_row_product(entries + offsets[row], entries + offsets[row + 1], In{x},
                                       accumulate ? In{y}[row] : zero3<R>()));
@@ -214,29 +215,6 @@ class Loops final : public Simd {
   }
 
  private:
-  /// Once a batch outgrows the cache, a loop asks for the rows of the element this far ahead.
-  static constexpr std::size_t kAhead = 12;
-
-  PLIANT_LANE static bool looks_ahead(std::size_t element, std::size_t count) {
-    constexpr std::size_t kCached = 200'000;
-    return count * R::kCount > kCached && element + kAhead < count;
-  }
-
-  /// A row is `kWidth` vectors.
-  template <std::size_t kWidth>
-  PLIANT_LANE static void prefetch(const float* rows, std::size_t row) {
-    constexpr std::size_t kLine = 16;
-    PLIANT_UNROLL
-    for (std::size_t at = 0; at < kWidth * R::kCount; at += kLine) {
-      __builtin_prefetch(rows + row * kWidth * R::kCount + at);
-    }
-  }
-  template <std::size_t kWidth>
-  PLIANT_LANE static void prefetch(const float* rows, const Triangle& three) {
-    PLIANT_UNROLL
-    for (const Index row : three) prefetch<kWidth>(rows, row);
-  }
-
   /// One thread owns the batch and walks the elements in order, so these sums repeat exactly.
   PLIANT_LANE static void scatter(const fast::Shape& shape, const Gradient<R>& stress, const Out& sums) {
     const Gradient<R> forces = node_forces(shape, stress);

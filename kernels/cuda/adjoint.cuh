@@ -70,8 +70,9 @@ class Adjoint final : public AdjointKernels {
         element_count_(solve.tables.elements.size()),
         sizes_(lanes_.count()) {
     for (const SparseMatrix& matrix : tables.matrices) matrices_.emplace_back(fast::rounded(matrix));
-    for (const std::size_t count : tables.array_rows)
+    for (const std::size_t count : tables.array_rows) {
       stream_.clear(arrays_.emplace_back(lanes_.times(3 * count)).span());
+    }
   }
   Adjoint(const Adjoint&) = delete;
   Adjoint& operator=(const Adjoint&) = delete;
@@ -204,8 +205,9 @@ class Adjoint final : public AdjointKernels {
       offers_.emplace(solve_.tables, element_count_,
                       [](const Element& element) { return element.neighbours; });
       fitted_seeds_ = DeviceArray<float4>(lanes_.times(element_count_));
-      for (DeviceArray<float4>& seeds : offered_)
+      for (DeviceArray<float4>& seeds : offered_) {
         seeds = DeviceArray<float4>(lanes_.times(3 * element_count_));
+      }
     }
     each(element_count_, fit_elements, solve_.elements, tape_[0].span());
     for (std::size_t pass = 1; pass < passes_; ++pass) {

@@ -201,8 +201,9 @@ static __global__ void __launch_bounds__(kBlock)
     Rotations(offered, lanes, slot.frame).set(3 * slot.item + k, relaxed.pull(blend, k, sum, seed));
   }
   own.set(slot.item, seed);
-  if (!tape.weight_seeds.empty())
+  if (!tape.weight_seeds.empty()) {
     relaxed.add_weight_seeds(sum, Rows(tape.weight_seeds, lanes, slot.frame), 2 * slot.item);
+  }
 }
 
 static __global__ void __launch_bounds__(kBlock)

@@ -45,16 +45,18 @@ __global__ void __launch_bounds__(kBlock)
     gather_columns(Numbers<const void> given, DeviceSpan<const Index> order, Sheet sheet,
                    DeviceSpan<double> b) {
   const std::size_t i = flat_thread();
-  if (i < b.size())
+  if (i < b.size()) {
     b[i] = i % sheet.width < sheet.count ? given.at(order[i / sheet.width], i % sheet.width) : 0;
+  }
 }
 
 __global__ void __launch_bounds__(kBlock)
     scatter_columns(DeviceSpan<const double> x, DeviceSpan<const Index> order, Sheet sheet, double scale,
                     Numbers<void> result) {
   const std::size_t i = flat_thread();
-  if (i < x.size() && i % sheet.width < sheet.count)
+  if (i < x.size() && i % sheet.width < sheet.count) {
     result.set(order[i / sheet.width], i % sheet.width, scale * x[i]);
+  }
 }
 
 /// `peaks` has a row for each run.
@@ -110,8 +112,9 @@ __global__ void __launch_bounds__(kBlock)
     for (std::size_t c = threadIdx.x % kWarp; c < a.view.columns; c += kWarp) {
       sum += a.at(i, c) * b.at(j, c) + a.at(j, c) * b.at(i, c);
     }
-    for (unsigned distance = kWarp / 2; distance > 0; distance /= 2)
+    for (unsigned distance = kWarp / 2; distance > 0; distance /= 2) {
       sum += __shfl_down_sync(~0U, sum, distance);
+    }
     if (threadIdx.x % kWarp == 0) sums[k] = sum;
   }
 }

@@ -27,8 +27,9 @@ __global__ void __launch_bounds__(kBlock)
                : seed;
   }
   if (by_points) by_points.set(i, sum);
-  if (point.standing == Standing::kInvalid || !std::isfinite(sum.x + sum.y + sum.z))
+  if (point.standing == Standing::kInvalid || !std::isfinite(sum.x + sum.y + sum.z)) {
     atomicAdd(&invalid[0], 1);
+  }
 }
 
 /// A point's 4 × 4 × 4 taps, and what it brings them.
@@ -131,10 +132,12 @@ class Puller {
     const std::size_t size = task.lattice->table_points.size();
     const auto tables = inputs_.take<fast::Float4>(frames * size);
     const auto scales = inputs_.take<fast::TableScale>(frames);
-    for (std::size_t f = 0; f < frames; ++f)
+    for (std::size_t f = 0; f < frames; ++f) {
       scales.host[f] = fast::fill_table(task, f, &tables.host[f * size]);
-    if (task.arrays.points.on_device || pull.cotangent.on_device || pull.by_points.on_device)
+    }
+    if (task.arrays.points.on_device || pull.cotangent.on_device || pull.by_points.on_device) {
       stream_.follow(producer);
+    }
     const LatticeArrays arrays{count,
                                frames,
                                send(task.arrays.points, count),

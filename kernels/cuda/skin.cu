@@ -35,8 +35,9 @@ __global__ void __launch_bounds__(kBlock) place_bones(fast::PoseBatch batch, Dev
   for (int sweep = 0; sweep < sweeps; ++sweep) {
     for (Index group = 0, first = 0; group < group_ends.size(); first = group_ends[group++]) {
       __syncthreads();
-      for (Index i = first + warp; i < group_ends[group]; i += kWarps)
+      for (Index i = first + warp; i < group_ends[group]; i += kWarps) {
         place_bone<float>(batch, order[i], frame);
+      }
     }
   }
 }

@@ -61,8 +61,9 @@ class Adjoint final : public AdjointKernels {
     rows(kSolved) = solve_.u;
     std::ranges::fill(solve_.u, Vector3d::Zero());
     tape_.assign(static_cast<std::size_t>(passes) + 1, std::vector<Quaterniond>(elements_.size()));
-    for (std::size_t t = 0; t < elements_.size(); ++t)
+    for (std::size_t t = 0; t < elements_.size(); ++t) {
       tape_[0][t] = polar_rotation(elements_[t].rest, solved(t));
+    }
     for (std::size_t pass = 1; pass < tape_.size(); ++pass) {
       for (std::size_t t = 0; t < elements_.size(); ++t) {
         tape_[pass][t] = Quaterniond(blended(elements_[t], tape_[0][t], tape_[pass - 1]).normalized());
@@ -106,8 +107,9 @@ class Adjoint final : public AdjointKernels {
       set_pull(kWeightSeeds, t, columns(stiffness, Vector3d::Zero()));
     }
     std::vector<Vector4d> fitted_seeds(elements_.size(), Vector4d::Zero());
-    for (std::size_t pass = tape_.size() - 1; pass > 0; --pass)
+    for (std::size_t pass = tape_.size() - 1; pass > 0; --pass) {
       seeds = pull_pass(pass, seeds, fitted_seeds, weights);
+    }
 
     Vector& forces = solve_.residual;
     std::ranges::copy(rows(kNodeSeeds), forces.begin());

@@ -30,8 +30,9 @@ class Worker final : public ColumnWorker {
   void load(const ColumnBlock& block, std::span<double> peaks) override {
     b_ = x_ = Vector(tables_.order.size(), Vector3d::Zero());
     for (std::size_t i = 0; i < b_.size(); ++i) {
-      for (std::size_t c = 0; c < block.count; ++c)
+      for (std::size_t c = 0; c < block.count; ++c) {
         b_[i][static_cast<int>(c)] = entry(block.b, tables_.order[i], block.first + c);
+      }
     }
     std::copy_n(set_residual().data(), peaks.size(), peaks.begin());
   }
@@ -96,8 +97,9 @@ class Engine final : public ColumnEngine {
       for (Index k = pattern.offsets[i]; k < pattern.offsets[i + 1]; ++k) {
         const Index j = pattern.columns[k];
         sums[k] = 0;
-        for (std::size_t c = 0; c < a.columns; ++c)
+        for (std::size_t c = 0; c < a.columns; ++c) {
           sums[k] += entry(a, i, c) * entry(b, j, c) + entry(a, j, c) * entry(b, i, c);
+        }
       }
     }
   }

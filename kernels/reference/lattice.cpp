@@ -286,8 +286,9 @@ std::size_t pull_task(const LatticePull& pull) {
     for (std::size_t i = 0; i < arrays.count; ++i) {
       const Vec3 seed = pull.cotangent[f * arrays.count + i];
       counts.invalid += is_finite(seed) ? 0 : 1;
-      if (pull.by_controls != nullptr)
+      if (pull.by_controls != nullptr) {
         mover.pull_controls(i, seed, pull.by_controls + f * pull.task.lattice->rest.size());
+      }
       if (!pull.by_points) continue;
       const Vec3 pulled = transpose(mover.slopes(i)) * seed;
       sums[i] += is_finite(pulled) ? pulled : seed;

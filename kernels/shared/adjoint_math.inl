@@ -81,15 +81,19 @@ struct Relaxed {
     return scale * mul_add(R(0.0F) - dot(result, seed), result, seed);
   }
 
+  /// The seed of neighbour k's inner product, which is 0 unless its weight fades.
+  [[nodiscard]] PLIANT_LANE R fading(const fast::Blend& blend, int k, const Quaternion<R>& sum) const {
+    constexpr auto kFade = static_cast<float>(kSignFade);
+    return select(neighbours[k].inner * neighbours[k].inner < R(kFade * kFade),
+                  R(blend.weights[k] * (1 / kFade)) * dot(sum, neighbours[k].rotation), R(0.0F));
+  }
+
   /// Returns neighbour k's seed, and adds to the fitted rotation's. Where its weight fades, both move that.
   PLIANT_LANE Quaternion<R> pull(const fast::Blend& blend, int k, const Quaternion<R>& sum,
                                  Quaternion<R>& fitted_seed) const {
-    constexpr auto kFade = static_cast<float>(kSignFade);
-    const Neighbour& other = neighbours[k];
-    const R fading = select(other.inner * other.inner < R(kFade * kFade),
-                            R(blend.weights[k] * (1 / kFade)) * dot(sum, other.rotation), R(0.0F));
-    fitted_seed = mul_add(fading, other.rotation, fitted_seed);
-    return mul_add(fading, fitted, signed_weight(blend.weights[k], other.inner) * sum);
+    const R fade = fading(blend, k, sum);
+    fitted_seed = mul_add(fade, neighbours[k].rotation, fitted_seed);
+    return mul_add(fade, fitted, signed_weight(blend.weights[k], neighbours[k].inner) * sum);
   }
 
   /// Adds to the element's two rows of `kWeightSeeds`, which start at `row`.

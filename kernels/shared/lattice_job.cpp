@@ -29,8 +29,9 @@ void add_to_controls(const LatticePull& pull, std::span<const Vec3> entries) {
   const Mat3 back = transpose(pull.task.to_points);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const Index c = lattice.table_points[i % lattice.table_points.size()];
-    if (c != kNoIndex)
+    if (c != kNoIndex) {
       pull.by_controls[i / lattice.table_points.size() * lattice.rest.size() + c] += back * entries[i];
+    }
   }
 }
 

@@ -182,8 +182,9 @@ PLIANT_LANE void trade_weights(const Products<R>& form, R smoothing, const Candi
                                const Candidates<R>& allowed, Candidates<R>& weights) {
   Candidates<R> slope = times(form, weights);
   PLIANT_UNROLL
-  for (std::size_t a = 0; a < kCandidates; ++a)
+  for (std::size_t a = 0; a < kCandidates; ++a) {
     slope[a] = mul_add(smoothing, weights[a] - prior[a], slope[a]);
+  }
   PLIANT_NO_UNROLL
   for (int sweep = 0; sweep < kWeightSweeps; ++sweep) {
     PLIANT_UNROLL

@@ -112,8 +112,9 @@ void bind_files(nb::module_& module) {
       "read_bind_pose",
       [](const Path& path) {
         Animation frames;
-        if (const std::optional<std::vector<Vec3>> positions = read_bind_pose(path))
+        if (const std::optional<std::vector<Vec3>> positions = read_bind_pose(path)) {
           frames.add_frame(*positions);
+        }
         return frames;
       },
       "path"_a, Unlocked());

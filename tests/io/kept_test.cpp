@@ -102,8 +102,9 @@ GltfFile with_draco(const Mesh& mesh) {
   const int position = builder.AddAttribute(draco::GeometryAttribute::POSITION, 3, draco::DT_FLOAT32);
   for (Index f = 0; f < mesh.face_count(); ++f) {
     std::array<std::array<float, 3>, 3> p{};
-    for (int k = 0; k < 9; ++k)
+    for (int k = 0; k < 9; ++k) {
       p[k / 3][k % 3] = static_cast<float>(mesh.positions[mesh.face(f)[k / 3]][k % 3]);
+    }
     for (const int attribute : {uv, position}) {
       builder.SetAttributeValuesForFace(attribute, draco::FaceIndex(f), p[0].data(), p[1].data(),
                                         p[2].data());

@@ -11,8 +11,9 @@ namespace {
 /// Triangles that all face the polygon's way, and have its area between them, tile it.
 void expect_tiled(std::vector<Vec3> outline) {
   double area = 0;
-  for (std::size_t i = 0; i < outline.size(); ++i)
+  for (std::size_t i = 0; i < outline.size(); ++i) {
     area += cross(outline[i], outline[(i + 1) % outline.size()]).z;
+  }
   Mesh mesh{.positions = std::move(outline)};
   std::vector<Index> face(mesh.vertex_count());
   std::iota(face.begin(), face.end(), 0);

@@ -205,3 +205,17 @@ def test_what_is_doubtful_warns_and_what_is_wrong_is_refused():
     sphere = pliant.read_mesh(ROOT / "data/morphs/vase.obj")
     with pytest.raises(pliant.InputError, match='pass face="off"'):
         pliant.Transfer(sphere, sphere, face="on").gradient(sphere.positions, sphere.positions)
+
+
+def test_a_frames_gradient_does_not_depend_on_its_batch():
+    """One frame is crumpled, so that neighbours' rotations are half a turn apart and their weights fade."""
+    random = np.random.default_rng(5)
+    points, triangles = ring(random)
+    mesh = pliant.Mesh(points, triangles)
+    plan = pliant.Transfer(mesh, mesh.with_positions(points * [1.2, 1, 0.9]), rigidity=0.2, **USUAL)
+    poses = np.array([bent(points, 0.5), points + random.normal(0, 0.2, points.shape)])
+    cotangent = random.normal(size=poses.shape)
+    together = plan.gradient(poses, cotangent, backend="cpu")
+    assert np.array_equal(plan.gradient(poses[0], cotangent[0], backend="cpu"), together[0])
+    expected = plan.gradient(poses[1], cotangent[1], backend="reference")
+    assert np.linalg.norm(together[1] - expected) < 0.01 * np.linalg.norm(expected)

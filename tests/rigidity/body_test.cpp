@@ -107,8 +107,9 @@ TEST(Pieces, PartWhereTheSourcesDo) {
   const Mesh target = two_balls(0.2);
   std::vector<Marker> markers;
   for (Index v = 0; v < source.vertex_count(); v += 17) {
-    if (std::abs(source.positions[v].x - 0.95) > 0.5)
+    if (std::abs(source.positions[v].x - 0.95) > 0.5) {
       markers.push_back({v, vertex_near(target, source.positions[v])});
+    }
   }
   const Animation frames =
       Transfer(source, target, correspond(source, target, markers)).apply(frames_of({parted(source)}));
@@ -190,8 +191,9 @@ TEST_P(Bodies, GroundAgreesWithTheReferenceAndLetsAJumpLeaveIt) {
   const Mesh target =
       mapped(source, [](const Vec3& p) { return Vec3{1.3 * p.x, p.y < 0.8 ? 0.7 * p.y : p.y - 0.24, p.z}; });
   Animation poses = person.walk(source, 2, 3, 0.5);
-  for (const double rise : {-0.3, 1.0})
+  for (const double rise : {-0.3, 1.0}) {
     poses.add_frame(mapped(source, Similarity{.translation = {0, rise, 0}}).positions);
+  }
   const Transfer transfer(source, target, correspond(source, target), {.ground = true});
   const Animation frames = transfer.apply(poses, execution());
   const double size = diagonal(target.positions);

@@ -112,8 +112,9 @@ TEST(FindMarkers, CompletesAFewThatLeaveOutALimb) {
   const Mesh source = one.mesh();
   const Mesh target = other.mesh();
   std::vector<Marker> given{{vertex_near(source, one.nose()), vertex_near(target, other.nose())}};
-  for (const double side : {-1.0, 1.0})
+  for (const double side : {-1.0, 1.0}) {
     given.push_back({vertex_near(source, Person::toe(side)), vertex_near(target, Person::toe(side))});
+  }
   EXPECT_THAT(correspond(source, target, given).notes, Contains(HasSubstr("more were found")));
   EXPECT_THAT(correspond(source, target, given, {.find_markers = MarkerSearch::kOff}).notes,
               testing::Not(Contains(HasSubstr("more were found"))));

@@ -45,8 +45,9 @@ struct Person {
     }
     const auto distance = [&](const Vec3& p) {
       double least = 1;
-      for (const auto& [a, b] : bones)
+      for (const auto& [a, b] : bones) {
         least = examples::smooth_union(least, examples::capsule_distance(a, b, p), 0.015);
+      }
       return std::max({least, from - p.y, p.y - to});
     };
     return examples::isosurface(distance, {{-1.003, -0.107, -0.311}, {1, hips + 1, 0.4}}, cell);

@@ -27,8 +27,10 @@ struct TakeList {
   /// By name, by number, or by the action's part of Blender's "Armature|action" if only one has it.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view word) const {
     if (const auto named = std::ranges::find(names, word); named != names.end()) return named - names.begin();
-    if (const auto number = static_cast<std::size_t>(parse_integer(word).value_or(-1)); number < names.size())
+    if (const auto number = static_cast<std::size_t>(parse_integer(word).value_or(-1));
+        number < names.size()) {
       return number;
+    }
     const auto has_action = [end = fmt::format("|{}", word)](const std::string& name) {
       return name.ends_with(end);
     };
@@ -83,8 +85,9 @@ class FbxSource final : public SerialSource {
         stored_(scene_.stored()),
         shapes_(scene_),
         notes_(scene_.notes()) {
-    if (options.blendshapes && shapes_.names.empty())
+    if (options.blendshapes && shapes_.names.empty()) {
       document_.file().error("there are no blendshapes in it");
+    }
     if (!options.blendshapes) options.clip.empty() ? choose_default() : choose(options.clip);
     if (!takes_.empty()) {
       fps_ = options.fps.value_or(stated_fps(document_.settings()));
@@ -150,8 +153,9 @@ class FbxSource final : public SerialSource {
             "there is no clip {}; the file has {}", excerpt(rest.substr(0, end)),
             list.names.empty() ? "none" : one_line(fmt::format("{}", fmt::join(list.names, ", "))));
       }
-      if (!takes_.emplace_back(scene_, *list.stacks[*found]).moves())
+      if (!takes_.emplace_back(scene_, *list.stacks[*found]).moves()) {
         note("nothing moves in the clip " + list.names[*found]);
+      }
     }
   }
 

@@ -108,8 +108,9 @@ std::size_t Builder::add_array(std::string_view bytes, const Elements& elements,
                                const std::optional<Range>& range) {
   // Packing does as well on zeros.
   if (elements.sparse && !compress_) {
-    if (const std::optional<std::size_t> sparse = add_if_sparse(bytes, elements.components, range))
+    if (const std::optional<std::size_t> sparse = add_if_sparse(bytes, elements.components, range)) {
       return *sparse;
+    }
   }
   const std::size_t stride = elements.stride(use);
   Json accessor = describe(bytes.size() / stride, elements, range);
@@ -132,8 +133,9 @@ std::optional<std::size_t> Builder::add_if_sparse(std::string_view bytes, std::s
   std::vector<float> values;
   std::vector<float> element(components);
   for (Index i = 0; i < count; ++i) {
-    for (std::size_t k = 0; k < components; ++k)
+    for (std::size_t k = 0; k < components; ++k) {
       element[k] = load<float>(&bytes[(i * components + k) * sizeof(float)]);
+    }
     if (std::ranges::all_of(element, [](float value) { return value == 0; })) continue;
     places.push_back(i);
     values.insert(values.end(), element.begin(), element.end());
@@ -220,8 +222,9 @@ void Builder::commit() {
     add("buffers", {{"byteLength", unpacked_size_}, {"extensions", {{kMeshopt, {{"fallback", true}}}}}});
   }
   for (const std::string& extension : required_) {
-    for (const char* list : {"extensionsUsed", "extensionsRequired"})
+    for (const char* list : {"extensionsUsed", "extensionsRequired"}) {
       set_listed(json, list, extension.c_str(), true);
+    }
   }
   std::string before = json.dump();
   before.back() = ',';

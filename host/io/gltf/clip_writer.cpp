@@ -67,8 +67,9 @@ void ClipWriter::add_joints(const skinning::Skeleton& skeleton, std::span<const 
       // Some players blend the four numbers as they are.
       last = rotation.scaled(rotation.inner(last) < 0 ? -1 : 1);
       for (int a = 0; a < 3; ++a) places.push_back(to_float32(translation[a], builder_.name()));
-      for (const double part : {last.v.x, last.v.y, last.v.z, last.w})
+      for (const double part : {last.v.x, last.v.y, last.v.z, last.w}) {
         turns.push_back(static_cast<float>(part));
+      }
     }
     if (skeleton.slides(j)) {
       add(nodes[j], "translation",

@@ -38,8 +38,9 @@ skinning::Motion CompactSink::fit(const skinning::Skeleton& skeleton, const skin
   const double size = skinning::Scaling(skeleton.binding().rest).size;
   // The first of several instances stands for them all.
   std::optional<Verifier> verifier;
-  if (options_.verify > 0 && points_ == 0 && skeleton.size() > 0)
+  if (options_.verify > 0 && points_ == 0 && skeleton.size() > 0) {
     verifier.emplace(options_.verify, frame_count_);
+  }
   skinning::MotionOptions asked{
       .step = step, .normals = normals, .verifier = verifier ? &*verifier : nullptr};
   if (options_.compact.max_error) asked.tolerance = *options_.compact.max_error * size;

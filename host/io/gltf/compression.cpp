@@ -98,8 +98,9 @@ std::vector<std::uint32_t> in_steps(std::string_view floats, double step) {
 
 DracoPrimitive decode_draco(std::string_view bytes, const JsonView& extension) {
   const std::unique_ptr<draco::PointCloud> points = run_draco(bytes, extension);
-  if (points->num_points() > kMaxVertices)
+  if (points->num_points() > kMaxVertices) {
     extension.error("the vertices are past the limit of {}", kMaxVertices);
+  }
   std::string indices;
   if (const auto* const mesh = dynamic_cast<const draco::Mesh*>(points.get())) {
     for (draco::FaceIndex f(0); f < mesh->num_faces(); ++f) {
@@ -150,8 +151,9 @@ std::string decode_meshopt(std::string_view bytes, const JsonView& extension) {
 std::optional<PackedView> encode_meshopt(std::string_view bytes, const Packing& packing) {
   constexpr std::size_t kDescriptionBytes = 160;
   const std::size_t stride = packing.stride;
-  if (stride == 0 || stride > 256 || bytes.size() % stride != 0 || (!packing.indices && stride % 4 != 0))
+  if (stride == 0 || stride > 256 || bytes.size() % stride != 0 || (!packing.indices && stride % 4 != 0)) {
     return {};
+  }
   // The versions that the extension takes.
   [[maybe_unused]] static const bool chosen =
       (meshopt_encodeVertexVersion(0), meshopt_encodeIndexVersion(1), true);

@@ -257,8 +257,9 @@ Bytes Document::range(const JsonView& json) {
 
 std::string Document::read_packed(const Bytes& bytes, const JsonView& extension) {
   packed_bytes_ += bytes.size;
-  if (packed_bytes_ > total_bytes_)
+  if (packed_bytes_ > total_bytes_) {
     extension.error("the compressed views claim more bytes than the files hold");
+  }
   return bytes.read(0, bytes.size);
 }
 
@@ -380,8 +381,9 @@ std::vector<Appearance::Image> Document::images() {
   // Any number of them may name one view.
   std::size_t bytes = 0;
   for (const JsonView& json : list) {
-    if (json.has("uri") || !json.has("bufferView") || json["bufferView"].count() >= length("bufferViews"))
+    if (json.has("uri") || !json.has("bufferView") || json["bufferView"].count() >= length("bufferViews")) {
       continue;
+    }
     bytes += std::min(entry("bufferViews", json["bufferView"]).count_or("byteLength", 0), total_bytes_);
     if (bytes > kMaxImageBytes) json.error("the images are past the limit of {} bytes", kMaxImageBytes);
   }

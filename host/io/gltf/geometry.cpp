@@ -75,8 +75,9 @@ void Geometry::measure() {
     const auto copies = static_cast<double>(Instances(document_, node).count());
     const auto add = [&](double& sum, std::size_t each, std::size_t limit, std::string_view what) {
       sum += copies * static_cast<double>(each);
-      if (sum > static_cast<double>(limit))
+      if (sum > static_cast<double>(limit)) {
         node.error("the scene's {} are past the limit of {}", what, limit);
+      }
     };
     add(vertices, layout.vertex_count, kMaxVertices, "vertices");
     add(corners, layout.corner_count, kMaxCorners, "corners");

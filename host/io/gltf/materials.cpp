@@ -35,8 +35,9 @@ void place_sources(Json& gltf, const char* extension, std::string_view type) {
     if (!extensions.is_object()) extensions = Json::object();
     if (extensions.contains(extension) && !has_type(extensions[extension])) {
       // Its image was missing, and is now a white PNG.
-      if (extensions[extension].contains("source"))
+      if (extensions[extension].contains("source")) {
         texture.emplace("source", extensions[extension]["source"]);
+      }
       extensions.erase(extension);
     }
     if (has_type(texture)) {
@@ -79,8 +80,9 @@ Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder
   for (std::size_t m = 0; m < appearance.material_names.size(); ++m) {
     indices_.emplace(appearance.material_names[m], m);
   }
-  for (const Appearance::Image& image : appearance.images)
+  for (const Appearance::Image& image : appearance.images) {
     builder.add("images", embed(builder, image, notes));
+  }
   place_sources(builder.json, "EXT_texture_webp", "image/webp");
   place_sources(builder.json, "KHR_texture_basisu", "image/ktx2");
   for (const std::string& text : appearance.left_out) notes.push_back(builder.name() + ": " + text);

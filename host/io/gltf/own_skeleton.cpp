@@ -46,8 +46,9 @@ class Gathering {
     const JsonView root = geometry_.document().root();
     const std::vector<std::size_t> chosen = needed_joints();
     if (chosen.empty()) root.error("it has no skin for --bones target to pose; --bones N fits a new one");
-    if (chosen.size() > kMostJoints)
+    if (chosen.size() > kMostJoints) {
       root.error("its joints are past the limit of {} for --bones target", kMostJoints);
+    }
     std::vector<Index> joint_of(worlds_.size(), kNoIndex);
     std::vector<skinning::Node> nodes;
     for (const std::size_t n : chosen) {
@@ -57,9 +58,10 @@ class Gathering {
       const std::optional<std::size_t> joint = above ? joint_from(*above) : std::nullopt;
       const Index parent = joint ? joint_of[*joint] : kNoIndex;
       skinning::Node& node = nodes.emplace_back(node_from(json, tree_.rest()[n]));
-      if (above)
+      if (above) {
         node.above =
             parent == kNoIndex ? worlds_[*above] : inverse(worlds_[chosen[parent]]) * worlds_[*above];
+      }
       joint_of[n] = static_cast<Index>(binding_.joints.size());
       binding_.joints.push_back({parent, worlds_[n].translation});
     }
@@ -104,8 +106,9 @@ class Gathering {
                                                  [](const Hold& hold) { return hold.weight; });
       if (total == 0) holds.clear();
       for (Hold& hold : holds) hold.weight /= total;
-      if (holds.empty() && carrier)
+      if (holds.empty() && carrier) {
         holds.push_back({static_cast<Index>(*carrier), own_axes, 1, own_place(points[v])});
+      }
       std::ranges::stable_sort(holds, std::greater(), &Hold::weight);
       holds_[copy.vertex(v)] = std::move(holds);
     }

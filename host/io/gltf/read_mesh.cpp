@@ -23,8 +23,9 @@ using UvRanges = std::map<std::size_t, std::pair<Uv, Uv>>;
 /// material, for each set whose textures agree on it.
 UvRanges take_uv_ranges(Json& material, const JsonView& place) {
   std::map<std::size_t, std::vector<Json*>> textures_by_set;
-  for (Json* texture : gltf::textures_of(material))
+  for (Json* texture : gltf::textures_of(material)) {
     textures_by_set[gltf::uv_set_of(*texture)].push_back(texture);
+  }
   UvRanges ranges;
   for (const auto& [set, textures] : textures_by_set) {
     const Json* const first = gltf::transform_of(*textures[0]);
@@ -147,8 +148,9 @@ class MeshBuilder {
     if (attributes.has("NORMAL")) {
       const std::vector<double> normals = read("NORMAL", 3);
       labels_.resize(mesh_.vertex_count());
-      for (std::size_t v = 0; v < block.count; ++v)
+      for (std::size_t v = 0; v < block.count; ++v) {
         labels_[copy.vertex(v)] = smoothing_label(gltf::point_at(normals, v));
+      }
     }
     if (attributes.has("COLOR_0") && block.count > 0) {
       const std::vector<double> c = read("COLOR_0", 0);

@@ -91,8 +91,9 @@ class OwnSkeletonSink final : public gltf::CompactSink {
     for (const Geometry::Copy& copy : geometry_.copies()) copies_of[copy.node].push_back(&copy);
     std::vector<std::size_t> nodes;
     for (const auto& [node, copies] : copies_of) {
-      if (std::ranges::none_of(copies, [&](const Geometry::Copy* copy) { return moves(shapes, *copy); }))
+      if (std::ranges::none_of(copies, [&](const Geometry::Copy* copy) { return moves(shapes, *copy); })) {
         continue;
+      }
       nodes.push_back(node);
       const std::vector<double>& weights = geometry_.tree().rest()[node].weights;
       Json& owner = builder().json["nodes"][node];
@@ -126,8 +127,9 @@ class OwnSkeletonSink final : public gltf::CompactSink {
     blank["POSITION"] = 0;
     const std::vector<float> zero(3);
     blank.erase("TANGENT");
-    for (Json& accessor : blank)
+    for (Json& accessor : blank) {
       accessor = builder().add_sparse(block.count, {}, {}, 3, gltf::range_of(zero, 3));
+    }
     while (targets.size() < before) targets.push_back(blank);
 
     std::vector<float> offsets(3 * block.count);

@@ -101,8 +101,9 @@ class Reader : pugi::xml_tree_walker {
     if (drawing_.shapes.empty() && drawing_.strokes.empty()) {
       fail("{}: it has no visible path or shape; text and images are not read", drawing_.name);
     }
-    for (const std::string_view what : ignored_)
+    for (const std::string_view what : ignored_) {
       drawing_.notes.push_back(fmt::format("{}: {}", drawing_.name, what));
+    }
     return std::move(drawing_);
   }
 
@@ -251,10 +252,11 @@ class Reader : pugi::xml_tree_walker {
     if (borders && is_modest && clipped_points_ <= kMostClippedPoints) {
       kept = blaming(drawing_.name, [&] { return clip_(content, *borders); });
     }
-    if (!kept)
+    if (!kept) {
       ignored_.insert(
           "clipping that is too intricate, or has no <clipPath>, is ignored, so the outline may be too "
           "large");
+    }
     Drawing& result = kept ? *kept : content;
     std::ranges::move(result.strokes, std::back_inserter(drawing_.strokes));
     std::ranges::move(result.shapes, std::back_inserter(drawing_.shapes));

@@ -133,8 +133,9 @@ std::vector<FacePlacing> place_face(const Figure& face, const Figure& target, st
       profile_of(face.surface, members_of(Region(face.surface.triangles.size(), 1)), own);
   if (own_profile.empty()) return {};
   Vec3 forward;
-  for (std::size_t p = 0; p < face.patches.size(); ++p)
+  for (std::size_t p = 0; p < face.patches.size(); ++p) {
     forward += face.patches.areas[p] * face.patches.normals[p];
+  }
   const Vec3 nose =
       std::ranges::max(own_profile, {}, [&](const ProfilePoint& p) { return dot(p.place, forward); }).place;
   const Vec3 front = front_at(own_profile, nose, 1);

@@ -44,8 +44,9 @@ class Search {
  public:
   Search(const Mesh& source, const Mesh& target, std::span<const Marker> given, bool may_mirror)
       : source_name_(name_of(source, "source")), target_name_(name_of(target, "target")), given_(given) {
-    for (std::size_t m = 0; m < given.size(); ++m)
+    for (std::size_t m = 0; m < given.size(); ++m) {
       check_marker(fmt::format("marker {}", m), given[m], source, target);
+    }
     std::array<std::optional<Subject>, 2> subjects;
     kernels::cpu::in_parallel(2, [&](std::size_t s) {
       subjects[s].emplace(s == 0 ? source : target, s == 0 ? "source" : "target");
@@ -166,8 +167,9 @@ Subject::Subject(const Mesh& mesh, std::string_view role)
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
                               MarkerSearch search, bool may_mirror) {
   FoundMarkers as_given{{given.begin(), given.end()}};
-  if (search == MarkerSearch::kOff || (search == MarkerSearch::kAuto && given.size() >= kEnoughForBody))
+  if (search == MarkerSearch::kOff || (search == MarkerSearch::kAuto && given.size() >= kEnoughForBody)) {
     return as_given;
+  }
   const Search guided(source, target, given, may_mirror);
   if (search == MarkerSearch::kOn || given.size() < kLeastMarkers) return guided.run_or_refuse();
   FoundMarkers found = guided.is_needed() ? guided.run() : FoundMarkers();
