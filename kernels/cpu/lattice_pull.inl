@@ -48,17 +48,17 @@ class GroupPull {
   /// The groups of a cell are summed in the lanes, and only then across them.
   void add_entries(Vec3* entries) {
     alignas(64) std::array<float, 64 * 3 * kLanes> lanes;
-    const RowArray<Wide, float> sums{lanes.data()};
     for (std::size_t next = 0; next < order_.size();) {
-      const int offset = tile_.groups_[order_[next]].offset;
-      lanes.fill(0);
-      for (; next < order_.size() && tile_.groups_[order_[next]].offset == offset; ++next) {
-        spread(order_[next], sums);
-      }
-      for (int tap = 0; tap < 64; ++tap) {
-        const Vector3<Wide> sum = sums[tap];
+      const std::size_t first = next;
+      const int offset = tile_.groups_[order_[first]].offset;
+      while (next < std::min(order_.size(), first + kRun) && tile_.groups_[order_[next]].offset == offset)
+        ++next;
+      spread(std::span(order_).subspan(first, next - first), {lanes.data()});
+      add_across(hn::CappedTag<float, 16>(), lanes.data(), lanes.size() / kLanes);
+      const float* sum = lanes.data();
+      for (int tap = 0; tap < 64; ++tap, sum += 3) {
         entries[offset + tap / 16 * strides_.w + tap / 4 % 4 * strides_.v + tap % 4] +=
-            Vec3{total(sum.x), total(sum.y), total(sum.z)};
+            Vec3{sum[0], sum[1], sum[2]};
       }
     }
   }
@@ -88,9 +88,22 @@ class GroupPull {
 
  private:
   static constexpr std::size_t kLanes = Wide::kCount;
+  /// The most groups that are summed at once. Their weights stay in the first-level cache.
+  static constexpr std::size_t kRun = 24;
 
-  PLIANT_LANE static float total(Wide lanes) {
-    return hn::GetLane(hn::SumOfLanes(hn::CappedTag<float, 16>(), lanes.raw));
+  /// Leaves the sum of each vector's lanes in the first `count` floats, by adding neighbours until one is
+  /// left.
+  template <class Tag>
+  PLIANT_LANE static void add_across(Tag tag, float* values, std::size_t count) {
+    if constexpr (hn::MaxLanes(Tag()) > 1) {
+      for (std::size_t size = count * kLanes / 2; size >= count; size /= 2) {
+        for (std::size_t i = 0; i < size; i += kLanes) {
+          const auto low = hn::Load(tag, values + 2 * i);
+          const auto high = hn::Load(tag, values + 2 * i + kLanes);
+          hn::Store(hn::Add(ConcatEven(tag, high, low), ConcatOdd(tag, high, low)), tag, values + i);
+        }
+      }
+    }
   }
 
   [[nodiscard]] PLIANT_LANE std::array<WideTaps, 3> taps_of(std::size_t g) const {
@@ -99,19 +112,25 @@ class GroupPull {
     return {WideTaps(*u, t.x), WideTaps(*v, t.y), WideTaps(*w, t.z)};
   }
 
-  PLIANT_LANE void spread(std::size_t g, const RowArray<Wide, float>& sums) const {
-    const auto [u, v, w] = taps_of(g);
-    const Vector3<Wide> seed = RowArray<Wide, float>{tile_.values_.data()}[g];
-    PLIANT_UNROLL
-    for (std::size_t k = 0; k < 4; ++k) {
+  /// Sums some groups of one cell, a line of four taps at a time, which fits in the registers.
+  PLIANT_LANE void spread(std::span<const std::size_t> groups, const RowArray<Wide, float>& sums) const {
+    alignas(64) std::array<float, kRun * 4 * 3 * kLanes> lanes;
+    const RowArray<Wide, float> weights{lanes.data()};
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+      const auto [u, v, w] = taps_of(groups[g]);
       PLIANT_UNROLL
-      for (std::size_t j = 0; j < 4; ++j) {
-        const Vector3<Wide> line = (w.weights[k] * v.weights[j]) * seed;
+      for (std::size_t k = 0; k < 4; ++k) weights.set(4 * g + k, {u.weights[k], v.weights[k], w.weights[k]});
+    }
+    for (std::size_t line = 0; line < 16; ++line) {
+      std::array<Vector3<Wide>, 4> taps{zero3<Wide>(), zero3<Wide>(), zero3<Wide>(), zero3<Wide>()};
+      for (std::size_t g = 0; g < groups.size(); ++g) {
+        const Vector3<Wide> seed = (weights[4 * g + line / 4].z * weights[4 * g + line % 4].y) *
+                                   RowArray<Wide, float>{tile_.values_.data()}[groups[g]];
         PLIANT_UNROLL
-        for (std::size_t i = 0; i < 4; ++i) {
-          sums.set(16 * k + 4 * j + i, mul_add(u.weights[i], line, sums[16 * k + 4 * j + i]));
-        }
+        for (std::size_t i = 0; i < 4; ++i) taps[i] = mul_add(weights[4 * g + i].x, seed, taps[i]);
       }
+      PLIANT_UNROLL
+      for (std::size_t i = 0; i < 4; ++i) sums.set(4 * line + i, taps[i]);
     }
   }
 
