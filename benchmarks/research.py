@@ -67,7 +67,7 @@ def cost(
     cotangent = (
         frames - frames.mean(-2, keepdims=True) + np.random.default_rng(1).normal(0, 0.1, frames.shape)
     )
-    calls = [
+    calls: list[Callable[[], object]] = [
         solve,
         partial(gradient, cotangent),
         *([partial(gradient, cotangent, start=frames)] if warm else []),

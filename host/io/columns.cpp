@@ -87,8 +87,9 @@ class Header {
       }
       return true;
     };
-    if (named_count() == 0 || (named_count() == 1 && best_fit_ == Fit::kPossible && doubt_.empty()))
+    if (named_count() == 0 || (named_count() == 1 && best_fit_ == Fit::kPossible && doubt_.empty())) {
       return true;
+    }
     if (heading_.is_comment && (named_count() < 2 || cells_.size() != contents.size())) return true;
     if (cells_.size() < width) return named_count() < 2;
     if (heading_.is_delimited || cells_.size() <= contents.size()) return false;
@@ -109,8 +110,9 @@ class Header {
     for (std::size_t f = 0; f < fields_.size(); ++f) {
       if (of_[f] && fields_[f].need != Need::kLabel) order.push_back(*of_[f]);
     }
-    if (!sure && !std::ranges::is_sorted(order))
+    if (!sure && !std::ranges::is_sorted(order)) {
       error("only one column has a known name, in an unusual place");
+    }
     return {.of = of_, .named = true};
   }
 
@@ -191,8 +193,9 @@ class Header {
 
   [[noreturn]] void error(const std::string& cause) const {
     std::string names;
-    for (const Field& field : fields_)
+    for (const Field& field : fields_) {
       names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(field));
+    }
     fail("{}: the header is unclear: {}; the columns that are read are named {}{}", heading_.row.place(),
          cause, names, heading_.is_comment ? "" : "; if this line is a title, start it with #");
   }

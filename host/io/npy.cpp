@@ -27,8 +27,9 @@ NpyHeader read_npy_header(const std::string& name,
   const std::size_t prefix = start[6] == 1 ? 10 : 12;
   const std::size_t length = start[6] == 1 ? load<std::uint16_t>(&start[8]) : load<std::uint32_t>(&start[8]);
   constexpr std::size_t kLongestHeader = std::size_t{1} << 20U;
-  if (length > kLongestHeader)
+  if (length > kLongestHeader) {
     fail("{}: the .npy header is past the limit of {} bytes", name, kLongestHeader);
+  }
   const std::string text = read(prefix, length);
   const std::string_view type = value_of(text, "descr", name);
   const std::string_view shape = value_of(text, "shape", name);

@@ -50,6 +50,14 @@ std::string texture_in(std::string_view comment) {
   return lower_case(take_word(words)) == "texturefile" ? std::string(trimmed(words)) : "";
 }
 
+/// None for text.
+std::optional<std::endian> byte_order(std::string_view format, const Lines& lines) {
+  if (format == "binary_little_endian") return std::endian::little;
+  if (format == "binary_big_endian") return std::endian::big;
+  if (format != "ascii") lines.error("the format {} is unknown", excerpt(format));
+  return std::nullopt;
+}
+
 double decode(const char* at, Type type, std::endian order) {
   switch (type) {
     case Type::kInt8:
@@ -94,10 +102,7 @@ void Document::read_header() {
     seen_magic = seen_magic || key.ends_with("ply");
     if (!seen_magic && lines.number() > 8) break;
     if (key == "format") {
-      const std::string_view format = take_word(words);
-      if (format == "binary_little_endian") order_ = std::endian::little;
-      if (format == "binary_big_endian") order_ = std::endian::big;
-      if (!order_ && format != "ascii") lines.error("the format {} is unknown", excerpt(format));
+      order_ = byte_order(take_word(words), lines);
       seen_format = true;
     } else if (key == "comment" || key == "obj_info") {
       if (const std::string name = texture_in(raw); !name.empty()) textures_.push_back(name);

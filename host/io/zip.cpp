@@ -38,8 +38,9 @@ ZipArchive::ZipArchive(const std::filesystem::path& path)
   if (!s.zip || unzGetGlobalInfo64(s.zip.get(), &archive) != UNZ_OK) {
     fail("{}: this is not a zip archive, or it is cut short", name_);
   }
-  if (archive.number_entry > kMaxMembers)
+  if (archive.number_entry > kMaxMembers) {
     fail("{}: its members are past the limit of {}", name_, kMaxMembers);
+  }
   for (std::size_t m = 0; m < archive.number_entry; ++m) {
     State::Member& member = s.members.emplace_back();
     std::array<char, 512> name{};

@@ -92,8 +92,9 @@ class Snapper {
           R"("z": 0}} or as {{"triangle": 0, "u": 0, "v": 0}})",
           list.name, name_);
     }
-    for (std::size_t p = 0; !lie_on_mesh && p < on_triangles.size(); ++p)
+    for (std::size_t p = 0; !lie_on_mesh && p < on_triangles.size(); ++p) {
       list.points[p].where = on_triangles[p];
+    }
   }
 
   static Index vertex(std::monostate /*nowhere*/, const PickedPoint& point, Notes& notes) {
@@ -169,8 +170,9 @@ std::map<std::string, std::size_t> places_of(const Names& names, const PickedPoi
   std::map<std::string, std::size_t> places;
   for (std::size_t p = 0; p < names.size(); ++p) {
     const PickedPoint& point = list.points[p];
-    if (names[p].empty())
+    if (names[p].empty()) {
       fail("{}: this point has no name, and the others are paired by theirs", point.place);
+    }
     if (!places.try_emplace(names[p], p).second) {
       fail("{}: the name {} is given twice", point.place, io::excerpt(point.name));
     }
@@ -196,8 +198,9 @@ Pairs pair_up(const PickedPoints& source, const PickedPoints& target, Notes& not
   const auto in_target = places_of(to, target);
   Pairs pairs;
   for (std::size_t p = 0; p < from.size(); ++p) {
-    if (const auto twin = in_target.find(from[p]); twin != in_target.end())
+    if (const auto twin = in_target.find(from[p]); twin != in_target.end()) {
       pairs.emplace_back(p, twin->second);
+    }
   }
   if (pairs.size() == from.size() && pairs.size() == to.size()) return pairs;
   // Points that were counted from 0 in one file and from 1 in the other share most names, and no places.
@@ -231,8 +234,9 @@ PointMarkers resolve(PickedPoints source_points, PickedPoints target_points, con
   for (const auto& [s, t] : pair_up(source_points, target_points, of_pairing)) {
     if (from[s] != kNoIndex && to[t] != kNoIndex) result.markers.push_back({from[s], to[t]});
   }
-  if (result.markers.empty())
+  if (result.markers.empty()) {
     fail("{} and {} have no pair of points", source_points.name, target_points.name);
+  }
   result.notes.insert(result.notes.begin(), of_pairing.begin(), of_pairing.end());
   if (const std::size_t count = result.notes.size(); count > kMostNotes + 1) {
     result.notes.resize(kMostNotes);
@@ -245,8 +249,9 @@ PointMarkers resolve(PickedPoints source_points, PickedPoints target_points, con
 PickedPoints listed(std::span<const Vec3> points, std::string_view role) {
   PickedPoints list{fmt::format("the {}'s list", role)};
   list.points.reserve(points.size());
-  for (const Vec3& p : points)
+  for (const Vec3& p : points) {
     list.points.push_back({fmt::format("{} point {}", role, list.points.size()), "", p});
+  }
   return list;
 }
 

@@ -249,8 +249,9 @@ class Adjoint final : public AdjointKernels {
     if constexpr (kWeights) relaxed(t, pass).add_weight_seeds(sum, rows(kWeightSeeds), 2 * t);
     if (!signs.fades) {
       PLIANT_UNROLL
-      for (int k = 0; k < 3; ++k)
+      for (int k = 0; k < 3; ++k) {
         to.set(blend.neighbours[k], mul_add(full_weight(k), sum, to[blend.neighbours[k]]));
+      }
       return;
     }
     // A lane where nothing fades gets the same bits as above, so a frame does not depend on its batch.

@@ -51,8 +51,9 @@ class GroupPull {
     for (std::size_t next = 0; next < order_.size();) {
       const std::size_t first = next;
       const int offset = tile_.groups_[order_[first]].offset;
-      while (next < std::min(order_.size(), first + kRun) && tile_.groups_[order_[next]].offset == offset)
+      while (next < std::min(order_.size(), first + kRun) && tile_.groups_[order_[next]].offset == offset) {
         ++next;
+      }
       spread(std::span(order_).subspan(first, next - first), {lanes.data()});
       add_across(hn::CappedTag<float, 16>(), lanes.data(), lanes.size() / kLanes);
       const float* sum = lanes.data();

@@ -47,15 +47,15 @@ from pliant._jobs import (
     TransferJob,
 )
 from pliant._lattice import Lattice, LatticeGradients, Scene, Tool, deform, read_scene, read_tool, write_tool
+from pliant._linear import Cholesky, LinearGradients, LinearSystem, MultigridCg
+from pliant._maps import Correspondence, correspond, read_map, read_markers, rest_misfit, write_map
 from pliant._markers import FoundMarkers, find_markers, markers_at, read_point_markers, write_markers
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
 from pliant._preview import write_map_preview, write_preview
-from pliant._linear import Cholesky, LinearGradients, LinearSystem, MultigridCg
-from pliant._maps import Correspondence, correspond, read_map, read_markers, rest_misfit, write_map
 from pliant._rigidity import Arap, MapQuality, Transfer, Transfers, read_handles, read_held, read_weights
-from pliant._solutions import Gradients, MotionQuality, Solution
 from pliant._skin import Skin, fit_skin
+from pliant._solutions import Gradients, MotionQuality, Solution
 from pliant._states import AgentStatus, Crowd, Layer, PlayedCrowd, State, StateGraph, Transition, read_graph
 
 __all__ = [
@@ -65,24 +65,10 @@ __all__ = [
     "Arap",
     "ArapJob",
     "BackendUnavailable",
-    "Compaction",
-    "Instances",
-    "PlayedCrowd",
-    "Skin",
-    "fit_skin",
     "Cholesky",
-    "LinearGradients",
-    "LinearSystem",
-    "MultigridCg",
-    "Gradients",
-    "LatticeGradients",
-    "read_held",
+    "Compaction",
     "ConvertJob",
     "CorrespondJob",
-    "FoundMarkers",
-    "MarkersJob",
-    "find_markers",
-    "rest_misfit",
     "Correspondence",
     "Creature",
     "CreatureJob",
@@ -94,22 +80,31 @@ __all__ = [
     "Drawing",
     "Error",
     "Execution",
+    "FoundMarkers",
+    "Gradients",
     "InfoJob",
     "InputError",
+    "Instances",
     "Job",
     "Kit",
     "Lattice",
+    "LatticeGradients",
     "Layer",
+    "LinearGradients",
+    "LinearSystem",
     "MapQuality",
+    "MarkersJob",
     "Matching",
     "Mesh",
     "Morph",
     "MorphJob",
     "MotionQuality",
+    "MultigridCg",
     "OutOfDeviceMemory",
     "Outcome",
     "OutputError",
     "PlayJob",
+    "PlayedCrowd",
     "PliantWarning",
     "Population",
     "PreviewJob",
@@ -117,6 +112,7 @@ __all__ = [
     "Scene",
     "SceneJob",
     "Session",
+    "Skin",
     "Solution",
     "SolveError",
     "State",
@@ -133,6 +129,8 @@ __all__ = [
     "correspond",
     "deform",
     "devices",
+    "find_markers",
+    "fit_skin",
     "markers_at",
     "match_facets",
     "match_points",
@@ -142,6 +140,7 @@ __all__ = [
     "read_drawings",
     "read_graph",
     "read_handles",
+    "read_held",
     "read_map",
     "read_markers",
     "read_mesh",
@@ -149,6 +148,7 @@ __all__ = [
     "read_scene",
     "read_tool",
     "read_weights",
+    "rest_misfit",
     "run_batch",
     "write_animation",
     "write_map",

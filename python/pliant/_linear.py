@@ -46,7 +46,7 @@ class LinearSystem:
     _solver: ClassVar[_core.Solver]
 
     def __init__(self, matrix: Any) -> None:
-        """`matrix` is symmetric and positive definite: SciPy's, or a tuple of CSR's (data, indices, indptr)."""
+        """`matrix` is symmetric and positive definite: SciPy's, or CSR's (data, indices, indptr)."""
         offsets, columns, values = _rows(matrix)
         self._pattern = offsets.copy(), columns.copy()
         self.shape = (len(offsets) - 1,) * 2
@@ -60,7 +60,7 @@ class LinearSystem:
         warn(self.notes)
 
     def refactor(self, matrix: Any) -> Self:
-        """Takes other values for the same places, as a matrix or in CSR order. It keeps its order of elimination."""
+        """Takes other values for the same places, as a matrix or in CSR order, and keeps the ordering."""
         if hasattr(matrix, "tocsr") or isinstance(matrix, tuple):
             *pattern, matrix = _rows(matrix)
             if not all(map(np.array_equal, pattern, self._pattern)):
@@ -76,7 +76,8 @@ class LinearSystem:
     ) -> Any:
         """The x with A·x = b, as the same kind of array. `b` is n, or n × k.
 
-        It has about five good digits, or with `refine` all that the matrix allows in float64. Fewer are a warning.
+        It has about five good digits, or with `refine` all that the matrix allows in float64.
+        Fewer are a warning.
         """
         options = settled(execution, _arrays.device_of(b, out))
         given = _arrays.Input(b, "b", points=False)
@@ -135,6 +136,6 @@ class Cholesky(LinearSystem):
 
 
 class MultigridCg(LinearSystem):
-    """Conjugate gradients with a multigrid preconditioner, for a matrix like a Laplacian that is too large to factor."""
+    """Conjugate gradients with multigrid, for a matrix like a Laplacian that is too large to factor."""
 
     _solver = _core.Solver.cg

@@ -4,8 +4,8 @@ from numpy.typing import ArrayLike
 
 from pliant import _arrays, _core
 from pliant._files import File
-from pliant._mesh import Mesh, unwrap
 from pliant._maps import Correspondence
+from pliant._mesh import Mesh, unwrap
 
 
 def write_preview(

@@ -140,7 +140,7 @@ class Transfer:
         given = _kept(rigidity=rigidity, animation_weight=animation_weight)
         weights = {name: self._weights[name] if values is None else values for name, values in given.items()}
         other = copy.copy(self)
-        other._plan(_to_core(*self._settings, **weights), weights)
+        other._plan(_to_core(*self._settings, weights["rigidity"], weights["animation_weight"]), weights)
         return other
 
     @_options.computes
@@ -158,9 +158,10 @@ class Transfer:
     ) -> Any:
         """The target's pose for each of the source's, as the same kind of array.
 
-        `handles` has a frame of positions for each pose, or one for all. So has `start`, the shapes that the solves
-        start from. With `chain`, each frame starts from the result before it. `held` is frames × handles, and
-        false where one lets go. A frame that does not converge is a warning. For `verify`, see `Verification`.
+        `handles` has a frame of positions for each pose, or one for all. So has `start`, the shapes that
+        the solves start from. With `chain`, each frame starts from the result before it. `held` is frames ×
+        handles, and false where one lets go. A frame that does not converge is a warning. For `verify`, see
+        `Verification`.
         """
         return self.solve(
             poses, handles, start=start, chain=chain, held=held, out=out, verify=verify, **execution
@@ -206,8 +207,8 @@ class Transfer:
     ) -> Any:
         """The gradient of `sum(apply(poses, handles) * cotangent)` with respect to the poses.
 
-        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does not converge
-        is a warning.
+        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does
+        not converge is a warning.
         """
         return self.gradients(
             poses, cotangent, handles, start=start, held=held, weights=False, **execution
@@ -417,8 +418,8 @@ class Arap:
     ) -> Any:
         """The gradient of `sum(apply(positions) * cotangent)` with respect to the positions.
 
-        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does not converge
-        is a warning.
+        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does
+        not converge is a warning.
         """
         return self.gradients(
             positions, cotangent, start=start, held=held, weights=False, **execution

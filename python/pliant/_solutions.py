@@ -50,8 +50,8 @@ class Solution:
     verification: Verification | None = None
     #: None for ARAP, for frames on a GPU, and if the source did not change shape.
     motion: MotionQuality | None = None
-    #: With `history`, frames × iterations: the energy that each iteration started from, with the mesh scaled to
-    #: a diagonal of 1, and its step. A frame that stopped before the others repeats its last values.
+    #: With `history`, frames × iterations: the energy that each iteration started from, with the mesh
+    #: scaled to a diagonal of 1, and its step. A frame that stopped early repeats its last values.
     energy: Doubles | None = None
     steps: Doubles | None = None
 

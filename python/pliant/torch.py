@@ -1,7 +1,7 @@
 """Pliant's solves as functions of PyTorch's autograd. docs/research.md has examples.
 
-Each takes tensors on the CPU or a GPU, with or without a first axis of frames, and returns one. Other keywords go
-to the plan's own method. There are first derivatives only.
+Each takes tensors on the CPU or a GPU, with or without a first axis of frames, and returns one. Other
+keywords go to the plan's own method. There are first derivatives only.
 """
 
 import copy
@@ -69,7 +69,7 @@ class _Solve(torch.autograd.Function):  # type: ignore[misc]
 
 
 def _restarted(options: dict[str, Any], result: Any) -> dict[str, Any]:
-    """A gradient starts from the frames that were solved, so it belongs to those and costs no second solve."""
+    """A gradient starts from the frames that were solved, so it is theirs and needs no second solve."""
     return {key: value for key, value in options.items() if key not in ("chain", "verify")} | {
         "start": result
     }

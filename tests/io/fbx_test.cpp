@@ -387,8 +387,9 @@ TEST_F(Fbx, MatchesTheFramesOfMayaMaxAndBlender) {
         EXPECT_EQ(rest.corners, expected.corners) << file;
       }
       std::vector<Vec3> found(expected.vertex_count());
-      for (std::size_t c = 0; c < rest.corners.size(); ++c)
+      for (std::size_t c = 0; c < rest.corners.size(); ++c) {
         found[expected.corners[c]] = played.frame(number)[rest.corners[c]];
+      }
       EXPECT_LT(distance(found, expected.positions, diagonal(expected.positions)), 1e-4)
           << file << ' ' << number;
     }

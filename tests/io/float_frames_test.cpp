@@ -10,8 +10,9 @@ namespace {
 
 std::vector<float> as_floats(std::span<const Vec3> points) {
   std::vector<float> floats(3 * points.size());
-  for (std::size_t i = 0; i < floats.size(); ++i)
+  for (std::size_t i = 0; i < floats.size(); ++i) {
     floats[i] = static_cast<float>(points[i / 3][static_cast<int>(i % 3)]);
+  }
   return floats;
 }
 

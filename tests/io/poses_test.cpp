@@ -79,8 +79,9 @@ TEST(Clips, ALoopHasEqualStepsAtAnyRate) {
   const Scratch scratch;
   GltfFile file = two_objects();
   std::vector<float> turns;
-  for (const double degrees : {0, 120, 240, 360})
+  for (const double degrees : {0, 120, 240, 360}) {
     std::ranges::copy(quaternion({0, 0, 1}, degrees), std::back_inserter(turns));
+  }
   file.clip("spin", 1, "rotation", {0.1F, 0.45F, 0.8F, 1.15F}, turns);
   file.clip("travel", 0, "translation", {0.1F, 1.15F}, {0, 0, 0, 0, 0, 7});
   file.clip("swing", 1, "rotation", {0, 1.05F}, {turns.begin(), turns.begin() + 8});
@@ -140,8 +141,9 @@ std::pair<Mesh, std::vector<Index>> exported(const Mesh& mesh, const std::vector
     const std::span<const Index> face = mesh.face(f);
     for (std::size_t k = 1; k + 1 < face.size(); ++k) {
       const auto first = static_cast<Index>(origins.size());
-      for (const std::size_t c : {std::size_t{0}, k, k + 1})
+      for (const std::size_t c : {std::size_t{0}, k, k + 1}) {
         origins.push_back(face[(c + f + 1) % face.size()]);
+      }
       soup.add_face({first, first + 1, first + 2});
     }
   }

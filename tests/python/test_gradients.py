@@ -72,7 +72,9 @@ def test_arap(seed, options):
     found = [plan.gradients(size * x, cotangent, backend=backend) for backend in HOST]
     check_both(found, {"rigidity": (lambda w: value(x, w), rigidity)}, random)
     assert_slopes(lambda p: value(p, rigidity), x, size * found[1].handles, random)
-    assert_slopes(lambda p: value(p, rigidity), x, size * plan.gradient(size * x, cotangent, backend="cpu"), random)
+    assert_slopes(
+        lambda p: value(p, rigidity), x, size * plan.gradient(size * x, cotangent, backend="cpu"), random
+    )
 
 
 def test_limbs_that_swing_freely_converge_too(data):

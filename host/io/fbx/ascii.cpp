@@ -78,8 +78,9 @@ Records split(const File& file, std::string_view body) {
   Records records;
   TextCursor cursor(file, body);
   for (std::string_view token = cursor.take(); !token.empty();) {
-    if (!token.ends_with(':'))
+    if (!token.ends_with(':')) {
       cursor.error(token.data(), excerpt(token) + " stands where a record's name should");
+    }
     Record record{&file, token.substr(0, token.size() - 1)};
     const char* const first = token.data() + token.size();
     const char* end = first;

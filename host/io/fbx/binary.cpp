@@ -102,8 +102,9 @@ std::vector<double> take_array(ByteCursor& cursor, const Record& record) {
     stored = unpacked;
   }
   std::vector<double> all(count);
-  for (std::size_t i = 0; i < count; ++i)
+  for (std::size_t i = 0; i < count; ++i) {
     all[i] = static_cast<double>(load<Number>(&stored[i * sizeof(Number)]));
+  }
   return all;
 }
 

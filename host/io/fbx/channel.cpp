@@ -11,19 +11,22 @@ Channel::Channel(const Document& document, const Object& deformer, const Object&
                  std::size_t vertex_count)
     : object_(&object), name_(object.name()) {
   // Maya puts the deformer's name first.
-  if (const std::string prefix = deformer.name() + '.'; name_.starts_with(prefix))
+  if (const std::string prefix = deformer.name() + '.'; name_.starts_with(prefix)) {
     name_.erase(0, prefix.size());
+  }
   const Records records = object.record.children();
   stored_weight_ = document.properties(object).number(
       "DeformPercent", records.find("DeformPercent").value().number.value_or(0));
-  for (const Object* shape : object.all("Geometry", "Shape"))
+  for (const Object* shape : object.all("Geometry", "Shape")) {
     shapes_.push_back(read_shape(*shape, vertex_count));
+  }
 
   const std::vector<double> weights = records.find("FullWeights").finite_numbers();
   if (shapes_.size() == 1 && weights.size() > 1 && weights.size() == shapes_[0].offsets.size()) {
     // Blender keeps a shape key's vertex group here.
-    for (std::size_t i = 0; i < weights.size(); ++i)
+    for (std::size_t i = 0; i < weights.size(); ++i) {
       shapes_[0].offsets[i] = weights[i] / 100 * shapes_[0].offsets[i];
+    }
   } else if (weights.size() >= shapes_.size()) {
     for (std::size_t s = 0; s < shapes_.size(); ++s) shapes_[s].weight = weights[s];
   } else if (shapes_.size() > 1) {

@@ -56,8 +56,9 @@ Curve::Curve(const Document& document, const Object& object) {
   if (!std::ranges::is_sorted(times)) file.error("an animation curve's keys are not in order of time");
   file.spend(5 * times.size());
   keys_.resize(times.size());
-  for (std::size_t k = 0; k < keys_.size(); ++k)
+  for (std::size_t k = 0; k < keys_.size(); ++k) {
     keys_[k] = {times[k] / document.ticks_per_second(), values[k]};
+  }
   shape_keys(records, file);
 
   const auto beyond = [&](std::string_view name) {

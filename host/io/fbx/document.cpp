@@ -116,8 +116,9 @@ void Document::connect() {
     if (member == by_id.end() || owner == by_id.end()) continue;
     const std::string_view property = kind == "OP" ? connection.value(3).text : "";
     // A material may fill several of a node's slots.
-    if (!member->second->is("Material") && !seen.emplace(member->second, owner->second, property).second)
+    if (!member->second->is("Material") && !seen.emplace(member->second, owner->second, property).second) {
       continue;
+    }
     member->second->owners.push_back({owner->second, property});
     owner->second->members.push_back({member->second, property});
   }

@@ -97,9 +97,10 @@ class MaterialReader {
     for (const std::string& place : {name, image.name}) {
       if (image.file.empty()) image.file = file_within(folder, place);
     }
-    if (image.file.empty())
+    if (image.file.empty()) {
       image.problem =
           fmt::format("{} is not in the folder of {}", excerpt(image.name), document_.file().name());
+    }
     return entry->second;
   }
 

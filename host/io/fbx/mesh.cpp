@@ -29,10 +29,12 @@ class SceneJoiner {
       mesh_.uvs.insert(mesh_.uvs.end(), added.uvs.begin(), added.uvs.end());
     }
     std::size_t corners = 0;
-    for (const Scene::Instance& instance : scene.instances())
+    for (const Scene::Instance& instance : scene.instances()) {
       corners += polygons_[instance.geometry].mesh.corners.size();
-    if (std::max(corners, mesh_.uvs.size()) > kMaxCorners)
+    }
+    if (std::max(corners, mesh_.uvs.size()) > kMaxCorners) {
       file_.error("the face corners are past the limit of {}", kMaxCorners);
+    }
   }
 
   Mesh join() && {
@@ -42,8 +44,9 @@ class SceneJoiner {
     mesh_.notes = scene_.notes();
     std::set<std::string_view> losses;
     for (const Polygons& each : polygons_) losses.insert(each.losses.begin(), each.losses.end());
-    for (const std::string_view loss : losses)
+    for (const std::string_view loss : losses) {
       mesh_.notes.push_back(fmt::format("{}: left out {}", file_.name(), loss));
+    }
     if (materials_.lost_textures > 0) {
       mesh_.notes.push_back(fmt::format("{}: left out {}; only those for the diffuse colour are kept",
                                         file_.name(), counted(materials_.lost_textures, "texture")));
@@ -91,10 +94,12 @@ class SceneJoiner {
       const std::size_t c = from.face_offsets[face] + (mirrored ? (size - k) % size : k);
       mesh_.corners.push_back(static_cast<Index>(instance.first_vertex) + from.corners[c]);
       const Index uv = from.corner_uvs.empty() ? kNoIndex : from.corner_uvs[c];
-      if (has_uvs_)
+      if (has_uvs_) {
         mesh_.corner_uvs.push_back(uv == kNoIndex ? kNoIndex : first_uvs_[instance.geometry] + uv);
-      if (has_smoothing_)
+      }
+      if (has_smoothing_) {
         mesh_.corner_smoothing.push_back(from.corner_smoothing.empty() ? 0 : from.corner_smoothing[c]);
+      }
     }
     mesh_.face_offsets.push_back(static_cast<Index>(mesh_.corners.size()));
   }

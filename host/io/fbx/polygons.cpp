@@ -82,8 +82,9 @@ class PolygonReader {
   /// A polygon's last vertex v is stored as −1 − v.
   void read_faces(const Record& record) {
     const std::vector<double> stored = record.numbers();
-    if (stored.size() > kMaxCorners)
+    if (stored.size() > kMaxCorners) {
       record.file->error("the face corners are past the limit of {}", kMaxCorners);
+    }
     if (!stored.empty() && !(stored.back() < 0)) record.file->error("a mesh's last polygon has no end");
     Mesh& mesh = result_.mesh;
     corners_.reserve(stored.size());

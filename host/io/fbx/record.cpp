@@ -33,8 +33,9 @@ std::vector<double> Record::finite_numbers(std::size_t stride) const {
                 counted(all.size(), "number"), stride);
   }
   const auto bad = std::ranges::find_if(all, [](double x) { return !std::isfinite(x); });
-  if (bad != all.end())
+  if (bad != all.end()) {
     file->error("entry {} of the array {} is not a finite number", bad - all.begin(), excerpt(name));
+  }
   return all;
 }
 
@@ -50,8 +51,9 @@ File::File(const std::filesystem::path& path) : name_(path.string()) {
   binary_ = bytes_.starts_with("Kaydara FBX Binary");
   if (binary_) {
     if (bytes_.size() < kHeader) error("the file is cut short, within its header");
-    if (bytes_[22] != 0)
+    if (bytes_[22] != 0) {
       error("its numbers are big-endian, which Pliant does not read; save it again as FBX 7");
+    }
     version_ = load<std::uint32_t>(&bytes_[23]);
     require_version();
     records_ = binary::split(*this, bytes().substr(kHeader), true);

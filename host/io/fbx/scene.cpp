@@ -16,8 +16,9 @@ Scene::Scene(const Document& document) : document_(document), nodes_(document) {
                             (geometry.skin ? geometry.skin->clusters().size() : 0));
       instances_.push_back({node, entry->second, vertex_count_});
       vertex_count_ += geometry.points.size();
-      if (vertex_count_ > kMaxVertices)
+      if (vertex_count_ > kMaxVertices) {
         document.file().error("the vertices are past the limit of {}", kMaxVertices);
+      }
     }
   }
   if (vertex_count_ > 0) return;
@@ -40,8 +41,9 @@ void Scene::add_geometry(const Object& object) {
     }
   }
   geometry.end_channel = channels_.size();
-  if (const Object* skin = object.first("Deformer", "Skin"))
+  if (const Object* skin = object.first("Deformer", "Skin")) {
     geometry.skin.emplace(*skin, nodes_, geometry.points.size());
+  }
   geometries_.push_back(std::move(geometry));
 }
 
@@ -56,8 +58,9 @@ Notes Scene::notes() const {
   const auto note = [&](const auto& things, const auto& applies, std::string_view noun,
                         std::string_view before, std::string_view after) {
     const auto count = static_cast<std::size_t>(std::ranges::count_if(things, applies));
-    if (count > 0)
+    if (count > 0) {
       all.push_back(fmt::format("{}: {} {}{}", document_.file().name(), before, counted(count, noun), after));
+    }
   };
   const std::span<const Object> objects = document_.objects();
   note(
@@ -94,8 +97,9 @@ void Scene::place(const Pose& pose, std::span<const Affine> world,
     const Geometry& geometry = geometries_[instance.geometry];
     const std::span<Vec3> points = positions.subspan(instance.first_vertex, geometry.points.size());
     std::ranges::copy(geometry.points, points.begin());
-    for (std::size_t c = geometry.first_channel; c < geometry.end_channel; ++c)
+    for (std::size_t c = geometry.first_channel; c < geometry.end_channel; ++c) {
       channels_[c].apply(pose.weights[c], points);
+    }
     const Affine geometric = pose.nodes[instance.node].geometric();
     const Affine map = geometry.skin ? geometric : world[instance.node] * geometric;
     for (Vec3& point : points) point = map(point);
@@ -134,8 +138,9 @@ std::optional<std::vector<Vec3>> Scene::bind_pose() const {
   std::vector<Affine> bound(nodes_.size());
   for (const std::size_t n : nodes_.order()) {
     if (const std::optional<std::size_t> parent = nodes_.parent(n)) changes[n] = changes[*parent];
-    if (holders[n] != nullptr && is_invertible(world[n]))
+    if (holders[n] != nullptr && is_invertible(world[n])) {
       changes[n] = resize * holders[n]->bound * inverse(world[n]);
+    }
     bound[n] = changes[n] * world[n];
   }
 

@@ -10,8 +10,9 @@ namespace {
 
 Affine cluster_matrix(const Object& cluster, const Records& records, std::string_view name) {
   const std::vector<double> m = records.find(name).finite_numbers();
-  if (m.size() != 16)
+  if (m.size() != 16) {
     cluster.record.file->error("a skin's {} has {}, and not 16", name, counted(m.size(), "number"));
+  }
   return {{{m[0], m[4], m[8]}, {m[1], m[5], m[9]}, {m[2], m[6], m[10]}}, {m[12], m[13], m[14]}};
 }
 
@@ -105,8 +106,9 @@ std::vector<Vec3> Skin::by_dual_quaternions(std::span<const Affine> joints,
   for (std::size_t c = 0; c < clusters_.size(); ++c) {
     const Cluster& cluster = clusters_[c];
     const DualMotion motion = DualMotion::of(joints[c] * cluster.from_mesh);
-    for (std::size_t i = 0; i < cluster.vertices.size(); ++i)
+    for (std::size_t i = 0; i < cluster.vertices.size(); ++i) {
       sums[cluster.vertices[i]].add(cluster.weights[i], motion);
+    }
   }
   std::vector<Vec3> moved(points.size());
   for (std::size_t v = 0; v < points.size(); ++v) {

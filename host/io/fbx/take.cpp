@@ -12,8 +12,9 @@ Take::Take(const Scene& scene, const Object& stack)
     : scene_(&scene), start_(std::numeric_limits<double>::infinity()), stop_(-start_) {
   const Document& document = scene.document();
   document.file().spend(scene.channels().size());
-  for (std::size_t c = 0; c < scene.channels().size(); ++c)
+  for (std::size_t c = 0; c < scene.channels().size(); ++c) {
     channels_.emplace(&scene.channels()[c].object(), c);
+  }
   const std::vector<const Object*> layers = stack.all("AnimationLayer");
   for (const Object* layer : layers) add_layer(*layer, layer == layers[0]);
 
@@ -64,8 +65,9 @@ void Take::add_track(const Object& curves, Track track) {
   // An axis with neither a curve nor a value stays as it is stored.
   Vec3 stored = track.slot ? scene_->nodes().stored()[track.target].values[*track.slot]
                            : Vec3{scene_->channels()[track.target].stored_weight()};
-  if (track.blend.adds)
+  if (track.blend.adds) {
     stored = track.slot == Placement::kScaling && track.blend.composes_scales ? Vec3{1, 1, 1} : Vec3{};
+  }
   for (int a = 0; a < 3; ++a) {
     track.constant[a] = properties.number(axes[a], stored[a]);
     const auto link = std::ranges::find_if(curves.members, [&](const Object::Link& member) {
@@ -113,8 +115,9 @@ void Take::place(const Track& track, const Vec3& value, Placement& placement) co
     const auto power = [](double scale, double share) {
       return share == 0 ? 1 : std::copysign(std::pow(std::abs(scale), share), scale);
     };
-    for (int a = 0; a < 3; ++a)
+    for (int a = 0; a < 3; ++a) {
       below[a] = power(below[a], blend.adds ? 1 : 1 - blend.weight) * power(value[a], blend.weight);
+    }
   } else if (blend.adds) {
     below += blend.weight * value;
   } else {

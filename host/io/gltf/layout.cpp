@@ -91,8 +91,9 @@ void Layout::restore_numbers(Document& document) {
     const std::vector<double> values = block.read(document.attribute(block.primitive, kVertexNumber, width));
     for (std::size_t v = 0; v < block.count; ++v) {
       const double number = width == 1 ? values[v] : values[2 * v] + values[2 * v + 1];
-      if (!(number >= 0 && number < static_cast<double>(vertex_count)) || number != std::trunc(number))
+      if (!(number >= 0 && number < static_cast<double>(vertex_count)) || number != std::trunc(number)) {
         return;
+      }
       numbers[b].push_back(static_cast<Index>(number));
       const auto [other, twin] = std::exchange(holders[numbers[b].back()], {&block, v});
       if (other == &block ||

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 namespace pliant::io::gltf {
 namespace {
@@ -125,9 +126,9 @@ class Gathering {
       return above ? joint_from(*above) : std::nullopt;
     };
     std::vector<std::size_t> branches(worlds_.size());
-    for (auto n = tree_.order().rbegin(); n != tree_.order().rend(); ++n) {
-      if (holding[*n] == 0 && branches[*n] == 0) continue;
-      if (const std::optional<std::size_t> parent = parent_of(*n)) ++branches[*parent];
+    for (const std::size_t n : std::views::reverse(tree_.order())) {
+      if (holding[n] == 0 && branches[n] == 0) continue;
+      if (const std::optional<std::size_t> parent = parent_of(n)) ++branches[*parent];
     }
     std::vector<char> needed(worlds_.size());
     std::vector<std::size_t> joints;

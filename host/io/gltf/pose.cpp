@@ -34,8 +34,9 @@ std::vector<std::size_t> count_targets(const Document& document, const std::vect
       known = counts[n];
     }
     total += counts[n] = *known;
-    if (total > kMaxMorphWeights)
+    if (total > kMaxMorphWeights) {
       nodes[n].error("the nodes' morph weights are past the limit of {}", kMaxMorphWeights);
+    }
   }
   return counts;
 }

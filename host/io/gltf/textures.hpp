@@ -14,8 +14,9 @@ inline std::vector<Json*> textures_of(Json& material) {
     open.pop_back();
     if (!object.is_object()) continue;
     for (const auto& [key, value] : object.items()) {
-      if (key != "extras")
+      if (key != "extras") {
         (key.ends_with("Texture") && value.contains("index") ? found : open).push_back(&value);
+      }
     }
   }
   return found;
