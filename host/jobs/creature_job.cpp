@@ -68,6 +68,17 @@ std::unique_ptr<Player> driver_of(const CreatureJob& job, Context& context) {
   return std::make_unique<Player>(StateGraph(std::move(graph), host), read_script(job.script), host);
 }
 
+/// Empty if the creatures have nowhere to go.
+std::vector<Vec3> path_of(const CreatureJob& job) {
+  std::vector<Vec3> path = job.path.empty() ? std::vector<Vec3>() : read_path(job.path);
+  if (job.target) path = {*job.target};
+  if (path.size() * job.lake.count > kMaxPathPoints) {
+    fail("{}: {} for each of {} are past the limit of {} in all", job.path, counted(path.size(), "point"),
+         counted(job.lake.count, "creature"), kMaxPathPoints);
+  }
+  return path;
+}
+
 /// A point cache has no faces, and a lake's take longer to make than many frames do.
 Mesh mesh_for(const CreatureJob& job, Population& population) {
   const io::Format& format = io::output_format(job.output);
@@ -88,12 +99,7 @@ void carry_out(const CreatureJob& job, Context& context) {
   lake.most_vertices = std::min(lake.most_vertices.value_or(kMaxVertices), kMaxVertices);
   const std::vector<Drawing> drawings =
       read_drawings(job.drawing, job.index.value_or(0), lake.count > 1 && !job.index ? kMostDrawings : 1);
-  std::vector<Vec3> path = job.path.empty() ? std::vector<Vec3>() : read_path(job.path);
-  if (job.target) path = {*job.target};
-  if (path.size() * lake.count > kMaxPathPoints) {
-    fail("{}: {} for each of {} are past the limit of {} in all", job.path, counted(path.size(), "point"),
-         counted(lake.count, "creature"), kMaxPathPoints);
-  }
+  std::vector<Vec3> path = path_of(job);
   // The vertices go to the host, and a thread computes them faster than it could fetch them from a GPU.
   Population population(context.choose({}));
   std::optional<Creature> creature;

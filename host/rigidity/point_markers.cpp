@@ -34,8 +34,8 @@ std::string called(const PickedPoint& point) {
 class Snapper {
  public:
   Snapper(const Mesh& mesh, std::string_view role)
-      : mesh_(checked(mesh, role)),
-        name_(name_of(mesh, role)),
+      : mesh_(mesh),
+        name_(checked_name(mesh, role)),
         diagonal_(diagonal(mesh.positions)),
         index_(mesh.positions, triangulate(mesh)) {}
 
@@ -52,10 +52,10 @@ class Snapper {
   }
 
  private:
-  static const Mesh& checked(const Mesh& mesh, std::string_view role) {
+  static std::string checked_name(const Mesh& mesh, std::string_view role) {
     validate(mesh);
     require_faces(name_of(mesh, role), mesh.face_count());
-    return mesh;
+    return std::string(name_of(mesh, role));
   }
 
   [[nodiscard]] std::size_t triangle_count() const { return first_triangle(mesh_, mesh_.face_count()); }
