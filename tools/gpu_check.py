@@ -325,16 +325,16 @@ class Step:
 
 #: The benchmark's suite in parts, so that a slow job loses only its own part.
 SUITE = {
-    "rigid-transfer": (35, ["rigid-transfer"]),
-    "transfer": (20, ["transfer"]),
-    "lattices": (30, ["lattice", "moving-lattice", "curved-lattice"]),
+    "rigid-transfer": (30, ["rigid-transfer"]),
+    "transfer": (15, ["transfer"]),
+    "lattices": (25, ["lattice", "moving-lattice", "curved-lattice"]),
     "creatures": (15, ["lake", "new-creature"]),
     "matching": (10, ["matching"]),
-    "states": (20, ["routes", "crowd", "plain-crowd", "crowd-poses"]),
-    "arap": (25, ["arap"]),
-    "skins": (15, ["skin", "bones"]),
-    "gradients": (15, ["transfer-gradient", "lattice-gradient"]),
-    "cholesky": (10, ["cholesky"]),
+    "states": (15, ["routes", "crowd", "plain-crowd", "crowd-poses"]),
+    "arap": (20, ["arap"]),
+    "skins": (10, ["skin", "bones"]),
+    "gradients": (10, ["transfer-gradient", "lattice-gradient"]),
+    "cholesky": (5, ["cholesky"]),
     "cg": (40, ["rigid-transfer-cg"]),
 }
 

@@ -92,7 +92,7 @@ struct GatherSeeds {
 };
 
 /// A block for each share of the points in each frame. `sums` is shares × frames × entries × 3.
-__global__ void __launch_bounds__(kBlock)
+__global__ void __launch_bounds__(kBlock, 1)
     pull_controls(fast::LatticeJob job, PointsIn cotangent, std::size_t shares, DeviceSpan<float> sums) {
   PLIANT_SHARED(Offerings, offerings);
   const std::size_t count = job.arrays.count;

@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(kBlock) place_bones(fast::PoseBatch batch, Dev
 }
 
 /// A warp for each vertex. `form` has a row for each product, and a column for each vertex.
-__global__ void __launch_bounds__(kBlock)
+__global__ void __launch_bounds__(kBlock, 1)
     multiply_misses(DeviceSpan<const WeightTask> tasks, const float* points, const float* poses,
                     std::size_t stride, float* form) {
   const std::size_t v = flat_thread() / kWarp;
