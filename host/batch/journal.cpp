@@ -198,8 +198,7 @@ void Journal::remove_dropped_files(const Entry& job, const io::FileLog& files, O
         removed.push_back(path);
       }
     }
-  } catch (
-      const InputError&) {  // NOLINT(bugprone-empty-catch): a record that cannot be read is as good as none.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): an unreadable record is as good as none.
   }
   if (removed.empty()) return;
   std::erase_if(outcome.notes, io::is_about_strays);

@@ -61,9 +61,10 @@ std::vector<Animation> transfer_gradients(const Execution& execution, Form form)
   std::vector<double> painted(target.vertex_count());
   std::ranges::transform(target.positions, painted.begin(),
                          [](const Vec3& p) { return 1 + 0.5 * std::sin(2 * p.x); });
-  const Transfer transfer(
-      source, target, correspond(source, target),
-      {.rigidity = painted, .animation_weight = painted, .local_iterations = 2, .tolerance = 1e-6});
+  RigidityOptions options{
+      .rigidity = painted, .animation_weight = painted, .local_iterations = 2, .tolerance = 1e-6};
+  if (form == Form::kShort) options.iterations = 2;
+  const Transfer transfer(source, target, correspond(source, target), options);
   const Animation poses = examples::wobble(source, form == Form::kShort ? 2 : 33);
   Animation by_poses(source.vertex_count(), poses.frame_count());
   const GradientReport report =
@@ -74,7 +75,7 @@ std::vector<Animation> transfer_gradients(const Execution& execution, Form form)
 }
 
 /// A ring whose third handle lets go in the second of its chained frames.
-Animation chained(const Execution& execution) {
+Animation chained(const Execution& execution, Form form) {
   const Mesh ring = examples::lumpy_torus(150);
   const std::vector<Index> handles{0, 1, 40, 77, 78};
   const Animation poses = examples::wobble(ring, 3);
@@ -83,7 +84,8 @@ Animation chained(const Execution& execution) {
   std::vector<std::uint8_t> held(15, 1);
   held[7] = 0;
   Animation frames(ring.vertex_count(), 3);
-  ArapWorkspace(Arap(ring, {.handles = handles, .iterations = 3, .tolerance = 0}), execution)
+  ArapWorkspace(Arap(ring, {.handles = handles, .iterations = form == Form::kShort ? 1 : 6, .tolerance = 0}),
+                execution)
       .resume(positions.view(), frames.view(), {poses.view().slice(0), true, held});
   return frames;
 }
@@ -249,9 +251,10 @@ std::vector<Check> gradient_checks(Form form) {
     LatticeWorkspace workspace(execution);
     return LatticeCase(examples::lumpy_torus(300), 5, 2).gradients(workspace);
   };
-  return {gradient_check("a transfer's gradients",
-                         [form](const Execution& e) { return transfer_gradients(e, form); }),
-          against_reference("chained frames, and a handle that lets go", 1e-4, 4, chained),
+  return {solving(gradient_check("a transfer's gradients",
+                                 [form](const Execution& e) { return transfer_gradients(e, form); })),
+          solving(against_reference("chained frames, and a handle that lets go", 1e-4, 4,
+                                    [form](const Execution& e) { return chained(e, form); })),
           gradient_check("a lattice's gradients", lattice),
           linear_check("Cholesky of a given matrix", Solver::kCholesky, false, columns),
           linear_check("CG, refined to double", Solver::kCg, true, 2),
