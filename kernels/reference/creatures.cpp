@@ -7,6 +7,8 @@
 #include <cmath>
 #include <utility>
 
+#include "reference/elements.hpp"
+
 namespace pliant::kernels::reference {
 namespace {
 
@@ -15,7 +17,7 @@ using Eigen::Quaterniond;
 using Eigen::Vector3d;
 using swim::kStep;
 
-Vector3d to_eigen(const Vec3& v) { return {v.x, v.y, v.z}; }
+using reference::to_eigen;
 Vector3d to_eigen(const fast::Float3& v) { return {v[0], v[1], v[2]}; }
 Quaterniond to_eigen(const Turn& q) { return {q.w, q.v.x, q.v.y, q.v.z}; }
 Vec3 from_eigen(const Vector3d& v) { return {v.x(), v.y(), v.z()}; }

@@ -8,6 +8,8 @@
 #include <array>
 #include <vector>
 
+#include "reference/elements.hpp"
+
 namespace pliant::kernels::reference {
 namespace {
 
@@ -15,8 +17,6 @@ using Eigen::Isometry3d;
 using Eigen::Matrix3d;
 using Eigen::Vector3d;
 using Points = Eigen::Matrix3Xd;
-
-Vector3d to_eigen(const Vec3& v) { return {v.x, v.y, v.z}; }
 
 Isometry3d kabsch(const Points& from, const Points& to, const Eigen::VectorXd& weights) {
   const Vector3d a = from * weights / weights.sum();

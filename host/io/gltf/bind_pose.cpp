@@ -78,7 +78,7 @@ class BindPose {
   /// A node's skin, and those of its joints that hold a vertex, topmost first.
   struct Bound {
     std::size_t node = 0;
-    const gltf::Skin* skin = nullptr;
+    const gltf::StoredSkin* skin = nullptr;
     std::vector<std::size_t> joints;
   };
 
@@ -104,7 +104,7 @@ class BindPose {
       if (const std::optional<std::size_t> parent = tree_.parent(n)) depths[n] = depths[*parent] + 1;
     }
     std::map<std::size_t, std::map<std::size_t, double>> held;
-    std::map<std::size_t, const gltf::Skin*> skin_of;
+    std::map<std::size_t, const gltf::StoredSkin*> skin_of;
     for (const Geometry::Copy& copy : geometry_.copies()) {
       if (copy.skin == nullptr) continue;
       skin_of[copy.node] = copy.skin;

@@ -89,7 +89,7 @@ void Geometry::add_copies(std::size_t node) {
   const JsonView json = document_.root()["nodes"].at(node);
   if (!json.has("mesh")) return;
   const Layout& layout = layouts_.at(json["mesh"].count());
-  const Skin* const skin = json.has("skin") ? &load_skin(json["skin"]) : nullptr;
+  const StoredSkin* const skin = json.has("skin") ? &load_skin(json["skin"]) : nullptr;
   for (const Layout::Block& block : layout.blocks) {
     if (skin != nullptr && !(block.joints_needed <= static_cast<double>(skin->joints.size()))) {
       block.primitive.error("a vertex lacks its weights, or uses a joint that is not among the skin's {}",
@@ -109,10 +109,10 @@ void Geometry::add_copies(std::size_t node) {
   }
 }
 
-const Skin& Geometry::load_skin(const JsonView& index) {
+const StoredSkin& Geometry::load_skin(const JsonView& index) {
   const JsonView json = document_.entry("skins", index);
   const auto [entry, added] = skins_.try_emplace(index.count());
-  Skin& skin = entry->second;
+  StoredSkin& skin = entry->second;
   if (!added) return skin;
   for (const JsonView& joint : json.list("joints")) skin.joints.push_back(joint.count(tree_.rest().size()));
   skin.inverse_binds.resize(skin.joints.size());
@@ -155,7 +155,7 @@ void Geometry::place(std::span<Vec3> positions, const std::function<Affine(const
 void Geometry::evaluate(const Pose& pose, std::span<Vec3> positions) {
   check_interrupt();
   const std::vector<Affine> world = tree_.world(pose);
-  std::map<const Skin*, std::vector<Affine>> joints;
+  std::map<const StoredSkin*, std::vector<Affine>> joints;
   for (const auto& [index, skin] : skins_) {
     std::vector<Affine>& matrices = joints[&skin];
     matrices.reserve(skin.joints.size());

@@ -11,7 +11,7 @@
 
 namespace pliant::io::gltf {
 
-struct Skin {
+struct StoredSkin {
   std::vector<std::size_t> joints;
   std::vector<Affine> inverse_binds;
 };
@@ -28,7 +28,7 @@ class Geometry {
     /// Within the node, from EXT_mesh_gpu_instancing.
     Affine instance{};
     /// Null for a block that does not follow one.
-    const Skin* skin = nullptr;
+    const StoredSkin* skin = nullptr;
 
     /// The scene's vertex for one of the block's.
     [[nodiscard]] std::size_t vertex(std::size_t v) const { return first_vertex + block->vertex(v); }
@@ -64,7 +64,7 @@ class Geometry {
   /// Lays out each mesh that is shown, and holds the sum of their copies to the limits.
   void measure();
   void add_copies(std::size_t node);
-  const Skin& load_skin(const JsonView& index);
+  const StoredSkin& load_skin(const JsonView& index);
   /// Valid until the next call.
   std::span<const Vec3> morphed(const Layout::Block& block, std::span<const double> weights);
 
@@ -72,7 +72,7 @@ class Geometry {
   NodeTree tree_;
   /// By their indices in the file.
   std::map<std::size_t, Layout> layouts_;
-  std::map<std::size_t, Skin> skins_;
+  std::map<std::size_t, StoredSkin> skins_;
   std::vector<Copy> copies_;
   std::vector<Primitive> primitives_;
   std::size_t vertex_count_ = 0;
