@@ -37,7 +37,8 @@ if(PLIANT_HAS_CUDA)
   set(CMAKE_CUDA17_EXTENSION_COMPILE_OPTION -std=c++20)
 
   # nvcc only warns when device code calls a host function, and then drops the kernel's body; so every warning
-  # is an error. So are spills and any other use of local memory.
-  set(PLIANT_NVCC_OPTIONS --expt-relaxed-constexpr --fmad=false --Werror=all-warnings
+  # is an error. So are spills and any other use of local memory. Every kernel ships once for each architecture,
+  # so they are packed for size.
+  set(PLIANT_NVCC_OPTIONS --expt-relaxed-constexpr --fmad=false --Werror=all-warnings --compress-mode=size
                           -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
 endif()
