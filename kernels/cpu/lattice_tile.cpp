@@ -26,6 +26,7 @@ using Wide = Lanes<hn::CappedTag<float, 16>>;
 using Quad = Lanes<hn::CappedTag<float, 4>>;
 
 struct Row {
+  static constexpr bool kIsVector = true;
   static constexpr std::size_t kParts = 16 / Wide::kCount;
 
   PLIANT_LANE static Row load(const fast::Float4* first) {

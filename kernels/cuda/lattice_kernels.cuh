@@ -13,6 +13,8 @@
 namespace pliant::kernels::cuda {
 
 struct Row {
+  static constexpr bool kIsVector = false;
+
   PLIANT_LANE static Row load(const fast::Float4* first) {
     const fast::Float4 a = first[0];
     const fast::Float4 b = first[1];
@@ -43,6 +45,9 @@ inline constexpr std::size_t kMostSharedEntries = (std::size_t{48} << 10U) / siz
 /// Enough to repay a point's weights, and few enough that a small mesh still fills the device.
 inline constexpr std::size_t kBlockFrames = 16;
 
+/// Two blocks then fit on a multiprocessor, and one computes while the other waits for its table.
+inline constexpr int kMostRegisters = 126;
+
 struct LatticeBlock {
   Index job;
   Index first;
@@ -64,7 +69,7 @@ PLIANT_LANE void stage_table(const fast::Float4* table, std::size_t size, fast::
   for (std::size_t entry = threadIdx.x; entry < size; entry += kBlock) shared[entry] = table[entry];
 }
 
-__global__ void __launch_bounds__(kBlock)
+__global__ void __maxnreg__(kMostRegisters)
     embed_points(DeviceSpan<const DeviceJob> jobs, DeviceSpan<const LatticeBlock> blocks) {
   const LatticeBlock block = blocks[blockIdx.x];
   const DeviceJob& job = jobs[block.job];
@@ -97,20 +102,26 @@ PLIANT_LANE Stencil stencil_at(const fast::Grid& grid, const Point& at) {
   return {u.weights, v.weights, w.weights, u.offset + v.offset + w.offset};
 }
 
-PLIANT_LANE Row sum_slab(const Stencil& stencil, const fast::Float4* table, Strides strides) {
-  const fast::Float4* const first = table + stencil.offset;
-  Row sum = stencil.w[0] * sum_column(stencil.v, first, strides.v);
-  PLIANT_UNROLL
-  for (int k = 1; k < 4; ++k) {
-    sum = mul_add(stencil.w[k], sum_column(stencil.v, first + k * strides.w, strides.v), sum);
+/// In the order of `Sample`, so that a point moves to the same bits with or without its normal.
+PLIANT_LANE Point sum_stencil(const Stencil& stencil, const fast::Float4* table, Strides strides) {
+  Point sum{};
+  fast::Float4 w = stencil.w;
+  const fast::Float4* first = table + stencil.offset;
+  PLIANT_NO_UNROLL
+  for (int k = 0; k < 4; ++k, first += strides.w, w = turned(w)) {
+    Point layer{};
+    PLIANT_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      layer = mul_add(stencil.v[j], sum_row(stencil.u, Row::load(first + j * strides.v)), layer);
+    }
+    sum = mul_add(w[0], layer, sum);
   }
   return sum;
 }
 
-/// What a thread does with its point in each frame. The common case is a kernel apart, for its few registers.
+/// What a thread does with its point in each frame. The common case finds its weights only once.
 struct MoveByStencil {
-  PLIANT_LANE MoveByStencil(const DeviceJob& job, const Located& point, std::size_t /*i*/,
-                            const Vec3& position)
+  PLIANT_LANE MoveByStencil(const DeviceJob& job, const Located& point, Index /*i*/, const Vec3& position)
       : stencil(stencil_at(job.grid, point.at)),
         strides(strides_of(job.grid)),
         gain(point.gain),
@@ -119,9 +130,8 @@ struct MoveByStencil {
 
   PLIANT_LANE void operator()(const fast::Float4* table, const fast::TableScale& scale,
                               std::size_t entry) const {
-    result.set(entry, gain == 0 ? rest
-                                : rest + gain * motion_of(scale, sum_row(stencil.u,
-                                                                         sum_slab(stencil, table, strides))));
+    result.set(entry,
+               gain == 0 ? rest : rest + gain * motion_of(scale, sum_stencil(stencil, table, strides)));
   }
 
   Stencil stencil;
@@ -132,7 +142,7 @@ struct MoveByStencil {
 };
 
 struct MoveInBlocks {
-  PLIANT_LANE MoveInBlocks(const DeviceJob& its_job, const Located& located, std::size_t index,
+  PLIANT_LANE MoveInBlocks(const DeviceJob& its_job, const Located& located, Index index,
                            const Vec3& /*position*/)
       : job(its_job),
         point(located),
@@ -146,18 +156,18 @@ struct MoveInBlocks {
 
   const DeviceJob& job;
   Located point;
-  std::size_t i;
+  Index i;
   Gradients gradients;
 };
 
 PLIANT_LANE unsigned count_in_warp(bool condition) { return __popc(__ballot_sync(~0U, condition)); }
 
 template <class Move>
-__global__ void __launch_bounds__(kBlock)
+__global__ void __maxnreg__(kMostRegisters)
     deform_points(DeviceSpan<const DeviceJob> jobs, DeviceSpan<const LatticeBlock> blocks) {
   const LatticeBlock block = blocks[blockIdx.x];
   const DeviceJob& job = jobs[block.job];
-  const std::size_t i = block.first + threadIdx.x;
+  const Index i = block.first + threadIdx.x;
   const bool real = i < job.arrays.count;
   const Vec3 position = real ? job.arrays.points[i] : Vec3{};
   const Located point = real ? locate(job, i, position) : Located{};
@@ -169,19 +179,18 @@ __global__ void __launch_bounds__(kBlock)
   }
 
   const Move move(job, point, i, position);
-  const std::size_t size = job.grid.table_size;
-  const std::size_t stride = job.stride;
-  const std::size_t end = std::min(job.arrays.frames, block.first_frame + kBlockFrames);
-  for (std::size_t f = block.first_frame; f < end; ++f) {
+  const auto end = static_cast<Index>(std::min(job.arrays.frames, block.first_frame + kBlockFrames));
+  for (Index f = block.first_frame; f < end; ++f) {
+    const std::size_t size = job.grid.table_size;
     const fast::Float4* const table = job.tables + f * size;
     if (size > kMostSharedEntries) {
-      if (real) move(table, job.scales[f], f * stride + i);
+      if (real) move(table, job.scales[f], f * job.stride + i);
       continue;
     }
     __syncthreads();
     stage_table(table, size, dynamic_shared<fast::Float4>());
     __syncthreads();
-    if (real) move(dynamic_shared<fast::Float4>(), job.scales[f], f * stride + i);
+    if (real) move(dynamic_shared<fast::Float4>(), job.scales[f], f * job.stride + i);
   }
 }
 

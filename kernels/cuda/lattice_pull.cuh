@@ -12,9 +12,11 @@
 
 namespace pliant::kernels::cuda {
 
-/// A thread for each point, through all the frames. `by_points` may be null.
+/// A thread for each point, through all the frames. `by_points` may be null. The job's axes are indexed in a
+/// loop, which would copy an ordinary parameter to local memory.
 __global__ void __launch_bounds__(kBlock)
-    pull_points(fast::LatticeJob job, PointsIn cotangent, PointsOut by_points, DeviceSpan<int> invalid) {
+    pull_points(const __grid_constant__ fast::LatticeJob job, PointsIn cotangent, PointsOut by_points,
+                DeviceSpan<int> invalid) {
   const std::size_t i = flat_thread();
   if (i >= job.arrays.count) return;
   const Located point = locate(job, i, job.arrays.points[i]);

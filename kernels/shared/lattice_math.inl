@@ -1,7 +1,7 @@
 // One point in a lattice: its place, its motion and its normal. Included as vector_math.inl is, after it.
 //
 // The includer also supplies `Row`, four neighbours along u: Row::load, float · Row, mul_add(float, Row,
-// Row), and sum_row(weights, row). On the CPU a row is one 64-byte vector.
+// Row), sum_row(weights, row), and Row::kIsVector. On the CPU a row is one 64-byte vector.
 
 /// Four neighbouring taps along one axis, and their derivatives by its parameter.
 struct Taps {
@@ -95,18 +95,86 @@ PLIANT_LANE void for_each_block(const fast::Grid& grid, const Point& at, Visit& 
   }
 }
 
+/// The same in few registers. One loop finds the taps of all three axes in turn, which leaves a compiler
+/// nothing to hoist out of the loops around it and keep.
+template <class Visit>
+PLIANT_LANE void for_each_block_afresh(const fast::Grid& grid, Point at, Visit& visit) {
+  Vector3<int> block{0, 0, 0};
+  for (bool past_end = false; !past_end;) {
+    Taps u{};
+    Taps v{};
+    Taps w{};
+    past_end = true;
+    PLIANT_NO_UNROLL
+    for (const fast::Axis& axis : grid.axes) {
+      u = v;
+      v = w;
+      w = taps_at(grid, axis, at.x, block.x);
+      // The blocks are counted like digits, with a carry.
+      const int next = block.x + (past_end ? 1 : 0);
+      past_end = next == axis.blocks;
+      block = {block.y, block.z, past_end ? 0 : next};
+      at = {at.y, at.z, at.x};
+    }
+    visit(u, v, w);
+  }
+}
+
 PLIANT_LANE fast::Float4 turned(const fast::Float4& q) { return {{q[1], q[2], q[3], q[0]}}; }
+
+PLIANT_LANE Taps turned(const Taps& taps) { return {turned(taps.weights), turned(taps.slopes), 0}; }
 
 /// A table's value and, if `kSlopes`, its derivatives by the parameters.
 template <bool kSlopes>
 struct Sample {
   PLIANT_LANE Sample(const fast::Grid& grid, const fast::Float4* entries, const Point& at)
       : table(entries), strides(strides_of(grid)) {
-    for_each_block(grid, at, *this);
+    if constexpr (Row::kIsVector) {
+      for_each_block(grid, at, *this);
+    } else {
+      for_each_block_afresh(grid, at, *this);
+    }
   }
 
   PLIANT_LANE void operator()(const Taps& u, const Taps& v, const Taps& w) {
-    // The loop turns its weights, as one that is unrolled would hold all 64 points in a GPU's registers.
+    if constexpr (Row::kIsVector) {
+      add_rows(u, v, w);
+    } else {
+      add_points(u, v, w);
+    }
+  }
+
+  /// Sums along u first. That is no more arithmetic on a GPU, where a row takes twelve registers and a point
+  /// three. The loops turn their weights, as unrolled ones would load many rows at once.
+  PLIANT_LANE void add_points(const Taps& u, Taps v, Taps w) {
+    const fast::Float4* first = table + u.offset + v.offset + w.offset;
+    PLIANT_NO_UNROLL
+    for (int k = 0; k < 4; ++k, first += strides.w) {
+      Point layer{};
+      Point layer_du{};
+      Point layer_dv{};
+      PLIANT_NO_UNROLL
+      for (int j = 0; j < 4; ++j, v = turned(v)) {
+        const Row row = Row::load(first + j * strides.v);
+        const Point point = sum_row(u.weights, row);
+        layer = mul_add(v.weights[0], point, layer);
+        if constexpr (kSlopes) {
+          layer_du = mul_add(v.weights[0], sum_row(u.slopes, row), layer_du);
+          layer_dv = mul_add(v.slopes[0], point, layer_dv);
+        }
+      }
+      value = mul_add(w.weights[0], layer, value);
+      if constexpr (kSlopes) {
+        du = mul_add(w.weights[0], layer_du, du);
+        dv = mul_add(w.weights[0], layer_dv, dv);
+        dw = mul_add(w.slopes[0], layer, dw);
+      }
+      w = turned(w);
+    }
+  }
+
+  /// Sums along u last, as that is across a vector's lanes.
+  PLIANT_LANE void add_rows(const Taps& u, const Taps& v, const Taps& w) {
     Row row = 0.0F * Row::load(table);
     Row row_dv = row;
     Row row_dw = row;
@@ -120,7 +188,7 @@ struct Sample {
         row_dv = mul_add(left.weights[0], sum_column(v.slopes, first, strides.v), row_dv);
         row_dw = mul_add(left.slopes[0], column, row_dw);
       }
-      left = {turned(left.weights), turned(left.slopes), 0};
+      left = turned(left);
     }
     value = value + sum_row(u.weights, row);
     if constexpr (kSlopes) {
@@ -308,27 +376,32 @@ PLIANT_LANE Vec3 pull_point(const fast::LatticeJob& job, const Located& point, c
   return dot(pulled, pulled) < 1e300 ? pulled : seed;
 }
 
+PLIANT_LANE Vec3 unit_or_zero(const Vec3& normal) {
+  const double length = sqrt(dot(normal, normal));
+  return length > 0 ? normal / length : normal;
+}
+
 /// Writes a point, and its normal if the job has them, for one frame. `entry` is its index in the results.
 PLIANT_LANE void move_point(const fast::LatticeJob& job, const Located& point, const Gradients& gradients,
                             const fast::Float4* table, const fast::TableScale& scale, std::size_t i,
                             std::size_t entry) {
-  Vec3 position = job.arrays.points[i];
-  if (!job.arrays.normals) {
-    if (point.gain != 0) {
-      position += point.gain * motion_of(scale, Sample<false>(job.grid, table, point.at).value);
-    }
-    return job.arrays.result.set(entry, position);
-  }
-  Vec3 normal = job.arrays.normals[i];
-  if (point.gain != 0) {
+  // The point and its normal are read after the table, so that they take no registers meanwhile.
+  const LatticeArrays& arrays = job.arrays;
+  if (point.gain == 0) {
+    const Vec3 normal = arrays.normals ? arrays.normals[i] : Vec3{};
+    arrays.result.set(entry, arrays.points[i]);
+    if (arrays.normals) arrays.result_normals.set(entry, unit_or_zero(normal));
+  } else if (!arrays.normals) {
+    const Vec3 motion = motion_of(scale, Sample<false>(job.grid, table, point.at).value);
+    arrays.result.set(entry, arrays.points[i] + point.gain * motion);
+  } else {
     const Sample<true> sample(job.grid, table, point.at);
     const Vec3 motion = motion_of(scale, sample.value);
-    const Vec3 carried = cofactors(jacobian_at(point, gradients, sample, scale, motion)) * normal;
-    position += point.gain * motion;
+    const Mat3 turn = cofactors(jacobian_at(point, gradients, sample, scale, motion));
+    const Vec3 normal = arrays.normals[i];
+    const Vec3 carried = turn * normal;
+    arrays.result.set(entry, arrays.points[i] + point.gain * motion);
     // A collapsed edge of the initial lattice has no Jacobian.
-    if (dot(carried, carried) < 1e300) normal = carried;
+    arrays.result_normals.set(entry, unit_or_zero(dot(carried, carried) < 1e300 ? carried : normal));
   }
-  const double length = sqrt(dot(normal, normal));
-  job.arrays.result.set(entry, position);
-  job.arrays.result_normals.set(entry, length > 0 ? normal / length : normal);
 }

@@ -14,6 +14,8 @@
 
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+#undef __maxnreg__
+#define __maxnreg__(...)
 #define PLIANT_UNROLL
 #define PLIANT_NO_UNROLL
 #define PLIANT_SHARED(Type, name)   \
