@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from support import EMULATED, ROOT, run
@@ -30,6 +31,7 @@ JOBS = {
 }
 #: These only measure a device or see whether code loads on it, and have no result to check.
 WITHOUT_A_RESULT = {"copy_vectors", "multiply_add", "probe"}
+SELFTEST = ("selftest", "--short", "--backend", "cuda")
 
 emulated = pytest.mark.skipif(not EMULATED.exists(), reason="built without the CUDA Toolkit")
 
@@ -73,11 +75,15 @@ def test_a_faulty_kernel_loses_its_time_and_fails_the_run(job: str) -> None:
 @emulated
 def test_the_short_selftest_reaches_every_kernel() -> None:
     sources = "".join(path.read_text() for path in (ROOT / "kernels" / "cuda").glob("*.cu*"))
-    kernels = re.findall(r"__global__\s+void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)", sources)
+    kernels = re.findall(r"__global__\s+void\s+(?:__\w+__\(.*?\)\s+)?(\w+)", sources)
     assert len(kernels) == sources.count("__global__")
-    selftest = ("selftest", "--short", "--backend", "cuda")
-    run(*selftest, program=EMULATED, env={"PLIANT_EMULATOR_CRASH": "no_such_kernel"})
-    for kernel in sorted(set(kernels) - WITHOUT_A_RESULT):
-        assert (
-            "FAIL" in run(*selftest, program=EMULATED, env={"PLIANT_EMULATOR_CRASH": kernel}, status=1).stdout
-        )
+    run(*SELFTEST, program=EMULATED, env={"PLIANT_EMULATOR_COUNTERS": "counters.json"})
+    reached = {name.partition("<")[0] for name in json.loads(Path("counters.json").read_text())["kernels"]}
+    assert reached - WITHOUT_A_RESULT == set(kernels) - WITHOUT_A_RESULT
+
+
+@emulated
+@pytest.mark.parametrize("kind", ["FAULT", "CRASH"])
+def test_a_planted_fault_fails_the_short_selftest(kind: str) -> None:
+    done = run(*SELFTEST, program=EMULATED, env={f"PLIANT_EMULATOR_{kind}": "relax_patches"}, status=1)
+    assert re.search(r"FAIL.*six passes|six passes.*FAIL", done.stdout)

@@ -48,7 +48,12 @@ void reset(const Settings& settings = {});
 
 /// With PLIANT_EMULATOR_COUNTERS=FILE, a process writes these there as JSON when it exits.
 struct Counters {
+  /// Kernels, with those in graphs.
   std::size_t launches = 0;
+  /// Graphs that were instantiated, their replays, and the kernels in those.
+  std::size_t graphs = 0;
+  std::size_t replays = 0;
+  std::size_t replayed_launches = 0;
   /// Times that the host waited for a stream to run empty.
   std::size_t stream_waits = 0;
   std::size_t live_allocations = 0;
@@ -63,6 +68,8 @@ struct Counters {
   std::size_t faulty_launches = 0;
   /// The devices on which a context has been made.
   std::set<int> contexts{};
+  /// The `__global__` functions that have run. The file has their names.
+  std::set<const void*> kernels{};
 };
 Counters counters();
 

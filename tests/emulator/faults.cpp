@@ -78,11 +78,13 @@ std::vector<std::uint32_t> words_of(const Region& region) {
 
 }  // namespace
 
+std::string name_of(const void* function) { return plain_name(symbol_at(function)); }
+
 bool is_named(const Kernel& kernel, std::string_view name) {
   if (name.empty()) return false;
   static std::map<const void*, std::string> names;
   std::string& known = names[kernel.function];
-  if (known.empty()) known = plain_name(symbol_at(kernel.function));
+  if (known.empty()) known = name_of(kernel.function);
   return name == known || name == known.substr(0, known.find('<'));
 }
 

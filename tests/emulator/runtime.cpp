@@ -196,6 +196,7 @@ bool fits_device(const Kernel& kernel) {
 /// `number` counts the process's launches from 1.
 void run_launch(const Kernel& kernel, std::size_t number) {
   Runtime& r = runtime();
+  r.counters.kernels.insert(kernel.function);
   if (number == r.settings.crash_launch || is_named(kernel, r.settings.crash)) {
     r.sticky = cudaErrorIllegalAddress;
   } else if (is_named(kernel, r.settings.fault)) {
@@ -246,14 +247,18 @@ CUresult get_attributes(unsigned count, CUpointer_attribute* attributes, void** 
   const std::string path = variable("PLIANT_EMULATOR_COUNTERS");
   if (path.empty()) return;
   const Counters all = counters();
+  std::set<std::string> kernels;
+  for (const void* const kernel : all.kernels) kernels.insert('"' + name_of(kernel) + '"');
   std::ofstream(path) << fmt::format(
-      R"({{"launches": {}, "stream_waits": {}, "live_allocations": {}, "copied_bytes": {}, )"
+      R"({{"launches": {}, "graphs": {}, "replays": {}, "replayed_launches": {}, )"
+      R"("stream_waits": {}, "live_allocations": {}, "copied_bytes": {}, )"
       R"("uploaded_bytes": {}, "downloaded_bytes": {}, "pageable_uploaded_bytes": {}, )"
-      R"("pageable_downloaded_bytes": {}, "faulty_launches": {}, "contexts": [{}]}})"
+      R"("pageable_downloaded_bytes": {}, "faulty_launches": {}, "contexts": [{}], "kernels": [{}]}})"
       "\n",
-      all.launches, all.stream_waits, all.live_allocations, all.copied_bytes, all.uploaded_bytes,
-      all.downloaded_bytes, all.pageable_uploaded_bytes, all.pageable_downloaded_bytes, all.faulty_launches,
-      fmt::join(all.contexts, ", "));
+      all.launches, all.graphs, all.replays, all.replayed_launches, all.stream_waits, all.live_allocations,
+      all.copied_bytes, all.uploaded_bytes, all.downloaded_bytes, all.pageable_uploaded_bytes,
+      all.pageable_downloaded_bytes, all.faulty_launches, fmt::join(all.contexts, ", "),
+      fmt::join(kernels, ", "));
 }
 
 }  // namespace
@@ -532,11 +537,16 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, con
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long /*flags*/) {
+  const auto lock = emulator::lock_runtime();
+  ++runtime().counters.graphs;
   *executable = new CUgraphExec_st{*graph};
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  const auto lock = emulator::lock_runtime();
+  ++runtime().counters.replays;
+  runtime().counters.replayed_launches += executable->chain.size();
   for (const emulator::Kernel& kernel : executable->chain) emulator::enqueue_kernel(stream, kernel);
   return emulator::last_error;
 }
