@@ -83,8 +83,8 @@ Run run_on_device(TransferWorkspace& workspace, const Solved<Transfer>& solved, 
           solved.error(frames, [&](std::size_t f) { return result.read(f * vertices, vertices); })};
 }
 
-/// The sums of the table in docs/gpu.md, without the factor's arithmetic. CG's work varies, and is not
-/// counted.
+/// The sums of the table in docs/gpu.md, without the factor's arithmetic or that which patches repeat. CG's
+/// work varies, and is not counted.
 Work work_of(const Mesh& mesh, const RigidityOptions& options) {
   if (options.solver == Solver::kCg) return {};
   const auto v = static_cast<double>(mesh.vertex_count());
@@ -94,7 +94,8 @@ Work work_of(const Mesh& mesh, const RigidityOptions& options) {
     return {once.bytes + 2 * (132 * v + 48 * t), once.operations + 2 * (18 * v + 72 * t)};
   }
   const double further_passes = std::max(options.local_iterations - 1, 0);
-  return {once.bytes + options.iterations * (204 * v + (96 + 48 * further_passes) * t),
+  const double further_rounds = std::floor(further_passes / 4);
+  return {once.bytes + options.iterations * (204 * v + 80 * t + further_rounds * (12 * v + 32 * t)),
           once.operations + options.iterations * (33 * v + (337 + 75 * further_passes) * t)};
 }
 

@@ -126,6 +126,23 @@ double batch_error(const Inputs& in, Execution execution) {
                            in.rigid.apply(in.poses, execution).frame(frame), in.size);
 }
 
+/// A GPU relaxes a mesh in patches, a few passes at a time, and has kernels for each width of a narrow batch.
+Check width_check() {
+  const Mesh source = examples::lumpy_torus(450, 0.1);
+  const Mesh target = examples::lumpy_torus(450, 0.3);
+  const Transfer transfer(source, target, correspond(source, target),
+                          {.rigidity = 3.0, .iterations = 2, .local_iterations = 6, .tolerance = 0});
+  return against_reference(
+      "six passes, in batches of each width", kAgreement, diagonal(target.positions),
+      [transfer, source](const Execution& e) {
+        Animation last_frames;
+        for (const std::size_t frames : {1, 5, 9, 17}) {
+          last_frames.add_frame(transfer.apply(examples::wobble(source, frames), e).frame(frames - 1));
+        }
+        return last_frames;
+      });
+}
+
 double device_buffer_error(const Inputs& in, const Execution& execution) {
   const DevicePoints poses(in.few.positions(), execution);
   const DevicePoints result(in.few.positions(), execution);
@@ -152,6 +169,7 @@ std::vector<Check> rigidity_checks(Form form) {
                                     [=](const Execution& e) { return linear.apply(in->poses, e); })),
           solving(against_reference("transfer with rigidity", kAgreement, in->size,
                                     [=](const Execution& e) { return in->rigid.apply(in->poses, e); })),
+          solving(width_check()),
           solving(marker_check()),
           solving(face_check()),
           solving(ground_check()),

@@ -113,14 +113,17 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
           ? options.iterations
           : std::min(options.iterations, plan.target.rigid ? kUsualIterations : kLinearIterations);
   const double passes = plan.target.rigid ? std::max(options.local_iterations, 1) : 0;
+  const double rounds = std::ceil(passes / 4);
   const auto count = static_cast<double>(frames);
-  // The sums of the table of floors in docs/gpu.md.
+  // The sums of the table of floors in docs/gpu.md, less the arithmetic that patches repeat. A round is one
+  // launch of `relax_patches`.
   return {.frames = count,
           .operations = (plan.target.is_face() ? 150 : 33) * v + 284 * t +
                         iterations * (33 * v + (192 + 75 * passes) * t + 6 * solves * entries),
-          .bytes = 144 * v + 100 * t + iterations * ((132 + 72 * solves) * v + 48 * (1 + passes) * t),
+          .bytes = 144 * v + 100 * t +
+                   iterations * ((120 + 12 * rounds + 72 * solves) * v + (48 + 32 * rounds) * t),
           .bus_bytes = 12 * (size(plan.source.rest) + v),
-          .launches = iterations * (6 + passes + 50 * solves) /
+          .launches = iterations * (5 + rounds + 50 * solves) /
                       std::clamp(count == 0 ? kGpuBatch : count, 1.0, kGpuBatch),
           .threads = std::ceil(count / kLanes),
           .device_bytes = 8 * entries + 400 * t + 300 * v};

@@ -211,8 +211,8 @@ class Adjoint final : public AdjointKernels {
     }
     each(element_count_, fit_elements, solve_.elements, tape_[0].span());
     for (std::size_t pass = 1; pass < passes_; ++pass) {
-      each(element_count_, relax_elements, solve_.elements,
-           RotationState{tape_[pass - 1].view(), tape_[0].view()}, tape_[pass].span());
+      each(element_count_, relax_elements, solve_.elements, tape_[0].view(), tape_[pass - 1].view(),
+           tape_[pass].span());
     }
   }
 

@@ -65,8 +65,9 @@ class Rows {
 template <class Vector>
 class Rotations {
  public:
+  PLIANT_LANE Rotations(Vector* array, Lanes lanes, unsigned frame) : data_(array + frame), lanes_(lanes) {}
   PLIANT_LANE Rotations(DeviceSpan<Vector> array, Lanes lanes, unsigned frame)
-      : data_(array.data() + frame), lanes_(lanes) {}
+      : Rotations(array.data(), lanes, frame) {}
 
   PLIANT_LANE Quaternion<float> operator[](std::size_t element) const {
     const float4 q = data_[lanes_.times(element)];

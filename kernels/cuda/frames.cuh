@@ -19,6 +19,8 @@ struct alignas(8) Partial {
   float largest;
 };
 
+PLIANT_LANE Partial operator+(Partial a, Partial b) { return {a.sum + b.sum, fmaxf(a.largest, b.largest)}; }
+
 /// `term(row, frame)` gives a row's share, and may update the row on the way.
 template <class Term>
 __global__ void __launch_bounds__(kBlock)
@@ -30,10 +32,30 @@ __global__ void __launch_bounds__(kBlock)
   Partial total{0, 0};
   const std::size_t end = frames[frame].active != 0 ? std::min(rows, (segment + 1) * kSegmentRows) : 0;
   for (std::size_t row = segment * kSegmentRows; row < end; ++row) {
-    const Partial part = term(row, frame);
-    total = {total.sum + part.sum, fmaxf(total.largest, part.largest)};
+    total = total + term(row, frame);
   }
   partials[frame * segments + segment] = total;
+}
+
+/// The same sums for a batch that is narrower than a warp, which has too few segments to fill a device: each
+/// row's share is found by a thread of its own.
+template <class Term>
+__global__ void __launch_bounds__(kBlock)
+    sum_narrow_segments(Term term, std::size_t rows, Lanes lanes, DeviceSpan<const FrameState> frames,
+                        DeviceSpan<Partial> partials) {
+  static_assert(kBlock % (kSegmentRows * kWarp / 2) == 0, "a block holds whole segments");
+  using Shares = std::array<Partial, kBlock>;
+  PLIANT_SHARED(Shares, shares);
+  const auto [row, frame] = slot_of(flat_thread(), lanes);
+  const bool active = frames[frame].active != 0;
+  if (active && row < rows) shares[threadIdx.x] = term(row, frame);
+  __syncthreads();
+  if (row % kSegmentRows != 0 || row >= rows) return;
+  Partial total{0, 0};
+  for (std::size_t k = 0; active && k < kSegmentRows && row + k < rows; ++k) {
+    total = total + shares[threadIdx.x + lanes.times(k)];
+  }
+  partials[frame * ((rows + kSegmentRows - 1) / kSegmentRows) + row / kSegmentRows] = total;
 }
 
 PLIANT_LANE Partial sum_warp(Partial value) {
@@ -53,16 +75,13 @@ __global__ void __launch_bounds__(kBlock)
   PLIANT_SHARED(WarpTotals, warp_totals);
   Partial total{0, 0};
   for (std::size_t segment = threadIdx.x; segment < segments; segment += blockDim.x) {
-    const Partial part = partials[blockIdx.x * segments + segment];
-    total = {total.sum + part.sum, fmaxf(total.largest, part.largest)};
+    total = total + partials[blockIdx.x * segments + segment];
   }
   total = sum_warp(total);
   if (threadIdx.x % kWarp == 0) warp_totals[threadIdx.x / kWarp] = total;
   __syncthreads();
   if (threadIdx.x != 0) return;
-  for (unsigned warp = 1; warp < blockDim.x / kWarp; ++warp) {
-    total = {total.sum + warp_totals[warp].sum, fmaxf(total.largest, warp_totals[warp].largest)};
-  }
+  for (unsigned warp = 1; warp < blockDim.x / kWarp; ++warp) total = total + warp_totals[warp];
   decide(frames[blockIdx.x], blockIdx.x, total);
 }
 
@@ -91,11 +110,18 @@ class Frames {
 
   template <class Term, class Decide>
   void reduce(std::size_t rows, const Term& term, const Decide& decide) {
+    reduce(rows, term, decide, stream_);
+  }
+  /// `queue` is the stream or a graph.
+  template <class Term, class Decide, class Queue>
+  void reduce(std::size_t rows, const Term& term, const Decide& decide, Queue& queue) {
     const std::size_t segments = blocks_for(rows, kSegmentRows);
     const unsigned threads = std::clamp(blocks_for(segments, 4 * std::size_t{kWarp}) * kWarp, kWarp, kBlock);
-    launch_flat(sum_segments<Term>, lanes_.times(segments), stream_, term, rows, lanes_, states(),
+    const bool narrow = lanes_.count() < kWarp;
+    launch_flat(narrow ? sum_narrow_segments<Term> : sum_segments<Term>,
+                lanes_.times(narrow ? rows : segments), queue, term, rows, lanes_, states(),
                 partials_.span());
-    launch(decide_frames<Decide>, lanes_.count(), threads, 0, stream_, decide, segments, partials_.view(),
+    launch(decide_frames<Decide>, lanes_.count(), threads, 0, queue, decide, segments, partials_.view(),
            states());
   }
 

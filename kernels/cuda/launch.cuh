@@ -55,11 +55,11 @@ constexpr unsigned blocks_for(std::size_t items, std::size_t per_block) {
   return static_cast<unsigned>((items + per_block - 1) / per_block);
 }
 
-/// A thread for each of `threads` items, of which there may be none.
-template <class... Params, class... Args>
-void launch_flat(void (*kernel)(Params...), std::size_t threads, const Stream& stream, Args&&... args) {
+/// A thread for each of `threads` items, of which there may be none. `queue` is a stream or a graph.
+template <class... Params, class Queue, class... Args>
+void launch_flat(void (*kernel)(Params...), std::size_t threads, Queue& queue, Args&&... args) {
   if (threads > 0) {
-    launch(kernel, blocks_for(threads, kBlock), kBlock, 0, stream, std::forward<Args>(args)...);
+    launch(kernel, blocks_for(threads, kBlock), kBlock, 0, queue, std::forward<Args>(args)...);
   }
 }
 

@@ -118,10 +118,13 @@ void Linear::substitute(Index index) {
   if (layout_.factor) {
     if (!levels_) {
       between_solves_ = DeviceArray<float>(frames_.lanes().times(3 * layout_.factor->scratch_rows()));
-      levels_ = layout_.factor->solver(vector(index), between_solves_.span(), frames_.lanes());
+      levels_ = make_routine([this, index](Graph& graph) {
+        layout_.factor->solve(vector(index), between_solves_.span(), frames_.lanes(), graph);
+      });
     }
-    return levels_->replay(frames_.stream());
+    return frames_.stream().queue(levels_);
   }
+  frames_.stream().flush();
   if (!solves_[1]) {
     between_solves_ = DeviceArray<float>(vector(index).size());
     solves_[0] = cusparse().solve(layout_.triangles[0], true, vector(index), between_solves_.span());
@@ -135,6 +138,7 @@ void Linear::multiply(const Product& product) {
     return cuda::multiply(layout_.matrices[product.matrix], vector(product.x), vector(product.y),
                           product.accumulate, frames_);
   }
+  frames_.stream().flush();
   std::unique_ptr<Cusparse::Operation>& operation = products_[product.matrix];
   if (!operation) {
     operation = cusparse().product(layout_.cusparse_matrices[product.matrix], vector(product.x),

@@ -49,7 +49,7 @@ class Linear final : public LinearKernels {
   std::vector<DeviceArray<float>> vectors_;
   DeviceArray<float> between_solves_;
   /// Calls are set up on first use. The factor and each matrix always have the same operands.
-  std::optional<Graph> levels_;
+  Routine levels_;
   std::optional<Cusparse> cusparse_;
   std::array<std::unique_ptr<Cusparse::Operation>, 2> solves_;
   std::map<Index, std::unique_ptr<Cusparse::Operation>> products_;

@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <numeric>
+#include <tuple>
 
 #include "../rigidity.hpp"
 #include "cuda/adjoint.cuh"
 #include "cuda/conveyor.hpp"
 #include "cuda/ground.cuh"
 #include "cuda/linear.cuh"
+#include "cuda/relaxation.cuh"
 #include "cuda/rigidity_kernels.cuh"
 #include "cuda/settle.cuh"
 
@@ -31,6 +34,7 @@ struct TargetLayout {
       : tables(target),
         shapes(rounded.shapes),
         blends(rounded.blends),
+        patches(Patches(target.rigid ? std::span(rounded.blends) : std::span<const fast::Blend>())),
         stiffness(rounded.stiffness),
         term_offsets(target.term_offsets),
         terms(rounded.terms),
@@ -48,6 +52,7 @@ struct TargetLayout {
   const TargetTables& tables;
   DeviceArray<fast::Shape> shapes;
   DeviceArray<fast::Blend> blends;
+  DevicePatches patches;
   DeviceArray<fast::Stiffness> stiffness;
   DeviceArray<Index> term_offsets;
   DeviceArray<fast::Term> terms;
@@ -128,8 +133,8 @@ class Target final : public RigidityKernels {
         load_(rows(tables_.free_count)),
         forces_(rows(2 * tables_.elements.size())),
         drift_(rows(layout.from_source.row_count())),
-        fitted_(rotations()),
-        relaxed_{rotations(), rotations()},
+        rotations_(rotations()),
+        spare_rotations_(rotations()),
         translations_(lanes_.times(tables_.pieces.size())),
         handles_(lanes_.times(tables_.handle_count)),
         handle_travel_(lanes_.count()),
@@ -148,36 +153,43 @@ class Target final : public RigidityKernels {
     handle_travel_.upload(handles.travel, stream_);
     each(tables_.handle_count, set_handles, handles_.device.view().first(handles.displacements.size()),
          tables_.handle_count, tables_.free_count, u_.span(), lanes_);
-    each(tables_.elements.size(), start_elements, elements(), fitted_.span(), forces_.span());
-    gather({}, load_.span());
-    rotations_ = {fitted_.view(), {}};
+    each(tables_.elements.size(), start_elements, elements(), rotations_.span(), forces_.span());
+    gather({}, load_.span(), stream_);
   }
 
+  // These three and the direct solve are routines, so the stream makes one graph of an iteration.
+
   void local_step(int passes) override {
-    each(tables_.elements.size(), fit_elements, elements(), fitted_.span());
-    rotations_ = {fitted_.view(), passes > 0 ? fitted_.view() : DeviceSpan<const float4>()};
-    for (int pass = 1; pass < passes; ++pass) {
-      DeviceArray<float4>& relaxed = relaxed_[static_cast<std::size_t>(pass % 2)];
-      each(tables_.elements.size(), relax_elements, elements(), rotations_, relaxed.span());
-      rotations_.previous = relaxed.view();
-    }
+    queue(local_steps_[passes], [this, passes](Graph& graph) {
+      if (!tables_.rigid) return;
+      layout_.patches.fit_and_relax(elements(), static_cast<unsigned>(passes), rotations_.span(),
+                                    spare_rotations_.span(), graph);
+    });
   }
 
   void balance() override {
-    each(tables_.elements.size(), stress_elements, elements(), rotations_, forces_.span());
-    gather(load_.view(), linear_.vector(kResidual));
+    queue(balance_, [this](Graph& graph) {
+      launch_flat(stress_elements, lanes_.times(tables_.elements.size()), graph, elements(),
+                  rotations_.view(), forces_.span());
+      gather(load_.view(), linear_.vector(kResidual), graph);
+    });
+  }
+
+  void advance(const StepRule& rule) override {
+    // This stops compiling if the rule gains a field that the key lacks.
+    const auto [tolerance, accelerate, last, relative] = rule;
+    queue(advances_[{tolerance, accelerate, last, relative}], [this, rule](Graph& graph) {
+      const DeviceSpan<const float> step = linear_.vector(tables_.system.solution());
+      const DeviceSpan<const float> previous = rule.accelerate ? previous_.view() : DeviceSpan<const float>();
+      frames_.reduce(tables_.free_count, TakeStep{step, previous, u_.span(), lanes_}, JudgeStep{rule}, graph);
+      if (rule.accelerate && !rule.last) {
+        launch_flat(apply_momentum, lanes_.times(tables_.free_count), graph, step, previous_.span(),
+                    u_.span(), frames_.states(), lanes_);
+      }
+    });
   }
 
   LinearKernels& linear() override { return linear_; }
-
-  void advance(const StepRule& rule) override {
-    const DeviceSpan<const float> step = linear_.vector(tables_.system.solution());
-    const DeviceSpan<const float> previous = rule.accelerate ? previous_.view() : DeviceSpan<const float>();
-    frames_.reduce(tables_.free_count, TakeStep{step, previous, u_.span(), lanes_}, JudgeStep{rule});
-    if (rule.accelerate && !rule.last) {
-      each(tables_.free_count, apply_momentum, step, previous_.span(), u_.span(), frames_.states(), lanes_);
-    }
-  }
 
   bool may_continue() override { return poll_.may_be_set(); }
 
@@ -205,7 +217,7 @@ class Target final : public RigidityKernels {
   }
 
   void read_energy(std::span<double> energy) override {
-    frames_.reduce(tables_.elements.size(), ElementEnergy{elements(), rotations_},
+    frames_.reduce(tables_.elements.size(), ElementEnergy{elements(), rotations_.view()},
                    StoreSum{energy_.device.span()});
     const std::span<const float> sums = energy_.download(energy.size(), stream_);
     std::copy(sums.begin(), sums.end(), energy.begin());
@@ -244,8 +256,17 @@ class Target final : public RigidityKernels {
     launch_flat(kernel, lanes_.times(items), stream_, args...);
   }
 
-  void gather(DeviceSpan<const float> base, DeviceSpan<float> sums) {
-    each(tables_.free_count, gather_forces, elements(), layout_.corners.view(), forces_.view(), base, sums);
+  /// Makes the routine on its first use.
+  template <class Launches>
+  void queue(Routine& routine, const Launches& launches) const {
+    if (!routine) routine = make_routine(launches);
+    stream_.queue(routine);
+  }
+
+  template <class Queue>
+  void gather(DeviceSpan<const float> base, DeviceSpan<float> sums, Queue& where) {
+    launch_flat(gather_forces, lanes_.times(tables_.free_count), where, elements(), layout_.corners.view(),
+                forces_.view(), base, sums);
   }
 
   /// `points` is the same memory as `result`.
@@ -279,8 +300,8 @@ class Target final : public RigidityKernels {
   DeviceArray<float> load_;
   DeviceArray<float> forces_;
   DeviceArray<float> drift_;
-  DeviceArray<float4> fitted_;
-  std::array<DeviceArray<float4>, 2> relaxed_;
+  DeviceArray<float4> rotations_;
+  DeviceArray<float4> spare_rotations_;
   DeviceArray<Vec3> translations_;
   Staged<Vec3> handles_;
   Staged<Vec3> handle_travel_;
@@ -289,7 +310,9 @@ class Target final : public RigidityKernels {
   DeviceArray<double> cells_;
   DeviceArray<fast::FootState> feet_;
   DeviceArray<Vec3> shifts_;
-  RotationState rotations_;
+  std::map<int, Routine> local_steps_;
+  Routine balance_;
+  std::map<std::tuple<double, bool, bool, bool>, Routine> advances_;
 };
 
 class Worker final : public RigidityWorker {
@@ -358,7 +381,7 @@ class Engine final : public RigidityEngine {
           layout.linear.factor ? layout.linear.factor->scratch_rows() : std::size_t{3} * target.row_count();
       floats += 3 * std::accumulate(vectors.begin(), vectors.end(),
                                     std::size_t{3} * target.row_count() + solver_scratch);
-      floats += target.elements.size() * (target.rigid ? 6 + 3 * 4 + 1 : 6 + 1);
+      floats += target.elements.size() * (target.rigid ? 6 + 2 * 4 + 1 : 6 + 1);
       staged = std::max(staged, target.rest.size());
     }
     if (layout_.keeps_poses()) staged += layout_.source.rest.size();

@@ -32,25 +32,12 @@ struct Elements {
   }
 };
 
-/// The current rotations: `previous` as they are, or relaxed once more if there are `fitted` ones.
-/// Both are empty in a linear problem.
-struct RotationState {
-  DeviceSpan<const float4> previous;
-  DeviceSpan<const float4> fitted;
-
-  [[nodiscard]] PLIANT_LANE Quaternion<float> at(const Elements& elements, const Slot& slot) const {
-    const Rotations earlier(previous, elements.lanes, slot.frame);
-    if (fitted.empty()) return earlier[slot.item];
-    const fast::Blend blend = elements.blends[slot.item];
-    return blend_rotations(blend, Rotations(fitted, elements.lanes, slot.frame)[slot.item], earlier);
-  }
-
-  [[nodiscard]] PLIANT_LANE Gradient<float> change(const Elements& elements, const fast::Shape& shape,
-                                                   const Slot& slot) const {
-    if (previous.empty()) return {zero3<float>(), zero3<float>()};
-    return rotation_change(shape, at(elements, slot));
-  }
-};
+/// δR. A linear problem has no rotations.
+PLIANT_LANE Gradient<float> turn_of(DeviceSpan<const float4> rotations, const fast::Shape& shape,
+                                    const Slot& slot, Lanes lanes) {
+  if (rotations.empty()) return {zero3<float>(), zero3<float>()};
+  return rotation_change(shape, Rotations(rotations, lanes, slot.frame)[slot.item]);
+}
 
 /// Each element leaves two rows of forces for its nodes to gather, since adding them with atomics would not
 /// repeat.
@@ -102,22 +89,28 @@ static __global__ void __launch_bounds__(kBlock) fit_elements(Elements elements,
   Rotations(fitted, elements.lanes, slot.frame).set(slot.item, fit_rotation(shape, change));
 }
 
+/// One pass through device memory, for a gradient, which needs the result of each.
 static __global__ void __launch_bounds__(kBlock)
-    relax_elements(Elements elements, RotationState rotations, DeviceSpan<float4> relaxed) {
+    relax_elements(Elements elements, DeviceSpan<const float4> fitted, DeviceSpan<const float4> previous,
+                   DeviceSpan<float4> relaxed) {
   const Slot slot = slot_of(flat_thread(), elements.lanes);
   if (!elements.works_on(slot)) return;
-  Rotations(relaxed, elements.lanes, slot.frame).set(slot.item, normalized(rotations.at(elements, slot)));
+  const fast::Blend blend = elements.blends[slot.item];
+  const Quaternion<float> sum =
+      blend_rotations(blend, Rotations(fitted, elements.lanes, slot.frame)[slot.item],
+                      Rotations(previous, elements.lanes, slot.frame));
+  Rotations(relaxed, elements.lanes, slot.frame).set(slot.item, normalized(sum));
 }
 
 static __global__ void __launch_bounds__(kBlock)
-    stress_elements(Elements elements, RotationState rotations, DeviceSpan<float> forces) {
+    stress_elements(Elements elements, DeviceSpan<const float4> rotations, DeviceSpan<float> forces) {
   const Slot slot = slot_of(flat_thread(), elements.lanes);
   if (!elements.works_on(slot)) return;
   const fast::Shape shape = elements.shapes[slot.item];
   const fast::Stiffness stiffness = elements.stiffness[slot.item];
   const Gradient<float> surface = surface_change<float>(shape, Rows(elements.u, elements.lanes, slot.frame));
-  store_forces(shape, elastic_stress(stiffness, surface, rotations.change(elements, shape, slot)), slot,
-               elements.lanes, forces);
+  store_forces(shape, elastic_stress(stiffness, surface, turn_of(rotations, shape, slot, elements.lanes)),
+               slot, elements.lanes, forces);
 }
 
 /// For each free node, the corners around it: 3 · element + the node's place in it.
@@ -185,14 +178,14 @@ static __global__ void __launch_bounds__(kBlock)
 
 struct ElementEnergy {
   Elements elements;
-  RotationState rotations;
+  DeviceSpan<const float4> rotations;
 
   __device__ Partial operator()(std::size_t element, unsigned frame) const {
     const Slot slot{element, frame};
     const fast::Shape shape = elements.shapes[element];
     return {element_energy(elements.stiffness[element],
                            surface_change<float>(shape, Rows(elements.u, elements.lanes, frame)),
-                           elements.source(slot), rotations.change(elements, shape, slot)),
+                           elements.source(slot), turn_of(rotations, shape, slot, elements.lanes)),
             0};
   }
 };

@@ -5,6 +5,7 @@
 
 #include <fstream>
 #include <mutex>
+#include <utility>
 
 #include "devices.hpp"
 #include "pliant/error.hpp"
@@ -310,11 +311,24 @@ Stream::Stream() {
   stream_ = take_over(stream, cudaStreamDestroy);
 }
 
+void Stream::flush() const {
+  if (held_.empty()) return;
+  const std::vector<Routine> routines = std::exchange(held_, {});
+  auto known = graphs_.find(routines);
+  if (known == graphs_.end()) {
+    Graph graph;
+    for (const Routine& routine : routines) (*routine)(graph);
+    known = graphs_.emplace(routines, std::move(graph)).first;
+  }
+  known->second.replay(stream_.get());
+}
+
 void Stream::wait() const { check(cudaStreamSynchronize(get()), "a kernel or copy"); }
 
 void Stream::drain() const {
+  held_.clear();
   const ContextScope scope(stream_.get_deleter().context());
-  if (const cudaError_t status = cudaStreamSynchronize(get()); status != cudaSuccess) absorb(status);
+  if (const cudaError_t status = cudaStreamSynchronize(stream_.get()); status != cudaSuccess) absorb(status);
 }
 
 void Stream::follow(cudaStream_t other) {
@@ -338,14 +352,14 @@ void Graph::append(const cudaKernelNodeParams& kernel) {
         "cudaGraphAddKernelNode");
 }
 
-void Graph::replay(const Stream& stream) {
+void Graph::replay(cudaStream_t stream) {
   if (last_ == nullptr) return;
   if (!executable_) {
     cudaGraphExec_t executable = nullptr;
     check(cudaGraphInstantiate(&executable, graph_.get(), 0), "cudaGraphInstantiate");
     executable_ = take_over(executable, cudaGraphExecDestroy);
   }
-  check(cudaGraphLaunch(executable_.get(), stream.get()), "cudaGraphLaunch");
+  check(cudaGraphLaunch(executable_.get(), stream), "cudaGraphLaunch");
 }
 
 }  // namespace pliant::kernels::cuda

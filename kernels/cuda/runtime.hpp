@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
-
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -170,13 +171,48 @@ class Event {
   Owned<CUevent_st> event_;
 };
 
+/// A chain of launches that is put together once and replayed, at a fraction of their cost to the host. It is
+/// not captured from a stream, which another thread's wait for the device would break.
+class Graph {
+ public:
+  Graph();
+
+  /// Called by `launch`.
+  void append(const cudaKernelNodeParams& kernel);
+  /// The first replay closes the chain.
+  void replay(cudaStream_t stream);
+
+ private:
+  Owned<CUgraph_st> graph_;
+  Owned<CUgraphExec_st> executable_;
+  cudaGraphNode_t last_ = nullptr;
+};
+
+/// Launches that recur. It adds them to a graph, with the same arguments whenever it is called.
+using Routine = std::shared_ptr<const std::function<void(Graph&)>>;
+
+template <class Launches>
+Routine make_routine(Launches launches) {
+  return std::make_shared<Routine::element_type>(std::move(launches));
+}
+
+/// For one thread at a time.
 class Stream {
  public:
   Stream();
 
-  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+  /// Routines are held back until the stream is next used in another way, and then run as one graph, which
+  /// is kept for the next time that the same ones meet.
+  void queue(const Routine& routine) const { held_.push_back(routine); }
+  /// Hands over the routines that are held. Only a library that has kept the handle needs this called.
+  void flush() const;
+
+  [[nodiscard]] cudaStream_t get() const {
+    flush();
+    return stream_.get();
+  }
   void wait() const;
-  /// `wait` for a destructor: it needs no `DeviceScope`, and does not throw.
+  /// `wait` for a destructor: it needs no `DeviceScope`, drops held routines, and does not throw.
   void drain() const;
   /// Later work on this stream waits for what `other` holds now.
   void follow(cudaStream_t other);
@@ -202,23 +238,8 @@ class Stream {
  private:
   Owned<CUstream_st> stream_;
   Event marker_;
-};
-
-/// A chain of launches that is put together once and replayed, at a fraction of their cost to the host. It is
-/// not captured from a stream, which another thread's wait for the device would break.
-class Graph {
- public:
-  Graph();
-
-  /// Called by `launch`.
-  void append(const cudaKernelNodeParams& kernel);
-  /// The first replay closes the chain.
-  void replay(const Stream& stream);
-
- private:
-  Owned<CUgraph_st> graph_;
-  Owned<CUgraphExec_st> executable_;
-  cudaGraphNode_t last_ = nullptr;
+  mutable std::vector<Routine> held_;
+  mutable std::map<std::vector<Routine>, Graph> graphs_;
 };
 
 /// A device array with a pinned twin to copy through.

@@ -1,9 +1,13 @@
 // Batched solves with a block factor. A warp takes a panel, and its lanes are 32 frames; a thread keeps the
 // panel's sums in registers, so that each row that it loads serves eight.
+//
+// In a narrower batch the spare lanes share out the panel's rows, and below four frames a warp takes several
+// panels. Each sum keeps its terms and their order, so a frame has the same bits in any batch.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <type_traits>
 
 #include "cuda/substitution.cuh"
 
@@ -12,9 +16,7 @@ namespace {
 
 constexpr unsigned kFewestWarps = 4;
 /// Their partial sums fill the 48 KiB of shared memory that every device has.
-constexpr unsigned kMostWarps = 16;
-
-using Sums = std::array<Float3, kPanelRows>;
+constexpr unsigned kMostTeams = 16;
 
 /// The system's rows and the scratch rows, under one numbering.
 struct Unknowns {
@@ -36,10 +38,12 @@ struct Unknowns {
   }
 };
 
-/// The sums over every `step`-th of the bundles.
-PLIANT_LANE Sums sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Index end, Index step,
-                             const Unknowns& unknowns, unsigned frame) {
-  Sums sums{};
+/// The sums for `kRows` rows from `first_row` on, over every `step`-th of the bundles.
+template <unsigned kRows>
+PLIANT_LANE std::array<Float3, kRows> sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Index end,
+                                                  Index step, unsigned first_row, const Unknowns& unknowns,
+                                                  unsigned frame) {
+  std::array<Float3, kRows> sums{};
   if (first >= end) return sums;
   auto sources = bundles[first].sources;
   for (Index b = first; b < end; b += step) {
@@ -50,47 +54,54 @@ PLIANT_LANE Sums sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Inde
     if (b + step < end) sources = bundles[b + step].sources;
     PLIANT_UNROLL
     for (unsigned s = 0; s < kBundleSources; ++s) {
-      const auto weights = bundles[b].weights[s];
+      // Only a whole copy is made of vector loads, and only memory can be indexed by a variable.
+      using Weights = decltype(Bundle::weights)::value_type;
+      const std::conditional_t<kRows == kPanelRows, const Weights, const Weights&> weights =
+          bundles[b].weights[s];
       PLIANT_UNROLL
-      for (unsigned r = 0; r < kPanelRows; ++r) {
-        sums[r] = mul_add(weights[r], values[s], sums[r]);
-      }
+      for (unsigned r = 0; r < kRows; ++r) sums[r] = mul_add(weights[first_row + r], values[s], sums[r]);
     }
   }
   return sums;
 }
 
-/// 2^split warps share each panel, so that a level of a few long ones still fills the device.
-__global__ void __launch_bounds__(kMostWarps* kWarp)
+/// A thread sums `kRows` rows of a panel in one frame. The block's x is the frame and then the rows, and its
+/// y a team: 2^split teams share each panel, so that a level of a few long ones still fills the device.
+template <unsigned kRows>
+__global__ void __launch_bounds__(kMostTeams* kWarp)
     apply_panels(DeviceSpan<const Panel> panels, DeviceSpan<const Bundle> bundles, PanelLevel level,
                  unsigned split, Unknowns unknowns) {
-  const unsigned groups = blocks_for(unknowns.lanes.count(), kWarp);
-  const unsigned frame = blockIdx.x % groups * kWarp + threadIdx.x;
+  const bool wide = kRows == kPanelRows;
+  const unsigned groups = wide ? unknowns.lanes.count() / kWarp : 1;
+  const unsigned frame = (blockIdx.x % groups * kWarp + threadIdx.x) & (unknowns.lanes.count() - 1);
+  const unsigned first_row = wide ? 0 : (threadIdx.x >> unknowns.lanes.shift) * kRows;
   const unsigned parts = 1U << split;
   const unsigned part = threadIdx.y & (parts - 1);
   const Index number = (blockIdx.x / groups * blockDim.y + threadIdx.y) >> split;
-  const bool working = number < level.panel_count && frame < unknowns.lanes.count();
+  const bool working = number < level.panel_count;
   const Panel& panel = panels[level.first_panel + (working ? number : 0)];
 
-  const Sums sums =
-      sum_bundles(bundles, panel.first_bundle + part, working ? panel.end_bundle : 0, parts, unknowns, frame);
+  const std::array<Float3, kRows> sums = sum_bundles<kRows>(
+      bundles, panel.first_bundle + part, working ? panel.end_bundle : 0, parts, first_row, unknowns, frame);
   if (split == 0) {
+    // A panel may overwrite its own sources, which the other lanes of its team have to have read.
+    if (!wide) __syncwarp();
     PLIANT_UNROLL
-    for (unsigned r = 0; r < kPanelRows; ++r) {
-      unknowns.set(working ? panel.rows[r] : kNoIndex, frame, sums[r]);
+    for (unsigned r = 0; r < kRows; ++r) {
+      unknowns.set(working ? panel.rows[first_row + r] : kNoIndex, frame, sums[r]);
     }
     return;
   }
-  const auto partial = [](unsigned warp, unsigned r) -> Float3& {
-    return dynamic_shared<Float3>()[(warp * kPanelRows + r) * kWarp + threadIdx.x];
+  const auto partial = [](unsigned team, unsigned r) -> Float3& {
+    return dynamic_shared<Float3>()[(team * kRows + r) * blockDim.x + threadIdx.x];
   };
   PLIANT_UNROLL
-  for (unsigned r = 0; r < kPanelRows; ++r) partial(threadIdx.y, r) = sums[r];
+  for (unsigned r = 0; r < kRows; ++r) partial(threadIdx.y, r) = sums[r];
   __syncthreads();
-  for (unsigned r = part; working && r < kPanelRows; r += parts) {
+  for (unsigned r = part; working && r < kRows; r += parts) {
     Float3 sum = zero3<float>();
     for (unsigned p = 0; p < parts; ++p) sum = sum + partial(threadIdx.y - part + p, r);
-    unknowns.set(panel.rows[r], frame, sum);
+    unknowns.set(panel.rows[first_row + r], frame, sum);
   }
 }
 
@@ -99,7 +110,7 @@ unsigned split_of(const PanelLevel& level) {
   constexpr Index kShortEnough = 4;
   constexpr Index kEnoughWarps = 2048;
   unsigned split = 0;
-  while (1U << split < kMostWarps && level.most_bundles >> split > kShortEnough &&
+  while (1U << split < kMostTeams && level.most_bundles >> split > kShortEnough &&
          level.panel_count << split < kEnoughWarps) {
     ++split;
   }
@@ -131,16 +142,21 @@ DeviceFactor::DeviceFactor(const BlockFactor& factor)
       row_count_(factor.row_count),
       scratch_rows_(factor.scratch_rows) {}
 
-Graph DeviceFactor::solver(DeviceSpan<float> x, DeviceSpan<float> scratch, Lanes lanes) const {
-  Graph graph;
+void DeviceFactor::solve(DeviceSpan<float> x, DeviceSpan<float> scratch, Lanes lanes, Graph& graph) const {
+  const unsigned frames = std::min(lanes.count(), kWarp);
+  const unsigned rows = blocks_for(kPanelRows * frames, kWarp);
+  const auto kernel = rows == 8   ? apply_panels<8>
+                      : rows == 4 ? apply_panels<4>
+                      : rows == 2 ? apply_panels<2>
+                                  : apply_panels<1>;
+  const unsigned team = frames * blocks_for(kPanelRows, rows);
   for (const PanelLevel& level : levels_) {
     const unsigned split = split_of(level);
-    const unsigned warps = std::max(kFewestWarps, 1U << split);
-    launch(apply_panels, blocks_for(level.panel_count, warps >> split) * blocks_for(lanes.count(), kWarp),
-           dim3(kWarp, warps), split == 0 ? 0 : sizeof(Sums) * kWarp * warps, graph, panels_.view(),
+    const unsigned teams = std::max(kFewestWarps * kWarp / team, 1U << split);
+    launch(kernel, blocks_for(level.panel_count, teams >> split) * (lanes.count() / frames),
+           dim3(team, teams), split == 0 ? 0 : sizeof(Float3) * rows * team * teams, graph, panels_.view(),
            bundles_.view(), level, split, Unknowns{x, scratch, row_count_, lanes});
   }
-  return graph;
 }
 
 }  // namespace pliant::kernels::cuda

@@ -17,8 +17,8 @@ class DeviceFactor {
   explicit DeviceFactor(const BlockFactor& factor);
 
   [[nodiscard]] std::size_t scratch_rows() const { return scratch_rows_; }
-  /// The launches, one for each level, that solve in place.
-  [[nodiscard]] Graph solver(DeviceSpan<float> x, DeviceSpan<float> scratch, Lanes lanes) const;
+  /// Adds the launches, one for each level, that solve in place.
+  void solve(DeviceSpan<float> x, DeviceSpan<float> scratch, Lanes lanes, Graph& graph) const;
 
  private:
   std::vector<PanelLevel> levels_;

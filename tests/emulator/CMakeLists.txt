@@ -37,7 +37,10 @@ add_objects(race_kernels "${kernel_sources};planted_bugs_test.cpp" -O1 -fsanitiz
 add_objects(sanitized_kernels "${kernel_sources};planted_bugs_test.cpp;fiber.cpp;memory.cpp" ${PLIANT_SANITIZERS} -O1)
 set(unsanitized "$<FILTER:$<TARGET_OBJECTS:emulator>,EXCLUDE,dir/[./]*(fiber|memory)\\.cpp>")
 
-add_test_program(emulator_plain SOURCES failures_test.cpp LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
+# It includes a header of kernels, and launches only some of them.
+set_source_files_properties(relaxation_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
+add_test_program(emulator_plain SOURCES failures_test.cpp relaxation_test.cpp
+                 LIBRARIES cuda_backend_tests planted_bugs pliant_emulated)
 add_test_program(emulator_race LIBRARIES cuda_backend_tests race_kernels emulator pliant_core pliant_files)
 add_test_program(emulator_sanitized SOURCES ${unsanitized}
                  LIBRARIES cuda_backend_tests sanitized_kernels pliant_core pliant_files ${PLIANT_SANITIZERS})

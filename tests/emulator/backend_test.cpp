@@ -72,6 +72,39 @@ TEST_F(Cuda, IterationsNeverDrainTheStream) {
   EXPECT_EQ(waits(6), waits(2));
 }
 
+TEST_F(Cuda, AnIterationIsOneReplay) {
+  const Animation poses = examples::wobble(source, 2);
+  const auto run = [&](int iterations) {
+    emulator::reset();
+    std::ignore = transfer({.rigidity = 1.0, .iterations = iterations, .tolerance = 0}).apply(poses, kCuda);
+    return emulator::counters();
+  };
+  const emulator::Counters few = run(3);
+  const emulator::Counters many = run(8);
+  EXPECT_EQ(many.replays, 8);
+  EXPECT_EQ(many.launches - many.replayed_launches, few.launches - few.replayed_launches);
+  EXPECT_EQ(many.graphs, 3) << "the first iteration has no local step, and the last no momentum";
+}
+
+TEST_F(Cuda, AFrameHasTheSameBitsInABatchOfAnyWidth) {
+  source = examples::lumpy_torus(600, 0.1);
+  target = examples::lumpy_torus(600, 0.3);
+  const Animation poses = examples::wobble(source, 33);
+  for (const Solver solver : {Solver::kCholesky, Solver::kCg}) {
+    const Transfer job = transfer(
+        {.rigidity = 3.0, .iterations = solver == Solver::kCg ? 1 : 3, .tolerance = 0, .solver = solver});
+    const Animation wide = job.apply(poses, kCuda);
+    for (const std::size_t width : {1, 2, 3, 7, 16}) {
+      Animation some;
+      for (std::size_t f = 0; f < width; ++f) some.add_frame(poses.frame(32 - f));
+      const Animation narrow = job.apply(some, kCuda);
+      for (std::size_t f = 0; f < width; ++f) {
+        EXPECT_EQ(distance(narrow.frame(f), wide.frame(32 - f)), 0) << "frame " << f << " of " << width;
+      }
+    }
+  }
+}
+
 TEST_F(Cuda, ConvergedFramesEndTheLaunches) {
   std::ignore = transfer({.rigidity = 1.0, .iterations = 100'000}).apply(examples::wobble(source, 2), kCuda);
   EXPECT_LT(emulator::counters().launches, 1000);
