@@ -262,7 +262,7 @@ def peers(results: Row) -> Iterator[str]:
     if not rows:
         return
     yield tag("h2", "Beside the peers") + tag(
-        "p", "One thread each. SciPy's matching is exact, and Pliant's is not."
+        "p", "One thread each. SciPy's and POT's matchings are exact, and Pliant's is not."
     )
     yield bars(
         [
@@ -342,7 +342,7 @@ def commands(results: Row) -> Iterator[str]:
         )
     if rows := results.get("files"):
         yield from from_file_to_file(rows)
-    if rows := results.get("growth"):
+    if rows := results.get("growth", []) + results.get("matching-growth", []):
         yield tag("h2", "Growth of whole commands") + table(
             ("Job", "Sizes", "Measure", "Values", "Last step", "Complexity", "Which allows"),
             (

@@ -77,7 +77,7 @@ JOBS = [
     Job("transfer, CG", transfer("cg"), 10_000, "n log n", "n"),
     Job("correspond", correspond, 1_000, "n log n", "n"),
     Job("lattice", lattice, 10_000, "n", "n"),
-    Job("morph", morph, 2_000, "n^2", "n"),
+    Job("morph", morph, 2_000, "n log n", "n"),
     Job("creature", creature, 20, "n", "n"),
     Job("route", route, 40, "n^3", "n^2"),
 ]

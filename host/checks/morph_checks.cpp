@@ -33,6 +33,34 @@ double sorting_error(const Execution& execution) {
   return std::abs(found / least - 1);
 }
 
+/// Each point of a ring holds the goal behind it, while the one ahead is nearer. No swap of two helps, so a
+/// sweep has to turn them all at once.
+double ring_error(const Execution& execution) {
+  constexpr Index kCount = 41;
+  const auto at = [](double place) {
+    return Vec3{std::cos(360 * kDegree * place / kCount), std::sin(360 * kDegree * place / kCount), 0};
+  };
+  std::vector<Vec3> points;
+  std::vector<Vec3> goals;
+  std::vector<Index> held;
+  kernels::Cover cover;
+  for (Index i = 0; i < kCount; ++i) {
+    points.push_back(at(i));
+    goals.push_back(at(i + 0.3));
+    held.push_back((i + kCount - 1) % kCount);
+    cover.members.push_back(i);
+  }
+  std::vector<double> prices(kCount);
+  const std::array problems{kernels::SwapProblem{points, goals, held, prices}};
+  const std::unique_ptr<kernels::MatchEngine> engine = Device(execution).match_engine();
+  engine->load(problems, false);
+  const int swaps = engine->pass({}, std::array{1})[0];
+  const kernels::Progress progress = engine->sweep(std::array{std::vector(1, cover)})[0];
+  engine->store();
+  if (swaps != 0 || held != cover.members) return std::numeric_limits<double>::infinity();
+  return std::abs(progress.after / (kCount * norm(at(0.3) - at(0))) - 1);
+}
+
 double batch_error(const Execution& execution, Form form) {
   const std::vector<Vec3> a = facet_centroids(examples::lumpy_torus(form == Form::kShort ? 150 : 300));
   const std::vector<Vec3> b = examples::scattered(259, {-1, -1, 0}, {1, 1, 1}, 3);
@@ -107,7 +135,7 @@ struct PointSets {
 Timer time_matching(const Mesh& mesh, const BenchSettings& /*settings*/) {
   static constexpr MatchOptions kOptions{.power = 1, .normalize = true};
   const PointSets sets(mesh, posed(mesh));
-  // The reference tries every pair, which only a small mesh allows.
+  // The reference is slow, so it runs only on a small mesh.
   std::optional<double> expected;
   if (sets.a.size() <= 4000) expected = match_points(sets.a, sets.b, kOptions, kReference).distance;
   return [sets, expected](const Trial& trial) {
@@ -131,6 +159,7 @@ std::vector<Check> morph_checks(Form form) {
   const Mesh torus = examples::lumpy_torus(100);
   return {
       {"matching on a line", 1e-4, sorting_error, false},
+      {"turning a ring", 1e-4, ring_error, false},
       {"matching a batch", kDistanceAgreement, [form](const Execution& e) { return batch_error(e, form); }},
       against_reference("placing and blending points", 1e-12, 1, blends),
       solving(against_reference(

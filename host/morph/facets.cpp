@@ -123,6 +123,10 @@ Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main) {
   for (const Mesh* mesh : {&a, &b}) std::ignore = facet_centroids(*mesh);
   check_matching(a, b, main);
   const std::size_t from = a.face_count() >= b.face_count() ? 0 : 1;
+  if (const Mesh& larger = from == 0 ? a : b; larger.face_offsets.back() > kMaxVertices) {
+    fail("{}: as loose facets, it is past the limit of {} vertices", name_of(larger, "larger mesh"),
+         kMaxVertices);
+  }
   std::vector<Facet> facets = pair_facets(from == 0 ? std::array{&a, &b} : std::array{&b, &a}, main);
   // In the order of a's faces, which keeps its groups and materials together.
   std::stable_sort(facets.begin(), facets.end(),

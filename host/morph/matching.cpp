@@ -1,129 +1,51 @@
-// Drives the swap passes from coarse to fine.
+// Drives the swap passes and the sweeps from coarse to fine.
 //
-// Both sets are put in the order of a k-d tree, so that each two neighbours can stand for one point of a set
-// half the size. The coarsest level runs the paper's dynamic rule; each finer one starts from the level
-// above.
+// The coarsest level runs the paper's passes over all pairs. Each finer one starts from the level above, and
+// is swept by cells of neighbouring points and of neighbouring goals in turn.
 
 #include "pliant/matching.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 #include <numeric>
-#include <tuple>
+#include <utility>
 
 #include "core/fail.hpp"
+#include "cpu/threads.hpp"
 #include "device/backend.hpp"
 #include "interrupt.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/name.hpp"
 #include "mesh/require_faces.hpp"
-#include "morph/normalize.hpp"
+#include "morph/match_levels.hpp"
+#include "morph/neighbours.hpp"
 
 namespace pliant {
 namespace {
 
-/// The most goals at the coarsest level.
-constexpr std::size_t kCoarsest = 256;
+/// Up to this many points, the finest level ends with passes over all pairs.
+constexpr std::size_t kMostForAllPairs = 2048;
 /// The dynamic rule can go round in circles, so it gets a fixed number of passes.
 constexpr int kDynamicPasses = 6;
 constexpr int kMostPlainPasses = 100;
-/// A level ends with a pass that swaps at most one goal in this many.
+/// Passes end with one that swaps at most one goal in this many.
 constexpr std::size_t kSettled = 1000;
+/// A level's first sweeps. Those from `kFirstCheapLevel` on have a quarter of the points at most, and decide
+/// the long moves.
+constexpr std::size_t kFineSweeps = 3;
+constexpr std::size_t kCoarseSweeps = 5;
+constexpr std::size_t kFirstCheapLevel = 2;
+/// More follow in twos, while the last one saved over this share of the cost.
+constexpr double kWorthSweeping = 2e-3;
+constexpr std::size_t kMostSweeps = 25;
 
-/// Splits at powers of two, so that each aligned run of 2, 4, 8… points is one cell of the tree.
-void sort_in_space(std::span<const Vec3> points, std::span<Index> order) {
-  if (order.size() < 2) return;
-  Bounds box;
-  for (const Index i : order) box.add(points[i]);
-  const Vec3 size = box.size();
-  const int axis = size.x >= std::max(size.y, size.z) ? 0 : size.y >= size.z ? 1 : 2;
-  const std::size_t half = std::bit_floor(order.size() - 1);
-  std::nth_element(
-      order.begin(), order.begin() + static_cast<std::ptrdiff_t>(half), order.end(),
-      [&](Index a, Index b) { return std::pair(points[a][axis], a) < std::pair(points[b][axis], b); });
-  sort_in_space(points, order.first(half));
-  sort_in_space(points, order.subspan(half));
-}
-
-/// A set in spatial order, and its coarser levels.
-struct Pyramid {
-  Pyramid(const std::vector<Vec3>& points, std::size_t depth) : order(points.size()), levels(depth) {
-    std::iota(order.begin(), order.end(), 0U);
-    sort_in_space(points, order);
-    for (const Index i : order) levels[0].push_back(points[i]);
-    for (std::size_t level = 1; level < depth; ++level) {
-      const std::vector<Vec3>& finer = levels[level - 1];
-      for (std::size_t i = 0; i + 1 < finer.size(); i += 2) {
-        levels[level].push_back(0.5 * (finer[i] + finer[i + 1]));
-      }
-    }
+void check_set(std::span<const Vec3> set) {
+  if (set.empty()) fail("a set has no points");
+  if (set.size() > kMaxMatchedPoints)
+    fail("{} points are past the limit of {}", set.size(), kMaxMatchedPoints);
+  if (!std::ranges::all_of(set, [](const Vec3& p) { return dot(p, p) < 1e300; })) {
+    fail("a point is NaN or far too large");
   }
-
-  std::vector<Index> order;
-  std::vector<std::vector<Vec3>> levels;
-};
-
-struct Problem {
-  Pyramid points;
-  Pyramid goals;
-  /// The length that 1 stands for.
-  double unit = 1;
-  std::vector<Index> held{};
-
-  [[nodiscard]] std::size_t depth() const { return goals.levels.size(); }
-
-  /// Spreads the goals evenly at the coarsest level. Below it, each pair takes the pair that its parent held.
-  kernels::SwapProblem enter(std::size_t level) {
-    const std::size_t count = points.levels[level].size();
-    const std::size_t wanted = goals.levels[level].size();
-    const std::vector<Index> parents = std::exchange(held, std::vector<Index>(count, kNoIndex));
-    for (Index goal = 0; parents.empty() && goal < wanted; ++goal) held[goal * count / wanted] = goal;
-    for (std::size_t i = 0; i < 2 * parents.size(); ++i) {
-      if (parents[i / 2] != kNoIndex) held[i] = 2 * parents[i / 2] + i % 2;
-    }
-    if (!parents.empty() && wanted % 2 == 1) {
-      *std::find(held.rbegin(), held.rend(), kNoIndex) = static_cast<Index>(wanted - 1);
-    }
-    return {points.levels[level], goals.levels[level], held};
-  }
-
-  [[nodiscard]] Matching result(int power) const {
-    Matching matching{std::vector<Index>(goals.order.size())};
-    for (std::size_t i = 0; i < held.size(); ++i) {
-      if (held[i] == kNoIndex) continue;
-      matching.main[goals.order[held[i]]] = points.order[i];
-      matching.distance += std::pow(unit * norm(points.levels[0][i] - goals.levels[0][held[i]]), power);
-    }
-    return matching;
-  }
-};
-
-Problem problem_of(const PointPair& pair, const MatchOptions& options) {
-  for (const std::span<const Vec3> set : {pair.a, pair.b}) {
-    if (set.empty()) fail("a set has no points");
-    if (set.size() > kMaxMatchedPoints) {
-      fail("{} points are past the limit of {}", set.size(), kMaxMatchedPoints);
-    }
-    if (!std::all_of(set.begin(), set.end(), [](const Vec3& p) { return dot(p, p) < 1e300; })) {
-      fail("a point is NaN or far too large");
-    }
-  }
-  std::vector<Vec3> points(pair.a.begin(), pair.a.end());
-  std::vector<Vec3> goals(pair.b.begin(), pair.b.end());
-  if (points.size() < goals.size()) points.swap(goals);
-  double unit = 1;
-  if (options.normalize) {
-    morph::normalize(points);
-    morph::normalize(goals);
-  } else {
-    const Vec3 centre = 0.5 * (centroid(points) + centroid(goals));
-    unit = std::max(morph::centre_on(centre, points), morph::centre_on(centre, goals));
-    morph::shrink(unit, points);
-    morph::shrink(unit, goals);
-  }
-  std::size_t depth = 1;
-  while (goals.size() >> (depth - 1) > kCoarsest) ++depth;
-  return {{points, depth}, {goals, depth}, unit};
 }
 
 /// Runs passes of one rule until every active problem has settled, or their number is up.
@@ -140,38 +62,98 @@ void run_passes(kernels::MatchEngine& engine, std::span<const kernels::SwapProbl
   }
 }
 
+/// Even sweeps are of points, and odd ones of goals.
+kernels::Cover cover_of(const kernels::SwapProblem& problem, std::size_t sweep) {
+  const bool of_goals = sweep % 2 == 1;
+  const std::span<const Vec3> set = of_goals ? problem.goals : problem.points;
+  // The size is in the seed, or every level would have its cuts in the same places.
+  const auto seed = static_cast<std::uint32_t>(set.size() * kMostSweeps + sweep);
+  return {of_goals, morph::cell_order(set, kernels::kCellPoints, seed)};
+}
+
+/// Sweeps each problem `least` times, and then for as long as it pays. One cell is solved by its first sweep.
+void run_sweeps(kernels::MatchEngine& engine, std::span<const kernels::SwapProblem> problems,
+                std::size_t least) {
+  const auto is_one_cell = [&](std::size_t p) { return problems[p].points.size() <= kernels::kCellPoints; };
+  std::vector<std::size_t> active(problems.size());
+  std::iota(active.begin(), active.end(), 0U);
+  for (std::size_t first = 0, count = least; !active.empty() && first + count <= kMostSweeps;
+       first += std::exchange(count, 2)) {
+    check_interrupt();
+    std::vector<std::vector<kernels::Cover>> covers(problems.size());
+    for (const std::size_t p : active) covers[p].resize(is_one_cell(p) ? 1 : count);
+    kernels::cpu::in_parallel(active.size() * count, [&](std::size_t task) {
+      const std::size_t p = active[task / count];
+      if (task % count < covers[p].size())
+        covers[p][task % count] = cover_of(problems[p], first + task % count);
+    });
+    const std::vector<kernels::Progress> progress = engine.sweep(covers);
+    std::erase_if(active, [&](std::size_t p) {
+      return is_one_cell(p) || progress[p].after >= (1 - kWorthSweeping) * progress[p].before;
+    });
+  }
+}
+
+/// `coarsest` marks the problems that have no level above this one.
+void solve_level(kernels::MatchEngine& engine, std::span<const kernels::SwapProblem> problems,
+                 const std::vector<int>& coarsest, std::size_t level, bool squared) {
+  if (problems.empty()) return;
+  kernels::SwapRule rule{.squared = squared, .dynamic = true};
+  engine.load(problems, squared);
+  run_passes(engine, problems, coarsest, rule);
+  rule.dynamic = false;
+  run_passes(engine, problems, coarsest, rule);
+  run_sweeps(engine, problems, level < kFirstCheapLevel ? kFineSweeps : kCoarseSweeps);
+  std::vector<int> small(problems.size());
+  for (std::size_t p = 0; p < problems.size(); ++p) {
+    small[p] = level == 0 && problems[p].points.size() <= kMostForAllPairs ? 1 : 0;
+  }
+  run_passes(engine, problems, small, rule);
+  engine.store();
+}
+
+void solve(kernels::MatchEngine& engine, std::span<morph::MatchLevels> pairs, bool squared) {
+  std::size_t depth = 0;
+  for (const morph::MatchLevels& pair : pairs) depth = std::max(depth, pair.depth());
+  for (std::size_t level = depth; level-- > 0;) {
+    std::vector<kernels::SwapProblem> batch;
+    std::vector<int> coarsest;
+    for (morph::MatchLevels& pair : pairs) {
+      if (level >= pair.depth()) continue;
+      batch.push_back(pair.enter(level));
+      coarsest.push_back(level + 1 == pair.depth() ? 1 : 0);
+    }
+    solve_level(engine, batch, coarsest, level, squared);
+  }
+  // Coarse levels blur motion that is shorter than their spacing, as between a mesh and a slight pose of it.
+  std::vector<kernels::SwapProblem> again;
+  for (morph::MatchLevels& pair : pairs) {
+    if (const auto problem = pair.enter_given_order()) again.push_back(*problem);
+  }
+  solve_level(engine, again, std::vector<int>(again.size()), 0, squared);
+}
+
 }  // namespace
 
 std::vector<Matching> match_points(std::span<const PointPair> pairs, const MatchOptions& options,
                                    const Execution& execution) {
   if (options.power != 1 && options.power != 2) fail("the power is {}; it must be 1 or 2", options.power);
-  std::vector<Problem> problems;
-  std::size_t depth = 0;
-  for (const PointPair& pair : pairs) {
-    problems.push_back(
-        blaming(fmt::format("pair {}", problems.size()), [&] { return problem_of(pair, options); }));
-    depth = std::max(depth, problems.back().depth());
-  }
   Workload workload;
-  for (const PointPair& pair : pairs) workload = workload + matching_workload(pair.a.size(), pair.b.size());
-  const std::unique_ptr<kernels::MatchEngine> engine = Device(execution, workload).match_engine();
-  for (std::size_t level = depth; level-- > 0;) {
-    std::vector<kernels::SwapProblem> batch;
-    std::vector<int> coarsest;
-    for (Problem& problem : problems) {
-      if (level >= problem.depth()) continue;
-      batch.push_back(problem.enter(level));
-      coarsest.push_back(level + 1 == problem.depth() ? 1 : 0);
-    }
-    kernels::SwapRule rule{.squared = options.power == 2, .dynamic = true};
-    engine->load(batch, rule.squared);
-    run_passes(*engine, batch, coarsest, rule);
-    rule.dynamic = false;
-    run_passes(*engine, batch, std::vector<int>(batch.size(), 1), rule);
-    engine->store();
+  for (std::size_t p = 0; p < pairs.size(); ++p) {
+    blaming(fmt::format("pair {}", p), [&] {
+      check_set(pairs[p].a);
+      check_set(pairs[p].b);
+    });
+    workload = workload + matching_workload(pairs[p].a.size(), pairs[p].b.size());
   }
-  std::vector<Matching> matchings(problems.size());
-  for (std::size_t p = 0; p < problems.size(); ++p) matchings[p] = problems[p].result(options.power);
+  const std::unique_ptr<kernels::MatchEngine> engine = Device(execution, workload).match_engine();
+  std::vector<morph::MatchLevels> levels(pairs.size());
+  kernels::cpu::Threads(thread_count(execution)).run([&] {
+    kernels::cpu::in_parallel(pairs.size(), [&](std::size_t p) { levels[p] = {pairs[p], options}; });
+    solve(*engine, levels, options.power == 2);
+  });
+  std::vector<Matching> matchings(pairs.size());
+  std::ranges::transform(levels, matchings.begin(), &morph::MatchLevels::result);
   return matchings;
 }
 
@@ -181,10 +163,14 @@ Matching match_points(std::span<const Vec3> a, std::span<const Vec3> b, const Ma
 }
 
 Workload matching_workload(std::size_t a, std::size_t b) {
-  // Fitted to measured times, as the passes are not known beforehand. A launch of this kernel takes about as
-  // long as ten of an empty one.
+  // The sweeps are not known beforehand. The operations are fitted to the CPU's times. A level is taken to
+  // have five sweeps, and a sweep to last as long as 60 empty launches.
   const auto larger = static_cast<double>(std::max(a, b));
-  return {.operations = 2.4 * larger * larger, .launches = 0.6 * larger, .device_bytes = 100 * larger};
+  const double cells = std::max(1.0, larger / kernels::kCellPoints);
+  return {.operations = 1.2e5 * larger,
+          .bus_bytes = 170 * larger,
+          .launches = 300 * (1 + std::log2(cells)),
+          .device_bytes = 100 * larger};
 }
 
 std::vector<Vec3> facet_centroids(const Mesh& mesh) {

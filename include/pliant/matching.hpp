@@ -13,8 +13,8 @@
 #pragma GCC visibility push(default)
 namespace pliant {
 
-/// In either set. Time grows with the square of the larger.
-inline constexpr std::size_t kMaxMatchedPoints = 4'000'000;
+/// In either set. Time and memory grow in step with the larger, by about 300 bytes a point.
+inline constexpr std::size_t kMaxMatchedPoints = kMaxVertices;
 
 struct MatchOptions {
   /// The paper's μ: 1 sums distances, and 2 their squares.

@@ -35,6 +35,22 @@ PLIANT_LANE Holder<Wide> holders_at(const Columns& tile, int i) {
 struct Mirror {
   using Column = std::array<float, std::size_t{2} * kTilePoints>;
 
+  PLIANT_LANE explicit Mirror(const fast::SwapTile& tile) {
+    for (std::size_t a = 0; a < 3; ++a) {
+      reflect(tile.points[a], points[a]);
+      reflect(tile.goals[a], goals[a]);
+    }
+    reflect(tile.costs, costs);
+  }
+
+  PLIANT_LANE static void reflect(const fast::SwapTile::Column& from, Column& to) {
+    for (int first = 0; first < kTilePoints; first += kLanes) {
+      const Wide backwards(hn::Reverse(Tag(), Wide::load(&from[first]).raw));
+      backwards.store(&to[kTilePoints - kLanes - first]);
+      backwards.store(&to[2 * kTilePoints - kLanes - first]);
+    }
+  }
+
   PLIANT_LANE void copy(const fast::SwapTile& tile, int i) {
     for (const int at : {kTilePoints - 1 - i, 2 * kTilePoints - 1 - i}) {
       for (std::size_t a = 0; a < 3; ++a) {
@@ -52,8 +68,7 @@ struct Mirror {
 
 int meet_tiles(fast::SwapTile& a, fast::SwapTile& b, const SwapRule& its_rule) {
   const SwapRule rule = its_rule;
-  Mirror mirror;
-  for (int i = 0; i < kTilePoints; ++i) mirror.copy(b, i);
+  Mirror mirror(b);
   int swaps = 0;
   for (int round = 0; round < kTilePoints; ++round) {
     for (int first = 0; first < kTilePoints; first += kLanes) {

@@ -1,113 +1,17 @@
-// Swap passes on CUDA. A launch is one round of groups, for every problem in the batch. A block holds two
-// groups in shared memory, a warp takes two tiles, and a lane takes two points.
+// Matching on CUDA. A launch is one round of a pass, or one sweep, for every problem in the batch. A block
+// holds two groups or one cell in shared memory.
 
 #include <array>
 
-#include "cuda/math.cuh"
-#include "shared/swap_tiles.hpp"
+#include "cuda/swap_auction.cuh"
 
 namespace pliant::kernels::cuda {
 namespace {
 
-#include "shared/swap_math.inl"
-
-static_assert(kTilePoints == kWarp);
-constexpr unsigned kThreads = kGroupTiles * kWarp;
-constexpr int kLookAhead = 4;
-
-struct SharedTile {
-  fast::SwapTile tile;
-  Centres centres;
-  int changed;
-};
-
-template <class Combine>
-PLIANT_LANE float across_warp(float value, Combine combine) {
-  PLIANT_UNROLL
-  for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2) {
-    value = combine(value, __shfl_xor_sync(~0U, value, lanes));
-  }
-  return value;
-}
-
-/// Of the lanes for which `present` holds; the others bring zero.
-PLIANT_LANE Float3 warp_mean(const Float3& v, bool present) {
-  const auto add = [](float a, float b) { return a + b; };
-  const auto count = static_cast<float>(__popc(__ballot_sync(~0U, present)));
-  return (1 / larger(count, 1)) * Float3{across_warp(v.x, add), across_warp(v.y, add), across_warp(v.z, add)};
-}
-
-PLIANT_LANE void copy_goal(const fast::SwapTile& from, fast::SwapTile& to, int lane) {
-  PLIANT_UNROLL
-  for (int a = 0; a < 3; ++a) to.goals[a][lane] = from.goals[a][lane];
-  to.costs[lane] = from.costs[lane];
-  to.held[lane] = from.held[lane];
-}
-
-PLIANT_LANE void stage(const fast::SwapTile& from, int changed, SharedTile& to, int lane) {
-  copy_goal(from, to.tile, lane);
-  PLIANT_UNROLL
-  for (int a = 0; a < 3; ++a) to.tile.points[a][lane] = from.points[a][lane];
-  const Holder<float> own = holder_at(to.tile, lane);
-  const Centres centres{warp_mean(own.point, own.cost != fast::kVacant), warp_mean(own.goal, own.cost >= 0)};
-  if (lane != 0) return;
-  to.centres = centres;
-  to.changed = changed;
-}
-
-PLIANT_LANE Terms<float> largest_terms(const fast::SwapTile& tile, int lane, const Plane& out,
-                                       const Plane& in) {
-  const auto most = [](float a, float b) { return larger(a, b); };
-  const Terms<float> terms = terms_of(holder_at(tile, lane), out, in);
-  return {across_warp(terms.trading, most), across_warp(terms.giving, most), across_warp(terms.taking, most)};
-}
-
-/// Returns the warp's number of swaps.
-PLIANT_LANE int meet_tiles(SharedTile& a, SharedTile& b, int lane, const SwapRule& rule) {
-  if (a.changed < rule.since && b.changed < rule.since) return 0;
-  const Plane there = plane_at(b.centres.goals - a.centres.points, rule.squared);
-  const Plane back = plane_at(a.centres.goals - b.centres.points, rule.squared);
-  if (!may_gain(largest_terms(a.tile, lane, there, back), largest_terms(b.tile, lane, back, there), rule)) {
-    return 0;
-  }
-  float swaps = 0;
-  const auto should_swap = [&](const Holder<float>& own, int other) {
-    return swap_gain(own, holder_at(b.tile, other), rule) > 0 && (&a != &b || lane < other);
-  };
-  for (int round = 0; round < kTilePoints; ++round) {
-    // Most rounds swap nothing, and a warp is bound by latency. So it tries several at once, and moves on to
-    // the first in which any lane gains.
-    __syncwarp();
-    const Holder<float> own = holder_at(a.tile, lane);
-    std::array<bool, kLookAhead> gains{};
-    PLIANT_UNROLL
-    for (int k = 0; k < kLookAhead; ++k) {
-      gains[k] =
-          should_swap(own, opposite(lane, (round + k) % kTilePoints, kTilePoints)) && round + k < kTilePoints;
-    }
-    __syncwarp();
-    int first = kLookAhead - 1;
-    bool gain = false;
-    PLIANT_UNROLL
-    for (int k = kLookAhead - 1; k >= 0; --k) {
-      if (__ballot_sync(~0U, gains[k]) == 0) continue;
-      first = k;
-      gain = gains[k];
-    }
-    round += first;
-    if (!gain) continue;
-    swap_goals(a.tile, lane, b.tile, opposite(lane, round, kTilePoints), rule.squared);
-    ++swaps;
-  }
-  swaps = across_warp(swaps, [](float x, float y) { return x + y; });
-  if (lane == 0 && swaps > 0) a.changed = b.changed = rule.pass;
-  return static_cast<int>(swaps);
-}
-
 struct Round {
   int number;
   SwapRule rule;
-  DeviceSpan<const fast::SwapGroup> groups;
+  DeviceSpan<const fast::SwapTable> tables;
   DeviceSpan<const int> active;
   DeviceSpan<fast::SwapTile> tiles;
   /// The last pass that changed each tile.
@@ -118,32 +22,79 @@ struct Round {
 __global__ void __launch_bounds__(kThreads, 2) meet_groups(Round round) {
   using Shared = std::array<SharedTile, std::size_t{2} * kGroupTiles>;
   PLIANT_SHARED(Shared, shared);
-  const auto own = static_cast<int>(blockIdx.x);
-  const fast::SwapGroup group = round.groups[own];
-  const int rival = fast::rival_of(group, own, round.number);
-  if (rival < 0 || round.active[group.problem] == 0) return;
+  const fast::SwapTable table = round.tables[blockIdx.x];
+  const std::array<int, 2> groups = fast::groups_at(table, round.number);
+  if (groups[0] < 0 || round.active[table.problem] == 0) return;
   const auto warp = static_cast<int>(threadIdx.x / kWarp);
   const auto lane = static_cast<int>(threadIdx.x % kWarp);
-  const int sides = rival == own ? 1 : 2;
-  const auto tile_of = [&](int side) { return (side == 0 ? own : rival) * kGroupTiles + warp; };
+  const int sides = groups[0] == groups[1] ? 1 : 2;
+  const auto tile_of = [&](int side) { return (side == 0 ? groups[0] : groups[1]) * kGroupTiles + warp; };
 
   for (int side = 0; side < sides; ++side) {
-    stage(round.tiles[tile_of(side)], round.changed[tile_of(side)], shared[side * kGroupTiles + warp], lane);
+    SharedTile& staged = shared[side * kGroupTiles + warp];
+    fast::copy_point(round.tiles[tile_of(side)], lane, staged.tile, lane);
+    open_tile(staged, round.changed[tile_of(side)], lane);
   }
-  int swaps = 0;
-  for (int inner = 0; inner < kGroupTiles; ++inner) {
-    __syncthreads();
-    const int other = (sides - 1) * kGroupTiles + opposite(warp, inner, kGroupTiles);
-    if (warp <= other) swaps += meet_tiles(shared[warp], shared[other], lane, round.rule);
-  }
-  __syncthreads();
+  const int swaps = meet_all(shared.data(), &shared[sides == 1 ? 0 : kGroupTiles], round.rule);
   for (int side = 0; side < sides; ++side) {
     const SharedTile& result = shared[side * kGroupTiles + warp];
     if (result.changed != round.rule.pass) continue;
-    copy_goal(result.tile, round.tiles[tile_of(side)], lane);
+    fast::copy_goal(result.tile, lane, round.tiles[tile_of(side)], lane);
     if (lane == 0) round.changed[tile_of(side)] = result.changed;
   }
-  if (lane == 0 && swaps > 0) atomicAdd(&round.swaps[group.problem], swaps);
+  if (lane == 0 && swaps > 0) atomicAdd(&round.swaps[table.problem], swaps);
+}
+
+struct Sweep {
+  std::size_t first_cell;
+  DeviceSpan<const fast::SwapCell> cells;
+  DeviceSpan<const Index> members;
+  DeviceSpan<fast::SwapTile> tiles;
+  /// For each goal, the point that holds it. A problem's goals start where its points do.
+  DeviceSpan<Index> holders;
+  DeviceSpan<Progress> progress;
+};
+
+template <bool Squared>
+__global__ void __launch_bounds__(kThreads, 3) sweep_cells(Sweep sweep) {
+  PLIANT_SHARED(Market, market);
+  const fast::SwapCell cell = sweep.cells[sweep.first_cell + blockIdx.x];
+  const auto lane = static_cast<int>(threadIdx.x % kWarp);
+  const bool present = static_cast<int>(threadIdx.x) < cell.count;
+  SharedTile& own = market.tiles[threadIdx.x / kWarp];
+  Index* holders = &sweep.holders[cell.start * kTilePoints];
+
+  Index point = 0;
+  if (present) {
+    point = sweep.members[cell.first + threadIdx.x];
+    if (cell.of_goals) point = holders[point];
+    fast::copy_point(sweep.tiles[cell.start + point / kTilePoints], point % kTilePoints, own.tile, lane);
+  } else {
+    fast::vacate(own.tile, lane);
+  }
+  const float before = block_sum(market, larger(own.tile.costs[lane], 0));
+  if (cell.count > 1 && before >= fast::kNegligibleCost) Auction<Squared>(market, cell.count).run(before);
+  open_tile(own, 0, lane);
+  meet_all(market.tiles.data(), market.tiles.data(), {.squared = Squared});
+
+  const float after = block_sum(market, larger(own.tile.costs[lane], 0));
+  if (threadIdx.x == 0) sweep.progress[sweep.first_cell + blockIdx.x] = {before, after};
+  if (!present) return;
+  fast::copy_point(own.tile, lane, sweep.tiles[cell.start + point / kTilePoints], point % kTilePoints);
+  if (own.tile.held[lane] != kNoIndex) holders[own.tile.held[lane]] = point;
+}
+
+/// Allocating waits for the device, so a buffer grows to last for two more levels, while that is cheap.
+template <class T>
+void make_room(Staged<T>& staged, std::size_t size) {
+  constexpr std::size_t kMostSpare = (std::size_t{8} << 20U) / sizeof(T);
+  if (staged.device.size() < size) staged = Staged<T>(size + std::min(4 * size, kMostSpare));
+}
+
+template <class T>
+void send(std::span<const T> values, Staged<T>& staged, const Stream& stream) {
+  make_room(staged, values.size());
+  staged.upload(values, stream);
 }
 
 class Engine final : public MatchEngine {
@@ -153,53 +104,73 @@ class Engine final : public MatchEngine {
   void load(std::span<const SwapProblem> problems, bool squared) override {
     const DeviceScope scope(device_);
     all_ = {problems, squared};
-    if (!state_ || state_->active.device.size() < problems.size()) {
-      state_ = std::make_unique<State>(problems.size());
+    squared_ = squared;
+    if (!state_) state_ = std::make_unique<State>();
+    State& s = *state_;
+    if (s.changed.size() < all_.tiles.size()) {
+      make_room(s.tiles, all_.tiles.size());
+      s.changed = DeviceArray<int>(s.tiles.device.size());
+      s.holders = DeviceArray<Index>(s.tiles.device.size() * kTilePoints);
     }
-    state_->load(all_);
+    s.tiles.upload(all_.tiles, s.stream);
+    send<fast::SwapTable>(all_.tables, s.tables, s.stream);
+    s.stream.clear(s.changed.span());
   }
 
   std::vector<int> pass(const SwapRule& rule, std::span<const int> active) override {
     const DeviceScope scope(device_);
-    auto& [stream, groups, tiles, changed, flags, swaps] = *state_;
-    flags.upload(active, stream);
-    stream.clear(swaps.device.span());
+    State& s = *state_;
+    send(active, s.active, s.stream);
+    make_room(s.swaps, active.size());
+    s.stream.clear(s.swaps.device.span());
     for (int round = 0, rounds = all_.rounds(active); round < rounds; ++round) {
-      launch(meet_groups, static_cast<unsigned>(groups.size()), kThreads, 0, stream,
-             Round{round, rule, groups.view(), flags.device.view(), tiles.span(), changed.span(),
-                   swaps.device.span()});
+      launch(meet_groups, static_cast<unsigned>(all_.tables.size()), kThreads, 0, s.stream,
+             Round{round, rule, s.tables.device.view(), s.active.device.view(), s.tiles.device.span(),
+                   s.changed.span(), s.swaps.device.span()});
     }
-    const std::span<const int> counts = swaps.download(active.size(), stream);
+    const std::span<const int> counts = s.swaps.download(active.size(), s.stream);
     return {counts.begin(), counts.end()};
+  }
+
+  std::vector<Progress> sweep(std::span<const std::vector<Cover>> covers) override {
+    const DeviceScope scope(device_);
+    State& s = *state_;
+    const fast::SwapCells plan(all_, covers);
+    send<Index>(plan.members, s.members, s.stream);
+    send<fast::SwapCell>(plan.cells, s.cells, s.stream);
+    make_room(s.progress, plan.cells.size());
+    for (std::size_t k = 0; k + 1 < plan.sweeps.size(); ++k) {
+      const auto blocks = static_cast<unsigned>(plan.sweeps[k + 1] - plan.sweeps[k]);
+      if (blocks == 0) continue;
+      launch(squared_ ? sweep_cells<true> : sweep_cells<false>, blocks, kThreads, 0, s.stream,
+             Sweep{plan.sweeps[k], s.cells.device.view(), s.members.device.view(), s.tiles.device.span(),
+                   s.holders.span(), s.progress.device.span()});
+    }
+    return plan.summed(s.progress.download(plan.cells.size(), s.stream));
   }
 
   void store() override {
     const DeviceScope scope(device_);
-    download_bytes(all_.tiles.data(), state_->tiles.view().data(),
-                   all_.tiles.size() * sizeof(fast::SwapTile));
-    all_.store(all_.tiles);
+    std::ranges::copy(state_->tiles.download(all_.tiles.size(), state_->stream), all_.tiles.begin());
+    all_.store();
   }
 
  private:
   struct State {
-    explicit State(std::size_t problems) : active(problems), swaps(problems) {}
-
-    void load(const fast::SwapTiles& all) {
-      groups = DeviceArray(all.groups);
-      tiles = DeviceArray(all.tiles);
-      changed = DeviceArray<int>(all.tiles.size());
-      stream.clear(changed.span());
-    }
-
     Stream stream;
-    DeviceArray<fast::SwapGroup> groups;
-    DeviceArray<fast::SwapTile> tiles;
+    Staged<fast::SwapTile> tiles;
+    Staged<fast::SwapTable> tables;
     DeviceArray<int> changed;
     Staged<int> active;
     Staged<int> swaps;
+    Staged<Index> members;
+    Staged<fast::SwapCell> cells;
+    DeviceArray<Index> holders;
+    Staged<Progress> progress;
   };
 
   int device_;
+  bool squared_ = false;
   fast::SwapTiles all_;
   std::unique_ptr<State> state_;
 };

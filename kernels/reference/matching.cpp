@@ -1,5 +1,5 @@
-// Section 4.2 of Hong, Magnenat-Thalmann and Thalmann (1988), in the order of the parallel backends. It tries
-// every pair.
+// Section 4.2 of Hong, Magnenat-Thalmann and Thalmann (1988), in the order of the parallel backends. A pass
+// tries every pair.
 
 #include "../matching.hpp"
 #include "interrupt.hpp"
@@ -13,7 +13,7 @@ namespace {
 double length(const Vec3& v, bool squared) { return squared ? dot(v, v) : norm(v); }
 
 bool should_swap(const SwapProblem& problem, int i, int k, const SwapRule& rule) {
-  const auto& [x, y, held] = problem;
+  const auto& [x, y, held, prices] = problem;
   if (rule.dynamic && held[i] != kNoIndex && held[k] != kNoIndex) {
     return dynamic_distance(x[i], y[held[i]], x[k], y[held[k]], rule.squared) -
                dynamic_distance(x[i], y[held[k]], x[k], y[held[i]], rule.squared) >
@@ -40,7 +40,7 @@ void for_each_pair(int a, int b, int parts, Visit visit) {
 int run_pass(const SwapProblem& problem, const SwapRule& rule) {
   const auto count = static_cast<int>(problem.points.size());
   int swaps = 0;
-  for_each_pair(0, 0, (count - 1) / (kGroupTiles * kTilePoints) + 1, [&](int group, int other_group) {
+  for_each_pair(0, 0, (count - 1) / kCellPoints + 1, [&](int group, int other_group) {
     for_each_pair(group, other_group, kGroupTiles, [&](int tile, int other_tile) {
       for_each_pair(tile, other_tile, kTilePoints, [&](int i, int k) {
         if (i == k || std::max(i, k) >= count || !should_swap(problem, i, k, rule)) return;
@@ -52,9 +52,51 @@ int run_pass(const SwapProblem& problem, const SwapRule& rule) {
   return swaps;
 }
 
+double summed_cost(const SwapProblem& problem, bool squared) {
+  double sum = 0;
+  for (std::size_t i = 0; i < problem.held.size(); ++i) {
+    if (problem.held[i] != kNoIndex)
+      sum += length(problem.points[i] - problem.goals[problem.held[i]], squared);
+  }
+  return sum;
+}
+
+void pass_within(const SwapProblem& problem, std::span<const Index> cell, bool squared) {
+  std::vector<Vec3> points;
+  std::vector<Index> held;
+  for (const Index i : cell) {
+    points.push_back(problem.points[i]);
+    held.push_back(problem.held[i]);
+  }
+  run_pass({points, problem.goals, held}, {.squared = squared});
+  for (std::size_t k = 0; k < cell.size(); ++k) problem.held[cell[k]] = held[k];
+}
+
+Progress run_sweep(const SwapProblem& problem, const Cover& cover, bool squared) {
+  std::vector<Index> points = cover.members;
+  if (cover.of_goals) {
+    std::vector<Index> holders(problem.goals.size());
+    for (Index i = 0; i < problem.held.size(); ++i) {
+      if (problem.held[i] != kNoIndex) holders[problem.held[i]] = i;
+    }
+    for (Index& member : points) member = holders[member];
+  }
+  const double before = summed_cost(problem, squared);
+  for (std::size_t first = 0; first < points.size(); first += kCellPoints) {
+    const std::span<const Index> cell(&points[first],
+                                      std::min<std::size_t>(kCellPoints, points.size() - first));
+    auction(problem, cell, squared);
+    pass_within(problem, cell, squared);
+  }
+  return {before, summed_cost(problem, squared)};
+}
+
 class Engine final : public MatchEngine {
  public:
-  void load(std::span<const SwapProblem> problems, bool /*squared*/) override { problems_ = problems; }
+  void load(std::span<const SwapProblem> problems, bool squared) override {
+    problems_ = problems;
+    squared_ = squared;
+  }
 
   std::vector<int> pass(const SwapRule& rule, std::span<const int> active) override {
     std::vector<int> swaps(problems_.size());
@@ -64,10 +106,19 @@ class Engine final : public MatchEngine {
     return swaps;
   }
 
+  std::vector<Progress> sweep(std::span<const std::vector<Cover>> covers) override {
+    std::vector<Progress> progress(problems_.size());
+    for (std::size_t p = 0; p < progress.size(); ++p) {
+      for (const Cover& cover : covers[p]) progress[p] = run_sweep(problems_[p], cover, squared_);
+    }
+    return progress;
+  }
+
   void store() override {}
 
  private:
   std::span<const SwapProblem> problems_;
+  bool squared_ = false;
 };
 
 }  // namespace

@@ -9,11 +9,13 @@ SwapTiles::SwapTiles(std::span<const SwapProblem> all, bool squared) : problems(
   SwapTile vacant{};
   vacant.costs.fill(kVacant);
   for (std::size_t p = 0; p < problems.size(); ++p) {
-    const auto& [points, goals, held] = problems[p];
-    const auto count = static_cast<int>((points.size() - 1) / (std::size_t{kGroupTiles} * kTilePoints) + 1);
-    const std::size_t first = tiles.size();
-    groups.insert(groups.end(), count, {static_cast<int>(p), static_cast<int>(groups.size()), count});
-    tiles.resize(groups.size() * kGroupTiles, vacant);
+    const auto& [points, goals, held, prices] = problems[p];
+    const auto count = static_cast<int>((points.size() - 1) / kCellPoints + 1);
+    const std::size_t first = starts.emplace_back(tiles.size());
+    for (int number = 0; number <= count / 2; ++number) {
+      tables.push_back({static_cast<int>(p), static_cast<int>(first / kGroupTiles), count, number});
+    }
+    tiles.resize(first + static_cast<std::size_t>(count) * kGroupTiles, vacant);
     for (std::size_t i = 0; i < points.size(); ++i) {
       SwapTile& tile = tiles[first + i / kTilePoints];
       const std::size_t slot = i % kTilePoints;
@@ -27,6 +29,7 @@ SwapTiles::SwapTiles(std::span<const SwapProblem> all, bool squared) : problems(
         square = std::fma(point[a] - goal[a], point[a] - goal[a], square);
       }
       tile.costs[slot] = held[i] == kNoIndex ? kFree : squared ? square : std::sqrt(square);
+      tile.prices[slot] = prices.empty() ? 0 : static_cast<float>(prices[i]);
       tile.held[slot] = held[i];
     }
   }
@@ -34,15 +37,17 @@ SwapTiles::SwapTiles(std::span<const SwapProblem> all, bool squared) : problems(
 
 int SwapTiles::rounds(std::span<const int> active) const {
   int most = 0;
-  for (const SwapGroup& group : groups) most = std::max(most, active[group.problem] != 0 ? group.count : 0);
+  for (const SwapTable& table : tables) most = std::max(most, active[table.problem] != 0 ? table.count : 0);
   return most;
 }
 
-void SwapTiles::store(std::span<const SwapTile> changed) const {
-  for (std::size_t g = 0; g < groups.size(); g += groups[g].count) {
-    const std::span<Index> held = problems[groups[g].problem].held;
-    for (std::size_t i = 0; i < held.size(); ++i) {
-      held[i] = changed[g * kGroupTiles + i / kTilePoints].held[i % kTilePoints];
+void SwapTiles::store() const {
+  for (std::size_t p = 0; p < problems.size(); ++p) {
+    const SwapProblem& problem = problems[p];
+    for (std::size_t i = 0; i < problem.held.size(); ++i) {
+      const SwapTile& tile = tiles[starts[p] + i / kTilePoints];
+      problem.held[i] = tile.held[i % kTilePoints];
+      if (!problem.prices.empty()) problem.prices[i] = tile.prices[i % kTilePoints];
     }
   }
 }

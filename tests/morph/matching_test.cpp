@@ -1,11 +1,16 @@
 #include "matching.hpp"
 
+#include <sys/mman.h>
+
 #include <numeric>
 #include <set>
 
 #include "device/backend.hpp"
 #include "examples/lattices.hpp"
+#include "examples/shapes.hpp"
+#include "morph/neighbours.hpp"
 #include "morph/polygons.hpp"
+#include "shared/swap_tiles.hpp"
 #include "support/support.hpp"
 
 namespace pliant::test {
@@ -27,6 +32,74 @@ double optimum(const Points& many, const Points& few, int power) {
     least = std::min(least, sum);
   } while (std::next_permutation(order.begin(), order.end()));
   return least;
+}
+
+/// The least summed distance, by the Hungarian method: each of `few` joins along a shortest path.
+double exact_distance(const Points& many, const Points& few, int power) {
+  std::vector<double> prices(many.size());
+  std::vector<Index> held(many.size(), kNoIndex);
+  const auto charge = [&](Index goal, Index i) { return cost(many[i], few[goal], power) + prices[i]; };
+  for (Index goal = 0; goal < few.size(); ++goal) {
+    std::vector<double> lengths(many.size());
+    std::vector<Index> previous(many.size(), kNoIndex);
+    std::vector<Index> open(many.size());
+    std::iota(open.begin(), open.end(), 0U);
+    for (const Index i : open) lengths[i] = charge(goal, i);
+    Index last = kNoIndex;
+    for (;;) {
+      last = *std::ranges::min_element(open, {}, [&](Index i) { return lengths[i]; });
+      std::erase(open, last);
+      if (held[last] == kNoIndex) break;
+      const double start = lengths[last] - charge(held[last], last);
+      for (const Index i : open) {
+        if (const double length = start + charge(held[last], i); length < lengths[i]) {
+          lengths[i] = length;
+          previous[i] = last;
+        }
+      }
+    }
+    for (Index i = 0; i < many.size(); ++i) prices[i] += std::max(lengths[last] - lengths[i], 0.0);
+    for (; previous[last] != kNoIndex; last = previous[last]) held[last] = held[previous[last]];
+    held[last] = goal;
+  }
+  double sum = 0;
+  for (Index i = 0; i < many.size(); ++i) sum += held[i] == kNoIndex ? 0 : cost(many[i], few[held[i]], power);
+  return sum;
+}
+
+TEST(Matching, TheTwoExactSolversAgree) {
+  const Points many = scattered(8, {}, {1, 1, 1}, 1);
+  for (const std::size_t count : {5, 8}) {
+    const Points few = scattered(count, {}, {2, 1, 0}, 2);
+    EXPECT_NEAR(exact_distance(many, few, 1), optimum(many, few, 1), 1e-12);
+  }
+}
+
+TEST(Matching, TheTablesOfAPassSeatEachTwoGroupsOnce) {
+  for (int count = 1; count < 10; ++count) {
+    std::set<std::array<int, 2>> met;
+    for (int round = 0; round < count; ++round) {
+      for (int number = 0; number <= count / 2; ++number) {
+        const std::array groups = kernels::fast::groups_at({0, 0, count, number}, round);
+        if (groups[0] < 0) continue;
+        EXPECT_EQ(groups[1], kernels::opposite(groups[0], round, count));
+        EXPECT_TRUE(met.insert(groups).second);
+      }
+    }
+    EXPECT_EQ(met.size(), count * (count + 1) / 2);
+  }
+}
+
+TEST(Matching, CellsHoldEachPointOnce) {
+  for (const std::size_t count : {0, 1, 257, 4099, 20'003}) {
+    std::vector<Index> all(count);
+    std::iota(all.begin(), all.end(), 0U);
+    for (const Points& points : {scattered(count, {}, {1, 2, 0}, 1), Points(count)}) {
+      std::vector<Index> order = morph::cell_order(points, kernels::kCellPoints, 7);
+      std::ranges::sort(order);
+      EXPECT_EQ(order, all);
+    }
+  }
 }
 
 TEST(Matching, Figure4HasThePapersDynamicDistances) {
@@ -85,6 +158,34 @@ TEST_P(Matchings, NoSwapIsLeftThatWouldHelp) {
   }
 }
 
+TEST_P(Matchings, ComeWithinHalfAPercentOfTheOptimum) {
+  const std::size_t count = GetParam() == Backend::kCuda ? 301 : 601;
+  const Points many = scattered(count, {}, {1, 2, 1}, 1);
+  for (const auto& [wanted, power] : {std::pair(count, 1), {count, 2}, {count * 2 / 3, 1}}) {
+    const Points few = scattered(wanted, {}, {2, 1, 0.2}, 2);
+    const double least = exact_distance(many, few, power);
+    EXPECT_LT(match_points(many, few, {power}, execution()).distance, 1.005 * least)
+        << wanted << " " << power;
+  }
+}
+
+TEST(Matching, AFewGoalsAmongManyPointsEachFindTheNearest) {
+  const Points many = scattered(20'000, {}, {1, 1, 1}, 1);
+  const Points few = scattered(11, {}, {1, 1, 1}, 2);
+  EXPECT_NEAR(match_points(many, few).distance, exact_distance(many, few, 1), 1e-9);
+}
+
+TEST(Matching, ASlightPoseIsMatchedNoWorseThanByItsOwnOrder) {
+  const Points rest = facet_centroids(examples::lumpy_torus(1500));
+  Points pose = rest;
+  double given = 0;
+  for (std::size_t i = 0; i < rest.size(); ++i) {
+    pose[i] = rotation_about({1, 0, 0}, 0.03 * rest[i].x) * rest[i];
+    given += norm(pose[i] - rest[i]);
+  }
+  EXPECT_LE(match_points(rest, pose).distance, (1 + 1e-9) * given);
+}
+
 TEST_P(Matchings, APairMatchesTheSameInAnyBatchOrderAndThreadCount) {
   const std::size_t size = GetParam() == Backend::kCpu ? 3000 : 270;
   const Points a = scattered(size, {}, {1, 1, 1}, 1);
@@ -111,6 +212,15 @@ TEST(Matching, RefusesWhatItCannotMatch) {
   EXPECT_THAT(error_of([] { match_points(Points(2), Points()); }), HasSubstr("no points"));
   EXPECT_THAT(error_of([] { match_points(Points(2), Points{{std::nan(""), 0, 0}}); }), HasSubstr("NaN"));
   EXPECT_THAT(error_of([] { match_points(Points(2), Points(2), {3}); }), HasSubstr("1 or 2"));
+}
+
+TEST(Matching, RefusesTooManyPointsBeforeItReadsOne) {
+  const std::size_t bytes = (kMaxMatchedPoints + 1) * sizeof(Vec3);
+  void* const unreadable = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(unreadable, MAP_FAILED);
+  const std::span many(static_cast<const Vec3*>(unreadable), kMaxMatchedPoints + 1);
+  EXPECT_THAT(error_of([&] { match_points(Points(2), many); }), HasSubstr("past the limit of 200000000"));
+  munmap(unreadable, bytes);
 }
 
 Points star(std::size_t corners, std::uint32_t seed) {
