@@ -13,7 +13,7 @@
 #pragma GCC visibility push(default)
 namespace pliant {
 
-/// In either set. Time and memory grow in step with the larger, by about 300 bytes a point.
+/// In either set. Time and memory grow in step with the larger, by about 200 bytes a point.
 inline constexpr std::size_t kMaxMatchedPoints = kMaxVertices;
 
 struct MatchOptions {
