@@ -33,7 +33,7 @@ constexpr std::size_t kSettled = 1000;
 /// A level's first sweeps. Those from `kFirstCheapLevel` on have a quarter of the points at most, and decide
 /// the long moves.
 constexpr std::size_t kFineSweeps = 3;
-constexpr std::size_t kCoarseSweeps = 5;
+constexpr std::size_t kCoarseSweeps = 7;
 constexpr std::size_t kFirstCheapLevel = 2;
 /// More follow in twos, while the last one saved over this share of the cost.
 constexpr double kWorthSweeping = 2e-3;

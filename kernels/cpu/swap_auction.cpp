@@ -112,7 +112,7 @@ void auction_cell(CellTiles& cell, int count, bool squared, CostTable& table) {
   float goals = 0;
   float lowest = price(0);
   for (int i = 0; i < count; ++i) {
-    goals += cell[i / kTilePoints].costs[i % kTilePoints] < 0 ? 0 : 1;
+    goals += cell[i / kTilePoints].costs[i % kTilePoints] < 0 ? 0.0F : 1.0F;
     lowest = smaller(lowest, price(i));
   }
   const float scale = fast::kTicksPerMeanCost * goals / before;
