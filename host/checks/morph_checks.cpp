@@ -123,7 +123,10 @@ struct PointSets {
       sampled += lengths[i];
       saved += best;
     }
-    return std::max(saved / sampled,
+    // A small matching ends with passes over all pairs until none swaps, so it is held to rounding.
+    constexpr double kRounding = 1e-5;
+    const double strictness = b.size() < 1000 ? kDistanceAgreement / kRounding : 1;
+    return std::max(strictness * saved / sampled,
                     std::abs(std::reduce(lengths.begin(), lengths.end()) / found.distance - 1));
   }
 

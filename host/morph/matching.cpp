@@ -32,12 +32,15 @@ constexpr int kMostPlainPasses = 100;
 constexpr std::size_t kSettled = 1000;
 /// A level's first sweeps. Those from `kFirstCheapLevel` on have a quarter of the points at most, and decide
 /// the long moves.
-constexpr std::size_t kFineSweeps = 3;
-constexpr std::size_t kCoarseSweeps = 7;
+constexpr std::size_t kFineSweeps = 4;
+constexpr std::size_t kCoarseSweeps = 8;
 constexpr std::size_t kFirstCheapLevel = 2;
 /// More follow in twos, while the last one saved over this share of the cost.
 constexpr double kWorthSweeping = 2e-3;
-constexpr std::size_t kMostSweeps = 25;
+constexpr std::size_t kMostSweeps = 26;
+/// This sweep's cells are spread over the whole level. It brings back strays, whose neighbours are no use to
+/// them.
+constexpr std::size_t kSpreadSweep = 1;
 
 void check_set(std::span<const Vec3> set) {
   if (set.empty()) fail("a set has no points");
@@ -62,34 +65,55 @@ void run_passes(kernels::MatchEngine& engine, std::span<const kernels::SwapProbl
   }
 }
 
-/// Even sweeps are of points, and odd ones of goals.
+bool is_one_cell(const kernels::SwapProblem& problem) {
+  return problem.points.size() <= kernels::kCellPoints;
+}
+
+/// One cell is solved by its first sweep, and a few cells leave no strays.
+bool needs_sweep(const kernels::SwapProblem& problem, std::size_t sweep) {
+  if (is_one_cell(problem)) return sweep == 0;
+  return sweep != kSpreadSweep || problem.points.size() > kMostForAllPairs;
+}
+
+/// Around the spread sweep, points and goals take turns.
 kernels::Cover cover_of(const kernels::SwapProblem& problem, std::size_t sweep) {
-  const bool of_goals = sweep % 2 == 1;
+  if (sweep == kSpreadSweep) return {false, morph::spread_order(problem.points.size(), kernels::kCellPoints)};
+  const bool of_goals = sweep > kSpreadSweep && sweep % 2 == 0;
   const std::span<const Vec3> set = of_goals ? problem.goals : problem.points;
   // The size is in the seed, or every level would have its cuts in the same places.
   const auto seed = static_cast<std::uint32_t>(set.size() * kMostSweeps + sweep);
   return {of_goals, morph::cell_order(set, kernels::kCellPoints, seed)};
 }
 
-/// Sweeps each problem `least` times, and then for as long as it pays. One cell is solved by its first sweep.
+/// Sweeps each problem `least` times, and then for as long as it pays.
 void run_sweeps(kernels::MatchEngine& engine, std::span<const kernels::SwapProblem> problems,
                 std::size_t least) {
-  const auto is_one_cell = [&](std::size_t p) { return problems[p].points.size() <= kernels::kCellPoints; };
+  struct Task {
+    std::size_t problem;
+    std::size_t sweep;
+    std::size_t cover;
+  };
   std::vector<std::size_t> active(problems.size());
   std::iota(active.begin(), active.end(), 0U);
-  for (std::size_t first = 0, count = least; !active.empty() && first + count <= kMostSweeps;
-       first += std::exchange(count, 2)) {
+  for (std::size_t first = 0, end = least; !active.empty() && end <= kMostSweeps;
+       first = std::exchange(end, end + 2)) {
     check_interrupt();
     std::vector<std::vector<kernels::Cover>> covers(problems.size());
-    for (const std::size_t p : active) covers[p].resize(is_one_cell(p) ? 1 : count);
-    kernels::cpu::in_parallel(active.size() * count, [&](std::size_t task) {
-      const std::size_t p = active[task / count];
-      if (task % count < covers[p].size())
-        covers[p][task % count] = cover_of(problems[p], first + task % count);
+    std::vector<Task> tasks;
+    for (const std::size_t p : active) {
+      for (std::size_t sweep = first; sweep < end; ++sweep) {
+        if (!needs_sweep(problems[p], sweep)) continue;
+        tasks.push_back({p, sweep, covers[p].size()});
+        covers[p].emplace_back();
+      }
+    }
+    kernels::cpu::in_parallel(tasks.size(), [&](std::size_t t) {
+      const Task& task = tasks[t];
+      covers[task.problem][task.cover] = cover_of(problems[task.problem], task.sweep);
     });
     const std::vector<kernels::Progress> progress = engine.sweep(covers);
     std::erase_if(active, [&](std::size_t p) {
-      return is_one_cell(p) || progress[p].after >= (1 - kWorthSweeping) * progress[p].before;
+      return is_one_cell(problems[p]) || progress[p].after >= (1 - kWorthSweeping) * progress[p].before;
     });
   }
 }
@@ -164,12 +188,12 @@ Matching match_points(std::span<const Vec3> a, std::span<const Vec3> b, const Ma
 
 Workload matching_workload(std::size_t a, std::size_t b) {
   // The sweeps are not known beforehand. The operations are fitted to the CPU's times. A level is taken to
-  // have five sweeps, and a sweep to last as long as 60 empty launches.
+  // have seven sweeps, and a sweep to last as long as 60 empty launches.
   const auto larger = static_cast<double>(std::max(a, b));
   const double cells = std::max(1.0, larger / kernels::kCellPoints);
   return {.operations = 1.2e5 * larger,
           .bus_bytes = 170 * larger,
-          .launches = 300 * (1 + std::log2(cells)),
+          .launches = 400 * (1 + std::log2(cells)),
           .device_bytes = 100 * larger};
 }
 

@@ -110,4 +110,14 @@ std::vector<Index> cell_order(std::span<const Vec3> points, std::size_t cell, st
   return order;
 }
 
+std::vector<Index> spread_order(std::size_t count, std::size_t cell) {
+  const std::size_t stride = (count + cell - 1) / cell;
+  std::vector<Index> order;
+  order.reserve(count);
+  for (std::size_t first = 0; first < stride; ++first) {
+    for (std::size_t i = first; i < count; i += stride) order.push_back(static_cast<Index>(i));
+  }
+  return order;
+}
+
 }  // namespace pliant::morph

@@ -6,7 +6,7 @@
 
 #include "pliant/geometry.hpp"
 
-// Orders of points in which neighbours in the list are neighbours in space.
+// Orders of points by where they lie.
 
 namespace pliant::morph {
 
@@ -17,5 +17,8 @@ std::vector<Index> tree_order(std::span<const Vec3> points);
 /// An order in which each `cell` in a row lie together; `cell` is a power of two. Each seed cuts space in
 /// other places, so points that one order parts, another joins. `points` have to be in tree order.
 std::vector<Index> cell_order(std::span<const Vec3> points, std::size_t cell, std::uint32_t seed);
+
+/// The opposite of `cell_order`: each `cell` in a row are spread evenly over `count` points in tree order.
+std::vector<Index> spread_order(std::size_t count, std::size_t cell);
 
 }  // namespace pliant::morph

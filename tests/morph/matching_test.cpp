@@ -94,6 +94,9 @@ TEST(Matching, CellsHoldEachPointOnce) {
   for (const std::size_t count : {0, 1, 257, 4099, 20'003}) {
     std::vector<Index> all(count);
     std::iota(all.begin(), all.end(), 0U);
+    std::vector<Index> spread = morph::spread_order(count, kernels::kCellPoints);
+    std::ranges::sort(spread);
+    EXPECT_EQ(spread, all);
     for (const Points& points : {scattered(count, {}, {1, 2, 0}, 1), Points(count)}) {
       std::vector<Index> order = morph::cell_order(points, kernels::kCellPoints, 7);
       std::ranges::sort(order);
