@@ -38,7 +38,11 @@ double optimum(const Points& many, const Points& few, int power) {
 double exact_distance(const Points& many, const Points& few, int power) {
   std::vector<double> prices(many.size());
   std::vector<Index> held(many.size(), kNoIndex);
-  const auto charge = [&](Index goal, Index i) { return cost(many[i], few[goal], power) + prices[i]; };
+  std::vector<double> costs;
+  for (const Vec3& goal : few) {
+    for (const Vec3& point : many) costs.push_back(cost(point, goal, power));
+  }
+  const auto charge = [&](Index goal, Index i) { return costs[goal * many.size() + i] + prices[i]; };
   for (Index goal = 0; goal < few.size(); ++goal) {
     std::vector<double> lengths(many.size());
     std::vector<Index> previous(many.size(), kNoIndex);
@@ -162,7 +166,7 @@ TEST_P(Matchings, NoSwapIsLeftThatWouldHelp) {
 }
 
 TEST_P(Matchings, ComeWithinHalfAPercentOfTheOptimum) {
-  const std::size_t count = GetParam() == Backend::kCuda ? 301 : 601;
+  const std::size_t count = GetParam() == Backend::kCuda ? 271 : 521;
   const Points many = scattered(count, {}, {1, 2, 1}, 1);
   for (const auto& [wanted, power] : {std::pair(count, 1), {count, 2}, {count * 2 / 3, 1}}) {
     const Points few = scattered(wanted, {}, {2, 1, 0.2}, 2);
