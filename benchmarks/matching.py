@@ -1,6 +1,6 @@
 """Times facet matching beside SciPy's linear_sum_assignment and POT's network simplex, and as it grows.
 
-Each has one thread, and is charged its CPU time. The peers are exact, and are not charged for their cost matrix.
+Each has one thread, and is charged its CPU time. The peers are exact, and get their cost matrix for free.
 """
 
 import subprocess
@@ -23,8 +23,8 @@ REAL_PAIRS = {
 
 
 def normalised(centres: Points) -> Points:
-    centres = centres - centres.mean(0)
-    return centres / float(np.linalg.norm(centres, axis=1).max())
+    centred: Points = centres - centres.mean(0)
+    return centred / float(np.linalg.norm(centred, axis=1).max())
 
 
 def centroids(path: Path) -> Points:
@@ -70,7 +70,9 @@ def compare(name: str, a: Points, b: Points) -> Iterator[Row]:
             start = time.process_time()
             optimum = solve(costs)
             times.append(time.process_time() - start)
-        yield beside(peer, f"Matching ({peer})", name, len(a), min(times), seconds, gap=distance / optimum - 1)
+        yield beside(
+            peer, f"Matching ({peer})", name, len(a), min(times), seconds, gap=distance / optimum - 1
+        )
 
 
 def rows(folder: Path) -> Iterator[Row]:

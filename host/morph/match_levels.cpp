@@ -16,8 +16,9 @@ Pyramid::Pyramid(std::span<const Vec3> points, std::size_t depth) : order(tree_o
   for (std::size_t level = 1; level < depth; ++level) {
     const std::vector<Vec3>& finer = levels[level - 1];
     levels[level].resize(finer.size() / 2);
-    for (std::size_t i = 0; i < finer.size() / 2; ++i)
+    for (std::size_t i = 0; i < finer.size() / 2; ++i) {
       levels[level][i] = 0.5 * (finer[2 * i] + finer[2 * i + 1]);
+    }
   }
 }
 

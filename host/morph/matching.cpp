@@ -44,8 +44,9 @@ constexpr std::size_t kSpreadSweep = 1;
 
 void check_set(std::span<const Vec3> set) {
   if (set.empty()) fail("a set has no points");
-  if (set.size() > kMaxMatchedPoints)
+  if (set.size() > kMaxMatchedPoints) {
     fail("{} points are past the limit of {}", set.size(), kMaxMatchedPoints);
+  }
   if (!std::ranges::all_of(set, [](const Vec3& p) { return dot(p, p) < 1e300; })) {
     fail("a point is NaN or far too large");
   }

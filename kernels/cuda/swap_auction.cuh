@@ -91,8 +91,9 @@ class Auction {
     const float after = block_sum(market_, giver.cost < 0 ? 0 : cost_of(giver.goal - own.point, Squared));
     if (!present) return;
     tile.prices[lane_] = new_price - rise;
-    if (after < static_cast<float>(1 - kLeastGain) * before)
+    if (after < static_cast<float>(1 - kLeastGain) * before) {
       take_goal(tile, lane_, own, giver, goal, Squared);
+    }
   }
 
  private:
@@ -124,8 +125,9 @@ class Auction {
     const Holder<float> bidder = holder_of(number);
     fast::Choice choice{~Charge{0}, ~Charge{0}};
     PLIANT_UNROLL
-    for (int t = 0; t < kGroupTiles; ++t)
+    for (int t = 0; t < kGroupTiles; ++t) {
       choice = merged(choice, {charge_of(bidder, t * kTilePoints + lane_), ~Charge{0}});
+    }
     PLIANT_UNROLL
     for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2) {
       choice = merged(choice,

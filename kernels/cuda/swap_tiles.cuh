@@ -102,8 +102,9 @@ PLIANT_LANE int meet_all(SharedTile* a, SharedTile* b, const SwapRule& rule) {
   for (int round = 0; round < kGroupTiles; ++round) {
     __syncthreads();
     const int other = opposite(warp, round, kGroupTiles);
-    if (a != b || warp <= other)
+    if (a != b || warp <= other) {
       swaps += meet_tiles(a[warp], b[other], static_cast<int>(threadIdx.x % kWarp), rule);
+    }
   }
   __syncthreads();
   return swaps;

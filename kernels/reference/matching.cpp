@@ -55,8 +55,9 @@ int run_pass(const SwapProblem& problem, const SwapRule& rule) {
 double summed_cost(const SwapProblem& problem, bool squared) {
   double sum = 0;
   for (std::size_t i = 0; i < problem.held.size(); ++i) {
-    if (problem.held[i] != kNoIndex)
+    if (problem.held[i] != kNoIndex) {
       sum += length(problem.points[i] - problem.goals[problem.held[i]], squared);
+    }
   }
   return sum;
 }
