@@ -150,6 +150,13 @@ class Table {
         },
         [&member](const Numbers& values) { member = static_cast<Number>(values[0]); });
   }
+  /// The option is not given while `member` is `unset`.
+  Option& number_or(int unset, std::string name, int& member, std::string help, Range range) {
+    return numbers(
+        std::move(name), std::move(help), range, true, 1,
+        [&member, unset] { return member == unset ? Numbers{} : Numbers{static_cast<double>(member)}; },
+        [&member](const Numbers& values) { member = static_cast<int>(values[0]); });
+  }
   /// `member` is an optional array of three numbers, or point.
   template <class Triple>
   Option& three(std::string name, std::optional<Triple>& member, std::string help, Range range = {}) {

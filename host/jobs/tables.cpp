@@ -355,7 +355,9 @@ void declare(Table& t, RigidityOptions& options) {
   t.number("rigidity-scale", options.rigidity_scale, "The length over which a rigidity of 1 resists bending")
       .called("LENGTH")
       .by_default("the larger of 2% of the diagonal and 2.5 mean edges");
-  t.number("iterations", options.iterations, "Most global steps for a frame", {1, kMaxIterations});
+  t.number_or(kAutoIterations, "iterations", options.iterations, "Most global steps for a frame",
+              {1, kMaxIterations})
+      .by_default("50, or 500 with handles and a tolerance");
   t.number("local-iterations", options.local_iterations, "Relaxation passes in a local step",
            {0, kMaxLocalIterations});
   t.number("tolerance", options.tolerance, "Stop at a step this small, over the diagonal; 0 never stops",

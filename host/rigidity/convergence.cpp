@@ -8,13 +8,24 @@
 namespace pliant {
 namespace {
 
+/// A source leads every triangle that it drives, and the solve is short. Handles lead only their neighbours.
+constexpr int kIterations = 50;
+constexpr int kIterationsWithHandles = 500;
+
 constexpr double kLeastArrived = 0.6;
 constexpr double kMostFlipped = 0.02;
 
 }  // namespace
 
+int most_iterations(const RigidityOptions& options) {
+  if (options.iterations != kAutoIterations) return options.iterations;
+  return !options.handles.empty() && options.tolerance > 0 ? kIterationsWithHandles : kIterations;
+}
+
 Convergence::Convergence(std::string name, const RigidityOptions& options)
-    : name_(std::move(name)), iterations_(options.iterations), has_tolerance_(options.tolerance > 0) {}
+    : name_(std::move(name)),
+      iterations_(pliant::most_iterations(options)),
+      has_tolerance_(options.tolerance > 0) {}
 
 void Convergence::add(const SolveReport& report) {
   add(report.frames);

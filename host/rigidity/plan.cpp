@@ -45,7 +45,7 @@ void check_options(const RigidityOptions& options, const Mesh& target, SourceRol
   if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
     fail("the rigidity scale is {}; it must be a length above 0", scale);
   }
-  if (options.iterations < 1 || options.iterations > kMaxIterations) {
+  if (most_iterations(options) < 1 || options.iterations > kMaxIterations) {
     fail("{} iterations were asked for; the number must lie between 1 and {}", options.iterations,
          kMaxIterations);
   }
@@ -254,6 +254,7 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
   plan->source_name = name_of(source, "source");
   plan->target_name = name_of(given_target, "target");
   plan->options = options;
+  plan->options.iterations = most_iterations(options);
   plan->options.rigidity = plan->options.animation_weight = {};
   plan->source = make_source_tables(source, map.source_triangles);
 

@@ -18,6 +18,8 @@
 #pragma GCC visibility push(default)
 namespace pliant {
 
+/// Leaves the number to `most_iterations`.
+inline constexpr int kAutoIterations = -1;
 inline constexpr int kMaxIterations = 1'000'000;
 inline constexpr int kMaxLocalIterations = 10'000;
 inline constexpr double kMaxWeight = 1e6;
@@ -67,8 +69,8 @@ struct RigidityOptions {
   Weights animation_weight{};
   /// Target vertices whose positions are given. They stay at rest unless positions come with the frames.
   std::vector<Index> handles{};
-  /// Most global steps for a frame.
-  int iterations = 50;
+  /// Most global steps for a frame. By default 50, or 500 with handles and a tolerance.
+  int iterations = kAutoIterations;
   /// Relaxation passes in each local step.
   int local_iterations = 4;
   /// A frame stops once a global step moves no vertex further than this fraction of the diagonal.
@@ -84,6 +86,9 @@ struct RigidityOptions {
   /// For a transfer: keeps the target's feet on the floor, and still, where the source's are.
   bool ground = false;
 };
+
+/// `options.iterations`, or the number that `kAutoIterations` stands for under these options.
+[[nodiscard]] int most_iterations(const RigidityOptions& options);
 
 /// How one frame's solve went.
 struct FrameReport {

@@ -99,7 +99,7 @@ def test_a_coarse_capture_of_the_front_drives_the_whole_head(ict, points):
         ict["generic_neutral_mesh"],
     )
     transfer += ("--markers", "markers.txt", "--handles", "neck.txt")
-    loose, rigid = (solve(*transfer, *options)[0] for options in (("--rigidity", 0), ()))
+    loose, rigid = (solve(*transfer, *options)[0] for options in (("--rigidity", 0, "--iterations", 50), ()))
 
     pictures = ROOT / "build" / "pictures"
     pictures.mkdir(exist_ok=True)
