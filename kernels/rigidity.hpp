@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -31,28 +32,30 @@ struct HandleMotion {
   std::span<const Vec3> travel;
 };
 
+/// host/rigidity/step_rules.cpp chooses the numbers.
 struct StepRule {
   /// Frames stop at a step no longer than this; never, if it is negative.
   double tolerance = 0;
+  /// After n steps that agree with the motion so far, the next iterate overshoots the global step's result by
+  /// β = n / (n + 1) times the sum of that motion and (`push` + β · `lag`) steps. The next motion is measured
+  /// from β · `lag` steps short of the result. A step against the motion resets n.
   bool accelerate = false;
+  double push = 0;
+  double lag = 0;
+  /// Unless this is 0, a frame's n-th step counts as at least 1 − this / n of the one before.
+  double memory = 0;
   /// No iteration follows, so the result must be the global step's own.
   bool last = false;
-  /// A frame is judged by an estimate of its error, over the sum of its steps; see `kStepMemory`.
+  /// A frame is judged by an estimate of its error, over the sum of its steps: after n iterations it is about
+  /// n of its steps from its end.
   bool relative = false;
-};
 
-/// After n steps that agree with the motion so far, the next iterate overshoots the global step's result by
-/// β = n / (n + 1) of that motion and by this share of β times the step (the optimised gradient method of Kim
-/// and Fessler, damped so that the stiffest modes still die out). A step against the motion resets n.
-inline constexpr double kStepMomentum = 0.7;
+  auto operator<=>(const StepRule&) const = default;
+};
 
 /// Under momentum a frame moves much further than its steps, and is further from its end. So a step counts as
 /// at least this share of the motion since the previous one.
 inline constexpr double kMotionShare = 0.25;
-
-/// A frame that has needed n iterations is about n of its steps from its end. Its steps are short for a while
-/// after momentum is reset, so the last one counts as at least 1 − this / n of the one before.
-inline constexpr double kStepMemory = 8;
 
 /// q and −q are one rotation, so a neighbour is blended in with the sign of its inner product with the fitted
 /// rotation. Where that product is below this (they are over 145° apart) its weight fades to zero: a sign

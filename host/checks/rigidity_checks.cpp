@@ -82,10 +82,10 @@ Check ground_check() {
                            });
 }
 
-Check arap_check(std::string name, Solver solver, int iterations) {
+Check arap_check(std::string name, Solver solver, int iterations, double tolerance = 1e-3) {
   const Mesh tube = examples::square_tube();
   RigidityOptions options{
-      .iterations = iterations, .local_iterations = 3, .tolerance = 1e-3, .solver = solver};
+      .iterations = iterations, .local_iterations = 3, .tolerance = tolerance, .solver = solver};
   std::vector<double> painted;
   Handles handles;
   for (Index v = 0; v < tube.vertex_count(); ++v) {
@@ -174,6 +174,7 @@ std::vector<Check> rigidity_checks(Form form) {
           solving(face_check()),
           solving(ground_check()),
           solving(arap_check("handles and painted rigidity", Solver::kCholesky, brief ? 3 : 20)),
+          solving(arap_check("the momentum of a long solve", Solver::kCholesky, brief ? 19 : 24, 0)),
           solving(arap_check("conjugate gradients", Solver::kCg, brief ? 1 : 2)),
           solving({"energy", 1e-3, [=](const Execution& e) { return energy_error(*in, e); }}),
           // cuSPARSE promises the same bits only for the same number of columns, so it is not held to this.

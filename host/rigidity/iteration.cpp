@@ -5,18 +5,13 @@
 #include <vector>
 
 #include "interrupt.hpp"
+#include "rigidity/step_rules.hpp"
 
 namespace pliant::rigidity {
 namespace {
 
 /// Without rigidity one solve gives the answer, and a second removes the first's float rounding.
 constexpr int kLinearIterations = 2;
-
-/// A gradient is wanted to a few digits, where a frame is to five: this is its tolerance over the solve's.
-constexpr double kLooserAdjoint = 500;
-constexpr double kLoosestAdjoint = 5e-3;
-/// Floats hold no more.
-constexpr double kTightestAdjoint = 5e-4;
 
 std::vector<kernels::FrameStatus> status_of(kernels::RigidityKernels& batch, std::size_t frames) {
   std::vector<kernels::FrameStatus> status(frames);
@@ -39,9 +34,7 @@ void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance
     if (record_history) batch.read_energy(energy);
     plan.solver.solve(batch.linear());
     const bool last = iteration == iterations;
-    batch.advance({.tolerance = exact_count ? -1 : std::min(tolerance, plan.options.tolerance),
-                   .accelerate = rigid && plan.options.accelerate,
-                   .last = last});
+    batch.advance(solve_rule(plan, tolerance, iteration, last));
     if (record_history) {
       const std::vector<kernels::FrameStatus> status = status_of(batch, reports.size());
       for (std::size_t f = 0; f < reports.size(); ++f) {
@@ -73,15 +66,12 @@ void iterate_adjoint(const Plan& plan, kernels::RigidityKernels& batch, const st
   const int iterations = rigid                             ? plan.options.iterations
                          : plan.solver.kind == Solver::kCg ? kLinearIterations
                                                            : 1;
-  const double tolerance =
-      std::clamp(kLooserAdjoint * plan.options.tolerance, kTightestAdjoint, kLoosestAdjoint);
   for (int iteration = 1;; ++iteration) {
     check_interrupt();
     pull();
     plan.solver.solve(batch.linear());
     const bool last = iteration == iterations;
-    batch.advance({plan.options.tolerance == 0 ? kLoosestAdjoint : tolerance,
-                   rigid && plan.options.accelerate, last, true});
+    batch.advance(adjoint_rule(plan, iteration, last));
     if (last || !batch.may_continue()) break;
   }
   read_reports(plan, batch, reports);

@@ -162,11 +162,13 @@ class Loops final : public Simd {
     if (!accelerate || rule.last) return;
 
     const R momentum = gather<R>(frames, &fast::FrameState::momentum);
+    const R back = R(static_cast<float>(-rule.lag)) * momentum;
+    const R push = R(static_cast<float>(rule.push)) - back;
     const auto pushed = R(0.0F) < momentum;
     for (Index i = 0; i < rows; ++i) {
       const Vector3<R> result = In{u}[i];
-      Out{u}.set(i, select(pushed, overshoot(momentum, result, In{previous}[i], In{step}[i]), result));
-      Out{previous}.set(i, result);
+      Out{u}.set(i, select(pushed, overshoot(momentum, push, result, In{previous}[i], In{step}[i]), result));
+      Out{previous}.set(i, mul_add(back, In{step}[i], result));
     }
   }
 

@@ -5,7 +5,6 @@
 #include <deque>
 #include <map>
 #include <numeric>
-#include <tuple>
 
 #include "../rigidity.hpp"
 #include "cuda/adjoint.cuh"
@@ -176,15 +175,14 @@ class Target final : public RigidityKernels {
   }
 
   void advance(const StepRule& rule) override {
-    // This stops compiling if the rule gains a field that the key lacks.
-    const auto [tolerance, accelerate, last, relative] = rule;
-    queue(advances_[{tolerance, accelerate, last, relative}], [this, rule](Graph& graph) {
+    queue(advances_[rule], [this, rule](Graph& graph) {
       const DeviceSpan<const float> step = linear_.vector(tables_.system.solution());
       const DeviceSpan<const float> previous = rule.accelerate ? previous_.view() : DeviceSpan<const float>();
       frames_.reduce(tables_.free_count, TakeStep{step, previous, u_.span(), lanes_}, JudgeStep{rule}, graph);
       if (rule.accelerate && !rule.last) {
         launch_flat(apply_momentum, lanes_.times(tables_.free_count), graph, step, previous_.span(),
-                    u_.span(), frames_.states(), lanes_);
+                    u_.span(), frames_.states(), static_cast<float>(rule.push), static_cast<float>(rule.lag),
+                    lanes_);
       }
     });
   }
@@ -312,7 +310,7 @@ class Target final : public RigidityKernels {
   DeviceArray<Vec3> shifts_;
   std::map<int, Routine> local_steps_;
   Routine balance_;
-  std::map<std::tuple<double, bool, bool, bool>, Routine> advances_;
+  std::map<StepRule, Routine> advances_;
 };
 
 class Worker final : public RigidityWorker {

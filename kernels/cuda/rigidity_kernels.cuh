@@ -165,15 +165,18 @@ struct JudgeStep {
 
 static __global__ void __launch_bounds__(kBlock)
     apply_momentum(DeviceSpan<const float> step, DeviceSpan<float> previous, DeviceSpan<float> u,
-                   DeviceSpan<const FrameState> frames, Lanes lanes) {
+                   DeviceSpan<const FrameState> frames, float push, float lag, Lanes lanes) {
   const auto [row, frame] = slot_of(flat_thread(), lanes);
   if (lanes.times(3 * row) >= previous.size() || frames[frame].active == 0) return;
   const Rows rows(u, lanes, frame);
   const Rows before(previous, lanes, frame);
   const Float3 result = rows[row];
   const float momentum = frames[frame].momentum;
-  if (momentum > 0) rows.set(row, overshoot(momentum, result, before[row], Rows(step, lanes, frame)[row]));
-  before.set(row, result);
+  if (momentum == 0) return before.set(row, result);
+  const float back = -lag * momentum;
+  const Float3 delta = Rows(step, lanes, frame)[row];
+  rows.set(row, overshoot(momentum, push - back, result, before[row], delta));
+  before.set(row, mul_add(back, delta, result));
 }
 
 struct ElementEnergy {

@@ -103,7 +103,10 @@ class Target final : public RigidityKernels {
     }
     ++status_.iterations;
     path_ += status_.step;
-    recent_ = std::max(status_.step, recent_ * (1 - kStepMemory / status_.iterations));
+    if (rule.memory > 0) {
+      status_.step = std::max(status_.step, recent_ * (1 - rule.memory / status_.iterations));
+    }
+    recent_ = status_.step;
     if (rule.relative && path_ > 0) status_.step = status_.iterations * recent_ / path_;
     status_.met_tolerance = status_.step <= rule.tolerance;
     if (!rule.accelerate || rule.last || status_.met_tolerance) return;
@@ -112,8 +115,8 @@ class Target final : public RigidityKernels {
     const double beta = run_ / (run_ + 1.0);
     for (Index i = 0; i < tables_.free_count; ++i) {
       const Vector3d result = u_[i];
-      if (run_ > 0) u_[i] += beta * (result - previous_[i] + kStepMomentum * step[i]);
-      previous_[i] = result;
+      if (run_ > 0) u_[i] += beta * (result - previous_[i] + (rule.push + beta * rule.lag) * step[i]);
+      previous_[i] = result - beta * rule.lag * step[i];
     }
   }
 
@@ -199,7 +202,7 @@ class Target final : public RigidityKernels {
   Vec3 handle_travel_;
   FrameStatus status_;
   int run_ = 0;
-  /// The sum of the steps, and the last as it counts for a relative rule.
+  /// The sum of the steps, and the last as it counts under the rule's memory.
   double path_ = 0;
   double recent_ = 0;
 };

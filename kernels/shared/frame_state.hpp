@@ -23,7 +23,7 @@ struct FrameState {
   int not_finite = 0;
   float step = 0;
   float momentum = 0;
-  /// The sum of its steps, and the last as it counts for a relative rule.
+  /// The sum of its steps, and the last as it counts under the rule's memory.
   float path = 0;
   float recent = 0;
 
@@ -46,7 +46,10 @@ PLIANT_ANYWHERE void judge_step(FrameState& frame, float longest_squared, float 
   frame.step = std::sqrt(longest_squared);
   frame.path += frame.step;
   const auto count = static_cast<float>(frame.iterations);
-  frame.recent = std::fmax(frame.step, frame.recent * (1 - static_cast<float>(kStepMemory) / count));
+  if (rule.memory > 0) {
+    frame.step = std::fmax(frame.step, frame.recent * (1 - static_cast<float>(rule.memory) / count));
+  }
+  frame.recent = frame.step;
   if (rule.relative && frame.path > 0) frame.step = count * frame.recent / frame.path;
   frame.met_tolerance = frame.step <= static_cast<float>(rule.tolerance) ? 1 : 0;
   frame.active = frame.met_tolerance == 0 && !rule.last ? 1 : 0;

@@ -151,11 +151,11 @@ PLIANT_LANE R counted_step(const Vector3<R>& step, const Vector3<R>& motion) {
   return larger(dot(step, step), R(static_cast<float>(kMotionShare * kMotionShare)) * dot(motion, motion));
 }
 
-/// The iterate after a global step whose result is `result`; see `kStepMomentum`.
+/// The iterate after a global step whose result is `result`; see `StepRule`.
 template <class R>
-PLIANT_LANE Vector3<R> overshoot(R momentum, const Vector3<R>& result, const Vector3<R>& previous,
+PLIANT_LANE Vector3<R> overshoot(R momentum, R push, const Vector3<R>& result, const Vector3<R>& previous,
                                  const Vector3<R>& step) {
-  return mul_add(momentum, mul_add(R(static_cast<float>(kStepMomentum)), step, result - previous), result);
+  return mul_add(momentum, mul_add(push, step, result - previous), result);
 }
 
 template <class R, class Rows, class Field>
