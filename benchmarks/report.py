@@ -340,6 +340,22 @@ def commands(results: Row) -> Iterator[str]:
             ("Case", "Size", "Solve, ms", "Gradient with its own solve, over that", "From given frames"),
             ((r["case"], r["size"], 1e3 * r["seconds"], r["ratio"], r["warm_ratio"]) for r in rows),
         )
+    if rows := results.get("pulls"):
+        yield tag("h2", "Pulls by handles, on one thread") + table(
+            ("Case", "Build", "Size", "Iterations", "Converged", "From the end", "Whole command, CPU s"),
+            (
+                (
+                    r["case"],
+                    r["build"],
+                    r["size"],
+                    r["iterations"],
+                    "yes" if r["converged"] else "no",
+                    error_of(r),
+                    r["seconds"],
+                )
+                for r in rows
+            ),
+        )
     if rows := results.get("files"):
         yield from from_file_to_file(rows)
     if rows := results.get("growth", []) + results.get("matching-growth", []):

@@ -44,6 +44,7 @@ PARTS = {
     "bones": imported("dem_bones"),
     "cholesky": imported("research", "cholesky"),
     "gradients": imported("research", "gradients"),
+    "pulls": imported("pulls"),
     "reading": reading,
     "files": imported("file_to_file"),
     "growth": imported("scaling", "growth"),
