@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "sparse.hpp"
+#include "factor.hpp"
 
 // Sparse linear algebra on a batch of frames. A vector holds x, y and z of every frame in each row.
 
@@ -17,10 +17,13 @@ struct LinearTables {
   /// The length of each vector. `kResidual` may be longer than the system, whose rows come first.
   std::vector<Index> vector_rows;
   /// The whole system's factor in a direct solve, else the coarsest level's.
-  CholeskyFactor factor;
+  Factor factor;
+  /// That level's matrix; empty in a direct solve.
+  SparseMatrix coarsest{};
 
+  [[nodiscard]] bool is_direct() const { return vector_rows.size() == 1; }
   /// Where a solve leaves its result.
-  [[nodiscard]] Index solution() const { return vector_rows.size() == 1 ? kResidual : kSolution; }
+  [[nodiscard]] Index solution() const { return is_direct() ? kResidual : kSolution; }
 };
 
 /// y = matrix · x, or y += matrix · x.

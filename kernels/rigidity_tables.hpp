@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "elements.hpp"
 #include "face_tables.hpp"
 #include "ground_tables.hpp"
 #include "linear.hpp"
@@ -30,31 +31,13 @@ struct SourceTables {
   double diagonal = 1;
   /// Its displacement is the frame's *travel*, which stays in double precision.
   Index pivot = 0;
-  std::vector<Face> faces;
+  std::vector<Triangle> faces;
 
+  [[nodiscard]] Face face(std::size_t f) const { return face_on(faces[f]); }
+  [[nodiscard]] Face face_on(const Triangle& t) const {
+    return {t, (1 / diagonal) * (rest[t[1]] - rest[t[0]]), (1 / diagonal) * (rest[t[2]] - rest[t[0]])};
+  }
   [[nodiscard]] Index field_rows() const { return static_cast<Index>(rest.size() + faces.size()); }
-};
-
-/// A triangle at rest, with the orthonormal tangents t₁ (along its first edge) and t₂.
-/// Its surface gradient is F = [t₁ + g₁₁·δe₁, t₂ + g₁₂·δe₁ + g₂₂·δe₂].
-struct RestTriangle {
-  Triangle nodes{};
-  std::array<Vec3, 2> tangents{};
-  double g11 = 0;
-  double g12 = 0;
-  double g22 = 0;
-};
-
-struct Element {
-  RestTriangle rest;
-  /// Area times animation weight, and area times rigidity.
-  double animation = 0;
-  double rigidity = 0;
-  /// A relaxation pass blends `own_weight` of the fitted rotation with these; the four sum to 1.
-  /// A missing neighbour is the element itself, with weight 0.
-  Triangle neighbours{};
-  std::array<double, 3> neighbour_weights{};
-  double own_weight = 1;
 };
 
 /// One source triangle's share of an element's S: δS·tₖ += c[k].x·δe₁ + c[k].y·δe₂ + c[k].z·δn.
@@ -99,11 +82,14 @@ struct TargetTables {
   Index handle_count = 0;
   Index node_count = 0;
 
-  std::vector<Element> elements;
+  Elements elements;
   /// False if no element has rigidity, which makes the problem linear.
   bool rigid = false;
   std::vector<Index> term_offsets{0};
-  std::vector<SourceTerm> terms;
+  /// For each term: the source's face, if it is that face's even share of its element; else the number of
+  /// faces plus its place in `other_terms`.
+  std::vector<Index> term_sources;
+  std::vector<SourceTerm> other_terms;
   LinearTables system;
 
   std::vector<Follower> followers;
@@ -121,6 +107,15 @@ struct TargetTables {
   FaceTables face;
   GroundTables ground;
 
+  /// Term k, which belongs to element e with these tangents.
+  [[nodiscard]] SourceTerm term(const SourceTables& source, std::size_t e, Index k,
+                                const std::array<Vec3, 2>& tangents) const {
+    const Index f = term_sources[k];
+    if (f >= source.faces.size()) return other_terms[f - source.faces.size()];
+    const auto [vertices, edge1, edge2] = source.face(f);
+    const Mat3 frame = (1.0 / (term_offsets[e + 1] - term_offsets[e])) * triangle_frame(edge1, edge2);
+    return {vertices, static_cast<Index>(source.rest.size()) + f, {frame * tangents[0], frame * tangents[1]}};
+  }
   [[nodiscard]] bool is_face() const { return !face.vertices.empty(); }
   [[nodiscard]] bool is_grounded() const { return !ground.vertices.empty(); }
   [[nodiscard]] Index row_count() const { return node_count + static_cast<Index>(followers.size()); }

@@ -1,161 +1,141 @@
 #include "core/cholesky.hpp"
 
-#include <metis.h>
-
 #include <algorithm>
+#include <array>
 
-#include <mutex>
-#include <numeric>
-
-#include "core/fail.hpp"
 #include "core/sparse_builder.hpp"
 #include "interrupt.hpp"
 
 namespace pliant {
 namespace {
 
+using kernels::Factor;
+using kernels::FactorPanel;
 using kernels::SparseMatrix;
 
-std::vector<Index> inverse_of(std::span<const Index> order) {
-  std::vector<Index> position(order.size());
-  for (Index i = 0; i < order.size(); ++i) position[order[i]] = i;
-  return position;
+/// A new row's entries of L in one panel.
+struct Border {
+  Index row = 0;
+  std::array<double, FactorPanel::kMaxWidth> values{};
+};
+/// For each panel, with rising rows.
+using Borders = std::vector<std::vector<Border>>;
+
+/// Each new row is one forward substitution, through the panels that it reaches.
+Borders borders_of(const Factor& factor, const SparseMatrix& matrix) {
+  const Index old = factor.size();
+  Borders borders(factor.panels.size());
+  std::vector<double> x(old);
+  std::vector<char> reached(old);
+  for (Index row = old; row < matrix.row_count(); ++row) {
+    check_interrupt();
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1] && matrix.columns[k] < old; ++k) {
+      x[matrix.columns[k]] = matrix.values[k];
+      reached[matrix.columns[k]] = 1;
+    }
+    for (std::size_t p = 0; p < borders.size(); ++p) {
+      const FactorPanel& panel = factor.panels[p];
+      if (std::count(&reached[panel.first], &reached[panel.first] + panel.width, 1) == 0) continue;
+      Border& border = borders[p].emplace_back(Border{row});
+      for (Index j = 0; j < panel.width; ++j) {
+        const double value = std::exchange(x[panel.first + j], 0);
+        reached[panel.first + j] = 0;
+        border.values[j] = value * factor.inverse_pivot(panel, j);
+        factor.for_each_below(panel, j, [&](Index later, double entry) {
+          x[later] -= entry * value;
+          reached[later] = 1;
+        });
+      }
+    }
+  }
+  return borders;
 }
 
-std::vector<Index> nested_dissection(const SparseMatrix& matrix) {
-  std::vector<idx_t> offsets{0};
-  std::vector<idx_t> neighbours;
-  neighbours.reserve(matrix.columns.size());
-  for (Index row = 0; row < matrix.row_count(); ++row) {
-    for (const Index column : matrix.columns_of(row)) {
-      if (column != row) neighbours.push_back(static_cast<idx_t>(column));
+/// What the elimination of the old rows leaves of the new ones.
+SparseMatrix complement_of(const Factor& factor, const SparseMatrix& matrix, const Borders& borders) {
+  const Index old = factor.size();
+  SparseBuilder rows(matrix.row_count() - old);
+  std::vector<std::size_t> done(borders.size());
+  for (Index row = old; row < matrix.row_count(); ++row) {
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      if (matrix.columns[k] >= old) rows.add(matrix.columns[k] - old, matrix.values[k]);
     }
-    offsets.push_back(static_cast<idx_t>(neighbours.size()));
-  }
-  std::vector<idx_t> order(matrix.row_count());
-  std::iota(order.begin(), order.end(), 0);
-  if (!neighbours.empty()) {
-    std::vector<idx_t> position(order.size());
-    auto size = static_cast<idx_t>(order.size());
-    // METIS seeds and draws on the global rand(), so calls repeat only one at a time.
-    static std::mutex mutex;
-    const std::scoped_lock lock(mutex);
-    if (METIS_NodeND(&size, offsets.data(), neighbours.data(), nullptr, nullptr, order.data(),
-                     position.data()) != METIS_OK) {
-      fail<SolveError>("METIS could not order {} unknowns; try --solver cg", size);
+    for (std::size_t p = 0; p < borders.size(); ++p) {
+      if (done[p] == borders[p].size() || borders[p][done[p]].row != row) continue;
+      std::array own = borders[p][done[p]].values;
+      for (Index j = 0; j < factor.panels[p].width; ++j) own[j] /= factor.inverse_pivot(factor.panels[p], j);
+      for (const Border& other : std::span(borders[p]).subspan(done[p]++)) {
+        rows.add(other.row - old, -std::inner_product(own.begin(), own.end(), other.values.begin(), 0.0));
+      }
     }
+    rows.end_row();
   }
-  return {order.begin(), order.end()};
+  return std::move(rows).finish();
+}
+
+/// With its rows moved by `shift`.
+void append(const Factor& from, const FactorPanel& panel, Index shift, std::span<const Border> borders,
+            Factor& to) {
+  to.panels.push_back({panel.first + shift, panel.width, panel.row_count + static_cast<Index>(borders.size()),
+                       static_cast<Index>(to.rows.size()), to.values.size()});
+  for (const Index row : from.rows_of(panel)) to.rows.push_back(row + shift);
+  const float* const values = &from.values[panel.first_value];
+  to.values.insert(to.values.end(), values, values + panel.value_count());
+  for (const Border& border : borders) {
+    to.rows.push_back(border.row);
+    for (Index j = 0; j < panel.width; ++j) to.values.push_back(static_cast<float>(border.values[j]));
+  }
+}
+
+/// False if a new pivot is mostly the rounding of the old entries.
+bool is_firm(const Factor& last, const SparseMatrix& matrix, Index old) {
+  constexpr double kLeastShare = 1e-3;
+  const std::vector<double> diagonal = diagonal_of(matrix);
+  return std::ranges::all_of(last.panels, [&](const FactorPanel& panel) {
+    for (Index j = 0; j < panel.width; ++j) {
+      if (kLeastShare * diagonal[old + panel.first + j] * last.inverse_pivot(panel, j) > 1) return false;
+    }
+    return true;
+  });
 }
 
 }  // namespace
 
-std::vector<Index> elimination_tree(const SparseMatrix& matrix, std::span<const Index> order) {
-  const std::vector<Index> position = inverse_of(order);
-  std::vector<Index> parent(order.size(), kNoIndex);
-  std::vector<Index> ancestor(order.size(), kNoIndex);
-  for (Index i = 0; i < order.size(); ++i) {
-    for (const Index column : matrix.columns_of(order[i])) {
-      for (Index j = position[column]; j < i;) {
-        const Index next = std::exchange(ancestor[j], i);
-        if (next == kNoIndex) parent[j] = i;
-        j = next;
-      }
-    }
+void extend(Factor& factor, const SparseMatrix& matrix) {
+  const Borders borders = borders_of(factor, matrix);
+  Factor last;
+  try {
+    last = factorize(complement_of(factor, matrix, borders));
+  } catch (const BadPivot&) {
+    last = {};
   }
-  return parent;
+  if (factor.size() + last.size() < matrix.row_count() || !is_firm(last, matrix, factor.size())) {
+    factor = factorize(matrix);
+    return;
+  }
+  Factor whole;
+  std::size_t values = factor.values.size() + last.values.size();
+  for (std::size_t p = 0; p < borders.size(); ++p) values += borders[p].size() * factor.panels[p].width;
+  whole.values.reserve(values);
+  for (std::size_t p = 0; p < borders.size(); ++p) append(factor, factor.panels[p], 0, borders[p], whole);
+  for (const FactorPanel& panel : last.panels) append(last, panel, factor.size(), {}, whole);
+  factor = std::move(whole);
 }
 
-std::vector<Index> elimination_order(const SparseMatrix& matrix) {
-  const std::vector<Index> order = nested_dissection(matrix);
-  const std::vector<Index> parent = elimination_tree(matrix, order);
-  const auto size = static_cast<Index>(order.size());
-
-  std::vector<Index> subtree(size, 1);
-  for (Index j = 0; j < size; ++j) {
-    if (parent[j] != kNoIndex) subtree[parent[j]] += subtree[j];
-  }
-  // From the roots down, each subtree takes the last free places below its parent.
-  std::vector<Index> free_end(size);
-  std::vector<Index> postorder(size);
-  Index roots_end = size;
-  for (Index j = size; j-- > 0;) {
-    Index& end = parent[j] == kNoIndex ? roots_end : free_end[parent[j]];
-    free_end[j] = end - 1;
-    postorder[end - 1] = order[j];
-    end -= subtree[j];
-  }
-  return postorder;
-}
-
-SparseMatrix permuted(const SparseMatrix& matrix, std::span<const Index> order) {
-  const std::vector<Index> position = inverse_of(order);
-  SparseBuilder builder(matrix.column_count);
-  for (const Index row : order) {
-    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-      builder.add(position[matrix.columns[k]], matrix.values[k]);
-    }
-    builder.end_row();
-  }
-  return std::move(builder).finish();
-}
-
-void extend(kernels::CholeskyFactor& factor, const SparseMatrix& matrix) {
-  const SparseMatrix& upper = factor.upper;
-  const Index size = matrix.row_count();
-  std::vector<std::vector<std::pair<Index, double>>> added(size);
-  // A new column is one forward substitution, through the rows that it reaches.
-  std::vector<double> x(size);
-  std::vector<char> reached(size);
-  const auto add = [&](Index row, double value) {
-    x[row] += value;
-    reached[row] = 1;
-  };
-  for (Index column = upper.row_count(); column < size; ++column) {
-    check_interrupt();
-    for (Index k = matrix.offsets[column]; k < matrix.offsets[column + 1] && matrix.columns[k] <= column;
-         ++k) {
-      add(matrix.columns[k], matrix.values[k]);
-    }
-    for (Index j = 0; j < column; ++j) {
-      if (std::exchange(reached[j], 0) == 0) continue;
-      const double value = std::exchange(x[j], 0);
-      added[j].emplace_back(column, value / factor.diagonal[j]);
-      for (const auto& [row, entry] : added[j]) add(row, -entry * value);
-      if (j >= upper.row_count()) continue;
-      for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
-        add(upper.columns[k], -upper.values[k] * value);
-      }
-    }
-    if (!(x[column] > 0)) fail<SolveError>("the system of {} unknowns is singular", size);
-    factor.diagonal.push_back(std::exchange(x[column], 0));
-    reached[column] = 0;
-  }
-  SparseBuilder rows(size);
-  for (Index j = 0; j < size; ++j) {
-    for (Index k = 0; j < upper.row_count() && k < upper.columns_of(j).size(); ++k) {
-      rows.add(upper.columns_of(j)[k], upper.values[upper.offsets[j] + k]);
-    }
-    for (const auto& [column, entry] : added[j]) rows.add(column, entry);
-    rows.end_row();
-  }
-  factor.upper = std::move(rows).finish();
-}
-
-void solve_in_place(const kernels::CholeskyFactor& factor, std::span<Vec3> values) {
-  const SparseMatrix& upper = factor.upper;
-  for (Index j = 0; j < upper.row_count(); ++j) {
-    const Vec3 pivot = values[j];
-    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
-      values[upper.columns[k]] -= upper.values[k] * pivot;
+void solve_in_place(const SparseMatrix& matrix, std::span<Vec3> values) {
+  const kernels::FactorOf<double> factor = factorize<double>(matrix);
+  for (const FactorPanel& panel : factor.panels) {
+    for (Index j = 0; j < panel.width; ++j) {
+      const Vec3 pivot = values[panel.first + j];
+      factor.for_each_below(panel, j, [&](Index row, double entry) { values[row] -= entry * pivot; });
     }
   }
-  for (Index j = upper.row_count(); j-- > 0;) {
-    Vec3 sum = values[j] / factor.diagonal[j];
-    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
-      sum -= upper.values[k] * values[upper.columns[k]];
+  for (auto panel = factor.panels.rbegin(); panel != factor.panels.rend(); ++panel) {
+    for (Index j = panel->width; j-- > 0;) {
+      Vec3 sum = factor.inverse_pivot(*panel, j) * values[panel->first + j];
+      factor.for_each_below(*panel, j, [&](Index row, double entry) { sum -= entry * values[row]; });
+      values[panel->first + j] = sum;
     }
-    values[j] = sum;
   }
 }
 

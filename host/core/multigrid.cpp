@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/cholesky.hpp"
+#include "core/ordering.hpp"
 #include "core/sparse_builder.hpp"
 
 namespace pliant {
@@ -92,16 +92,6 @@ SparseMatrix transformed(SparseMatrix a, Entry entry) {
 
 }  // namespace
 
-std::vector<double> diagonal_of(const SparseMatrix& matrix) {
-  std::vector<double> diagonal(matrix.row_count());
-  for (Index row = 0; row < matrix.row_count(); ++row) {
-    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-      if (matrix.columns[k] == row) diagonal[row] = matrix.values[k];
-    }
-  }
-  return diagonal;
-}
-
 Multigrid make_multigrid(const SparseMatrix& matrix) {
   Multigrid multigrid;
   SparseMatrix coarse;
@@ -125,7 +115,7 @@ Multigrid make_multigrid(const SparseMatrix& matrix) {
   coarse = transformed(std::move(coarse),
                        [](Index i, Index j, double v) { return i == j ? v * (1 + 1e-12) + 1e-30 : v; });
   const std::vector<Index> order = elimination_order(coarse);
-  multigrid.coarsest = factorize(permuted(coarse, order));
+  multigrid.coarsest = permuted(coarse, order);
   SparseMatrix reorder;
   reorder.column_count = coarse.row_count();
   reorder.columns = order;

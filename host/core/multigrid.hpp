@@ -21,11 +21,10 @@ struct Multigrid {
 
   /// From the finest; at least one.
   std::vector<Level> levels;
-  kernels::CholeskyFactor coarsest;
+  /// In an order for its elimination.
+  kernels::SparseMatrix coarsest;
 };
 
 Multigrid make_multigrid(const kernels::SparseMatrix& matrix);
-
-std::vector<double> diagonal_of(const kernels::SparseMatrix& matrix);
 
 }  // namespace pliant

@@ -24,18 +24,35 @@ class SparseBuilder {
     sums_[column] += value;
   }
 
-  void end_row() {
-    std::sort(row_.begin(), row_.end());
-    for (const Index column : row_) {
-      matrix_.columns.push_back(column);
-      matrix_.values.push_back(std::exchange(sums_[column], 0.0));
-      used_[column] = 0;
-    }
-    row_.clear();
-    if (matrix_.columns.size() > std::numeric_limits<int>::max()) {
+  [[nodiscard]] std::size_t open_entries() const { return row_.size(); }
+  [[nodiscard]] Index row_count() const { return matrix_.row_count(); }
+
+  void end_row() { end_rows(1); }
+
+  /// Deals the open row's entries out in order, among this many rows.
+  void end_rows(std::size_t count) {
+    const std::size_t start = matrix_.columns.size();
+    if (start + row_.size() > std::numeric_limits<int>::max()) {
       fail("the mesh is too large: its matrix is past the limit of 2^31 entries");
     }
-    matrix_.offsets.push_back(static_cast<Index>(matrix_.columns.size()));
+    if (row_.size() < used_.size() / 16) {
+      std::sort(row_.begin(), row_.end());
+    } else {
+      row_.clear();
+      for (Index column = 0; column < used_.size(); ++column) {
+        if (used_[column] != 0) row_.push_back(column);
+      }
+    }
+    matrix_.columns.insert(matrix_.columns.end(), row_.begin(), row_.end());
+    matrix_.values.resize(matrix_.columns.size());
+    for (std::size_t k = 0; k < row_.size(); ++k) {
+      matrix_.values[start + k] = std::exchange(sums_[row_[k]], 0.0);
+      used_[row_[k]] = 0;
+    }
+    for (std::size_t r = 1; r <= count; ++r) {
+      matrix_.offsets.push_back(static_cast<Index>(start + row_.size() * r / count));
+    }
+    row_.clear();
   }
 
   kernels::SparseMatrix finish() && {
@@ -50,6 +67,32 @@ class SparseBuilder {
   std::vector<char> used_;
   std::vector<Index> row_;
 };
+
+inline std::vector<double> diagonal_of(const kernels::SparseMatrix& matrix) {
+  std::vector<double> diagonal(matrix.row_count());
+  for (Index row = 0; row < matrix.row_count(); ++row) {
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      if (matrix.columns[k] == row) diagonal[row] = matrix.values[k];
+    }
+  }
+  return diagonal;
+}
+
+/// The symmetric matrix that has this one's upper triangle.
+inline kernels::SparseMatrix mirrored(const kernels::SparseMatrix& matrix) {
+  const kernels::SparseMatrix flipped = transpose(matrix);
+  SparseBuilder rows(matrix.column_count);
+  for (Index row = 0; row < matrix.row_count(); ++row) {
+    for (Index k = flipped.offsets[row]; k < flipped.offsets[row + 1]; ++k) {
+      if (flipped.columns[k] < row) rows.add(flipped.columns[k], flipped.values[k]);
+    }
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      if (matrix.columns[k] >= row) rows.add(matrix.columns[k], matrix.values[k]);
+    }
+    rows.end_row();
+  }
+  return std::move(rows).finish();
+}
 
 /// The product a · b.
 inline kernels::SparseMatrix multiply(const kernels::SparseMatrix& a, const kernels::SparseMatrix& b) {

@@ -169,7 +169,8 @@ struct Target {
     job.rest_pose = rest.pose;
     key = plan_key(job) + (shapes ? " shapes" : "");
     const Mesh& source = *rest.mesh;
-    pairing = its_pairer.pair(rest);
+    const std::shared_ptr<const rigidity::Pairing> pairing = its_pairer.pair(rest);
+    markers = pairing->markers;
     context.note(pairing->map.notes);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
       const Correspondence& map = pairing->map;
@@ -195,7 +196,7 @@ struct Target {
   Handles handles;
   /// These come with the plan.
   std::string key;
-  std::shared_ptr<const rigidity::Pairing> pairing;
+  FoundMarkers markers;
 };
 
 }  // namespace
@@ -270,7 +271,7 @@ void carry_out(const TransferJob& job, Context& context) {
     entries.push_back(outputs[t].commit(transfers[t].solver()));
     entries.back().update({{"face", transfers[t].is_face()},
                            {"pairing", to_json(transfers[t].map_quality())},
-                           {"markers", to_json(targets[t].pairing->markers)},
+                           {"markers", to_json(targets[t].markers)},
                            {"motion", outputs[t].motion()}});
   }
   context.report("targets", std::move(entries));

@@ -8,7 +8,6 @@
 
 #include "core/cholesky.hpp"
 #include "core/fail.hpp"
-#include "core/multigrid.hpp"
 #include "core/sparse_builder.hpp"
 
 namespace pliant {
@@ -117,27 +116,28 @@ SparseMatrix symmetric(const SparseMatrix& matrix, Plan& plan) {
       row);
 }
 
+/// A singular matrix's last pivot is the rounding of all the others, of either sign.
+double pivot_noise(const SparseMatrix& matrix) {
+  return 4 * std::numeric_limits<double>::epsilon() * matrix.row_count();
+}
+
 /// `order` is empty if there is none yet.
 std::shared_ptr<const Plan> make_plan(SparseMatrix pattern, std::span<const double> values, Solver asked,
                                       const std::vector<Index>& order) {
   auto plan = std::make_shared<Plan>(Plan{std::move(pattern), {}, {}, {}});
   kernels::SystemTables& tables = plan->tables;
   const SparseMatrix matrix = symmetric(summed(plan->pattern, values), *plan);
-  const Solver solver = choose_solver(asked, matrix.row_count());
-  tables.order = order.empty() ? solving_order(matrix, solver) : order;
+  tables.order = order.empty() ? solving_order(graph_of(matrix), asked) : order;
   tables.matrix = permuted(matrix, tables.order);
-  if (solver == Solver::kCholesky) {
-    tables.linear = {{}, {matrix.row_count()}, checked_factor(tables.matrix, tables.order)};
-    return plan;
-  }
   try {
-    System system = make_system(tables.matrix, {}, solver, matrix.row_count());
+    System system = make_system(tables.matrix, {asked, {}, matrix.row_count(), pivot_noise(matrix)});
     tables.linear = std::move(system.tables);
     plan->solver = std::move(system.solver);
+  } catch (const BadPivot& bad) {
+    fail_pivot(tables.order[bad.row]);
   } catch (const SolveError&) {
     // A coarse level has no rows of the user's to name.
-    const std::vector<Index> direct = elimination_order(matrix);
-    checked_factor(permuted(matrix, direct), direct);
+    check_definite(tables);
     throw;
   }
   return plan;
@@ -145,26 +145,23 @@ std::shared_ptr<const Plan> make_plan(SparseMatrix pattern, std::span<const doub
 
 }  // namespace
 
-kernels::CholeskyFactor checked_factor(const SparseMatrix& matrix, std::span<const Index> user_rows) {
-  kernels::CholeskyFactor factor;
+void check_definite(const kernels::SystemTables& tables) {
+  constexpr double kMostOperations = 1e11;
+  const std::vector<Index> order = elimination_order(tables.matrix);
+  const SparseMatrix matrix = permuted(tables.matrix, order);
+  Supernodes shape(matrix);
+  if (shape.too_large() || shape.operations > kMostOperations) return;
   try {
-    factor = factorize(matrix);
-  } catch (const SolveError&) {
-    fail_pivot(user_rows[bad_pivot(matrix)]);
+    factorize(matrix, std::move(shape), pivot_noise(matrix));
+  } catch (const BadPivot& bad) {
+    fail_pivot(tables.order[order[bad.row]]);
   }
-  // A singular matrix's last pivot is the rounding of all the others, of either sign.
-  const double noise = 4 * std::numeric_limits<double>::epsilon() * matrix.row_count();
-  const std::vector<double> diagonal = diagonal_of(matrix);
-  for (std::size_t i = 0; i < diagonal.size(); ++i) {
-    if (factor.diagonal[i] < noise * diagonal[i]) fail_pivot(user_rows[i]);
-  }
-  return factor;
 }
 
 Workload workload_of(const Plan& plan, double columns) {
   constexpr double kUsualCgIterations = 20;
   const auto rows = static_cast<double>(plan.tables.order.size());
-  double entries = 2 * static_cast<double>(plan.tables.linear.factor.upper.values.size());
+  double entries = 2 * static_cast<double>(plan.tables.linear.factor.values.size());
   for (const SparseMatrix& matrix : plan.tables.linear.matrices) {
     entries += static_cast<double>(matrix.values.size());
   }

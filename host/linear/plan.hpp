@@ -13,8 +13,9 @@ struct Plan {
   Notes notes;
 };
 
-/// Throws `InputError` unless the matrix is positive definite, by more than rounding.
-kernels::CholeskyFactor checked_factor(const kernels::SparseMatrix& matrix, std::span<const Index> user_rows);
+/// Throws `InputError` if the matrix is not positive definite by more than rounding, and a factorisation of a
+/// few seconds shows it.
+void check_definite(const kernels::SystemTables& tables);
 
 Workload workload_of(const Plan& plan, double columns);
 

@@ -8,6 +8,7 @@
 
 #include "core/cholesky.hpp"
 #include "core/multigrid.hpp"
+#include "core/sparse_builder.hpp"
 
 namespace pliant {
 namespace {
@@ -18,19 +19,28 @@ using kernels::SparseMatrix;
 constexpr double kCgReduction = 1e-4;
 constexpr int kMaxCgIterations = 500;
 
-/// Breadth first, which keeps neighbours close in memory.
-std::vector<Index> banded_order(const SparseMatrix& matrix) {
-  std::vector<Index> order;
-  std::vector<char> seen(matrix.row_count());
-  for (Index seed = 0, next = 0; seed < matrix.row_count(); ++seed) {
-    if (std::exchange(seen[seed], 1) == 0) order.push_back(seed);
-    for (; next < order.size(); ++next) {
-      for (const Index column : matrix.columns_of(order[next])) {
-        if (std::exchange(seen[column], 1) == 0) order.push_back(column);
-      }
-    }
+/// Whether CG should take less time, or a factor far more memory. A surface's factor does neither, at any
+/// size; a solid's does both. The rates are those of one core, and only their proportions matter.
+bool prefers_cg(const SparseMatrix& matrix, const Supernodes& shape) {
+  constexpr double kUsualSolves = 20;
+  constexpr double kSecondsForAnOperation = 1e-10;
+  constexpr double kSolveSecondsForAnEntry = 1e-9;
+  // For each entry of the matrix.
+  constexpr double kMultigridSeconds = 3e-7;
+  constexpr double kCgSolveSeconds = 1e-7;
+  constexpr double kMostFill = 32;
+  // CG needs a matrix like a Laplacian, which is not worth the risk for a shorter wait than this.
+  constexpr double kPatience = 10;
+  const auto entries = static_cast<double>(shape.entries);
+  double own = 0;
+  for (Index row = 0; row < matrix.row_count(); ++row) {
+    own += 1 + 2 * static_cast<double>(matrix.columns_of(row).end() -
+                                       std::ranges::upper_bound(matrix.columns_of(row), row));
   }
-  return order;
+  const double direct =
+      kSecondsForAnOperation * shape.operations + kUsualSolves * kSolveSecondsForAnEntry * entries;
+  const double cg = own * (kMultigridSeconds + kUsualSolves * kCgSolveSeconds);
+  return shape.too_large() || (direct > kPatience && (cg < direct || entries > kMostFill * own));
 }
 
 /// A Laplacian as two factors: the differences along its edges, and the weighted sums of those around each
@@ -76,7 +86,12 @@ void prepare_cg(const SparseMatrix& matrix, const WeightRange& weights, System& 
   Multigrid multigrid = make_multigrid(matrix);
 
   kernels::LinearTables& tables = system.tables;
-  tables.factor = std::move(multigrid.coarsest);
+  tables.coarsest = std::move(multigrid.coarsest);
+  try {
+    tables.factor = factorize(tables.coarsest);
+  } catch (const BadPivot& error) {
+    throw SolveError(error.what());
+  }
   tables.vector_rows.resize(kernels::kNamedVectors, size);
   const auto add_matrix = [&](SparseMatrix m) {
     tables.matrices.push_back(std::move(m));
@@ -123,34 +138,22 @@ void SystemSolver::solve(kernels::LinearKernels& linear) const {
   }
 }
 
-Solver choose_solver(std::size_t unknowns) {
-  // Nested dissection of a surface leaves about 3·n·log₂n entries, each held in three forms of 12 bytes while
-  // a plan is made, and takes about 12·n^1.5 multiply-adds. Once it exists, a factor is much faster than CG.
-  constexpr double kMostBytes = 1 << 30;
-  constexpr double kMostOperations = 1e10;
-  const auto n = static_cast<double>(std::max<std::size_t>(unknowns, 1));
-  const bool affordable = 36 * 3 * n * std::log2(n) <= kMostBytes && 12 * n * std::sqrt(n) <= kMostOperations;
-  return affordable ? Solver::kCholesky : Solver::kCg;
+std::vector<Index> solving_order(const Graph& graph, Solver asked) {
+  return asked == Solver::kCg ? banded_order(graph) : elimination_order(graph);
 }
 
-Solver choose_solver(Solver asked, std::size_t unknowns) {
-  return asked == Solver::kAuto || unknowns == 0 ? choose_solver(unknowns) : asked;
-}
-
-std::vector<Index> solving_order(const SparseMatrix& matrix, Solver solver) {
-  return solver == Solver::kCholesky ? elimination_order(matrix) : banded_order(matrix);
-}
-
-System make_system(const SparseMatrix& matrix, const WeightRange& weights, Solver solver,
-                   Index residual_rows) {
+System make_system(const SparseMatrix& matrix, const SystemRequest& request) {
   System system;
-  system.solver.kind = solver;
-  system.tables.vector_rows = {residual_rows};
-  if (solver == Solver::kCholesky) {
-    system.tables.factor = factorize(matrix);
-  } else {
-    prepare_cg(matrix, weights, system);
+  system.tables.vector_rows = {request.residual_rows};
+  if (request.solver != Solver::kCg || matrix.row_count() == 0) {
+    Supernodes shape(matrix);
+    if (request.solver == Solver::kCholesky || !prefers_cg(matrix, shape)) {
+      system.tables.factor = factorize(matrix, std::move(shape), request.least_pivot);
+      return system;
+    }
   }
+  system.solver.kind = Solver::kCg;
+  prepare_cg(mirrored(matrix), request.weights, system);
   return system;
 }
 

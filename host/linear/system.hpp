@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/graph.hpp"
 #include "linear.hpp"
 #include "pliant/rigidity.hpp"
 
@@ -35,17 +36,21 @@ struct WeightRange {
   double most = 1;
 };
 
-/// What `Solver::kAuto` stands for with this many unknowns.
-Solver choose_solver(std::size_t unknowns);
+/// The order of the unknowns that suits the solver that was asked for.
+std::vector<Index> solving_order(const Graph& graph, Solver asked);
 
-/// The solver that was asked for, or what stands for it.
-Solver choose_solver(Solver asked, std::size_t unknowns);
+struct SystemRequest {
+  /// `kAuto` takes whichever should be quicker for this matrix.
+  Solver solver = Solver::kAuto;
+  WeightRange weights{};
+  /// The length of the vector `kResidual`, at least the matrix's size.
+  Index residual_rows = 0;
+  /// As `factorize` takes it.
+  double least_pivot = 0;
+};
 
-/// The order of the unknowns that suits a chosen solver.
-std::vector<Index> solving_order(const kernels::SparseMatrix& matrix, Solver solver);
-
-/// `matrix` is in that order. `residual_rows` is the length of the vector `kResidual`, at least its size.
-System make_system(const kernels::SparseMatrix& matrix, const WeightRange& weights, Solver solver,
-                   Index residual_rows);
+/// `matrix` is in that order, and only its upper triangle is read. Throws `BadPivot` for a row of its own,
+/// and `SolveError` for a coarse level's.
+System make_system(const kernels::SparseMatrix& matrix, const SystemRequest& request);
 
 }  // namespace pliant

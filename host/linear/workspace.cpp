@@ -7,7 +7,6 @@
 #include <optional>
 #include <random>
 
-#include "core/cholesky.hpp"
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "device/backend.hpp"
@@ -184,12 +183,7 @@ class LinearWorkspace::State {
       fail<SolveError>(
           "the matrix is too badly conditioned for its factor to be held in floats; use --backend reference");
     }
-    if (choose_solver(size()) == Solver::kCholesky) {
-      std::vector<Index> order = elimination_order(plan_->tables.matrix);
-      const kernels::SparseMatrix matrix = permuted(plan_->tables.matrix, order);
-      for (Index& row : order) row = plan_->tables.order[row];
-      linear::checked_factor(matrix, order);
-    }
+    linear::check_definite(plan_->tables);
     fail<SolveError>(
         "conjugate gradients did not converge; the matrix is not positive definite, or needs Cholesky");
   }

@@ -21,14 +21,9 @@ struct EdgeUse {
   friend auto operator<=>(const EdgeUse&, const EdgeUse&) = default;
 };
 
-inline std::vector<EdgeUse> edge_uses(std::span<const Triangle> triangles) {
-  std::vector<EdgeUse> uses;
-  uses.reserve(3 * triangles.size());
-  for (Index t = 0; t < triangles.size(); ++t) {
-    for (Index k = 0; k < 3; ++k) uses.emplace_back(triangles[t][k], triangles[t][(k + 1) % 3], 3 * t + k);
-  }
-  return uses;
-}
+/// For each corner, the next one that leaves along the same edge, in a rising circle; itself, at a boundary;
+/// or `kNoIndex`, if the edge's ends are one vertex.
+std::vector<Index> edge_rings(std::span<const Triangle> triangles, std::size_t vertex_count);
 
 /// Calls `visit` with all the uses of each edge that has two different ends.
 template <class Visit>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <unordered_map>
@@ -20,10 +21,18 @@ inline double shared_edges(std::span<const Triangle> a, std::span<const Triangle
   };
   std::unordered_map<std::uint64_t, bool> found;
   const std::size_t samples = std::min<std::size_t>(a.size(), 256);
-  for (std::size_t i = 0; i < 3 * samples; ++i) found[key(a[i / 3 * a.size() / samples], i % 3)] = false;
+  // It spares most edges the look-up.
+  std::bitset<std::size_t{1} << 16U> may_be_low;
+  const auto bit = [](std::uint64_t edge) { return edge >> 32U & 0xFFFFU; };
+  for (std::size_t i = 0; i < 3 * samples; ++i) {
+    const std::uint64_t edge = key(a[i / 3 * a.size() / samples], i % 3);
+    found[edge] = false;
+    may_be_low[bit(edge)] = true;
+  }
   double shared = 0;
   for (std::size_t i = 0; i < 3 * b.size(); ++i) {
-    const auto entry = found.find(key(b[i / 3], i % 3));
+    const std::uint64_t edge = key(b[i / 3], i % 3);
+    const auto entry = may_be_low[bit(edge)] ? found.find(edge) : found.end();
     if (entry != found.end() && !std::exchange(entry->second, true)) ++shared;
   }
   return found.empty() ? 1 : shared / static_cast<double>(found.size());
@@ -31,6 +40,10 @@ inline double shared_edges(std::span<const Triangle> a, std::span<const Triangle
 
 /// Whether these triangles show that they were made for another numbering of the mesh's vertices.
 inline bool numbered_differently(std::span<const Triangle> triangles, const Mesh& mesh) {
+  const auto is_face = [&](const Triangle& t) {
+    return std::ranges::equal(t, mesh.face(&t - triangles.data()));
+  };
+  if (triangles.size() == mesh.face_count() && std::ranges::all_of(triangles, is_face)) return false;
   return mesh.face_count() > 0 && shared_edges(triangles, triangulate(mesh)) < 0.25;
 }
 

@@ -39,34 +39,49 @@ void join_collapsed_edges(std::span<const Vec3> positions, std::span<const Trian
   for (Index& vertex : representative) vertex = sets->find(vertex);
 }
 
-/// Keeps the usable triangles, each once, as triples of representative vertices.
-void select_triangles(std::span<const Vec3> positions, std::span<const Triangle> triangles,
-                      std::span<const Index> representative, Surface& surface) {
-  const auto joined = [&](const Triangle& t) {
-    return Triangle{representative[t[0]], representative[t[1]], representative[t[2]]};
-  };
-  const double size = surface.bounds.diagonal();
-  std::vector<std::pair<Triangle, Index>> usable;
-  for (Index t = 0; t < triangles.size(); ++t) {
-    Triangle key = joined(triangles[t]);
-    if (!corners_of(positions, key).usable(size)) continue;
-    std::sort(key.begin(), key.end());
-    usable.emplace_back(key, t);
+/// Leaves out each triangle that has the vertices of an earlier one, and returns how many there were.
+std::size_t drop_repeats(std::span<const Index> rings, Surface& surface) {
+  std::vector<std::pair<Triangle, Index>> suspects;
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    const Index other = rings[3 * t];
+    Triangle own = surface.triangles[t];
+    if (other == 3 * t || (rings[other] == 3 * t && surface.triangles[other / 3][(other + 2) % 3] != own[2]))
+      continue;
+    std::sort(own.begin(), own.end());
+    suspects.emplace_back(own, t);
   }
-  bucket_sort(usable, [](const auto& entry) { return entry.first[0]; });
-  for (std::size_t i = 0; i < usable.size(); ++i) {
-    if (i == 0 || usable[i].first != usable[i - 1].first) surface.origin.push_back(usable[i].second);
+  bucket_sort(suspects, [](const auto& entry) { return entry.first[0]; });
+  for (std::size_t i = 1; i < suspects.size(); ++i) {
+    if (suspects[i].first != suspects[i - 1].first) continue;
+    surface.triangles[suspects[i].second][0] = surface.origin[suspects[i].second] = kNoIndex;
   }
-  bucket_sort(surface.origin, [](Index t) { return t / 4; });
-  for (const Index t : surface.origin) surface.triangles.push_back(joined(triangles[t]));
+  std::erase(surface.origin, kNoIndex);
+  return std::erase_if(surface.triangles, [](const Triangle& t) { return t[0] == kNoIndex; });
+}
 
-  if (const std::size_t flat = triangles.size() - usable.size(); flat > 0) {
+/// Keeps the usable triangles, each once, as triples of representative vertices. `rings` change with them.
+void select_triangles(std::span<const Vec3> positions, std::span<const Triangle> triangles,
+                      std::span<const Index> representative, std::vector<Index>& rings, Surface& surface) {
+  const double size = surface.bounds.diagonal();
+  surface.triangles.reserve(triangles.size());
+  surface.origin.reserve(triangles.size());
+  for (Index t = 0; t < triangles.size(); ++t) {
+    const auto [a, b, c] = triangles[t];
+    const Triangle joined{representative[a], representative[b], representative[c]};
+    if (!corners_of(positions, joined).usable(size)) continue;
+    surface.triangles.push_back(joined);
+    surface.origin.push_back(t);
+  }
+  if (const std::size_t flat = triangles.size() - surface.triangles.size(); flat > 0) {
     surface.repairs.push_back(
         fmt::format("left {} with no area out of the solve", counted(flat, "triangle")));
   }
-  if (const std::size_t repeated = usable.size() - surface.origin.size(); repeated > 0) {
+  if (!std::ranges::equal(surface.triangles, triangles))
+    rings = edge_rings(surface.triangles, positions.size());
+  if (const std::size_t repeated = drop_repeats(rings, surface); repeated > 0) {
     surface.repairs.push_back(
         fmt::format("left {} out of the solve", counted(repeated, "repeated triangle")));
+    rings = edge_rings(surface.triangles, positions.size());
   }
 }
 
@@ -74,6 +89,8 @@ void number_nodes(std::span<const Vec3> positions, std::span<const Index> repres
   std::vector<char> used(positions.size());
   for (const Triangle& t : surface.triangles) used[t[0]] = used[t[1]] = used[t[2]] = 1;
   surface.node_of.assign(positions.size(), kNoIndex);
+  surface.vertex_of.reserve(positions.size());
+  surface.positions.reserve(positions.size());
   std::size_t joined = 0;
   std::size_t unused = 0;
   for (Index v = 0; v < positions.size(); ++v) {
@@ -99,15 +116,15 @@ void number_nodes(std::span<const Vec3> positions, std::span<const Index> repres
   }
 }
 
-void connect(Surface& surface) {
-  surface.neighbours.assign(surface.triangles.size(), {kNoIndex, kNoIndex, kNoIndex});
+void connect(std::span<const Index> rings, Surface& surface) {
+  surface.neighbours.resize(surface.triangles.size());
   std::size_t non_manifold = 0;
-  for_each_edge(edge_uses(surface.triangles), [&](std::span<const EdgeUse> uses) {
-    if (uses.size() > 2) ++non_manifold;
-    for (std::size_t i = 0; uses.size() > 1 && i < uses.size(); ++i) {
-      surface.neighbours[uses[i].corner / 3][uses[i].corner % 3] = uses[(i + 1) % uses.size()].corner / 3;
-    }
-  });
+  for (Index corner = 0; corner < rings.size(); ++corner) {
+    const Index next = rings[corner];
+    surface.neighbours[corner / 3][corner % 3] = next == corner ? kNoIndex : next / 3;
+    // A ring falls once, from its last corner to its first.
+    non_manifold += rings[next] != corner && next < corner ? 1 : 0;
+  }
   if (non_manifold > 0) {
     surface.repairs.push_back(
         fmt::format("kept the faces around {} together", counted(non_manifold, "non-manifold edge")));
@@ -156,9 +173,11 @@ std::pair<std::vector<Index>, std::size_t> wind_alike(Surface& surface, Index se
 }  // namespace
 
 Bounds used_bounds(std::span<const Vec3> positions, std::span<const Triangle> triangles) {
+  std::vector<char> used(positions.size());
+  for (const Triangle& t : triangles) used[t[0]] = used[t[1]] = used[t[2]] = 1;
   Bounds bounds;
-  for (const Triangle& t : triangles) {
-    for (const Index v : t) bounds.add(positions[v]);
+  for (std::size_t v = 0; v < used.size(); ++v) {
+    if (used[v] != 0) bounds.add(positions[v]);
   }
   return bounds;
 }
@@ -172,12 +191,13 @@ Surface make_surface(const std::string& name, std::span<const Vec3> positions,
   if (size != 0 && !(size > 1e-30 && size < 1e30)) {
     fail("{}: the mesh is {:g} across, outside the limits of 1e-30 to 1e30; change its units", name, size);
   }
-  Welding welding = weld_seams(positions, triangles, weld, hints);
+  std::vector<Index> rings = edge_rings(triangles, positions.size());
+  Welding welding = weld_seams(positions, triangles, rings, weld, hints);
   join_collapsed_edges(positions, triangles, size, hints.twin, welding.representative);
-  select_triangles(positions, triangles, welding.representative, surface);
+  select_triangles(positions, triangles, welding.representative, rings, surface);
   if (surface.triangles.empty()) fail("{}: no face has any area", name);
   number_nodes(positions, welding.representative, surface);
-  connect(surface);
+  connect(rings, surface);
   if (welding.slits > 0) {
     surface.repairs.push_back(fmt::format("left {} free to open, as lips do; --weld all joins them",
                                           counted(welding.slits, "closed slit")));

@@ -22,9 +22,11 @@ struct Corners {
 
   /// Whether the triangle is thick enough for float arithmetic to give it a gradient, in a mesh of this size.
   [[nodiscard]] bool usable(double diagonal) const {
-    const Corners unit{{}, (b - a) / diagonal, (c - a) / diagonal};
-    const double base = unit.longest_edge();
-    return 2 * unit.area() > base * std::max(1e-4 * base, 1e-7);
+    const Vec3 u = (1 / diagonal) * (b - a);
+    const Vec3 v = (1 / diagonal) * (c - a);
+    // Its height is above 1e-4 of its base and 1e-7 of the diagonal. These are all squares.
+    const double base = std::max(std::max(dot(u, u), dot(v, v)), dot(v - u, v - u));
+    return dot(cross(u, v), cross(u, v)) > base * std::max(1e-8 * base, 1e-14);
   }
 
   [[nodiscard]] Vec3 closest_point(const Vec3& p) const {

@@ -50,14 +50,14 @@ std::vector<Index> places(std::span<const Vec3> positions, std::span<const Index
 
 class Welder {
  public:
-  Welder(std::span<const Vec3> positions, std::span<const Triangle> triangles, std::span<const Vec3> twin)
+  Welder(std::span<const Vec3> positions, std::span<const Triangle> triangles, std::vector<EdgeUse> boundary,
+         std::span<const Vec3> twin)
       : positions_(positions),
         triangles_(triangles),
         twin_(twin),
         twin_tolerance_(kMostTolerance * diagonal(twin)) {
     std::vector<Index> vertices;
-    for_each_edge(edge_uses(triangles), [&](std::span<const EdgeUse> uses) {
-      if (uses.size() > 1) return;
+    for_each_edge(std::move(boundary), [&](std::span<const EdgeUse> uses) {
       boundary_.push_back(uses[0].corner);
       vertices.insert(vertices.end(), {uses[0].low, uses[0].high});
     });
@@ -218,12 +218,17 @@ std::vector<Index> equal_points(std::span<const Vec3> points) {
   return first;
 }
 
-Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> triangles, Weld mode,
-                   const SeamHints& hints) {
+Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> triangles,
+                   std::span<const Index> rings, Weld mode, const SeamHints& hints) {
   Welding welding;
   DisjointSets sets(positions.size());
-  if (mode != Weld::kNone) {
-    Welder welder(positions, triangles, hints.twin);
+  std::vector<EdgeUse> boundary;
+  for (Index corner = 0; mode != Weld::kNone && corner < rings.size(); ++corner) {
+    if (rings[corner] != corner) continue;
+    boundary.emplace_back(triangles[corner / 3][corner % 3], triangles[corner / 3][(corner + 1) % 3], corner);
+  }
+  if (!boundary.empty()) {
+    Welder welder(positions, triangles, std::move(boundary), hints.twin);
     if (mode == Weld::kAuto) welding.slits = welder.keep_slits_open();
     if (mode == Weld::kAuto && hints.keep_apart) welding.slits += welder.part(hints.keep_apart);
     welder.join(sets);

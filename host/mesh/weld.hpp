@@ -29,7 +29,8 @@ struct SeamHints {
 
 /// Joins the ends of boundary edges that lie on each other, to within 2% of the edges there; and in any case
 /// to between 1e-6 and 1e-4 of the diagonal. Closed surfaces that touch have no such edges, and stay apart.
-Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> triangles, Weld mode,
-                   const SeamHints& hints = {});
+/// `rings` are the triangles' `edge_rings`.
+Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> triangles,
+                   std::span<const Index> rings, Weld mode, const SeamHints& hints = {});
 
 }  // namespace pliant

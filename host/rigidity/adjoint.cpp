@@ -133,7 +133,7 @@ void Adjoint::compile_source() {
   // Each has a row for each column of each element's gradient. Differences are taken first, for the floats.
   const std::size_t columns = 2 * target.elements.size();
   const auto pulled = [&](std::size_t c, SparseBuilder& row) {
-    const Element& element = target.elements[c / 2];
+    const Element element = target.elements[c / 2];
     const auto& [nodes, tangents, g11, g12, g22] = element.rest;
     const auto [second, third] = c % 2 == 0 ? std::pair{g11, 0.0} : std::pair{g12, g22};
     row.add(nodes[0], -element.animation * (second + third));
@@ -142,7 +142,8 @@ void Adjoint::compile_source() {
   };
   const auto goal = [&](std::size_t c, SparseBuilder& row) {
     for (Index k = target.term_offsets[c / 2]; k < target.term_offsets[c / 2 + 1]; ++k) {
-      const auto& [vertices, normal, coefficients] = target.terms[k];
+      const auto [vertices, normal, coefficients] =
+          target.term(source, c / 2, k, target.elements.rest(c / 2).tangents);
       const Vec3& share = coefficients[c % 2];
       row.add(vertices[0], -share.x - share.y);
       row.add(vertices[1], share.x);
@@ -162,7 +163,7 @@ void Adjoint::compile_source() {
       product(multiply(transpose(target.from_source), placed_), piece_seeds_, kFieldSeeds, true));
   to_field_.push_back(
       product(transpose(matrix_of(target.row_count(), rows, carried)), kRowSeeds, kFieldSeeds, true));
-  const auto corners = [&](std::size_t f) { return source.faces[f].vertices; };
+  const auto corners = [&](std::size_t f) { return source.faces[f]; };
   to_poses_ =
       product(gathering(source.faces.size(), source.rest.size(), corners), kFacePulls, kFieldSeeds, true);
 }

@@ -171,11 +171,14 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   }
 }
 
-PairedPoints::PairedPoints(const Mesh& source, const Mesh& target, const Correspondence& map)
+PairedPoints::PairedPoints(const Mesh& source, const Mesh& target, const Correspondence& map,
+                           std::size_t most)
     : mirrored(determinant(map.alignment.rotation) < 0) {
-  from.reserve(map.pairs.size());
-  to.reserve(map.pairs.size());
-  for (const auto& [s, t] : map.pairs) {
+  const std::size_t count = std::min(most, map.pairs.size());
+  from.reserve(count);
+  to.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto [s, t] = map.pairs[i * map.pairs.size() / count];
     from.push_back(corners_of(source.positions, map.source_triangles[s]).centre());
     to.push_back(corners_of(target.positions, map.target_triangles[t]).centre());
   }

@@ -24,7 +24,9 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
 
 /// The centres of a map's paired triangles.
 struct PairedPoints {
-  PairedPoints(const Mesh& source, const Mesh& target, const Correspondence& map);
+  /// Of up to `most` pairs, evenly spaced.
+  PairedPoints(const Mesh& source, const Mesh& target, const Correspondence& map,
+               std::size_t most = kNoIndex);
 
   /// The alignment that fits them, with the map's handedness.
   [[nodiscard]] std::optional<Similarity> fit(Alignment mode) const;

@@ -5,17 +5,15 @@
 #include <exception>
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "device/frames.hpp"
-#include "interrupt.hpp"
 #include "rigidity/iteration.hpp"
 
 namespace pliant::rigidity {
 namespace {
 
 bool same_source(const kernels::SourceTables& a, const kernels::SourceTables& b) {
-  const auto same_face = [](const auto& x, const auto& y) { return x.vertices == y.vertices; };
-  return a.rest == b.rest && a.diagonal == b.diagonal &&
-         std::equal(a.faces.begin(), a.faces.end(), b.faces.begin(), b.faces.end(), same_face);
+  return &a == &b || (a.rest == b.rest && a.diagonal == b.diagonal && a.faces == b.faces);
 }
 
 kernels::TargetList targets_of(const Plans& plans) {
@@ -61,7 +59,7 @@ Batches::Batches(Plans plans, const Execution& execution)
       threads_(device_.execution().threads),
       starts_(plans_.size()) {
   const kernels::TargetList targets = targets_of(plans_);
-  engine_ = device_.upload(plans_[0]->source, targets);
+  threads_.run([&] { engine_ = device_.upload(plans_[0]->source, targets); });
   // The host holds each frame's pose and results, as doubles or in a stream's two chunks of floats. They
   // count against the same memory.
   frame_bytes_ = plans_[0]->source.rest.size() * sizeof(Vec3);
@@ -158,14 +156,16 @@ std::vector<HandleFrames> Batches::handles_of(const Run& run) const {
   return all;
 }
 
-/// Workers grow, so that a short last chunk reuses the ones it finds. They shrink only to make room.
+/// Workers grow, so that a short last chunk reuses the ones it finds. They shrink only to make room, or
+/// for a frame that comes alone, which a worker of its own solves several times as fast.
 void Batches::prepare(const Run& run, std::size_t more_bytes) {
   const std::size_t frame_bytes = engine_->frame_bytes() + frame_bytes_ + more_bytes;
   const std::size_t affordable =
       more_bytes == 0 ? capacities_.back() * concurrency_ : device_.memory() / frame_bytes;
   const auto most = std::upper_bound(capacities_.begin() + 1, capacities_.end(), affordable) - 1;
-  const std::size_t capacity =
-      std::clamp(capacity_, *std::lower_bound(capacities_.begin(), most, run.poses.frames), *most);
+  const bool alone = run.poses.frames == 1 && run.first == 0 && capacities_[0] == 1;
+  const std::size_t capacity = std::clamp(
+      alone ? 1 : capacity_, *std::lower_bound(capacities_.begin(), most, run.poses.frames), *most);
   if (std::exchange(capacity_, capacity) != capacity) seats_.clear();
   seats_.resize(std::clamp<std::size_t>(affordable / capacity_, 1, concurrency_));
   for (std::size_t t = 0; t < plans_.size(); ++t) {
@@ -202,19 +202,19 @@ void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handl
   const std::size_t batches = (run.poses.frames + capacity_ - 1) / capacity_;
   std::vector<std::exception_ptr> errors(batches);
   std::atomic<std::size_t> next = 0;
-  threads_.for_each(std::min(seats_.size(), batches),
-                    [&, interrupt = InterruptScope::current()](std::size_t seat) {
-                      const InterruptScope shared(interrupt);
-                      for (std::size_t batch = next++; batch < batches; batch = next++) {
-                        try {
-                          const std::shared_ptr<void> scope = engine_->enter_thread();
-                          run_batch(seat, batch * capacity_);
-                        } catch (...) {
-                          errors[batch] = std::current_exception();
-                          next = batches;
-                        }
-                      }
-                    });
+  threads_.run([&] {
+    share_out(std::min(seats_.size(), batches), [&](std::size_t seat) {
+      for (std::size_t batch = next++; batch < batches; batch = next++) {
+        try {
+          const std::shared_ptr<void> scope = engine_->enter_thread();
+          run_batch(seat, batch * capacity_);
+        } catch (...) {
+          errors[batch] = std::current_exception();
+          next = batches;
+        }
+      }
+    });
+  });
   for (const std::exception_ptr& error : errors) {
     if (!error) continue;
     seats_.clear();

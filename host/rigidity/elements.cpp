@@ -1,71 +1,146 @@
 #include "rigidity/elements.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "core/bucket_sort.hpp"
-#include "core/sparse_builder.hpp"
+#include "core/parallel.hpp"
 #include "rigidity/gradient.hpp"
 
 namespace pliant::rigidity {
 namespace {
 
-/// Section 2.2 of the paper: a triangle keeps area / (rigidity · scale)² of its own rotation, and shares the
-/// rest among its neighbours in proportion to their rigidity.
-void weigh_neighbours(const Model& model, Index t, double scale, std::span<const Index> element_of,
-                      kernels::Element& element) {
-  double total = 0;
-  for (std::size_t k = 0; k < 3; ++k) {
-    const Index n = model.surface.neighbours[t][k];
-    element.neighbours[k] = element_of[n == kNoIndex ? t : n];
-    element.neighbour_weights[k] = n == kNoIndex ? 0 : model.rigidity[n];
-    total += element.neighbour_weights[k];
-  }
-  const double length = model.rigidity[t] * scale;
-  const double area = model.surface.corners(t).area();
-  element.own_weight = total > 0 && length * length > area ? area / (length * length) : 1;
-  for (double& weight : element.neighbour_weights) weight *= total > 0 ? (1 - element.own_weight) / total : 0;
+Triangle rows_of(const Triangle& nodes, std::span<const Index> row_of) {
+  return {row_of[nodes[0]], row_of[nodes[1]], row_of[nodes[2]]};
 }
 
-/// Two rows of a matrix whose square is the system's. `nodes` are rows of u, of which the first `count` are
-/// free.
-void add_gradient(const kernels::RestTriangle& rest, const Triangle& nodes, double weight, Index count,
-                  SparseBuilder& rows) {
-  const double root = std::sqrt(weight);
-  for (const auto& [second, third] : {std::pair{rest.g11, 0.0}, std::pair{rest.g12, rest.g22}}) {
-    const std::array values{-second - third, second, third};
-    for (std::size_t k = 0; k < 3; ++k) {
-      if (nodes[k] < count) rows.add(nodes[k], root * values[k]);
+/// The upper triangle, with zeros.
+kernels::SparseMatrix pattern_of(const Graph& graph) {
+  kernels::SparseMatrix matrix;
+  matrix.column_count = graph.size();
+  matrix.offsets.reserve(graph.offsets.size());
+  std::vector<Index>& columns = matrix.columns;
+  columns.resize(graph.neighbours.size() / 2 + graph.size() + 1);
+  for (Index row = 0, end = 0; row < graph.size(); ++row) {
+    columns[end++] = row;
+    for (const Index other : graph.around(row)) end += (columns[end] = other) > row ? 1 : 0;
+    std::sort(columns.begin() + matrix.offsets.back() + 1, columns.begin() + end);
+    matrix.offsets.push_back(end);
+  }
+  columns.pop_back();
+  matrix.values.resize(columns.size());
+  return matrix;
+}
+
+/// The solved triangles in the order of their first rows, which makes them as local in memory as the nodes
+/// are.
+std::vector<Index> element_order(const Model& model, std::span<const Index> row_of, Index node_count) {
+  const std::vector<Triangle>& triangles = model.surface.triangles;
+  std::vector<Index> first_rows(triangles.size());
+  std::vector<Index> next(std::size_t{node_count} + 1);
+  for (Index t = 0; t < triangles.size(); ++t) {
+    first_rows[t] = std::ranges::min(rows_of(triangles[t], row_of));
+    if (first_rows[t] != kNoIndex) ++next[first_rows[t] + 1];
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<Index> order(next.back());
+  for (Index t = 0; t < triangles.size(); ++t) {
+    if (first_rows[t] != kNoIndex) order[next[first_rows[t]]++] = t;
+  }
+  return order;
+}
+
+void compile_terms(const Model& model, std::span<const Index> triangles, kernels::TargetTables& tables) {
+  const kernels::SourceTables& source = model.source;
+  const auto add = [&](const kernels::SourceTerm& term) {
+    tables.term_sources.push_back(static_cast<Index>(source.faces.size() + tables.other_terms.size()));
+    tables.other_terms.push_back(term);
+  };
+  const auto end_element = [&] {
+    tables.term_offsets.push_back(static_cast<Index>(tables.term_sources.size()));
+  };
+  tables.term_offsets.reserve(triangles.size() + model.links.size() + 1);
+  tables.term_sources.reserve(triangles.size());
+  for (const Index t : triangles) {
+    const auto tangents = [&] { return rest_triangle({}, model.surface.corners(t)).tangents; };
+    if (model.yields(t)) {
+      const auto [first, second] = tangents();
+      std::ranges::for_each(model.frames[model.yielding[t].frame].terms(first, second), add);
     }
-    rows.end_row();
+    for (const Match& match : model.yields(t) ? std::span<const Match>() : model.matches_of(t)) {
+      if (match.vertices == source.faces[match.face]) {
+        tables.term_sources.push_back(match.face);
+        continue;
+      }
+      const auto [first, second] = tangents();
+      add({match.vertices,
+           static_cast<Index>(source.rest.size()) + match.face,
+           {model.coefficients(match, first), model.coefficients(match, second)}});
+    }
+    end_element();
+  }
+  for (const Link& link : model.links) {
+    std::ranges::for_each(link.terms, add);
+    end_element();
+  }
+}
+
+void compile_triangles(const Model& model, std::span<const Index> triangles, std::span<const Index> row_of,
+                       kernels::TargetTables& tables) {
+  const Surface& surface = model.surface;
+  kernels::Elements& elements = tables.elements;
+  elements.positions.resize(tables.node_count);
+  for (Index node = 0; node < row_of.size(); ++node) {
+    if (row_of[node] != kNoIndex) elements.positions[row_of[node]] = surface.positions[node];
+  }
+  std::vector<Index> element_of(surface.triangles.size(), kNoIndex);
+  for (Index e = 0; e < triangles.size(); ++e) element_of[triangles[e]] = e;
+  elements.joints.reserve(triangles.size() + model.links.size());
+  for (const Index t : triangles) {
+    Triangle neighbours = surface.neighbours[t];
+    for (Index& n : neighbours) n = element_of[n == kNoIndex ? t : n];
+    elements.joints.push_back({rows_of(surface.triangles[t], row_of), neighbours});
+    elements.animation.append(model.following(t));
+    elements.rigidity.append(model.rigidity[t]);
+    tables.rigid = tables.rigid || model.rigidity[t] > 0;
   }
 }
 
 }  // namespace
 
-kernels::SparseMatrix assemble(const kernels::TargetTables& tables) {
-  SparseBuilder rows(tables.free_count);
-  for (const kernels::Element& element : tables.elements) {
-    add_gradient(element.rest, element.rest.nodes, element.animation + element.rigidity, tables.free_count,
-                 rows);
-  }
-  const kernels::SparseMatrix gradient = std::move(rows).finish();
-  return multiply(transpose(gradient), gradient);
+Graph coupling(const Model& model, std::span<const Index> row_of, Index count) {
+  const std::vector<Triangle>& triangles = model.surface.triangles;
+  return graph_of(count, triangles.size() + model.links.size(), [&](std::size_t t) {
+    return rows_of(t < triangles.size() ? triangles[t] : model.links[t - triangles.size()].rest.nodes,
+                   row_of);
+  });
 }
 
-kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count) {
-  SparseBuilder rows(count);
-  const auto add = [&](const kernels::RestTriangle& rest, double weight) {
-    add_gradient(rest, {row_of[rest.nodes[0]], row_of[rest.nodes[1]], row_of[rest.nodes[2]]}, weight, count,
-                 rows);
+kernels::SparseMatrix assemble(const kernels::TargetTables& tables) {
+  const kernels::Elements& elements = tables.elements;
+  const Index size = tables.free_count;
+  kernels::SparseMatrix matrix =
+      pattern_of(graph_of(size, elements.size(), [&](std::size_t e) { return elements.joints[e].nodes; }));
+  // Each of `slopes` is the gradient of a node's hat function, or that turned by a right angle.
+  const auto add = [&](const Triangle& nodes, const std::array<Vec3, 3>& slopes, double weight) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      if (nodes[i] < size) matrix.values[matrix.offsets[nodes[i]]] += weight * dot(slopes[i], slopes[i]);
+      const auto [row, column] = std::minmax(nodes[i], nodes[(i + 1) % 3]);
+      if (column >= size) continue;
+      const std::span<const Index> columns = matrix.columns_of(row);
+      matrix.values[matrix.offsets[row] + (std::ranges::lower_bound(columns, column) - columns.begin())] +=
+          (row == column ? 2 : 1) * weight * dot(slopes[i], slopes[(i + 1) % 3]);
+    }
   };
-  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
-    const Corners corners = model.surface.corners(t);
-    add(rest_triangle(model.surface.triangles[t], corners),
-        corners.area() * (model.following(t) + model.rigidity[t]));
+  for (std::size_t e = 0; e < elements.triangle_count(); ++e) {
+    const auto [a, b, c] = corners_of(elements.positions, elements.joints[e].nodes);
+    add(elements.joints[e].nodes, {c - b, a - c, b - a},
+        (elements.animation[e] + elements.rigidity[e]) / (2 * norm(cross(b - a, c - a))));
   }
-  for (const Link& link : model.links) add(link.rest, link.weight);
-  const kernels::SparseMatrix gradient = std::move(rows).finish();
-  return multiply(transpose(gradient), gradient);
+  for (std::size_t e = elements.triangle_count(); e < elements.size(); ++e) {
+    const auto [nodes, tangents, g11, g12, g22] = elements.rest(e);
+    add(nodes, {{{-g11, -g12 - g22, 0}, {g11, g12, 0}, {0, g22, 0}}}, elements[e].animation);
+  }
+  return matrix;
 }
 
 WeightRange weight_range(const Model& model) {
@@ -88,54 +163,15 @@ double default_rigidity_scale(const Surface& surface) {
 
 std::vector<Index> compile_elements(const Model& model, std::span<const Index> row_of, double scale,
                                     kernels::TargetTables& tables) {
-  const Surface& surface = model.surface;
-  const auto rows = [&](Index t) {
-    const Triangle& nodes = surface.triangles[t];
-    return Triangle{row_of[nodes[0]], row_of[nodes[1]], row_of[nodes[2]]};
-  };
-  // In the order of their first rows, elements are as local in memory as the nodes are.
-  std::vector<std::pair<Index, Index>> order;
-  for (Index t = 0; t < surface.triangles.size(); ++t) {
-    if (model.solved(t)) order.emplace_back(std::min({rows(t)[0], rows(t)[1], rows(t)[2]}), t);
-  }
-  bucket_sort(order, [](const auto& entry) { return entry.first; });
-  std::vector<Index> element_of(surface.triangles.size(), kNoIndex);
-  for (Index e = 0; e < order.size(); ++e) element_of[order[e].second] = e;
-
-  std::vector<Index> triangles;
-  tables.elements.reserve(order.size());
-  tables.terms.reserve(order.size());
-  for (const auto& [first_row, t] : order) {
-    triangles.push_back(t);
-    const Corners corners = surface.corners(t);
-    kernels::Element& element = tables.elements.emplace_back();
-    element.rest = rest_triangle(rows(t), corners);
-    element.animation = corners.area() * model.following(t);
-    element.rigidity = corners.area() * model.rigidity[t];
-    weigh_neighbours(model, t, scale, element_of, element);
-    tables.rigid = tables.rigid || element.rigidity > 0;
-
-    const auto& [first, second] = element.rest.tangents;
-    if (model.yields(t)) {
-      std::ranges::copy(model.frames[model.yielding[t].frame].terms(first, second),
-                        std::back_inserter(tables.terms));
-    } else {
-      for (const Match& match : model.matches_of(t)) {
-        tables.terms.push_back({match.vertices,
-                                static_cast<Index>(model.source.rest.size()) + match.face,
-                                {model.coefficients(match, first), model.coefficients(match, second)}});
-      }
-    }
-    tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
-  }
+  std::vector<Index> triangles = element_order(model, row_of, tables.node_count);
+  side_by_side([&] { compile_triangles(model, triangles, row_of, tables); },
+               [&] { compile_terms(model, triangles, tables); });
+  tables.elements.rigidity_scale = scale;
   for (const Link& link : model.links) {
+    const auto own = static_cast<Index>(triangles.size());
     triangles.push_back(link.follows);
-    const auto own = static_cast<Index>(tables.elements.size());
-    kernels::Element& element =
-        tables.elements.emplace_back(kernels::Element{link.rest, link.weight, 0, {own, own, own}});
-    for (Index& node : element.rest.nodes) node = row_of[node];
-    tables.terms.insert(tables.terms.end(), link.terms.begin(), link.terms.end());
-    tables.term_offsets.push_back(static_cast<Index>(tables.terms.size()));
+    tables.elements.joints.push_back({rows_of(link.rest.nodes, row_of), {own, own, own}});
+    tables.elements.links.push_back({link.rest, link.weight});
   }
   return triangles;
 }

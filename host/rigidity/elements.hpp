@@ -10,10 +10,10 @@
 
 namespace pliant::rigidity {
 
-/// The cotangent Laplacian, weighted by a + r, among the first `count` rows.
-kernels::SparseMatrix assemble(const Model& model, std::span<const Index> row_of, Index count);
+/// Which of the first `count` rows share an element.
+Graph coupling(const Model& model, std::span<const Index> row_of, Index count);
 
-/// The same, from compiled elements.
+/// The upper triangle of the cotangent Laplacian, weighted by a + r, among the free rows.
 kernels::SparseMatrix assemble(const kernels::TargetTables& tables);
 
 WeightRange weight_range(const Model& model);

@@ -111,7 +111,7 @@ std::vector<Vec3> SurfaceFit::solve(std::vector<Spring> springs) const {
     values[row] += weight * (pull.goal - source_.positions[pull.node]);
   }
   check_interrupt();
-  solve_in_place(factorize(matrix), values);
+  solve_in_place(matrix, values);
   std::vector<Vec3> nodes = source_.positions;
   for (std::size_t node = 0; node < nodes.size(); ++node) nodes[node] += values[position_[node]];
   return nodes;

@@ -251,7 +251,8 @@ class Carriers {
 void compile_outputs(const Model& model, std::span<const Index> row_of, std::span<const Index> placed_as,
                      kernels::TargetTables& tables) {
   const Surface& surface = model.surface;
-  Carriers carriers(model, row_of, placed_as, tables);
+  std::optional<Carriers> carriers;
+  tables.outputs.reserve(tables.rest.size());
   for (Index v = 0; v < tables.rest.size(); ++v) {
     const Index node = surface.node_of[v];
     if (node != kNoIndex && row_of[node] != kNoIndex &&
@@ -260,7 +261,8 @@ void compile_outputs(const Model& model, std::span<const Index> row_of, std::spa
       continue;
     }
     const Vec3 position = model.from_target(tables.rest[v]);
-    const auto [nodes, anchor, origin, piece, driven] = carriers.of(v, position);
+    if (!carriers) carriers.emplace(model, row_of, placed_as, tables);
+    const auto [nodes, anchor, origin, piece, driven] = carriers->of(v, position);
     kernels::Follower follower{.frame = rest_triangle({row_of[nodes[0]], row_of[nodes[1]], row_of[nodes[2]]},
                                                       corners_of(surface.positions, nodes)),
                                .anchor = row_of[anchor],

@@ -131,8 +131,8 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   const Vec3 up = nearest_axis(model.alignment.rotation * stance.up);
   const Vec3 source_up = nearest_axis(stance.up);
   double source_floor = Bounds::kFar;
-  for (const kernels::SourceTables::Face& face : model.source.faces) {
-    for (const Index v : face.vertices) {
+  for (const Triangle& face : model.source.faces) {
+    for (const Index v : face) {
       source_floor = std::min(source_floor, dot(model.source.rest[v], source_up));
     }
   }

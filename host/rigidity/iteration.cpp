@@ -95,7 +95,7 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
   const auto size = [](const auto& values) { return static_cast<double>(values.size()); };
   const double v = size(plan.target.rest);
   const double t = size(plan.target.elements);
-  double entries = 2 * size(plan.target.system.factor.upper.values);
+  double entries = 2 * size(plan.target.system.factor.values);
   for (const kernels::SparseMatrix& matrix : plan.target.system.matrices) entries += size(matrix.values);
   const double solves = plan.solver.kind == Solver::kCg ? kUsualCgIterations : 1;
   const double iterations =

@@ -15,4 +15,7 @@ void check_map(const std::string& name, const Correspondence& map);
 /// The same, unless it was made for meshes with these vertices.
 void check_map(const std::string& name, const Correspondence& map, const Mesh& source, const Mesh& target);
 
+/// `assess`, for a map that has passed `check_map`.
+MapQuality assess_checked(const Mesh& source, const Mesh& target, const Correspondence& map);
+
 }  // namespace pliant::rigidity

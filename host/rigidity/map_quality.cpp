@@ -72,8 +72,13 @@ Notes doubts_about(const MapQuality& quality, const std::string& name) {
 
 }  // namespace
 
-MapQuality assess(const Mesh& source_mesh, const Mesh& target_mesh, const Correspondence& map) {
-  rigidity::check_map("the map", map, source_mesh, target_mesh);
+MapQuality assess(const Mesh& source, const Mesh& target, const Correspondence& map) {
+  rigidity::check_map("the map", map, source, target);
+  return rigidity::assess_checked(source, target, map);
+}
+
+MapQuality rigidity::assess_checked(const Mesh& source_mesh, const Mesh& target_mesh,
+                                    const Correspondence& map) {
   if (map.same_vertices) return same_faces_quality(target_mesh, map);
   const std::string name = name_of(target_mesh, "target");
   Surface source =

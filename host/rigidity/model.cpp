@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/bucket_sort.hpp"
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/gradient.hpp"
@@ -38,12 +39,12 @@ kernels::SourceTables make_source_tables(const Mesh& source, std::span<const Tri
   kernels::SourceTables tables;
   tables.rest = source.positions;
   tables.diagonal = bounds.diagonal();
+  tables.faces.reserve(triangles.size());
   double nearest = Bounds::kFar;
   for (const Triangle& t : triangles) {
     const Corners corners = corners_of(source.positions, t);
     if (!corners.usable(tables.diagonal)) continue;
-    tables.faces.push_back(
-        {t, (corners.b - corners.a) / tables.diagonal, (corners.c - corners.a) / tables.diagonal});
+    tables.faces.push_back(t);
     if (const double distance = norm(corners.a - bounds.centre()); distance < nearest) {
       nearest = distance;
       tables.pivot = t[0];
@@ -93,26 +94,30 @@ void Model::link_source(const Correspondence& map) {
   std::vector<Index> face_of(map.source_triangles.size(), kNoIndex);
   Index next = 0;
   for (std::size_t s = 0; s < face_of.size() && next < source.faces.size(); ++s) {
-    if (source.faces[next].vertices == map.source_triangles[s]) face_of[s] = next++;
+    if (source.faces[next] == map.source_triangles[s]) face_of[s] = next++;
   }
   std::vector<Index> triangle_of(map.target_triangles.size(), kNoIndex);
   for (Index t = 0; t < surface.origin.size(); ++t) triangle_of[surface.origin[t]] = t;
 
   std::vector<std::pair<Index, Index>> pairs;
+  pairs.reserve(map.pairs.size());
   for (const auto& [s, t] : map.pairs) {
     if (face_of[s] != kNoIndex && triangle_of[t] != kNoIndex) pairs.emplace_back(triangle_of[t], face_of[s]);
   }
-  std::sort(pairs.begin(), pairs.end());
+  if (!std::ranges::is_sorted(pairs)) bucket_sort(pairs, [](const auto& pair) { return pair.first; });
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
 
   match_offsets_.assign(surface.triangles.size() + 1, 0);
+  matches_.reserve(pairs.size());
   for (const auto& [t, face] : pairs) {
-    Match match{face, source.faces[face].vertices};
+    Match match{face, source.faces[face]};
     if (same_vertices) {
       // Read the source through the same seams; the followers add back any gap that opens there.
       Triangle joined = match.vertices;
       for (Index& v : joined) v = surface.node_of[v] == kNoIndex ? v : surface.vertex_of[surface.node_of[v]];
-      if (corners_of(source.rest, joined).usable(source.diagonal)) match.vertices = joined;
+      if (joined != match.vertices && corners_of(source.rest, joined).usable(source.diagonal)) {
+        match.vertices = joined;
+      }
     }
     matches_.push_back(match);
     ++match_offsets_[t + 1];
@@ -122,6 +127,8 @@ void Model::link_source(const Correspondence& map) {
 }
 
 void Model::paint(const Correspondence& map, const RigidityOptions& options, SourceRole role) {
+  animation.reserve(surface.triangles.size());
+  rigidity.reserve(surface.triangles.size());
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     const Triangle& vertices = map.target_triangles[surface.origin[t]];
     matched.push_back(role == SourceRole::kDrives && match_offsets_[t] < match_offsets_[t + 1] ? 1 : 0);
@@ -135,10 +142,11 @@ void Model::lend_matches() {
   const bool any_driven = std::any_of(animation.begin(), animation.end(), [](double a) { return a > 0; });
   lender_.assign(surface.triangles.size(), kNoIndex);
   std::vector<Index> queue;
+  queue.reserve(lender_.size());
   for (Index t = 0; t < lender_.size(); ++t) {
     if (any_driven ? driven(t) : match_offsets_[t] < match_offsets_[t + 1]) queue.push_back(lender_[t] = t);
   }
-  for (std::size_t i = 0; i < queue.size(); ++i) {
+  for (std::size_t i = 0; i < queue.size() && queue.size() < lender_.size(); ++i) {
     for (const Index n : surface.neighbours[queue[i]]) {
       if (n == kNoIndex || lender_[n] != kNoIndex) continue;
       lender_[n] = lender_[queue[i]];
@@ -155,9 +163,8 @@ std::span<const Match> Model::matches_of(Index triangle) const {
 }
 
 Vec3 Model::coefficients(const Match& match, const Vec3& v) const {
-  const Corners corners = corners_of(source.rest, match.vertices);
-  return match.share * in_triangle_frame((corners.b - corners.a) / source.diagonal,
-                                         (corners.c - corners.a) / source.diagonal, v);
+  const auto [vertices, edge1, edge2] = source.face_on(match.vertices);
+  return match.share * in_triangle_frame(edge1, edge2, v);
 }
 
 }  // namespace pliant::rigidity

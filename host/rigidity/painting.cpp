@@ -8,16 +8,16 @@ namespace {
 struct FaceSeeds {
   double animation = 0;
   double rigidity = 0;
+  /// Not a seed: the face's area.
+  double area = 0;
 };
 
-/// Of `weigh_neighbours`.
+/// Of the weights in `Elements::operator[]`.
 void pull_blend(const Painting& painting, const kernels::TargetTables& tables, Index e, double own_seed,
                 const Vec3& neighbour_seeds, std::vector<FaceSeeds>& faces) {
-  const kernels::Element& element = tables.elements[e];
+  const kernels::Element element = tables.elements[e];
   if (element.own_weight == 1) return;
-  const auto rigidity_of = [&](Index of) {
-    return tables.elements[of].rigidity / painting.faces[painting.face_of[of]].area;
-  };
+  const auto rigidity_of = [&](Index of) { return tables.elements.rigidity[of]; };
   const double shared = 1 - element.own_weight;
   double total = 0;
   double mean = 0;
@@ -46,13 +46,14 @@ void pull_drifts(const Painting& painting, std::span<const Vec3> seeds, std::vec
       continue;
     }
     faces[drift.face].animation +=
-        painting.faces[drift.face].area * (seed_of(d) - means[drift.mean] + dot(by_offset, drift.lever));
+        faces[drift.face].area * (seed_of(d) - means[drift.mean] + dot(by_offset, drift.lever));
   }
 }
 
-void spread(const Triangle& vertices, double seed, std::span<double> values) {
-  if (values.empty()) return;
-  for (const Index v : vertices) values[values.size() == 1 ? 0 : v] += seed / 3;
+void spread(const Painting& painting, std::size_t face, double seed, std::span<double> values) {
+  if (values.size() == 1) values[0] += seed;
+  if (values.size() <= 1) return;
+  for (const Index v : painting.corners[face]) values[v] += seed / 3;
 }
 
 }  // namespace
@@ -70,8 +71,8 @@ void pull_weights(const Painting& painting, const kernels::TargetTables& tables,
       faces[face].animation += tables.elements[e].animation / animation[face] * own.x;
       continue;
     }
-    const double area = painting.faces[face].area;
-    animation[face] = tables.elements[e].animation / area;
+    const double area = faces[face].area = kernels::Elements::area_of(tables.elements.rest(e));
+    animation[face] = tables.elements.animation[e];
     faces[face].animation += area * own.x;
     faces[face].rigidity += area * own.y;
     pull_blend(painting, tables, e, own.z, seeds.elements[2 * std::size_t{e} + 1], faces);
@@ -79,9 +80,9 @@ void pull_weights(const Painting& painting, const kernels::TargetTables& tables,
   pull_drifts(painting, seeds.drifts, faces);
   for (std::size_t f = 0; f < faces.size(); ++f) {
     const Painting::Face& face = painting.faces[f];
-    if (!face.raised) spread(face.vertices, faces[f].rigidity, rigidity);
+    if (!face.raised) spread(painting, f, faces[f].rigidity, rigidity);
     if (face.matched) {
-      spread(face.vertices, faces[f].animation - (face.raised ? faces[f].rigidity : 0), animation_weight);
+      spread(painting, f, faces[f].animation - (face.raised ? faces[f].rigidity : 0), animation_weight);
     }
   }
 }

@@ -12,12 +12,9 @@ namespace pliant::rigidity {
 struct Painting {
   /// One of the surface's.
   struct Face {
-    /// Whose values it takes the mean of.
-    Triangle vertices{};
     bool matched = false;
     /// Whether its rigidity was raised, to keep the sum of its weights up.
     bool raised = false;
-    double area = 0;
   };
   /// A piece is placed by weighted means of its triangles' drifts, and of its hosts'. This is one of the
   /// terms.
@@ -37,6 +34,8 @@ struct Painting {
   std::size_t rigidities = 0;
   std::size_t animation_weights = 0;
   std::vector<Face> faces{};
+  /// Only if some values are painted: for each face, the vertices whose values it takes the mean of.
+  std::vector<Triangle> corners{};
   /// For each element. That of a link is the face whose animation weight it is in proportion to, if any.
   std::vector<Index> face_of{};
   /// Only for a painted animation weight. A row for each drift gives it, over the sum of its mean's weights.

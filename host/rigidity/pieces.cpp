@@ -15,7 +15,7 @@
 namespace pliant::rigidity {
 namespace {
 
-constexpr std::size_t kTrianglesPerRow = 32;
+constexpr std::size_t kRowEntries = 64;
 constexpr std::size_t kPieceSamples = 32;
 constexpr std::size_t kHostCandidates = 8192;
 constexpr std::size_t kHostSamples = 256;
@@ -42,7 +42,7 @@ class DriftRows {
       add_source(match, weight * model_.coefficients(match, offset_of(t, match) - common),
                  weight * match.share * model_.gain() / 3);
     }
-    if (++pending_ == kTrianglesPerRow) end_row();
+    pending_ = true;
   }
 
   /// The derivative of `add` by `common`, along an axis. It stays in the open row.
@@ -50,7 +50,7 @@ class DriftRows {
     for (const Match& match : model_.matches_of(t)) {
       add_source(match, -weight * model_.coefficients(match, axis), 0);
     }
-    pending_ = 1;
+    pending_ = true;
   }
 
   [[nodiscard]] Vec3 mean_offset(Index t) const {
@@ -59,12 +59,14 @@ class DriftRows {
     return sum;
   }
 
-  /// Closes the open row, and returns the number of rows.
-  Index end_row() {
-    if (std::exchange(pending_, 0) == 0) return rows_;
-    source_.end_row();
-    target_.end_row();
-    return ++rows_;
+  /// Closes the open sum as rows of up to `most` entries, and returns the number of rows so far.
+  Index end_rows(std::size_t most = kNoIndex) {
+    if (std::exchange(pending_, false)) {
+      const std::size_t rows = (std::max(source_.open_entries(), target_.open_entries()) + most - 1) / most;
+      source_.end_rows(std::max<std::size_t>(rows, 1));
+      target_.end_rows(std::max<std::size_t>(rows, 1));
+    }
+    return source_.row_count();
   }
 
   template <class Tables>
@@ -85,8 +87,7 @@ class DriftRows {
   std::span<const Index> row_of_;
   SparseBuilder source_;
   SparseBuilder target_;
-  std::size_t pending_ = 0;
-  Index rows_ = 0;
+  bool pending_ = false;
 };
 
 /// What places a piece: the mean drift of its own triangles, less that of its hosts.
@@ -120,13 +121,13 @@ struct Means {
       for (const auto& [triangles, total] : both) {
         for (const Index t : triangles) rows.add_slope(t, weight(t) / total, axis);
       }
-      rows.end_row();
+      rows.end_rows();
       drifts.push_back({kNoIndex, piece, 2 * piece});
     }
     for (const auto& [triangles, total] : both) {
       for (const Index t : triangles) {
         rows.add(t, 1 / total, common);
-        rows.end_row();
+        rows.end_rows();
         drifts.push_back({t, piece, 2 * piece + (total < 0 ? 1 : 0), weight(t) / std::abs(total),
                           total < 0 ? (common - rows.mean_offset(t)) / total : Vec3{}});
       }
@@ -190,28 +191,27 @@ std::vector<Index> compile_pieces(const Model& model, std::span<const Index> row
   std::vector<Index> placed_as(surface.piece_count, kNoIndex);
   PlacedTriangles placed(surface);
   DriftRows rows(model, row_of, tables.node_count);
-  DriftRows terms(model, row_of, tables.node_count);
+  std::optional<DriftRows> terms;
+  if (painting.animation_weights > 1) terms.emplace(model, row_of, tables.node_count);
   for (const Index p : order) {
-    kernels::Piece piece{.first_row = rows.end_row(), .held = model.piece_held[p] != 0 ? 1U : 0U};
+    kernels::Piece piece{.first_row = rows.end_rows(), .held = model.piece_held[p] != 0 ? 1U : 0U};
     if (piece.held == 0) {
       const std::vector<Index> hosts = find_hosts(surface, placed, driven[p], driven);
       const Means means(model, rows, driven[p], hosts);
       means.add_to(rows);
-      if (painting.animation_weights > 1) {
-        means.record(static_cast<Index>(tables.pieces.size()), terms, painting.drifts);
-      }
+      if (terms) means.record(static_cast<Index>(tables.pieces.size()), *terms, painting.drifts);
       if (!hosts.empty()) {
         piece.parent = placed_as[surface.piece_of_triangle(hosts[0])];
         piece.held = tables.pieces[piece.parent].held;
       }
     }
-    piece.end_row = rows.end_row();
+    piece.end_row = rows.end_rows(kRowEntries);
     placed_as[p] = static_cast<Index>(tables.pieces.size());
     tables.pieces.push_back(piece);
     if (p != order.back()) placed.add(driven[p]);
   }
   std::move(rows).finish(tables);
-  std::move(terms).finish(painting);
+  if (terms) std::move(*terms).finish(painting);
   return placed_as;
 }
 

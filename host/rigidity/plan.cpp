@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "core/cholesky.hpp"
 #include "core/fail.hpp"
+#include "core/ordering.hpp"
+#include "core/parallel.hpp"
 #include "core/similarity.hpp"
-#include "cpu/threads.hpp"
-#include "interrupt.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/alignment.hpp"
 #include "rigidity/elements.hpp"
@@ -65,9 +64,11 @@ void check_options(const RigidityOptions& options, const Mesh& target, SourceRol
 
 /// A new alignment, if the meshes were moved, turned or scaled since the map was made.
 std::optional<Similarity> realigned(const Mesh& source, const Mesh& target, const Correspondence& map) {
-  const PairedPoints points(source, target, map);
+  constexpr std::size_t kSamples = 4001;
+  const PairedPoints points(source, target, map, kSamples);
   const std::optional<Similarity> fresh = points.fit(Alignment::kAuto);
-  return fresh && points.misfit(map.alignment) > 2 * points.misfit(*fresh) + 0.2 ? fresh : std::nullopt;
+  if (!fresh || points.misfit(map.alignment) <= 2 * points.misfit(*fresh) + 0.2) return std::nullopt;
+  return PairedPoints(source, target, map).fit(Alignment::kAuto);
 }
 
 /// The nodes that the system does not solve for: handles, then the most central node of each other piece.
@@ -123,8 +124,7 @@ std::vector<Index> number_rows(const Model& model, Plan& plan) {
 
 /// Puts the free rows into the system's order, in `row_of` and in what has been compiled from it.
 void reorder(std::span<const Index> order, std::vector<Index>& row_of, Plan& plan) {
-  std::vector<Index> place(order.size());
-  for (Index i = 0; i < order.size(); ++i) place[order[i]] = i;
+  const std::vector<Index> place = positions_in(order);
   for (Index& row : row_of) row = row < place.size() ? place[row] : row;
   plan.renumber(place);
 }
@@ -133,9 +133,10 @@ Painting painting_of(const Model& model, const Correspondence& map, const Rigidi
   Painting painting{.rigidities = options.rigidity.values().size(),
                     .animation_weights = options.animation_weight.values().size()};
   for (Index t = 0; !painting.empty() && t < model.surface.triangles.size(); ++t) {
-    painting.faces.push_back({map.target_triangles[model.surface.origin[t]], model.matched[t] != 0,
-                              model.rigidity[t] == kLeastWeight - model.animation[t],
-                              model.surface.corners(t).area()});
+    painting.faces.push_back({model.matched[t] != 0, model.rigidity[t] == kLeastWeight - model.animation[t]});
+    if (std::max(painting.rigidities, painting.animation_weights) > 1) {
+      painting.corners.push_back(map.target_triangles[model.surface.origin[t]]);
+    }
   }
   return painting;
 }
@@ -224,32 +225,9 @@ void shape_body(const Mesh& source, const Correspondence& map, const RigidityOpt
   }
 }
 
-void side_by_side(const std::function<void()>& first, const std::function<void()>& second) {
-  kernels::cpu::in_parallel(2, [&, interrupt = InterruptScope::current()](std::size_t task) {
-    const InterruptScope shared(interrupt);
-    (task == 0 ? first : second)();
-  });
-}
-
-}  // namespace
-
-void Plan::renumber(std::span<const Index> place) {
-  const auto move = [&](Index& row) { row = row < place.size() ? place[row] : row; };
-  std::ranges::for_each(target.from_target.columns, move);
-  std::ranges::for_each(painting.from_target.columns, move);
-  for (kernels::Element& element : target.elements) std::ranges::for_each(element.rest.nodes, move);
-  for (kernels::Output& output : target.outputs) move(output.row);
-  for (kernels::Follower& follower : target.followers) {
-    std::ranges::for_each(follower.frame.nodes, move);
-    move(follower.anchor);
-  }
-}
-
-std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_target, const Correspondence& map,
-                                      const RigidityOptions& options, SourceRole role) {
-  check_map("the map", map, source, given_target);
-  check_options(options, given_target, role);
-
+/// All of a plan but its system.
+std::shared_ptr<Plan> compile(const Mesh& source, const Mesh& given_target, const Correspondence& map,
+                              const RigidityOptions& options, SourceRole role) {
   auto plan = std::make_shared<Plan>();
   plan->source_name = name_of(source, "source");
   plan->target_name = name_of(given_target, "target");
@@ -289,7 +267,7 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
   plan->face = face.has_value();
   if (role == SourceRole::kDrives) {
     if (!face) shape_body(source, aligned, options, model, *plan);
-    plan->map_quality = assess(source, target, aligned);
+    plan->map_quality = assess_checked(source, target, aligned);
     plan->gauge = MotionGauge(model, options);
   }
   plan->is_driven = role == SourceRole::kDrives;
@@ -297,27 +275,15 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
   if (!face) plan->painting = painting_of(model, aligned, options);
   std::vector<Index> row_of = number_rows(model, *plan);
 
-  kernels::SparseMatrix matrix = assemble(model, row_of, tables.free_count);
-  const Solver solver = choose_solver(options.solver, tables.free_count);
   std::vector<Index> order;
   side_by_side(
-      [&] { order = solving_order(matrix, solver); },
+      [&] { order = solving_order(coupling(model, row_of, tables.free_count), options.solver); },
       [&] { compile_outputs(model, row_of, compile_pieces(model, row_of, tables, plan->painting), tables); });
   reorder(order, row_of, *plan);
   const double scale = options.rigidity_scale ? *options.rigidity_scale / model.diagonal
                                               : default_rigidity_scale(model.surface);
-  System system;
-  side_by_side(
-      [&] {
-        matrix = permuted(matrix, order);
-        system = make_system(matrix, plan->weights, solver, tables.node_count);
-      },
-      [&] {
-        std::vector<Index> triangles = compile_elements(model, row_of, scale, tables);
-        if (!plan->painting.empty()) plan->painting.face_of = std::move(triangles);
-      });
-  tables.system = std::move(system.tables);
-  plan->solver = std::move(system.solver);
+  std::vector<Index> triangles = compile_elements(model, row_of, scale, tables);
+  if (!plan->painting.empty()) plan->painting.face_of = std::move(triangles);
 
   Notes& notes = plan->notes;
   notes.insert(notes.end(), model.surface.repairs.begin(), model.surface.repairs.end());
@@ -328,6 +294,42 @@ std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& given_targ
                                 counted(loose, "loose piece")));
   }
   notes.insert(notes.end(), plan->map_quality.notes.begin(), plan->map_quality.notes.end());
+  return plan;
+}
+
+}  // namespace
+
+void Plan::renumber(std::span<const Index> place) {
+  const auto move = [&](Index& row) { row = row < place.size() ? place[row] : row; };
+  std::ranges::for_each(target.from_target.columns, move);
+  std::ranges::for_each(painting.from_target.columns, move);
+  kernels::Elements& elements = target.elements;
+  for (kernels::Elements::Joints& joints : elements.joints) std::ranges::for_each(joints.nodes, move);
+  const std::vector<Vec3> positions = elements.positions;
+  for (std::size_t row = 0; row < std::min(place.size(), positions.size()); ++row) {
+    elements.positions[place[row]] = positions[row];
+  }
+  for (kernels::Output& output : target.outputs) move(output.row);
+  for (kernels::Follower& follower : target.followers) {
+    std::ranges::for_each(follower.frame.nodes, move);
+    move(follower.anchor);
+  }
+}
+
+std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
+                                      const RigidityOptions& options, SourceRole role) {
+  check_map("the map", map, source, target);
+  check_options(options, target, role);
+  constexpr Index kHugeNodes = 500'000;
+  // The model is gone before the factor takes its memory.
+  const std::shared_ptr<Plan> plan = compile(source, target, map, options, role);
+  const bool huge = plan->target.node_count > kHugeNodes;
+  if (huge) kernels::cpu::return_free_memory();
+  System system =
+      make_system(assemble(plan->target), {options.solver, plan->weights, plan->target.node_count});
+  if (huge) kernels::cpu::return_free_memory();
+  plan->target.system = std::move(system.tables);
+  plan->solver = std::move(system.solver);
   return plan;
 }
 

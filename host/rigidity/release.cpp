@@ -6,6 +6,7 @@
 #include "core/cholesky.hpp"
 #include "core/disjoint_sets.hpp"
 #include "core/fail.hpp"
+#include "core/sparse_builder.hpp"
 #include "rigidity/elements.hpp"
 
 namespace pliant::rigidity {
@@ -46,9 +47,9 @@ std::vector<Index> keep_handles(const Plan& whole, std::span<const std::uint8_t>
 void check_held(const Plan& plan) {
   const kernels::TargetTables& target = plan.target;
   DisjointSets sets(target.node_count);
-  for (const kernels::Element& element : target.elements) {
-    sets.join(element.rest.nodes[0], element.rest.nodes[1]);
-    sets.join(element.rest.nodes[0], element.rest.nodes[2]);
+  for (const auto& [nodes, neighbours] : target.elements.joints) {
+    sets.join(nodes[0], nodes[1]);
+    sets.join(nodes[0], nodes[2]);
   }
   const std::vector<Index> piece_of = sets.representatives();
   std::vector<char> held(target.node_count);
@@ -70,9 +71,9 @@ std::shared_ptr<const Plan> release_handles(const Plan& plan, std::span<const st
   kernels::TargetTables& target = released->target;
   const kernels::SparseMatrix matrix = assemble(target);
   if (plan.solver.kind == Solver::kCholesky) {
-    extend(target.system.factor, matrix);
+    extend(target.system.factor, mirrored(matrix));
   } else {
-    System system = make_system(matrix, plan.weights, Solver::kCg, target.node_count);
+    System system = make_system(matrix, {Solver::kCg, plan.weights, target.node_count});
     target.system = std::move(system.tables);
     released->solver = std::move(system.solver);
   }

@@ -217,7 +217,7 @@ class EdgeFit {
     const std::vector<Index> order = elimination_order(matrix);
     std::vector<Vec3> values(order.size());
     for (std::size_t i = 0; i < order.size(); ++i) values[i] = sums_[order[i]];
-    solve_in_place(factorize(permuted(matrix, order)), values);
+    solve_in_place(permuted(matrix, order), values);
     for (std::size_t i = 0; i < order.size(); ++i) sums_[order[i]] = values[i];
     return std::move(sums_);
   }

@@ -19,7 +19,7 @@ class WideFrame {
       const auto edge = [&](std::size_t to) {
         return (source.rest[corners[k][to]] - source.rest[corners[k][0]]) / source.diagonal;
       };
-      const Vec3 area = cross(source.faces[faces[k]].edge1, source.faces[faces[k]].edge2);
+      const Vec3 area = cross(source.face(faces[k]).edge1, source.face(faces[k]).edge2);
       vectors_[k] = {edge(1), edge(2), area / std::sqrt(norm(area))};
       gram = gram + transpose(vectors_[k]) * vectors_[k];
       terms_[k] = {corners[k], static_cast<Index>(source.rest.size()) + faces[k]};

@@ -32,6 +32,7 @@ class Adjoint final : public AdjointKernels {
   using Rows = RowArray<R, float>;
   using Rotations = RotationArray<R, float>;
   static constexpr std::size_t kLanes = R::kCount;
+  static constexpr std::size_t kRow = R::kRowFloats;
   /// The vertices whose rows stay in the first-level cache while frames are moved in or out.
   static constexpr std::size_t kTile = 64;
 
@@ -46,7 +47,7 @@ class Adjoint final : public AdjointKernels {
   Adjoint(const AdjointTables& tables, const SolveState& solve)
       : solve_(solve), shapes_(solve.rounded.shapes) {
     for (const SparseMatrix& matrix : tables.matrices) matrices_.push_back(fast::rounded(matrix));
-    for (const std::size_t count : tables.array_rows) arrays_.emplace_back(3 * count * kLanes);
+    for (const std::size_t count : tables.array_rows) arrays_.emplace_back(count * kRow);
   }
 
   void load(PointsIn points, std::size_t frames, const Mat3& turn, bool positions) override {
@@ -59,7 +60,7 @@ class Adjoint final : public AdjointKernels {
         const Vec3 shift = frame[0] - rest[0];
         for (std::size_t v = first; v < std::min(first + kTile, rest.size()); ++v) {
           const Vec3 p = turn * (positions ? frame[v] - rest[v] - shift : frame[v]);
-          for (int a = 0; a < 3; ++a) loaded[(3 * v + a) * kLanes + f] = static_cast<float>(p[a]);
+          for (int a = 0; a < 3; ++a) loaded[v * kRow + a * kLanes + f] = static_cast<float>(p[a]);
         }
       }
     }
@@ -71,7 +72,7 @@ class Adjoint final : public AdjointKernels {
       for (std::size_t f = 0; f < solve_.count; ++f) {
         Vec3 sum;
         for (std::size_t v = first; v < std::min(first + kTile, count); ++v) {
-          const float* const at = values + 3 * v * kLanes + f;
+          const float* const at = values + v * kRow + f;
           const Vec3 p = turn * Vec3{at[0], at[kLanes], at[2 * kLanes]};
           points.set(f * count + v, p);
           sum += p;
@@ -83,8 +84,9 @@ class Adjoint final : public AdjointKernels {
 
   void sum_frames(Index array, Index other, std::span<Vec3> sums) override {
     for (std::size_t i = 0; i < 3 * sums.size(); ++i) {
-      R value = R::load(rows(array).data + i * kLanes);
-      if (other != kNoIndex) value = value * R::load(rows(other).data + i * kLanes);
+      const std::size_t at = i / 3 * kRow + i % 3 * kLanes;
+      R value = R::load(rows(array).data + at);
+      if (other != kNoIndex) value = value * R::load(rows(other).data + at);
       const std::array lanes = to_array(value);
       for (std::size_t f = 0; f < solve_.count; ++f) sums[i / 3][static_cast<int>(i % 3)] += lanes[f];
     }
@@ -123,8 +125,8 @@ class Adjoint final : public AdjointKernels {
 
   void begin() override {
     R largest(0.0F);
-    for (std::size_t i = 0; i < std::size_t{3} * solve_.tables.free_count; ++i) {
-      const R value = R::load(rows(kNodeSeeds).data + i * kLanes);
+    for (std::size_t i = 0; i < kRow * solve_.tables.free_count; i += kLanes) {
+      const R value = R::load(rows(kNodeSeeds).data + i);
       largest = larger(largest, larger(value, R(0.0F) - value));
     }
     select(R(1e-36F) < largest, largest, R(1.0F)).store(sizes_.data());
@@ -151,7 +153,7 @@ class Adjoint final : public AdjointKernels {
   }
 
   void pull_normals() override {
-    const std::size_t first = arrays_[kFieldSeeds].size() / (3 * kLanes) - solve_.faces.size();
+    const std::size_t first = arrays_[kFieldSeeds].size() / kRow - solve_.faces.size();
     for (std::size_t f = 0; f < solve_.faces.size(); ++f) {
       set_pull(kFacePulls, f, pull_normal(solve_.faces[f], rows(kField), rows(kFieldSeeds)[first + f]));
     }
@@ -334,6 +336,9 @@ class Adjoint final : public AdjointKernels {
 
 std::unique_ptr<AdjointKernels> adjoint_for(const AdjointTables& tables, const SolveState& solve) {
   using Wide = Lanes<hn::CappedTag<float, kMaxLanes>>;
+#if HWY_TARGET != HWY_SCALAR
+  if (solve.simd.lanes() == 1) return std::make_unique<Adjoint<Lanes<SingleFrame>>>(tables, solve);
+#endif
   if (solve.simd.lanes() == Wide::kCount) return std::make_unique<Adjoint<Wide>>(tables, solve);
   return std::make_unique<Adjoint<Lanes<hn::CappedTag<float, 4>>>>(tables, solve);
 }

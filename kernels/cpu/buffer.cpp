@@ -1,5 +1,6 @@
 #include "cpu/buffer.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -18,6 +19,12 @@ void* allocate(std::size_t bytes) {
   if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
   return memory;
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 Buffer::Buffer(std::size_t size) : data_(static_cast<float*>(allocate(size * sizeof(float)))), size_(size) {

@@ -10,6 +10,9 @@ namespace pliant::kernels::cpu {
 /// which are quicker to touch for the first time, and keep the kernels' gathers from missing the TLB.
 void* allocate(std::size_t bytes);
 
+/// Hands the system back the gaps that freed arrays have left in the heap.
+void return_free_memory();
+
 /// Zeroed floats from `allocate`.
 class Buffer {
  public:

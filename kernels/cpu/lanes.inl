@@ -19,9 +19,14 @@ PLIANT_LANE float smaller(float a, float b) { return a < b ? a : b; }
 PLIANT_LANE float larger(float a, float b) { return a > b ? a : b; }
 PLIANT_LANE float select(bool condition, float yes, float no) { return condition ? yes : no; }
 
+/// One lane, in rows that are padded to four floats.
+struct SingleFrame : hn::CappedTag<float, 1> {};
+
 template <class Tag>
 struct Lanes {
   static constexpr std::size_t kCount = hn::MaxLanes(Tag());
+  static constexpr bool kSingle = std::is_same_v<Tag, SingleFrame>;
+  static constexpr std::size_t kRowFloats = kSingle ? 4 : 3 * kCount;
 
   Lanes() = default;
   PLIANT_LANE explicit Lanes(hn::Vec<Tag> vector) : raw(vector) {}
@@ -68,14 +73,22 @@ PLIANT_LANE Vector3<R> select(Mask mask, const Vector3<R>& yes, const Vector3<R>
 
 template <class R, class Float>
 struct RowArray {
+  using Row = Vector3<R>;
+  /// Four rows, three loaded values and a broadcast fill AVX2's sixteen registers.
+  static constexpr Index kPivots = HWY_TARGET <= HWY_AVX3 ? 8 : 4;
   Float* data;
 
+  PLIANT_LANE static Row times(float factor, const Row& row) { return R(factor) * row; }
+  PLIANT_LANE static Row less(const Row& sum, float factor, const Row& row) {
+    return neg_mul_add(R(factor), row, sum);
+  }
+
   PLIANT_LANE Vector3<R> operator[](std::size_t row) const {
-    const float* at = data + row * 3 * R::kCount;
+    const float* at = data + row * R::kRowFloats;
     return {R::load(at), R::load(at + R::kCount), R::load(at + 2 * R::kCount)};
   }
   PLIANT_LANE void set(std::size_t row, const Vector3<R>& value) const {
-    float* at = data + row * 3 * R::kCount;
+    float* at = data + row * R::kRowFloats;
     value.x.store(at);
     value.y.store(at + R::kCount);
     value.z.store(at + 2 * R::kCount);

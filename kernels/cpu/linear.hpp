@@ -1,12 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "../linear.hpp"
 #include "cpu/buffer.hpp"
-#include "cpu/simd.hpp"
+#include "cpu/single.hpp"
 
 namespace pliant::kernels::cpu {
 
@@ -15,7 +16,7 @@ struct LinearLayout {
     for (const SparseMatrix& matrix : tables.matrices) matrices.push_back(fast::rounded(matrix));
   }
 
-  PanelFactor factor;
+  const Factor& factor;
   std::vector<fast::Matrix> matrices;
   std::vector<Index> vector_rows;
 };
@@ -24,10 +25,14 @@ class Linear final : public LinearKernels {
  public:
   Linear(const LinearLayout& layout, const Simd& simd, std::span<fast::FrameState> frames)
       : layout_(layout), simd_(simd), frames_(frames) {
-    for (const std::size_t rows : layout.vector_rows) vectors_.emplace_back(rows * 3 * simd.lanes());
+    for (const std::size_t rows : layout.vector_rows) vectors_.emplace_back(rows * simd.row_floats());
+    if (&simd == single_simd()) schedule_.emplace(layout.factor);
   }
 
-  void substitute(Index index) override { simd_.substitute(layout_.factor, vector(index)); }
+  void substitute(Index index) override {
+    schedule_ ? single_frame_substitute(layout_.factor, *schedule_, vector(index))
+              : simd_.substitute(layout_.factor, vector(index));
+  }
   void multiply(const Product& product) override {
     simd_.multiply(layout_.matrices[product.matrix], vector(product.x), product.accumulate,
                    vector(product.y));
@@ -51,6 +56,8 @@ class Linear final : public LinearKernels {
   const Simd& simd_;
   std::span<fast::FrameState> frames_;
   std::vector<Buffer> vectors_;
+  /// For a single frame.
+  std::optional<FactorSchedule> schedule_;
 };
 
 }  // namespace pliant::kernels::cpu

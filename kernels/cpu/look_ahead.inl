@@ -6,7 +6,7 @@ inline constexpr std::size_t kAhead = 12;
 template <class R>
 PLIANT_LANE bool looks_ahead(std::size_t element, std::size_t count) {
   constexpr std::size_t kCached = 200'000;
-  return count * R::kCount > kCached && element + kAhead < count;
+  return !R::kSingle && count * R::kCount > kCached && element + kAhead < count;
 }
 
 /// A row is `kWidth` vectors.

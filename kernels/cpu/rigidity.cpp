@@ -1,12 +1,15 @@
-// The rigidity solve on the CPU: a worker is one thread's vector of frames. This file holds the memory; the
-// loops are in simd.cpp.
+// The rigidity solve on the CPU: a worker is one thread's vector of frames, or a single frame on all threads.
+// This file holds the memory; the loops are in simd.cpp and single.cpp.
 
 #include "../rigidity.hpp"
 
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
+#include <mutex>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "cpu/adjoint.hpp"
@@ -14,49 +17,101 @@
 #include "cpu/ground.hpp"
 #include "cpu/linear.hpp"
 #include "cpu/settle.hpp"
-#include "cpu/simd.hpp"
+#include "cpu/single.hpp"
 
 namespace pliant::kernels::cpu {
 namespace {
 
-void put(float* rows, std::size_t lanes, std::size_t row, std::size_t lane, const Vec3& value) {
-  float* at = rows + row * 3 * lanes + lane;
-  at[0] = static_cast<float>(value.x);
-  at[lanes] = static_cast<float>(value.y);
-  at[2 * lanes] = static_cast<float>(value.z);
+void put(float* row, std::size_t lanes, std::size_t lane, const Vec3& value) {
+  for (int axis = 0; axis < 3; ++axis) row[axis * lanes + lane] = static_cast<float>(value[axis]);
 }
 
-Vec3 get(const float* rows, std::size_t lanes, std::size_t row, std::size_t lane) {
-  const float* at = rows + row * 3 * lanes + lane;
-  return {at[0], at[lanes], at[2 * lanes]};
+Vec3 get(const float* row, std::size_t lanes, std::size_t lane) {
+  return {row[lane], row[lanes + lane], row[2 * lanes + lane]};
 }
+
+/// A table that is made by the first worker that needs it.
+template <class T>
+class Lazy {
+ public:
+  explicit Lazy(std::function<T()> make) : make_(std::move(make)) {}
+
+  const T& operator*() const {
+    const std::scoped_lock lock(mutex_);
+    return value_ ? *value_ : value_.emplace(make_());
+  }
+
+ private:
+  std::function<T()> make_;
+  mutable std::mutex mutex_;
+  mutable std::optional<T> value_;
+};
 
 struct TargetLayout {
-  explicit TargetLayout(const TargetTables& target)
-      : tables(target), rounded(fast::rounded(target)), linear(target.system) {}
+  TargetLayout(const SourceTables& source, const TargetTables& target)
+      : tables(target),
+        for_batches([&] { return fast::rounded(source, target); }),
+        for_single([&] { return ElementBlocks(target); }),
+        followers(fast::rounded(target.followers)),
+        from_source([&] { return fast::rounded(target.from_source); }),
+        from_target([&] { return fast::rounded(target.from_target); }),
+        linear(target.system) {}
 
   const TargetTables& tables;
-  fast::Target rounded;
+  Lazy<fast::Target> for_batches;
+  Lazy<ElementBlocks> for_single;
+  std::vector<fast::Carried> followers;
+  Lazy<fast::Matrix> from_source;
+  Lazy<fast::Matrix> from_target;
   LinearLayout linear;
 };
 
 struct Source {
   const SourceTables& tables;
-  std::span<const fast::Face> faces;
+  const Lazy<std::vector<fast::Face>>& faces;
   Buffer field;
   PointsIn poses{};
   std::array<Vec3, kMaxLanes> travel{};
   std::size_t frames = 0;
 };
 
+class BatchLoops final : public ElementLoops {
+ public:
+  BatchLoops(const TargetLayout& layout, const Simd& simd)
+      : layout_(layout), target_(*layout.for_batches), simd_(simd) {}
+
+  void start(const float* field, float* load, float* rotations) override {
+    simd_.start(target_, layout_.tables.term_offsets.data(), field, load, rotations);
+  }
+  void fit(const float* u, float* fitted) override { simd_.fit(target_, u, fitted); }
+  void relax(const RotationView& rotations, float* relaxed) override {
+    simd_.relax(target_, rotations, relaxed);
+  }
+  void balance(const float* u, const RotationView& rotations, float* residual) override {
+    simd_.balance(target_, u, rotations, residual);
+  }
+  void sum_drifts(const float* field, const float* u, float* rows) override {
+    simd_.multiply(*layout_.from_source, field, false, rows);
+    simd_.multiply(*layout_.from_target, u, true, rows);
+  }
+
+ private:
+  const TargetLayout& layout_;
+  const fast::Target& target_;
+  const Simd& simd_;
+};
+
 class Target final : public RigidityKernels {
  public:
   Target(const TargetLayout& layout, Source& source, const Simd& simd)
       : tables_(layout.tables),
-        rounded_(layout.rounded),
+        layout_(layout),
         source_(source),
         simd_(simd),
         lanes_(simd.lanes()),
+        row_(simd.row_floats()),
+        elements_(&simd == single_simd() ? single_frame_loops(source.tables, tables_, *layout.for_single)
+                                         : std::make_unique<BatchLoops>(layout, simd)),
         linear_(layout.linear, simd, frames_),
         u_(rows(tables_.row_count())),
         previous_(rows(tables_.rigid ? tables_.free_count : 0)),
@@ -74,23 +129,23 @@ class Target final : public RigidityKernels {
       frames_[f].active = 1;
       if (!handles.travel.empty()) handle_travel_[f] = handles.travel[f];
       for (Index h = 0; h < tables_.handle_count; ++h) {
-        put(u_.data(), lanes_, tables_.free_count + h, f,
+        put(u_.data() + (tables_.free_count + h) * row_, lanes_, f,
             handles.displacements[f * tables_.handle_count + h]);
       }
     }
     float* polar = tables_.rigid ? fitted_.data() : nullptr;
-    simd_.start(rounded_, tables_.term_offsets.data(), source_.field.data(), load_.data(), polar);
+    elements_->start(source_.field.data(), load_.data(), polar);
     rotations_ = {polar, nullptr};
     unstressed_ = !tables_.rigid && tables_.handle_count == 0;
   }
 
   void local_step(int passes) override {
-    simd_.fit(rounded_, u_.data(), fitted_.data());
+    elements_->fit(u_.data(), fitted_.data());
     rotations_ = {fitted_.data(), passes > 0 ? fitted_.data() : nullptr};
     for (int pass = 1; pass < passes; ++pass) {
       Buffer& relaxed = relaxed_[static_cast<std::size_t>(pass % 2)];
       if (relaxed.size() == 0) relaxed = rotations();
-      simd_.relax(rounded_, rotations_, relaxed.data());
+      elements_->relax(rotations_, relaxed.data());
       rotations_.previous = relaxed.data();
     }
   }
@@ -98,7 +153,7 @@ class Target final : public RigidityKernels {
   void balance() override {
     std::copy_n(load_.data(), load_.size(), linear_.vector(kResidual));
     if (std::exchange(unstressed_, false)) return;
-    simd_.balance(rounded_, u_.data(), rotations_, linear_.vector(kResidual));
+    elements_->balance(u_.data(), rotations_, linear_.vector(kResidual));
   }
 
   LinearKernels& linear() override { return linear_; }
@@ -114,7 +169,7 @@ class Target final : public RigidityKernels {
   }
 
   void finish(PointsOut result) override {
-    simd_.follow(rounded_, source_.field.data(), tables_.node_count, u_.data());
+    simd_.follow(layout_.followers, source_.field.data(), tables_.node_count, u_.data());
     place_pieces();
     simd_.store(tables_, u_.data(), translations_.data(), source_.frames, result, frames_.data());
     if (tables_.is_face()) settle(source_.tables, tables_, source_.poses, source_.frames, result);
@@ -127,32 +182,31 @@ class Target final : public RigidityKernels {
 
   void read_energy(std::span<double> energy) override {
     std::array<float, kMaxLanes> sums{};
-    simd_.energy(rounded_, tables_.term_offsets.data(), source_.field.data(), u_.data(), rotations_,
-                 sums.data());
+    simd_.energy(*layout_.for_batches, tables_.term_offsets.data(), source_.field.data(), u_.data(),
+                 rotations_, sums.data());
     std::copy_n(sums.begin(), energy.size(), energy.begin());
   }
 
   std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
-    return make_adjoint(tables, {tables_, rounded_, source_.faces, simd_, source_.frames, frames_, u_,
-                                 previous_, source_.field.data(), linear_.vector(kResidual)});
+    return make_adjoint(tables, {tables_, *layout_.for_batches, *source_.faces, simd_, source_.frames,
+                                 frames_, u_, previous_, source_.field.data(), linear_.vector(kResidual)});
   }
 
  private:
-  [[nodiscard]] Buffer rows(std::size_t count) const { return Buffer(count * 3 * lanes_); }
+  [[nodiscard]] Buffer rows(std::size_t count) const { return Buffer(count * row_); }
   [[nodiscard]] Buffer rotations() const {
-    return Buffer(tables_.rigid ? tables_.elements.size() * 4 * lanes_ : 0);
+    return Buffer(tables_.rigid ? (tables_.elements.size() + ElementBlocks::kSize) * 4 * lanes_ : 0);
   }
 
   /// Each piece's translation in the user's units, its travel included.
   void place_pieces() {
-    simd_.multiply(rounded_.from_source, source_.field.data(), false, placement_.data());
-    simd_.multiply(rounded_.from_target, u_.data(), true, placement_.data());
+    elements_->sum_drifts(source_.field.data(), u_.data(), placement_.data());
     for (std::size_t p = 0; p < tables_.pieces.size(); ++p) {
       const Piece& piece = tables_.pieces[p];
       for (std::size_t f = 0; f < source_.frames; ++f) {
         Vec3 sum;
         for (Index row = piece.first_row; row < piece.end_row; ++row) {
-          sum += get(placement_.data(), lanes_, row, f);
+          sum += get(placement_.data() + row * row_, lanes_, f);
         }
         const Vec3 travel = piece.held != 0
                                 ? handle_travel_[f]
@@ -169,10 +223,12 @@ class Target final : public RigidityKernels {
   }
 
   const TargetTables& tables_;
-  const fast::Target& rounded_;
+  const TargetLayout& layout_;
   Source& source_;
   const Simd& simd_;
   std::size_t lanes_;
+  std::size_t row_;
+  std::unique_ptr<ElementLoops> elements_;
   std::array<fast::FrameState, kMaxLanes> frames_{};
   std::array<Vec3, kMaxLanes> handle_travel_{};
   Linear linear_;
@@ -191,11 +247,11 @@ class Target final : public RigidityKernels {
 
 class Worker final : public RigidityWorker {
  public:
-  Worker(const SourceTables& source, std::span<const fast::Face> faces,
+  Worker(const SourceTables& source, const Lazy<std::vector<fast::Face>>& faces,
          const std::deque<TargetLayout>& targets, const Simd& simd)
       : tables_(source),
         simd_(simd),
-        source_{source, faces, Buffer(std::size_t{source.field_rows()} * 3 * simd.lanes())} {
+        source_{source, faces, Buffer(source.field_rows() * simd.row_floats())} {
     for (const TargetLayout& target : targets) targets_.emplace_back(target, source_, simd);
   }
 
@@ -206,7 +262,8 @@ class Worker final : public RigidityWorker {
       source_.travel[f] = poses.points[f * tables_.rest.size() + tables_.pivot] - tables_.rest[tables_.pivot];
     }
     simd_.load(tables_, poses.points, poses.frames, source_.travel.data(), source_.field.data());
-    simd_.source_normals(source_.faces, static_cast<Index>(tables_.rest.size()), source_.field.data());
+    if (&simd_ == single_simd()) return single_frame_normals(tables_, source_.field.data());
+    simd_.source_normals(*source_.faces, static_cast<Index>(tables_.rest.size()), source_.field.data());
   }
 
   RigidityKernels& target(std::size_t index) override { return targets_[index]; }
@@ -221,8 +278,8 @@ class Worker final : public RigidityWorker {
 class Engine final : public RigidityEngine {
  public:
   Engine(const SourceTables& source, const TargetList& targets)
-      : source_(source), faces_(fast::rounded(source)) {
-    for (const TargetTables* target : targets) targets_.emplace_back(*target);
+      : source_(source), faces_([&] { return fast::rounded(source); }) {
+    for (const TargetTables* target : targets) targets_.emplace_back(source, *target);
   }
 
   [[nodiscard]] std::size_t frame_bytes() const override {
@@ -237,19 +294,20 @@ class Engine final : public RigidityEngine {
   }
 
   [[nodiscard]] std::vector<std::size_t> capacities() const override {
-    return {narrow_.lanes(), wide_.lanes()};
+    return {1, narrow_simd().lanes(), wide_simd().lanes()};
   }
 
   [[nodiscard]] std::unique_ptr<RigidityWorker> make_worker(std::size_t capacity) const override {
-    return std::make_unique<Worker>(source_, faces_, targets_, capacity == wide_.lanes() ? wide_ : narrow_);
+    const Simd& simd = capacity == wide_simd().lanes() ? wide_simd()
+                       : capacity > 1                  ? narrow_simd()
+                                                       : *single_simd();
+    return std::make_unique<Worker>(source_, faces_, targets_, simd);
   }
 
  private:
   const SourceTables& source_;
-  std::vector<fast::Face> faces_;
+  Lazy<std::vector<fast::Face>> faces_;
   std::deque<TargetLayout> targets_;
-  const Simd& narrow_ = narrow_simd();
-  const Simd& wide_ = wide_simd();
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/targets.hpp"
+#include "cpu/threads.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
@@ -40,21 +41,20 @@ class Loops final : public Simd {
 
  public:
   [[nodiscard]] std::size_t lanes() const override { return R::kCount; }
+  [[nodiscard]] std::size_t row_floats() const override { return R::kRowFloats; }
   [[nodiscard]] const char* instruction_set() const override {
     return HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
   }
 
   void load(const SourceTables& source, PointsIn poses, std::size_t frames, const Vec3* travel,
             float* field) const override {
-    poses.visit([&](auto all)
-                    PLIANT_LAMBDA { into_lanes<R::kCount>(source, all.data, frames, travel, field); });
+    poses.visit([&](auto all) PLIANT_LAMBDA { into_lanes<R>(source, all.data, frames, travel, field); });
   }
 
   void store(const TargetTables& target, const float* u, const double* translations, std::size_t count,
              PointsOut result, fast::FrameState* frames) const override {
-    result.visit([&](auto all) PLIANT_LAMBDA {
-      out_of_lanes<R::kCount>(target, u, translations, count, all.data, frames);
-    });
+    result.visit([&](auto all)
+                     PLIANT_LAMBDA { out_of_lanes<R>(target, u, translations, count, all.data, frames); });
   }
 
   void source_normals(std::span<const fast::Face> faces, Index first_row, float* field) const override {
@@ -146,18 +146,19 @@ class Loops final : public Simd {
                float* previous) const override {
     const auto moving = R(0.0F) < gather<R>(frames, &fast::FrameState::active);
     const bool accelerate = rule.accelerate;
-    R longest(0.0F);
-    BlockedSum<R> agreement;
-    for (Index i = 0; i < rows; ++i) {
-      const Vector3<R> delta = In{step}[i];
-      const Vector3<R> result = select(moving, In{u}[i] + delta, In{u}[i]);
-      Out{u}.set(i, result);
-      const Vector3<R> motion = accelerate ? result - In{previous}[i] : delta;
-      longest = larger(longest, counted_step(delta, motion));
-      agreement.add(i, dot(delta, motion));
-    }
-    const auto longests = to_array(longest);
-    const auto agreements = to_array(agreement.value());
+    const auto [longests, agreements] = reduce(rows, [=](std::size_t first, std::size_t end) PLIANT_LAMBDA {
+      R longest(0.0F);
+      BlockedSum<R> agreement;
+      for (std::size_t i = first; i < end; ++i) {
+        const Vector3<R> delta = In{step}[i];
+        const Vector3<R> result = select(moving, In{u}[i] + delta, In{u}[i]);
+        Out{u}.set(i, result);
+        const Vector3<R> motion = accelerate ? result - In{previous}[i] : delta;
+        longest = larger(longest, counted_step(delta, motion));
+        agreement.add(i, dot(delta, motion));
+      }
+      return Summary{to_array(longest), to_array(agreement.value())};
+    });
     for (std::size_t f = 0; f < R::kCount; ++f) judge_step(frames[f], longests[f], agreements[f], rule);
     if (!accelerate || rule.last) return;
 
@@ -165,58 +166,99 @@ class Loops final : public Simd {
     const R back = R(static_cast<float>(-rule.lag)) * momentum;
     const R push = R(static_cast<float>(rule.push)) - back;
     const auto pushed = R(0.0F) < momentum;
-    for (Index i = 0; i < rows; ++i) {
+    each_row(rows, [=](std::size_t i) PLIANT_LAMBDA {
       const Vector3<R> result = In{u}[i];
       Out{u}.set(i, select(pushed, overshoot(momentum, push, result, In{previous}[i], In{step}[i]), result));
       Out{previous}.set(i, mul_add(back, In{step}[i], result));
-    }
+    });
   }
 
-  void follow(const fast::Target& target, const float* field, Index first_row, float* u) const override {
-    for (const fast::Carried& follower : target.followers) {
-      Out{u}.set(first_row++, carry<R>(follower, In{u}, In{field}));
-    }
+  void follow(std::span<const fast::Carried> followers, const float* field, Index first_row,
+              float* u) const override {
+    each_row(followers.size(), [=](std::size_t i) PLIANT_LAMBDA {
+      Out{u}.set(first_row + i, carry<R>(followers[i], In{u}, In{field}));
+    });
   }
 
-  void substitute(const PanelFactor& factor, float* x) const override { substitute_panels(factor, Out{x}); }
+  void substitute(const Factor& factor, float* x) const override {
+    const std::span panels(factor.panels);
+    sweep_forward(factor, 0, panels.size(), [panels](std::size_t p) { return panels[p].row_count; }, Out{x});
+    sweep_backward(factor, 0, panels.size(), Out{x});
+  }
 
   void multiply(const fast::Matrix& matrix, const float* x, bool accumulate, float* y) const override {
     const std::span offsets(matrix.offsets);
-    const fast::Entry* entries = matrix.entries.data();
-    for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
-      if (row + 2 < offsets.size() && looks_ahead<R>(0, matrix.entries.size())) {
+    const std::span entries(matrix.entries);
+    each_row(offsets.size() - 1, [=](std::size_t row) PLIANT_LAMBDA {
+      if (row + 2 < offsets.size() && looks_ahead<R>(0, entries.size())) {
         for (Index k = offsets[row + 1]; k < offsets[row + 2]; ++k) prefetch<R, 3>(x, entries[k].column);
       }
-      Out{y}.set(row, add_row_product(entries + offsets[row], entries + offsets[row + 1], In{x},
+      Out{y}.set(row, add_row_product(entries.data() + offsets[row], entries.data() + offsets[row + 1], In{x},
                                       accumulate ? In{y}[row] : zero3<R>()));
-    }
+    });
   }
 
   void cg_redirect(const CgVectors& vectors, const CgRule& rule, fast::FrameState* frames) const override {
-    const auto [rows, r, x, z, p] = vectors;
-    const auto rz = to_array(inner(rows, r, z));
+    const auto rz = inner(vectors.rows, vectors.residual, vectors.preconditioned);
     for (std::size_t f = 0; f < R::kCount; ++f) judge_cg_residual(frames[f], rz[f], rule);
     const R beta = gather<R>(frames, &fast::FrameState::beta);
-    const bool first = rule.first;
-    for (Index i = 0; i < rows; ++i) {
+    each_row(vectors.rows, [=, first = rule.first](std::size_t i) PLIANT_LAMBDA {
+      const auto [rows, r, x, z, p] = vectors;
       if (first) Out{x}.set(i, zero3<R>());
       Out{p}.set(i, first ? In{z}[i] : mul_add(beta, In{p}[i], In{z}[i]));
-    }
+    });
   }
 
   void cg_descend(const CgVectors& vectors, fast::FrameState* frames) const override {
-    const auto [rows, r, x, ap, p] = vectors;
-    const auto curvature = to_array(inner(rows, p, ap));
+    const auto curvature = inner(vectors.rows, vectors.direction, vectors.preconditioned);
     for (std::size_t f = 0; f < R::kCount; ++f) choose_cg_step(frames[f], curvature[f]);
     const R alpha = gather<R>(frames, &fast::FrameState::alpha);
     const auto moving = R(0.0F) < alpha;
-    for (Index i = 0; i < rows; ++i) {
+    each_row(vectors.rows, [=](std::size_t i) PLIANT_LAMBDA {
+      const auto [rows, r, x, ap, p] = vectors;
       Out{x}.set(i, select(moving, mul_add(alpha, In{p}[i], In{x}[i]), In{x}[i]));
       Out{r}.set(i, neg_mul_add(alpha, In{ap}[i], In{r}[i]));
-    }
+    });
   }
 
  private:
+  /// Rows are summed in runs of this many at every width, so that threads can share a single frame's.
+  static constexpr std::size_t kRun = 4096;
+
+  struct Summary {
+    std::array<float, R::kCount> most{};
+    std::array<float, R::kCount> sum{};
+  };
+
+  template <class Work>
+  static void each_run(std::size_t rows, const Work& work) {
+    if constexpr (R::kSingle) return in_runs(rows, kRun, work);
+    for (std::size_t first = 0; first < rows; first += kRun) work(first, std::min(rows, first + kRun));
+  }
+
+  template <class Work>
+  static void each_row(std::size_t rows, const Work& work) {
+    each_run(rows, [&](std::size_t first, std::size_t end) PLIANT_LAMBDA {
+      const Work own = work;
+      for (std::size_t i = first; i < end; ++i) own(i);
+    });
+  }
+
+  template <class Work>
+  static Summary reduce(std::size_t rows, const Work& work) {
+    std::vector<Summary> runs((rows + kRun - 1) / kRun);
+    each_run(rows, [&](std::size_t first, std::size_t end)
+                       PLIANT_LAMBDA { runs[first / kRun] = Work(work)(first, end); });
+    Summary all;
+    for (const Summary& run : runs) {
+      for (std::size_t f = 0; f < R::kCount; ++f) {
+        all.most[f] = larger(all.most[f], run.most[f]);
+        all.sum[f] += run.sum[f];
+      }
+    }
+    return all;
+  }
+
   /// One thread owns the batch and walks the elements in order, so these sums repeat exactly.
   PLIANT_LANE static void scatter(const fast::Shape& shape, const Gradient<R>& stress, const Out& sums) {
     const Gradient<R> forces = node_forces(shape, stress);
@@ -235,17 +277,26 @@ class Loops final : public Simd {
                                       : blend_rotations(blend, RotationsIn{view.fitted}[t], previous));
   }
 
-  PLIANT_LANE static R inner(Index rows, const float* a, const float* b) {
-    BlockedSum<R> sum;
-    for (Index i = 0; i < rows; ++i) sum.add(i, dot(In{a}[i], In{b}[i]));
-    return sum.value();
+  static std::array<float, R::kCount> inner(Index rows, const float* a, const float* b) {
+    const auto run = [=](std::size_t first, std::size_t end) PLIANT_LAMBDA {
+      BlockedSum<R> sum;
+      for (std::size_t i = first; i < end; ++i) sum.add(i, dot(In{a}[i], In{b}[i]));
+      return Summary{{}, to_array(sum.value())};
+    };
+    return reduce(rows, run).sum;
   }
 };
 
-const Simd* loops(bool wide) {
+const Simd* loops(std::size_t lanes) {
   static const Loops<Lanes<hn::CappedTag<float, kMaxLanes>>> kWide;
   static const Loops<Lanes<hn::CappedTag<float, 4>>> kNarrow;
-  return wide ? static_cast<const Simd*>(&kWide) : &kNarrow;
+  if (lanes > 1) return lanes > 4 ? static_cast<const Simd*>(&kWide) : &kNarrow;
+#if HWY_TARGET == HWY_SCALAR
+  return nullptr;
+#else
+  static const Loops<Lanes<SingleFrame>> kSingle;
+  return &kSingle;
+#endif
 }
 
 }  // namespace pliant::kernels::cpu::HWY_NAMESPACE
@@ -256,8 +307,9 @@ namespace pliant::kernels::cpu {
 
 HWY_EXPORT(loops);
 
-const Simd& wide_simd() { return *HWY_DYNAMIC_DISPATCH(loops)(true); }
-const Simd& narrow_simd() { return *HWY_DYNAMIC_DISPATCH(loops)(false); }
+const Simd& wide_simd() { return *HWY_DYNAMIC_DISPATCH(loops)(kMaxLanes); }
+const Simd& narrow_simd() { return *HWY_DYNAMIC_DISPATCH(loops)(4); }
+const Simd* single_simd() { return HWY_DYNAMIC_DISPATCH(loops)(1); }
 
 }  // namespace pliant::kernels::cpu
 #endif

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "cpu/panels.hpp"
+#include "factor.hpp"
 #include "points.hpp"
 #include "shared/float_tables.hpp"
 #include "shared/frame_state.hpp"
@@ -38,6 +38,8 @@ class Simd {
   virtual ~Simd() = default;
 
   [[nodiscard]] virtual std::size_t lanes() const = 0;
+  /// The length of a vector's row.
+  [[nodiscard]] virtual std::size_t row_floats() const = 0;
   [[nodiscard]] virtual const char* instruction_set() const = 0;
 
   /// Fills the field's first rows from `frames` poses, less each one's `travel`.
@@ -60,9 +62,10 @@ class Simd {
                       const float* u, const RotationView& rotations, float* sums) const = 0;
   virtual void advance(Index rows, const float* step, const StepRule& rule, fast::FrameState* frames,
                        float* u, float* previous) const = 0;
-  virtual void follow(const fast::Target& target, const float* field, Index first_row, float* u) const = 0;
+  virtual void follow(std::span<const fast::Carried> followers, const float* field, Index first_row,
+                      float* u) const = 0;
 
-  virtual void substitute(const PanelFactor& factor, float* x) const = 0;
+  virtual void substitute(const Factor& factor, float* x) const = 0;
   virtual void multiply(const fast::Matrix& matrix, const float* x, bool accumulate, float* y) const = 0;
   virtual void cg_redirect(const CgVectors& vectors, const CgRule& rule, fast::FrameState* frames) const = 0;
   virtual void cg_descend(const CgVectors& vectors, fast::FrameState* frames) const = 0;
@@ -72,5 +75,8 @@ class Simd {
 const Simd& wide_simd();
 /// Four lanes, which move less memory for a few frames. They give the same bits as the wide ones.
 const Simd& narrow_simd();
+/// One lane, in rows of four floats. Its loops over rows use the current threads, and single.hpp has quicker
+/// ones for the rest. It is null on a processor with no vectors.
+const Simd* single_simd();
 
 }  // namespace pliant::kernels::cpu

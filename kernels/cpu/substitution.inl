@@ -1,84 +1,109 @@
-// Triangular solves over panels, for three axes of every lane at once.
-// Included by simd.cpp once for each instruction set.
+// Triangular solves over a factor's panels. `Rows` gives and sets a row: three axes of every lane, or of a
+// single frame. Its `kPivots` of them fit in registers. Included once for each instruction set.
 
-/// Where the value that couples pivots i > j lies in a panel's values.
-template <Index kWidth>
-constexpr Index triangle_entry(Index i, Index j) {
-  return kWidth + i * (i - 1) / 2 + j;
+/// A sweep asks for the factor's values this far ahead, as a single frame would wait for them.
+inline constexpr std::ptrdiff_t kValuesAhead = 512;
+
+/// Takes pivots `kFrom` to `kTo` of a panel out of some of its later rows.
+template <Index kWidth, Index kFrom = 0, class Rows>
+PLIANT_LANE void forward_rows(Index first, const Index* rows, const Index* end, const float* values,
+                              const Rows& x) {
+  constexpr Index kTo = std::min(kWidth, kFrom + Rows::kPivots);
+  std::array<typename Rows::Row, kTo - kFrom> pivots;
+  PLIANT_UNROLL
+  for (Index j = kFrom; j < kTo; ++j) pivots[j - kFrom] = x[first + j];
+  const float* own = values;
+  for (const Index* row = rows; row != end; ++row, own += kWidth) {
+    __builtin_prefetch(own + kValuesAhead);
+    const Index at = *row;
+    typename Rows::Row sum = x[at];
+    PLIANT_UNROLL
+    for (Index j = kFrom; j < kTo; ++j) sum = Rows::less(sum, own[j], pivots[j - kFrom]);
+    x.set(at, sum);
+  }
+  if constexpr (kTo < kWidth) forward_rows<kWidth, kTo>(first, rows, end, values, x);
 }
 
-/// Uᵀ·y = b, for one panel: finishes its pivots and takes them out of the later rows.
-template <class R, Index kWidth>
-PLIANT_LANE void forward_panel(const PanelFactor::Panel& panel, const Index* rows, const float* values,
-                               const RowArray<R, float>& x) {
-  std::array<Vector3<R>, kWidth> pivots;
-#pragma GCC unroll 4
+/// L·y = b, among a panel's own pivots.
+template <Index kWidth, class Rows>
+PLIANT_LANE void forward_pivots(Index first, const float* values, const Rows& x) {
+  std::array<typename Rows::Row, kWidth> pivots;
+  PLIANT_UNROLL
   for (Index i = 0; i < kWidth; ++i) {
-    pivots[i] = x[panel.first + i];
-#pragma GCC unroll 4
-    for (Index j = 0; j < i; ++j) {
-      pivots[i] = neg_mul_add(R(values[triangle_entry<kWidth>(i, j)]), pivots[j], pivots[i]);
-    }
-    x.set(panel.first + i, R(values[i]) * pivots[i]);
-  }
-  values += triangle_entry<kWidth>(kWidth, 0);
-  for (const Index* end = rows + panel.row_count; rows != end; ++rows, values += kWidth) {
-    const Index row = *rows;
-    Vector3<R> sum = x[row];
-#pragma GCC unroll 4
-    for (Index j = 0; j < kWidth; ++j) sum = neg_mul_add(R(values[j]), pivots[j], sum);
-    x.set(row, sum);
+    pivots[i] = x[first + i];
+    PLIANT_UNROLL
+    for (Index j = 0; j < i; ++j)
+      pivots[i] = Rows::less(pivots[i], values[FactorPanel::place(kWidth, i, j)], pivots[j]);
+    if (i > 0) x.set(first + i, pivots[i]);
   }
 }
 
-/// U·x = D⁻¹·y, for one panel: gathers the later rows into its pivots.
-template <class R, Index kWidth>
-PLIANT_LANE void backward_panel(const PanelFactor::Panel& panel, const Index* rows, const float* values,
-                                const RowArray<R, float>& x) {
-  std::array<Vector3<R>, kWidth> pivots;
-#pragma GCC unroll 4
-  for (Index i = 0; i < kWidth; ++i) pivots[i] = x[panel.first + i];
-  // From the last row to the first: the nearest were solved most recently, and the factor is read in
-  // one falling sweep.
-  const float* row_values =
-      values + triangle_entry<kWidth>(kWidth, 0) + std::size_t{panel.row_count} * kWidth;
+/// Lᵀ·x = D⁻¹·y, for the pivots below `kTo`. It goes from the last row to the first: the nearest were solved
+/// most recently, and the factor is read in one falling sweep.
+template <Index kWidth, Index kTo = kWidth, class Rows>
+PLIANT_LANE void backward_pivots(const FactorPanel& panel, const Index* rows, const float* values,
+                                 const Rows& x) {
+  constexpr Index kFrom = kTo - std::min(kTo, Rows::kPivots);
+  std::array<typename Rows::Row, kTo - kFrom> pivots;
+  PLIANT_UNROLL
+  for (Index j = kFrom; j < kTo; ++j) pivots[j - kFrom] = Rows::times(values[j], x[panel.first + j]);
+  const float* own = values + FactorPanel::place(kWidth, kWidth, 0) + std::size_t{panel.row_count} * kWidth;
   for (const Index* row = rows + panel.row_count; row != rows;) {
-    const Vector3<R> later = x[*--row];
-    row_values -= kWidth;
-#pragma GCC unroll 4
-    for (Index j = 0; j < kWidth; ++j) pivots[j] = neg_mul_add(R(row_values[j]), later, pivots[j]);
+    const typename Rows::Row later = x[*--row];
+    own -= kWidth;
+    __builtin_prefetch(own - kValuesAhead);
+    PLIANT_UNROLL
+    for (Index j = kFrom; j < kTo; ++j) pivots[j - kFrom] = Rows::less(pivots[j - kFrom], own[j], later);
   }
-#pragma GCC unroll 4
-  for (Index done = 0; done < kWidth; ++done) {
+  PLIANT_UNROLL
+  for (Index done = 0; done < kWidth - kFrom; ++done) {
     const Index i = kWidth - 1 - done;
-    x.set(panel.first + i, pivots[i]);
-#pragma GCC unroll 4
-    for (Index j = 0; j < i; ++j) {
-      pivots[j] = neg_mul_add(R(values[triangle_entry<kWidth>(i, j)]), pivots[i], pivots[j]);
+    const typename Rows::Row solved = i < kTo ? pivots[i - kFrom] : x[panel.first + i];
+    if (i < kTo) x.set(panel.first + i, solved);
+    PLIANT_UNROLL
+    for (Index j = kFrom; j < kTo; ++j) {
+      if (j >= i) continue;
+      pivots[j - kFrom] = Rows::less(pivots[j - kFrom], values[FactorPanel::place(kWidth, i, j)], solved);
     }
   }
+  if constexpr (kFrom > 0) backward_pivots<kWidth, kFrom>(panel, rows, values, x);
 }
 
-template <class R, bool kForward, Index kWidth = PanelFactor::kMaxWidth>
-PLIANT_LANE void solve_panel(const PanelFactor::Panel& panel, const Index* rows, const float* values,
-                             const RowArray<R, float>& x) {
+enum class Sweep { kForward, kRowsOnly, kBackward };
+
+/// A forward sweep takes the panel's rows from `first` to `end`.
+template <Sweep kSweep, Index kWidth = FactorPanel::kMaxWidth, class Rows>
+PLIANT_LANE void sweep_panel(const FactorPanel panel, const Index* rows, const float* values, Index first,
+                             Index end, const Rows& x) {
   if constexpr (kWidth > 1) {
-    if (panel.width < kWidth) return solve_panel<R, kForward, kWidth - 1>(panel, rows, values, x);
+    if (panel.width < kWidth) return sweep_panel<kSweep, kWidth - 1>(panel, rows, values, first, end, x);
   }
-  if constexpr (kForward) {
-    forward_panel<R, kWidth>(panel, rows + panel.first_row, values + panel.first_value, x);
+  rows += panel.first_row;
+  values += panel.first_value;
+  if constexpr (kSweep == Sweep::kBackward) {
+    backward_pivots<kWidth>(panel, rows, values, x);
   } else {
-    backward_panel<R, kWidth>(panel, rows + panel.first_row, values + panel.first_value, x);
+    if constexpr (kSweep == Sweep::kForward) forward_pivots<kWidth>(panel.first, values, x);
+    forward_rows<kWidth>(panel.first, rows + first, rows + end,
+                         values + FactorPanel::place(kWidth, kWidth, 0) + std::size_t{first} * kWidth, x);
   }
 }
 
-template <class R>
-void substitute_panels(const PanelFactor& factor, const RowArray<R, float> x) {
-  const std::span panels(factor.panels);
-  const Index* rows = factor.rows.data();
-  const float* values = factor.values.data();
-  for (const PanelFactor::Panel panel : panels) solve_panel<R, true>(panel, rows, values, x);
-  for (std::size_t p = panels.size(); p-- > 0;) {
-    solve_panel<R, false>(PanelFactor::Panel(panels[p]), rows, values, x);
-  }
+/// `rows_of(p)` is the number of that panel's rows to write to.
+template <class Rows, class Count>
+void sweep_forward(const Factor& factor, std::size_t first, std::size_t end, const Count rows_of,
+                   const Rows x) {
+  const FactorPanel* const panels = factor.panels.data();
+  const Index* const rows = factor.rows.data();
+  const float* const values = factor.values.data();
+  for (std::size_t p = first; p < end; ++p)
+    sweep_panel<Sweep::kForward>(panels[p], rows, values, 0, rows_of(p), x);
+}
+
+template <class Rows>
+void sweep_backward(const Factor& factor, std::size_t first, std::size_t end, const Rows x) {
+  const FactorPanel* const panels = factor.panels.data();
+  const Index* const rows = factor.rows.data();
+  const float* const values = factor.values.data();
+  for (std::size_t p = end; p-- > first;) sweep_panel<Sweep::kBackward>(panels[p], rows, values, 0, 0, x);
 }

@@ -43,7 +43,7 @@ void in_parallel(std::size_t items, const std::function<void(std::size_t)>& work
   std::mutex mutex;
   std::size_t failed = items;
   std::exception_ptr error;
-  tbb::parallel_for(std::size_t{0}, items, [&](std::size_t item) {
+  const auto guarded = [&](std::size_t item) {
     try {
       work(item);
     } catch (...) {
@@ -51,8 +51,15 @@ void in_parallel(std::size_t items, const std::function<void(std::size_t)>& work
       if (item < failed) error = std::current_exception();
       failed = std::min(failed, item);
     }
-  });
+  };
+  // While it waits, this thread must not take up outer work, which may be long, or wait for this.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, items, guarded); });
   if (error) std::rethrow_exception(error);
+}
+
+void in_runs(std::size_t items, std::size_t most, const std::function<void(std::size_t, std::size_t)>& work) {
+  in_parallel((items + most - 1) / most,
+              [&](std::size_t run) { work(run * most, std::min(items, (run + 1) * most)); });
 }
 
 void alongside(const std::function<void()>& own, std::size_t items,

@@ -34,6 +34,9 @@ class Threads {
 /// If several calls throw, the lowest index's error is the one that is thrown.
 void in_parallel(std::size_t items, const std::function<void(std::size_t)>& work);
 
+/// The same, with the first and the end of each run of up to `most` items.
+void in_runs(std::size_t items, std::size_t most, const std::function<void(std::size_t, std::size_t)>& work);
+
 /// Calls `own` on this thread while the current threads call `others` with each index below `items`. Waits
 /// for them all. None of the calls may throw.
 void alongside(const std::function<void()>& own, std::size_t items,

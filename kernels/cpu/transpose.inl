@@ -8,7 +8,7 @@ inline constexpr std::size_t kTile = 64;
 template <class Number, std::size_t kLanes>
 using Tile = std::array<std::array<Number, kLanes>, 3 * kTile>;
 
-template <std::size_t kLanes, class Number>
+template <class R, class Number, std::size_t kLanes = R::kCount>
 void into_lanes(const SourceTables& source, const Number* poses, std::size_t frames, const Vec3* travel,
                 float* __restrict field) {
   const std::size_t count = source.rest.size();
@@ -35,7 +35,7 @@ void into_lanes(const SourceTables& source, const Number* poses, std::size_t fra
 #pragma GCC unroll 3
       for (int axis = 0; axis < 3; ++axis) {
         const double rest = source.rest[first + v][axis];
-        float* row = field + (3 * (first + v) + axis) * kLanes;
+        float* row = field + (first + v) * R::kRowFloats + axis * kLanes;
         for (std::size_t f = 0; f < kLanes; ++f) {
           row[f] = static_cast<float>(gain[f] * (tile[3 * v + axis][f] - rest - shift[axis][f]));
         }
@@ -44,7 +44,7 @@ void into_lanes(const SourceTables& source, const Number* poses, std::size_t fra
   }
 }
 
-template <std::size_t kLanes, class Number>
+template <class R, class Number, std::size_t kLanes = R::kCount>
 void out_of_lanes(const TargetTables& target, const float* __restrict u,
                   const double* __restrict translations, std::size_t frames, Number* result,
                   fast::FrameState* states) {
@@ -58,8 +58,8 @@ void out_of_lanes(const TargetTables& target, const float* __restrict u,
     const std::size_t size = std::min(kTile, count - first);
     for (std::size_t v = 0; v < size; ++v) {
       const float* later =
-          u + std::size_t{target.outputs[std::min(first + v + kTile / 2, count - 1)].row} * 3 * kLanes;
-      const float* row = u + std::size_t{target.outputs[first + v].row} * 3 * kLanes;
+          u + std::size_t{target.outputs[std::min(first + v + kTile / 2, count - 1)].row} * R::kRowFloats;
+      const float* row = u + std::size_t{target.outputs[first + v].row} * R::kRowFloats;
       const double* translation = translations + std::size_t{target.outputs[first + v].piece} * 3 * kLanes;
 #pragma GCC unroll 3
       for (int axis = 0; axis < 3; ++axis) {

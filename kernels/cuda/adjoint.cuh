@@ -19,7 +19,8 @@ class DeviceIncidence {
   DeviceIncidence(const TargetTables& target, std::size_t count, const Three& three) {
     SparseMatrix by_place;
     by_place.column_count = static_cast<Index>(count);
-    for (const Element& element : target.elements) {
+    for (std::size_t e = 0; e < target.elements.size(); ++e) {
+      const Element element = target.elements[e];
       for (const Index item : three(element)) {
         if (item < count) by_place.columns.push_back(item);
         by_place.offsets.push_back(static_cast<Index>(by_place.columns.size()));

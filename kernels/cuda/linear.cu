@@ -89,10 +89,12 @@ void multiply(const DeviceMatrix& matrix, DeviceSpan<const float> x, DeviceSpan<
 
 LinearLayout::LinearLayout(const LinearTables& tables, TriangularSolve triangular_solve)
     : vector_rows(tables.vector_rows) {
-  if (triangular_solve == TriangularSolve::kCusparse && !tables.factor.diagonal.empty()) {
-    for (const SparseMatrix& triangle : cholesky_triangles(tables.factor)) triangles.emplace_back(triangle);
+  if (triangular_solve == TriangularSolve::kCusparse && tables.factor.size() > 0) {
+    for (const SparseMatrix& triangle : cholesky_triangles(by_rows(tables.factor))) {
+      triangles.emplace_back(triangle);
+    }
   } else {
-    factor.emplace(BlockFactor(tables.factor));
+    factor.emplace(BlockFactor(by_rows(tables.factor)));
   }
   for (const SparseMatrix& matrix : tables.matrices) {
     if (triangular_solve == TriangularSolve::kCusparse) {

@@ -55,7 +55,8 @@ static __global__ void __launch_bounds__(kPatchMembers)
   });
   __syncthreads();
   const auto relax = [&](unsigned k, const PatchMember member) {
-    return blend_rotations({member.neighbours, member.own_weight, member.weights}, fitted[k], shared);
+    return blend_rotations(fast::Blend{member.neighbours, member.own_weight, member.weights}, fitted[k],
+                           shared);
   };
   for (unsigned ring = passes.count - 1; ring > 0; --ring) {
     std::array<Quaternion<float>, kPatchFrames> relaxed{};

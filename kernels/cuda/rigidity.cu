@@ -40,8 +40,8 @@ struct TargetLayout {
         corners(DeviceIncidence::of_nodes(target, target.free_count)),
         followers(rounded.followers),
         pieces(target.pieces),
-        from_source(rounded.from_source),
-        from_target(rounded.from_target),
+        from_source(fast::rounded(target.from_source)),
+        from_target(fast::rounded(target.from_target)),
         outputs(target.outputs),
         rest(upload_points(target.rest)),
         linear(target.system, solve),
@@ -365,7 +365,7 @@ class Engine final : public RigidityEngine {
         layout_{source, cpu::Threads(execution.threads), upload_points(source.rest),
                 DeviceArray(fast::rounded(source))} {
     for (const TargetTables* target : targets) {
-      layout_.targets.emplace_back(*target, fast::rounded(*target), execution.triangular_solve);
+      layout_.targets.emplace_back(*target, fast::rounded(source, *target), execution.triangular_solve);
     }
   }
 

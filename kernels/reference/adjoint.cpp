@@ -24,7 +24,7 @@ Gradient pull_polar(const RestTriangle& t, const Gradient& f, const Vector3d& to
 class Adjoint final : public AdjointKernels {
  public:
   Adjoint(const AdjointTables& tables, SolveState solve)
-      : tables_(tables), solve_(std::move(solve)), elements_(solve_.tables.elements) {
+      : tables_(tables), solve_(std::move(solve)), elements_(solve_.elements) {
     for (const Index rows : tables.array_rows) arrays_.emplace_back(rows, Vector3d::Zero());
   }
 
@@ -132,7 +132,7 @@ class Adjoint final : public AdjointKernels {
   void pull_normals() override {
     const Vector& field = solve_.field;
     for (std::size_t f = 0; f < solve_.source.faces.size(); ++f) {
-      const auto& [v, rest1, rest2] = solve_.source.faces[f];
+      const auto [v, rest1, rest2] = solve_.source.face(f);
       const Vector3d edge1 = to_eigen(rest1) + field[v[1]] - field[v[0]];
       const Vector3d edge2 = to_eigen(rest2) + field[v[2]] - field[v[0]];
       const Vector3d normal = edge1.cross(edge2);

@@ -14,6 +14,7 @@ namespace pliant::kernels::reference {
 struct SolveState {
   const SourceTables& source;
   const TargetTables& tables;
+  const std::vector<Element>& elements;
   const std::vector<Gradient>& goals;
   Vector& u;
   Vector& field;

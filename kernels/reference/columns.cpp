@@ -25,7 +25,8 @@ Vector3d peaks_of(const Vector& rows) {
 
 class Worker final : public ColumnWorker {
  public:
-  explicit Worker(const SystemTables& tables) : tables_(tables), linear_(tables.linear) {}
+  Worker(const SystemTables& tables, const DirectSolver& direct)
+      : tables_(tables), linear_(tables.linear, direct) {}
 
   void load(const ColumnBlock& block, std::span<double> peaks) override {
     b_ = x_ = Vector(tables_.order.size(), Vector3d::Zero());
@@ -84,11 +85,12 @@ class Worker final : public ColumnWorker {
 
 class Engine final : public ColumnEngine {
  public:
-  explicit Engine(const SystemTables& tables) : tables_(tables) {}
+  explicit Engine(const SystemTables& tables)
+      : tables_(tables), direct_(tables.linear.is_direct() ? tables.matrix : tables.linear.coarsest) {}
 
   [[nodiscard]] std::vector<std::size_t> capacities() const override { return {3}; }
   [[nodiscard]] std::unique_ptr<ColumnWorker> make_worker(std::size_t /*capacity*/) const override {
-    return std::make_unique<Worker>(tables_);
+    return std::make_unique<Worker>(tables_, direct_);
   }
 
   void pair_rows(const SparseMatrix& pattern, ConstColumnView a, ConstColumnView b, std::span<double> sums,
@@ -106,6 +108,7 @@ class Engine final : public ColumnEngine {
 
  private:
   const SystemTables& tables_;
+  DirectSolver direct_;
 };
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "reference/linear.hpp"
 
+#include <Eigen/SparseCholesky>
 #include <algorithm>
+
+#include "pliant/error.hpp"
 
 namespace pliant::kernels::reference {
 namespace {
@@ -10,6 +13,16 @@ double inner(const Vector& a, const Vector& b) {
   double sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) sum += a[i].dot(b[i]);
   return sum;
+}
+
+DirectSolver::Entries entries_of(const SparseMatrix& matrix) {
+  DirectSolver::Entries entries;
+  for (Index row = 0; row < matrix.row_count(); ++row) {
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      entries.emplace_back(row, matrix.columns[k], matrix.values[k]);
+    }
+  }
+  return entries;
 }
 
 }  // namespace
@@ -22,20 +35,30 @@ Eigen::Vector3d row_product(const SparseMatrix& matrix, Index row, const Vector&
   return sum;
 }
 
-Linear::Linear(const LinearTables& tables) : tables_(tables) {
-  for (const Index rows : tables.vector_rows) vectors_.emplace_back(rows, Eigen::Vector3d::Zero());
+struct DirectSolver::Ldlt
+    : Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>, Eigen::Upper, Eigen::NaturalOrdering<int>> {};
+
+DirectSolver::DirectSolver(const SparseMatrix& matrix)
+    : DirectSolver(matrix.row_count(), entries_of(matrix)) {}
+
+DirectSolver::DirectSolver(Index size, const Entries& entries) {
+  if (size == 0) return;
+  Eigen::SparseMatrix<double> upper(size, size);
+  upper.setFromTriplets(entries.begin(), entries.end());
+  auto factor = std::make_shared<Ldlt>();
+  if (factor->compute(upper).info() != Eigen::Success) throw SolveError("the system is singular");
+  factor_ = std::move(factor);
 }
 
-void Linear::substitute(Index vector) {
-  Vector& x = vectors_[vector];
-  const SparseMatrix& upper = tables_.factor.upper;
-  for (Index j = 0; j < upper.row_count(); ++j) {
-    for (Index k = upper.offsets[j]; k < upper.offsets[j + 1]; ++k) {
-      x[upper.columns[k]] -= upper.values[k] * x[j];
-    }
-    x[j] /= tables_.factor.diagonal[j];
-  }
-  for (Index j = upper.row_count(); j-- > 0;) x[j] -= row_product(upper, j, x);
+void DirectSolver::solve(Vector& x) const {
+  if (!factor_) return;
+  Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, 3, Eigen::RowMajor>> rows(x[0].data(), factor_->rows(), 3);
+  rows = Eigen::MatrixXd(factor_->solve(Eigen::MatrixXd(rows)));
+}
+
+Linear::Linear(const LinearTables& tables, DirectSolver direct)
+    : tables_(tables), direct_(std::move(direct)) {
+  for (const Index rows : tables.vector_rows) vectors_.emplace_back(rows, Eigen::Vector3d::Zero());
 }
 
 void Linear::multiply(const Product& product) {

@@ -26,19 +26,57 @@ struct Source {
   Vec3 travel;
 };
 
+/// A target's tables, written out in full.
+struct Layout {
+  Layout(const SourceTables& source, const TargetTables& target) : tables(target) {
+    for (std::size_t e = 0; e < target.elements.size(); ++e) {
+      const Element& element = elements.emplace_back(target.elements[e]);
+      for (Index k = target.term_offsets[e]; k < target.term_offsets[e + 1]; ++k) {
+        terms.push_back(target.term(source, e, k, element.rest.tangents));
+      }
+    }
+    direct = target.system.is_direct() ? DirectSolver(target.free_count, hessian())
+                                       : DirectSolver(target.system.coarsest);
+  }
+
+  /// Half of it, among the free rows.
+  [[nodiscard]] DirectSolver::Entries hessian() const {
+    DirectSolver::Entries entries;
+    for (const Element& element : elements) {
+      const Gradient slopes = (Gradient() << -1, -1, 1, 0, 0, 1).finished() * inverse_edges(element.rest);
+      const Eigen::Matrix3d own = (element.animation + element.rigidity) * slopes * slopes.transpose();
+      const Triangle& nodes = element.rest.nodes;
+      for (int i = 0; i < 3; ++i) {
+        for (int j = 0; j < 3; ++j) {
+          if (nodes[i] <= nodes[j] && nodes[j] < tables.free_count)
+            entries.emplace_back(nodes[i], nodes[j], own(i, j));
+        }
+      }
+    }
+    return entries;
+  }
+
+  const TargetTables& tables;
+  std::vector<Element> elements;
+  std::vector<SourceTerm> terms;
+  DirectSolver direct{0, {}};
+};
+
 class Target final : public RigidityKernels {
  public:
-  Target(const TargetTables& tables, Source& source)
-      : tables_(tables),
+  Target(const Layout& layout, Source& source)
+      : tables_(layout.tables),
+        elements_(layout.elements),
+        terms_(layout.terms),
         source_(source),
-        linear_(tables.system),
-        u_(tables.row_count()),
-        previous_(tables.free_count, Vector3d::Zero()),
-        goals_(tables.elements.size()),
-        fitted_(tables.elements.size()),
-        rotations_(tables.elements.size()),
-        relaxed_(tables.elements.size()),
-        translations_(tables.pieces.size()) {}
+        linear_(tables_.system, layout.direct),
+        u_(tables_.row_count()),
+        previous_(tables_.free_count, Vector3d::Zero()),
+        goals_(elements_.size()),
+        fitted_(elements_.size()),
+        rotations_(elements_.size()),
+        relaxed_(elements_.size()),
+        translations_(tables_.pieces.size()) {}
 
   void start(const HandleMotion& handles) override {
     restart();
@@ -50,10 +88,10 @@ class Target final : public RigidityKernels {
 
     const Vector& field = source_.field;
     for (std::size_t t = 0; t < goals_.size(); ++t) {
-      const RestTriangle& rest = tables_.elements[t].rest;
+      const RestTriangle& rest = elements_[t].rest;
       goals_[t] = tangents(rest);
       for (Index k = tables_.term_offsets[t]; k < tables_.term_offsets[t + 1]; ++k) {
-        const auto& [vertices, normal, coefficients] = tables_.terms[k];
+        const auto& [vertices, normal, coefficients] = terms_[k];
         Eigen::Matrix3d change;
         change << field[vertices[1]] - field[vertices[0]], field[vertices[2]] - field[vertices[0]],
             field[normal];
@@ -65,13 +103,13 @@ class Target final : public RigidityKernels {
 
   void local_step(int passes) override {
     for (std::size_t t = 0; t < fitted_.size(); ++t) {
-      const RestTriangle& rest = tables_.elements[t].rest;
+      const RestTriangle& rest = elements_[t].rest;
       fitted_[t] = polar_rotation(rest, surface_gradient(rest, u_));
     }
     rotations_ = fitted_;
     for (int pass = 0; pass < passes; ++pass) {
       for (std::size_t t = 0; t < fitted_.size(); ++t) {
-        relaxed_[t] = Quaterniond(blended(tables_.elements[t], fitted_[t], rotations_).normalized());
+        relaxed_[t] = Quaterniond(blended(elements_[t], fitted_[t], rotations_).normalized());
       }
       rotations_.swap(relaxed_);
     }
@@ -81,7 +119,7 @@ class Target final : public RigidityKernels {
     Vector& residual = linear_.vector(kResidual);
     std::fill(residual.begin(), residual.end(), Vector3d::Zero());
     for (std::size_t t = 0; t < goals_.size(); ++t) {
-      const Element& element = tables_.elements[t];
+      const Element& element = elements_[t];
       const Gradient f = surface_gradient(element.rest, u_);
       const Gradient stress = element.animation * (goals_[t] - f) + element.rigidity * (rigid_goal(t) - f);
       add_forces(element.rest, stress, residual);
@@ -163,7 +201,7 @@ class Target final : public RigidityKernels {
   void read_energy(std::span<double> energy) override {
     energy[0] = 0;
     for (std::size_t t = 0; t < goals_.size(); ++t) {
-      const Element& element = tables_.elements[t];
+      const Element& element = elements_[t];
       const Gradient f = surface_gradient(element.rest, u_);
       energy[0] += element.animation * (f - goals_[t]).squaredNorm() +
                    element.rigidity * (f - rigid_goal(t)).squaredNorm();
@@ -171,7 +209,7 @@ class Target final : public RigidityKernels {
   }
 
   std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
-    return make_adjoint(tables, {source_.tables, tables_, goals_, u_, source_.field,
+    return make_adjoint(tables, {source_.tables, tables_, elements_, goals_, u_, source_.field,
                                  linear_.vector(kResidual), status_, [this] { restart(); }});
   }
 
@@ -185,10 +223,12 @@ class Target final : public RigidityKernels {
   }
 
   [[nodiscard]] Gradient rigid_goal(std::size_t t) const {
-    return rotations_[t].toRotationMatrix() * tangents(tables_.elements[t].rest);
+    return rotations_[t].toRotationMatrix() * tangents(elements_[t].rest);
   }
 
   const TargetTables& tables_;
+  const std::vector<Element>& elements_;
+  const std::vector<SourceTerm>& terms_;
   Source& source_;
   Linear linear_;
   Vector u_;
@@ -209,9 +249,9 @@ class Target final : public RigidityKernels {
 
 class Worker final : public RigidityWorker {
  public:
-  Worker(const SourceTables& source, const TargetList& targets)
+  Worker(const SourceTables& source, const std::vector<Layout>& targets)
       : tables_(source), source_{source, source.rest, Vector(source.field_rows()), {}} {
-    for (const TargetTables* target : targets) targets_.push_back(std::make_unique<Target>(*target, source_));
+    for (const Layout& target : targets) targets_.push_back(std::make_unique<Target>(target, source_));
   }
 
   void load(const PoseBuffer& poses) override {
@@ -222,7 +262,8 @@ class Worker final : public RigidityWorker {
       source_.pose[row] = poses.points[row];
       field[row] = to_eigen(poses.points[row] - tables_.rest[row] - source_.travel) / tables_.diagonal;
     }
-    for (const auto& [v, edge1, edge2] : tables_.faces) {
+    for (std::size_t f = 0; f < tables_.faces.size(); ++f) {
+      const auto [v, edge1, edge2] = tables_.face(f);
       field[row++] = scaled_normal(to_eigen(edge1) + (field[v[1]] - field[v[0]]),
                                    to_eigen(edge2) + (field[v[2]] - field[v[0]])) -
                      scaled_normal(to_eigen(edge1), to_eigen(edge2));
@@ -239,13 +280,15 @@ class Worker final : public RigidityWorker {
 
 class Engine final : public RigidityEngine {
  public:
-  Engine(const SourceTables& source, TargetList targets) : source_(source), targets_(std::move(targets)) {}
+  Engine(const SourceTables& source, const TargetList& targets) : source_(source) {
+    for (const TargetTables* target : targets) targets_.emplace_back(source, *target);
+  }
 
   [[nodiscard]] std::size_t frame_bytes() const override {
     std::size_t bytes = source_.field_rows() * sizeof(Vector3d);
-    for (const TargetTables* target : targets_) {
-      bytes += target->elements.size() * (sizeof(Gradient) + 3 * sizeof(Quaterniond));
-      bytes += (target->system.vector_rows.size() + 2) * target->row_count() * sizeof(Vector3d);
+    for (const Layout& target : targets_) {
+      bytes += target.elements.size() * (sizeof(Gradient) + 3 * sizeof(Quaterniond));
+      bytes += (target.tables.system.vector_rows.size() + 2) * target.tables.row_count() * sizeof(Vector3d);
     }
     return bytes;
   }
@@ -256,7 +299,7 @@ class Engine final : public RigidityEngine {
 
  private:
   const SourceTables& source_;
-  TargetList targets_;
+  std::vector<Layout> targets_;
 };
 
 }  // namespace

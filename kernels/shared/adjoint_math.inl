@@ -100,7 +100,7 @@ struct Relaxed {
   template <class Rows>
   PLIANT_LANE void add_weight_seeds(const Quaternion<R>& sum, const Rows& seeds, std::size_t row) const {
     const auto of = [&](int k) PLIANT_LAMBDA {
-      return signed_weight(1, neighbours[k].inner) * dot(sum, neighbours[k].rotation);
+      return signed_weight(1.0F, neighbours[k].inner) * dot(sum, neighbours[k].rotation);
     };
     seeds.set(row, seeds[row] + Vector3<R>{R(0.0F), R(0.0F), dot(sum, fitted)});
     seeds.set(row + 1, seeds[row + 1] + Vector3<R>{of(0), of(1), of(2)});

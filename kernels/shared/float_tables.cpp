@@ -3,13 +3,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/threads.hpp"
+
 namespace pliant::kernels::fast {
 namespace {
 
 float to_float(double value) { return static_cast<float>(value); }
-Float3 to_float(const Vec3& v) { return {to_float(v.x), to_float(v.y), to_float(v.z)}; }
 
-std::array<float, 4> frame_quaternion(const Vec3& a, const Vec3& b) {
+/// The tangents are those of the rounded frame, so that a layout may leave them out.
+Shape to_shape(const RestTriangle& t) {
+  const auto [w, x, y, z] = frame_of(t);
+  return {t.nodes,
+          to_float(t.g11),
+          to_float(t.g12),
+          to_float(t.g22),
+          {1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)},
+          {2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)},
+          {w, x, y, z}};
+}
+
+}  // namespace
+
+std::array<float, 4> frame_of(const RestTriangle& rest) {
+  const auto& [a, b] = rest.tangents;
   const Vec3 n = cross(a, b);
   // Row k is the quaternion times 4·qₖ; the one with the largest diagonal entry is the most accurate.
   const std::array<std::array<double, 4>, 4> products{
@@ -24,25 +40,6 @@ std::array<float, 4> frame_quaternion(const Vec3& a, const Vec3& b) {
   return {to_float(scale * q[0]), to_float(scale * q[1]), to_float(scale * q[2]), to_float(scale * q[3])};
 }
 
-Shape to_shape(const RestTriangle& t) {
-  return {t.nodes,
-          to_float(t.g11),
-          to_float(t.g12),
-          to_float(t.g22),
-          to_float(t.tangents[0]),
-          to_float(t.tangents[1]),
-          frame_quaternion(t.tangents[0], t.tangents[1])};
-}
-
-template <class In, class Convert>
-auto mapped(const std::vector<In>& in, Convert convert) {
-  std::vector<decltype(convert(in[0]))> out(in.size());
-  std::transform(in.begin(), in.end(), out.begin(), convert);
-  return out;
-}
-
-}  // namespace
-
 Matrix rounded(const SparseMatrix& matrix) {
   Matrix result{matrix.offsets, std::vector<Entry>(matrix.columns.size())};
   for (std::size_t k = 0; k < matrix.columns.size(); ++k) {
@@ -52,31 +49,37 @@ Matrix rounded(const SparseMatrix& matrix) {
 }
 
 std::vector<Face> rounded(const SourceTables& source) {
-  return mapped(source.faces, [](const SourceTables::Face& f) {
-    return Face{f.vertices, to_float(f.edge1), to_float(f.edge2)};
-  });
+  std::vector<Face> faces(source.faces.size());
+  for (std::size_t f = 0; f < faces.size(); ++f) faces[f] = rounded(source.face(f));
+  return faces;
 }
 
-Target rounded(const TargetTables& target) {
-  const auto to_blend = [](const Element& e) {
-    const auto& w = e.neighbour_weights;
-    return Blend{e.neighbours, to_float(e.own_weight), to_float({w[0], w[1], w[2]})};
-  };
-  const auto to_term = [](const SourceTerm& t) {
-    return Term{t.vertices, t.normal, to_float(t.coefficients[0]), to_float(t.coefficients[1])};
-  };
-  const auto to_carried = [](const Follower& f) {
-    return Carried{to_shape(f.frame), f.anchor,        to_float(f.offset),
+std::vector<Carried> rounded(const std::vector<Follower>& followers) {
+  std::vector<Carried> all(followers.size());
+  std::ranges::transform(followers, all.begin(), [](const Follower& f) {
+    return Carried{to_shape(f.frame), f.anchor,        narrowed(f.offset),
                    f.source,          f.source_anchor, to_float(f.gain)};
-  };
-  return {mapped(target.elements, [](const Element& e) { return to_shape(e.rest); }),
-          mapped(target.elements, to_blend),
-          mapped(target.elements,
-                 [](const Element& e) { return Stiffness{to_float(e.animation), to_float(e.rigidity)}; }),
-          mapped(target.terms, to_term),
-          mapped(target.followers, to_carried),
-          rounded(target.from_source),
-          rounded(target.from_target)};
+  });
+  return all;
+}
+
+Target rounded(const SourceTables& source, const TargetTables& target) {
+  const std::size_t count = target.elements.size();
+  Target result{std::vector<Shape>(count), std::vector<Blend>(count), std::vector<Stiffness>(count),
+                std::vector<Term>(target.term_sources.size()), rounded(target.followers)};
+  cpu::in_runs(count, 4096, [&](std::size_t first, std::size_t end) {
+    for (std::size_t e = first; e < end; ++e) {
+      const Element element = target.elements[e];
+      const auto& w = element.neighbour_weights;
+      result.shapes[e] = to_shape(element.rest);
+      result.blends[e] = {element.neighbours, to_float(element.own_weight), narrowed(Vec3{w[0], w[1], w[2]})};
+      result.stiffness[e] = {to_float(element.animation), to_float(element.rigidity)};
+      for (Index k = target.term_offsets[e]; k < target.term_offsets[e + 1]; ++k) {
+        result.terms[k] = rounded(target.term(source, e, k, element.rest.tangents));
+      }
+    }
+  });
+  return result;
 }
 
 }  // namespace pliant::kernels::fast

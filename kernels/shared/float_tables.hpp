@@ -71,12 +71,20 @@ struct Target {
   std::vector<Stiffness> stiffness;
   std::vector<Term> terms;
   std::vector<Carried> followers;
-  Matrix from_source;
-  Matrix from_target;
 };
 
+/// A shape's `frame`.
+std::array<float, 4> frame_of(const RestTriangle& rest);
+
+inline Face rounded(const SourceTables::Face& f) {
+  return {f.vertices, narrowed(f.edge1), narrowed(f.edge2)};
+}
+inline Term rounded(const SourceTerm& t) {
+  return {t.vertices, t.normal, narrowed(t.coefficients[0]), narrowed(t.coefficients[1])};
+}
+std::vector<Carried> rounded(const std::vector<Follower>& followers);
 Matrix rounded(const SparseMatrix& matrix);
 std::vector<Face> rounded(const SourceTables& source);
-Target rounded(const TargetTables& target);
+Target rounded(const SourceTables& source, const TargetTables& target);
 
 }  // namespace pliant::kernels::fast

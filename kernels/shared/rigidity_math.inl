@@ -1,12 +1,19 @@
 // The rigidity solve's arithmetic for one triangle, included after vector_math.inl in the same way.
 //
 // `Rows` is anything whose operator[] gives a row's Vector3, and `Rotations` likewise a Quaternion.
+// A `Shape`, `Blend` or the like is that record of float_tables.hpp, or has its members as vectors of
+// elements.
 
 /// A 3×2 matrix: the images of a triangle's two tangents.
 template <class R>
 struct Gradient {
   Vector3<R> first, second;
 };
+
+template <class R, class Number>
+PLIANT_LANE Vector3<R> vector_of(const std::array<Number, 3>& v) {
+  return {R(v[0]), R(v[1]), R(v[2])};
+}
 
 template <class R>
 PLIANT_LANE Vector3<R> scaled_normal(const Vector3<R>& edge1, const Vector3<R>& edge2) {
@@ -15,44 +22,47 @@ PLIANT_LANE Vector3<R> scaled_normal(const Vector3<R>& edge1, const Vector3<R>& 
 }
 
 /// The field's row for a source triangle.
-template <class R, class Rows>
-PLIANT_LANE Vector3<R> normal_change(const fast::Face& face, const Rows& field) {
+template <class R, class Face, class Rows>
+PLIANT_LANE Vector3<R> normal_change(const Face& face, const Rows& field) {
   const Vector3<R> origin = field[face.vertices[0]];
-  const Vector3<R> edge1 = splat<R>(face.edge1);
-  const Vector3<R> edge2 = splat<R>(face.edge2);
+  const Vector3<R> edge1 = vector_of<R>(face.edge1);
+  const Vector3<R> edge2 = vector_of<R>(face.edge2);
   return scaled_normal(edge1 + (field[face.vertices[1]] - origin),
                        edge2 + (field[face.vertices[2]] - origin)) -
          scaled_normal(edge1, edge2);
+}
+
+template <class R, class Rows>
+PLIANT_LANE void add_term(const fast::Term& term, const Rows& field, Gradient<R>& sum) {
+  const Vector3<R> origin = field[term.vertices[0]];
+  const Vector3<R> edge1 = field[term.vertices[1]] - origin;
+  const Vector3<R> edge2 = field[term.vertices[2]] - origin;
+  const Vector3<R> normal = field[term.normal];
+  const Vector3<R> a = splat<R>(term.along1);
+  const Vector3<R> b = splat<R>(term.along2);
+  sum.first = mul_add(a.x, edge1, mul_add(a.y, edge2, mul_add(a.z, normal, sum.first)));
+  sum.second = mul_add(b.x, edge1, mul_add(b.y, edge2, mul_add(b.z, normal, sum.second)));
 }
 
 /// δS, summed over an element's source triangles.
 template <class R, class Rows>
 PLIANT_LANE Gradient<R> source_change(const fast::Term* term, const fast::Term* end, const Rows& field) {
   Gradient<R> sum{zero3<R>(), zero3<R>()};
-  for (; term != end; ++term) {
-    const Vector3<R> origin = field[term->vertices[0]];
-    const Vector3<R> edge1 = field[term->vertices[1]] - origin;
-    const Vector3<R> edge2 = field[term->vertices[2]] - origin;
-    const Vector3<R> normal = field[term->normal];
-    const Vector3<R> a = splat<R>(term->along1);
-    const Vector3<R> b = splat<R>(term->along2);
-    sum.first = mul_add(a.x, edge1, mul_add(a.y, edge2, mul_add(a.z, normal, sum.first)));
-    sum.second = mul_add(b.x, edge1, mul_add(b.y, edge2, mul_add(b.z, normal, sum.second)));
-  }
+  for (; term != end; ++term) add_term(*term, field, sum);
   return sum;
 }
 
 /// δF.
-template <class R, class Rows>
-PLIANT_LANE Gradient<R> surface_change(const fast::Shape& shape, const Rows& u) {
+template <class R, class Shape, class Rows>
+PLIANT_LANE Gradient<R> surface_change(const Shape& shape, const Rows& u) {
   const Vector3<R> origin = u[shape.nodes[0]];
   const Vector3<R> edge1 = u[shape.nodes[1]] - origin;
   const Vector3<R> edge2 = u[shape.nodes[2]] - origin;
   return {R(shape.g11) * edge1, mul_add(R(shape.g12), edge1, R(shape.g22) * edge2)};
 }
 
-template <class R>
-PLIANT_LANE Quaternion<R> rest_frame(const fast::Shape& shape) {
+template <class R, class Shape>
+PLIANT_LANE Quaternion<R> rest_frame(const Shape& shape) {
   return {R(shape.frame[0]), R(shape.frame[1]), R(shape.frame[2]), R(shape.frame[3])};
 }
 
@@ -60,10 +70,10 @@ PLIANT_LANE Quaternion<R> rest_frame(const fast::Shape& shape) {
 ///
 /// It takes the normal to the posed normal n. Within that plane the polar decomposition is a 2D one, whose
 /// first column is along f₁ + f₂ × n.
-template <class R>
-PLIANT_LANE Quaternion<R> fit_rotation(const fast::Shape& shape, const Gradient<R>& change) {
-  const Vector3<R> f1 = change.first + splat<R>(shape.tangent1);
-  const Vector3<R> f2 = change.second + splat<R>(shape.tangent2);
+template <class R, class Shape>
+PLIANT_LANE Quaternion<R> fit_rotation(const Shape& shape, const Gradient<R>& change) {
+  const Vector3<R> f1 = change.first + vector_of<R>(shape.tangent1);
+  const Vector3<R> f2 = change.second + vector_of<R>(shape.tangent2);
   const Vector3<R> area = cross(f1, f2);
   const R area_squared = dot(area, area);
   const Vector3<R> normal = (R(1.0F) / square_root(area_squared)) * area;
@@ -75,15 +85,15 @@ PLIANT_LANE Quaternion<R> fit_rotation(const fast::Shape& shape, const Gradient<
 }
 
 /// See `kSignFade`.
-template <class R>
-PLIANT_LANE R signed_weight(float weight, R inner_product) {
+template <class R, class Weight>
+PLIANT_LANE R signed_weight(Weight weight, R inner_product) {
   constexpr auto kFade = static_cast<float>(kSignFade);
-  return R(weight * (1 / kFade)) * larger(R(-kFade), smaller(inner_product, R(kFade)));
+  return R(weight * Weight(1.0F / kFade)) * larger(R(-kFade), smaller(inner_product, R(kFade)));
 }
 
 /// One relaxation pass for one element, not yet normalised.
-template <class R, class Rotations>
-PLIANT_LANE Quaternion<R> blend_rotations(const fast::Blend& blend, const Quaternion<R>& fitted,
+template <class R, class Blend, class Rotations>
+PLIANT_LANE Quaternion<R> blend_rotations(const Blend& blend, const Quaternion<R>& fitted,
                                           const Rotations& previous) {
   const Quaternion<R> a = previous[blend.neighbours[0]];
   const Quaternion<R> b = previous[blend.neighbours[1]];
@@ -95,14 +105,14 @@ PLIANT_LANE Quaternion<R> blend_rotations(const fast::Blend& blend, const Quater
 }
 
 /// δR in the element's tangents, for a quaternion of any length.
-template <class R>
-PLIANT_LANE Gradient<R> rotation_change(const fast::Shape& shape, const Quaternion<R>& rotation) {
+template <class R, class Shape>
+PLIANT_LANE Gradient<R> rotation_change(const Shape& shape, const Quaternion<R>& rotation) {
   const Quaternion<R> q = rotation * rest_frame<R>(shape);
   const R scale = R(2.0F) / dot(rotation, rotation);
   const R xy = q.x * q.y;
   const R zz = q.z * q.z;
-  const Vector3<R> t1 = splat<R>(shape.tangent1);
-  const Vector3<R> t2 = splat<R>(shape.tangent2);
+  const Vector3<R> t1 = vector_of<R>(shape.tangent1);
+  const Vector3<R> t2 = vector_of<R>(shape.tangent2);
   const R one(1.0F);
   return {{neg_mul_add(scale, mul_add(q.y, q.y, zz), one) - t1.x, scale * mul_add(q.w, q.z, xy) - t1.y,
            scale * neg_mul_add(q.w, q.y, q.x * q.z) - t1.z},
@@ -111,8 +121,8 @@ PLIANT_LANE Gradient<R> rotation_change(const fast::Shape& shape, const Quaterni
 }
 
 /// What a stress pulls on a triangle's second and third nodes with; the first gets minus their sum.
-template <class R>
-PLIANT_LANE Gradient<R> node_forces(const fast::Shape& shape, const Gradient<R>& stress) {
+template <class R, class Shape>
+PLIANT_LANE Gradient<R> node_forces(const Shape& shape, const Gradient<R>& stress) {
   return {mul_add(R(shape.g11), stress.first, R(shape.g12) * stress.second), R(shape.g22) * stress.second};
 }
 
@@ -122,8 +132,8 @@ PLIANT_LANE Gradient<R> operator*(R s, const Gradient<R>& g) {
 }
 
 /// The stress without the source's part, which is the same at every iteration: area·(r·δR − (a + r)·δF).
-template <class R>
-PLIANT_LANE Gradient<R> elastic_stress(const fast::Stiffness& stiffness, const Gradient<R>& surface,
+template <class R, class Stiffness>
+PLIANT_LANE Gradient<R> elastic_stress(const Stiffness& stiffness, const Gradient<R>& surface,
                                        const Gradient<R>& rotation) {
   const R rigidity(stiffness.rigidity);
   const R total(stiffness.animation + stiffness.rigidity);

@@ -69,6 +69,35 @@ TEST_P(FastBackend, AFramesBitsDependOnNothingElse) {
   }
 }
 
+TEST(Cpu, ASingleFrameHasItsBatchsBitsOnAnyThreadsAndVectors) {
+  // Large enough to be cut into parts for the threads, and with a last block that is not full.
+  const Mesh source = examples::lumpy_torus(9000, 0.1);
+  const Mesh target = examples::lumpy_torus(9000, 0.35);
+  const Animation poses = examples::wobble(source, 2);
+  Animation alone;
+  alone.add_frame(poses.frame(1));
+  for (const RigidityOptions& options :
+       {RigidityOptions{}, RigidityOptions{.rigidity = 1.0, .iterations = 4, .tolerance = 0},
+        RigidityOptions{.rigidity = 1.0,
+                        .iterations = 2,
+                        .local_iterations = 0,
+                        .tolerance = 0,
+                        .solver = Solver::kCg}}) {
+    const Transfer transfer(source, target, correspond(source, target), options);
+    for (const auto set : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(set);
+      const Animation batch = transfer.apply(poses, {Backend::kCpu});
+      for (const unsigned threads : {1, 2, 7}) {
+        EXPECT_EQ(distance(transfer.apply(alone, {.backend = Backend::kCpu, .threads = threads}).frame(0),
+                           batch.frame(1)),
+                  0)
+            << hwy::TargetName(set) << " on " << threads;
+      }
+    }
+    hwy::SetSupportedTargetsForTest(0);
+  }
+}
+
 TEST(Cpu, EveryInstructionSetMatchesTheReference) {
   const std::vector<checks::Check> all = checks::rigidity_checks();
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {

@@ -203,7 +203,7 @@ void ElasticFit::move(const Pulls& pulls) {
       values[row] += 0.5 * (turns_[p](rest_[p] - rest_[q]) + turns_[q](rest_[p] - rest_[q]));
     }
   }
-  solve_in_place(factorize(matrix), values);
+  solve_in_place(matrix, values);
   for (Index row = 0; row < order_.size(); ++row) places_[order_[row]] = values[row];
 }
 
