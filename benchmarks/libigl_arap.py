@@ -43,8 +43,8 @@ def libigl_iteration(path: Path) -> float:
 def pliant_iteration(path: Path, threads: int, frames: int) -> float:
     """Seconds an iteration for each frame."""
     options = f"--threads {threads} --frames {frames} --iterations {ITERATIONS} --local-iterations 1"
-    # A small mesh's run is short enough for one hiccup of the machine to decide it.
-    options += " --repeats 20" if path.stat().st_size < 1e6 else ""
+    # A run of a small mesh or of one frame is short enough for one hiccup of the machine to decide it.
+    options += " --repeats 20" if path.stat().st_size < 1e6 or frames == 1 else ""
     return bench_timing("arap", "--mesh", path, *options.split())["seconds_per_frame_iteration"]
 
 
@@ -58,11 +58,13 @@ def meshes(folder: Path) -> Iterator[tuple[str, Path]]:
 
 def rows(folder: Path) -> Iterator[Row]:
     for name, path in meshes(folder):
-        cases = ((1, FRAMES), (2, FRAMES), (1, 1))
+        cases = ((1, FRAMES), (2, FRAMES), (1, 1), (2, 1))
         rounds = [
             [libigl_iteration(path), *(pliant_iteration(path, *c) for c in cases)] for _ in range(ROUNDS)
         ]
-        peer, one, two, alone = np.min(rounds, axis=0)
+        peer, one, two, alone, shared = np.min(rounds, axis=0)
         size = len(igl.read_triangle_mesh(os.fspath(path))[0])
         yield beside("libigl", "ARAP iteration, in a batch", name, size, peer, one, two_threads=one / two)
-        yield beside("libigl", "ARAP iteration, one frame", name, size, peer, alone)
+        yield beside(
+            "libigl", "ARAP iteration, one frame", name, size, peer, alone, two_threads=alone / shared
+        )

@@ -255,7 +255,7 @@ def machine(run: Row) -> Iterator[str]:
 def peers(results: Row) -> Iterator[str]:
     rows = [
         row
-        for part in ("libigl", "blender", "matching", "routes", "bones", "cholesky")
+        for part in ("libigl", "preparation", "factor", "blender", "matching", "routes", "bones", "cholesky")
         for row in results.get(part, [])
     ]
     rows = [row for group in by_job(rows).values() for row in group]
@@ -358,6 +358,11 @@ def commands(results: Row) -> Iterator[str]:
         )
     if rows := results.get("files"):
         yield from from_file_to_file(rows)
+    if rows := results.get("huge"):
+        yield tag("h2", "One frame of a huge mesh, on one thread") + table(
+            ("Transfer", "Vertices", "Seconds", "Peak MiB", "Error over the diagonal"),
+            ((r["case"], r["size"], r["seconds"], r["peak"], f"{r['error']:.0e}") for r in rows),
+        )
     if rows := results.get("growth", []) + results.get("matching-growth", []):
         yield tag("h2", "Growth of whole commands") + table(
             ("Job", "Sizes", "Measure", "Values", "Last step", "Complexity", "Which allows"),

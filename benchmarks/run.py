@@ -37,6 +37,9 @@ def imported(module: str, function: str = "rows") -> Callable[[Path], Iterable[R
 PARTS = {
     "backends": backends,
     "libigl": imported("libigl_arap"),
+    "preparation": imported("waiting", "preparation"),
+    "factor": imported("waiting", "factor"),
+    "huge": imported("waiting", "huge"),
     "blender": imported("blender_lattice"),
     "matching": imported("matching"),
     "matching-growth": imported("matching", "growth"),
