@@ -87,7 +87,7 @@ struct TransferJob {
   CorrespondOptions correspond{};
   /// A file. It takes the place of its namesake in `correspond`.
   std::string source_mask{};
-  RigidityOptions solve{};
+  RigidityOptions solve{.iterations = kAutoIterations};
   Names clip{};
   bool blendshapes = false;
   JobOptions common{};
@@ -142,7 +142,7 @@ struct ArapJob {
   std::string output{};
   /// A file, or a number as text. It takes the place of its namesake in `solve`.
   std::string rigidity{};
-  RigidityOptions solve{};
+  RigidityOptions solve{.iterations = kAutoIterations};
   JobOptions common{};
   bool warm_start = false;
   bool free_handles = false;

@@ -80,7 +80,7 @@ void bind_jobs(nb::module_& module) {
       "job_keywords", [](const std::string& command) { return keywords_of(blank_job(command)); },
       "command"_a);
   module.def("common_keywords", [] { return keywords_of(JobOptions{}); });
-  module.def("rigidity_keywords", [] { return keywords_of(RigidityOptions{}); });
+  module.def("rigidity_keywords", [] { return keywords_of(TransferJob().solve); });
   module.def("batch_keywords", [] { return keywords_of(cli::BatchCommand{}); });
 
   nb::class_<Verification>(module, "Verification")

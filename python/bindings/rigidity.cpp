@@ -136,7 +136,8 @@ void bind_options(nb::module_& module) {
              std::span<const double> animation_weight, std::span<const Index> handles, const Words& words) {
             RigidityOptions options{.rigidity = to_vector(rigidity),
                                     .animation_weight = to_vector(animation_weight),
-                                    .handles = to_vector(handles)};
+                                    .handles = to_vector(handles),
+                                    .iterations = kAutoIterations};
             jobs::Table table;
             jobs::declare(table, options);
             fill(table, words);

@@ -54,9 +54,11 @@ struct Limb {
   std::vector<Index> handles;
 };
 
+const RigidityOptions kByDefault{.iterations = kAutoIterations};
+
 TEST_P(LongSolves, APullConvergesByDefaultAndNotAtTheTurnOfASwing) {
   const Limb limb(8, 100, 30);
-  const TransferResult result = limb.solve({0.2}, {}, execution());
+  const TransferResult result = limb.solve({0.2}, kByDefault, execution());
   EXPECT_TRUE(result.reports[0].converged);
   EXPECT_GT(result.reports[0].iterations, 50);
   EXPECT_LT(limb.error(result, 0.2), 2e-3);
@@ -70,8 +72,8 @@ TEST_P(LongSolves, ALagSpeedsUpTheSoftModes) {
 TEST_P(LongSolves, AnOddNumberOfPassesConverges) {
   const Limb limb(24, 20, 6, 0.45);
   for (const int passes : {1, 3}) {
-    const TransferResult result =
-        limb.solve({0.2}, {.rigidity_scale = 2, .local_iterations = passes}, execution());
+    const TransferResult result = limb.solve(
+        {0.2}, {.rigidity_scale = 2, .iterations = kAutoIterations, .local_iterations = passes}, execution());
     ASSERT_TRUE(result.reports[0].converged) << passes;
     EXPECT_LT(limb.error(result, 0.2, passes), 1e-2)
         << passes << " passes; an unstable solve is off by tenths";
@@ -80,22 +82,23 @@ TEST_P(LongSolves, AnOddNumberOfPassesConverges) {
 
 TEST_P(LongSolves, AFrameEndsAsItDoesAloneAndAsTheReferenceDoes) {
   const Limb limb(8, 30, 10);
-  const TransferResult together = limb.solve({0.01, 0.2, 0.3}, {}, execution());
-  const TransferResult alone = limb.solve({0.2}, {}, execution());
+  const TransferResult together = limb.solve({0.01, 0.2, 0.3}, kByDefault, execution());
+  const TransferResult alone = limb.solve({0.2}, kByDefault, execution());
   ASSERT_GT(alone.reports[0].iterations, std::max(30, together.reports[0].iterations));
   EXPECT_EQ(together.reports[1].iterations, alone.reports[0].iterations);
   EXPECT_EQ(distance(together.frames.frame(1), alone.frames.frame(0)), 0);
-  EXPECT_LT(distance(alone.frames.frame(0), limb.solve({0.2}, {}, {Backend::kReference}).frames.frame(0),
-                     limb.length),
+  EXPECT_LT(distance(alone.frames.frame(0),
+                     limb.solve({0.2}, kByDefault, {Backend::kReference}).frames.frame(0), limb.length),
             1e-4);
 }
 
 TEST(MostIterations, AreMoreOnlyWithHandlesAndATolerance) {
-  EXPECT_EQ(most_iterations({}), 50);
-  EXPECT_EQ(most_iterations({.handles = {0}}), 500);
+  EXPECT_EQ(most_iterations({.iterations = kAutoIterations}), 50);
+  EXPECT_EQ(RigidityOptions().iterations, 50);
+  EXPECT_EQ(most_iterations({.handles = {0}, .iterations = kAutoIterations}), 500);
   const Limb limb(8, 100, 30);
   for (const RigidityOptions& options :
-       {RigidityOptions{.tolerance = 0}, RigidityOptions{.iterations = 50}}) {
+       {RigidityOptions{.iterations = kAutoIterations, .tolerance = 0}, RigidityOptions{.iterations = 50}}) {
     EXPECT_EQ(limb.solve({0.2}, options, {Backend::kCpu}).reports[0].iterations, 50);
   }
 }
