@@ -89,14 +89,9 @@ std::vector<Index> elimination_tree(const Graph& graph, std::span<const Index> o
   return parent;
 }
 
-}  // namespace
-
-std::vector<Index> elimination_order(const Graph& graph) {
+/// An order with the same factor, in which each subtree of the elimination is one run.
+std::vector<Index> by_subtrees(const Graph& graph, std::span<const Index> order) {
   const Index size = graph.size();
-  std::vector<Index> order(size);
-  std::iota(order.begin(), order.end(), Index{0});
-  size <= kLeafRows ? order_leaf(graph, order) : dissect(graph, graph, order);
-
   const std::vector<Index> parent = elimination_tree(graph, order);
   std::vector<Index> subtree(size, 1);
   for (Index j = 0; j < size; ++j) {
@@ -113,6 +108,22 @@ std::vector<Index> elimination_order(const Graph& graph) {
     end -= subtree[j];
   }
   return postorder;
+}
+
+}  // namespace
+
+std::vector<Index> elimination_order(const Graph& graph) {
+  std::vector<Index> order(graph.size());
+  std::iota(order.begin(), order.end(), Index{0});
+  graph.size() <= kLeafRows ? order_leaf(graph, order) : dissect(graph, graph, order);
+  return by_subtrees(graph, order);
+}
+
+std::vector<Index> metis_order(const Graph& graph) {
+  std::vector<Index> order(graph.size());
+  std::iota(order.begin(), order.end(), Index{0});
+  if (!graph.neighbours.empty()) order_by_metis(graph, order);
+  return by_subtrees(graph, order);
 }
 
 std::vector<Index> banded_order(const Graph& graph) {
