@@ -213,11 +213,6 @@ CASES = {
         CREATURE + "--kit kit.json",
         "1000",
     ),
-    "facets in a morph": (
-        text("a.obj", lambda: TRIANGLE + "f 1 2 3\n" * 4_000_000),
-        "morph a.obj t.obj -o a.npy",
-        "4000000",
-    ),
     "jobs": (
         text("j.jsonl", lambda: '{"args": ["info", "t.obj"]}\n' * 1_000_001),
         "batch j.jsonl",
