@@ -52,7 +52,7 @@ pliant_layer(linear USES device)
 pliant_layer(mesh USES device LIBRARIES Eigen3::Eigen meshoptimizer::meshoptimizer)
 pliant_layer(skin USES mesh LIBRARIES Eigen3::Eigen)
 pliant_layer(io USES skin LIBRARIES ${json} ${file_libraries})
-pliant_layer(preview USES io LIBRARIES stb::stb)
+pliant_layer(preview USES io LIBRARIES GIF::GIF stb::stb)
 pliant_layer(rigidity USES io linear LIBRARIES ${json} pugixml::pugixml yaml-cpp::yaml-cpp)
 pliant_layer(lattice USES io LIBRARIES ${json})
 pliant_layer(creature USES io LIBRARIES ${json} GEOS::geos_c)
@@ -70,7 +70,7 @@ pliant_group(pliant_core EXCLUDE ${readers} OF pliant_kernels ${library_objects}
 pliant_group(pliant_files INCLUDE ${readers} OF ${library_objects})
 pliant_sources(PLIANT_FILE_SOURCES host/*/*.cpp host/*/*/*.cpp)
 list(FILTER PLIANT_FILE_SOURCES INCLUDE REGEX ${readers})
-list(FILTER PLIANT_FILE_SOURCES EXCLUDE REGEX "/host/cli/")
+list(FILTER PLIANT_FILE_SOURCES EXCLUDE REGEX "/host/(cli|studio)/")
 set(PLIANT_FILE_LIBRARIES pliant_batch_headers pliant_settings ${json} ${file_libraries} yaml-cpp::yaml-cpp)
 
 pliant_sources(PLIANT_CUDA_SOURCES kernels/cuda/*.cu kernels/cuda/*.cpp)
@@ -95,13 +95,16 @@ add_custom_target(commands)
 if(PLIANT_COMMAND)
   pliant_layer(examples USES mesh)
   pliant_layer(checks USES examples creature morph)
-  pliant_layer(cli USES batch checks LIBRARIES ${json} CLI11::CLI11)
+  pliant_layer(studio USES jobs LIBRARIES ${json} Boost::headers)
+  include(cmake/Page.cmake)
+  pliant_layer(cli USES batch checks studio LIBRARIES ${json} CLI11::CLI11)
   add_custom_target(commit BYPRODUCTS commit.cpp
                     COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/commit.cpp
                             -P ${PROJECT_SOURCE_DIR}/cmake/WriteCommit.cmake)
   add_library(pliant_cli STATIC commit.cpp)
   target_link_libraries(pliant_cli PUBLIC pliant_settings pliant_cli_headers
-                                   PRIVATE pliant_examples_objects pliant_checks_objects pliant_cli_objects)
+                                   PRIVATE pliant_examples_objects pliant_checks_objects pliant_studio_objects
+                                           pliant_cli_objects)
 
   add_executable(pliant_command host/cli/main.cpp)
   set_target_properties(pliant_command PROPERTIES OUTPUT_NAME pliant BUILD_RPATH "$ORIGIN/../lib")

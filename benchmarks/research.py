@@ -13,7 +13,7 @@ from common import DATA, PLIANT, Row, bent, beside, torus
 from scipy import sparse
 
 sys.path.insert(0, str(PLIANT.parents[1] / "package"))
-import pliant
+import pliant as pliant
 
 ALONE: pliant.Execution = {"backend": "cpu", "threads": 1}
 

@@ -84,8 +84,8 @@ def factor(_folder: Path) -> Iterator[Row]:
 
 
 def huge(folder: Path) -> Iterator[Row]:
-    """One frame from file to file, on one thread. The target is a flatter ring, and the pose is a quarter turn,
-    so the right result is the target turned likewise."""
+    """One frame from file to file, on one thread. The target is a flatter ring, and the pose is a quarter
+    turn, so the right result is the target turned likewise."""
     for vertices in (100_000, 1_000_000, 10_000_000):
         points, triangles = torus(vertices)
         target = points * [1, 1, 0.8]

@@ -87,7 +87,7 @@ foreach(library pliant_kernels ${all_objects})
   target_precompile_headers(${library} REUSE_FROM pliant_precompiled)
   pliant_compile_together(${library})
   # These layers give orders, and do none of the arithmetic.
-  if(library MATCHES "_(cli|checks|batch|jobs)_")
+  if(library MATCHES "_(cli|studio|checks|batch|jobs)_")
     target_compile_options(${library} PRIVATE -Og)
   endif()
 endforeach()

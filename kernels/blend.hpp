@@ -11,6 +11,20 @@
 
 namespace pliant::kernels {
 
+/// How far a point has come when its set has come some share of the way.
+struct Pace {
+  double stagger = 0;
+  bool ease = false;
+
+  /// `delay` runs from 0, for the first point to set off, to 1 for the last.
+  [[nodiscard]] constexpr double operator()(double share, double delay) const {
+    if (stagger == 0 && !ease) return share;
+    const double own = share >= 1 ? 1 : (share - stagger * delay) / (1 - stagger);
+    const double t = own < 0 ? 0 : own > 1 ? 1 : own;
+    return ease ? t * t * (3 - 2 * t) : t;
+  }
+};
+
 /// `count` points, each (1 − share) · from_motion(from) + share · to_motion(to). Without `to`, each is
 /// from_motion(from).
 struct BlendTask {
@@ -20,6 +34,9 @@ struct BlendTask {
   PointsIn to{};
   Affine to_motion{};
   double share = 0;
+  /// If there are any, each point's share goes through `pace` with its x here.
+  PointsIn delays{};
+  Pace pace{};
 };
 
 class BlendEngine {

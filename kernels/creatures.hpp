@@ -39,6 +39,19 @@ inline constexpr double kStrokes = 0.7;
 /// About this axis, in the creature's own space: mostly from side to side.
 inline constexpr Vec3 kSwayAxis{0, 0.8, 0.6};
 
+/// With avoidance: each wants this much room around the mean of its joints, and looks around after this many
+/// steps.
+inline constexpr double kRoom = 0.55;
+inline constexpr int kStepsBetweenLooks = 4;
+/// A full push bends its way by this much, and moves it aside by this many sizes a second.
+inline constexpr double kSwerve = 4;
+inline constexpr double kShove = 2;
+
+/// `away` leads from a neighbour, in units of the room that the two want. Two in one place part along y.
+constexpr Vec3 push_from(const Vec3& away, double distance, bool upwards) {
+  return distance > 0 ? ((1 - distance) / distance) * away : Vec3{0, upwards ? 1.0 : -1.0, 0};
+}
+
 }  // namespace swim
 
 struct Joint {
@@ -124,6 +137,8 @@ struct RootState {
   double clock = 0;
   Index serial = 0;
   Index next_point = 0;
+  /// From its neighbours when it last looked; no longer than 1.
+  Vec3 push{};
 };
 
 struct JointState {
@@ -146,6 +161,9 @@ struct Lake {
 
   std::vector<RootState> roots;
   std::vector<JointState> states;
+
+  /// The furthest that any two members feel each other.
+  double reach = 0;
 };
 
 /// Works on one lake, which has to outlive it.
@@ -160,6 +178,8 @@ class CreatureEngine {
   virtual void fetch_states() {}
 
   virtual void step(int steps) = 0;
+  /// Sets each root's `push`.
+  virtual void look_around() = 0;
   /// Writes every vertex, as it will be `lead` seconds (less than a step) from now. Positions on a device
   /// wait for what `producer` holds.
   virtual void deform(double lead, PointsOut positions, CudaStream producer) = 0;

@@ -7,6 +7,8 @@
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
 #include "examples/drawings.hpp"
+#include "examples/lattices.hpp"
+#include "examples/shapes.hpp"
 #include "mesh/bounds.hpp"
 
 namespace pliant::checks {
@@ -41,6 +43,20 @@ Animation swim(const Execution& execution, Form form) {
   population.set_target(0, {3, 0, 0});
   population.remove(1);
   population.advance(0.337 * share);
+  Animation result;
+  result.add_frame(positions_of(population));
+  return result;
+}
+
+/// Some that start almost in one place.
+Animation make_room(const Execution& execution, Form form) {
+  Population population(execution);
+  const Creature fish(examples::fish());
+  for (const Vec3& place : examples::scattered(5, {-0.3, -0.3, -0.3}, {0.3, 0.3, 0.3}, 1)) {
+    population.set_target(population.add(fish, {.position = place, .size = 1 + place.x}), {3, 0, 0});
+  }
+  population.set_avoidance(true);
+  population.advance(form == Form::kShort ? 0.06 : 0.5);
   Animation result;
   result.add_frame(positions_of(population));
   return result;
@@ -175,6 +191,8 @@ Timer time_building(const Mesh& /*mesh*/, const BenchSettings& /*settings*/) {
 std::vector<Check> creature_checks(Form form) {
   return {against_reference("a changing lake", kAgreement, 1,
                             [form](const Execution& e) { return swim(e, form); }),
+          against_reference("creatures that make room", kAgreement, 1,
+                            [form](const Execution& e) { return make_room(e, form); }),
           {"a lake in a device buffer", 1e-6, device_buffer_error, true, true}};
 }
 

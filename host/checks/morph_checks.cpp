@@ -78,9 +78,9 @@ Animation blends(const Execution& execution) {
   const kernels::PointsIn points = kernels::points_of(
       ConstFrameView(stored.assign(frame_of(examples::scattered(2100, {-1, -1, -1}, {1, 1, 1}, 4)))));
   const Affine turn{rotation_about({1, 2, 3}, 1), {4, 5, 6}};
-  const std::array tasks{kernels::BlendTask{2049, points, turn, points.from(51), turn * turn, 0.3},
-                         kernels::BlendTask{1, points.from(7), turn},
-                         kernels::BlendTask{33, points, {}, points, turn, 1}};
+  const std::array tasks{
+      kernels::BlendTask{2049, points, turn, points.from(51), turn * turn, 0.3, points.from(3), {0.5, true}},
+      kernels::BlendTask{1, points.from(7), turn}, kernels::BlendTask{33, points, {}, points, turn, 1}};
   Animation result(2049 + 1 + 33, 1);
   device.blend_engine()->run(tasks, kernels::points_of(result.view()), nullptr);
   return result;

@@ -5,8 +5,8 @@
 #include "checks/bench.hpp"
 #include "jobs/context.hpp"
 
-// The commands that are no jobs, as they are about the machine or write samples. Each has its options, their
-// table, and the function that carries it out.
+// The commands that are no jobs, as they are about the machine, write samples or serve a page. Each has its
+// options, their table, and the function that carries it out.
 
 namespace pliant::cli {
 
@@ -45,6 +45,14 @@ struct BenchCommand {
 };
 void declare(jobs::Table& table, BenchCommand& command);
 void carry_out(const BenchCommand& command, Context& context);
+
+struct StudioCommand {
+  Strings files{};
+  int port = 8417;
+  bool no_browser = false;
+};
+void declare(jobs::Table& table, StudioCommand& command);
+void carry_out(const StudioCommand& command, Context& context);
 
 Json devices_json();
 void mention_missing_backends(Context& context);

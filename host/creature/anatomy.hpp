@@ -29,8 +29,12 @@ struct Anatomy {
   Index vertex_count = 0;
   /// Which side of its ribs the parts' +y goes to.
   bool left_is_up = false;
+  double hue = 0;
   Notes notes;
 };
+
+/// The hue of a lake's n-th shape, past the first's. Steps of the golden angle keep all of them apart.
+inline double hue_of_shape(std::size_t n) { return 0.381966 * static_cast<double>(n); }
 
 /// Appends the creature at rest, carried by `placement`.
 void append_at_rest(Mesh& all, const Anatomy& anatomy, const Affine& placement, const std::string& object);

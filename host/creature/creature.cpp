@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/similarity.hpp"
 #include "creature/anatomy.hpp"
 #include "creature/outline.hpp"
 #include "mesh/merge.hpp"
@@ -23,6 +24,14 @@ bool is_mirrored(const Anatomy& anatomy, const Segment& segment) {
 
 double side_of(const Anatomy& anatomy, const Segment& segment) {
   return segment.backwards != is_mirrored(anatomy, segment) ? -1 : 1;
+}
+
+void turn_hue(double turns, std::span<Color> colors) {
+  const Mat3 about_grey = rotation_about({1, 1, 1}, 360 * kDegree * turns);
+  for (Color& color : colors) {
+    const Vec3 turned = about_grey * Vec3{color[0], color[1], color[2]};
+    for (int k = 0; k < 3; ++k) color[k] = static_cast<float>(std::clamp(turned[k], 0.0, 1.0));
+  }
 }
 
 }  // namespace
@@ -48,6 +57,7 @@ void append_at_rest(Mesh& all, const Anatomy& anatomy, const Affine& placement, 
       for (int a = 0; a < 3; ++a) p[a] = std::round(p[a] * 0x1p22) / 0x1p22;
       part.positions[v] = placement(p);
     }
+    if (anatomy.hue != 0) turn_hue(anatomy.hue, part.colors);
     append(all, part, object);
   }
 }
@@ -58,10 +68,12 @@ Creature::Creature(const Drawing& drawing, const Kit& kit, const CreatureOptions
   if (!(options.thickness >= 0.01 && options.thickness <= 10)) {
     fail("the thickness is {}; it must lie between 0.01 and 10", options.thickness);
   }
+  if (!std::isfinite(options.hue)) fail("the hue is NaN or infinite");
   const auto anatomy = std::make_shared<creature::Anatomy>();
   anatomy->name = drawing.name.empty() ? "the drawing" : drawing.name;
   anatomy->notes = drawing.notes;
   anatomy->kit = kit.fitted_;
+  anatomy->hue = options.hue;
   const creature::Skeleton& skeleton = anatomy->skeleton = blaming(anatomy->name, [&] {
     return creature::find_skeleton(creature::trace_outline(drawing, anatomy->notes), options);
   });

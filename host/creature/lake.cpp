@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
-#include "pliant/creature.hpp"
+#include "creature/anatomy.hpp"
 
 namespace pliant {
 namespace {
@@ -64,10 +64,16 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
   const std::size_t wanted = std::min(options.count, kMostSpecies);
   Notes notes;
   std::vector<Creature> species;
+  const auto colored = [&](std::size_t shape) {
+    CreatureOptions own = options.creature;
+    // Counted on from those that swim already.
+    if (options.vary_colors) own.hue += creature::hue_of_shape(population.size() + shape);
+    return own;
+  };
   for (const Drawing& drawing : drawings) {
     try {
       if (species.size() == wanted) break;
-      species.emplace_back(drawing, kit, options.creature);
+      species.emplace_back(drawing, kit, colored(species.size()));
       notes.insert(notes.end(), drawing.notes.begin(), drawing.notes.end());
     } catch (const InputError& error) {
       if (species.empty() && &drawing == &drawings.back()) throw;
@@ -82,7 +88,7 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
   }
   while (species.size() < wanted) species.push_back(species[0]);
   kernels::cpu::in_parallel(variations.size(), [&](std::size_t v) {
-    species[models + v] = varied(species[v % models], kit, options.creature, variations[v]);
+    species[models + v] = varied(species[v % models], kit, colored(models + v), variations[v]);
   });
 
   std::size_t vertices = population.vertex_count();
@@ -104,6 +110,9 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
     for (Vec3& point : path) point = options.swimmer.position + random.within(1.3 * shore);
     population.set_path(population.add(species[c % species.size()], swimmer), path, true);
   }
+  if (options.avoid) population.set_avoidance(true);
+  if (options.vary_colors && species[0].mesh().colors.empty())
+    notes.emplace_back("the kit has no vertex colours to vary");
   return notes;
 }
 

@@ -97,6 +97,13 @@ class Population::State {
     new_orders_ = true;
   }
 
+  void set_avoidance(bool avoid) {
+    if (std::exchange(avoid_, avoid) == avoid) return;
+    edit();
+    since_look_ = 0;
+    for (kernels::RootState& root : lake_.roots) root.push = {};
+  }
+
   /// Returns the steps that it took.
   int advance(double seconds) {
     if (!(seconds >= 0 && seconds <= 1e6)) {
@@ -108,7 +115,7 @@ class Population::State {
     const double steps = std::floor(due + 1e-6);
     owed_ = std::abs(due - steps) < 1e-6 ? 0 : due - steps;
     if (steps == 0 || entries_.empty()) return 0;
-    engine_->step(static_cast<int>(steps));
+    swim(*engine_, since_look_, static_cast<int>(steps));
     fetched_ = false;
     return static_cast<int>(steps);
   }
@@ -160,15 +167,27 @@ class Population::State {
       check_interrupt();
       std::optional<kernels::Lake> before;
       if (options.verifier != nullptr && !options.verifier->pass(1).empty()) before = snapshot();
+      const int since_look = since_look_;
       const int steps = advance(seconds[f]);
       if (vertex_count() == 0) continue;
       engine_->deform(lead(), kernels::points_of(frames.slice(f)), options.stream);
-      if (before) verify(*before, steps, frames.slice(f), *options.verifier);
+      if (before) verify(*before, since_look, steps, frames.slice(f), *options.verifier);
     }
   }
 
  private:
   static constexpr double kFastest = 20;
+
+  /// They look around at the same steps, however the time is cut up.
+  void swim(kernels::CreatureEngine& engine, int& since_look, int steps) const {
+    if (!avoid_) return engine.step(steps);
+    for (int some = 0; steps > 0; steps -= some) {
+      if (since_look == 0) engine.look_around();
+      some = std::min(steps, kernels::swim::kStepsBetweenLooks - since_look);
+      engine.step(some);
+      since_look = (since_look + some) % kernels::swim::kStepsBetweenLooks;
+    }
+  }
 
   [[nodiscard]] double lead() const { return owed_ / kCreatureStepsPerSecond; }
 
@@ -196,10 +215,11 @@ class Population::State {
 
   /// Takes the last advance again, from the state before it. Over a whole swim the backends would drift
   /// apart, as any two simulations do that round differently.
-  void verify(kernels::Lake& before, int steps, ConstFrameView found, Verifier& verifier) const {
+  void verify(kernels::Lake& before, int since_look, int steps, ConstFrameView found,
+              Verifier& verifier) const {
     const auto engine = Device(Device::on_reference()).creature_engine(before);
     engine->send_all();
-    engine->step(steps);
+    swim(*engine, since_look, steps);
     Animation expected(found.vertices, 1);
     engine->deform(lead(), kernels::points_of(expected.view()), nullptr);
     compare(verifier, 0, {found, expected.view(), {"the population", diagonal(expected.positions())}},
@@ -247,6 +267,7 @@ class Population::State {
       std::copy_n(&lake_.states[old.first_joint], anatomy->skeleton.joints.size(),
                   std::back_inserter(next.states));
       next.vertex_count += anatomy->vertex_count;
+      next.reach = std::max(next.reach, 2 * kernels::swim::kRoom * old.size);
     }
     lake_ = std::move(next);
     std::erase_if(entries_, [](const Entry& entry) { return !entry.anatomy; });
@@ -296,6 +317,8 @@ class Population::State {
   Id next_id_ = 0;
   /// The part of a step that has passed and is not yet taken.
   double owed_ = 0;
+  bool avoid_ = false;
+  int since_look_ = 0;
   bool fetched_ = true;
   bool new_members_ = true;
   bool new_orders_ = false;
@@ -334,6 +357,7 @@ void Population::set_path(Id id, std::span<const Vec3> points, bool loop) {
   state_->set_path(id, points, loop);
 }
 void Population::set_speed(Id id, double speed) { state_->set_speed(id, speed); }
+void Population::set_avoidance(bool avoid) { state_->set_avoidance(avoid); }
 void Population::advance(double seconds) { state_->advance(seconds); }
 Mesh Population::mesh() { return state_->mesh(); }
 Instances Population::instances() { return state_->instances(); }

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "io/confinement.hpp"
 #include "io/file_log.hpp"
 #include "io/text.hpp"
 
@@ -22,7 +23,7 @@ namespace {
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path)
-    : name_(path.string()), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    : name_(path.string()), descriptor_(::open(confined(path).c_str(), O_RDONLY | O_CLOEXEC)) {
   const int error = errno;
   log_read(path);
   if (descriptor_ < 0) fail_to_read(name_, error);

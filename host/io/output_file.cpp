@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "io/confinement.hpp"
 #include "io/file_log.hpp"
 #include "io/folder_claim.hpp"
 #include "io/folder_index.hpp"
@@ -47,7 +48,7 @@ Pending& pending() {
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& given) : name_(unescaped(given).string()), destination_(name_) {
-  const fs::path path = name_;
+  const fs::path path = confined(name_);
   if (!path.has_filename()) fail("{}: cannot be written: the path needs a file name", name_);
   struct stat earlier{};
   const bool exists = ::stat(path.c_str(), &earlier) == 0;

@@ -1,4 +1,4 @@
-// Converting, describing and drawing files.
+// Converting and describing files.
 
 #include <fmt/format.h>
 
@@ -13,36 +13,13 @@
 #include "io/sequence.hpp"
 #include "io/shape_files.hpp"
 #include "io/text.hpp"
-#include "jobs/run.hpp"
+#include "jobs/input.hpp"
 #include "pliant/inspect.hpp"
-#include "rigidity/map.hpp"
 
 namespace pliant::jobs {
 namespace {
 
 using io::is_gltf;
-
-/// The mesh that gives a job's input its faces, and its frames.
-struct Input {
-  template <class FileJob>
-  Input(const FileJob& job, Context& context)
-      : shared(context.mesh(job.mesh.empty() ? first_file(job.input).string() : job.mesh)),
-        frames({job.input.begin(), job.input.end()}, read_options(job, job.blendshapes, mesh)) {
-    context.note(mesh.notes);
-    context.note(frames.notes());
-    context.report("frames", frames.frame_count());
-    context.report("vertices", frames.vertex_count());
-  }
-
-  static std::filesystem::path first_file(const Strings& inputs) {
-    Notes ignored;
-    return io::expand_sequences({inputs.begin(), inputs.end()}, ignored).front();
-  }
-
-  std::shared_ptr<const Mesh> shared;
-  const Mesh& mesh = *shared;
-  AnimationReader frames;
-};
 
 /// The names that a mesh's parts use, each once.
 Strings distinct(const Mesh& mesh, std::string Part::* name) {
@@ -85,24 +62,6 @@ std::optional<std::string> fault_in(AnimationReader& reader, Context& context) {
     return error.what();
   }
   return {};
-}
-
-void draw_map(const PreviewJob& job, Context& context) {
-  if (job.input.size() != 1 || io::find_format(job.input[0]) != nullptr) {
-    fail("{}: with --source and --target, the input is one map that pliant correspond wrote",
-         job.input.back());
-  }
-  const Correspondence map = read_map(job.input[0]);
-  const std::shared_ptr<const Mesh> source = context.mesh(job.source);
-  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
-  rigidity::check_map(job.input[0], map, *source, *target);
-  PreviewOptions options = job.view;
-  options.labels = {"source", "target"};
-  write_map_preview(job.output, *source, *target, map, options);
-  context.report("triangles", map.target_triangles.size());
-  context.report("matched", map.matched_count());
-  context.say(fmt::format("wrote {}: {} of the target's {} are matched", job.output, map.matched_count(),
-                          counted(map.target_triangles.size(), "triangle")));
 }
 
 }  // namespace
@@ -248,30 +207,6 @@ void carry_out(const InfoJob& job, Context& context) {
     context.note({*fault});
   }
   context.print(job.json ? dump(facts, 2) + '\n' : as_table(facts));
-}
-
-void carry_out(const PreviewJob& job, Context& context) {
-  if (!job.source.empty()) return draw_map(job, context);
-  if (const std::string extension = io::extension_of(job.input[0]);
-      extension == ".map" || extension == ".json") {
-    fail("{}: to draw a map, give its meshes with --source and --target", job.input[0]);
-  }
-  Input input(job, context);
-  const std::size_t available = input.frames.frame_count();
-  const std::size_t tiles = std::min(job.frames, available);
-  const bool named = input.frames.is_blendshapes() || (job.input.size() == available && available > 1);
-  const Strings names = named ? input.frames.frame_names() : Strings();
-  PreviewOptions options = job.view;
-  options.labels.clear();
-  Animation shown;
-  for (std::size_t tile = 0, next = 0; tile < tiles; ++tile) {
-    const std::size_t frame = tiles == 1 ? 0 : (tile * (available - 1) + (tiles - 1) / 2) / (tiles - 1);
-    input.frames.skip(frame - std::exchange(next, frame + 1));
-    shown.add_frame(input.frames.read(1).frame(0));
-    if (available > 1) options.labels.push_back(named ? names[frame] : std::to_string(frame));
-  }
-  write_preview(job.output, input.mesh, shown, options);
-  context.say(fmt::format("wrote {}: {} of {}", job.output, tiles, counted(available, "frame")));
 }
 
 }  // namespace pliant::jobs

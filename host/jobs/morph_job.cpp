@@ -6,6 +6,7 @@
 #include "core/progress.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
+#include "io/sequence.hpp"
 #include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "mesh/triangulate.hpp"
@@ -48,7 +49,14 @@ void check(const MorphJob& job) {
   }
   if (!surface && !job.markers.empty()) fail("--markers are for --method surface");
   if (!surface && !job.source_markers.empty()) fail("--source-markers are for --method surface");
-  for (const std::string& name : job.output) io::output_format(name);
+  if (surface && job.staging.stagger > 0) fail("--stagger is for --method facets, as one skin moves as one");
+  for (const std::string& name : job.output) {
+    io::output_format(name);
+    if (job.staging.blend_colors && job.frames > 1 && !io::NumberedName::parse(name)) {
+      fail("{}: only a sequence such as name.%04d.ply holds colours that change, as --blend-colors needs",
+           name);
+    }
+  }
   for (const std::string& name : job.matching) {
     if (io::extension_of(name) != ".npy") fail("{}: a matching is written as .npy", name);
     // Opened and dropped, so that a bad path fails before the work.
@@ -110,6 +118,23 @@ MorphJob for_pair(const MorphJob& all, std::size_t pair) {
   return job;
 }
 
+/// Each frame is a mesh of its own.
+void write_with_colors(const Morph& morph, const std::string& path, std::size_t frames, Context& context) {
+  MorphWorkspace workspace(morph, context.choose(morph.workload(frames)));
+  const ApplyOptions verified{.verifier = context.verifier(frames)};
+  Animation one(morph.mesh().vertex_count(), 1);
+  const auto mesh_at = [&](std::size_t f) {
+    const std::vector<double> amount = progress_of(f, 1, frames);
+    Mesh mesh = morph.mesh();
+    mesh.notes = workspace.apply(amount, one.view(), verified);
+    if (!mesh.notes.empty()) context.outcome().converged = false;
+    mesh.positions.assign(one.positions().begin(), one.positions().end());
+    mesh.colors = morph.colors(amount[0]);
+    return mesh;
+  };
+  write_changing_faces(path, frames, mesh_at, context);
+}
+
 }  // namespace
 
 void carry_out(const MorphJob& job, Context& context) {
@@ -144,11 +169,16 @@ void carry_out(const MorphJob& job, Context& context) {
     context.note(given.notes);
     const Morph morph =
         *context.plan(plan_key(one) + matched_on, kPlanBytes * (a.vertex_count() + b.vertex_count()), [&] {
-          if (!surface) return Morph::facets(a, b, matchings[p].main);
-          return Morph::surface(a, b, given.markers);
+          if (!surface) return Morph::facets(a, b, matchings[p].main, job.staging);
+          return Morph::surface(a, b, given.markers, job.staging);
         });
     context.note(a.notes);
     context.note(morph.notes());
+    if (job.staging.blend_colors) {
+      write_with_colors(morph, job.output[p], job.frames, context);
+      if (!job.matching.empty()) write_matching(job.matching[p], matchings[p].main);
+      continue;
+    }
     if (!surface && io::extension_of(job.output[p]) == ".glb" && has_concave_facet(b)) {
       context.note(
           {fmt::format("{}: a GLB's triangles are fixed in its first frame, and may spill out of the concave "

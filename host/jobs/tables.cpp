@@ -234,6 +234,11 @@ std::string_view rows(Table& t, MorphJob& job) {
   t.input("target-markers", job.target_markers, "The same places on B, paired by name or in order")
       .each()
       .needs({"source-markers"});
+  t.flag("match-size", job.staging.match_size, "Give B the size and the centre of A");
+  t.flag("ease", job.staging.ease, "Start and end slowly");
+  t.number("stagger", job.staging.stagger, "The share of the time over which facets set off, in a wave",
+           {0, kMostStagger});
+  t.flag("blend-colors", job.staging.blend_colors, "Go from A's colours to B's, in an OBJ or PLY sequence");
   return "Turn one mesh into another";
 }
 
@@ -260,6 +265,8 @@ std::string_view rows(Table& t, CreatureJob& job) {
   t.number("speed", lake.swimmer.speed, "In sizes a second", {0, 15});
   t.number("blend", lake.swimmer.blend, "How firmly the body keeps its shape; 1 is rigid", {0, 1});
   t.number("part-motion", lake.swimmer.part_motion, "How much of the parts' own animation shows", {0, 10});
+  t.flag("avoid", lake.avoid, "Creatures keep out of each other's way");
+  t.flag("vary-colors", lake.vary_colors, "Each shape in a lake gets a hue of its own");
   t.three("target", job.target, "Swim to this point, and stop");
   t.input("path", job.path, "Swim along these points").excludes({"target"});
   t.flag("loop", job.loop, "Go round the path for ever").needs({"path"});
@@ -271,8 +278,8 @@ std::string_view rows(Table& t, CreatureJob& job) {
   t.unlisted("placing", [&lake] {
     const Vec3 head = lake.creature.head.value_or(Vec3{});
     const auto [x, y, z] = lake.swimmer.position;
-    return bytes_of<double>(
-        std::array{head.x, head.y, head.z, x, y, z, lake.swimmer.turn, lake.swimmer.phase});
+    return bytes_of<double>(std::array{head.x, head.y, head.z, x, y, z, lake.swimmer.turn, lake.swimmer.phase,
+                                       lake.creature.hue});
   });
   return "Make a creature, or a lake of them, from a drawing";
 }
@@ -321,15 +328,25 @@ std::string_view rows(Table& t, PreviewJob& job) {
       .needs({"target"})
       .excludes({"mesh", "clip", "blendshapes", "frames"});
   t.input("target", job.target, "The map's target at rest").needs({"source"});
-  t.output("output", job.output, "The PNG").required();
-  t.number("frames", job.frames, "Most frames to show, evenly spaced", {1, kMaxPreviewFrames});
+  t.output("output", job.output, "A sheet as .png; or a film as .gif, .mp4 or name.%04d.png").required();
+  t.number("frames", job.frames, "Most frames in a sheet, evenly spaced", {1, kMaxPreviewFrames});
+  t.number("film-frames", job.film_frames, "Most frames in a film, which keeps its length",
+           {1, kMaxFilmFrames});
   t.number("size", job.view.tile_size, "A tile's longer side in pixels", {16, 2048});
   t.number("columns", job.view.columns, "Tiles in a row", {0, kMaxPreviewFrames})
       .by_default("0, for a sheet somewhat wider than high");
   t.number("azimuth", job.view.azimuth, "Degrees around, from the front");
   t.number("elevation", job.view.elevation, "Degrees above the horizon");
   t.choice("up", job.view.z_up, {{"y", false}, {"z", true}}, "The axis that points up");
-  return "Draw a shaded contact sheet, or a map as matching colours";
+  const Choices<bool> on_or_off{{"on", true}, {"off", false}};
+  t.number("zoom", job.view.zoom, "How near the camera is; at 1 every frame just fits", {0.01, 1000});
+  t.choice("follow", job.view.follow, on_or_off, "Whether the camera goes with the subject")
+      .by_default("on if it travels far");
+  t.choice("floor", job.view.floor, on_or_off, "A floor with shadows").by_default("on in a film");
+  t.choice("numbers", job.numbers, on_or_off, "Frames' numbers or names").by_default("on in a sheet");
+  t.input("tool", job.tool, "Draw this lattice, on its way as pliant lattice moves it");
+  t.input("handles", job.handles, "Mark the vertices of this handles file");
+  return "Draw a contact sheet, a film, or a map as matching colours";
 }
 
 /// Shard N of N is shard 0, so that arrays may count from either.

@@ -10,6 +10,7 @@
 #include "morph/normalize.hpp"
 #include "morph/plan.hpp"
 #include "morph/polygons.hpp"
+#include "morph/staging.hpp"
 
 namespace pliant::morph {
 namespace {
@@ -119,8 +120,7 @@ void check_matching(const Mesh& a, const Mesh& b, std::span<const Index> main) {
   }
 }
 
-Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main) {
-  for (const Mesh* mesh : {&a, &b}) std::ignore = facet_centroids(*mesh);
+Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main, bool blend_colors) {
   check_matching(a, b, main);
   const std::size_t from = a.face_count() >= b.face_count() ? 0 : 1;
   if (const Mesh& larger = from == 0 ? a : b; larger.face_offsets.back() > kMaxVertices) {
@@ -140,6 +140,17 @@ Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main) {
       plan.last_frame.push_back(b.positions[b.face(face[1 - from])[corner]]);
     }
   }
+  if (!blend_colors) return plan;
+  const auto colors_at = [&](const Mesh& mesh, std::size_t end) {
+    const std::vector<Color> own = colors_of(mesh, plan.notes);
+    std::vector<Color> colors;
+    for (const auto& [face, corners] : facets) {
+      for (const Index corner : corners[end]) colors.push_back(own[mesh.face(face[end])[corner]]);
+    }
+    return colors;
+  };
+  plan.last_colors = colors_at(b, 1 - from);
+  take_colors(colors_at(a, from), plan);
   return plan;
 }
 

@@ -8,7 +8,7 @@
 #include "device/backend.hpp"
 #include "device/choice.hpp"
 #include "device/frames.hpp"
-#include "morph/plan.hpp"
+#include "morph/staging.hpp"
 
 namespace pliant {
 namespace {
@@ -25,14 +25,49 @@ Workload workload_of(const morph::Plan& plan, std::size_t frames) {
   return solve;
 }
 
+template <class Make>
+std::shared_ptr<const morph::Plan> staged(const Mesh& a, const Mesh& b, const MorphOptions& options,
+                                          const Make& make) {
+  Notes notes;
+  const std::optional<Mesh> moved = morph::resized(a, b, options, notes);
+  morph::Plan plan = make(moved ? *moved : b);
+  morph::stage(options, plan);
+  plan.notes.insert(plan.notes.end(), notes.begin(), notes.end());
+  return std::make_shared<const morph::Plan>(std::move(plan));
+}
+
 }  // namespace
 
 Morph Morph::facets(const Mesh& a, const Mesh& b, std::span<const Index> main) {
-  return Morph(std::make_shared<const morph::Plan>(morph::plan_facets(a, b, main)));
+  return facets(a, b, main, {});
+}
+
+Morph Morph::facets(const Mesh& a, const Mesh& b, std::span<const Index> main, const MorphOptions& options) {
+  return Morph(staged(a, b, options,
+                      [&](const Mesh& to) { return morph::plan_facets(a, to, main, options.blend_colors); }));
 }
 
 Morph Morph::surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers) {
-  return Morph(std::make_shared<const morph::Plan>(morph::plan_surface(a, b, markers)));
+  return surface(a, b, markers, {});
+}
+
+Morph Morph::surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers,
+                     const MorphOptions& options) {
+  return Morph(staged(a, b, options, [&](const Mesh& to) {
+    return morph::plan_surface(a, to, markers, options.blend_colors);
+  }));
+}
+
+std::vector<Color> Morph::colors(double amount) const {
+  if (!std::isfinite(amount)) fail("an amount is NaN or infinite");
+  std::vector<Color> colors = plan_->mesh.colors;
+  for (std::size_t v = 0; v < plan_->last_colors.size(); ++v) {
+    const double share =
+        plan_->pace(std::clamp(amount, 0.0, 1.0), plan_->delays.empty() ? 0 : plan_->delays[v].x);
+    for (std::size_t k = 0; k < 4; ++k)
+      colors[v][k] = std::lerp(colors[v][k], plan_->last_colors[v][k], static_cast<float>(share));
+  }
+  return colors;
 }
 
 const Mesh& Morph::mesh() const { return plan_->mesh; }
@@ -59,6 +94,7 @@ class MorphWorkspace::State {
     }
     blender_ = device.blend_engine();
     ends_ = {frame_of(plan->mesh.positions), frame_of(plan->last_frame)};
+    if (!plan->delays.empty()) ends_.push_back(frame_of(plan->delays));
     for (std::size_t e = 0; device.place() == Place::kDevice && e < ends_.size(); ++e) {
       ends_[e] = (on_device_[e] = FrameBuffer(Place::kDevice, device.execution().device)).assign(ends_[e]);
     }
@@ -100,7 +136,9 @@ class MorphWorkspace::State {
       tasks[f] = {.count = frames.vertices,
                   .from = kernels::points_of(ends_[0]),
                   .to = kernels::points_of(ends_[1]),
-                  .share = amounts[f]};
+                  .share = ends_.size() > 2 ? amounts[f] : plan->pace(amounts[f], 0),
+                  .delays = ends_.size() > 2 ? kernels::points_of(ends_[2]) : kernels::PointsIn(),
+                  .pace = plan->pace};
     }
     blender_->run(tasks, kernels::points_of(frames), stream);
   }
@@ -111,14 +149,14 @@ class MorphWorkspace::State {
     const FrameView loose = loose_.resize(amounts.size(), 3 * skin.triangles.size());
     const FrameView solved = solved_.resize(amounts.size(), skin.vertex_of.size());
     threads_.for_each(amounts.size(), [&](std::size_t f) {
-      skin.pose(amounts[f], {kernels::points_of(loose.slice(f)).wide, loose.vertices});
+      skin.pose(plan->pace(amounts[f], 0), {kernels::points_of(loose.slice(f)).wide, loose.vertices});
     });
     SolveReport report = solver_->apply(loose, solved);
 
     const FrameView on_host =
         frames.place == Place::kHost ? frames : staged_.resize(frames.frames, frames.vertices);
     threads_.for_each(amounts.size(), [&](std::size_t f) {
-      const double t = amounts[f];
+      const double t = plan->pace(amounts[f], 0);
       const auto straight = [&](std::size_t v) {
         return lerp(plan->mesh.positions[v], plan->last_frame[v], t);
       };
@@ -138,9 +176,9 @@ class MorphWorkspace::State {
   kernels::cpu::Threads threads_;
 
   std::unique_ptr<kernels::BlendEngine> blender_;
-  /// The first and the last frame, where the backend reads them.
-  std::array<ConstFrameView, 2> ends_;
-  std::array<FrameBuffer, 2> on_device_;
+  /// The first and the last frame, and any delays, where the backend reads them.
+  std::vector<ConstFrameView> ends_;
+  std::array<FrameBuffer, 3> on_device_;
 
   std::unique_ptr<TransferWorkspace> solver_;
   FrameBuffer loose_;

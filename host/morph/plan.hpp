@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "blend.hpp"
 #include "pliant/morph.hpp"
 #include "pliant/transfer.hpp"
 
@@ -43,10 +44,14 @@ struct Plan {
   /// Without one, vertices travel in straight lines.
   std::optional<Skin> skin{};
   Notes notes{};
+  kernels::Pace pace{};
+  /// Empty, or for each vertex: its delay as an x, and its last colour.
+  std::vector<Vec3> delays{};
+  std::vector<Color> last_colors{};
 };
 
-Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main);
-Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers);
+Plan plan_facets(const Mesh& a, const Mesh& b, std::span<const Index> main, bool blend_colors);
+Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers, bool blend_colors);
 
 /// Throws `InputError` unless `main` is a matching between these meshes.
 void check_matching(const Mesh& a, const Mesh& b, std::span<const Index> main);

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/point_index.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
 #include "mesh/triangle_index.hpp"
+#include "morph/staging.hpp"
 #include "morph/turns.hpp"
 #include "rigidity/registration.hpp"
 #include "rigidity/search/find_markers.hpp"
@@ -63,9 +65,8 @@ Transfer loose_to_whole(const Surface& surface, const std::string& name) {
 
 }  // namespace
 
-Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers) {
+Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers, bool blend_colors) {
   const std::string name = name_of(a, "first mesh");
-  for (const Mesh* mesh : {&a, &b}) std::ignore = facet_centroids(*mesh);
   Plan plan{a, b.positions};
   if (!markers.empty() || !same_surface(a, b)) plan.last_frame = fitted(a, b, markers, plan.notes);
   const Surface surface =
@@ -77,6 +78,11 @@ Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers)
   }
   plan.skin.emplace(Skin{find_turns(surface, goals), loose_to_whole(surface, name),
                          nearest_nodes(surface, a.positions), surface.vertex_of});
+  if (!blend_colors) return plan;
+  const std::vector<Color> theirs = colors_of(b, plan.notes);
+  const PointIndex index(b.positions);
+  for (const Vec3& p : plan.last_frame) plan.last_colors.push_back(theirs[index.nearest(p)]);
+  take_colors(colors_of(a, plan.notes), plan);
   return plan;
 }
 

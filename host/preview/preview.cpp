@@ -4,117 +4,138 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "io/frame_checks.hpp"
 #include "io/output_file.hpp"
-#include "mesh/bounds.hpp"
-#include "mesh/normals.hpp"
-#include "mesh/triangulate.hpp"
+#include "preview/film.hpp"
+#include "preview/painter.hpp"
 #include "preview/sheet.hpp"
 
 namespace pliant {
 namespace {
 
-using preview::kGamma;
-using preview::kOversampling;
-using preview::Raster;
-using preview::Sample;
+using preview::Camera;
+using preview::Painter;
+using preview::Picture;
 
-constexpr Vec3 kClay{0.78, 0.45, 0.24};
-
-/// An orthographic camera, and a tile shape, that fit every frame at one scale.
-struct Camera {
-  Camera(const Animation& frames, const PreviewOptions& options) : view(preview::view_of(options)) {
-    Bounds all;
-    Vec3 size;
-    for (std::size_t f = 0; f < frames.frame_count(); ++f) {
-      Bounds box;
-      for (const Vec3& p : frames.frame(f)) box.add(view * p);
-      centres.push_back(box.centre());
-      all.add(std::array{box.low, box.high});
-      size = {std::max(size.x, box.size().x), std::max(size.y, box.size().y), 0};
-    }
-    // The camera stands still, unless the subject travels so far that it would be small.
-    if (std::max(all.size().x, all.size().y) < 1.4 * std::max(size.x, size.y)) {
-      std::fill(centres.begin(), centres.end(), all.centre());
-      size = all.size();
-    }
-    const double longer = std::max({size.x, size.y, 1e-300});
-    const auto side = [&](double extent) {
-      return static_cast<int>(options.tile_size * std::clamp(extent / longer + 0.08, 0.5, 1.0));
-    };
-    width = side(size.x);
-    height = side(size.y);
-    scale = 0.9 * options.tile_size * kOversampling / longer;
+void check_options(const std::filesystem::path& path, const Mesh& mesh, std::size_t count,
+                   const PreviewOptions& options) {
+  validate(mesh);
+  preview::is_film(path) ? preview::check_view(path, count, kMaxFilmFrames, options)
+                         : preview::check_sheet(path, count, options);
+  if (!(options.zoom >= 0.01 && options.zoom <= 1000 && options.fps >= 1e-3 && options.fps <= 1e6)) {
+    fail("{}: the zoom must lie between 0.01 and 1000, and the frame rate between 0.001 and a million",
+         path.string());
   }
-
-  [[nodiscard]] Vec3 project(std::size_t frame, const Vec3& p) const {
-    return scale * (view * p - centres[frame]) +
-           0.5 * kOversampling * Vec3{static_cast<double>(width), static_cast<double>(height), 0};
+  for (const Index v : options.handles) {
+    if (v >= mesh.vertex_count()) fail("{}: handle vertex {} is out of range", path.string(), v);
   }
-
-  Mat3 view;
-  std::vector<Vec3> centres;
-  double scale = 1;
-  int width = 0;
-  int height = 0;
-};
-
-Vec3 color_of(const Mesh& mesh, Index vertex) {
-  if (mesh.colors.empty()) return kClay;
-  // Lifted a little, so that black paint still shows its shape.
-  const auto linear = [&](std::size_t k) {
-    return 0.04 + 0.9 * std::pow(std::clamp<double>(mesh.colors[vertex][k], 0, 1), kGamma);
-  };
-  return {linear(0), linear(1), linear(2)};
 }
 
-void check(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
-           const PreviewOptions& options) {
-  const std::string name = path.string();
-  validate(mesh);
-  preview::check_sheet(path, frames.frame_count(), options);
-  if (frames.vertex_count() != mesh.vertex_count()) {
-    fail("{}: the frames have {}, but the mesh has {}", name, counted_vertices(frames.vertex_count()),
+void check_frame(const std::string& name, std::size_t number, const PreviewFrame& frame, const Mesh& mesh,
+                 const PreviewOptions& options) {
+  if (frame.positions.size() != mesh.vertex_count()) {
+    fail("{}: the frames have {}, but the mesh has {}", name, counted_vertices(frame.positions.size()),
          mesh.vertex_count());
   }
-  io::check_finite(frames.view(), name, 0);
-  if (!(diagonal(frames.positions()) < 1e100)) fail("{}: the coordinates are too large to draw", name);
+  if ((!frame.colors.empty() && frame.colors.size() != mesh.vertex_count()) ||
+      (!frame.lattice.empty() && frame.lattice.size() != options.lattice.point_count())) {
+    fail("{}: frame {} has the wrong number of colours or control points", name, number);
+  }
+  for (const std::vector<Vec3>* points : {&frame.positions, &frame.lattice}) {
+    if (!points->empty()) io::check_finite(frame_of(*points), name, number);
+    if (std::ranges::any_of(*points, [](const Vec3& p) { return !(norm(p) < 1e100); })) {
+      fail("{}: the coordinates are too large to draw", name);
+    }
+  }
 }
 
-}  // namespace
+/// Reads some frames in order, draws them at once, and hands `take` what `finish` makes of each, in order.
+template <class Finish, class Take>
+void for_each_tile(const Painter& painter, const PreviewSource& frame_at, std::size_t count, std::size_t step,
+                   const Finish& finish, const Take& take) {
+  const std::size_t together = std::min<std::size_t>(kernels::cpu::Threads::current_count(), 16);
+  for (std::size_t first = 0; first < count; first += together * step) {
+    check_interrupt();
+    std::vector<PreviewFrame> frames;
+    for (std::size_t f = first; f < count && frames.size() < together; f += step)
+      frames.push_back(frame_at(f));
+    std::vector<std::optional<std::invoke_result_t<Finish, std::size_t, preview::Raster>>> done(
+        frames.size());
+    share_out(frames.size(), [&](std::size_t i) {
+      done[i] = finish(first + i * step, painter.draw(first + i * step, frames[i]));
+    });
+    for (std::size_t i = 0; i < done.size(); ++i) take(first + i * step, std::move(*done[i]));
+  }
+}
 
-void write_preview(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
-                   const PreviewOptions& options) {
-  check(path, mesh, frames, options);
+void write_sheet(const std::filesystem::path& path, const Painter& painter, const Camera& camera,
+                 const PreviewSource& frame_at, int count, const PreviewOptions& options) {
   io::OutputFile file(path);
-  const Camera camera(frames, options);
-  const auto count = static_cast<int>(frames.frame_count());
   const int fitting_rows =
       std::max(1, static_cast<int>(std::lround(std::sqrt(count * camera.width / (2.0 * camera.height)))));
   const int columns =
       options.columns > 0 ? std::min(options.columns, count) : (count + fitting_rows - 1) / fitting_rows;
   preview::Sheet sheet(count, columns, camera.width, camera.height, options);
-
-  const std::vector<Triangle> triangles = triangulate_corners(mesh);
-  const Normals smoothing(mesh);
-  for (std::size_t f = 0; f < frames.frame_count(); ++f) {
-    const std::span<const Vec3> positions = frames.frame(f);
-    const std::vector<Vec3> normals = smoothing.compute(positions);
-    const auto sample = [&](Index corner) {
-      const Index v = mesh.corners[corner];
-      return Sample{camera.project(f, positions[v]), camera.view * normals[smoothing.of_corner()[corner]],
-                    color_of(mesh, v)};
-    };
-    Raster tile = sheet.blank_tile();
-    for (const Triangle& t : triangles) tile.draw_triangle({sample(t[0]), sample(t[1]), sample(t[2])});
-    for (Index v = 0; triangles.empty() && v < positions.size(); ++v) {
-      tile.draw_point({camera.project(f, positions[v]), {}, color_of(mesh, v)},
-                      kOversampling * std::max(0.8, options.tile_size / 200.0));
-    }
-    sheet.paste(static_cast<int>(f), tile);
-  }
+  for_each_tile(
+      painter, frame_at, count, 1, [](std::size_t /*f*/, preview::Raster tile) { return tile; },
+      [&](std::size_t f, const preview::Raster& tile) { sheet.paste(static_cast<int>(f), tile); });
   file.write(sheet.png());
   file.commit();
+}
+
+Notes write_film(const std::filesystem::path& path, const Painter& painter, const Camera& camera,
+                 const PreviewSource& frame_at, std::size_t count, const PreviewOptions& options) {
+  constexpr std::size_t kSamples = 6;
+  const auto picture = [&](std::size_t f, const preview::Raster& tile) {
+    preview::Sheet sheet(1, 1, camera.width, camera.height, {.tile_size = options.tile_size});
+    sheet.paste(0, tile);
+    if (!options.labels.empty()) sheet.print(options.labels[f], 0);
+    return std::move(sheet).picture();
+  };
+  const auto film = preview::open_film(path, {camera.width, camera.height, options.fps, options.start_frame});
+  if (film->studies()) {
+    std::vector<Picture> samples;
+    for_each_tile(painter, frame_at, count, std::max<std::size_t>((count - 1) / kSamples, 1), picture,
+                  [&](std::size_t /*f*/, Picture sample) { samples.push_back(std::move(sample)); });
+    film->study(samples);
+  }
+  for_each_tile(painter, frame_at, count, 1, picture,
+                [&](std::size_t /*f*/, const Picture& next) { film->write(next); });
+  return film->commit();
+}
+
+}  // namespace
+
+Notes write_preview(const std::filesystem::path& path, const Mesh& mesh, std::size_t count,
+                    const PreviewSource& frame_at, const PreviewOptions& options) {
+  check_options(path, mesh, count, options);
+  const bool film = preview::is_film(path);
+  const bool floor = options.floor.value_or(film);
+  Camera camera(options);
+  for (std::size_t f = 0; f < count; ++f) {
+    check_interrupt();
+    const PreviewFrame frame = frame_at(f);
+    check_frame(path.string(), f, frame, mesh, options);
+    camera.add_frame(frame.positions, frame.lattice);
+  }
+  camera.aim(film, floor);
+  Notes notes;
+  const Painter painter(mesh, camera, options, floor, notes);
+  if (film) {
+    std::ranges::move(write_film(path, painter, camera, frame_at, count, options), std::back_inserter(notes));
+  } else {
+    write_sheet(path, painter, camera, frame_at, static_cast<int>(count), options);
+  }
+  return notes;
+}
+
+void write_preview(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
+                   const PreviewOptions& options) {
+  const auto frame_at = [&](std::size_t f) {
+    return PreviewFrame{{frames.frame(f).begin(), frames.frame(f).end()}};
+  };
+  std::ignore = write_preview(path, mesh, frames.frame_count(), frame_at, options);
 }
 
 }  // namespace pliant

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "core/progress.hpp"
 #include "mesh/bounds.hpp"
 
 namespace pliant::preview {
@@ -11,11 +12,12 @@ namespace {
 
 /// A key light from the upper left, a weak fill from the right, the sky, and a soft highlight.
 Vec3 shade(const Vec3& normal, const Vec3& color) {
-  const Vec3 key = normalized({-0.45, 0.65, 0.6});
-  const Vec3 fill = normalized({0.8, -0.1, 0.5});
+  static const Vec3 key = normalized({-0.45, 0.65, 0.6});
+  static const Vec3 fill = normalized({0.8, -0.1, 0.5});
+  static const Vec3 halfway = normalized(key + Vec3{0, 0, 1});
   const double light = 0.1 + 0.06 * normal.y + 0.78 * std::max(0.0, dot(normal, key)) +
                        0.16 * std::max(0.0, dot(normal, fill));
-  const double highlight = 0.12 * std::pow(std::max(0.0, dot(normal, normalized(key + Vec3{0, 0, 1}))), 40);
+  const double highlight = 0.12 * std::pow(std::max(0.0, dot(normal, halfway)), 40);
   return light * color + Vec3{highlight, highlight, highlight};
 }
 
@@ -77,6 +79,34 @@ void Raster::draw_point(const Sample& point, double radius) {
     if (dot(normal, normal) > 1) return {};
     normal.z = std::sqrt(1 - dot(normal, normal));
     return Sample{point.position + radius * normal, normal, point.color};
+  });
+}
+
+void Raster::draw_line(const Vec3& from, const Vec3& to, const Vec3& color, double radius) {
+  constexpr double kMostDots = 1e5;
+  const auto dots =
+      static_cast<int>(std::min(std::hypot(to.x - from.x, to.y - from.y) / radius * 2, kMostDots)) + 1;
+  for (int k = 0; k <= dots; ++k)
+    draw_point({lerp(from, to, static_cast<double>(k) / dots), {}, color}, radius);
+}
+
+void Raster::fill(const std::function<Vec3(int, int)>& paint) {
+  for (int y = 0; y < height_; ++y) {
+    for (int x = 0; x < width_; ++x) colors_[index(x, y)] = paint(x, y);
+  }
+}
+
+void Raster::cover(const std::array<Vec3, 3>& corners) {
+  Bounds box;
+  box.add(corners);
+  scan(box.low, box.high, [&](double x, double y) {
+    const auto side = [&](std::size_t k) {
+      return cross(corners[k] - Vec3{x, y, 0}, corners[(k + 1) % 3] - Vec3{x, y, 0}).z;
+    };
+    const auto [least, most] = std::minmax({side(0), side(1), side(2)});
+    if (least < most && (least >= 0 || most <= 0))
+      depths_[index(static_cast<int>(x), static_cast<int>(y))] = 0;
+    return std::optional<Sample>();
   });
 }
 

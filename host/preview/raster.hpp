@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <vector>
@@ -26,6 +27,13 @@ class Raster {
   void draw_triangle(const std::array<Sample, 3>& corners,
                      const std::function<Vec3(const Vec3&)>& paint = {});
   void draw_point(const Sample& point, double radius);
+  void draw_line(const Vec3& from, const Vec3& to, const Vec3& color, double radius);
+  /// Gives each pixel the colour `paint(x, y)`, behind all that is drawn later.
+  void fill(const std::function<Vec3(int, int)>& paint);
+
+  /// Marks a triangle's pixels, and leaves their colours.
+  void cover(const std::array<Vec3, 3>& corners);
+  [[nodiscard]] bool covered(int x, int y) const { return std::isfinite(depths_[index(x, y)]); }
 
   [[nodiscard]] const Vec3& at(int x, int y) const { return colors_[index(x, y)]; }
 

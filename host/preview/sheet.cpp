@@ -8,26 +8,33 @@
 #include "core/fail.hpp"
 #include "io/input_file.hpp"
 #include "io/png.hpp"
+#include "preview/film.hpp"
 
 namespace pliant::preview {
 
-void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options) {
+void check_view(const std::filesystem::path& path, std::size_t frames, std::size_t most,
+                const PreviewOptions& options) {
   const std::string name = path.string();
-  if (io::extension_of(path) != ".png") fail("{}: a preview is written as .png", name);
-  if (tiles == 0 || tiles > kMaxPreviewFrames) {
-    fail("{}: a sheet takes 1 to {} frames", name, kMaxPreviewFrames);
-  }
+  if (frames == 0 || frames > most)
+    fail("{}: a {} takes 1 to {} frames", name, is_film(path) ? "film" : "sheet", most);
   if (options.tile_size < 16 || options.tile_size > 2048) {
     fail("{}: a tile's size must lie between 16 and 2048", name);
-  }
-  if (tiles * static_cast<std::size_t>(options.tile_size * options.tile_size) > 100'000'000) {
-    fail("{}: the sheet is past the limit of 100 million pixels; use fewer or smaller tiles", name);
   }
   if (options.columns < 0 || !std::isfinite(options.azimuth + options.elevation)) {
     fail("{}: the columns or the view are not valid", name);
   }
-  if (!options.labels.empty() && options.labels.size() != tiles) {
+  if (!options.labels.empty() && options.labels.size() != frames) {
     fail("{}: each frame needs one label", name);
+  }
+}
+
+void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options) {
+  if (io::extension_of(path) != ".png") {
+    fail("{}: a preview is written as .png; or as a film, to .gif, .mp4 or name.%04d.png", path.string());
+  }
+  check_view(path, tiles, kMaxPreviewFrames, options);
+  if (tiles * static_cast<std::size_t>(options.tile_size * options.tile_size) > 100'000'000) {
+    fail("{}: the sheet is past the limit of 100 million pixels; use fewer or smaller tiles", path.string());
   }
 }
 
@@ -50,9 +57,8 @@ Sheet::Sheet(int tiles, int columns, int width, int height, const PreviewOptions
       width_(columns * width),
       height_((tiles + columns - 1) / columns * (height + caption_)),
       rgb_(3 * static_cast<std::size_t>(width_) * static_cast<std::size_t>(height_)) {
-  for (int y = 0; y < height_; ++y) {
-    for (int x = 0; x < width_; ++x) set(x, y, kPaper);
-  }
+  set(0, 0, kPaper);
+  for (std::size_t i = 3; i < rgb_.size(); ++i) rgb_[i] = rgb_[i - 3];
 }
 
 Raster Sheet::blank_tile() const {
@@ -71,12 +77,14 @@ void Sheet::paste(int number, const Raster& tile) {
       set(left + x, top + caption_ + tile_height_ - 1 - y, sum / (kOversampling * kOversampling));
     }
   }
-  if (caption_ > 0) print(labels_[static_cast<std::size_t>(number)], left + 4 * zoom_, top + 4 * zoom_);
+  if (caption_ > 0) print(labels_[static_cast<std::size_t>(number)], number);
 }
 
 std::string Sheet::png() const { return io::encode_png(rgb_, width_, height_); }
 
-void Sheet::print(std::string text, int left, int top) {
+void Sheet::print(std::string text, int number) {
+  const int left = number % columns_ * tile_width_ + 4 * zoom_;
+  const int top = number / columns_ * (tile_height_ + caption_) + 4 * zoom_;
   struct Corner {
     float x, y, z;
     std::uint32_t color;

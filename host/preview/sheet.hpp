@@ -17,6 +17,9 @@ inline constexpr int kOversampling = 2;
 inline constexpr double kGamma = 2.2;
 inline constexpr Vec3 kPaper{0.93, 0.93, 0.92};
 
+/// Throws `InputError` unless there are 1 to `most` frames, and the options can draw them.
+void check_view(const std::filesystem::path& path, std::size_t frames, std::size_t most,
+                const PreviewOptions& options);
 /// Throws `InputError` unless a sheet of this many tiles can be drawn.
 void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options);
 
@@ -33,10 +36,12 @@ class Sheet {
 
   [[nodiscard]] Raster blank_tile() const;
   void paste(int number, const Raster& tile);
+  /// In the top left corner of a tile's caption, or of the tile if there are none.
+  void print(std::string text, int number);
   [[nodiscard]] std::string png() const;
+  [[nodiscard]] std::vector<std::uint8_t> picture() && { return std::move(rgb_); }
 
  private:
-  void print(std::string text, int left, int top);
   void set(int x, int y, const Vec3& color);
 
   std::vector<std::string> labels_;

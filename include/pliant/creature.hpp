@@ -91,6 +91,8 @@ struct CreatureOptions {
   std::optional<Vec3> head{};
   /// A control plane's height over its rib's length.
   double thickness = 0.6;
+  /// How far round the colour wheel its vertex colours go, in turns.
+  double hue = 0;
 };
 
 /// A skeleton and its parts. Immutable, cheap to copy, and can be shared between threads.
@@ -161,6 +163,8 @@ class Population {
   /// Its head passes within its own size of each point in turn.
   void set_path(Id id, std::span<const Vec3> points, bool loop);
   void set_speed(Id id, double speed);
+  /// Whether they keep out of each other's way, which at first they do not.
+  void set_avoidance(bool avoid);
 
   void advance(double seconds);
 
@@ -193,6 +197,10 @@ struct LakeOptions {
   Swimmer swimmer{};
   /// A lake that would have more vertices is refused before any creature is added.
   std::optional<std::size_t> most_vertices{};
+  /// Turns the population's avoidance on.
+  bool avoid = false;
+  /// Gives each shape a hue of its own.
+  bool vary_colors = false;
 };
 
 /// Adds varied creatures, each on a round of its own through a lake that grows with their number. Drawings

@@ -16,6 +16,7 @@
 #include "pliant/creature.hpp"
 #include "pliant/io.hpp"
 #include "pliant/lattice.hpp"
+#include "pliant/morph.hpp"
 #include "pliant/preview.hpp"
 #include "pliant/rigidity.hpp"
 
@@ -213,6 +214,7 @@ struct MorphJob {
   /// Points on A and on B, in place of `markers`.
   Names source_markers{};
   Names target_markers{};
+  MorphOptions staging{};
 };
 
 /// Makes a creature, or a lake of them, from a drawing.
@@ -290,7 +292,7 @@ struct InfoJob {
   std::optional<QuarterTurn> turn_poses{};
 };
 
-/// Draws a shaded contact sheet, or a map.
+/// Draws a contact sheet, a film, or a map.
 struct PreviewJob {
   static constexpr std::string_view kCommand = "preview";
 
@@ -307,6 +309,13 @@ struct PreviewJob {
   std::string source{};
   std::string target{};
   std::optional<QuarterTurn> turn_poses{};
+  /// `frames`, for a film.
+  std::size_t film_frames = kMaxFilmFrames;
+  /// Whether frames have labels; by default in a sheet, and not in a film.
+  std::optional<bool> numbers{};
+  /// Files of what to draw with the mesh.
+  std::string tool{};
+  std::string handles{};
 };
 
 using Job = std::variant<TransferJob, CorrespondJob, ArapJob, DeformJob, ToolJob, SceneJob, MorphJob,

@@ -2,17 +2,21 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "pliant/animation.hpp"
 #include "pliant/correspondence.hpp"
+#include "pliant/lattice.hpp"
 #include "pliant/mesh.hpp"
 
 #pragma GCC visibility push(default)
 namespace pliant {
 
 inline constexpr std::size_t kMaxPreviewFrames = 256;
+inline constexpr std::size_t kMaxFilmFrames = 100'000;
 
 struct PreviewOptions {
   /// The longer side of a frame's tile in pixels, from 16 to 2048.
@@ -25,9 +29,36 @@ struct PreviewOptions {
   bool z_up = false;
   /// Empty, or a caption in ASCII for each frame.
   std::vector<std::string> labels{};
+  /// A floor with shadows under the lowest point; by default in a film, and not in a sheet.
+  std::optional<bool> floor{};
+  /// At 1, every frame just fits.
+  double zoom = 1;
+  /// Whether the camera goes with the subject; by default, if that travels far.
+  std::optional<bool> follow{};
+  /// Vertices to mark.
+  std::vector<Index> handles{};
+  /// Of the frames' control points, if they have any.
+  LatticeLayout lattice{};
+  /// A film's rate, and the number of its first PNG.
+  double fps = kDefaultFps;
+  std::size_t start_frame = 0;
 };
 
-/// Writes a shaded PNG contact sheet with a tile for each frame, all to one scale. Needs no display.
+struct PreviewFrame {
+  std::vector<Vec3> positions{};
+  /// Empty, or for each vertex, in place of the mesh's colours and textures.
+  std::vector<Color> colors{};
+  /// Empty, or the control points of a lattice to draw.
+  std::vector<Vec3> lattice{};
+};
+
+/// It is asked for rising numbers, and may start again twice.
+using PreviewSource = std::function<PreviewFrame(std::size_t frame)>;
+
+/// Draws frames, all to one scale: as a film if the name is a `.gif`, an `.mp4` or like `name.%04d.png`, else
+/// as a PNG contact sheet. It needs no display, but an MP4 needs ffmpeg. Returns what could not be shown.
+Notes write_preview(const std::filesystem::path& path, const Mesh& mesh, std::size_t count,
+                    const PreviewSource& frame_at, const PreviewOptions& options = {});
 void write_preview(const std::filesystem::path& path, const Mesh& mesh, const Animation& frames,
                    const PreviewOptions& options = {});
 

@@ -2,6 +2,7 @@
 
 #include "cpu/creature_loops.hpp"
 #include "cpu/threads.hpp"
+#include "shared/avoidance.hpp"
 
 namespace pliant::kernels::cpu {
 namespace {
@@ -15,6 +16,19 @@ class Engine final : public CreatureEngine {
   void step(int steps) override {
     threads_.for_ranges(lake_.members.size(), kCreaturesAtOnce, [&](std::size_t first, std::size_t end) {
       step_creatures(view(), first, end, steps);
+    });
+  }
+
+  void look_around() override {
+    bodies_.resize(lake_.members.size());
+    firsts_.assign(fast::slots_for(bodies_.size()), 0);
+    const fast::Grid grid{bodies_.data(), firsts_.data(), static_cast<Index>(firsts_.size()),
+                          2 * lake_.reach};
+    const fast::LakeView lake = view();
+    for (Index m = 0; m < bodies_.size(); ++m)
+      bodies_[m].next = std::exchange(fast::place_body(lake, grid, m), m + 1);
+    threads_.for_ranges(bodies_.size(), 8 * kCreaturesAtOnce, [&](std::size_t first, std::size_t end) {
+      for (std::size_t m = first; m < end; ++m) fast::feel_neighbours(lake, grid, m);
     });
   }
 
@@ -33,6 +47,8 @@ class Engine final : public CreatureEngine {
 
   Threads threads_;
   Lake& lake_;
+  std::vector<fast::Body> bodies_;
+  std::vector<Index> firsts_;
 };
 
 }  // namespace

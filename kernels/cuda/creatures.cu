@@ -6,7 +6,7 @@
 #include "cuda/channel.hpp"
 #include "cuda/math.cuh"
 #include "cuda/parcel.hpp"
-#include "shared/lake_view.hpp"
+#include "shared/avoidance.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -17,6 +17,18 @@ constexpr unsigned kCreatureThreads = 4 * kWarp;
 
 __global__ void __launch_bounds__(kBlock) step_skeletons(fast::LakeView lake, std::size_t count, int steps) {
   if (flat_thread() < count) step_creature(lake, flat_thread(), steps);
+}
+
+__global__ void __launch_bounds__(kBlock)
+    enter_grid(fast::LakeView lake, fast::Grid grid, std::size_t count) {
+  const std::size_t m = flat_thread();
+  if (m < count)
+    grid.bodies[m].next = atomicExch(&fast::place_body(lake, grid, m), static_cast<Index>(m + 1));
+}
+
+__global__ void __launch_bounds__(kBlock)
+    feel_crowd(fast::LakeView lake, fast::Grid grid, std::size_t count) {
+  if (flat_thread() < count) fast::feel_neighbours(lake, grid, flat_thread());
 }
 
 /// A block for each creature, a warp for each of its spaces in turn, and a lane for each vertex. `positions`
@@ -87,6 +99,21 @@ class Engine final : public CreatureEngine {
     launch_flat(step_skeletons, lake_.members.size(), stream_, view_, lake_.members.size(), steps);
   }
 
+  void look_around() override {
+    const DeviceScope scope(device_);
+    const std::size_t count = lake_.members.size();
+    if (bodies_.size() != count) {
+      stream_.wait();
+      bodies_ = DeviceArray<fast::Body>(count);
+      firsts_ = DeviceArray<Index>(fast::slots_for(count));
+    }
+    stream_.clear(firsts_.span());
+    const fast::Grid grid{bodies_.span().data(), firsts_.span().data(), static_cast<Index>(firsts_.size()),
+                          2 * lake_.reach};
+    launch_flat(enter_grid, count, stream_, view_, grid, count);
+    launch_flat(feel_crowd, count, stream_, view_, grid, count);
+  }
+
   void deform(double lead, PointsOut positions, CudaStream producer) override {
     const DeviceScope scope(device_);
     const std::vector<Member>& members = lake_.members;
@@ -108,6 +135,8 @@ class Engine final : public CreatureEngine {
   Parcel orders_;
   DeviceArray<RootState> roots_;
   DeviceArray<JointState> states_;
+  DeviceArray<fast::Body> bodies_;
+  DeviceArray<Index> firsts_;
   fast::LakeView view_{};
 };
 

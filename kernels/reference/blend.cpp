@@ -10,7 +10,8 @@ class Engine final : public BlendEngine {
     for (const BlendTask& task : tasks) {
       for (std::size_t i = 0; i < task.count; ++i) {
         Vec3 point = task.from_motion(task.from[i]);
-        if (task.to) point = task.share * task.to_motion(task.to[i]) + (1 - task.share) * point;
+        const double share = task.delays ? task.pace(task.share, task.delays[i].x) : task.share;
+        if (task.to) point = share * task.to_motion(task.to[i]) + (1 - share) * point;
         result.set(entry++, point);
       }
     }

@@ -5,6 +5,8 @@
 #include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "reference/elements.hpp"
@@ -33,6 +35,32 @@ class Engine final : public CreatureEngine {
     }
   }
 
+  void look_around() override {
+    using Cell = std::array<double, 3>;
+    const auto cell_of = [&](const Vec3& p, int x = 0, int y = 0, int z = 0) {
+      return Cell{std::floor(p.x / lake_.reach) + x, std::floor(p.y / lake_.reach) + y,
+                  std::floor(p.z / lake_.reach) + z};
+    };
+    std::vector<Vec3> centres;
+    std::map<Cell, std::vector<std::size_t>> grid;
+    for (std::size_t m = 0; m < lake_.members.size(); ++m)
+      grid[cell_of(centres.emplace_back(centre_of(m)))].push_back(m);
+    for (std::size_t m = 0; m < centres.size(); ++m) {
+      std::set<std::size_t> near;
+      for (int k = 0; k < 27; ++k) {
+        const std::vector<std::size_t>& cell = grid[cell_of(centres[m], k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1)];
+        near.insert(cell.begin(), cell.end());
+      }
+      Vec3 push;
+      for (const std::size_t other : near) {
+        const Vec3 away = (centres[m] - centres[other]) /
+                          (swim::kRoom * (lake_.members[m].size + lake_.members[other].size));
+        if (other != m && norm(away) < 1) push += swim::push_from(away, norm(away), other < m);
+      }
+      lake_.roots[m].push = push / std::max(norm(push), 1.0);
+    }
+  }
+
   void deform(double lead, PointsOut positions, CudaStream /*producer*/) override {
     for (std::size_t m = 0; m < lake_.members.size(); ++m) {
       const Member& member = lake_.members[m];
@@ -51,6 +79,15 @@ class Engine final : public CreatureEngine {
   }
 
  private:
+  [[nodiscard]] Vec3 centre_of(std::size_t m) const {
+    const Member& member = lake_.members[m];
+    const Index joints = lake_.species[member.species].joint_count;
+    Vec3 centre = lake_.roots[m].position;
+    for (Index k = 0; k < joints; ++k)
+      centre += member.size * lake_.states[member.first_joint + k].position / joints;
+    return centre;
+  }
+
   /// The way to the next point of the path, in the creature's sizes; zero once it has arrived.
   Vector3d way_to_go(std::size_t m) {
     const Order& order = lake_.orders[m];
@@ -72,7 +109,9 @@ class Engine final : public CreatureEngine {
     const Member& member = lake_.members[m];
     const Species& species = lake_.species[member.species];
     RootState& root = lake_.roots[m];
-    const Vector3d way = way_to_go(m);
+    Vector3d way = way_to_go(m);
+    way += swim::kSwerve * way.norm() * to_eigen(root.push);
+    root.position += kStep * swim::kShove * member.size * root.push;
     const Vector3d own_side = species.side * Vector3d::UnitZ();
     Quaterniond heading = to_eigen(root.heading);
     const Vector3d forward = heading * to_eigen(species.forward);

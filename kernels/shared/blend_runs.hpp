@@ -31,7 +31,8 @@ inline std::vector<BlendRun> runs_of(std::span<const BlendTask> tasks, std::size
 /// In double, as a scene may lie far from the origin. It is exact at shares of 0 and 1.
 constexpr Vec3 blended(const BlendTask& task, std::size_t i) {
   const Vec3 from = task.from_motion(task.from[i]);
-  return task.to ? (1 - task.share) * from + task.share * task.to_motion(task.to[i]) : from;
+  const double share = task.delays ? task.pace(task.share, task.delays[i].x) : task.share;
+  return task.to ? (1 - share) * from + share * task.to_motion(task.to[i]) : from;
 }
 
 }  // namespace pliant::kernels::fast

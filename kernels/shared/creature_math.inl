@@ -113,8 +113,12 @@ PLIANT_LANE void step_creature(const fast::LakeView& lake, std::size_t m, int st
   RootState root = lake.roots[m];
   for (int s = 0; s < steps; ++s) {
     Point jolt{};
-    states[0].turn =
-        to_turn(steer(species, order, member.size, way_to_go(lake, order, member.size, root), root, jolt));
+    Point way = way_to_go(lake, order, member.size, root);
+    if (root.push != Vec3{}) {
+      way = mul_add(static_cast<float>(swim::kSwerve) * square_root(dot(way, way)), to_point(root.push), way);
+      root.position += swim::kStep * swim::kShove * member.size * root.push;
+    }
+    states[0].turn = to_turn(steer(species, order, member.size, way, root, jolt));
     for (Index k = 1; k < species.joint_count; ++k) {
       const Joint joint = lake.joints[species.first_joint + k];
       follow(joint, states[joint.parent], member.blend, jolt, states[k]);

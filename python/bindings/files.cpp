@@ -171,10 +171,17 @@ void bind_files(nb::module_& module) {
   module.def(
       "write_preview",
       [](const Path& path, const Mesh& mesh, const Animation& frames, int tile_size, int columns,
-         double azimuth, double elevation,
-         bool z_up) { write_preview(path, mesh, frames, {tile_size, columns, azimuth, elevation, z_up}); },
+         double azimuth, double elevation, bool z_up, std::optional<bool> floor, double zoom,
+         std::optional<bool> follow, double fps) {
+        const auto frame_at = [&](std::size_t f) {
+          return PreviewFrame{{frames.frame(f).begin(), frames.frame(f).end()}};
+        };
+        return write_preview(
+            path, mesh, frames.frame_count(), frame_at,
+            {tile_size, columns, azimuth, elevation, z_up, {}, floor, zoom, follow, {}, {}, fps});
+      },
       "path"_a, "mesh"_a, "frames"_a, "tile_size"_a, "columns"_a, "azimuth"_a, "elevation"_a, "z_up"_a,
-      Unlocked());
+      "floor"_a.none(), "zoom"_a, "follow"_a.none(), "fps"_a, Unlocked());
   module.def(
       "write_map_preview",
       [](const Path& path, const Mesh& source, const Mesh& target, const Correspondence& map, int tile_size,

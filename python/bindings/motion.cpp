@@ -74,11 +74,15 @@ void bind_creatures(nb::module_& module) {
       .def(
           "stock",
           [](Population& self, const std::vector<Drawing>& drawings, const Kit& kit, std::size_t count,
-             std::uint32_t seed) { return stock_lake(self, drawings, kit, {.count = count, .seed = seed}); },
-          "drawings"_a, "kit"_a, "count"_a, "seed"_a, Unlocked())
+             std::uint32_t seed, bool vary_colors) {
+            return stock_lake(self, drawings, kit,
+                              {.count = count, .seed = seed, .vary_colors = vary_colors});
+          },
+          "drawings"_a, "kit"_a, "count"_a, "seed"_a, "vary_colors"_a, Unlocked())
       .def("remove", &Population::remove, "id"_a, Unlocked())
       .def("set_path", &Population::set_path, "id"_a, "points"_a, "loop"_a, Unlocked())
       .def("set_speed", &Population::set_speed, "id"_a, "speed"_a, Unlocked())
+      .def("set_avoidance", &Population::set_avoidance, "avoid"_a, Unlocked())
       .def("advance", &Population::advance, "seconds"_a, Unlocked())
       .def("mesh", &Population::mesh, Unlocked())
       .def("instances", &Population::instances, Unlocked())

@@ -122,13 +122,21 @@ void bind_shapes(nb::module_& module) {
       "a"_a, "b"_a, "power"_a, "normalize"_a, "execution"_a, Unlocked());
   module.def("match_facets", match_facets, "a"_a, "b"_a, "power"_a, "execution"_a, Unlocked());
   nb::class_<Morph>(module, "Morph")
-      .def_static("facets", Morph::facets, "a"_a, "b"_a, "main"_a, Unlocked())
+      .def_static(
+          "facets",
+          [](const Mesh& a, const Mesh& b, std::span<const Index> main, bool match_size, bool ease,
+             double stagger, bool blend_colors) {
+            return Morph::facets(a, b, main, {match_size, ease, stagger, blend_colors});
+          },
+          "a"_a, "b"_a, "main"_a, "match_size"_a, "ease"_a, "stagger"_a, "blend_colors"_a, Unlocked())
       .def_static(
           "surface",
-          [](const Mesh& a, const Mesh& b, std::span<const IndexPair> markers) {
-            return Morph::surface(a, b, to_markers(markers));
+          [](const Mesh& a, const Mesh& b, std::span<const IndexPair> markers, bool match_size, bool ease,
+             bool blend_colors) {
+            return Morph::surface(a, b, to_markers(markers), {match_size, ease, 0, blend_colors});
           },
-          "a"_a, "b"_a, "markers"_a, Unlocked())
+          "a"_a, "b"_a, "markers"_a, "match_size"_a, "ease"_a, "blend_colors"_a, Unlocked())
+      .def("colors", &Morph::colors, "amount"_a)
       .def_prop_ro("mesh", &Morph::mesh)
       .def_prop_ro("notes", [](const Morph& self) { return for_python(self.notes()); })
       .def("workload", &Morph::workload, "frames"_a);

@@ -161,12 +161,22 @@ class Population:
             return self._core.add(creature._core, swimmer)
 
     def stock(
-        self, drawings: Sequence[Drawing], count: int, *, kit: Kit | File = "reef", seed: int = 0
+        self,
+        drawings: Sequence[Drawing],
+        count: int,
+        *,
+        kit: Kit | File = "reef",
+        seed: int = 0,
+        vary_colors: bool = False,
     ) -> list[str]:
         """Adds varied creatures, each on a round of its own. Returns notes on drawings that gave none."""
         with self._lock:
             return self._core.stock(
-                [d._core for d in drawings], _kit(kit), whole(count, "count"), whole(seed, "seed", 2**32 - 1)
+                [d._core for d in drawings],
+                _kit(kit),
+                whole(count, "count"),
+                whole(seed, "seed", 2**32 - 1),
+                vary_colors,
             )
 
     def remove(self, member: int) -> None:
@@ -183,6 +193,11 @@ class Population:
     def set_speed(self, member: int, speed: float) -> None:
         with self._lock:
             self._core.set_speed(member, speed)
+
+    def set_avoidance(self, avoid: bool = True) -> None:
+        """Whether they keep out of each other's way, which at first they do not."""
+        with self._lock:
+            self._core.set_avoidance(avoid)
 
     def advance(self, seconds: float) -> None:
         if not 0 <= seconds <= 1e6:

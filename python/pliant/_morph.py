@@ -48,17 +48,41 @@ class Morph:
 
     @classmethod
     @_options.computes
-    def facets(cls, a: Mesh, b: Mesh, main: ArrayLike | None = None, **execution: Unpack[Execution]) -> Self:
+    def facets(
+        cls,
+        a: Mesh,
+        b: Mesh,
+        main: ArrayLike | None = None,
+        *,
+        match_size: bool = False,
+        ease: bool = False,
+        stagger: float = 0,
+        blend_colors: bool = False,
+        **execution: Unpack[Execution],
+    ) -> Self:
         """Each facet travels on its own. `main` is a matching's; by default one is found."""
         chosen = match_facets(a, b, **execution).main if main is None else main
-        return cls(_core.Morph.facets(unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(chosen, "main")))
+        given = unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(chosen, "main")
+        return cls(_core.Morph.facets(*given, match_size, ease, stagger, blend_colors))
 
     @classmethod
-    def surface(cls, a: Mesh, b: Mesh, markers: ArrayLike = ()) -> Self:
+    def surface(
+        cls,
+        a: Mesh,
+        b: Mesh,
+        markers: ArrayLike = (),
+        *,
+        match_size: bool = False,
+        ease: bool = False,
+        blend_colors: bool = False,
+    ) -> Self:
         """One skin with a's faces. Markers that are missing are found."""
-        return cls(
-            _core.Morph.surface(unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(markers, "markers", 2))
-        )
+        given = unwrap(a, "a"), unwrap(b, "b"), _arrays.indices(markers, "markers", 2)
+        return cls(_core.Morph.surface(*given, match_size, ease, blend_colors))
+
+    def colors(self, amount: float) -> NDArray[np.float32]:
+        """Vertices × 4, at an amount from 0 to 1. They change only with `blend_colors`."""
+        return np.array(self._core.colors(amount), np.float32).reshape(-1, 4)
 
     @_options.computes
     def apply(

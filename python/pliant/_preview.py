@@ -18,12 +18,27 @@ def write_preview(
     azimuth: float = 35,
     elevation: float = 15,
     z_up: bool = False,
-) -> None:
-    """A shaded PNG contact sheet, with a tile for each frame."""
+    floor: bool | None = None,
+    zoom: float = 1,
+    follow: bool | None = None,
+    fps: float = 24,
+) -> list[str]:
+    """A PNG contact sheet; or a film, to a .gif, an .mp4 or name.%04d.png. Returns what it could not show."""
     core = unwrap(mesh)
     shown = _arrays.frames(mesh.positions if frames is None else frames, "frames", mesh.vertex_count)
-    _core.write_preview(
-        path, core, _arrays.stacked(_arrays.doubles(shown)), tile_size, columns, azimuth, elevation, z_up
+    return _core.write_preview(
+        path,
+        core,
+        _arrays.stacked(_arrays.doubles(shown)),
+        tile_size,
+        columns,
+        azimuth,
+        elevation,
+        z_up,
+        floor,
+        zoom,
+        follow,
+        fps,
     )
 
 

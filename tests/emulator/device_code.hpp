@@ -60,6 +60,9 @@ inline unsigned __popc(unsigned bits) { return static_cast<unsigned>(__builtin_p
 inline int atomicAdd(int* address, int value) {
   return static_cast<int>(emulator::atomic_add(address, static_cast<unsigned>(value)));
 }
+inline unsigned atomicExch(unsigned* address, unsigned value) {
+  return emulator::atomic_exchange(address, value);
+}
 inline int atomicOr(int* address, int value) {
   return static_cast<int>(emulator::atomic_or(address, static_cast<unsigned>(value)));
 }

@@ -111,6 +111,7 @@ unsigned lane();
 void* shared_memory(const void* key, std::size_t bytes);
 /// Each returns the old value.
 std::uint32_t atomic_add(void* address, std::uint32_t value);
+std::uint32_t atomic_exchange(void* address, std::uint32_t value);
 std::uint32_t atomic_or(void* address, std::uint32_t value);
 
 }  // namespace emulator

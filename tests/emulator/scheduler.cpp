@@ -290,6 +290,10 @@ std::uint32_t atomic_add(void* address, std::uint32_t value) {
   return atomically(address, [&](std::uint32_t old) { return old + value; });
 }
 
+std::uint32_t atomic_exchange(void* address, std::uint32_t value) {
+  return atomically(address, [&](std::uint32_t /*old*/) { return value; });
+}
+
 std::uint32_t atomic_or(void* address, std::uint32_t value) {
   return atomically(address, [&](std::uint32_t old) { return old | value; });
 }

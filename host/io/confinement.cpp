@@ -1,0 +1,35 @@
+#include "io/confinement.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace pliant::io {
+namespace {
+
+std::filesystem::path& only_folder() {
+  static std::filesystem::path folder;
+  return folder;
+}
+
+}  // namespace
+
+void confine_to(const std::filesystem::path& folder) { only_folder() = std::filesystem::canonical(folder); }
+
+const std::filesystem::path& confined(const std::filesystem::path& path) {
+  if (!only_folder().empty() && !lies_in(path, only_folder())) {
+    fail("{}: this is outside the folder that the studio was started in", path.string());
+  }
+  return path;
+}
+
+bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  std::error_code error;
+  // Twice, as dots after a folder that is missing may lead back to a link.
+  std::filesystem::path real =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  if (!error) real = std::filesystem::weakly_canonical(real, error);
+  return !error && std::ranges::mismatch(folder, real).in1 == folder.end();
+}
+
+}  // namespace pliant::io

@@ -1,0 +1,52 @@
+#include "preview/film.hpp"
+
+#include <deque>
+
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
+#include "io/png.hpp"
+#include "io/sequence.hpp"
+
+namespace pliant::preview {
+namespace {
+
+class NumberedPngs final : public FilmSink {
+ public:
+  NumberedPngs(const std::filesystem::path& path, const FilmShape& shape)
+      : pattern_(path.string()), name_(io::NumberedName::parse(path).value()), shape_(shape) {}
+
+  void write(const Picture& picture) override {
+    io::OutputFile& file = files_.emplace_back(name_(shape_.start_frame + files_.size()));
+    file.write(io::encode_png(picture, shape_.width, shape_.height));
+    file.close();
+  }
+
+  Notes commit() override {
+    const std::size_t count = files_.size();
+    io::OutputFile::commit_together(files_, pattern_);
+    Notes notes;
+    io::note_strays(name_, shape_.start_frame, count, notes);
+    return notes;
+  }
+
+ private:
+  std::string pattern_;
+  io::NumberedName name_;
+  FilmShape shape_;
+  std::deque<io::OutputFile> files_;
+};
+
+}  // namespace
+
+bool is_film(const std::filesystem::path& path) {
+  const std::string extension = io::extension_of(path);
+  return extension == ".gif" || extension == ".mp4" || (extension == ".png" && io::NumberedName::parse(path));
+}
+
+std::unique_ptr<FilmSink> open_film(const std::filesystem::path& path, const FilmShape& shape) {
+  const std::string extension = io::extension_of(path);
+  if (extension == ".png") return std::make_unique<NumberedPngs>(path, shape);
+  return extension == ".gif" ? open_gif(path, shape) : open_mp4(path, shape);
+}
+
+}  // namespace pliant::preview

@@ -1,0 +1,123 @@
+"""Headless Chromium, driven through its DevTools protocol on a pair of pipes."""
+
+import base64
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+FLAGS = (
+    "--headless --no-sandbox --no-first-run --disable-background-networking --disable-component-update "
+    "--no-proxy-server --use-angle=swiftshader --enable-unsafe-swiftshader --remote-debugging-pipe"
+)
+
+
+class Browser:
+    def __init__(self, profile):
+        command = [
+            "sh",
+            "-c",
+            f'exec chromium {FLAGS} --user-data-dir="$0" 3<&0 4>&1 >/dev/null 2>&1',
+            profile,
+        ]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.unread = b""
+        self.sent = 0
+        self.errors = []
+        self.session = {}
+        target = self.call("Target.createTarget", url="about:blank")
+        self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=f"{profile}/downloads")
+        self.session = self.call("Target.attachToTarget", **target, flatten=True)
+        self.call("Runtime.enable")
+
+    def close(self):
+        self.process.stdin.close()
+        self.process.wait()
+        self.process.stdout.close()
+
+    def call(self, method, **params):
+        self.sent += 1
+        self.process.stdin.write(
+            json.dumps({"id": self.sent, "method": method, "params": params, **self.session}).encode() + b"\0"
+        )
+        self.process.stdin.flush()
+        while True:
+            while b"\0" not in self.unread:
+                more = os.read(self.process.stdout.fileno(), 1 << 20)
+                assert more, "the browser has gone"
+                self.unread += more
+            text, self.unread = self.unread.split(b"\0", 1)
+            message = json.loads(text)
+            if message.get("method") == "Runtime.exceptionThrown":
+                self.errors.append(message["params"])
+            if message.get("id") == self.sent:
+                assert "error" not in message, message
+                return message["result"]
+
+    def evaluate(self, expression):
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
+        assert "exceptionDetails" not in answer, answer
+        return answer["result"].get("value")
+
+    def text(self, selector):
+        return self.evaluate(f"document.querySelector({selector!r}).textContent")
+
+    def settle(self, error=""):
+        """Waits until the page has no more to ask, and has drawn what it got."""
+        deadline = time.monotonic() + 180
+        while self.evaluate("document.body && document.body.getAttribute('aria-busy')") != "false":
+            assert time.monotonic() < deadline, self.errors
+            time.sleep(0.03)
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        shown = self.text("#error")
+        assert not self.errors and (error in shown if error else not shown), (self.errors, shown)
+
+    def resize(self, width, height):
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+
+    def open(self, address):
+        self.call("Page.navigate", url="about:blank")
+        self.call("Page.navigate", url=address)
+        self.settle()
+
+    def centres(self, selector):
+        middle = "(box) => [box.x + box.width / 2, box.y + box.height / 2]"
+        found = f"[...document.querySelectorAll({selector!r})]"
+        return self.evaluate(f"{found}.map((e) => e.getBoundingClientRect()).map({middle})")
+
+    def drag(self, places, touch=False, error=""):
+        last = len(places) - 1
+        for i, (x, y) in [*enumerate(places), (-1, places[last])]:
+            step = 0 if i == 0 else 2 if i < 0 else 1
+            if touch:
+                points = [] if i < 0 else [{"x": x, "y": y}]
+                self.call(
+                    "Input.dispatchTouchEvent",
+                    type=("touchStart", "touchMove", "touchEnd")[step],
+                    touchPoints=points,
+                )
+            else:
+                kind = ("mousePressed", "mouseMoved", "mouseReleased")[step]
+                self.call(
+                    "Input.dispatchMouseEvent",
+                    type=kind,
+                    x=x,
+                    y=y,
+                    button="left",
+                    buttons=int(i >= 0),
+                    clickCount=1,
+                )
+        self.settle(error)
+
+    def click(self, selector):
+        self.drag(self.centres(selector)[:1])
+
+    def photograph(self, path):
+        Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
