@@ -379,6 +379,11 @@ def commands(results: Row) -> Iterator[str]:
                 for r in rows
             ),
         )
+    if rows := results.get("studio"):
+        yield tag("h2", "The studio and the lake, on every core") + table(
+            ("Work", "Median, ms", "Worst, ms", "Aim, ms"),
+            ((r["case"], 1e3 * r["median"], 1e3 * r["worst"], 1e3 * r["target"]) for r in rows),
+        )
     if rows := results.get("streaming"):
         head = ("10,000 vertices", "Peak MiB for 500 frames", "For 5,000")
         yield tag("h2", "Long animations") + table(head, ((r["job"], *r["peaks"]) for r in rows))

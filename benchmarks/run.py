@@ -48,6 +48,7 @@ PARTS = {
     "cholesky": imported("research", "cholesky"),
     "gradients": imported("research", "gradients"),
     "pulls": imported("pulls"),
+    "studio": imported("touch"),
     "reading": reading,
     "files": imported("file_to_file"),
     "growth": imported("scaling", "growth"),
