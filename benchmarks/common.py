@@ -99,10 +99,10 @@ class Cost:
     peak_mebibytes: float
 
 
-def measure(folder: Path, *arguments: object) -> Cost:
+def measure(folder: Path, *arguments: object, program: str | Path = PLIANT) -> Cost:
     """Runs the command. GNU time reports its peak memory: a child of this process would inherit ours."""
     start = time.perf_counter()
-    command = ["/usr/bin/time", "--format=%M", os.fspath(PLIANT), *map(str, arguments), "--quiet"]
+    command = ["/usr/bin/time", "--format=%M", os.fspath(program), *map(str, arguments), "--quiet"]
     done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
     return Cost(time.perf_counter() - start, int(done.stderr) / 1024)
 

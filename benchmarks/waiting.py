@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import DATA, Points, Row, bent, beside, measure, torus, write_obj
+from common import DATA, PLIANT, Points, Row, bent, beside, measure, torus, write_obj
 from research import fastest, laplacian, pliant
 from scipy import sparse
 
@@ -83,29 +83,38 @@ def factor(_folder: Path) -> Iterator[Row]:
         confine(cores)
 
 
-def huge(folder: Path) -> Iterator[Row]:
+def huge(folder: Path, sizes: tuple[int, ...] = (100_000, 1_000_000, 10_000_000)) -> Iterator[Row]:
     """One frame from file to file, on one thread. The target is a flatter ring, and the pose is a quarter
-    turn, so the right result is the target turned likewise."""
-    for vertices in (100_000, 1_000_000, 10_000_000):
+    turn, so the right result is the target turned likewise. PLIANT_BASELINE may name another build's command,
+    which takes turns with this one below ten million vertices."""
+    turn = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    for vertices in sizes:
         points, triangles = torus(vertices)
         target = points * [1, 1, 0.8]
         write_obj(folder / "source.obj", points, triangles)
         write_obj(folder / "target.obj", target, triangles)
-        turn = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
         np.save(folder / "pose.npy", points @ turn)
+        programs = {"": os.fspath(PLIANT)}
+        if vertices < 1e7 and (baseline := os.environ.get("PLIANT_BASELINE")):
+            programs[", baseline"] = baseline
         for case, options in (
             ("default", ""),
             ("rigid, 5 iterations", "--rigidity 1 --iterations 5 --tolerance 0"),
         ):
-            command = (
-                f"transfer --source source.obj --target target.obj --poses pose.npy {options} -o out.npy"
-            )
-            costs = [measure(folder, *command.split(), *ALONE) for _ in range(3 if vertices < 1e7 else 1)]
-            error = float(np.abs(np.load(folder / "out.npy")[0] - target @ turn).max())
-            yield {
-                "case": case,
-                "size": len(points),
-                "seconds": min(cost.seconds for cost in costs),
-                "peak": min(cost.peak_mebibytes for cost in costs),
-                "error": error / float(np.linalg.norm(np.ptp(target, axis=0))),
-            }
+            words = f"transfer --source source.obj --target target.obj --poses pose.npy {options}".split()
+            rounds = [
+                [
+                    measure(folder, *words, *ALONE, "-o", f"{p}.npy", program=program)
+                    for p, program in enumerate(programs.values())
+                ]
+                for _ in range(3 if vertices < 1e7 else 1)
+            ]
+            for p, name in enumerate(programs):
+                error = float(np.abs(np.load(folder / f"{p}.npy")[0] - target @ turn).max())
+                yield {
+                    "case": case + name,
+                    "size": len(points),
+                    "seconds": min(costs[p].seconds for costs in rounds),
+                    "peak": min(costs[p].peak_mebibytes for costs in rounds),
+                    "error": error / float(np.linalg.norm(np.ptp(target, axis=0))),
+                }
