@@ -7,7 +7,7 @@
 
 namespace pliant {
 
-std::vector<Index> mirror_images(std::span<const Vec3> points) {
+Mirror find_mirror(std::span<const Vec3> points) {
   constexpr std::size_t kSamples = 1000;
   Bounds bounds;
   bounds.add(points);
@@ -25,10 +25,13 @@ std::vector<Index> mirror_images(std::span<const Vec3> points) {
     return sum / bounds.size()[axis];
   };
   const int axis = std::ranges::min({0, 1, 2}, {}, misfit);
-  std::vector<Index> images(points.size());
-  std::ranges::transform(points, images.begin(),
-                         [&](const Vec3& p) { return index.nearest(mirrored(p, axis)); });
-  return images;
+  Mirror mirror;
+  for (const Vec3& p : points) {
+    const Index image = mirror.images.emplace_back(index.nearest(mirrored(p, axis)));
+    mirror.misfit += norm(points[image] - mirrored(p, axis));
+  }
+  mirror.misfit /= static_cast<double>(points.size()) * std::max(bounds.diagonal(), 1e-300);
+  return mirror;
 }
 
 }  // namespace pliant

@@ -7,8 +7,15 @@
 
 namespace pliant {
 
-/// For each point, the one nearest to its mirror image. The mirror is the plane through the middle of their
-/// box, across one of the axes, that they are most symmetric about.
-std::vector<Index> mirror_images(std::span<const Vec3> points);
+struct Mirror {
+  /// For each point, the one nearest to its image.
+  std::vector<Index> images;
+  /// Their mean distance from those images, over the diagonal.
+  double misfit = 0;
+};
+
+/// The plane through the middle of the points' box, across one of the axes, that they are most symmetric
+/// about.
+Mirror find_mirror(std::span<const Vec3> points);
 
 }  // namespace pliant

@@ -154,7 +154,13 @@ void Studio::run(const JsonView& request, Answer& answer) {
 void Studio::mesh(const JsonView& request, Answer& answer) {
   const Mesh mesh = read_mesh(input_of(request["name"]));
   add_mesh(mesh, answer);
-  answer.add<Index>("mirror", "Uint32Array", mirror_images(mesh.positions));
+  Mirror mirror = find_mirror(mesh.positions);
+  // A character may be stored in mid-stride.
+  if (const auto bound = read_bind_pose(input_of(request["name"]))) {
+    mirror = std::ranges::min({mirror, find_mirror(*bound)}, {}, &Mirror::misfit);
+  }
+  answer.add<Index>("mirror", "Uint32Array", mirror.images);
+  answer.json["symmetric"] = mirror.misfit < 0.01;
 }
 
 void Studio::frames(const JsonView& request, Answer& answer) {

@@ -202,6 +202,15 @@ def test_a_drawing_joins_the_lake_and_a_click_calls_it(client, page):
     np.testing.assert_allclose(live, np.load("lake.npy"), atol=1e-5)
 
 
+def test_a_mirror_is_found_only_where_there_is_one(client):
+    mesh = client.ask("mesh", name="sauropod.obj")
+    points = mesh["positions"].reshape(-1, 3)
+    assert mesh["symmetric"] and np.abs(points[mesh["mirror"]] - points * [-1, 1, 1]).mean() < 0.01
+    np.save("askew.npy", [points + np.outer(points[:, 2] ** 2, [0.3, 0, 0])])
+    run("convert", "askew.npy", "--mesh", "sauropod.obj", "-o", "askew.obj")
+    assert not client.ask("mesh", name="askew.obj")["symmetric"]
+
+
 def test_strangers_are_refused_and_the_server_carries_on(client):
     port = client.host.split(":")[1]
     post = client.path + "list", "{}"

@@ -5,7 +5,7 @@ import { byId, element } from './dom.js';
 /**
  * @typedef {{name: string, text: string}} TextFile
  * @typedef {{positions: Float64Array, triangles: Uint32Array, colors: Float32Array, notes: string[]}} Mesh
- * @typedef {Mesh & {mirror: Uint32Array}} OpenMesh
+ * @typedef {Mesh & {mirror: Uint32Array, symmetric: boolean}} OpenMesh
  */
 
 const ARRAYS = { Uint8Array, Uint32Array, Float32Array, Float64Array };

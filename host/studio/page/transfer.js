@@ -79,8 +79,10 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
   const words = () => ['transfer', ...both, '--poses', poses, ...(clip ? ['--clip', clip] : []), ...switched(), ...markerWords(),
     ...painted().flatMap((flag) => [`--${flag}`, project.file(`${flag}.txt`)])];
 
-  const mirror = element('input', { type: 'checkbox', name: 'Mirror', checked: true });
-  const mirrorLabel = element('label', { className: 'check' }, mirror, 'Mirror');
+  const askew = [source, target].filter((_, side) => !meshes[side].symmetric);
+  const mirror = element('input', { type: 'checkbox', name: 'Mirror', checked: askew.length === 0 });
+  const mirrorLabel = element('label', { className: 'check' }, mirror,
+    askew.length === 0 ? 'Mirror' : `Mirror, though ${askew[0]} is not symmetric`);
   const switches = Object.entries(SWITCHES).map(([text, flag]) => {
     const input = element('input', { type: 'checkbox', name: flag.slice(2) });
     input.onchange = () => project.add({ switches: input.checked ? [...switched(), flag] : switched().filter((other) => other !== flag) });
