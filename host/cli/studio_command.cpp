@@ -24,8 +24,9 @@ void declare(jobs::Table& table, StudioCommand& command) {
 }
 
 void carry_out(const StudioCommand& command, Context& context) {
-  if (command.files.size() > 3)
+  if (command.files.size() > 3) {
     fail("got {} files; give a sequence of poses as one name, such as 'pose-*.obj'", command.files.size());
+  }
   io::confine_to(".");
   Strings opened;
   for (const std::string& name : command.files) {
@@ -49,8 +50,8 @@ void carry_out(const StudioCommand& command, Context& context) {
   context.print(server.address() + '\n');
   context.say(fmt::format("the studio saves into {}/; Ctrl-C ends it", studio::kWorkFolder));
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
-  if (!command.no_browser &&
-      (std::getenv("DISPLAY") != nullptr || std::getenv("WAYLAND_DISPLAY") != nullptr)) {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (!command.no_browser && (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"))) {
     std::thread([address = server.address()] { Child({"xdg-open", address}).finish(); }).detach();
   }
   server.serve([&](const studio::Request& request) { return studio.answer(request); });

@@ -112,8 +112,9 @@ class Factorizer {
     }
     for (Index i = 1; i < panel.width + panel.row_count; ++i) {
       const double* const row = front.row(column + i) + kStep * column;
-      for (Index j = 0; j < std::min(i, panel.width); ++j)
+      for (Index j = 0; j < std::min(i, panel.width); ++j) {
         *value++ = static_cast<Value>(row[kStep * j] * inverse[j]);
+      }
     }
   }
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -203,8 +204,8 @@ Separation separate(const Graph& graph) {
   if (const std::size_t cut = count(kCut); cut * cut > kLongestCut * graph.size()) return {};
   Separation result{{{}, {}}, {}};
   for (const Side which : {kBelow, kAbove}) result.parts[which].reserve(count(which));
-  for (auto v = order.rbegin(); v != order.rend(); ++v) {
-    (side[*v] == kCut ? result.separator : result.parts[side[*v]]).push_back(*v);
+  for (const Index v : std::views::reverse(order)) {
+    (side[v] == kCut ? result.separator : result.parts[side[v]]).push_back(v);
   }
   return result;
 }

@@ -111,8 +111,9 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
     population.set_path(population.add(species[c % species.size()], swimmer), path, true);
   }
   if (options.avoid) population.set_avoidance(true);
-  if (options.vary_colors && species[0].mesh().colors.empty())
+  if (options.vary_colors && species[0].mesh().colors.empty()) {
     notes.emplace_back("the kit has no vertex colours to vary");
+  }
   return notes;
 }
 

@@ -16,7 +16,7 @@ std::filesystem::path& only_folder() {
 
 void confine_to(const std::filesystem::path& folder) { only_folder() = std::filesystem::canonical(folder); }
 
-const std::filesystem::path& confined(const std::filesystem::path& path) {
+std::filesystem::path confined(std::filesystem::path path) {
   if (!only_folder().empty() && !lies_in(path, only_folder())) {
     fail("{}: this is outside the folder that the studio was started in", path.string());
   }

@@ -9,7 +9,7 @@ namespace pliant::io {
 void confine_to(const std::filesystem::path& folder);
 
 /// Returns the path. Throws `InputError` if it lies outside.
-const std::filesystem::path& confined(const std::filesystem::path& path);
+std::filesystem::path confined(std::filesystem::path path);
 
 /// Whether the path leads to the folder or below it, once links are followed. It need not exist.
 bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder);

@@ -37,8 +37,9 @@ class Rewinder {
   Rewinder(const PreviewJob& job, Input& input) : job_(job), input_(input) {
     Notes ignored;
     files_ = io::expand_sequences({job.input.begin(), job.input.end()}, ignored);
-    if (input.mesh.colors.empty() || !job.mesh.empty() || files_.size() != input.frames.frame_count())
+    if (input.mesh.colors.empty() || !job.mesh.empty() || files_.size() != input.frames.frame_count()) {
       files_.clear();
+    }
   }
 
   PreviewFrame operator()(std::size_t frame) {
@@ -51,8 +52,9 @@ class Rewinder {
     const Animation one = reader.read(1);
     PreviewFrame result{{one.positions().begin(), one.positions().end()}};
     if (files_.size() > 1) result.colors = read_mesh(files_[frame]).colors;
-    if (result.colors == input_.mesh.colors || result.colors.size() != result.positions.size())
+    if (result.colors == input_.mesh.colors || result.colors.size() != result.positions.size()) {
       result.colors = {};
+    }
     return result;
   }
 

@@ -45,8 +45,10 @@ std::size_t drop_repeats(std::span<const Index> rings, Surface& surface) {
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     const Index other = rings[3 * t];
     Triangle own = surface.triangles[t];
-    if (other == 3 * t || (rings[other] == 3 * t && surface.triangles[other / 3][(other + 2) % 3] != own[2]))
+    if (other == 3 * t ||
+        (rings[other] == 3 * t && surface.triangles[other / 3][(other + 2) % 3] != own[2])) {
       continue;
+    }
     std::sort(own.begin(), own.end());
     suspects.emplace_back(own, t);
   }
@@ -76,8 +78,9 @@ void select_triangles(std::span<const Vec3> positions, std::span<const Triangle>
     surface.repairs.push_back(
         fmt::format("left {} with no area out of the solve", counted(flat, "triangle")));
   }
-  if (!std::ranges::equal(surface.triangles, triangles))
+  if (!std::ranges::equal(surface.triangles, triangles)) {
     rings = edge_rings(surface.triangles, positions.size());
+  }
   if (const std::size_t repeated = drop_repeats(rings, surface); repeated > 0) {
     surface.repairs.push_back(
         fmt::format("left {} out of the solve", counted(repeated, "repeated triangle")));

@@ -64,8 +64,9 @@ std::vector<Color> Morph::colors(double amount) const {
   for (std::size_t v = 0; v < plan_->last_colors.size(); ++v) {
     const double share =
         plan_->pace(std::clamp(amount, 0.0, 1.0), plan_->delays.empty() ? 0 : plan_->delays[v].x);
-    for (std::size_t k = 0; k < 4; ++k)
+    for (std::size_t k = 0; k < 4; ++k) {
       colors[v][k] = std::lerp(colors[v][k], plan_->last_colors[v][k], static_cast<float>(share));
+    }
   }
   return colors;
 }

@@ -46,8 +46,9 @@ void stage(const MorphOptions& options, Plan& plan) {
   const int axis = std::ranges::max({1, 2, 0}, {}, [&](int a) { return bounds.size()[a]; });
   plan.delays.resize(mesh.vertex_count());
   for (std::size_t f = 0; f < centroids.size() && bounds.size()[axis] > 0; ++f) {
-    for (const Index v : mesh.face(f))
+    for (const Index v : mesh.face(f)) {
       plan.delays[v].x = (bounds.high[axis] - centroids[f][axis]) / bounds.size()[axis];
+    }
   }
 }
 

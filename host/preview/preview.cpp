@@ -58,8 +58,9 @@ void for_each_tile(const Painter& painter, const PreviewSource& frame_at, std::s
   for (std::size_t first = 0; first < count; first += together * step) {
     check_interrupt();
     std::vector<PreviewFrame> frames;
-    for (std::size_t f = first; f < count && frames.size() < together; f += step)
+    for (std::size_t f = first; f < count && frames.size() < together; f += step) {
       frames.push_back(frame_at(f));
+    }
     std::vector<std::optional<std::invoke_result_t<Finish, std::size_t, preview::Raster>>> done(
         frames.size());
     share_out(frames.size(), [&](std::size_t i) {

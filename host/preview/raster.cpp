@@ -86,8 +86,9 @@ void Raster::draw_line(const Vec3& from, const Vec3& to, const Vec3& color, doub
   constexpr double kMostDots = 1e5;
   const auto dots =
       static_cast<int>(std::min(std::hypot(to.x - from.x, to.y - from.y) / radius * 2, kMostDots)) + 1;
-  for (int k = 0; k <= dots; ++k)
+  for (int k = 0; k <= dots; ++k) {
     draw_point({lerp(from, to, static_cast<double>(k) / dots), {}, color}, radius);
+  }
 }
 
 void Raster::fill(const std::function<Vec3(int, int)>& paint) {
@@ -104,8 +105,9 @@ void Raster::cover(const std::array<Vec3, 3>& corners) {
       return cross(corners[k] - Vec3{x, y, 0}, corners[(k + 1) % 3] - Vec3{x, y, 0}).z;
     };
     const auto [least, most] = std::minmax({side(0), side(1), side(2)});
-    if (least < most && (least >= 0 || most <= 0))
+    if (least < most && (least >= 0 || most <= 0)) {
       depths_[index(static_cast<int>(x), static_cast<int>(y))] = 0;
+    }
     return std::optional<Sample>();
   });
 }

@@ -15,8 +15,9 @@ namespace pliant::preview {
 void check_view(const std::filesystem::path& path, std::size_t frames, std::size_t most,
                 const PreviewOptions& options) {
   const std::string name = path.string();
-  if (frames == 0 || frames > most)
+  if (frames == 0 || frames > most) {
     fail("{}: a {} takes 1 to {} frames", name, is_film(path) ? "film" : "sheet", most);
+  }
   if (options.tile_size < 16 || options.tile_size > 2048) {
     fail("{}: a tile's size must lie between 16 and 2048", name);
   }

@@ -63,8 +63,9 @@ void add_points(const char* name, std::span<const Vec3> points, Answer& answer) 
 }
 
 void add_mesh(const Mesh& mesh, Answer& answer) {
-  if (mesh.vertex_count() > kMostPoints)
+  if (mesh.vertex_count() > kMostPoints) {
     fail("{}: it is past the studio's limit of {} vertices", mesh.name, kMostPoints);
+  }
   Notes notes = mesh.notes;
   add_points("positions", mesh.positions, answer);
   answer.add<Triangle>("triangles", "Uint32Array", triangulate(mesh));
@@ -88,8 +89,9 @@ Reply Studio::answer(const Request& request) {
       {"run", &Studio::run},         {"mesh", &Studio::mesh}, {"frames", &Studio::frames},
       {"pairing", &Studio::pairing}, {"lake", &Studio::lake}, {"swim", &Studio::swim}};
   for (const auto& [name, text] : request.is_post ? std::span<const PageFile>() : page_files()) {
-    if (name == (request.name.empty() ? "index.html" : request.name))
+    if (name == (request.name.empty() ? "index.html" : request.name)) {
       return {200, type_of(name), std::string(text)};
+    }
   }
   const auto action = kActions.find(request.name);
   if (!request.is_post || action == kActions.end()) return {.status = 404, .body = "There is no such page."};
@@ -112,8 +114,9 @@ void Studio::list(const JsonView& /*request*/, Answer& answer) {
   fs::recursive_directory_iterator entry(".", fs::directory_options::skip_permission_denied, error);
   for (; !error && entry != fs::end(entry) && files.size() < kMostListed; entry.increment(error)) {
     const std::string name = entry->path().filename().string();
-    if (name.starts_with('.') || name == kWorkFolder || entry.depth() == kDeepest)
+    if (name.starts_with('.') || name == kWorkFolder || entry.depth() == kDeepest) {
       entry.disable_recursion_pending();
+    }
     if (io::find_format(name) != nullptr) files.push_back(entry->path().lexically_normal().string());
   }
   std::ranges::sort(files, io::natural_less);
@@ -131,8 +134,9 @@ void Studio::save(const JsonView& request, Answer& /*answer*/) {
 
 void Studio::load(const JsonView& request, Answer& answer) {
   const std::string name = input_of(request["name"]);
-  if (!io::lies_in(name, fs::current_path() / kWorkFolder))
+  if (!io::lies_in(name, fs::current_path() / kWorkFolder)) {
     fail("{}: this is none of the studio's own files", name);
+  }
   if (fs::exists(name)) answer.add<char>("bytes", "Uint8Array", io::read_file(name));
 }
 
@@ -192,8 +196,9 @@ void Studio::lake(const JsonView& request, Answer& answer) {
   save(request, answer);
   const Job parsed = job_of(request);
   const auto* const job = std::get_if<CreatureJob>(&parsed);
-  if (job == nullptr || job->lake.count > kMostSwimming)
+  if (job == nullptr || job->lake.count > kMostSwimming) {
     fail("the studio's lake takes up to {} creatures", kMostSwimming);
+  }
   LakeOptions options = job->lake;
   const bool joins = request.has("join") && lake_ && lake_->size() + 1 == options.count;
   const std::size_t first = joins ? lake_->size() : 0;
@@ -204,8 +209,9 @@ void Studio::lake(const JsonView& request, Answer& answer) {
   answer.json["notes"] =
       stock_lake(population, read_drawings(job->drawing, first, options.count), kit_, options);
   if (fresh) lake_ = std::move(fresh);
-  for (const Population::Id id : job->target ? lake_->ids() : std::vector<Population::Id>())
+  for (const Population::Id id : job->target ? lake_->ids() : std::vector<Population::Id>()) {
     lake_->set_target(id, *job->target);
+  }
   add_mesh(lake_->mesh(), answer);
 }
 

@@ -25,8 +25,9 @@ class Engine final : public CreatureEngine {
     const fast::Grid grid{bodies_.data(), firsts_.data(), static_cast<Index>(firsts_.size()),
                           2 * lake_.reach};
     const fast::LakeView lake = view();
-    for (Index m = 0; m < bodies_.size(); ++m)
+    for (Index m = 0; m < bodies_.size(); ++m) {
       bodies_[m].next = std::exchange(fast::place_body(lake, grid, m), m + 1);
+    }
     threads_.for_ranges(bodies_.size(), 8 * kCreaturesAtOnce, [&](std::size_t first, std::size_t end) {
       for (std::size_t m = first; m < end; ++m) fast::feel_neighbours(lake, grid, m);
     });

@@ -99,8 +99,9 @@ void Front::add(const Front& other, std::span<const Index> places) {
   std::array<double*, kStrip> into{};
   for (std::size_t top = skipped / kStrip * kStrip; top < other.size_; top += kStrip) {
     const std::size_t height = std::min(kStrip, other.size_ - top);
-    for (std::size_t i = std::max(top, skipped); i < top + height; ++i)
+    for (std::size_t i = std::max(top, skipped); i < top + height; ++i) {
       into[i - top] = row(places[i - skipped]);
+    }
     const double* const strip = other.row(top);
     for (std::size_t j = skipped; j < top + height; ++j) {
       const std::size_t column = kStrip * places[j - skipped];

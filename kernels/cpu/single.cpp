@@ -349,8 +349,9 @@ void gather_rows(const Factor& factor, std::span<const FactorSchedule::Visit> vi
 }
 
 void forward(const Factor& factor, const FactorSchedule& branch, const QuadRows x) {
-  if (!branch.sides.empty())
+  if (!branch.sides.empty()) {
     in_parallel(2, [&](std::size_t side) { forward(factor, branch.sides[side], x); });
+  }
   if (!branch.gathers.empty()) {
     in_parallel(branch.gathers.size(), [&](std::size_t g) { gather_rows(factor, branch.gathers[g], x); });
   }
@@ -362,8 +363,9 @@ void forward(const Factor& factor, const FactorSchedule& branch, const QuadRows 
 
 void backward(const Factor& factor, const FactorSchedule& branch, const QuadRows x) {
   sweep_backward(factor, branch.first_panel, branch.first_panel + branch.inner_rows.size(), x);
-  if (!branch.sides.empty())
+  if (!branch.sides.empty()) {
     in_parallel(2, [&](std::size_t side) { backward(factor, branch.sides[side], x); });
+  }
 }
 
 void substitute_rows(const Factor& factor, const FactorSchedule& schedule, float* x) {

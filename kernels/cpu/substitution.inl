@@ -32,8 +32,9 @@ PLIANT_LANE void forward_pivots(Index first, const float* values, const Rows& x)
   for (Index i = 0; i < kWidth; ++i) {
     pivots[i] = x[first + i];
     PLIANT_UNROLL
-    for (Index j = 0; j < i; ++j)
+    for (Index j = 0; j < i; ++j) {
       pivots[i] = Rows::less(pivots[i], values[FactorPanel::place(kWidth, i, j)], pivots[j]);
+    }
     if (i > 0) x.set(first + i, pivots[i]);
   }
 }
@@ -96,8 +97,9 @@ void sweep_forward(const Factor& factor, std::size_t first, std::size_t end, con
   const FactorPanel* const panels = factor.panels.data();
   const Index* const rows = factor.rows.data();
   const float* const values = factor.values.data();
-  for (std::size_t p = first; p < end; ++p)
+  for (std::size_t p = first; p < end; ++p) {
     sweep_panel<Sweep::kForward>(panels[p], rows, values, 0, rows_of(p), x);
+  }
 }
 
 template <class Rows>

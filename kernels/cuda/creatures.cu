@@ -22,8 +22,9 @@ __global__ void __launch_bounds__(kBlock) step_skeletons(fast::LakeView lake, st
 __global__ void __launch_bounds__(kBlock)
     enter_grid(fast::LakeView lake, fast::Grid grid, std::size_t count) {
   const std::size_t m = flat_thread();
-  if (m < count)
+  if (m < count) {
     grid.bodies[m].next = atomicExch(&fast::place_body(lake, grid, m), static_cast<Index>(m + 1));
+  }
 }
 
 __global__ void __launch_bounds__(kBlock)

@@ -43,8 +43,9 @@ class Engine final : public CreatureEngine {
     };
     std::vector<Vec3> centres;
     std::map<Cell, std::vector<std::size_t>> grid;
-    for (std::size_t m = 0; m < lake_.members.size(); ++m)
+    for (std::size_t m = 0; m < lake_.members.size(); ++m) {
       grid[cell_of(centres.emplace_back(centre_of(m)))].push_back(m);
+    }
     for (std::size_t m = 0; m < centres.size(); ++m) {
       std::set<std::size_t> near;
       for (int k = 0; k < 27; ++k) {
@@ -83,8 +84,9 @@ class Engine final : public CreatureEngine {
     const Member& member = lake_.members[m];
     const Index joints = lake_.species[member.species].joint_count;
     Vec3 centre = lake_.roots[m].position;
-    for (Index k = 0; k < joints; ++k)
+    for (Index k = 0; k < joints; ++k) {
       centre += member.size * lake_.states[member.first_joint + k].position / joints;
+    }
     return centre;
   }
 

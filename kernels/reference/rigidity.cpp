@@ -48,8 +48,9 @@ struct Layout {
       const Triangle& nodes = element.rest.nodes;
       for (int i = 0; i < 3; ++i) {
         for (int j = 0; j < 3; ++j) {
-          if (nodes[i] <= nodes[j] && nodes[j] < tables.free_count)
+          if (nodes[i] <= nodes[j] && nodes[j] < tables.free_count) {
             entries.emplace_back(nodes[i], nodes[j], own(i, j));
+          }
         }
       }
     }

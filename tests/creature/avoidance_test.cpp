@@ -35,8 +35,9 @@ TEST_P(Avoidance, KeepsApartThoseThatAreCalledToOnePlace) {
       least = std::min(least, least_distance(population));
     }
     EXPECT_EQ(least > 0.6, avoid) << least;
-    for (const Population::Id id : population.ids())
+    for (const Population::Id id : population.ids()) {
       EXPECT_LT(norm(population.joints(id)[0] - Vec3{1, 0, 0}), 2.5);
+    }
   }
 }
 
@@ -78,8 +79,9 @@ TEST(Grid, FindsWhatTheReferenceDoesInACrowd) {
       population.add(fish, {.position = place, .size = 1.2 + 0.2 * place.y});
     }
     population.advance(0.1);
-    for (const Population::Id id : population.ids())
+    for (const Population::Id id : population.ids()) {
       ends.at(backend == Backend::kCpu ? 1 : 0).push_back(population.joints(id)[0]);
+    }
   }
   EXPECT_LT(distance(ends[0], ends[1]), 1e-5);
 }
