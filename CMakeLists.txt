@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(pliant VERSION 0.2.0 LANGUAGES CXX)
+project(pliant VERSION 0.3.0 LANGUAGES CXX)
 
 option(PLIANT_CUDA "Build the CUDA backend if the toolkit is present" ON)
 option(PLIANT_COMMAND "Build the command (needs CLI11), which the tests and the Python package need too" ON)
@@ -61,6 +61,11 @@ pliant_layer(morph USES rigidity)
 pliant_layer(scene USES lattice states LIBRARIES ${json})
 pliant_layer(jobs USES preview creature morph scene LIBRARIES ${json})
 pliant_layer(batch USES jobs LIBRARIES ${json} xxHash::xxhash)
+add_custom_target(source_digest BYPRODUCTS source_digest.cpp
+                  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/source_digest.cpp
+                          -P ${PROJECT_SOURCE_DIR}/cmake/WriteDigest.cmake)
+add_library(pliant_digest OBJECT ${PROJECT_BINARY_DIR}/source_digest.cpp)
+set_property(GLOBAL APPEND PROPERTY PLIANT_OBJECTS pliant_digest)
 
 # The library is linked from three parts, so that the tests can swap the readers or the CUDA backend for
 # instrumented ones without compiling the rest again.

@@ -10,12 +10,15 @@
 namespace pliant {
 namespace batch {
 
-void Entry::take(const Job& value) {
-  const jobs::JobTable all(value);
+void Entry::take(const Job& value, const std::filesystem::path& folder) {
+  jobs::JobTable all(value);
+  // With its paths as they were given, so that a project may be moved.
+  signature = fmt::format("{} {} {}", source_digest(), jobs::command_of(value), jobs::signature(all.table));
+  if (!folder.empty()) jobs::root_paths(all.table, folder);
   inputs = jobs::files_of(all.table, jobs::Option::Role::kInput);
   outputs = jobs::files_of(all.table, jobs::Option::Role::kOutput);
   likeness = std::string(jobs::command_of(value)) + ' ' + jobs::likeness(all.table);
-  job = value;
+  job = all.job;
 }
 
 Batch::Batch(std::vector<Entry> entries, BatchOptions options, const std::filesystem::path& folder,
@@ -54,20 +57,13 @@ std::vector<BatchResult> run_batch(std::span<const Job> jobs, const BatchOptions
   std::vector<batch::Entry> entries(jobs.size());
   for (std::size_t j = 0; j < jobs.size(); ++j) {
     entries[j].label = fmt::format("job {}", j);
-    // Threads, memory and the device are no reason to run a job again.
-    jobs::JobTable bare(jobs[j]);
-    JobOptions& common = jobs::common_of(bare.job);
-    common.threads = 0;
-    common.memory = 0;
-    common.device.reset();
-    entries[j].signature = fmt::format("{} {} {}", batch::kResultsVersion, jobs::command_of(jobs[j]),
-                                       jobs::signature(bare.table));
     try {
       entries[j].take(jobs[j]);
     } catch (const InputError& error) {
       entries[j].error = error.what();
       // Those that read its outputs have to fail with it.
-      if (const jobs::Option* const output = bare.table.find("output")) entries[j].outputs = output->get();
+      const jobs::JobTable all(jobs[j]);
+      if (const jobs::Option* const output = all.table.find("output")) entries[j].outputs = output->get();
     }
   }
   batch::Batch all(std::move(entries), options);

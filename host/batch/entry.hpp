@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,10 @@ namespace pliant::batch {
 using jobs::Strings;
 
 inline constexpr std::size_t kMaxJobs = 1'000'000;
+
+/// A digest of the library's source code, which the build supplies. It starts each signature, so what other
+/// code wrote is never taken for done.
+const char* source_digest();
 
 /// A job's place in a batch.
 struct Entry {
@@ -33,8 +38,9 @@ struct Entry {
   /// The earlier entries whose outputs it reads.
   std::vector<std::size_t> needs{};
 
-  /// Sets the job, and what follows from it. Throws `InputError` if its outputs cannot be told.
-  void take(const Job& value);
+  /// Sets the job, with its relative paths starting at `folder`, and what follows from it. Throws
+  /// `InputError` if its outputs cannot be told.
+  void take(const Job& value, const std::filesystem::path& folder = {});
 };
 
 /// Whether an output is a sequence or has `{shape}`, and the file could be one of its own.

@@ -140,7 +140,10 @@ std::optional<Outcome> Journal::find(const Entry& job) {
       return {};
     }
     Outcome outcome{.printed = record["stdout"].text()};
-    for (const io::JsonView& note : record.list("notes")) outcome.notes.push_back(note.text());
+    std::set<std::string> warnings;
+    for (const io::JsonView& warning : record.list("warnings")) warnings.insert(warning.text());
+    for (const io::JsonView& note : record.list("notes"))
+      outcome.notes.emplace_back(note.text(), warnings.contains(note.text()));
     return outcome;
   } catch (const InputError&) {
     return {};
@@ -162,8 +165,11 @@ void Journal::record(const Entry& job, const io::FileLog& files, Outcome& outcom
   };
   const io::FileLogScope unlogged(nullptr);
   remove_dropped_files(job, files, outcome);
-  io::Json json{
-      {"version", 1}, {"command", command_of(job)}, {"notes", outcome.notes}, {"stdout", outcome.printed}};
+  io::Json json{{"version", 1},
+                {"command", command_of(job)},
+                {"notes", outcome.notes},
+                {"warnings", warnings_among(outcome.notes)},
+                {"stdout", outcome.printed}};
   // Where a file names another in this folder in full, the stored path is right only for this very folder.
   if (is_tied_to_folder(files)) json["folder"] = real_folder_.string();
   json["inputs"] = json["patterns"] = json["outputs"] = io::Json::array();

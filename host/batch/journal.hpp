@@ -16,10 +16,6 @@ class JsonView;
 
 namespace pliant::batch {
 
-/// Starts each job's signature. It is the last release that changed what some job writes: raising it makes
-/// every finished job run again.
-inline constexpr std::string_view kResultsVersion = "0.1.0";
-
 /// What finished jobs read and wrote, so that a later run can skip them. Each has a file of its own, so that
 /// shards and workers on any number of machines need no lock. Any thread may use it.
 class Journal {

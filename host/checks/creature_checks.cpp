@@ -14,6 +14,9 @@
 namespace pliant::checks {
 namespace {
 
+/// One frame, with no time to swim before it.
+constexpr std::array kNow{0.0};
+
 /// Over a creature's size.
 constexpr double kAgreement = 1e-4;
 constexpr Execution kReference{.backend = Backend::kReference};
@@ -26,7 +29,7 @@ Population lake_of(std::size_t count, const Execution& execution) {
 
 std::vector<Vec3> positions_of(Population& population) {
   std::vector<Vec3> positions(population.vertex_count());
-  population.read(positions);
+  population.apply(kNow, frame_of(positions));
   return positions;
 }
 
@@ -66,7 +69,7 @@ double device_buffer_error(const Execution& execution) {
   Population population = lake_of(2, execution);
   const DevicePoints result(positions_of(population), execution);
   population.advance(0.5);
-  population.read({result.data(), 1, population.vertex_count()}, nullptr);
+  population.apply(kNow, result.frames(population.vertex_count()));
   return relative_distance(result.read(), positions_of(population), 1);
 }
 
@@ -132,7 +135,7 @@ Timer time_lake(const Mesh& /*mesh*/, const BenchSettings& settings) {
       });
     };
     Timing timing{.frames = frames,
-                  .seconds = seconds([&] { population.read(positions); }),
+                  .seconds = seconds([&] { population.apply(kNow, frame_of(positions)); }),
                   .work = {.bytes = static_cast<double>(positions.size() * sizeof(float))}};
     if (reference) return timing;
 
@@ -146,7 +149,7 @@ Timer time_lake(const Mesh& /*mesh*/, const BenchSettings& settings) {
 
     const DevicePoints result(population.vertex_count(), execution);
     timing.resident_seconds =
-        seconds([&] { population.read({result.data(), 1, population.vertex_count()}, nullptr); });
+        seconds([&] { population.apply(kNow, result.frames(population.vertex_count())); });
     sample.advance(played);
     timing.error = std::max(*timing.error, sample.error([&](std::size_t first, std::size_t points) {
       return result.read(first, points);

@@ -30,16 +30,14 @@ class Rig {
     return deformed;
   }
 
-  /// One job, or one for each frame if the lattice travels and the mesh is embedded anew. Without points and
-  /// a result, they are for device buffers.
-  [[nodiscard]] std::vector<LatticeJob> jobs(const Animation& finals, std::span<const Vec3> points,
-                                             std::span<Vec3> result) const {
+  /// One, or one for each frame if the lattice travels and the mesh is embedded anew.
+  [[nodiscard]] std::vector<Deformation> jobs(const Animation& finals, ConstFrameView points,
+                                              FrameView result) const {
     if (!travels_) return {{lattice_, points, finals.positions(), result, fitted_}};
-    std::vector<LatticeJob> jobs;
+    std::vector<Deformation> jobs;
     jobs.reserve(finals.frame_count());
     for (std::size_t f = 0; f < finals.frame_count(); ++f) {
-      jobs.push_back({lattice_, points, finals.frame(f), result.subspan(f * points.size(), points.size()),
-                      placement(f)});
+      jobs.push_back({lattice_, points, finals.frame(f), result.slice(f), placement(f)});
     }
     return jobs;
   }
@@ -52,7 +50,8 @@ class Rig {
     LatticeWorkspace reference({.backend = Backend::kReference});
     double largest = 0;
     for (const std::size_t f : spread(finals.frame_count(), kCheckedFrames)) {
-      reference.apply(std::array{LatticeJob{lattice_, rest, finals.frame(f), expected, placement(f)}});
+      reference.apply(std::array{
+          Deformation{lattice_, frame_of(rest), finals.frame(f), frame_of(expected), placement(f)}});
       largest = std::max(largest, relative_distance(sample_of(frame(f)), expected, size));
     }
     return largest;
@@ -91,7 +90,7 @@ Timer time_lattice(const Mesh& mesh, bool curved, bool travels) {
     const std::size_t frames = trial.frames.value_or(reference ? 1 : workspace.chunk_frames(count));
     const Animation finals = rig.finals(frames);
     Animation result(count, frames);
-    std::vector<LatticeJob> jobs = rig.jobs(finals, rig.points(), result.positions());
+    std::vector<Deformation> jobs = rig.jobs(finals, frame_of(rig.points()), result.view());
     // The first run allocates. Its frames are wiped, so that they cannot pass for those of the timed runs.
     workspace.apply(jobs);
     std::ranges::fill(result.positions(), Vec3{});
@@ -103,12 +102,8 @@ Timer time_lattice(const Mesh& mesh, bool curved, bool travels) {
 
     const DevicePoints from(rig.points(), trial.execution);
     const DevicePoints to(frames * count, trial.execution);
-    jobs = rig.jobs(finals, {}, {});
-    std::vector<DeviceLatticeArrays> arrays(jobs.size());
-    for (std::size_t j = 0; j < jobs.size(); ++j) {
-      arrays[j] = {{from.data(), 1, count}, {to.data() + 3 * j * count, frames / jobs.size(), count}};
-    }
-    timing.resident_seconds = fastest(trial.repeats, [&] { workspace.apply(jobs, arrays, nullptr); });
+    jobs = rig.jobs(finals, from.frames(count), to.frames(count));
+    timing.resident_seconds = fastest(trial.repeats, [&] { workspace.apply(jobs); });
     timing.error =
         std::max(*timing.error, rig.error(finals, [&](std::size_t f) { return to.read(f * count, count); }));
     return timing;

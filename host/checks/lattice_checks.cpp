@@ -35,19 +35,19 @@ Animation run(const std::vector<Case>& cases, bool normals, const Execution& exe
   for (const Case& each : cases) total += each.points.size() * each.deformed.frame_count();
   std::vector<Vec3> points(total);
   std::vector<Vec3> turned(total);
-  std::vector<LatticeJob> jobs;
+  std::vector<Deformation> jobs;
   std::size_t first = 0;
   for (const Case& each : cases) {
     const std::size_t size = each.points.size() * each.deformed.frame_count();
     jobs.push_back({each.lattice,
-                    each.points,
+                    frame_of(each.points),
                     each.deformed.positions(),
-                    std::span(points).subspan(first, size),
+                    frames_of(std::span(points).subspan(first, size), each.points.size()),
                     {rotation_about({0, 1, 1}, 0.2), {0.05, 0, 0}},
                     each.weights});
     if (normals) {
-      jobs.back().normals = each.normals;
-      jobs.back().result_normals = std::span(turned).subspan(first, size);
+      jobs.back().normals = frame_of(each.normals);
+      jobs.back().result_normals = frames_of(std::span(turned).subspan(first, size), each.points.size());
     }
     first += size;
   }
@@ -108,24 +108,25 @@ double kept_embedding_error(const Case& each, const Execution& execution) {
   Animation fresh(each.points.size(), each.deformed.frame_count());
   Animation kept = fresh;
   LatticeWorkspace workspace(execution);
-  std::vector<LatticeJob> jobs(2, {each.lattice, each.points, each.deformed.positions(), fresh.positions()});
-  const Embedding embedding = workspace.embed(jobs[0]);
-  jobs[1].result = kept.positions();
+  std::vector<Deformation> jobs(
+      2, {each.lattice, frame_of(each.points), each.deformed.positions(), fresh.view()});
+  const Embedding embedding = workspace.embed(each.lattice, jobs[0].points);
+  jobs[1].result = kept.view();
   jobs[1].embedding = &embedding;
   workspace.apply(jobs);
   return relative_distance(fresh.positions(), kept.positions(), kSize);
 }
 
 double device_buffer_error(const Case& each, const Execution& execution) {
-  const std::size_t frames = each.deformed.frame_count();
-  Animation expected(each.points.size(), frames);
-  const LatticeJob job{each.lattice, each.points, each.deformed.positions(), expected.positions()};
+  const std::size_t count = each.points.size();
+  Animation expected(count, each.deformed.frame_count());
   const DevicePoints points(each.points, execution);
   const DevicePoints result(expected.positions(), execution);
-  const DeviceLatticeArrays arrays{{points.data(), 1, each.points.size()},
-                                   {result.data(), frames, each.points.size()}};
-  LatticeWorkspace(execution).apply({&job, 1}, {&arrays, 1}, nullptr);
-  LatticeWorkspace({.backend = Backend::kReference}).apply({&job, 1});
+  const Deformation on_device{each.lattice, points.frames(count), each.deformed.positions(),
+                              result.frames(count)};
+  const Deformation on_host{each.lattice, frame_of(each.points), each.deformed.positions(), expected.view()};
+  LatticeWorkspace(execution).apply({&on_device, 1});
+  LatticeWorkspace({.backend = Backend::kReference}).apply({&on_host, 1});
   return relative_distance(result.read(), expected.positions(), kSize);
 }
 

@@ -16,15 +16,6 @@ namespace {
 /// is odd, so that lanes, warps and streams do not line up with it.
 constexpr std::size_t kUnlikePoses = 3;
 
-void solve(TransferWorkspace& workspace, const Animation& input, std::vector<TransferResult>& results) {
-  workspace.apply(input, results);
-}
-
-void solve(ArapWorkspace& workspace, const Animation& input, std::vector<TransferResult>& results) {
-  results.resize(1);
-  workspace.apply(input, results[0]);
-}
-
 Animation poses_of(const Mesh& mesh, std::size_t frames) {
   const Animation unlike = examples::wobble(mesh, kUnlikePoses);
   Animation poses(mesh.vertex_count(), frames);
@@ -63,12 +54,13 @@ struct Run {
 
 template <class Workspace, class Job>
 Run run_on_host(Workspace& workspace, const Solved<Job>& solved, const Animation& input, int repeats) {
-  std::vector<TransferResult> results;
+  Animation result(solved.expected.vertex_count(), input.frame_count());
+  const auto solve = [&] { workspace.apply(input.view(), result.view()); };
   // The first run allocates. Its frames are wiped, so that they cannot pass for those of the timed runs.
-  solve(workspace, input, results);
-  std::ranges::fill(results[0].frames.positions(), Vec3{});
-  return {fastest(repeats, [&] { solve(workspace, input, results); }),
-          solved.error(input.frame_count(), [&](std::size_t f) { return results[0].frames.frame(f); })};
+  solve();
+  std::ranges::fill(result.positions(), Vec3{});
+  return {fastest(repeats, solve),
+          solved.error(input.frame_count(), [&](std::size_t f) { return result.frame(f); })};
 }
 
 Run run_on_device(TransferWorkspace& workspace, const Solved<Transfer>& solved, const Animation& input,
@@ -77,9 +69,8 @@ Run run_on_device(TransferWorkspace& workspace, const Solved<Transfer>& solved, 
   const std::size_t vertices = solved.expected.vertex_count();
   const DevicePoints poses(input.positions(), trial.execution);
   const DevicePoints result(frames * vertices, trial.execution);
-  const std::array outputs{DeviceFrames<float>{result.data(), frames, vertices}};
   return {fastest(trial.repeats,
-                  [&] { workspace.apply({poses.data(), frames, input.vertex_count()}, outputs, nullptr); }),
+                  [&] { workspace.apply(poses.frames(input.vertex_count()), result.frames(vertices)); }),
           solved.error(frames, [&](std::size_t f) { return result.read(f * vertices, vertices); })};
 }
 

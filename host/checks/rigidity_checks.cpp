@@ -106,7 +106,8 @@ double energy_error(const Inputs& in, const Execution& execution) {
   const auto history = [&](const Execution& e) {
     TransferWorkspace workspace(in.rigid, e);
     workspace.record_history(true);
-    return workspace.apply(in.few)[0].reports.back().history;
+    Animation result(in.target.vertex_count(), in.few.frame_count());
+    return workspace.apply(in.few.view(), result.view()).frames.back().history;
   };
   const std::vector<FrameReport::Iteration> expected = history(kReference);
   const std::vector<FrameReport::Iteration> found = history(execution);
@@ -146,9 +147,8 @@ Check width_check() {
 double device_buffer_error(const Inputs& in, const Execution& execution) {
   const DevicePoints poses(in.few.positions(), execution);
   const DevicePoints result(in.few.positions(), execution);
-  const DeviceFrames<float> output{result.data(), in.few.frame_count(), in.target.vertex_count()};
   TransferWorkspace(in.rigid, execution)
-      .apply({poses.data(), in.few.frame_count(), in.few.vertex_count()}, {&output, 1}, nullptr);
+      .apply(poses.frames(in.few.vertex_count()), result.frames(in.target.vertex_count()));
   return relative_distance(result.read(), in.rigid.apply(in.few, kReference).positions(), in.size);
 }
 

@@ -57,6 +57,10 @@ class DevicePoints {
   DevicePoints(std::size_t count, const Execution& execution);
 
   [[nodiscard]] float* data() const { return data_.get(); }
+  /// As frames of `vertices` points each.
+  [[nodiscard]] FrameView frames(std::size_t vertices) const {
+    return {data(), Scalar::kFloat, Place::kDevice, count_ / vertices, vertices};
+  }
   [[nodiscard]] std::vector<Vec3> read() const { return read(0, count_); }
   [[nodiscard]] std::vector<Vec3> read(std::size_t first, std::size_t count) const;
 

@@ -71,14 +71,14 @@ Crowd jostled(const Execution& execution, Form form) {
 Animation poses(const Execution& execution, Form form) {
   Crowd crowd = jostled(execution, form);
   Animation frames(stage().description().mesh.vertex_count(), crowd.size());
-  crowd.read(frames.positions());
+  crowd.apply(frames.view());
   return frames;
 }
 
 double device_buffer_error(const Execution& execution, Form form) {
   const Animation expected = poses(kReference, form);
   const DevicePoints result(expected.positions().size(), execution);
-  jostled(execution, form).read({result.data(), expected.frame_count(), expected.vertex_count()}, nullptr);
+  jostled(execution, form).apply(result.frames(expected.vertex_count()));
   return relative_distance(result.read(), expected.positions(), 1);
 }
 
@@ -175,7 +175,7 @@ struct ShadowedCrowd {
   /// `pose(agent)` gives the `vertices` points of one of the whole crowd.
   double pose_error(std::size_t vertices, const auto& pose) {
     Animation expected(vertices, sample.size());
-    shadow.read(expected.positions());
+    shadow.apply(expected.view());
     double largest = 0;
     for (std::size_t i = 0; i < sample.size(); ++i) {
       largest = std::max(largest, relative_distance(pose(sample[i]), expected.frame(i), 1));
@@ -253,11 +253,12 @@ Timer time_poses(const Mesh& /*mesh*/, const BenchSettings& settings) {
     const std::size_t vertices = graph.description().mesh.vertex_count();
     std::vector<float> positions(3 * agents * vertices);
     // The first run allocates. Its poses are wiped, so that they cannot pass for those of the timed runs.
-    crowd.whole.read(positions);
+    crowd.whole.apply(frames_of(positions, vertices));
     std::ranges::fill(positions, 0.0F);
-    Timing timing{.frames = 1,
-                  .seconds = fastest(trial.repeats, [&] { crowd.whole.read(positions); }),
-                  .work = {.bytes = static_cast<double>(positions.size() * sizeof(float))}};
+    Timing timing{
+        .frames = 1,
+        .seconds = fastest(trial.repeats, [&] { crowd.whole.apply(frames_of(positions, vertices)); }),
+        .work = {.bytes = static_cast<double>(positions.size() * sizeof(float))}};
     if (execution.backend == Backend::kReference) return timing;
     timing.error = crowd.pose_error(vertices, [&](std::size_t agent) {
       return widened(std::span(positions).subspan(3 * agent * vertices, 3 * vertices));
@@ -265,8 +266,7 @@ Timer time_poses(const Mesh& /*mesh*/, const BenchSettings& settings) {
     if (execution.backend != Backend::kCuda) return timing;
 
     const DevicePoints result(agents * vertices, execution);
-    timing.resident_seconds =
-        fastest(trial.repeats, [&] { crowd.whole.read({result.data(), agents, vertices}, nullptr); });
+    timing.resident_seconds = fastest(trial.repeats, [&] { crowd.whole.apply(result.frames(vertices)); });
     timing.error = std::max(*timing.error, crowd.pose_error(vertices, [&](std::size_t agent) {
       return result.read(agent * vertices, vertices);
     }));

@@ -26,6 +26,7 @@ std::string report_line(const JobsFile& file, std::size_t job, const BatchResult
             {"error", or_null(result.error)},
             {"outputs", failed ? jobs::Strings() : file.batch.entries()[job].outputs},
             {"notes", outcome.notes},
+            {"warnings", warnings_among(outcome.notes)},
             {"stdout", outcome.printed},
             {"backend", or_null(backend)},
             {"launched_with", result.launched_with},
@@ -46,7 +47,7 @@ BatchReport::BatchReport(JobsFile& file, const Console& console, bool quiet,
     restore(*saved);
   } else if (batch.chosen().size() > even + even / 2 && !quiet_) {
     say(
-        fmt::format("note: this shard has {} of the {} jobs, as they need one another's outputs; run the "
+        fmt::format("warning: this shard has {} of the {} jobs, as they need one another's outputs; run the "
                     "shared jobs as a batch of their own first",
                     batch.chosen().size(), batch.entries().size()));
   }
@@ -71,7 +72,7 @@ std::optional<std::string> BatchReport::record(std::size_t job, const std::strin
   if (const std::scoped_lock lock(mutex_); !lines_.emplace(job, line).second) return {};
   suspects_.erase(job);
   const Json entry = Json::parse(line);
-  if (!entry.at("notes").empty()) ++noted_;
+  if (!entry.at("warnings").empty()) ++noted_;
   if (entry.at("status") == "skipped") ++skipped_;
   if (entry.at("status") != "failed") return {};
   failed_.insert(job);
@@ -138,7 +139,7 @@ void BatchReport::restore(const std::string& saved) {
   state.at("suspects").get_to(suspects_);
   for (const auto& [job, line] : state.at("ended").get<decltype(lines_)>()) record(job, line);
   if (!quiet_) {
-    say(fmt::format("note: the GPU was lost, so a new process has taken over {}",
+    say(fmt::format("warning: the GPU was lost, so a new process has taken over {}",
                     counted(unfinished().size(), "job")));
   }
 }
@@ -167,7 +168,7 @@ jobs::ExitStatus BatchReport::finish() {
   if (!quiet_) {
     say(fmt::format("{}: {}, {:.2f} s; see {}{}", counted(lines_.size(), "job"), counts(),
                     std::chrono::duration<double>(Clock::now() - start_).count(), file_.command.common.report,
-                    noted_ == 0 ? "" : " for notes on " + counted(noted_, "job")));
+                    noted_ == 0 ? "" : " for warnings on " + counted(noted_, "job")));
   }
   std::string text;
   for (const auto& [job, line] : lines_) text.append(line).push_back('\n');

@@ -18,13 +18,14 @@ using jobs::Strings;
 /// Shows what a job says, with a progress bar on a terminal.
 class Display {
  public:
-  Display(const Console& console, bool quiet) : console_(console) {
+  Display(const Console& console, Verbosity verbosity) : console_(console) {
     observer_.print = [this](const std::string& text) { console_.out << text << std::flush; };
-    if (quiet) return;
+    if (verbosity == Verbosity::kQuiet) return;
     observer_.say = [this](const std::string& line) {
       erase_bar();
       console_.err << line << '\n';
     };
+    if (verbosity == Verbosity::kVerbose) observer_.describe = observer_.say;
     if (!console.interactive) return;
     observer_.progress = [this](std::size_t done, std::size_t total) {
       console_.err << fmt::format("\r{} {} of {} frames", progress_bar(done, total), done, total)
@@ -56,7 +57,7 @@ int run_jobs_file(const Invocation& invocation, const Strings& arguments, const 
   JobsFile file(*invocation.batch);
   // A restarted batch has work to report, whatever has become of the GPU.
   if (!handover()) file.require_backend();
-  BatchReport report(file, console, invocation.quiet, handover());
+  BatchReport report(file, console, invocation.verbosity == Verbosity::kQuiet, handover());
   const LastAction last([&] { report.interrupt(); });
   if (!report.run()) {
     restart(arguments, report.save());
@@ -81,7 +82,7 @@ int run_or_throw(const Strings& arguments, const Console& console) {
   if (invocation->name.empty()) return jobs::kBadInput;
   if (invocation->batch) return run_jobs_file(*invocation, arguments, console);
 
-  Display display(console, invocation->quiet);
+  Display display(console, invocation->verbosity);
   if (invocation->job) {
     Session(0).run(*invocation->job, display.observer());
   } else {

@@ -26,6 +26,10 @@ CLI::Option* add_option(CLI::App& app, const Option& row) {
       return app.add_flag_function(
           name, [set = row.set](std::int64_t count) { set(count > 0 ? Strings{"true"} : Strings{}); },
           row.help);
+    case Option::Arity::kSwitch:
+      return app.add_flag_function(
+          name + ",!--no-" + row.name,
+          [set = row.set](std::int64_t count) { set({count > 0 ? "true" : "false"}); }, row.described());
     case Option::Arity::kOne:
     case Option::Arity::kOptional:
       return app.add_option_function<std::string>(
@@ -153,7 +157,14 @@ class Parser::Grammar {
 
   void add_common(CLI::App& app) {
     add_options(app, common_table_);
-    app.add_flag("-q,--quiet", found_.quiet, "Print only errors")->group(common_table_.rows().back().group);
+    const std::string& group = common_table_.rows().back().group;
+    app.add_flag_callback(
+           "-q,--quiet", [this] { found_.verbosity = Verbosity::kQuiet; }, "Print only errors")
+        ->group(group);
+    app.add_flag_callback(
+           "-v,--verbose", [this] { found_.verbosity = Verbosity::kVerbose; },
+           "Also print what was done unasked, and not only warnings")
+        ->group(group);
   }
 
   void add_batch() {

@@ -26,11 +26,13 @@ struct BatchCommand {
 /// Without the rows of `common`.
 void declare(jobs::Table& table, BatchCommand& command);
 
+enum class Verbosity { kQuiet, kNormal, kVerbose };
+
 /// A command line that has been understood, and not yet run. It has one of `job`, `batch` and `action`.
 struct Invocation {
   std::string name{};
   JobOptions common{};
-  bool quiet = false;
+  Verbosity verbosity = Verbosity::kNormal;
   std::optional<Job> job{};
   std::optional<BatchCommand> batch{};
   /// Whether the batch asks for what only the Python package has.

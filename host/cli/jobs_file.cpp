@@ -50,18 +50,6 @@ JobOptions inherited(JobOptions common) {
   return common;
 }
 
-/// The batch's options that can change a result, and the job's words. Journals hold a digest of this text, so
-/// its form is part of their format.
-std::string signature_of(const JobOptions& common, const Strings& words) {
-  Strings quoted(words.size());
-  for (std::size_t w = 0; w < words.size(); ++w) quoted[w] = io::Json(words[w]).dump();
-  return fmt::format(
-      "{} {} {} {} {} {} {}{}[{}]", batch::kResultsVersion, to_string(common.backend),
-      static_cast<int>(common.triangular_solve), common.fps.value_or(0), common.start_frame,
-      common.meters_per_unit.value_or(0), common.up_axis ? static_cast<int>(*common.up_axis) : -1,
-      common.verify == 0 ? "" : fmt::format(" verify {}", common.verify), fmt::join(quoted, ", "));
-}
-
 /// People write `"--frames", 10` as often as `"--frames", "10"`.
 std::string word_of(const io::JsonView& value) {
   const std::string word = value.raw().is_number() ? value.raw().dump() : value.text();
@@ -69,10 +57,11 @@ std::string word_of(const io::JsonView& value) {
   return word;
 }
 
-Job job_of(const io::JsonView& line, Parser& parser, const fs::path& folder, Strings& words) {
+Job job_of(const io::JsonView& line, Parser& parser) {
   line.allow_only({"id", "args", "version"});
   if (line.has("version")) line.require_version();
   if (line["args"].size() == 0) line["args"].error("it is empty");
+  Strings words;
   for (const io::JsonView& word : line.list("args")) words.push_back(word_of(word));
 
   std::ostringstream unheard;
@@ -83,9 +72,7 @@ Job job_of(const io::JsonView& line, Parser& parser, const fs::path& folder, Str
     for (const Job& blank : jobs::blank_jobs()) commands.push_back(jobs::command_of(blank));
     line["args"].error("a job is one of {}", fmt::join(commands, ", "));
   }
-  jobs::JobTable rooted(*invocation->job);
-  jobs::root_paths(rooted.table, folder);
-  return rooted.job;
+  return *invocation->job;
 }
 
 bool is_job(std::string_view line) {
@@ -122,13 +109,12 @@ std::vector<batch::Entry> read_entries(const BatchCommand& command, std::vector<
     const std::string place = fmt::format("{}:{}", command.jobs, number);
     batch::Entry& entry = entries.emplace_back();
     std::string& id = lines.emplace_back(JobsFile::Line{.number = number}).id;
-    Strings words;
     try {
       const io::Json json = io::parse_strict_json(line, place);
       const io::JsonView view(json, place);
       any_object = any_object || json.is_object();
       if (view.has("id")) id = word_of(view["id"]);
-      entry.take(job_of(view, parser, folder, words));
+      entry.take(job_of(view, parser), folder);
     } catch (const InputError& error) {
       entry.error = io::one_line(error.what());
       // Those that read its output have to fail with it, and not take an older file for that.
@@ -138,7 +124,6 @@ std::vector<batch::Entry> read_entries(const BatchCommand& command, std::vector<
     }
     entry.label = id.empty() ? fmt::format("the job on line {}", number)
                              : fmt::format("{} (line {})", io::one_line(id), number);
-    entry.signature = signature_of(command.common, words);
   }
   if (!any_object) {
     fail(
@@ -157,7 +142,7 @@ JobsFile::JobsFile(const BatchCommand& its_command)
 
 std::string JobsFile::digest() const {
   std::string all;
-  for (const batch::Entry& entry : batch.entries()) all += entry.signature;
+  for (const batch::Entry& entry : batch.entries()) all += entry.signature + entry.error;
   return batch::digest_of(all);
 }
 

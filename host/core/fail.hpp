@@ -27,6 +27,11 @@ auto blaming(std::string_view place, Work work) {
   }
 }
 
+inline Notes warnings_among(Notes notes) {
+  std::erase_if(notes, [](const Note& note) { return !note.is_warning(); });
+  return notes;
+}
+
 /// "1 face", "2 faces"; `plural` is for nouns that do not take an s.
 inline std::string counted(std::size_t count, std::string_view noun, std::string_view plural = {}) {
   if (count == 1) return fmt::format("1 {}", noun);

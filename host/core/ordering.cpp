@@ -119,13 +119,6 @@ std::vector<Index> elimination_order(const Graph& graph) {
   return by_subtrees(graph, order);
 }
 
-std::vector<Index> metis_order(const Graph& graph) {
-  std::vector<Index> order(graph.size());
-  std::iota(order.begin(), order.end(), Index{0});
-  if (!graph.neighbours.empty()) order_by_metis(graph, order);
-  return by_subtrees(graph, order);
-}
-
 std::vector<Index> banded_order(const Graph& graph) {
   std::vector<Index> order;
   std::vector<char> seen(graph.size());

@@ -14,9 +14,6 @@ inline std::vector<Index> elimination_order(const kernels::SparseMatrix& matrix)
   return elimination_order(graph_of(matrix));
 }
 
-/// The same by METIS alone, which is the order of release 0.1.
-std::vector<Index> metis_order(const Graph& graph);
-
 /// Breadth first, which keeps neighbours close in memory.
 std::vector<Index> banded_order(const Graph& graph);
 

@@ -42,7 +42,7 @@ class Document {
   /// The files that the header's comments name as textures.
   [[nodiscard]] const std::vector<std::string>& textures() const { return textures_; }
   /// What the records so far held that the header does not describe.
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] const Notes& notes() const { return notes_; }
 
   /// Reads the next record, which is one of `element`'s: the values of each property.
   void read(const Element& element, std::vector<std::vector<double>>& values);
@@ -61,7 +61,7 @@ class Document {
   std::string name_;
   std::vector<Element> elements_;
   std::vector<std::string> textures_;
-  std::vector<std::string> notes_;
+  Notes notes_;
   /// False if a line that was skipped may have been a property.
   bool header_understood_ = true;
   /// The element of the last record, and the values past the header's that each of its records had.

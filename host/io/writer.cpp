@@ -239,7 +239,7 @@ Notes AnimationWriter::commit() {
   Notes notes = sink->commit();
   notes.insert(notes.end(), s.notes.begin(), s.notes.end());
   s.compaction = sink->compaction();
-  if (s.compaction) notes.push_back(s.name + ": " + io::describe(*s.compaction));
+  if (s.compaction) notes.push_back(remark(s.name + ": " + io::describe(*s.compaction)));
   return notes;
 }
 

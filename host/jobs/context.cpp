@@ -179,17 +179,21 @@ void Context::say(std::string_view summary) const {
   if (observer_.say) observer_.say(io::one_line(summary));
 }
 
+void Context::describe(std::string_view step) const {
+  if (observer_.describe) observer_.describe(io::one_line(step));
+}
+
 void Context::print(const std::string& text) {
   outcome_.printed += text;
   if (observer_.print) observer_.print(text);
 }
 
 void Context::note(const Notes& notes) {
-  for (const std::string& text : notes) {
+  for (const Note& text : notes) {
     if (options_.compact.own_skeleton && text.ends_with(io::kSkinNote)) continue;
     if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
     outcome_.notes.push_back(text);
-    say("note: " + text);
+    text.is_warning() ? say("warning: " + text) : describe("note: " + text);
   }
 }
 
@@ -236,6 +240,7 @@ Outcome Context::finish() {
   outcome_.seconds = seconds();
   if (reporting()) {
     report("notes", outcome_.notes);
+    report("warnings", warnings_among(outcome_.notes));
     report("seconds", outcome_.seconds);
     const std::string text = dump(report_, 1) + '\n';
     // The list of solves has opened the object already.

@@ -67,6 +67,8 @@ class Context {
   void commit(AnimationWriter& writer, const std::string& path);
 
   void say(std::string_view summary) const;
+  /// Says it only to a user who asked for every step.
+  void describe(std::string_view step) const;
   void print(const std::string& text);
   void note(const Notes& notes);
   void progress(std::size_t done, std::size_t total) const;

@@ -63,7 +63,8 @@ struct Subject {
 
   [[nodiscard]] Notes tears() const {
     const std::vector<Vec3> deformed = tool.tool.at(1);
-    const LatticeJob job{tool.lattice, mesh.positions, deformed, {}, placement, weights.values()};
+    const Deformation job{
+        .lattice = tool.lattice, .deformed = deformed, .placement = placement, .weights = weights.values()};
     return lattice::tears_in(mesh, job, tool.tool.name, mesh.name);
   }
 
@@ -303,12 +304,7 @@ class Deformer {
       const Deformation own =
           subject.deformation(frame_of(posed.positions), subject.shares[0].resize(1, posed.vertex_count()));
       subject.findings.add(posed.vertex_count(), workspace_->apply({&own, 1}, {.verifier = verifiers[m]})[0]);
-      const Mesh refined = workspace_->subdivide(posed,
-                                                 {.lattice = own.lattice,
-                                                  .deformed = own.deformed,
-                                                  .placement = own.placement,
-                                                  .weights = own.weights},
-                                                 *job_.subdivide);
+      const Mesh refined = workspace_->subdivide(posed, own, *job_.subdivide);
       if (refined.vertex_count() > subject.mesh.vertex_count()) subject.findings.mark_reached();
       join(all, refined, !joined_);
     }

@@ -98,7 +98,14 @@ Option& Table::as_file(Option& option, Role role) {
 Option& Table::flag(std::string name, bool& member, std::string help) {
   Option& option = add(std::move(name), std::move(help), "", Arity::kFlag);
   option.get = [&member] { return member ? Strings{"true"} : Strings{}; };
-  option.set = [&member](const Strings& words) { member = !words.empty(); };
+  option.set = [&member](const Strings& words) { member = words == Strings{"true"}; };
+  return option;
+}
+
+Option& Table::flag(std::string name, std::optional<bool>& member, std::string help) {
+  Option& option = add(std::move(name), std::move(help), "", Arity::kSwitch);
+  option.get = [&member] { return member ? Strings{*member ? "true" : "false"} : Strings{}; };
+  option.set = [&member](const Strings& words) { member = words == Strings{"true"}; };
   return option;
 }
 
@@ -252,7 +259,9 @@ std::string likeness(const Table& table) {
 
 std::string signature(const Table& table) {
   std::string text;
-  for (const Option& option : table.rows()) append_value(text, option);
+  for (const Option& option : table.rows()) {
+    if (option.shapes_result) append_value(text, option);
+  }
   return text;
 }
 

@@ -20,6 +20,8 @@ using Strings = std::vector<std::string>;
 struct Option {
   enum class Arity {
     kFlag,
+    /// A flag that also has a form with "no-", and is left to the job if neither is given.
+    kSwitch,
     kOne,
     /// One, which may be left out for `implied`.
     kOptional,
@@ -49,6 +51,8 @@ struct Option {
   bool is_listed = true;
   /// Whether jobs that differ in it need plans of their own. A row has to opt out, so that none is forgotten.
   bool shapes_plan = true;
+  /// Whether a finished job has to run again when it changes. Here too a row has to opt out.
+  bool shapes_result = true;
   Strings excluded{};
   Strings needed{};
 
@@ -68,6 +72,8 @@ struct Option {
   Option& each() { return change(arity, Arity::kEach); }
   /// For an option that changes only the frames that go through a plan, or what is done with them.
   Option& after_plan() { return change(shapes_plan, false); }
+  /// For an option that changes how long a job takes, and nothing that it writes.
+  Option& only_speed() { return change(shapes_result, false); }
   Option& called(std::string value) { return change(type, std::move(value)); }
   Option& by_default(std::string text) { return change(fallback, std::move(text)); }
   Option& excludes(Strings names) { return change(excluded, std::move(names)); }
@@ -125,6 +131,7 @@ class Table {
   void start_group(std::string name) { group_ = std::move(name); }
 
   Option& flag(std::string name, bool& member, std::string help);
+  Option& flag(std::string name, std::optional<bool>& member, std::string help);
   Option& text(std::string name, std::string& member, std::string help);
   Option& text(std::string name, Strings& member, std::string help);
   template <class Text>
@@ -222,7 +229,7 @@ std::string plan_key(const Table& table);
 /// Equal where the files that every plan of the job needs have the same names. Such jobs are likely to share
 /// one.
 std::string likeness(const Table& table);
-/// Equal only where all the options are.
+/// Equal only where all the options that shape a result are.
 std::string signature(const Table& table);
 
 }  // namespace pliant::jobs

@@ -104,7 +104,7 @@ rigidity::Pairing Pairer::make(const Mesh& source) const {
 rigidity::Pairing Pairer::announced(rigidity::Pairing pairing) const {
   const auto& [map, found] = pairing;
   if (!found.markers.empty()) {
-    context_.say(fmt::format(
+    context_.describe(fmt::format(
         "{}: matched {} of {} from {}{}", target_->name, map.matched_count(),
         counted(map.target_triangles.size(), "triangle"), counted(found.markers.size(), "marker"),
         found.found == 0

@@ -11,6 +11,7 @@
 #include "jobs/shared_solve.hpp"
 #include "mesh/require_faces.hpp"
 #include "rigidity/face/face.hpp"
+#include "rigidity/winding.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -35,6 +36,16 @@ Handles read_into(RigidityOptions& options, const std::string& file, const Mesh&
   if (free) handles.free_outside_keys();
   options.handles = handles.vertices();
   return handles;
+}
+
+/// Whether each frame starts from the one before.
+bool is_chained(std::optional<bool> asked, const Mesh& mesh, const Handles& handles, Context& context) {
+  if (asked || !rigidity::is_wound(mesh.positions, handles)) return asked.value_or(false);
+  context.note(
+      {remark(fmt::format("{}: its handles twist it by nearly half a turn or more, so each frame starts from "
+                          "the one before; --no-warm-start solves each on its own",
+                          mesh.name))});
+  return true;
 }
 
 /// Carries the targets' solves on from each chunk of frames to the next.
@@ -244,7 +255,10 @@ void carry_out(const TransferJob& job, Context& context) {
   std::vector<Animation> handles(targets.size());
   std::vector<const Handles*> keyed(targets.size());
   std::ranges::transform(targets, keyed.begin(), [](const Target& target) { return &target.handles; });
-  Continuations continuations(std::move(keyed), job.warm_start);
+  const auto needs_chain = [&](const Target& target) {
+    return is_chained(job.warm_start, target.mesh, target.handles, context);
+  };
+  Continuations continuations(std::move(keyed), std::ranges::any_of(targets, needs_chain));
   flow.chunk_frames = solver.chunk_frames();
   flow.read = [&](FrameView chunk) { poses.read(chunk); };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
@@ -294,7 +308,7 @@ void carry_out(const ArapJob& job, Context& context) {
   const Execution execution = context.choose(arap.workload(frames));
   SharedSolve solver(key, frames, context, [&] { return ArapWorkspace(arap, execution); });
   Verifier* const verifier = context.verifier(frames);
-  Continuations continuations({&handles}, job.warm_start);
+  Continuations continuations({&handles}, is_chained(job.warm_start, *mesh, handles, context));
   context.stream(output.writer, frames, solver.chunk_frames(), [&](std::size_t first, FrameView results) {
     const Animation positions = handles.sample(first, results.frames);
     SolveRequest request{

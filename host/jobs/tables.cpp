@@ -72,6 +72,7 @@ Option& add_turn(Table& t, std::optional<QuarterTurn>& turn) {
   return t
       .choice("turn-poses", turn, Choices<QuarterTurn>(kQuarterTurns.begin(), kQuarterTurns.end()),
               "Turn the frames that are read about an axis; x270 takes z up to y up")
+      .by_default("x270 or x90 for a cache that starts as its mesh does with the other axis up")
       .after_plan();
 }
 
@@ -113,6 +114,7 @@ void add_continuation(Table& t, SolvingJob& job) {
       .after_plan();
   t.flag("warm-start", job.warm_start,
          "Start each frame from the one before, so that a twist can pass half a turn")
+      .by_default("if the handles twist that far")
       .after_plan();
 }
 
@@ -161,7 +163,7 @@ std::string_view rows(Table& t, ArapJob& job) {
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "1");
   t.input("handles", job.handles, "Vertices whose positions are given").required().after_plan();
   add_continuation(t, job);
-  declare(t, job.solve);
+  declare_sourceless(t, job.solve);
   return "Deform a mesh by handles, as rigidly as possible";
 }
 
@@ -368,7 +370,7 @@ std::vector<Job> one_of_each(std::index_sequence<kKinds...> /*kinds*/) {
 
 }  // namespace
 
-void declare(Table& t, RigidityOptions& options) {
+void declare_sourceless(Table& t, RigidityOptions& options) {
   t.number("rigidity-scale", options.rigidity_scale, "The length over which a rigidity of 1 resists bending")
       .called("LENGTH")
       .by_default("the larger of 2% of the diagonal and 2.5 mean edges");
@@ -385,16 +387,21 @@ void declare(Table& t, RigidityOptions& options) {
   t.choice("acceleration", options.accelerate, {{"momentum", true}, {"none", false}},
            "How iterations are sped up");
   t.choice("weld", options.weld, {{"auto", Weld::kAuto}, {"all", Weld::kAll}, {"none", Weld::kNone}},
-           "Which seams are joined for the solve; auto leaves slits open");
+           "Which seams are joined for the solve; auto leaves lips and lids apart");
   t.choice("face", options.face,
            {{"auto", FaceRules::kAuto}, {"on", FaceRules::kOn}, {"off", FaceRules::kOff}},
-           "Whether a transfer keeps far skin still, closes lids and lips, and moves teeth with the jaw");
-  t.flag("match-pose", options.match_pose,
-         "Turn the target's limbs into the source's rest pose, before a transfer");
-  t.flag("ground", options.ground, "Keep the target's feet on the floor, and still, where the source's are");
+           "Whether the mesh is a face, whose lips and lids may part; a transfer then has rules for skin and "
+           "teeth");
   t.unlisted("painted-rigidity", [&options] { return bytes_of(options.rigidity.values()); });
   t.unlisted("painted-animation-weight", [&options] { return bytes_of(options.animation_weight.values()); });
   t.unlisted("handle-vertices", [&options] { return bytes_of<Index>(options.handles); });
+}
+
+void declare(Table& t, RigidityOptions& options) {
+  declare_sourceless(t, options);
+  t.flag("match-pose", options.match_pose,
+         "Turn the target's limbs into the source's rest pose, before a transfer");
+  t.flag("ground", options.ground, "Keep the target's feet on the floor, and still, where the source's are");
 }
 
 void declare(Table& t, CompactOptions& options) {
@@ -431,9 +438,11 @@ void declare(Table& t, JobOptions& options) {
             {"cpu", Backend::kCpu},
             {"reference", Backend::kReference}},
            "Where to run; auto takes CUDA where it works and would be faster");
-  t.number("threads", options.threads, "Most host threads", {0, 65536}).by_default("all cores");
-  t.size("memory", options.memory, "Memory for frames in flight, such as 512M");
-  t.number("device", options.device, "The CUDA device", {0, 1023}).by_default("0; in a batch, all");
+  t.number("threads", options.threads, "Most host threads", {0, 65536}).by_default("all cores").only_speed();
+  t.size("memory", options.memory, "Memory for frames in flight, such as 512M").only_speed();
+  t.number("device", options.device, "The CUDA device", {0, 1023})
+      .by_default("0; in a batch, all")
+      .only_speed();
   t.choice("triangular-solve", options.triangular_solve,
            {{"batched", TriangularSolve::kBatched}, {"cusparse", TriangularSolve::kCusparse}},
            "On CUDA: Pliant's sparse kernels, or cuSPARSE's");

@@ -27,6 +27,8 @@ void declare(Table& table, CompactOptions& options);
 void declare(Table& table, JobOptions& options);
 void declare(Table& table, RigidityOptions& options);
 void declare(Table& table, BatchOptions& options);
+/// Those that mean something where no source drives the mesh.
+void declare_sourceless(Table& table, RigidityOptions& options);
 
 /// A copy of a job, and all its rows.
 struct JobTable {

@@ -169,7 +169,7 @@ void Probes::interpolate(const Range& range, std::span<const Vec3> vertices) {
   }
 }
 
-bool Probes::deform(const Range& range, const LatticeJob& job, LatticeWorkspace& workspace) {
+bool Probes::deform(const Range& range, const Deformation& job, LatticeWorkspace& workspace) {
   const kernels::LatticeTables& lattice = *job.lattice.tables();
   const Affine to_local = lattice.to_local * inverse(job.placement);
   for (auto g = static_cast<std::size_t>(std::lower_bound(starts_.begin(), starts_.end(), range.first) -

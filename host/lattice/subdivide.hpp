@@ -41,7 +41,7 @@ class Probes {
   void interpolate(const Range& range, std::span<const Vec3> vertices);
   /// `job` gives a lattice, one final lattice, a placement, and weights for the range's vertices. Returns
   /// whether it reached any point.
-  bool deform(const Range& range, const LatticeJob& job, LatticeWorkspace& workspace);
+  bool deform(const Range& range, const Deformation& job, LatticeWorkspace& workspace);
 
  private:
   std::vector<SurfacePoint> points_;

@@ -26,7 +26,7 @@ class Probe {
   std::vector<Vec3> motion(const Lattice& lattice, std::span<const Vec3> deformed,
                            std::span<const Vec3> points) {
     std::vector<Vec3> moved(points.size());
-    const LatticeJob job{lattice, points, deformed, moved, placement_};
+    const Deformation job{lattice, frame_of(points), deformed, frame_of(moved), placement_};
     workspace_.apply({&job, 1});
     for (std::size_t p = 0; p < points.size(); ++p) moved[p] -= points[p];
     return moved;
@@ -50,7 +50,7 @@ class Probe {
 };
 
 /// The furthest that the border moves, where edges cross it; none if none does.
-std::optional<double> widest_gap(const Mesh& mesh, const LatticeJob& job, const std::vector<bool>& inside,
+std::optional<double> widest_gap(const Mesh& mesh, const Deformation& job, const std::vector<bool>& inside,
                                  Probe& probe) {
   std::vector<std::array<Index, 2>> crossing;
   for (std::size_t f = 0; f < mesh.face_count(); ++f) {
@@ -67,7 +67,7 @@ std::optional<double> widest_gap(const Mesh& mesh, const LatticeJob& job, const 
   std::vector<Vec3> points(count);
   const auto place = [&](double further) {
     for (std::size_t e = 0; e < count; ++e) {
-      points[e] = lerp(job.points[edge(e)[0]], job.points[edge(e)[1]], within[e] + further);
+      points[e] = lerp(mesh.positions[edge(e)[0]], mesh.positions[edge(e)[1]], within[e] + further);
     }
   };
   for (int halving = 1; halving <= kHalvings; ++halving) {
@@ -89,11 +89,12 @@ std::optional<double> widest_gap(const Mesh& mesh, const LatticeJob& job, const 
 
 /// How many outside points lie within the control points. A curved spline's volume is smaller than their
 /// cage.
-std::size_t count_caged(const LatticeJob& job, const std::vector<bool>& inside, Probe& probe) {
+std::size_t count_caged(const Mesh& mesh, const Deformation& job, const std::vector<bool>& inside,
+                        Probe& probe) {
   if (!job.lattice.is_curved() || std::ranges::equal(job.deformed, job.lattice.rest())) return 0;
   std::vector<Vec3> outside;
   for (std::size_t p = 0; p < inside.size(); ++p) {
-    if (!inside[p] && (job.weights.empty() || job.weights[p] > 0)) outside.push_back(job.points[p]);
+    if (!inside[p] && (job.weights.empty() || job.weights[p] > 0)) outside.push_back(mesh.positions[p]);
   }
   if (outside.empty()) return 0;
   LatticeLayout straight = job.lattice.layout();
@@ -109,15 +110,15 @@ std::size_t count_caged(const LatticeJob& job, const std::vector<bool>& inside, 
 
 }  // namespace
 
-Notes tears_in(const Mesh& mesh, const LatticeJob& job, const std::string& tool, const std::string& object) {
+Notes tears_in(const Mesh& mesh, const Deformation& job, const std::string& tool, const std::string& object) {
   if (job.lattice.layout().outside != Outside::kKeep) return {};
   Probe probe(job.placement);
-  const std::vector<bool> inside = probe.held(job.lattice, job.points);
+  const std::vector<bool> inside = probe.held(job.lattice, mesh.positions);
   const std::optional<double> gap = widest_gap(mesh, job, inside, probe);
-  const bool tears = gap > kLeastGap * diagonal(job.points);
+  const bool tears = gap > kLeastGap * diagonal(mesh.positions);
   // A surface that passes whole through a still border shows that the border is where it was meant to be.
   if (gap && !tears) return {};
-  const std::size_t caged = count_caged(job, inside, probe);
+  const std::size_t caged = count_caged(mesh, job, inside, probe);
   if (!tears && caged == 0) return {};
   std::string text =
       fmt::format("{}: {} of the {} of {} lie outside the lattice and stay behind", tool,

@@ -10,7 +10,7 @@
 namespace pliant::lattice {
 
 /// Says where a tool that keeps outside points still tears a mesh at its border, or leaves points behind that
-/// its control points enclose. It uses the job's lattice, final lattice, placement, weights and points.
-Notes tears_in(const Mesh& mesh, const LatticeJob& job, const std::string& tool, const std::string& object);
+/// its control points enclose. It uses the job's lattice, final lattice, placement and weights.
+Notes tears_in(const Mesh& mesh, const Deformation& job, const std::string& tool, const std::string& object);
 
 }  // namespace pliant::lattice

@@ -274,12 +274,12 @@ Embedding LatticeWorkspace::embed(const Lattice& lattice, ConstFrameView points,
   return {lattice, placement, std::move(parameters)};
 }
 
-Mesh LatticeWorkspace::subdivide(const Mesh& mesh, const LatticeJob& job, double error) {
-  if (!job.weights.empty()) check_count("weights", job.weights.size(), mesh.vertex_count());
+Mesh LatticeWorkspace::subdivide(const Mesh& mesh, const Deformation& deformation, double error) {
+  if (!deformation.weights.empty()) check_count("weights", deformation.weights.size(), mesh.vertex_count());
   return lattice::subdivide(mesh, error, [&](lattice::Probes& probes) {
     const lattice::Probes::Range all{0, probes.size(), 0};
     probes.interpolate(all, mesh.positions);
-    probes.deform(all, job, *this);
+    probes.deform(all, deformation, *this);
   });
 }
 

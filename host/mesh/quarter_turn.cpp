@@ -21,8 +21,10 @@ Vec3 turned(const Vec3& p, QuarterTurn by) {
       return {-p.z, p.y, p.x};
     case QuarterTurn::kZ90:
       return {-p.y, p.x, p.z};
-    default:
+    case QuarterTurn::kZ270:
       return {p.y, -p.x, p.z};
+    default:
+      return p;
   }
 }
 

@@ -9,13 +9,14 @@
 
 namespace pliant {
 
-inline constexpr std::array<std::pair<std::string_view, QuarterTurn>, 6> kQuarterTurns{
+inline constexpr std::array<std::pair<std::string_view, QuarterTurn>, 7> kQuarterTurns{
     {{"x90", QuarterTurn::kX90},
      {"x270", QuarterTurn::kX270},
      {"y90", QuarterTurn::kY90},
      {"y270", QuarterTurn::kY270},
      {"z90", QuarterTurn::kZ90},
-     {"z270", QuarterTurn::kZ270}}};
+     {"z270", QuarterTurn::kZ270},
+     {"none", QuarterTurn::kNone}}};
 
 /// Turns frames on the host about the origin. Nothing is rounded.
 void turn(FrameView frames, QuarterTurn by);

@@ -1,5 +1,6 @@
 #include "mesh/triangle_index.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <unsupported/Eigen/BVH>
@@ -7,6 +8,11 @@
 
 namespace pliant {
 namespace {
+
+// Over the diagonal of all the triangles: how far apart two distances may be, and still count as equal. They
+// are well above rounding, so that the last bits of a point do not choose its triangle.
+constexpr double kTieToSurface = 1e-9;
+constexpr double kTieToCentre = 1e-6;
 
 Eigen::Vector3d to_eigen(const Vec3& p) { return {p.x, p.y, p.z}; }
 
@@ -41,7 +47,12 @@ class TriangleIndex::Search {
     visit(index.tree_->getRootIndex());
   }
 
-  [[nodiscard]] const Hit& best() const { return best_; }
+  [[nodiscard]] Hit best() {
+    keep_least([](const Hit& hit) { return hit.distance; }, kTieToSurface);
+    keep_least([&](const Hit& hit) { return norm(index_.corners_[hit.triangle].centre() - point_); },
+               kTieToCentre);
+    return hits_.empty() ? Hit{} : std::ranges::min(hits_, {}, &Hit::triangle);
+  }
 
  private:
   void visit(Tree::Index node) {
@@ -70,20 +81,22 @@ class TriangleIndex::Search {
     if (accepts_ && !accepts_(triangle)) return;
     const Vec3 closest = corners.closest_point(point_);
     const double distance = norm(closest - point_);
-    const bool tied = best_ && distance == best_.distance;
-    if (tied ? rank(triangle) < rank(best_.triangle) : distance < best_.distance && distance <= reach_) {
-      best_ = {triangle, closest, distance};
-      bound_ = bound_for(distance);
-    }
+    if (distance > reach_ || distance * distance >= bound_) return;
+    bound_ = std::min(bound_, bound_for(distance));
+    std::erase_if(hits_, [&](const Hit& hit) { return hit.distance * hit.distance >= bound_; });
+    hits_.push_back({triangle, closest, distance});
   }
 
-  /// A little more than the square, so that neither rounding nor a tie prunes a triangle that might win.
-  static double bound_for(double distance) {
-    return distance * distance * (1 + 1e-9) + std::numeric_limits<double>::min();
+  /// Its square, with room for any triangle that might tie.
+  [[nodiscard]] double bound_for(double distance) const {
+    const double reach = distance * (1 + kTieToSurface) + 2 * kTieToSurface * index_.diagonal_;
+    return reach * reach + std::numeric_limits<double>::min();
   }
 
-  [[nodiscard]] std::pair<double, Index> rank(Index triangle) const {
-    return {norm(index_.corners_[triangle].centre() - point_), triangle};
+  void keep_least(const auto& length, double tie) {
+    if (hits_.size() < 2) return;
+    const double most = length(std::ranges::min(hits_, {}, length)) + tie * index_.diagonal_;
+    std::erase_if(hits_, [&](const Hit& hit) { return length(hit) > most; });
   }
 
   const TriangleIndex& index_;
@@ -93,22 +106,25 @@ class TriangleIndex::Search {
   double reach_;
   /// The squared distance beyond which no box is opened.
   double bound_;
-  Hit best_;
+  /// The nearest so far, and those that tie with it.
+  std::vector<Hit> hits_;
 };
 
 TriangleIndex::TriangleIndex(std::span<const Vec3> positions, std::span<const Triangle> triangles) {
   std::vector<Eigen::AlignedBox3d> boxes;
+  Eigen::AlignedBox3d all;
   boxes.reserve(triangles.size());
   corners_.reserve(triangles.size());
   normals_.reserve(triangles.size());
   for (const Triangle& triangle : triangles) {
     const Corners& corners = corners_.emplace_back(corners_of(positions, triangle));
     normals_.push_back(corners.normal());
-    boxes.push_back(box_of(corners));
+    all.extend(boxes.emplace_back(box_of(corners)));
   }
   std::vector<Index> numbers(triangles.size());
   std::iota(numbers.begin(), numbers.end(), Index{0});
   tree_ = std::make_unique<Tree>(numbers.begin(), numbers.end(), boxes.begin(), boxes.end());
+  diagonal_ = all.isEmpty() ? 0 : all.diagonal().norm();
 }
 
 TriangleIndex::TriangleIndex(TriangleIndex&&) noexcept = default;

@@ -35,7 +35,8 @@ class TriangleIndex {
 
   /// The nearest triangle that is no further than `reach`. With a `facing` other than zero, only those whose
   /// normals are within 90° of it count; with a filter, only those that it accepts. Of triangles that are
-  /// equally near, as around an edge, it is the one with the nearest centre, and then the first.
+  /// equally near to within rounding, as around an edge, it is the one with the nearest centre, and then the
+  /// first.
   [[nodiscard]] Hit nearest(const Vec3& point, double reach = kAnyDistance, const Vec3& facing = {},
                             const Filter& accepts = {}) const;
 
@@ -45,6 +46,7 @@ class TriangleIndex {
 
   std::vector<Corners> corners_;
   std::vector<Vec3> normals_;
+  double diagonal_ = 0;
   std::unique_ptr<Tree> tree_;
 };
 

@@ -70,7 +70,9 @@ Arap::Arap(const Mesh& mesh, const RigidityOptions& options) : transfer_(make_ar
 Animation Arap::apply(const Animation& handles, const Execution& execution) const {
   return animate_on_chosen_backend(execution, workload(handles.frame_count()), [&](const Execution& chosen) {
     Animation frames(transfer_.plan_->target.rest.size(), handles.frame_count());
-    frames.notes() = ArapWorkspace(*this, chosen).apply(handles.view(), frames.view()).notes;
+    frames.notes() = ArapWorkspace(*this, chosen)
+                         .resume(handles.view(), frames.view(), {.chained = need_warm_start(handles)})
+                         .notes;
     return frames;
   });
 }

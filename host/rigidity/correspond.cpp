@@ -202,7 +202,7 @@ rigidity::Pairing rigidity::pair_meshes(const Mesh& source, const Mesh& target,
     fail("no triangle of {} comes near {}: check the markers, or raise --max-distance",
          name_of(source, "source"), name_of(target, "target"));
   }
-  for (std::string& note : assess(source, target, map).notes) map.notes.push_back(std::move(note));
+  for (Note& note : assess(source, target, map).notes) map.notes.push_back(std::move(note));
   return {std::move(map), std::move(found)};
 }
 

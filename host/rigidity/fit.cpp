@@ -7,7 +7,6 @@
 
 #include "core/cholesky.hpp"
 #include "core/point_index.hpp"
-#include "core/released_solve.hpp"
 #include "core/sparse_builder.hpp"
 #include "interrupt.hpp"
 #include "rigidity/gradient.hpp"
@@ -27,10 +26,6 @@ constexpr double kTetherWeight = 1e2;
 constexpr std::size_t kMostTriangles = 60'000;
 constexpr std::size_t kCoarseTriangles = 40'000;
 
-/// A triangle that lies over an edge is as near to both sides, so the fit's last bit picks its pair. On a
-/// mesh with so few triangles one pair shows, so it is fitted with the rounding that released programs had.
-bool is_low_poly(const Surface& surface) { return surface.triangles.size() <= 2000; }
-
 std::optional<CoarseSurface> coarse_if_fine(const Surface& surface) {
   if (surface.triangles.size() <= kMostTriangles) return {};
   return CoarseSurface(surface, kCoarseTriangles);
@@ -41,7 +36,7 @@ void add_gradient(SparseBuilder& rows, const Surface& surface, Index t, int axis
   Vec3 direction;
   direction[axis] = weight;
   const Corners corners = surface.corners(t);
-  const Vec3 c = in_triangle_frame(corners.b - corners.a, corners.c - corners.a, direction);
+  const Vec3 c = kernels::triangle_frame(corners.b - corners.a, corners.c - corners.a) * direction;
   rows.add(surface.triangles[t][0], -c.x - c.y);
   rows.add(surface.triangles[t][1], c.x);
   rows.add(surface.triangles[t][2], c.y);
@@ -79,8 +74,7 @@ SurfaceFit::SurfaceFit(const Surface& source, std::vector<Pull> markers)
   }
   for (Index t = 0; t < source_.triangles.size(); ++t) area_ += source_.corners(t).area();
   const kernels::SparseMatrix energy = deformation_energy();
-  const std::vector<Index> order =
-      is_low_poly(source_) ? metis_order(graph_of(energy)) : elimination_order(energy);
+  const std::vector<Index> order = elimination_order(energy);
   matrix_ = permuted(energy, order);
   position_.resize(order.size());
   for (Index i = 0; i < order.size(); ++i) position_[order[i]] = i;
@@ -117,7 +111,7 @@ std::vector<Vec3> SurfaceFit::solve(std::vector<Spring> springs) const {
     values[row] += weight * (pull.goal - source_.positions[pull.node]);
   }
   check_interrupt();
-  is_low_poly(source_) ? solve_as_released(matrix, values) : solve_in_place(matrix, values);
+  solve_in_place(matrix, values);
   std::vector<Vec3> nodes = source_.positions;
   for (std::size_t node = 0; node < nodes.size(); ++node) nodes[node] += values[position_[node]];
   return nodes;

@@ -164,7 +164,7 @@ std::span<const Match> Model::matches_of(Index triangle) const {
 
 Vec3 Model::coefficients(const Match& match, const Vec3& v) const {
   const auto [vertices, edge1, edge2] = source.face_on(match.vertices);
-  return match.share * in_triangle_frame(edge1, edge2, v);
+  return match.share * (kernels::triangle_frame(edge1, edge2) * v);
 }
 
 }  // namespace pliant::rigidity

@@ -90,7 +90,7 @@ MotionQuality MotionGauge::measure(const kernels::SourceTables& source, const ke
         const Corners to = posed(pose, t);
         motions.push_back(across * (undo_source(to.centre()) - from.centre()));
         const Vec3 facing = transpose(target.orientation) * before.area_vector();
-        const Vec3 c = in_triangle_frame(from.b - from.a, from.c - from.a, facing);
+        const Vec3 c = kernels::triangle_frame(from.b - from.a, from.c - from.a) * facing;
         const Vec3 expected =
             c.x * (to.b - to.a) + c.y * (to.c - to.a) + c.z * std::sqrt(2 * to.area()) * to.normal();
         agrees = agrees || dot(target.orientation * expected, after.area_vector()) >= 0;

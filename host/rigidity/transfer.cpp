@@ -3,6 +3,7 @@
 #include "device/choice.hpp"
 #include "device/frames.hpp"
 #include "rigidity/iteration.hpp"
+#include "rigidity/winding.hpp"
 
 namespace pliant {
 
@@ -18,11 +19,20 @@ Animation Transfer::apply(const Animation& poses, const Animation& handles,
                           const Execution& execution) const {
   return animate_on_chosen_backend(execution, workload(poses.frame_count()), [&](const Execution& chosen) {
     Animation frames(plan_->target.rest.size(), poses.frame_count());
-    frames.notes() = TransferWorkspace(*this, chosen)
-                         .apply(poses.view(), std::array{frames.view()}, {&handles, 1})[0]
-                         .notes;
+    const Continuation continuation{.chained = need_warm_start(handles)};
+    frames.notes() =
+        TransferWorkspace(*this, chosen)
+            .resume(poses.view(), std::array{frames.view()}, {&handles, 1}, {&continuation, 1})[0]
+            .notes;
     return frames;
   });
+}
+
+bool Transfer::need_warm_start(const Animation& handles) const {
+  if (handles.frame_count() < 2 || handles.vertex_count() != plan_->options.handles.size()) return false;
+  rigidity::Winding winding(plan_->target.rest, plan_->options.handles);
+  winding.follow(handles);
+  return winding.is_wound();
 }
 
 Workload Transfer::workload(std::size_t frames) const { return rigidity::workload_of(*plan_, frames); }

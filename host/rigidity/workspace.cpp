@@ -295,14 +295,6 @@ TransferWorkspace::~TransferWorkspace() = default;
 const Execution& TransferWorkspace::execution() const { return state_->device().execution(); }
 std::size_t TransferWorkspace::chunk_frames() const { return state_->chunk_frames(); }
 void TransferWorkspace::record_history(bool record) { state_->record_history = record; }
-std::size_t TransferWorkspace::source_size() const { return state_->plans()[0]->source.rest.size(); }
-
-std::vector<std::size_t> TransferWorkspace::target_sizes() const {
-  std::vector<std::size_t> sizes;
-  for (const auto& plan : state_->plans()) sizes.push_back(plan->target.rest.size());
-  return sizes;
-}
-
 Convergence TransferWorkspace::convergence(std::size_t target) const {
   if (target >= state_->plans().size()) fail("the workspace has no target {}", target);
   return {state_->plans()[target]->target_name, state_->plans()[target]->options};
@@ -336,7 +328,7 @@ std::vector<SolveReport> TransferWorkspace::resume(ConstFrameView poses, std::sp
                                                    std::span<const Continuation> continuations,
                                                    const ApplyOptions& options) {
   std::vector<SolveReport> reports = state_->apply(poses, outputs, handles, continuations, options);
-  for (const std::string& note : pose_notes(poses)) reports[0].notes.push_back(note);
+  for (const Note& note : pose_notes(poses)) reports[0].notes.push_back(note);
   return reports;
 }
 

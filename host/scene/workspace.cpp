@@ -80,7 +80,7 @@ struct Deformer {
   std::optional<Embedding> embedding;
   Animation finals;
   /// Its lattices and weights in the last chunk's first frame.
-  std::optional<LatticeJob> job;
+  std::optional<Deformation> job;
   /// The object's points in the frames in which it is scaled flat, and so has no space of its own to work in.
   std::deque<FrameBuffer> flattened;
   lattice::Findings findings;
@@ -169,15 +169,17 @@ class SceneWorkspace::State {
   [[nodiscard]] Notes notes() const {
     Notes notes;
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
-      for (std::string& note : deformers_[n].findings.notes(nodes_[n].place, "its object")) {
+      for (Note& note : deformers_[n].findings.notes(nodes_[n].place, "its object")) {
         notes.push_back(std::move(note));
       }
       const WidestFrame& frame = deformers_[n].widest;
       if (!frame.lattice) continue;
       const Mesh& mesh = *nodes_[nodes_[n].children[0]].mesh;
-      const LatticeJob job{*frame.lattice,  mesh.positions,   frame.deformed, {},
-                           frame.placement, nodes_[n].weights};
-      for (std::string& note : lattice::tears_in(mesh, job, nodes_[n].place, "its object")) {
+      const Deformation job{.lattice = *frame.lattice,
+                            .deformed = frame.deformed,
+                            .placement = frame.placement,
+                            .weights = nodes_[n].weights};
+      for (Note& note : lattice::tears_in(mesh, job, nodes_[n].place, "its object")) {
         notes.push_back(std::move(note));
       }
     }
@@ -333,7 +335,7 @@ class SceneWorkspace::State {
         job.placement = inverse(object.motion[f]) * tool.motion[f];
       }
       if (f == 0) {
-        deformer.job = LatticeJob{.lattice = job.lattice, .deformed = final, .weights = node.weights};
+        deformer.job = Deformation{.lattice = job.lattice, .deformed = final, .weights = node.weights};
       }
       if (std::exchange(may_extend, !flat) && !flat && job.lattice.tables() == jobs.back().lattice.tables() &&
           job.placement == jobs.back().placement) {
@@ -389,7 +391,7 @@ class SceneWorkspace::State {
       probes.interpolate(range, node.source ? values_[n].sampled.frame(0) : std::span(node.mesh->positions));
     } else if (node.rule == Rule::kAffd) {
       probe(node.children[0], time, probes, range);
-      LatticeJob job = *deformers_[n].job;
+      Deformation job = *deformers_[n].job;
       job.placement = child(n, 1).motion[0];
       if (probes.deform(range, job, lattices_)) deformers_[n].findings.mark_reached();
     } else if (node.rule == Rule::kMetamorphic) {

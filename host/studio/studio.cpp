@@ -223,7 +223,7 @@ void Studio::swim(const JsonView& request, Answer& answer) {
   }
   lake_->advance(std::min(request["seconds"].number(), 1.0));
   std::vector<float> positions(3 * lake_->vertex_count());
-  lake_->read(positions);
+  lake_->apply(std::array{0.0}, frame_of(positions));
   answer.add<float>("positions", "Float32Array", positions);
 }
 

@@ -17,8 +17,12 @@ class Arap {
   Arap(const Mesh& mesh, const RigidityOptions& options);
 
   /// The mesh's shape for each frame of handle positions. The result's notes say if a frame did not
-  /// converge.
+  /// converge. Each frame is solved on its own, unless the handles `need_warm_start`.
   [[nodiscard]] Animation apply(const Animation& handles, const Execution& execution = {}) const;
+
+  [[nodiscard]] bool need_warm_start(const Animation& handles) const {
+    return transfer_.need_warm_start(handles);
+  }
 
   [[nodiscard]] const Notes& notes() const { return transfer_.notes(); }
   [[nodiscard]] Solver solver() const { return transfer_.solver(); }
@@ -50,13 +54,6 @@ class ArapWorkspace {
   /// There are no poses to ask for the gradient by.
   GradientReport gradient(ConstFrameView handles, const GradientRequest& request,
                           const Continuation& continuation = {}, CudaStream stream = nullptr);
-
-  // Other spellings of `apply`, for animations, spans and `DeviceFrames`.
-  TransferResult apply(const Animation& handles);
-  void apply(const Animation& handles, TransferResult& result);
-  std::vector<FrameReport> apply_into(const Animation& handles, std::span<Vec3> output);
-  std::vector<FrameReport> apply_into(const Animation& handles, DeviceFrames<float> output,
-                                      CudaStream stream);
 
  private:
   TransferWorkspace workspace_;

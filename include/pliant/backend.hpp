@@ -44,19 +44,6 @@ struct Execution {
 /// A `cudaStream_t`, named without CUDA's headers.
 using CudaStream = CUstream_st*;
 
-/// Frames × vertices × 3 floats in the memory of a CUDA device.
-template <class Float>
-struct DeviceFrames {
-  Float* data = nullptr;
-  std::size_t frame_count = 0;
-  std::size_t vertex_count = 0;
-
-  [[nodiscard]] auto view() const {
-    return BasicFrameView<std::conditional_t<std::is_const_v<Float>, const void, void>>{
-        data, Scalar::kFloat, Place::kDevice, frame_count, vertex_count};
-  }
-};
-
 struct DeviceInfo {
   Backend backend = Backend::kCpu;
   int ordinal = 0;

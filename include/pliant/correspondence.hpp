@@ -43,7 +43,7 @@ struct Correspondence {
   /// Whether vertex i of the source is vertex i of the target.
   bool same_vertices = false;
   /// What `correspond` assumed or found doubtful, one sentence each. A map file does not keep these.
-  std::vector<std::string> notes{};
+  Notes notes{};
 
   /// The number of target triangles with at least one source triangle.
   [[nodiscard]] std::size_t matched_count() const;
@@ -104,7 +104,7 @@ struct MapQuality {
   /// Of the driven target: where it lies on the source the other way round than most of its piece does.
   double flipped = 0;
   /// Says which of these are bad.
-  std::vector<std::string> notes{};
+  Notes notes{};
 };
 
 /// Pairs the triangles of two meshes at rest (Sumner and Popović 2004).

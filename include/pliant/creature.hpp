@@ -179,11 +179,6 @@ class Population {
   /// the faster. A verifier takes each frame that it checks again from the state before that advance.
   void apply(std::span<const double> seconds, FrameView frames, const ApplyOptions& options = {});
 
-  // Other spellings of `apply`, for one frame of the present moment. Floats are x, y, z in turn.
-  void read(std::span<Vec3> positions);
-  void read(std::span<float> positions);
-  void read(DeviceFrames<float> positions, CudaStream stream);
-
  private:
   class State;
   std::unique_ptr<State> state_;

@@ -2,13 +2,31 @@
 
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #pragma GCC visibility push(default)
 namespace pliant {
 
-/// Things that a user should hear about but that stop nothing, one sentence each.
-using Notes = std::vector<std::string>;
+/// One sentence about something that stops nothing. Plain text makes a warning, which means "look at this":
+/// something was lost, or the result is in doubt. A remark merely describes what was done.
+class Note : public std::string {
+ public:
+  Note() = default;
+  // NOLINTBEGIN(*-explicit-*)
+  Note(std::string text, bool is_warning = true) : std::string(std::move(text)), is_warning_(is_warning) {}
+  Note(const char* text) : std::string(text) {}
+  // NOLINTEND(*-explicit-*)
+
+  [[nodiscard]] bool is_warning() const { return is_warning_; }
+
+ private:
+  bool is_warning_ = true;
+};
+
+inline Note remark(std::string text) { return {std::move(text), false}; }
+
+using Notes = std::vector<Note>;
 
 /// Base of everything the library throws. The message names the place, the cause and the remedy.
 class Error : public std::runtime_error {

@@ -17,7 +17,7 @@
 namespace pliant {
 
 /// A right-handed turn about an axis through the origin, in degrees. `kX270` takes z up to y up.
-enum class QuarterTurn { kX90, kX270, kY90, kY270, kZ90, kZ270 };
+enum class QuarterTurn { kX90, kX270, kY90, kY270, kZ90, kZ270, kNone };
 
 /// Where a PC2's samples lie among the frames of the scene that it came from.
 struct SampleFrames {
@@ -39,7 +39,8 @@ struct ReadOptions {
   /// If set, every frame must fit this mesh; it has to outlive the reader. A file with the same faces on
   /// vertices that were split differently gives frames of this mesh's vertices.
   const Mesh* rest = nullptr;
-  /// Turns every frame, for a file with other axes than its rest mesh's.
+  /// Turns every frame, for a file with other axes than its rest mesh's. By default a point cache is turned
+  /// back, with a warning, if it starts as the rest mesh does with z up for y up, or the reverse.
   std::optional<QuarterTurn> turn{};
   /// In place of `clip`: these are read one after another, each from the first file that has it. A `clip` of
   /// "all" stands for every clip of every file, and a file that has none is then a clip itself.

@@ -88,7 +88,7 @@ struct TransferJob {
   CorrespondOptions correspond{};
   /// A file. It takes the place of its namesake in `correspond`.
   std::string source_mask{};
-  RigidityOptions solve{.iterations = kAutoIterations};
+  RigidityOptions solve{};
   Names clip{};
   bool blendshapes = false;
   JobOptions common{};
@@ -97,7 +97,8 @@ struct TransferJob {
   Names target_markers{};
   std::optional<QuarterTurn> turn_poses{};
   RestPose rest_pose = RestPose::kAuto;
-  bool warm_start = false;
+  /// By default, only if the handles twist so far that frames which are solved on their own would jump.
+  std::optional<bool> warm_start{};
   bool free_handles = false;
 };
 
@@ -143,9 +144,10 @@ struct ArapJob {
   std::string output{};
   /// A file, or a number as text. It takes the place of its namesake in `solve`.
   std::string rigidity{};
-  RigidityOptions solve{.iterations = kAutoIterations};
+  RigidityOptions solve{};
   JobOptions common{};
-  bool warm_start = false;
+  /// By default, only if the handles twist so far that frames which are solved on their own would jump.
+  std::optional<bool> warm_start{};
   bool free_handles = false;
 };
 

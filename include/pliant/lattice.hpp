@@ -146,27 +146,6 @@ struct LatticeGradient {
   std::span<Vec3> deformed{};
 };
 
-/// A `Deformation` of one frame of points, spelled with spans of doubles on the host.
-struct LatticeJob {
-  Lattice lattice;
-  std::span<const Vec3> points{};
-  std::span<const Vec3> deformed{};
-  std::span<Vec3> result{};
-  Affine placement{};
-  std::span<const double> weights{};
-  std::span<const Vec3> normals{};
-  std::span<Vec3> result_normals{};
-  const Embedding* embedding = nullptr;
-};
-
-/// A job's arrays in the memory of a CUDA device, in place of its host spans. The inputs have one frame.
-struct DeviceLatticeArrays {
-  DeviceFrames<const float> points{};
-  DeviceFrames<float> result{};
-  DeviceFrames<const float> normals{};
-  DeviceFrames<float> result_normals{};
-};
-
 /// The most in any frame. Both kinds of point stay where they are.
 struct LatticeReport {
   std::size_t outside = 0;
@@ -179,9 +158,6 @@ class Embedding {
  public:
   /// Whether it was made for this lattice and placement, and for this many points.
   [[nodiscard]] bool fits(const Lattice& lattice, const Affine& placement, std::size_t point_count) const;
-  [[nodiscard]] bool fits(const LatticeJob& job, std::size_t point_count) const {
-    return fits(job.lattice, job.placement, point_count);
-  }
   /// For each point, its (u, v, w) in control-point spacings; far below 0 where a curved lattice has none.
   [[nodiscard]] std::span<const Vec3> parameters() const { return *parameters_; }
 
@@ -218,15 +194,9 @@ class LatticeWorkspace {
   /// Puts one frame of points, on the host or the device, into the lattice.
   Embedding embed(const Lattice& lattice, ConstFrameView points, const Affine& placement = {});
 
-  // Other spellings of `apply` and `embed`, for `LatticeJob`. `arrays` has an entry for each job.
-  std::vector<LatticeReport> apply(std::span<const LatticeJob> jobs);
-  std::vector<LatticeReport> apply(std::span<const LatticeJob> jobs,
-                                   std::span<const DeviceLatticeArrays> arrays, CudaStream stream);
-  Embedding embed(const LatticeJob& job) { return embed(job.lattice, frame_of(job.points), job.placement); }
-
-  /// The mesh in the job's one final lattice, as triangles that lie within `error` of the deformed surface.
-  /// Uses the job's lattice, `deformed`, placement and weights.
-  Mesh subdivide(const Mesh& mesh, const LatticeJob& job, double error);
+  /// The mesh in the deformation's one final lattice, as triangles that lie within `error` of the deformed
+  /// surface. The deformation's points, normals and results are not used.
+  Mesh subdivide(const Mesh& mesh, const Deformation& deformation, double error);
 
  private:
   struct State;

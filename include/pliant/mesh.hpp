@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "pliant/error.hpp"
 #include "pliant/geometry.hpp"
 
 #pragma GCC visibility push(default)
@@ -19,7 +20,7 @@ inline constexpr std::size_t kMaxCorners = 2'000'000'000;
 
 /// Texture coordinates with the origin at the bottom left, as in OBJ.
 using Uv = std::array<double, 2>;
-/// Red, green, blue and alpha, from 0 to 1.
+/// Red, green and blue in sRGB, as a painter picks them, and alpha; each from 0 to 1.
 using Color = std::array<float, 4>;
 
 /// A run of faces with the same names. It ends where the next part begins.
@@ -61,7 +62,7 @@ struct Mesh {
   std::vector<Part> parts{};
   std::shared_ptr<const Appearance> appearance{};
   /// What the file held that a mesh cannot, one sentence each.
-  std::vector<std::string> notes{};
+  Notes notes{};
 
   [[nodiscard]] std::size_t vertex_count() const { return positions.size(); }
   [[nodiscard]] std::size_t face_count() const { return face_offsets.empty() ? 0 : face_offsets.size() - 1; }

@@ -78,8 +78,6 @@ class MorphWorkspace {
 
   /// Fills a frame for each amount, from 0 for a to 1 for b. Returns notes on solves that did not converge.
   Notes apply(std::span<const double> amounts, FrameView frames, const ApplyOptions& options = {});
-  /// Another spelling of `apply`, which sizes the animation.
-  void evaluate(std::span<const double> amounts, Animation& frames);
 
  private:
   class State;

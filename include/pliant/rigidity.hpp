@@ -18,7 +18,7 @@
 #pragma GCC visibility push(default)
 namespace pliant {
 
-/// Stands for 50 iterations, or 500 with handles and a tolerance. Jobs and Python start with it.
+/// Stands for 50 iterations, or 500 with handles and a tolerance.
 inline constexpr int kAutoIterations = -1;
 inline constexpr int kMaxIterations = 1'000'000;
 inline constexpr int kMaxLocalIterations = 10'000;
@@ -69,8 +69,8 @@ struct RigidityOptions {
   Weights animation_weight{};
   /// Target vertices whose positions are given. They stay at rest unless positions come with the frames.
   std::vector<Index> handles{};
-  /// Most global steps for a frame. A pull by handles often needs `kAutoIterations`.
-  int iterations = 50;
+  /// Most global steps for a frame.
+  int iterations = kAutoIterations;
   /// Relaxation passes in each local step.
   int local_iterations = 4;
   /// A frame stops once a global step moves no vertex further than this fraction of the diagonal.

@@ -68,8 +68,6 @@ class SceneWorkspace {
 
   /// Fills a frame with the mesh's positions at each time, in seconds.
   void apply(std::span<const double> times, FrameView frames, const ApplyOptions& options = {});
-  /// Another spelling of `apply`, which sizes the animation.
-  void evaluate(std::span<const double> times, Animation& frames);
   /// The scene at one time, as triangles that lie within `error` of the deformed surfaces.
   Mesh subdivide(double time, double error);
 

@@ -16,7 +16,7 @@ namespace pliant {
 
 /// All that a job has to say once it has succeeded.
 struct Outcome {
-  /// Whatever was dropped, guessed or doubtful. Show these to the user.
+  /// Whatever was done unasked, dropped or doubtful. Show the user those that are warnings.
   Notes notes{};
   /// What `info` and `route` print.
   std::string printed{};
@@ -40,11 +40,13 @@ struct Outcome {
 
 /// Hears of a job while it runs, on the thread that runs it. Any member may be empty.
 struct Observer {
-  /// A summary, or a note.
+  /// A summary of what was written, or a warning.
   std::function<void(const std::string& line)> say{};
   /// A piece of `Outcome::printed`.
   std::function<void(const std::string& text)> print{};
   std::function<void(std::size_t done, std::size_t total)> progress{};
+  /// What merely describes the work: a remark, or a summary of one of its steps.
+  std::function<void(const std::string& line)> describe{};
 };
 
 /// Bytes for the meshes and plans that jobs share.

@@ -156,11 +156,6 @@ class Crowd {
   /// what `stream` holds, and is complete on return.
   void apply(FrameView poses, CudaStream stream = nullptr);
 
-  // Other spellings of `apply`. Floats are x, y, z in turn.
-  void read(std::span<Vec3> positions);
-  void read(std::span<float> positions);
-  void read(DeviceFrames<float> positions, CudaStream stream);
-
  private:
   class Run;
   std::unique_ptr<Run> run_;

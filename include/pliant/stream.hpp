@@ -86,7 +86,7 @@ Notes stream(Reader& reader, Workspace& workspace, Writer& writer, Verifier* ver
           .compute = compute,
           .write = [&](std::size_t /*output*/, ConstFrameView frames) { writer.write(frames); }},
          workspace.execution());
-  for (const std::string& note : convergence.notes()) notes.push_back(note);
+  for (const Note& note : convergence.notes()) notes.push_back(note);
   return notes;
 }
 

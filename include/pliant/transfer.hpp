@@ -32,9 +32,13 @@ class Transfer {
   /// frame did not converge.
   [[nodiscard]] Animation apply(const Animation& poses, const Execution& execution = {}) const;
   /// The target's pose for each of the source's. `handles` has a frame of positions for each pose, or one
-  /// frame for all.
+  /// frame for all. Each frame is solved on its own, unless the handles `need_warm_start`.
   [[nodiscard]] Animation apply(const Animation& poses, const Animation& handles,
                                 const Execution& execution = {}) const;
+
+  /// Whether, in the course of these frames, some handles turn against others by nearly half a turn or more.
+  /// A frame that is solved on its own then takes the short way round, and the mesh jumps.
+  [[nodiscard]] bool need_warm_start(const Animation& handles) const;
 
   /// What was repaired or assumed in order to solve.
   [[nodiscard]] const Notes& notes() const;
@@ -53,12 +57,6 @@ class Transfer {
   explicit Transfer(std::shared_ptr<const rigidity::Plan> plan) : plan_(std::move(plan)) {}
 
   std::shared_ptr<const rigidity::Plan> plan_;
-};
-
-/// One target's share of a batch.
-struct TransferResult {
-  Animation frames{};
-  std::vector<FrameReport> reports{};
 };
 
 /// A backend's tables and scratch memory, kept between batches. One thread uses it at a time.
@@ -100,21 +98,6 @@ class TransferWorkspace {
   /// start that spares most of the solve. Throws `InputError` for a face, or with `RigidityOptions::ground`.
   GradientReport gradient(ConstFrameView poses, const Animation& handles, const GradientRequest& request,
                           const Continuation& continuation = {}, CudaStream stream = nullptr);
-
-  // Other spellings of `apply`, for animations, spans and `DeviceFrames`.
-  std::vector<TransferResult> apply(const Animation& poses, std::span<const Animation> handles = {});
-  void apply(const Animation& poses, std::vector<TransferResult>& results,
-             std::span<const Animation> handles = {});
-  std::vector<std::vector<FrameReport>> apply_into(std::span<const Vec3> poses,
-                                                   std::span<const std::span<Vec3>> outputs,
-                                                   std::span<const Animation> handles = {});
-  std::vector<std::vector<FrameReport>> apply(DeviceFrames<const float> poses,
-                                              std::span<const DeviceFrames<float>> outputs, CudaStream stream,
-                                              std::span<const Animation> handles = {});
-
-  /// The vertices of the source, and of each target.
-  [[nodiscard]] std::size_t source_size() const;
-  [[nodiscard]] std::vector<std::size_t> target_sizes() const;
 
  private:
   class State;

@@ -42,6 +42,30 @@ struct type_caster<std::string> {
   }
 };
 
+/// It goes out as the package's `Note`, which is a `str`. Any other `str` comes in as a warning.
+template <>
+struct type_caster<pliant::Note> {
+  NB_TYPE_CASTER(pliant::Note, const_name("pliant._errors.Note"))
+
+  bool from_python(handle source, std::uint32_t flags, cleanup_list* cleanup) noexcept {
+    make_caster<std::string> text;
+    if (!text.from_python(source, flags, cleanup)) return false;
+    value = {std::move(text.value), !getattr(source, "is_warning", Py_True).is(Py_False)};
+    return true;
+  }
+  static handle from_cpp(const pliant::Note& note, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+    try {
+      const std::string& text = note;
+      return module_::import_("pliant._errors").attr("Note")(text, note.is_warning()).release();
+    } catch (python_error& error) {
+      error.restore();
+      return {};
+    } catch (...) {
+      return PyErr_NoMemory();
+    }
+  }
+};
+
 template <>
 struct type_caster<pliant::Vec3> {
   using Triple = std::array<double, 3>;

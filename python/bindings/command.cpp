@@ -36,7 +36,7 @@ std::pair<Words, bool> parse_batch(jobs::Strings arguments) {
   for (const jobs::Table given = table_of(*invocation->batch); const jobs::Option& row : given.rows()) {
     if (row.get() != defaults.find(row.name)->get()) options[row.keyword()] = row.get();
   }
-  return {options, invocation->quiet};
+  return {options, invocation->verbosity == cli::Verbosity::kQuiet};
 }
 
 /// `folder` is where the options' paths start, if not in the working one.

@@ -27,7 +27,8 @@ std::vector<Keyword> keywords_of(const jobs::Table& table) {
   for (const Option& row : table.rows()) {
     if (!row.is_listed) continue;
     keywords.push_back({row.keyword(), row.implied.empty() ? row.type : '[' + row.type + ']', row.described(),
-                        row.group, row.arity == Option::Arity::kFlag, row.is_positional, row.is_required});
+                        row.group, row.arity == Option::Arity::kFlag || row.arity == Option::Arity::kSwitch,
+                        row.is_positional, row.is_required});
   }
   return keywords;
 }
@@ -58,7 +59,7 @@ void fill(const jobs::Table& table, const Words& options) {
 }
 
 Notes for_python(Notes notes) {
-  for (std::string& note : notes) note = jobs::with_keywords(note);
+  for (Note& note : notes) note.assign(jobs::with_keywords(note));
   return notes;
 }
 
@@ -80,7 +81,13 @@ void bind_jobs(nb::module_& module) {
       "job_keywords", [](const std::string& command) { return keywords_of(blank_job(command)); },
       "command"_a);
   module.def("common_keywords", [] { return keywords_of(JobOptions{}); });
-  module.def("rigidity_keywords", [] { return keywords_of(TransferJob().solve); });
+  module.def("rigidity_keywords", [] { return keywords_of(RigidityOptions{}); });
+  module.def("arap_keywords", [] {
+    RigidityOptions options;
+    jobs::Table table;
+    jobs::declare_sourceless(table, options);
+    return keywords_of(table);
+  });
   module.def("batch_keywords", [] { return keywords_of(cli::BatchCommand{}); });
 
   nb::class_<Verification>(module, "Verification")

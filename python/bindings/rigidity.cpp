@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "device/frames.hpp"
 #include "jobs/tables.hpp"
 #include "pliant/arap.hpp"
 
@@ -43,6 +44,12 @@ nb::class_<Plan> bind_plan(nb::module_& module, const char* name) {
   return nb::class_<Plan>(module, name)
       .def_prop_ro("notes", [](const Plan& self) { return for_python(self.notes()); })
       .def_prop_ro("solver", &Plan::solver)
+      .def(
+          "need_warm_start",
+          [](const Plan& self, ConstFrameView handles, const Execution& execution) {
+            return self.need_warm_start(to_animation(handles, execution.device, DeviceArray::stream()));
+          },
+          "handles"_a, "execution"_a, Unlocked())
       .def("workload", &Plan::workload, "frames"_a);
 }
 
@@ -136,8 +143,7 @@ void bind_options(nb::module_& module) {
              std::span<const double> animation_weight, std::span<const Index> handles, const Words& words) {
             RigidityOptions options{.rigidity = to_vector(rigidity),
                                     .animation_weight = to_vector(animation_weight),
-                                    .handles = to_vector(handles),
-                                    .iterations = kAutoIterations};
+                                    .handles = to_vector(handles)};
             jobs::Table table;
             jobs::declare(table, options);
             fill(table, words);

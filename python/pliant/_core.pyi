@@ -9,7 +9,7 @@ from typing import overload
 import numpy
 from numpy.typing import NDArray
 
-version: str = "0.2.0"
+version: str = "0.3.0"
 
 class Backend(enum.Enum):
     auto = 0

@@ -1,4 +1,18 @@
-"""Each error is also the built-in exception that fits it."""
+"""Errors and notes. Each error is also the built-in exception that fits it."""
+
+from typing import Self
+
+
+class Note(str):
+    """One sentence about something that stops nothing."""
+
+    #: True if something was lost, or the result is in doubt. Any other note merely describes what was done.
+    is_warning: bool
+
+    def __new__(cls, text: str, is_warning: bool = True) -> Self:
+        note = super().__new__(cls, text)
+        note.is_warning = is_warning
+        return note
 
 
 class Error(Exception):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypedDict, TypeVar
 
 from pliant import _core
-from pliant._errors import DeviceError, InputError, PliantWarning
+from pliant._errors import DeviceError, InputError, Note, PliantWarning
 
 Result = TypeVar("Result")
 Choice = TypeVar("Choice", bound=enum.Enum)
@@ -78,8 +78,10 @@ def to_core(options: Execution) -> _core.Execution:
 
 
 def warn(notes: Iterable[str]) -> None:
-    """Each note as a warning, on the line that called the package."""
+    """Raises those that are warnings, on the line that called the package. Plain text is one."""
     for note in notes:
+        if isinstance(note, Note) and not note.is_warning:
+            continue
         frame, level = sys._getframe(), 1
         while frame.f_back and frame.f_globals.get("__package__") == __package__:
             frame, level = frame.f_back, level + 1

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from pliant import _arrays, _core
 from pliant._arrays import Floats
-from pliant._errors import InputError
+from pliant._errors import InputError, Note
 from pliant._execution import Execution, choice, to_core, whole
 from pliant._mesh import Mesh, unwrap, wrap
 
@@ -179,7 +179,7 @@ class AnimationWriter:
         self._vertex_count = mesh.vertex_count
         self._lock = threading.Lock()
         #: What the format could not keep, once the file is written.
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         #: For a compact GLB, once it is written.
         self.compaction: Compaction | None = None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from pliant import _core, _options
+from pliant._errors import Note
 from pliant._execution import Verification, warn, whole
 from pliant._files import Compaction
 
@@ -92,8 +93,8 @@ class PreviewJob(Job, command="preview"): ...
 class Outcome:
     """All that a job has to say once it has succeeded."""
 
-    #: Whatever was dropped, guessed or doubtful. Show these to the user.
-    notes: list[str]
+    #: Whatever was done unasked, dropped or doubtful.
+    notes: list[Note]
     #: What `info` and `route` print.
     printed: str
     #: Where it computed, and the CUDA device if it was there.
@@ -120,11 +121,10 @@ class Session:
         self._lock = threading.Lock()
 
     def run(self, job: Job) -> Outcome:
-        """Frames that did not converge are a warning too."""
+        """The outcome's warnings are also raised, each as a `PliantWarning`."""
         with self._lock:
             done = self._core.run(job.command, _options.to_words(job._keywords, job.options))
-        if not done.converged:
-            warn([note for note in done.notes if "did not converge" in note])
+        warn(done.notes)
         checked = done.verification
         return Outcome(
             done.notes,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pliant import _arrays, _core
+from pliant._errors import Note
 from pliant._execution import warn
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap
@@ -17,7 +18,7 @@ class FoundMarkers:
     markers: NDArray[np.int64]
     #: From 0 to 1. Below a half, the notes say what is in doubt.
     confidence: float
-    notes: list[str]
+    notes: list[Note]
 
 
 def find_markers(source: Mesh, target: Mesh, given: ArrayLike = ()) -> FoundMarkers:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pliant import _arrays, _core
 from pliant._arrays import Doubles
-from pliant._errors import InputError
+from pliant._errors import InputError, Note
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 _PICKLED = ("name", "notes", "positions", "face_offsets", "corners", "uvs", "corner_uvs", "colors")
@@ -99,7 +99,7 @@ class Mesh:
         return self._core.name
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What the file held that a mesh cannot."""
         return self._core.notes
 

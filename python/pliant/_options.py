@@ -28,7 +28,7 @@ def _word(value: Any) -> str:
 
 def _words(keyword: _core.Keyword, value: Any) -> list[str]:
     if keyword.is_flag:
-        return ["true"] if value else []
+        return ["true" if value else "false"]
     if keyword.name == "verify" and value is True:
         value = _core.default_verified_frames
     several = isinstance(value, list | tuple) or np.ndim(value) > 0

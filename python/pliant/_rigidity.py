@@ -18,6 +18,7 @@ from pliant._execution import (
     Workspaces,
     choice,
     settled,
+    to_core,
     verification_of,
     verified,
     warn,
@@ -28,6 +29,7 @@ from pliant._mesh import Mesh, unwrap
 from pliant._solutions import Gradients, Solution
 
 _RIGIDITY = _core.rigidity_keywords()
+_ARAP = _core.arap_keywords()
 
 
 def read_weights(path: File, mesh: Mesh, channel: Literal["rigidity", "animation"] = "rigidity") -> Doubles:
@@ -122,6 +124,7 @@ class Transfer:
         self._plan(settings, _kept(rigidity=rigidity, animation_weight=animation_weight))
         #: What was repaired or assumed.
         self.notes = list(dict.fromkeys(pairing.notes + self._core.notes))
+        warn(self.notes)
         #: Whether the rules for faces apply.
         self.is_face = self._core.is_face
         found = self._core.map_quality
@@ -150,7 +153,7 @@ class Transfer:
         handles: ArrayLike | None = None,
         *,
         start: Array | None = None,
-        chain: bool = False,
+        chain: bool | None = None,
         held: ArrayLike | None = None,
         out: Any = None,
         verify: Verify = 0,
@@ -159,8 +162,9 @@ class Transfer:
         """The target's pose for each of the source's, as the same kind of array.
 
         `handles` has a frame of positions for each pose, or one for all. So has `start`, the shapes that
-        the solves start from. With `chain`, each frame starts from the result before it. `held` is frames ×
-        handles, and false where one lets go. A frame that does not converge is a warning. For `verify`, see
+        the solves start from. With `chain`, each frame starts from the result before it; by default they do
+        if there is no `start` and the handles twist by nearly half a turn. `held` is frames × handles, and
+        false where one lets go. A frame that does not converge is a warning. For `verify`, see
         `Verification`.
         """
         return self.solve(
@@ -174,7 +178,7 @@ class Transfer:
         handles: ArrayLike | None = None,
         *,
         start: Array | None = None,
-        chain: bool = False,
+        chain: bool | None = None,
         held: ArrayLike | None = None,
         history: bool = False,
         out: Any = None,
@@ -278,7 +282,7 @@ class Transfers:
         handles: Sequence[ArrayLike | None] | None = None,
         *,
         start: Sequence[Array | None] | None = None,
-        chain: bool = False,
+        chain: bool | None = None,
         held: Sequence[ArrayLike | None] | None = None,
         history: bool = False,
         out: Sequence[Any] | None = None,
@@ -300,6 +304,13 @@ class Transfers:
         views, record = [output.view for output in outputs], verification_of(verify)
         first, *others = (plan.workload(given.frames) for plan in self._plans)
 
+        if chain is None:
+            chain = any(
+                shapes is None
+                and len(path) > 1
+                and _need_warm_start(plan, _arrays.Input(path, "handles", path.shape[1]), options)
+                for plan, path, shapes in zip(self._plans, goals, starts, strict=True)
+            )
         onward = [
             _solutions.continued(shapes, chain, holding, (given.frames, sizes[2], sizes[1]))
             for shapes, holding, sizes in zip(starts, flags, self._sizes, strict=True)
@@ -320,6 +331,10 @@ class Transfers:
         return [None] * len(self._plans) if values is None else values
 
 
+def _need_warm_start(plan: _core.Transfer | _core.Arap, handles: _arrays.Input, options: Execution) -> bool:
+    return handles.frames > 1 and plan.need_warm_start(handles.view, to_core(options))
+
+
 def _goals(handles: ArrayLike | None, count: int, frames: int) -> Doubles:
     if handles is None:
         return np.empty((0, 0, 3))
@@ -332,7 +347,7 @@ def _goals(handles: ArrayLike | None, count: int, frames: int) -> Doubles:
 class Arap:
     """Deforms a mesh by some of its vertices. It factors once, and can be shared between threads."""
 
-    @_options.documented(_RIGIDITY)
+    @_options.documented(_ARAP)
     def __init__(
         self, mesh: Mesh, handles: ArrayLike, *, rigidity: ArrayLike | None = None, **options: Any
     ) -> None:
@@ -343,6 +358,7 @@ class Arap:
         self._plan(rigidity)
         #: What was repaired or assumed.
         self.notes = self._core.notes
+        warn(self.notes)
         self.solver = self._core.solver.name
 
     def _plan(self, rigidity: ArrayLike | None) -> None:
@@ -362,7 +378,7 @@ class Arap:
         positions: Array,
         *,
         start: Array | None = None,
-        chain: bool = False,
+        chain: bool | None = None,
         held: ArrayLike | None = None,
         out: Any = None,
         verify: Verify = 0,
@@ -382,7 +398,7 @@ class Arap:
         positions: Array,
         *,
         start: Array | None = None,
-        chain: bool = False,
+        chain: bool | None = None,
         held: ArrayLike | None = None,
         history: bool = False,
         out: Any = None,
@@ -393,6 +409,8 @@ class Arap:
         options = settled(execution, _arrays.device_of(positions, out, start))
         given = _arrays.Input(positions, "positions", self._sizes[0])
         output = _arrays.Output(out, (*given.shape[:-2], self._sizes[1], 3), given)
+        if chain is None:
+            chain = start is None and _need_warm_start(self._core, given, options)
         onward = _solutions.continued(start, chain, held, (given.frames, *self._sizes))
         record = verification_of(verify)
 

@@ -8,7 +8,7 @@ using Points = std::vector<Vec3>;
 
 Points positions_of(Population& population) {
   Points positions(population.vertex_count());
-  population.read(positions);
+  population.apply(std::array{0.0}, frame_of(positions));
   return positions;
 }
 
@@ -108,7 +108,7 @@ TEST_P(Creatures, OthersComeAndGoWithoutChangingABit) {
   EXPECT_THAT(error_of([&] { crowd.remove(first); }), HasSubstr("no creature 0"));
 
   std::vector<float> floats(3 * all.size());
-  crowd.read(floats);
+  crowd.apply(std::array{0.0}, frame_of(floats));
   for (std::size_t i = 0; i < floats.size(); ++i) {
     ASSERT_NEAR(floats[i], all[i / 3][static_cast<int>(i % 3)], 1e-6);
   }

@@ -151,18 +151,21 @@ TEST_F(Cuda, AnyFailedAllocationIsATypedErrorAndLeaksNothing) {
 TEST_F(Cuda, UnlikeLatticeJobsShareTheirLaunches) {
   std::vector<Tool> tools;
   std::vector<Animation> results;
-  std::vector<LatticeJob> jobs;
+  std::vector<Deformation> jobs;
   for (Index j = 1; j <= 12; ++j) {
     const Tool& tool =
         tools.emplace_back(j % 2 == 0 ? examples::shaken_box({.size = {j, 4, 3}}, j)
                                       : examples::shaken_ring({.size = {2, j + 5, 3}}, 0.5, j));
-    jobs.push_back({Lattice(tool), std::span(source.positions).first(8 * j), tool.deformed,
-                    results.emplace_back(8 * j, 1).positions()});
+    jobs.push_back({Lattice(tool), frame_of(std::span(source.positions).first(8 * j)), tool.deformed,
+                    results.emplace_back(8 * j, 1).view()});
   }
   LatticeWorkspace(kCuda).apply(jobs);
   EXPECT_EQ(emulator::counters().launches, 2);
   for (std::size_t j = 0; j < jobs.size(); ++j) {
-    EXPECT_EQ(distance(results[j].positions(), deform(jobs[j].points, tools[j], 1, kCuda).positions()), 0);
+    EXPECT_EQ(distance(results[j].positions(),
+                       deform(std::span(source.positions).first(jobs[j].points.vertices), tools[j], 1, kCuda)
+                           .positions()),
+              0);
   }
 }
 
@@ -170,7 +173,7 @@ TEST_F(Cuda, ALatticeWorkspaceSurvivesAnyFailedAllocation) {
   const Tool tool = examples::shaken_ring({.size = {2, 8, 3}}, 0.5, 1);
   const Animation expected = deform(source.positions, tool, 1, kCuda);
   Animation result(source.vertex_count(), 1);
-  const LatticeJob job{Lattice(tool), source.positions, tool.deformed, result.positions()};
+  const Deformation job{Lattice(tool), frame_of(source.positions), tool.deformed, result.view()};
   LatticeWorkspace workspace(kCuda);
   for (std::size_t allowed = 0; allowed < 3; ++allowed) {
     emulator::reset({.allocations_left = allowed});
@@ -193,7 +196,7 @@ TEST_F(Cuda, ALakesFrameIsTwoLaunchesHoweverManySwim) {
   stock_lake(population, std::array{examples::fish()}, Kit(), {.count = 9});
   std::vector<float> positions(3 * population.vertex_count());
   population.advance(0.1);
-  population.read(positions);
+  population.apply(std::array{0.0}, frame_of(positions));
   EXPECT_EQ(emulator::counters().launches, 2);
 }
 

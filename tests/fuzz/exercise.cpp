@@ -70,8 +70,8 @@ void use_drawing(const std::filesystem::path& path) {
 
 void use_scene(const std::filesystem::path& path) {
   const Scene scene = read_scene(path);
-  Animation frames;
-  SceneWorkspace(scene, kOneThread).evaluate(std::array{0.0, scene.duration() / 2}, frames);
+  Animation frames(scene.mesh().vertex_count(), 2);
+  SceneWorkspace(scene, kOneThread).apply(std::array{0.0, scene.duration() / 2}, frames.view());
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ LatticeLayout random_layout(std::mt19937& random) {
 
 LatticeReport report_of(const Tool& tool, std::span<const Vec3> points, const Execution& execution) {
   std::vector<Vec3> result(points.size());
-  const LatticeJob job{Lattice(tool), points, tool.deformed, result};
+  const Deformation job{Lattice(tool), frame_of(points), tool.deformed, frame_of(result)};
   return LatticeWorkspace(execution).apply({&job, 1})[0];
 }
 
@@ -152,7 +152,8 @@ TEST_P(Lattices, NormalsStayPerpendicularToTheDeformedSurface) {
     const std::vector<Vec3> normals(points.size(), normal);
     std::vector<Vec3> moved(points.size());
     std::vector<Vec3> turned(points.size());
-    const LatticeJob job{Lattice(tool), points, tool.deformed, moved, {}, {}, normals, turned};
+    const Deformation job{Lattice(tool),     frame_of(points), tool.deformed, frame_of(moved), {}, {},
+                          frame_of(normals), frame_of(turned)};
     LatticeWorkspace(execution()).apply({&job, 1});
     const auto tangents = [&](const Vec3& along) {
       const auto at = [&](double step) {
@@ -261,19 +262,19 @@ TEST(Lattice, RefusesJobsThatDoNotFit) {
   const Tool tool = shaken_ring({.size = {2, 6, 2}}, 0.5, 1);
   std::vector<Vec3> points(3);
   LatticeWorkspace workspace(kReference);
-  const LatticeJob good{Lattice(tool), points, tool.deformed, points};
-  const Embedding embedding = workspace.embed(good);
+  const Deformation good{Lattice(tool), frame_of(points), tool.deformed, frame_of(points)};
+  const Embedding embedding = workspace.embed(good.lattice, good.points);
   const auto error = [&](auto spoil) {
     std::vector jobs{good, good};
     spoil(jobs[1]);
     return error_of([&] { workspace.apply(jobs); });
   };
-  EXPECT_THAT(error([](LatticeJob& job) { job.result = {}; }),
+  EXPECT_THAT(error([](Deformation& job) { job.result = {}; }),
               HasSubstr("job 1: result has 0 entries, where 3"));
-  EXPECT_THAT(error([](LatticeJob& job) { job.deformed = job.deformed.first(5); }),
+  EXPECT_THAT(error([](Deformation& job) { job.deformed = job.deformed.first(5); }),
               HasSubstr("whole number of frames"));
-  EXPECT_THAT(error([](LatticeJob& job) { job.placement.linear.x = {}; }), HasSubstr("flattens"));
-  EXPECT_THAT(error([&](LatticeJob& job) { job.placement = kMap, job.embedding = &embedding; }),
+  EXPECT_THAT(error([](Deformation& job) { job.placement.linear.x = {}; }), HasSubstr("flattens"));
+  EXPECT_THAT(error([&](Deformation& job) { job.placement = kMap, job.embedding = &embedding; }),
               HasSubstr("another lattice, placement"));
 }
 

@@ -87,6 +87,25 @@ TEST(TriangleIndex, ATieGoesToTheNearestCentreAndThenToTheFirst) {
   EXPECT_EQ(index.nearest({}).triangle, 2);
 }
 
+TEST(TriangleIndex, TheLastBitsOfAPointDoNotChooseItsTriangle) {
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> real(-1, 1);
+  const auto direction = [&] { return Vec3{real(random), real(random), real(random)}; };
+  for (int trial = 0; trial < 50; ++trial) {
+    // A roof, whose ridge is as near on both sides. Its halves are alike, or the second is the smaller.
+    const Affine place{rotation_about(direction(), 3 * real(random)), 10 * direction()};
+    const double width = trial % 2 == 0 ? 1 : 0.5;
+    Soup soup;
+    soup.add(place({0, 0, 0}), place({0, 0, 1}), place({1, -1, 0.5}));
+    soup.add(place({0, 0, 1}), place({0, 0, 0}), place({-width, -width, 0.5}));
+    const TriangleIndex index(soup.positions, soup.triangles);
+    for (int query = 0; query < 20; ++query) {
+      const Vec3 point = place({0, 0.1 * (query % 4), 0.4}) + 1e-11 * direction();
+      ASSERT_EQ(index.nearest(point).triangle, trial % 2) << "trial " << trial << ", query " << query;
+    }
+  }
+}
+
 TEST(TriangleIndex, WithNoTrianglesFindsNone) { EXPECT_FALSE(TriangleIndex({}, {}).nearest({})); }
 
 }  // namespace

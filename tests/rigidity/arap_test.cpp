@@ -19,9 +19,9 @@ struct HeldTube {
     }
   }
 
-  [[nodiscard]] TransferResult solve(RigidityOptions options, const Execution& execution) const {
+  [[nodiscard]] Solved solve(RigidityOptions options, const Execution& execution) const {
     options.handles = handles.vertices();
-    return ArapWorkspace(Arap(mesh, options), execution).apply(handles.sample());
+    return solved(ArapWorkspace(Arap(mesh, options), execution), handles.sample(), mesh.vertex_count());
   }
 
   Mesh mesh = examples::square_tube();
@@ -63,8 +63,8 @@ TEST_P(Araps, MomentumNeedsAThirdOfTheIterations) {
                        .accelerate = accelerate},
                       on);
   };
-  const TransferResult plain = solve(false, 1e-6, {Backend::kCpu});
-  const TransferResult fast = solve(true, 1e-6, execution());
+  const Solved plain = solve(false, 1e-6, {Backend::kCpu});
+  const Solved fast = solve(true, 1e-6, execution());
   ASSERT_TRUE(plain.reports[0].converged && fast.reports[0].converged);
   EXPECT_LE(3 * fast.reports[0].iterations, plain.reports[0].iterations);
   EXPECT_LT(distance(fast.frames.positions(), solve(false, 1e-10, {Backend::kReference}).frames.positions(),
@@ -74,7 +74,7 @@ TEST_P(Araps, MomentumNeedsAThirdOfTheIterations) {
 
 TEST_P(Araps, HandlesAreMetExactlyAndAShortSolveSaysSo) {
   const HeldTube tube = bent_tube();
-  const TransferResult result = tube.solve({.iterations = 3}, execution());
+  const Solved result = tube.solve({.iterations = 3}, execution());
   const Animation given = tube.handles.sample();
   for (std::size_t h = 0; h < given.vertex_count(); ++h) {
     EXPECT_EQ(result.frames.frame(0)[tube.handles.vertices()[h]], given.frame(0)[h]);
@@ -108,7 +108,7 @@ TEST_P(Araps, EveryVertexMayBeAHandle) {
 
 TEST_P(Araps, ConjugateGradientsMatchCholesky) {
   const HeldTube tube = bent_tube();
-  const TransferResult cg = tube.solve({.iterations = 8, .solver = Solver::kCg}, execution());
+  const Solved cg = tube.solve({.iterations = 8, .solver = Solver::kCg}, execution());
   EXPECT_GT(cg.reports[0].cg_iterations, 8);
   EXPECT_FALSE(cg.reports[0].cg_failed);
   EXPECT_LT(
@@ -154,10 +154,10 @@ TEST(Multigrid, IterationsBarelyGrowWithTheMesh) {
   const auto iterations = [](std::size_t vertices) {
     const Mesh mesh = examples::lumpy_torus(vertices);
     const Animation pose = examples::wobble(mesh, 1);
-    const TransferResult result =
-        TransferWorkspace(Transfer(mesh, mesh, correspond(mesh, mesh), {.solver = Solver::kCg}),
-                          {Backend::kCpu})
-            .apply(pose)[0];
+    const Solved result =
+        solved(TransferWorkspace(Transfer(mesh, mesh, correspond(mesh, mesh), {.solver = Solver::kCg}),
+                                 {Backend::kCpu}),
+               pose, mesh.vertex_count());
     EXPECT_LT(distance(result.frames.positions(), pose.positions(), 4), 1e-5);
     return result.reports[0].cg_iterations;
   };

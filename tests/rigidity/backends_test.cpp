@@ -49,7 +49,7 @@ TEST_P(FastBackend, AFramesBitsDependOnNothingElse) {
     const Transfer transfer = torus_transfer({.rigidity = 1.0, .tolerance = 3e-4, .solver = solver});
     const Animation poses = torus_poses(35);
     TransferWorkspace workspace(transfer, execution());
-    const TransferResult batch = workspace.apply(poses)[0];
+    const Solved batch = solved(workspace, poses, poses.vertex_count());
     const auto by_iterations = [](const FrameReport& a, const FrameReport& b) {
       return a.iterations < b.iterations;
     };
@@ -60,7 +60,8 @@ TEST_P(FastBackend, AFramesBitsDependOnNothingElse) {
       Animation alone;
       alone.add_frame(poses.frame(f));
       EXPECT_EQ(distance(transfer.apply(alone, execution()).frame(0), batch.frames.frame(f)), 0);
-      EXPECT_EQ(distance(workspace.apply(alone)[0].frames.frame(0), batch.frames.frame(f)), 0);
+      EXPECT_EQ(
+          distance(solved(workspace, alone, poses.vertex_count()).frames.frame(0), batch.frames.frame(f)), 0);
     }
     EXPECT_EQ(
         distance(transfer.apply(poses, {.backend = GetParam(), .threads = 1, .memory = 300'000}).positions(),

@@ -28,8 +28,8 @@ struct Limb {
   }
 
   /// A frame for each pull, which is a share of the length.
-  [[nodiscard]] TransferResult solve(std::initializer_list<double> pulls, RigidityOptions options,
-                                     const Execution& execution) const {
+  [[nodiscard]] Solved solve(std::initializer_list<double> pulls, RigidityOptions options,
+                             const Execution& execution) const {
     options.handles = handles;
     Animation frames;
     std::vector<Vec3> positions(handles.size());
@@ -38,13 +38,13 @@ struct Limb {
       positions.back().x += pull * length;
       frames.add_frame(positions);
     }
-    return ArapWorkspace(Arap(mesh, options), execution).apply(frames);
+    return solved(ArapWorkspace(Arap(mesh, options), execution), frames, mesh.vertex_count());
   }
 
   /// How far the first frame is from where the solve ends, as a share of the length.
-  [[nodiscard]] double error(const TransferResult& result, double pull, int passes = 4) const {
-    const TransferResult exact = solve(
-        {pull}, {.iterations = 5000, .local_iterations = passes, .tolerance = 1e-9}, {Backend::kReference});
+  [[nodiscard]] double error(const Solved& result, double pull, int passes = 4) const {
+    const Solved exact = solve({pull}, {.iterations = 5000, .local_iterations = passes, .tolerance = 1e-9},
+                               {Backend::kReference});
     EXPECT_TRUE(exact.reports[0].converged);
     return distance(result.frames.frame(0), exact.frames.frame(0), length);
   }
@@ -54,11 +54,9 @@ struct Limb {
   std::vector<Index> handles;
 };
 
-const RigidityOptions kByDefault{.iterations = kAutoIterations};
-
 TEST_P(LongSolves, APullConvergesByDefaultAndNotAtTheTurnOfASwing) {
   const Limb limb(8, 100, 30);
-  const TransferResult result = limb.solve({0.2}, kByDefault, execution());
+  const Solved result = limb.solve({0.2}, {}, execution());
   EXPECT_TRUE(result.reports[0].converged);
   EXPECT_GT(result.reports[0].iterations, 50);
   EXPECT_LT(limb.error(result, 0.2), 2e-3);
@@ -72,8 +70,7 @@ TEST_P(LongSolves, ALagSpeedsUpTheSoftModes) {
 TEST_P(LongSolves, AnOddNumberOfPassesConverges) {
   const Limb limb(24, 20, 6, 0.45);
   for (const int passes : {1, 3}) {
-    const TransferResult result = limb.solve(
-        {0.2}, {.rigidity_scale = 2, .iterations = kAutoIterations, .local_iterations = passes}, execution());
+    const Solved result = limb.solve({0.2}, {.rigidity_scale = 2, .local_iterations = passes}, execution());
     ASSERT_TRUE(result.reports[0].converged) << passes;
     EXPECT_LT(limb.error(result, 0.2, passes), 1e-2)
         << passes << " passes; an unstable solve is off by tenths";
@@ -82,23 +79,22 @@ TEST_P(LongSolves, AnOddNumberOfPassesConverges) {
 
 TEST_P(LongSolves, AFrameEndsAsItDoesAloneAndAsTheReferenceDoes) {
   const Limb limb(8, 30, 10);
-  const TransferResult together = limb.solve({0.01, 0.2, 0.3}, kByDefault, execution());
-  const TransferResult alone = limb.solve({0.2}, kByDefault, execution());
+  const Solved together = limb.solve({0.01, 0.2, 0.3}, {}, execution());
+  const Solved alone = limb.solve({0.2}, {}, execution());
   ASSERT_GT(alone.reports[0].iterations, std::max(30, together.reports[0].iterations));
   EXPECT_EQ(together.reports[1].iterations, alone.reports[0].iterations);
   EXPECT_EQ(distance(together.frames.frame(1), alone.frames.frame(0)), 0);
-  EXPECT_LT(distance(alone.frames.frame(0),
-                     limb.solve({0.2}, kByDefault, {Backend::kReference}).frames.frame(0), limb.length),
+  EXPECT_LT(distance(alone.frames.frame(0), limb.solve({0.2}, {}, {Backend::kReference}).frames.frame(0),
+                     limb.length),
             1e-4);
 }
 
 TEST(MostIterations, AreMoreOnlyWithHandlesAndATolerance) {
-  EXPECT_EQ(most_iterations({.iterations = kAutoIterations}), 50);
-  EXPECT_EQ(RigidityOptions().iterations, 50);
-  EXPECT_EQ(most_iterations({.handles = {0}, .iterations = kAutoIterations}), 500);
+  EXPECT_EQ(most_iterations({}), 50);
+  EXPECT_EQ(most_iterations({.handles = {0}}), 500);
   const Limb limb(8, 100, 30);
   for (const RigidityOptions& options :
-       {RigidityOptions{.iterations = kAutoIterations, .tolerance = 0}, RigidityOptions{.iterations = 50}}) {
+       {RigidityOptions{.tolerance = 0}, RigidityOptions{.iterations = 50}}) {
     EXPECT_EQ(limb.solve({0.2}, options, {Backend::kCpu}).reports[0].iterations, 50);
   }
 }

@@ -315,9 +315,11 @@ TEST_P(Transfers, TargetsThatShareASourceGetTheirOwnResults) {
                {.rigidity = 1.0, .iterations = 4}),
       Transfer(pair.source, second, correspond(pair.source, second))};
   const Animation poses = examples::wobble(pair.source, 3);
-  const std::vector<TransferResult> results = TransferWorkspace(transfers, execution()).apply(poses);
+  std::array results{Animation(pair.target.vertex_count(), 3), Animation(second.vertex_count(), 3)};
+  TransferWorkspace(transfers, execution())
+      .apply(poses.view(), std::array{results[0].view(), results[1].view()});
   for (std::size_t t = 0; t < 2; ++t) {
-    EXPECT_EQ(distance(results[t].frames.positions(), transfers[t].apply(poses, execution()).positions()), 0);
+    EXPECT_EQ(distance(results[t].positions(), transfers[t].apply(poses, execution()).positions()), 0);
   }
   const std::vector<Transfer> strangers{transfers[0], Transfer(second, second, correspond(second, second))};
   EXPECT_THAT(error_of([&] { TransferWorkspace(strangers, execution()); }), HasSubstr("different sources"));

@@ -100,7 +100,7 @@ TEST_P(States, AnAgentRefusesAGoalThatItCannotReachAndCarriesOn) {
               HasSubstr("agent 1: the graph: there is no route from '1' to '2'"));
   crowd.advance(0.125);
   std::vector<Vec3> positions(2);
-  crowd.read(positions);
+  crowd.apply(pliant::frames_of(positions, 1));
   EXPECT_THAT(positions, ElementsAre(Vec3{1, 0, 0}, Vec3{0.5, 0, 0}));
 }
 
@@ -118,10 +118,10 @@ TEST_P(States, NoInterruptionMakesAJump) {
     if (frame < 500 && random() % 4 == 0) crowd.set_goals({{static_cast<Index>(random() % 6)}});
     if (frame == 500) crowd.set_goals({{3}});
     std::array<Vec3, 1> now{};
-    crowd.read(now);
+    crowd.apply(pliant::frames_of(now, 1));
     ASSERT_NEAR(now[0].x, before[0].x, 1e-5);
     crowd.advance(1.0 / 60);
-    crowd.read(before);
+    crowd.apply(pliant::frames_of(before, 1));
     // The clips are at most 5 apart, and a fade takes 30 frames.
     ASSERT_LE(std::abs(now[0].x - before[0].x), 5.0 / 30 + 1e-5);
     most_layers = std::max(most_layers, crowd.status(0).layers.size());

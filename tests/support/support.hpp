@@ -56,6 +56,18 @@ inline Animation frames_of(std::initializer_list<Mesh> poses) {
   return frames;
 }
 
+struct Solved {
+  Animation frames;
+  std::vector<FrameReport> reports;
+};
+
+/// What a transfer's or an ARAP's workspace makes of `input`, for a mesh of `vertices`.
+inline Solved solved(auto&& workspace, const Animation& input, std::size_t vertices) {
+  Solved result{Animation(vertices, input.frame_count()), {}};
+  result.reports = workspace.apply(input.view(), result.frames.view()).frames;
+  return result;
+}
+
 inline std::string joined(const Notes& notes) {
   std::string text;
   for (const std::string& note : notes) text += note + '\n';
