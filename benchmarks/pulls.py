@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 
 #: What stands for the end of a solve. Floats hold no tighter a tolerance, so it runs in double.
 EXACT = ("--backend", "reference", "--tolerance", "1e-8", "--iterations", "20000")
-#: For a baseline whose own default stops short.
-ENOUGH = ("--iterations", "1000")
 
 
 def points_of(path: Path) -> Points:
@@ -72,7 +70,7 @@ def rows(folder: Path) -> Iterator[Row]:
         exact = np.load(folder / "exact.npy")[0]
         commands = {"ours": [os.fspath(PLIANT), *words, "--backend", "cpu"]}
         if baseline := os.environ.get("PLIANT_BASELINE"):
-            commands["baseline"] = [baseline, *words, "--backend", "cpu", *ENOUGH]
+            commands["baseline"] = [baseline, *words, "--backend", "cpu"]
         times = fastest_times(folder, {name: [*each, "-o", "out.npy"] for name, each in commands.items()})
         for name, command in commands.items():
             yield {

@@ -9,6 +9,7 @@
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
+#include "io/leftovers.hpp"
 #include "io/output_file.hpp"
 #include "io/sequence.hpp"
 #include "io/shape_files.hpp"
@@ -208,8 +209,8 @@ void Journal::remove_dropped_files(const Entry& job, const io::FileLog& files, O
   }
   if (removed.empty()) return;
   std::erase_if(outcome.notes, io::is_about_strays);
-  outcome.notes.push_back(fmt::format("removed {} that only this job's last run wrote, from {} on",
-                                      counted(removed.size(), "file"), removed[0].string()));
+  outcome.notes.push_back(remark(fmt::format("removed {} that only this job's last run wrote, from {} on",
+                                             counted(removed.size(), "file"), removed[0].string())));
   const std::set<std::string> names = names_of(files.written);
   for (const std::string& output : job.outputs) {
     const std::optional<io::NumberedName> pattern = io::NumberedName::parse(output);

@@ -280,7 +280,7 @@ class Pass {
     }
 
     BatchResult carry_out(const Entry& entry, const Job& job) {
-      io::FileLog files;
+      io::FileLog files{.is_recorded = true};
       const io::FileLogScope scope(&files);
       std::string printed;
       BatchResult result;

@@ -74,8 +74,8 @@ Run run_on_device(TransferWorkspace& workspace, const Solved<Transfer>& solved, 
           solved.error(frames, [&](std::size_t f) { return result.read(f * vertices, vertices); })};
 }
 
-/// The sums of the table in docs/gpu.md, without the factor's arithmetic or that which patches repeat. CG's
-/// work varies, and is not counted.
+/// The sums of the table in docs/kernels.md, without the factor's arithmetic or that which patches repeat.
+/// CG's work varies, and is not counted.
 Work work_of(const Mesh& mesh, const RigidityOptions& options) {
   if (options.solver == Solver::kCg) return {};
   const auto v = static_cast<double>(mesh.vertex_count());

@@ -58,9 +58,9 @@ ClipTimes::ClipTimes(const Clip& clip, double fps) : rate_(fps) {
   steps_ = static_cast<std::size_t>(steps);
   if (whole) return;
   rate_ = steps / length;
-  notes_.push_back(fmt::format(
+  notes_.push_back(remark(fmt::format(
       "{}: the clip is a loop of {:.4g} seconds; to stay one, it was fitted to {} at {:g} a second",
-      clip.name, length, counted(steps_, "step"), fps));
+      clip.name, length, counted(steps_, "step"), fps)));
 }
 
 }  // namespace pliant::io

@@ -58,10 +58,11 @@ constexpr std::array kFormats{
            gltf_clips},
     Format{".vrm", read_gltf, open_gltf, nullptr, nullptr, nullptr, gltf_blendshapes, gltf_bind_pose,
            gltf_clips},
-    Format{".npy", nullptr, open_npy, nullptr, npy_sink},
-    Format{".npz", nullptr, open_npz},
-    Format{".pc2", nullptr, open_pc2, nullptr, pc2_sink},
-    Format{".mdd", nullptr, open_mdd, nullptr, mdd_sink},
+    Format{.extension = ".npy", .open = open_npy, .sink = npy_sink, .is_cache = true},
+    Format{
+        .extension = ".npz", .read_mesh = read_npz, .open = open_npz, .clips = npz_clips, .is_cache = true},
+    Format{.extension = ".pc2", .open = open_pc2, .sink = pc2_sink, .is_cache = true},
+    Format{.extension = ".mdd", .open = open_mdd, .sink = mdd_sink, .is_cache = true},
     Format{".usd", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes, usd_bind_pose},
     Format{".usda", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes, usd_bind_pose},
     Format{".usdc", read_usd, open_usd, nullptr, usd_sink, usd_layers, usd_blendshapes, usd_bind_pose},
@@ -104,6 +105,13 @@ std::span<const Vec3> doubles_of(ConstFrameView frames, std::size_t frame, std::
   scratch.resize(frames.vertices);
   copy_frames(frames.slice(frame), frame_of(scratch));
   return scratch;
+}
+
+Mesh first_frame_of(FrameSource& source) {
+  Mesh mesh;
+  mesh.positions.resize(source.vertex_count());
+  source.read(0, frame_of(mesh.positions));
+  return mesh;
 }
 
 void provide_usd(const Format& entries) { usd() = entries; }

@@ -96,8 +96,10 @@ struct Format {
   std::vector<std::string> (*blendshapes)(const Path&) = nullptr;
   /// As `read_bind_pose`, for a format that has skins.
   std::optional<std::vector<Vec3>> (*bind_pose)(const Path&) = nullptr;
-  /// The names of a file's clips, for a format whose scene has a shape of its own apart from them.
+  /// The names of a file's clips.
   std::vector<std::string> (*clips)(const Path&) = nullptr;
+  /// Whether it stores bare frames, whose axes and faces are those of whatever mesh they are read for.
+  bool is_cache = false;
 };
 
 /// USD is read and written through usd-core, so its entries come from the Python package. Call this before
@@ -117,6 +119,9 @@ Mesh read_off(const Path& path);
 Mesh read_stl(const Path& path);
 Mesh read_gltf(const Path& path);
 Mesh read_fbx(const Path& path);
+Mesh read_npz(const Path& path);
+/// As a mesh without faces.
+Mesh first_frame_of(FrameSource& source);
 
 std::unique_ptr<FrameSource> open_fbx(const Path& path, const ReadOptions& options);
 std::unique_ptr<FrameSource> open_gltf(const Path& path, const ReadOptions& options);
@@ -136,6 +141,7 @@ std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request);
 std::unique_ptr<FrameSink> mdd_sink(const SinkRequest& request);
 
+std::vector<std::string> npz_clips(const Path& path);
 std::vector<std::string> fbx_clips(const Path& path);
 std::vector<std::string> fbx_blendshapes(const Path& path);
 std::optional<std::vector<Vec3>> fbx_bind_pose(const Path& path);

@@ -37,18 +37,23 @@ void check_finite(ConstFrameView frames, const std::string& file, std::size_t fi
   }
 }
 
-Notes rounding_notes(std::span<const Vec3> positions, const std::string& file) {
+bool is_blurred_by_floats(std::span<const Vec3> positions) {
   Bounds bounds;
   bounds.add(positions);
   double furthest = 0;
   for (int a = 0; a < 3; ++a) furthest = std::max({furthest, -bounds.low[a], bounds.high[a]});
   const double error = std::ldexp(1.0, std::ilogb(std::max(furthest, 1e-30)) - 24);
-  if (!(bounds.diagonal() > 0 && error > 1e-5 * bounds.diagonal())) return {};
+  return bounds.diagonal() > 0 && error > 1e-5 * bounds.diagonal();
+}
+
+Notes rounding_notes(std::span<const Vec3> positions, const std::string& file) {
+  if (!is_blurred_by_floats(positions)) return {};
+  Bounds bounds;
+  bounds.add(positions);
   return {
-      fmt::format("{}: the mesh is {:.3g} across and {:.3g} from the origin, where this format's floats "
-                  "round a coordinate by "
-                  "up to {:.2g}; GLB, OBJ and PLY keep more",
-                  file, bounds.diagonal(), norm(bounds.centre()), error)};
+      fmt::format("{}: the mesh is {:.3g} across and {:.3g} from the origin, so this format's floats blur "
+                  "it; .npy, GLB, USD, OBJ and PLY keep it whole",
+                  file, bounds.diagonal(), norm(bounds.centre()))};
 }
 
 }  // namespace pliant::io

@@ -6,9 +6,11 @@
 #include <set>
 
 #include "io/file_log.hpp"
+#include "io/folder_index.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/mtl.hpp"
+#include "io/names.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -22,19 +24,49 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, error);
 }
 
+/// The entry of a folder that has this name, or else the one that has it in another case.
+fs::path entry_of(const fs::path& folder, const fs::path& name) {
+  if (std::error_code error; fs::exists(folder / name, error)) return folder / name;
+  std::vector<std::string> alike = names_in(folder, "");
+  std::erase_if(alike, [wanted = lower_case(name.string())](const std::string& other) {
+    return lower_case(other) != wanted;
+  });
+  return folder / (alike.size() == 1 ? fs::path(alike[0]) : name);
+}
+
+/// The file that a name means on Windows, where it may have quotes and backslashes, and case plays no part.
 fs::path resolve(const fs::path& folder, std::string_view name) {
+  if (name.size() > 1 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
   std::string portable(name);
   std::replace(portable.begin(), portable.end(), '\\', '/');
-  return folder / portable;
+  if (is_file(folder / portable)) return folder / portable;
+  fs::path found = folder;
+  for (const fs::path& part : fs::path(portable)) found = entry_of(found, part);
+  return found;
 }
 
 /// A map statement's options come before its file name, which may hold spaces.
 fs::path texture_file(const fs::path& folder, std::string_view statement) {
-  for (std::string_view rest = trimmed(statement); !rest.empty(); take_word(rest), rest = trimmed(rest)) {
-    if (is_file(resolve(folder, rest))) return resolve(folder, rest);
+  constexpr std::size_t kMostWords = 64;
+  std::string_view rest = trimmed(statement);
+  for (std::size_t word = 0; word < kMostWords && !rest.empty();
+       ++word, take_word(rest), rest = trimmed(rest)) {
+    if (fs::path file = resolve(folder, rest); is_file(file)) return file;
   }
   // Exporters write paths of the artist's machine; the texture usually travels next to the library.
-  return folder / resolve(folder, trimmed(statement)).filename();
+  std::string_view name = trimmed(statement);
+  if (name.ends_with('"')) name.remove_suffix(1);
+  return resolve(folder, name.substr(name.find_last_of("/\\\"") + 1));
+}
+
+bool names_texture(const std::string& key) {
+  return key.starts_with("map_") || key == "bump" || key == "disp" || key == "decal" || key == "refl" ||
+         key == "norm";
+}
+
+/// Added to a message about something that was not found by this name.
+std::string_view blame_for(std::string_view name) {
+  return to_utf8(name) == name ? "" : "; its name is not UTF-8, so save the file that gives it as UTF-8";
 }
 
 double unit_value(std::string_view word) {
@@ -47,7 +79,8 @@ class Converter {
  public:
   void read_library(const fs::path& path) {
     if (!is_file(path)) {
-      converted_.left_out.push_back(fmt::format("{} is missing, so its materials are plain", path.string()));
+      converted_.left_out.push_back(fmt::format("{} is missing, so its materials are plain{}",
+                                                to_utf8(path.string()), blame_for(path.filename().string())));
       return;
     }
     const std::string text = decode_text(read_file(path), path.string());
@@ -61,7 +94,7 @@ class Converter {
       if (key == "newmtl") {
         converted_.material_names.emplace_back(trimmed(line));
         gltf_["materials"].push_back(
-            {{"name", to_utf8(trimmed(line))},
+            {{"name", stored_name(trimmed(line))},
              {"pbrMetallicRoughness", {{"metallicFactor", 0}, {"baseColorFactor", {1, 1, 1, 1}}}}});
       } else if (!converted_.material_names.empty()) {
         read_statement(key, line, gltf_["materials"].back());
@@ -69,7 +102,20 @@ class Converter {
     }
   }
 
-  Appearance finish() && {
+  /// `used` are the materials that the OBJ's faces have.
+  Appearance finish(const std::vector<std::string>& used) && {
+    const std::set<std::string> defined(converted_.material_names.begin(), converted_.material_names.end());
+    const auto is_foreign = [](const std::string& name) { return !blame_for(name).empty(); };
+    // A library that is missing has been named, and explains them.
+    for (const std::string& name : converted_.left_out.empty() ? used : std::vector<std::string>()) {
+      if (defined.contains(name)) continue;
+      const bool by_encoding = is_foreign(name) || std::ranges::any_of(defined, is_foreign);
+      converted_.left_out.emplace_back(fmt::format(
+          "the material {} is in none of the OBJ's libraries, so it is plain{}", excerpt(stored_name(name)),
+          by_encoding ? "; some of their names are not UTF-8, so save the OBJ and its libraries as UTF-8"
+                      : ""));
+      if (converted_.left_out.size() == kMostNamed) break;
+    }
     converted_.gltf = gltf_.dump();
     if (!left_out_.empty()) {
       converted_.left_out.push_back(one_line(to_utf8(
@@ -100,7 +146,7 @@ class Converter {
     } else if (key == "map_ke") {
       material["emissiveTexture"] = texture(line);
       material["emissiveFactor"] = {1, 1, 1};
-    } else if (bump || key.starts_with("map_") || key == "disp" || key == "decal" || key == "refl") {
+    } else if (names_texture(key)) {
       left_out_.insert(bump ? key + " (a bump map)" : key);
     }
   }
@@ -121,10 +167,18 @@ class Converter {
     const auto [entry, added] = textures_.try_emplace(file, textures_.size());
     if (added) {
       gltf_["textures"].push_back({{"source", entry->second}});
-      converted_.images.push_back({.name = file.filename().string(), .file = file});
+      const std::string name = file.filename().string();
+      if (blame_for(name).empty() || is_file(file)) {
+        converted_.images.push_back({.name = name, .file = file});
+      } else {
+        converted_.images.push_back(
+            {.name = name, .problem = fmt::format("{} is missing{}", excerpt(name), blame_for(name))});
+      }
     }
     return {{"index", entry->second}};
   }
+
+  static constexpr std::size_t kMostNamed = 3;
 
   Appearance converted_;
   Json gltf_ = Json::object();
@@ -150,10 +204,31 @@ std::vector<fs::path> material_library_files(const Appearance& appearance) {
   return files;
 }
 
+void guard_materials(const fs::path& library) {
+  guard(library);
+  if (FileStamp::of(library).size < 0) return;
+  // These are relative paths, but for those that the library gives in full.
+  std::vector<fs::path> textures;
+  const fs::path folder = library.parent_path().lexically_proximate(fs::current_path());
+  try {
+    const FileLogScope unlogged(nullptr);
+    const std::string text = read_text(library);
+    Lines lines(text, "");
+    for (std::string_view line; lines.next(line);) {
+      if (names_texture(lower_case(take_word(line)))) textures.push_back(texture_file(folder, line));
+    }
+  } catch (const InputError&) {
+    // It names nothing, and matters only to an output that takes the materials.
+    return;
+  }
+  std::ranges::for_each(textures, log_name);
+  std::ranges::for_each(textures, guard);
+}
+
 Appearance convert_material_libraries(const Appearance& appearance) {
   Converter converter;
   for (const fs::path& file : material_library_files(appearance)) converter.read_library(file);
-  return std::move(converter).finish();
+  return std::move(converter).finish(appearance.material_names);
 }
 
 Appearance texture_materials(const fs::path& folder, const std::vector<std::string>& names) {
@@ -169,7 +244,7 @@ Appearance texture_materials(const fs::path& folder, const std::vector<std::stri
     appearance.images.push_back({.name = file.filename().string(), .file = fs::absolute(file)});
     gltf["textures"].push_back({{"source", t}});
     gltf["materials"].push_back(
-        {{"name", to_utf8(name)},
+        {{"name", stored_name(name)},
          {"pbrMetallicRoughness", {{"metallicFactor", 0}, {"baseColorTexture", {{"index", t}}}}}});
   }
   appearance.gltf = gltf.dump();

@@ -20,6 +20,13 @@ std::string_view value_of(std::string_view header, std::string_view key, const s
 
 }  // namespace
 
+std::optional<PointShape> point_shape(const NpyHeader& header) {
+  const std::vector<std::int64_t>& sizes = header.shape;
+  if (sizes.size() == 3 && sizes[2] == 3) return PointShape{sizes[0], sizes[1]};
+  if (sizes.size() != 2 || sizes[1] % 3 != 0) return {};
+  return sizes[1] == 3 ? PointShape{1, sizes[0]} : PointShape{sizes[0], sizes[1] / 3, true};
+}
+
 NpyHeader read_npy_header(const std::string& name,
                           const std::function<std::string(std::size_t, std::size_t)>& read) {
   const std::string start = read(0, 12);

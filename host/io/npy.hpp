@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,17 @@ struct NpyHeader {
   std::string type_text;
   std::string shape_text;
 };
+
+/// How an array holds frames of points.
+struct PointShape {
+  std::int64_t frames = 0;
+  std::int64_t vertices = 0;
+  /// Stored as frames × 3V.
+  bool flat = false;
+};
+/// None unless the shape is frames × vertices × 3, frames × 3V or vertices × 3.
+std::optional<PointShape> point_shape(const NpyHeader& header);
+inline bool holds_floats(const NpyHeader& header) { return header.type == "f4" || header.type == "f8"; }
 
 /// `read(offset, count)` gives bytes of the file that errors call `name`.
 NpyHeader read_npy_header(const std::string& name,

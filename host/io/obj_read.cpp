@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <set>
 
 #include "io/file_log.hpp"
 #include "io/formats.hpp"
@@ -64,36 +65,6 @@ std::string with_plain_spaces(std::string_view line) {
     if (name.starts_with(space)) name.remove_prefix(space.size());
   }
   return key + ' ' + std::string(name);
-}
-
-/// Keeps a job's outputs off a material library and its textures, whether or not the job reads them.
-void guard_materials(const std::filesystem::path& library) {
-  guard(library);
-  if (FileStamp::of(library).size < 0) return;
-  std::string text;
-  try {
-    const FileLogScope unlogged(nullptr);
-    text = read_text(library);
-  } catch (const InputError&) {
-    // It names nothing, and matters only to an output that takes the materials.
-    return;
-  }
-  std::replace(text.begin(), text.end(), '\\', '/');
-  Lines lines(text, "");
-  for (std::string_view line; lines.next(line);) {
-    // Options come before a texture's name, which may hold spaces.
-    const std::string key = lower_case(take_word(line));
-    if (!key.starts_with("map_") && key != "bump" && key != "disp" && key != "decal" && key != "refl" &&
-        key != "norm") {
-      continue;
-    }
-    constexpr std::size_t kLongestPath = 4096;
-    for (line = trimmed(line.substr(0, kLongestPath)); !line.empty(); take_word(line), line = trimmed(line)) {
-      log_name(line);
-      guard(library.parent_path() / line);
-      guard(library.parent_path() / Path(line).filename());
-    }
-  }
 }
 
 class ObjReader {
@@ -292,6 +263,10 @@ class ObjReader {
     normalize_colors(mesh_.colors);
     if (!mesh_.colors.empty()) mesh_.colors.resize(mesh_.vertex_count(), kWhite);
     if (!appearance_.material_libraries.empty()) {
+      std::set<std::string> used;
+      for (const Part& part : mesh_.parts) used.insert(part.material);
+      used.erase("");
+      appearance_.material_names.assign(used.begin(), used.end());
       {
         // Only an output that takes the materials depends on these files, and it looks for them again.
         const FileLogScope unlogged(nullptr);

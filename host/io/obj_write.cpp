@@ -90,7 +90,7 @@ class ObjEncoder final : public MeshEncoder {
     lost(std::any_of(mesh_.colors.begin(), mesh_.colors.end(), [](const Color& c) { return c[3] != 1; }),
          "vertex alpha; PLY and GLB have");
     lost(!mesh_.extra_uvs.empty(), "a second UV set; GLB has");
-    lost(mesh_.appearance && !mesh_.appearance->material_names.empty(),
+    lost(mesh_.appearance && !mesh_.appearance->gltf.empty() && !mesh_.appearance->material_names.empty(),
          mesh_.appearance && mesh_.appearance->only_textures ? "a PLY's textures; PLY and GLB have"
                                                              : "glTF materials, beyond their names; GLB has");
     return notes;

@@ -146,8 +146,9 @@ void OutputFile::commit() {
   publish();
 }
 
-void OutputFile::commit_together(std::deque<OutputFile>& files, const std::string& pattern) {
-  if (files.size() == 1) return files[0].commit();
+void OutputFile::commit_together(std::deque<OutputFile>& files, const std::string& pattern,
+                                 const std::function<void()>& make_room) {
+  if (files.size() == 1 && !make_room) return files[0].commit();
   for (OutputFile& file : files) {
     file.close();
     refuse_if_guarded(file.name_);
@@ -155,6 +156,7 @@ void OutputFile::commit_together(std::deque<OutputFile>& files, const std::strin
   const FolderLocks folder(fs::path(pattern).parent_path());
   folder.take_turn(fs::path(pattern).filename().string());
   const std::scoped_lock lock(pending().mutex);
+  if (make_room) make_room();
   for (OutputFile& file : files) file.publish();
 }
 

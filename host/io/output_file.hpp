@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -45,7 +46,9 @@ class OutputFile {
   void commit();
   /// Commits all the files of a sequence. Neither Ctrl-C nor another run that writes the same `pattern` comes
   /// between two of them.
-  static void commit_together(std::deque<OutputFile>& files, const std::string& pattern);
+  /// `make_room` is called first, within that turn.
+  static void commit_together(std::deque<OutputFile>& files, const std::string& pattern,
+                              const std::function<void()>& make_room = {});
 
  private:
   /// With the list of pending files locked.

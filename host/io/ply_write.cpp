@@ -86,7 +86,7 @@ class PlyEncoder final : public MeshEncoder {
       return !part.object.empty() || !part.group.empty() || texture_of(part) < 0;
     };
     if (std::any_of(mesh_.parts.begin(), mesh_.parts.end(), is_lost)) {
-      notes.push_back(name_ + ": PLY has no place for groups or materials; OBJ and GLB have");
+      notes.push_back(remark(name_ + ": PLY has no place for groups or materials; OBJ and GLB have"));
     }
     if (!mesh_.extra_uvs.empty()) notes.push_back(name_ + ": PLY has no place for a second UV set; GLB has");
     return notes;

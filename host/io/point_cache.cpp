@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 
 #include "cpu/finite.hpp"
 #include "cpu/threads.hpp"
@@ -13,7 +12,7 @@
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
 #include "io/input_file.hpp"
-#include "io/npy.hpp"
+#include "io/npz.hpp"
 #include "io/text.hpp"
 #include "io/zip.hpp"
 #include "points.hpp"
@@ -141,13 +140,17 @@ class CacheSource final : public FrameSource {
 
 class CacheSink final : public FrameSink {
  public:
-  CacheSink(const SinkRequest& request, std::string_view header, std::endian order)
+  CacheSink(const SinkRequest& request, std::string_view header, std::endian order,
+            Scalar scalar = Scalar::kFloat)
       : file_(request.path),
         order_(order),
-        final_size_(header.size() + request.frame_count * request.mesh.vertex_count() * kPointBytes) {
+        scalar_(scalar),
+        final_size_(header.size() + request.frame_count * request.mesh.vertex_count() * point_bytes()) {
     file_.write(header);
     file_.expect_exactly(final_size_ - header.size());
   }
+
+  [[nodiscard]] Scalar scalar() const override { return scalar_; }
 
   void write(ConstFrameView frames) override {
     if (is_as_stored(frames)) return file_.write(bytes_of(frames));
@@ -181,15 +184,15 @@ class CacheSink final : public FrameSink {
   }
 
  private:
-  static constexpr std::size_t kPointBytes = 3 * sizeof(float);
   /// A huge page, which is the most that Linux caches of a file in one piece.
   static constexpr std::size_t kBlockBytes = std::size_t{2} << 20U;
 
+  [[nodiscard]] std::size_t point_bytes() const { return FrameView{.scalar = scalar_}.point_bytes(); }
   static std::string_view bytes_of(ConstFrameView frames) {
     return {static_cast<const char*>(frames.data), frames.bytes()};
   }
   [[nodiscard]] bool is_as_stored(ConstFrameView frames) const {
-    return frames.scalar == Scalar::kFloat && order_ == std::endian::native;
+    return frames.scalar == scalar_ && order_ == std::endian::native;
   }
 
   /// Checks each piece while writing it has left it in the processor's cache.
@@ -201,7 +204,7 @@ class CacheSink final : public FrameSink {
       const std::string_view piece = rest.substr(0, kPieceBytes - file_.size() % kPieceBytes);
       file_.write(piece);
       rest.remove_prefix(piece.size());
-      const std::size_t whole = (file_.size() - start) / kPointBytes;
+      const std::size_t whole = (file_.size() - start) / point_bytes();
       if (!kernels::cpu::all_finite(kernels::points_of(frames).from(checked), whole - checked)) {
         file_.rewind(start);
         return false;
@@ -212,95 +215,60 @@ class CacheSink final : public FrameSink {
   }
 
   void encode(ConstFrameView points) {
-    bytes_.resize(points.points() * kPointBytes);
+    bytes_.resize(points.points() * point_bytes());
     for_pieces(points.points(), [&](std::size_t first, std::size_t count) {
-      kernels::points_of(points.run(first, count)).visit([&, order = order_](auto from) {
-        char* const out = &bytes_[first * kPointBytes];
-        for (std::size_t i = 0; i < 3 * count; ++i) {
-          store(out + i * sizeof(float), to_float32(from.data[i], file_.name()), order);
-        }
-      });
+      kernels::points_of(points.run(first, count))
+          .visit([&, order = order_, wide = scalar_ == Scalar::kDouble](auto from) {
+            char* const out = &bytes_[first * point_bytes()];
+            for (std::size_t i = 0; i < 3 * count; ++i) {
+              if (wide) {
+                store(out + i * sizeof(double), static_cast<double>(from.data[i]), order);
+              } else {
+                store(out + i * sizeof(float), to_float32(from.data[i], file_.name()), order);
+              }
+            }
+          });
     });
   }
 
   OutputFile file_;
   std::endian order_;
+  Scalar scalar_;
   std::size_t final_size_;
   /// The first block after those that were prepared.
   std::size_t prepared_ = 0;
   std::string bytes_;
 };
 
-bool holds_floats(const NpyHeader& header) { return header.type == "f4" || header.type == "f8"; }
-
-bool has_shape_of_points(const NpyHeader& header) {
-  const std::vector<std::int64_t>& sizes = header.shape;
-  return (sizes.size() == 3 && sizes[2] == 3) || (sizes.size() == 2 && sizes[1] % 3 == 0);
-}
-
 Layout npy_layout(const NpyHeader& header, const std::string& name, const ReadOptions& options) {
   if (!holds_floats(header)) {
     fail("{}: the array's type is {}; save it as float32 or float64", name, header.type_text);
   }
-  if (!has_shape_of_points(header)) {
+  const std::optional<PointShape> shape = point_shape(header);
+  if (!shape) {
     fail(
         "{}: the array's shape is {}; it must be (frames, vertices, 3), (frames, 3 × vertices) or (vertices, "
         "3)",
         name, header.shape_text);
   }
-  std::vector<std::int64_t> sizes = header.shape;
-  const bool flat = sizes.size() == 2 && sizes[1] != 3;
-  if (flat) sizes[1] /= 3;
-  if (!flat && sizes.size() == 2) sizes.insert(sizes.begin(), 1);
+  const auto [frames, vertices, flat] = *shape;
   Layout layout{
-      sizes[0], sizes[1], header.offset, header.type == "f4" ? 4U : 8U, header.order, header.fortran_order,
+      frames, vertices, header.offset, header.type == "f4" ? 4U : 8U, header.order, header.fortran_order,
       flat};
   // Only a mesh's vertices can confirm this, as the rows might be points with their normals.
   if (flat && (options.rest == nullptr || options.rest->face_count() == 0)) {
     layout.notes.push_back(
         fmt::format("{}: the array's shape is {}, so each row was read as a frame of {} vertices", name,
-                    header.shape_text, sizes[1]));
+                    header.shape_text, vertices));
   }
   return layout;
 }
 
-/// Picks the array that `options.clip` names, or else the largest that can be points.
 Layout npz_layout(ZipArchive& archive, const ReadOptions& options) {
-  const std::string path = archive.name();
-  const auto header_of = [&](std::size_t member) {
-    archive.select(member);
-    return read_npy_header(
-        archive.name(), [&](std::size_t offset, std::size_t count) { return archive.read(offset, count); });
-  };
-  std::vector<std::string> names;
-  std::optional<std::size_t> chosen;
-  std::string chosen_name;
-  double most = -1;
-  for (std::size_t m = 0; m < archive.members().size(); ++m) {
-    const std::string& member = archive.members()[m];
-    // An archive that macOS packed has a hidden twin of each member.
-    if (!member.ends_with(".npy") || member.starts_with("__MACOSX/")) continue;
-    names.push_back(to_utf8(member.substr(0, member.size() - 4)));
-    if (!options.clip.empty() && names.back() != options.clip) continue;
-    const NpyHeader header = header_of(m);
-    if (options.clip.empty() && !(holds_floats(header) && has_shape_of_points(header))) continue;
-    const double size =
-        std::accumulate(header.shape.begin(), header.shape.end(), 1.0, std::multiplies<double>());
-    if (!chosen || size > most) std::tie(chosen, chosen_name, most) = std::tuple(m, names.back(), size);
-  }
-  const auto listed = [&] {
-    return names.empty() ? "none" : one_line(fmt::format("{}", fmt::join(names, ", ")));
-  };
-  if (!chosen) {
-    fail("{}: there is no array {}; it has {}", path,
-         options.clip.empty() ? "of points in float32 or float64" : excerpt(options.clip), listed());
-  }
-  const NpyHeader header = header_of(*chosen);
+  Notes notes;
+  const NpyHeader header = NpzContents(archive, options.rest).select(options.clip, notes);
   Layout layout = npy_layout(header, archive.name(), options);
-  if (std::erase(names, chosen_name); options.clip.empty() && !names.empty()) {
-    layout.notes.push_back(fmt::format("{}: read the array {}, and not {}; --clip picks another", path,
-                                       one_line(chosen_name), listed()));
-  }
+  layout.notes.insert(layout.notes.end(), notes.begin(), notes.end());
   return layout;
 }
 
@@ -345,6 +313,21 @@ std::unique_ptr<FrameSource> open_npz(const Path& path, const ReadOptions& optio
       path, [&](ZipArchive& archive) { return npz_layout(archive, options); });
 }
 
+Mesh read_npz(const Path& path) {
+  ZipArchive archive(path);
+  NpzContents contents(archive, nullptr);
+  Mesh mesh = first_frame_of(*open_npz(path, {.clip = contents.rest()}));
+  contents.add_faces(mesh);
+  return mesh;
+}
+
+std::vector<std::string> npz_clips(const Path& path) {
+  ZipArchive archive(path);
+  const std::vector<std::string> names = NpzContents(archive, nullptr).clips();
+  // One animation goes by its file's name, as any other cache does.
+  return names.size() > 1 ? names : std::vector<std::string>();
+}
+
 std::unique_ptr<FrameSource> open_pc2(const Path& path, const ReadOptions& /*options*/) {
   return std::make_unique<CacheSource<InputFile>>(path, pc2_header);
 }
@@ -355,7 +338,9 @@ std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& /*opt
 
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request) {
   const std::string shape = fmt::format("({}, {}, 3)", request.frame_count, request.mesh.vertex_count());
-  return std::make_unique<CacheSink>(request, npy_header("<f4", shape), std::endian::little);
+  const bool wide = is_blurred_by_floats(request.mesh.positions);
+  return std::make_unique<CacheSink>(request, npy_header(wide ? "<f8" : "<f4", shape), std::endian::little,
+                                     wide ? Scalar::kDouble : Scalar::kFloat);
 }
 
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {

@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <map>
 
 #include "core/fail.hpp"
 #include "device/frames.hpp"
 #include "interrupt.hpp"
+#include "io/cache_axes.hpp"
 #include "io/chosen_clips.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
+#include "io/input_file.hpp"
 #include "io/sequence.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
@@ -55,10 +58,10 @@ class RenumberedSource final : public io::SerialSource {
                    std::vector<Index> vertices)
       : file_(std::move(file)), rest_(rest), vertices_(std::move(vertices)), notes_(file_->notes()) {
     const auto unused = static_cast<std::size_t>(std::count(vertices_.begin(), vertices_.end(), kNoIndex));
-    notes_.push_back(fmt::format(
+    notes_.push_back(remark(fmt::format(
         "{}: its {} were matched corner by corner to the {} of {}, which has the same faces{}", path.string(),
         counted_vertices(file_->vertex_count()), vertices_.size(), name_of(rest, "rest mesh"),
-        unused == 0 ? "" : fmt::format("; the {} in no face stay at rest", unused)));
+        unused == 0 ? "" : fmt::format("; the {} in no face stay at rest", unused))));
   }
 
   [[nodiscard]] std::size_t vertex_count() const override { return vertices_.size(); }
@@ -94,7 +97,7 @@ bool keeps_numbers(std::span<const Index> vertices) {
 std::unique_ptr<io::FrameSource> open_poses(const Path& path, const ReadOptions& options) {
   const io::Format& format = io::input_format(path);
   const Mesh* const rest = options.rest;
-  if (format.open != nullptr && (rest == nullptr || format.read_mesh == nullptr || path == rest->name)) {
+  if (format.open != nullptr && (rest == nullptr || format.is_cache || path == rest->name)) {
     return format.open(path, options);
   }
   const Mesh mesh = read_mesh(path);
@@ -143,14 +146,8 @@ std::optional<std::vector<Vec3>> read_bind_pose(const Path& path) {
 Mesh read_mesh(const Path& path) {
   if (const Path first = first_file(path); first != path) return read_mesh(first);
   const io::Format& format = io::input_format(path);
-  Mesh mesh;
-  if (format.read_mesh != nullptr) {
-    mesh = format.read_mesh(path);
-  } else {
-    const std::unique_ptr<io::FrameSource> source = format.open(path, {});
-    mesh.positions.resize(source->vertex_count());
-    source->read(0, frame_of(mesh.positions));
-  }
+  Mesh mesh =
+      format.read_mesh != nullptr ? format.read_mesh(path) : io::first_frame_of(*format.open(path, {}));
   mesh.name = path.string();
   validate(mesh);
   return mesh;
@@ -164,6 +161,8 @@ struct AnimationReader::State {
     std::size_t clip;
     std::size_t frame_count = 1;
     std::vector<std::string> names{};
+    /// For a cache, unless its frames do not show their axes.
+    std::optional<QuarterTurn> turn{};
   };
 
   /// Opens a file, and holds it to the vertex count of the rest mesh or of the first file.
@@ -185,12 +184,30 @@ struct AnimationReader::State {
   }
 
   /// A cache states no axes, and its exporter may have used others than the mesh's.
-  void check_axes(io::FrameSource& cache, const Path& path) {
-    std::vector<Vec3> first(vertex_count);
-    cache.read(0, frame_of(first));
-    if (options.turn) turn(frame_of(first), *options.turn);
-    add_notes(quarter_turn_notes(frame_of(first), path.string(), options.rest->positions,
-                                 name_of(*options.rest, "rest mesh")));
+  void check_axes(io::FrameSource& cache, File& which) {
+    which.turn = io::turn_for(cache, options.rest->positions);
+    if (which.turn.value_or(QuarterTurn::kNone) != QuarterTurn::kNone) return;
+    add_notes(quarter_turn_notes(frame_of(io::first_frame_of(cache).positions), which.path.string(),
+                                 options.rest->positions, name_of(*options.rest, "rest mesh")));
+  }
+
+  /// Caches of one format come from one exporter, so one that does not show its axes goes by the others.
+  void settle_axes() {
+    std::map<std::string, QuarterTurn> by_format;
+    for (const File& each : files) {
+      if (each.turn) by_format.try_emplace(io::extension_of(each.path), *each.turn);
+    }
+    for (File& each : files) {
+      if (const auto known = by_format.find(io::extension_of(each.path));
+          !each.turn && known != by_format.end())
+        each.turn = known->second;
+      if (each.turn.value_or(QuarterTurn::kNone) == QuarterTurn::kNone) continue;
+      const bool from_z = each.turn == QuarterTurn::kX270;
+      notes.emplace_back(fmt::format(
+          "{}: its frames have {} up and {} has {} up, so they were turned; --turn-poses none keeps them as "
+          "they are",
+          each.path.string(), from_z ? 'z' : 'y', name_of(*options.rest, "rest mesh"), from_z ? 'y' : 'z'));
+    }
   }
 
   void add_notes(const Notes& more) { notes.insert(notes.end(), more.begin(), more.end()); }
@@ -234,9 +251,8 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
         !std::filesystem::exists(file.path, error)) {
       std::unique_ptr<io::FrameSource> source = s.open(file);
       s.add_notes(source->notes());
-      if (options.rest != nullptr && io::input_format(file.path).read_mesh == nullptr) {
-        s.check_axes(*source, file.path);
-      }
+      if (!options.turn && options.rest != nullptr && io::input_format(file.path).is_cache)
+        s.check_axes(*source, file);
       file.frame_count = source->frame_count();
       if (source->scalar() == Scalar::kFloat) ++s.float_files;
       file.names = source->frame_names();
@@ -253,6 +269,7 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
       fail("{}: the frames are past the limit of {}", file.path.string(), kMaxFrames);
     }
   }
+  s.settle_axes();
 }
 
 AnimationReader::AnimationReader(AnimationReader&&) noexcept = default;
@@ -310,7 +327,9 @@ void AnimationReader::read(FrameView frames) {
         frames.slice(done, std::min(frames.frames - done, file.frame_count - s.frame_in_file));
     s.source->read(s.frame_in_file, share);
     io::check_finite(share, file.path.string(), s.frame_in_file);
-    if (s.options.turn) turn(share, *s.options.turn);
+    if (const QuarterTurn by = s.options.turn.value_or(file.turn.value_or(QuarterTurn::kNone));
+        by != QuarterTurn::kNone)
+      turn(share, by);
     skip(share.frames);
     done += share.frames;
   }

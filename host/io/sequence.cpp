@@ -17,9 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kDigits = "0123456789";
 
-constexpr std::string_view kStraysEnding =
-    "from an earlier, longer sequence, and would be read with this one";
-
 /// The length of the `%d` or `%04d` that `text` starts with, or 0.
 std::size_t number_length(std::string_view text) {
   const std::size_t end = text.find_first_not_of(kDigits, 1);
@@ -142,19 +139,6 @@ fs::path unescaped(const fs::path& path) {
                                                            : path;
 }
 
-void note_strays(const NumberedName& pattern, std::size_t first, std::size_t count, Notes& notes) {
-  auto strays = pattern.existing();
-  std::erase_if(strays, [&](const auto& file) {
-    return file.first >= first && file.first < first + count && file.second == pattern(file.first);
-  });
-  if (strays.empty()) return;
-  const std::string others =
-      strays.size() == 1 ? "is" : fmt::format("and {} are", counted(strays.size() - 1, "other file"));
-  notes.push_back(fmt::format("{} {} left {}", strays[0].second.string(), others, kStraysEnding));
-}
-
-bool is_about_strays(const std::string& note) { return note.ends_with(kStraysEnding); }
-
 fs::path path_from(const fs::path& folder, std::string name) {
   if (std::error_code error; name.find('\\') != std::string::npos && !fs::exists(folder / name, error)) {
     std::replace(name.begin(), name.end(), '\\', '/');
@@ -215,8 +199,8 @@ std::vector<fs::path> expand_sequences(const std::vector<fs::path>& paths, Notes
       !std::is_sorted(files.rbegin(), files.rend(), natural) &&
       std::adjacent_find(files.begin(), files.end(), not_alphabetical) == files.end()) {
     std::sort(files.begin(), files.end(), natural);
-    notes.push_back(fmt::format("took {} to {} in the order of their numbers", files.front().string(),
-                                files.back().string()));
+    notes.push_back(remark(fmt::format("took {} to {} in the order of their numbers", files.front().string(),
+                                       files.back().string())));
   }
   return files;
 }

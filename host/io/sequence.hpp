@@ -36,11 +36,6 @@ bool needs_escapes(std::string_view file_name);
 /// The file that a name with no frame number stands for: "50%%d.obj" is 50%d.obj.
 std::filesystem::path unescaped(const std::filesystem::path& path);
 
-/// Says which files of the pattern are not among the `count` that were just written from `first` on.
-void note_strays(const NumberedName& pattern, std::size_t first, std::size_t count, Notes& notes);
-/// Whether `note` is one of those.
-bool is_about_strays(const std::string& note);
-
 /// A name that a file in `folder` gives. One from Windows may have backslashes.
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string name);
 /// The same for every way to name a file, whether or not it exists.

@@ -122,6 +122,30 @@ bool starts_with_value(const Cells& cells) {
   return starts_like_number(*first) || first->starts_with('#');
 }
 
+/// What people and spreadsheets put where a number is not known.
+bool stands_for_number(const std::string& cell) {
+  constexpr std::array<std::string_view, 10> kWords{"",     "?",    "n/a", "n.a.", "na",
+                                                    "none", "null", "tbd", "todo", "missing"};
+  return std::ranges::count(kWords, lower_case(cell)) > 0;
+}
+
+/// If a line above the first row is a row with a bad cell, and no title or header: that cell's column. It
+/// then has as many cells as the row; and under the row's numbers it has a number too, or nothing but
+/// stand-ins.
+std::optional<std::size_t> bad_cell_of(const Cells& line, const Cells& row) {
+  if (line.size() != row.size() || numbers_the_columns(line)) return {};
+  std::optional<std::size_t> bad;
+  bool has_number = false;
+  bool has_word = false;
+  for (std::size_t c = 0; c < row.size(); ++c) {
+    if (!is_number(row[c])) continue;
+    has_number = has_number || is_number(line[c]);
+    has_word = has_word || !(is_number(line[c]) || stands_for_number(line[c]));
+    if (!bad && !is_number(line[c])) bad = c;
+  }
+  return has_number || !has_word ? bad : std::nullopt;
+}
+
 }  // namespace
 
 std::size_t Row::number_count() const {
@@ -264,6 +288,24 @@ void Table::add_heading(const Line& line, bool is_comment) {
   headings_.push_back({std::move(row), own != marks.end() && *own == separator_, is_comment});
 }
 
+void Table::refuse_bad_rows(const std::vector<Line>& above, const Cells& first_row) const {
+  std::string message;
+  for (auto line = above.rbegin(); line != above.rend(); ++line) {
+    Cells cells;
+    split(line->text, separator_, options_.extra_separator, cells);
+    // A bad cell after a label has been taken for the label's last word.
+    if (const std::size_t gap = cells[0].rfind(' ');
+        cells.size() + 1 == first_row.size() && separator_ == ' ' && gap != std::string::npos) {
+      cells.insert(cells.begin() + 1, cells[0].substr(gap + 1));
+    }
+    const std::optional<std::size_t> bad = bad_cell_of(cells, first_row);
+    if (!bad) break;
+    message = fmt::format("{}:{}: {} is not a number; if this line is a title, start it with #", name_,
+                          line->number, excerpt(cells[*bad]));
+  }
+  if (!message.empty()) fail("{}", message);
+}
+
 void Table::find_first_row() {
   const std::string_view text = trimmed(text_);
   Cells last;
@@ -271,6 +313,7 @@ void Table::find_first_row() {
   const auto last_shape = shape_of(last);
   Row row{name_};
   Row above{name_};
+  std::vector<Line> passed;
   for_each_line(0, 0, [&](const Line& line) {
     row.line = line.number;
     split(line.text, separator_, options_.extra_separator, row.cells);
@@ -283,16 +326,12 @@ void Table::find_first_row() {
         numbers_the_columns(row.cells) && !last[0].empty() && above.cells.size() != row.cells.size();
     if (is_pandas_header || !(starts_with_value(row.cells) || labelled)) {
       add_heading(line, false);
+      if (passed.size() == kMostHeadings) passed.erase(passed.begin());
+      passed.push_back(line);
       std::swap(above, row);
       return true;
     }
-    // "n/a 12" above rows of two numbers is more likely a bad row than a title, and must not vanish.
-    if (above.cells.size() > 1 && above.cells.size() == row.cells.size() &&
-        !numbers_the_columns(above.cells) &&
-        std::all_of(above.cells.begin() + 1, above.cells.end(), is_number)) {
-      fail("{}: {} is not a number; if this line is a title, start it with #", above.place(),
-           excerpt(above.cells[0]));
-    }
+    refuse_bad_rows(passed, row.cells);
     first_row_ = line;
     return false;
   });

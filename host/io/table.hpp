@@ -91,6 +91,8 @@ class Table {
   void for_each_line(std::size_t from, std::size_t lines_before, const Visit& visit) const;
   [[nodiscard]] char find_separator() const;
   void add_heading(const Line& line, bool is_comment);
+  /// "n/a 12" above rows of two numbers is more likely a bad row than a title, and must not vanish.
+  void refuse_bad_rows(const std::vector<Line>& above, const std::vector<std::string>& first_row) const;
   void find_first_row();
   void survey();
 

@@ -8,7 +8,7 @@
 #include "io/compact.hpp"
 #include "io/formats.hpp"
 #include "io/frame_checks.hpp"
-#include "io/sequence.hpp"
+#include "io/leftovers.hpp"
 #include "io/shape_files.hpp"
 
 namespace pliant {
@@ -60,8 +60,11 @@ class MeshFiles {
   }
 
   Notes commit(Notes notes) {
-    io::OutputFile::commit_together(files_, path_.string());
-    if (pattern_) io::note_strays(*pattern_, start_, written_, notes);
+    if (pattern_) {
+      io::publish_sequence(files_, *pattern_, start_, notes);
+    } else {
+      io::OutputFile::commit_together(files_, path_.string());
+    }
     return notes;
   }
 
@@ -122,15 +125,15 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
   if (format.sink != nullptr && io::NumberedName::parse(request.path)) {
     fail("{}: one {} file holds all the frames; numbered sequences are .obj or .ply", name, format.extension);
   }
-  if (format.sink != nullptr && !io::is_gltf(request.path)) {
+  if (format.sink == io::pc2_sink || format.sink == io::mdd_sink) {
     std::ranges::move(io::rounding_notes(request.mesh.positions, name), std::back_inserter(notes));
   }
   if (format.sink != nullptr && !shapes.empty()) return io::blendshape_sink(format, request, notes);
   const Path other = request.options.compact.own_skeleton ? Path() : request.options.keep_blendshapes_of;
   if (const std::size_t lost = io::blendshapes_in(other).size(); lost > 0) {
     notes.push_back(
-        fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB or USD keeps them", name,
-                    counted(lost, "blendshape"), other.string()));
+        remark(fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB or USD keeps them",
+                           name, counted(lost, "blendshape"), other.string())));
   }
   if (format.sink != nullptr) return format.sink(request);
   if (shapes.empty()) return std::make_unique<MeshFilesSink>(request, format);

@@ -113,7 +113,8 @@ void carry_out(const ConvertJob& job, Context& context) {
   const bool one_mesh =
       format.encoder != nullptr && !io::NumberedName::parse(job.output) && !io::names_shapes(job.output);
   const io::Format* const source = io::find_format(job.input[0]);
-  const bool is_scene = is_gltf(job.input[0]) || (source != nullptr && source->clips != nullptr);
+  const bool is_scene =
+      is_gltf(job.input[0]) || (source != nullptr && source->clips != nullptr && !source->is_cache);
   const bool implied_rest = one_mesh && !job.frame && job.input.size() == 1 &&
                             (is_scene || input.frames.is_blendshapes()) && job.mesh.empty();
   const bool rest = job.rest || implied_rest;
@@ -122,8 +123,7 @@ void carry_out(const ConvertJob& job, Context& context) {
         "{}: wrote the mesh at rest, without its {}; use --frame, or a sequence such as name.%04d{}",
         job.output, counted(available, "frame"), format.extension)});
   }
-  if (input.mesh.face_count() == 0 && job.mesh.empty() &&
-      io::input_format(input.mesh.name).read_mesh == nullptr &&
+  if (input.mesh.face_count() == 0 && job.mesh.empty() && io::input_format(input.mesh.name).is_cache &&
       (format.encoder != nullptr || is_gltf(job.output))) {
     context.note(
         {fmt::format("{}: a point cache has no faces, so only points are written; --mesh supplies them",

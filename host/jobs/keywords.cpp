@@ -39,13 +39,18 @@ std::string with_keywords(std::string_view text) {
     result.append(text.substr(0, at));
     const std::string_view name = first_word(text.substr(at + 2));
     text.remove_prefix(at + 2 + name.size());
-    const auto option = known_options().find(name);
+    const bool is_negated = name.starts_with("no-") && !known_options().contains(name);
+    const auto option = known_options().find(name.substr(is_negated ? 3 : 0));
     // Anything else is part of a user's own text, such as a file's name.
     if (option == known_options().end() || !(result.empty() || result.back() == ' ')) {
       result.append("--").append(name);
       continue;
     }
-    result += Option{std::string(name)}.keyword();
+    result += Option{option->first}.keyword();
+    if (is_negated) {
+      result += "=False";
+      continue;
+    }
     const std::string value(text.starts_with(' ') ? first_word(text.substr(1)) : "");
     const bool chosen = option->second.contains(value);
     if (!chosen && !io::parse_number(value)) continue;

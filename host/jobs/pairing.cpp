@@ -64,9 +64,9 @@ RestSource Pairer::choose_rest(RestPose asked) {
   }
   const bool keep = rest_misfit(*stored_, *target_, pairing->map) <
                     kBetterFit * rest_misfit(*bind.mesh, *target_, pairing->map);
-  context_.note({fmt::format(
+  context_.note({remark(fmt::format(
       "{}: its {} pose is taken for its rest pose, as it suits {}; --rest-pose {} takes the other",
-      job_.source, keep ? "stored" : "bind", target_->name, keep ? "bind" : "stored")});
+      job_.source, keep ? "stored" : "bind", target_->name, keep ? "bind" : "stored"))});
   return keep ? stored : bind;
 }
 

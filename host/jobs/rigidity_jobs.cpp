@@ -9,6 +9,7 @@
 #include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
+#include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
 #include "rigidity/face/face.hpp"
 #include "rigidity/winding.hpp"
@@ -262,7 +263,12 @@ void carry_out(const TransferJob& job, Context& context) {
   flow.chunk_frames = solver.chunk_frames();
   flow.read = [&](FrameView chunk) { poses.read(chunk); };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
-    if (first == 0) context.note(solver.workspace().pose_notes(chunk, job.poses[0]));
+    if (first == 0) {
+      Notes notes = solver.workspace().pose_notes(chunk, job.poses[0]);
+      // Whoever gave the turn has looked at the axes.
+      if (job.turn_poses) std::erase_if(notes, is_about_axes);
+      context.note(notes);
+    }
     for (std::size_t t = 0; t < targets.size(); ++t) {
       handles[t] = targets[t].handles.sample(first, chunk.frames);
     }

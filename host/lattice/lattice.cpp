@@ -159,7 +159,7 @@ std::span<const Vec3> Lattice::rest() const { return plan_->rest; }
 bool Lattice::is_curved() const { return plan_->curved; }
 
 Workload Lattice::workload(std::size_t points, std::size_t frames, bool moving) const {
-  // From the table of floors in docs/gpu.md: 64 taps, and four Newton steps for each embedding.
+  // From the table of floors in docs/kernels.md: 64 taps, and four Newton steps for each embedding.
   const auto count = static_cast<double>(points);
   const double bytes = (moving ? 24 : 12) * count;
   return {.frames = static_cast<double>(frames),

@@ -38,6 +38,9 @@ void add_appearance(Mesh& all, const Mesh& mesh) {
       libraries.push_back(name);
       both.library_files.emplace_back(name);
     }
+    for (const std::string& name : mesh.appearance->material_names) {
+      if (std::ranges::count(both.material_names, name) == 0) both.material_names.push_back(name);
+    }
     all.appearance = std::make_shared<const Appearance>(std::move(both));
   } else if (all.appearance->gltf != mesh.appearance->gltf ||
              all.appearance->images != mesh.appearance->images) {

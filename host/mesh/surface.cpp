@@ -201,11 +201,12 @@ Surface make_surface(const std::string& name, std::span<const Vec3> positions,
   if (surface.triangles.empty()) fail("{}: no face has any area", name);
   number_nodes(positions, welding.representative, surface);
   connect(rings, surface);
+  surface.across_slits = std::move(welding.across_slits);
   if (welding.slits > 0) {
     surface.repairs.push_back(fmt::format("left {} free to open, as lips do; --weld all joins them",
                                           counted(welding.slits, "closed slit")));
   }
-  for (std::string& repair : surface.repairs) repair = fmt::format("{}: {}", name, repair);
+  for (Note& repair : surface.repairs) repair = remark(fmt::format("{}: {}", name, repair));
   return surface;
 }
 

@@ -33,6 +33,8 @@ struct Surface {
   std::vector<Index> piece_of;
   Index piece_count = 0;
 
+  /// As `Welding` has them, with vertices.
+  std::vector<Triangle> across_slits;
   Notes repairs;
 
   [[nodiscard]] Corners corners(Index triangle) const { return corners_of(positions, triangles[triangle]); }

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <set>
 #include <tuple>
 
@@ -87,7 +88,7 @@ class Welder {
 
   /// A slit is a boundary loop that closes on itself, as lips and eyelids do. The exception is a long cut
   /// through an otherwise closed piece, which is how a sphere or a single UV chart is unwrapped.
-  std::size_t keep_slits_open() {
+  [[nodiscard]] std::map<Index, std::vector<Index>> edges_of_slits() const {
     DisjointSets loops(positions_.size());
     DisjointSets pieces(positions_.size());
     for (Index e = 0; e < boundary_.size(); ++e) loops.join(end(e, 0), end(e, 1));
@@ -118,23 +119,36 @@ class Welder {
       const Index piece = pieces.find(slit.first);
       return open_piece[piece] == 0 && slit.second.diagonal() > 0.5 * around[piece].diagonal();
     });
+    std::map<Index, std::vector<Index>> edges;
     for (Index e = 0; e < boundary_.size(); ++e) {
-      if (slits.contains(loops.find(end(e, 0)))) partner_[e] = kNoIndex;
+      if (const Index loop = loops.find(end(e, 0)); slits.contains(loop)) edges[loop].push_back(e);
     }
-    return slits.size();
+    return edges;
+  }
+
+  void keep_lips_open(const SeamHints& hints, Welding& welding) {
+    std::optional<bool> has_lips;
+    for (const auto& [loop, edges] : edges_of_slits()) {
+      if (std::ranges::none_of(edges, [&](Index e) { return is_kept_apart(e, hints); })) {
+        if (!has_lips) has_lips = !hints.has_lips || hints.has_lips();
+        if (!*has_lips) continue;
+      }
+      for (const Index e : edges) {
+        welding.across_slits.push_back(
+            {end(e, 0), opposite(end(e, 0), partner_[e]), opposite(end(e, 1), partner_[e])});
+      }
+      for (const Index e : edges) partner_[e] = kNoIndex;
+      ++welding.slits;
+    }
   }
 
   /// Returns the number of slits that the parted edges make up.
-  std::size_t part(const std::function<bool(Index, Index, const Vec3&)>& keep_apart) {
+  std::size_t part(const SeamHints& hints) {
     DisjointSets slits(positions_.size());
     std::vector<Index> parted;
     for (Index e = 0; e < boundary_.size(); ++e) {
       const Index other = partner_[e];
-      if (other == kNoIndex || other < e) continue;
-      if (!keep_apart(boundary_[e] / 3, boundary_[other] / 3,
-                      normalized(positions_[end(e, 1)] - positions_[end(e, 0)]))) {
-        continue;
-      }
+      if (other == kNoIndex || other < e || !is_kept_apart(e, hints)) continue;
       partner_[e] = partner_[other] = kNoIndex;
       slits.join(place_[end(e, 0)], place_[end(e, 1)]);
       parted.push_back(place_[end(e, 0)]);
@@ -155,6 +169,12 @@ class Welder {
   /// Vertex k of the edge's triangle, counted from where the edge starts.
   [[nodiscard]] Index end(Index edge, Index k) const {
     return triangles_[boundary_[edge] / 3][(boundary_[edge] + k) % 3];
+  }
+
+  [[nodiscard]] bool is_kept_apart(Index edge, const SeamHints& hints) const {
+    return hints.keep_apart &&
+           hints.keep_apart(boundary_[edge] / 3, boundary_[partner_[edge]] / 3,
+                            normalized(positions_[end(edge, 1)] - positions_[end(edge, 0)]));
   }
 
   /// The end of `edge` that lies on `vertex`.
@@ -229,8 +249,10 @@ Welding weld_seams(std::span<const Vec3> positions, std::span<const Triangle> tr
   }
   if (!boundary.empty()) {
     Welder welder(positions, triangles, std::move(boundary), hints.twin);
-    if (mode == Weld::kAuto) welding.slits = welder.keep_slits_open();
-    if (mode == Weld::kAuto && hints.keep_apart) welding.slits += welder.part(hints.keep_apart);
+    if (mode == Weld::kAuto) {
+      welder.keep_lips_open(hints, welding);
+      welding.slits += welder.part(hints);
+    }
     welder.join(sets);
   }
   welding.representative = sets.representatives();

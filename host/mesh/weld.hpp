@@ -17,6 +17,9 @@ struct Welding {
   std::vector<Index> representative;
   /// Slits that `Weld::kAuto` left open.
   std::size_t slits = 0;
+  /// For each edge on their rims: its first vertex, the one that lies on that, and the other end of that
+  /// one's edge.
+  std::vector<Triangle> across_slits{};
 };
 
 /// What another mesh knows about which coincident edges are seams.
@@ -25,6 +28,9 @@ struct SeamHints {
   std::span<const Vec3> twin{};
   /// Whether two triangles that meet along this direction must stay apart, under `Weld::kAuto`.
   std::function<bool(Index, Index, const Vec3&)> keep_apart{};
+  /// Whether a slit that nothing else keeps apart may be a pair of lips or lids, and not a cut that was made
+  /// for UVs or a hard edge. It is asked only if there is such a slit. Unset, it says yes.
+  std::function<bool()> has_lips{};
 };
 
 /// Joins the ends of boundary edges that lie on each other, to within 2% of the edges there; and in any case

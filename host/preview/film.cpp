@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "io/input_file.hpp"
+#include "io/leftovers.hpp"
 #include "io/output_file.hpp"
 #include "io/png.hpp"
-#include "io/sequence.hpp"
 
 namespace pliant::preview {
 namespace {

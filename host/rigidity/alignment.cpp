@@ -145,8 +145,8 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
   }
   map.alignment = *alignment;
 
-  const auto note = [&](const std::string& text) {
-    if (!text.empty()) map.notes.push_back(name_of(target, "target") + ": " + text);
+  const auto note = [&](const Note& text) {
+    if (!text.empty()) map.notes.emplace_back(name_of(target, "target") + ": " + text, text.is_warning());
   };
   const std::string doubts =
       markers.empty() || trust.found ? "" : doubts_about(markers, map.alignment, from, to);
@@ -157,17 +157,17 @@ void align(const Mesh& source, const Mesh& target, std::span<const Marker> marke
         "it is a mirror image of the source, {:.3g} times its size, and the motion is mirrored likewise",
         alignment->scale));
   } else if (turn > 0.5 || alignment->scale > 2 || alignment->scale < 0.5) {
-    note(fmt::format(
+    note(remark(fmt::format(
         "it is {:.3g} times the source's size and turned by {:.0f}°, and the motion is carried over likewise",
-        alignment->scale, turn));
+        alignment->scale, turn)));
   }
   const double left = degrees_between(
       alignment->rotation, fit_alignment(from, to, Alignment::kFree, mirrored).value_or(*alignment).rotation);
   if (mode == Alignment::kAuto && left > (trust.found ? 12 : 6) && doubts.empty()) {
-    note(
+    note(remark(
         fmt::format("a turn of {:.0f}° would fit the source better, but was put down to its shape; --align "
                     "free applies it",
-                    left));
+                    left)));
   }
 }
 

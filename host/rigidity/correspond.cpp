@@ -42,9 +42,9 @@ std::optional<Correspondence> pair_same_faces(const Mesh& source, const Mesh& ta
         markers.push_back(from_source ? Marker{v, twin} : Marker{twin, v});
       }
     }
-    map.notes.push_back(fmt::format(
+    map.notes.push_back(remark(fmt::format(
         "{}: it has the faces of {} on vertices that were split differently, so each is paired with itself",
-        name_of(target, "target"), name_of(source, "source")));
+        name_of(target, "target"), name_of(source, "source"))));
   }
   for (Index t = 0; t < map.source_triangles.size(); ++t) map.pairs.push_back({t, t});
   rigidity::align(source, target, markers, mode, {}, map);

@@ -105,8 +105,8 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
   const double passes = plan.target.rigid ? std::max(options.local_iterations, 1) : 0;
   const double rounds = std::ceil(passes / 4);
   const auto count = static_cast<double>(frames);
-  // The sums of the table of floors in docs/gpu.md, less the arithmetic that patches repeat. A round is one
-  // launch of `relax_patches`.
+  // The sums of the table of floors in docs/kernels.md, less the arithmetic that patches repeat. A round is
+  // one launch of `relax_patches`.
   return {.frames = count,
           .operations = (plan.target.is_face() ? 150 : 33) * v + 284 * t +
                         iterations * (33 * v + (192 + 75 * passes) * t + 6 * solves * entries),

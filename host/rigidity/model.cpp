@@ -6,6 +6,7 @@
 #include "core/bucket_sort.hpp"
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
+#include "rigidity/face/openings.hpp"
 #include "rigidity/gradient.hpp"
 #include "rigidity/source_openings.hpp"
 
@@ -18,8 +19,8 @@ double mean_on(const Weights& weights, const Triangle& vertices, double fallback
   return (values[vertices[0]] + values[vertices[1]] + values[vertices[2]]) / 3;
 }
 
-Surface target_surface(std::span<const Vec3> source, const Mesh& target, const Correspondence& map, Weld weld,
-                       SourceRole role) {
+Surface target_surface(std::span<const Vec3> source, const Mesh& target, const Correspondence& map,
+                       const RigidityOptions& options, SourceRole role) {
   SourceOpenings openings(source, map);
   SeamHints hints;
   if (map.same_vertices) {
@@ -29,7 +30,14 @@ Surface target_surface(std::span<const Vec3> source, const Mesh& target, const C
       return openings.lie_between(a, b, direction);
     };
   }
-  return make_surface(name_of(target, "target"), target.positions, map.target_triangles, weld, hints);
+  // With the same vertices a slit is left free, and then tied to open only as the source's does.
+  hints.has_lips = [&] {
+    if (map.same_vertices || options.face != FaceRules::kAuto)
+      return map.same_vertices || options.face == FaceRules::kOn;
+    return has_eyes_and_mouth(target.positions, map.target_triangles) ||
+           (role == SourceRole::kDrives && has_eyes_and_mouth(source, map.source_triangles));
+  };
+  return make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld, hints);
 }
 
 }  // namespace
@@ -59,7 +67,7 @@ Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, con
     : source(source_tables),
       alignment(map.alignment),
       same_vertices(map.same_vertices),
-      surface(target_surface(source.rest, target, map, options.weld, role)),
+      surface(target_surface(source.rest, target, map, options, role)),
       centre(surface.bounds.centre()),
       diagonal(surface.bounds.diagonal()),
       piece_held(surface.piece_count) {

@@ -152,7 +152,7 @@ std::optional<Face> find_face(const Model& model, const Mesh& source, const Corr
 }
 
 /// Fills the tables that settle a face, unless handles say where it goes. Says what was found.
-std::string settle(const Face& face, const Model& model, const RigidityOptions& options, Plan& plan) {
+Note settle(const Face& face, const Model& model, const RigidityOptions& options, Plan& plan) {
   const bool held = std::ranges::count(model.piece_held, 1) > 0;
   if (!held) {
     // Weights that were given may well move skin whose source is still.
@@ -162,14 +162,15 @@ std::string settle(const Face& face, const Model& model, const RigidityOptions& 
     plan.target.face = compile_settling(face, model, plan.target.rest, bounded);
   }
   const std::size_t missed = face.head.openings.size() - face.contacts.size();
-  return fmt::format(
-      "{}: it is taken for a face, with {} that {} as the source's{}; {}; --face off undoes this",
-      plan.target_name, counted(face.contacts.size(), "opening"),
-      face.contacts.size() == 1 ? "closes" : "close",
-      missed == 0 ? "" : fmt::format(" and no match for {} more", missed),
-      held         ? "its handles hold the rest"
-      : face.mouth ? "the rest goes with the skull or the jaw"
-                   : "the rest goes with the source's stillest part");
+  std::string text =
+      fmt::format("{}: it is taken for a face, with {} that {} as the source's{}; {}; --face off undoes this",
+                  plan.target_name, counted(face.contacts.size(), "opening"),
+                  face.contacts.size() == 1 ? "closes" : "close",
+                  missed == 0 ? "" : fmt::format(" and no match for {} more", missed),
+                  held         ? "its handles hold the rest"
+                  : face.mouth ? "the rest goes with the skull or the jaw"
+                               : "the rest goes with the source's stillest part");
+  return {std::move(text), missed > 0};
 }
 
 /// What `--match-pose` would change, or has changed. Empty if no limb is turned far.
@@ -197,7 +198,8 @@ Mesh in_source_pose(const Mesh& source, const Mesh& target, const RigidityOption
   map.alignment.scale = points.fit(Alignment::kFree).value_or(map.alignment).scale;
   map.alignment.translation += centroid(points.to) - map.alignment(centroid(points.from));
   if (const std::string turns = describe(difference); !turns.empty()) {
-    plan.notes.push_back(fmt::format("{}: turned {} into the source's rest pose", plan.target_name, turns));
+    plan.notes.push_back(
+        remark(fmt::format("{}: turned {} into the source's rest pose", plan.target_name, turns)));
   }
   return posed;
 }
@@ -205,7 +207,9 @@ Mesh in_source_pose(const Mesh& source, const Mesh& target, const RigidityOption
 /// The rules for whatever is no face.
 void shape_body(const Mesh& source, const Correspondence& map, const RigidityOptions& options, Model& model,
                 Plan& plan) {
-  const auto note = [&](const std::string& text) { plan.notes.push_back(plan.target_name + ": " + text); };
+  const auto note = [&](const Note& text) {
+    plan.notes.emplace_back(plan.target_name + ": " + text, text.is_warning());
+  };
   const bool compare = !options.match_pose && poses_may_differ(model);
   if (compare || options.ground) {
     const Stance stance(model);
@@ -216,12 +220,13 @@ void shape_body(const Mesh& source, const Correspondence& map, const RigidityOpt
                       turns));
     }
     if (options.ground) {
-      note(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); }));
+      note(remark(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); })));
     }
   }
-  // With the same vertices, the source itself says where each piece goes.
+  // With the same vertices, the source itself says where each piece goes, and how far each slit opens.
+  if (map.same_vertices) tie_slits(model);
   if (const Index tied = map.same_vertices ? 0 : tie_pieces(source, map, model); tied > 0) {
-    note(fmt::format("tied {} to others where they touch", counted(tied, "piece")));
+    note(remark(fmt::format("tied {} to others where they touch", counted(tied, "piece"))));
   }
 }
 
@@ -240,10 +245,10 @@ std::shared_ptr<Plan> compile(const Mesh& source, const Mesh& given_target, cons
   std::optional<Correspondence> updated;
   if (fresh) {
     updated.emplace(map).alignment = *fresh;
-    plan->notes.push_back(
+    plan->notes.push_back(remark(
         fmt::format("{}: it or the source has other units, axes or place than the map records, so they were "
                     "aligned again",
-                    plan->target_name));
+                    plan->target_name)));
   }
   if (options.match_pose && !updated) updated = map;
   const Mesh posed =
@@ -290,8 +295,8 @@ std::shared_ptr<Plan> compile(const Mesh& source, const Mesh& given_target, cons
   if (face) notes.push_back(settle(*face, model, options, *plan));
   const auto loose = static_cast<std::size_t>(std::ranges::count(model.piece_solved, 0));
   if (loose > 0 && !tables.is_face()) {
-    notes.push_back(fmt::format("{}: {} will follow the nearest surface", plan->target_name,
-                                counted(loose, "loose piece")));
+    notes.push_back(remark(fmt::format("{}: {} will follow the nearest surface", plan->target_name,
+                                       counted(loose, "loose piece"))));
   }
   notes.insert(notes.end(), plan->map_quality.notes.begin(), plan->map_quality.notes.end());
   return plan;

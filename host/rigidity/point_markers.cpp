@@ -99,7 +99,7 @@ class Snapper {
 
   static Index vertex(std::monostate /*nowhere*/, const PickedPoint& point, Notes& notes) {
     notes.push_back(
-        fmt::format("{}: {} is switched off, so its pair is left out", point.place, called(point)));
+        remark(fmt::format("{}: {} is switched off, so its pair is left out", point.place, called(point))));
     return kNoIndex;
   }
 

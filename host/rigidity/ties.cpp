@@ -19,7 +19,7 @@ constexpr double kTouchReach = 0.005;
 constexpr double kTieLength = 0.01;
 /// Places that are further apart than this, along the source, only happen to touch, as a hand does a thigh.
 constexpr double kNeighbourly = 0.12;
-/// A face with no area should not give at all. An ordinary edge has a weight near 1.
+/// A face with no area, or a cut, should not give at all. An ordinary edge has a weight near 1.
 constexpr double kSliverWeight = 100;
 
 /// A link whose second column is the way from `node` to the nearest point between `a` and `b`.
@@ -105,6 +105,20 @@ void tie_slivers(std::span<const Triangle> triangles, Model& model) {
   std::erase_if(model.links, [&](const Link& link) {
     return model.piece_solved[surface.piece_of[link.rest.nodes[0]]] == 0;
   });
+}
+
+void tie_slits(Model& model) {
+  const Surface& surface = model.surface;
+  for (const auto [own, other, next] : surface.across_slits) {
+    const Triangle nodes{surface.node_of[own], surface.node_of[other], surface.node_of[next]};
+    if (std::ranges::count(nodes, kNoIndex) > 0 || nodes[0] == nodes[1] || nodes[0] == nodes[2] ||
+        nodes[1] == nodes[2] || model.piece_solved[surface.piece_of[nodes[0]]] == 0) {
+      continue;
+    }
+    Link& link = model.links.emplace_back(Tie(surface, nodes[0], nodes[1], nodes[2]).link);
+    link.weight = kSliverWeight;
+    link.terms.push_back({{own, other, other}, own, {Vec3{}, Vec3{model.gain(), 0, 0}}});
+  }
 }
 
 Index tie_pieces(const Mesh& source, const Correspondence& map, Model& model) {

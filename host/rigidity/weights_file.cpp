@@ -116,7 +116,7 @@ std::vector<double> listed_values(const std::filesystem::path& path, const Mesh&
 
 Weights read_weights(const std::filesystem::path& path, const Mesh& mesh, WeightChannel channel) {
   const io::Format* format = io::find_format(path);
-  if (format != nullptr && format->read_mesh == nullptr) {
+  if (format != nullptr && format->is_cache) {
     fail(
         "{}: weights come as text, a value a line (numpy.savetxt writes that), or as a mesh's vertex colours",
         path.string());

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels of the rigidity solve; rigidity.cu holds their memory and launches them. docs/gpu.md counts
+// The kernels of the rigidity solve; rigidity.cu holds their memory and launches them. docs/kernels.md counts
 // their bytes and operations.
 
 #include <array>

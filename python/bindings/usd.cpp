@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "io/file_log.hpp"
 #include "io/formats.hpp"
+#include "io/frame_checks.hpp"
 #include "io/input_file.hpp"
 #include "io/text.hpp"
 
@@ -96,10 +97,11 @@ class Sink final : public io::FrameSink {
  public:
   explicit Sink(const io::SinkRequest& request)
       : file_(request.path),
+        is_far_(io::is_blurred_by_floats(request.mesh.positions)),
         stage_(request.path, "Sink", request.path.string(),
                std::filesystem::absolute(file_.temporary()).string(), request.mesh, request.frame_count,
-               request.options, request.places),
-        scalar_(request.places.empty() ? Scalar::kFloat : Scalar::kDouble) {}
+               request.options, request.places, is_far_),
+        scalar_(request.places.empty() && !is_far_ ? Scalar::kFloat : Scalar::kDouble) {}
 
   /// Offsets are differences, which floats would blur.
   [[nodiscard]] Scalar scalar() const override { return scalar_; }
@@ -119,6 +121,7 @@ class Sink final : public io::FrameSink {
 
  private:
   io::OutputFile file_;
+  bool is_far_;
   Held stage_;
   Scalar scalar_;
 };

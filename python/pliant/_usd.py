@@ -11,6 +11,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, UsdUtils, Vt
 
 from pliant import _core
 from pliant._arrays import Doubles
+from pliant._errors import Note
 from pliant._usd_blendshapes import Blendshapes, Rig, is_shape_set
 from pliant._usd_skins import bound_points, has_skin
 
@@ -92,7 +93,9 @@ class Source:
         self._bound = list(map(bound_points, self._prims, self._rest))
         if has_skin(self._prims):
             self._notes.append(
-                f"{path}: its skin is applied to the frames; no output keeps its joints or weights"
+                Note(
+                    f"{path}: its skin is applied to the frames; no output keeps its joints or weights", False
+                )
             )
         shapes = Blendshapes(self._prims)
         if shapes.has_inbetweens():
@@ -213,6 +216,15 @@ class Source:
         return mesh
 
 
+def _to_srgb(light: Doubles) -> Doubles:
+    """USD's colours are linear, and a mesh's are sRGB."""
+    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def _to_linear(srgb: np.ndarray[Any, Any]) -> Doubles:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb.clip(0) + 0.055) / 1.055) ** 2.4)
+
+
 class _Faces:
     """One mesh's polygons, wound anticlockwise in world space, with their UVs and colours."""
 
@@ -254,7 +266,7 @@ class _Faces:
             if variable.GetPrimvarName() == "displayColor" and by_vertex:
                 colors = _array(variable.ComputeFlattened(time), 3)
                 if len(colors) == vertex_count:
-                    self.colors[:, :3], self.painted = colors.clip(0, 1), True
+                    self.colors[:, :3], self.painted = _to_srgb(colors.clip(0, 1)), True
             elif variable.GetTypeName().type.typeName == "VtArray<GfVec2f>" and not len(self.uvs):
                 uvs = _array(variable.Get(time), 2)
                 places = (
@@ -298,8 +310,12 @@ class Sink:
         frame_count: int,
         options: _core.WriteOptions,
         places: list[int],
+        is_far: bool,
     ) -> None:
-        """With blendshapes, `places` says which of their names each frame has."""
+        """With blendshapes, `places` says which of their names each frame has.
+
+        A mesh that `is_far` from the origin is moved there, and a transform in doubles puts it back.
+        """
         # A crate file grows by its new samples. Text is written whole, so only once.
         self._crate = not path.lower().endswith(".usda")
         self._layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usdc" if self._crate else "usda"), temporary)
@@ -320,6 +336,11 @@ class Sink:
         self._shape = kind.Define(self._stage, name + name if places else name)
         self._normals = _Normals(mesh) if mesh.face_count else None
         self._describe(mesh)
+        self._origin = mesh.positions.mean(axis=0) if is_far else np.zeros(3)
+        if is_far:
+            # Skinning places a mesh by its skeleton, so there the transform has to be above both.
+            placed = UsdSkel.Root.Define(self._stage, name) if places else self._shape
+            placed.AddTranslateOp(UsdGeom.XformOp.PrecisionDouble).Set(tuple(self._origin))
         self._rig: Rig | None = None
         if places:
             self._rest, self._places = mesh.positions, iter(places)
@@ -343,7 +364,7 @@ class Sink:
     def _describe(self, mesh: _core.Mesh) -> None:
         shape = self._shape
         if len(mesh.colors):
-            colors = Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(mesh.colors[:, :3]))
+            colors = Vt.Vec3fArray.FromNumpy(_to_linear(mesh.colors[:, :3]).astype(np.float32))
             shape.CreateDisplayColorPrimvar(UsdGeom.Tokens.vertex).Set(colors)
         if self._normals is None:
             return
@@ -364,7 +385,7 @@ class Sink:
     def _set_points(self, positions: Doubles, time: Any) -> None:
         if np.abs(positions).max() > np.finfo(np.float32).max:
             raise ValueError("a point is too large for USD's floats")
-        points = Vt.Vec3fArray.FromNumpy(positions.astype(np.float32))
+        points = Vt.Vec3fArray.FromNumpy((positions - self._origin).astype(np.float32))
         self._shape.CreatePointsAttr().Set(points, time)
         self._shape.CreateExtentAttr().Set(UsdGeom.PointBased.ComputeExtent(points), time)
         if self._normals:

@@ -68,6 +68,18 @@ def box_points(size, low, high):
     return low + fractions * np.subtract(high, low)
 
 
+def tube(around=12, along=30, radius=0.15, length=2.0):
+    """An open tube of quads that stands on the origin, ring after ring."""
+    angle, height = np.meshgrid(np.arange(around) * 2 * np.pi / around, np.linspace(0, length, along + 1))
+    points = np.stack([radius * np.cos(angle), height, -radius * np.sin(angle)], -1).reshape(-1, 3)
+    rings = [(r * around + k, r * around + (k + 1) % around) for r in range(along) for k in range(around)]
+    return points, [[a, b, b + around, a + around] for a, b in rings]
+
+
+def warnings_of(done):
+    return [line for line in done.stderr.splitlines() if line.startswith("warning: ")]
+
+
 def edges_of(faces):
     return np.unique(np.sort([(f[k - 1], f[k]) for f in faces for k in range(len(f))]), axis=0)
 

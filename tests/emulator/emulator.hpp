@@ -11,13 +11,13 @@
 #include <string>
 
 // A CUDA device in plain C++, for running the real kernels and their orchestration with no GPU.
-// docs/gpu.md says what it checks and what it cannot.
+// docs/kernels.md says what it checks and what it cannot.
 
 namespace emulator {
 
 inline constexpr std::size_t kDeviceMemory = std::size_t{4} << 30U;
 
-/// A process starts with those in the PLIANT_EMULATOR_ variables, which docs/gpu.md lists.
+/// A process starts with those in the PLIANT_EMULATOR_ variables, which docs/kernels.md lists.
 struct Settings {
   /// Shuffles the order of blocks, and of a block's threads between barriers.
   std::uint32_t seed = 1;

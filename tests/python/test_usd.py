@@ -290,3 +290,25 @@ def test_a_bind_pose_stands_where_the_skeleton_does():
 def test_frames_can_be_turned_as_they_are_read():
     np.save("z-up.npy", np.array([[1.0, 2, 3]]))
     assert pliant.read_animation("z-up.npy", turn="x270").tolist() == [[[1, 3, -2]]]
+
+
+@pytest.mark.parametrize("names", [None, ["up", "down"]])
+def test_a_mesh_far_from_the_origin_is_whole(names):
+    rest = TRIANGLE / 3 + np.array([4e6, 100, -3e6])
+    frames = np.array([rest + np.eye(3) * amount for amount in (0.01, -0.02)])
+    shapes = {"blendshape_names": names} if names else {}
+    assert not pliant.write_animation("far.usdc", pliant.Mesh(rest, [[0, 1, 2]]), frames, **shapes)
+    stage = Usd.Stage.Open("far.usdc")
+    [mesh] = [UsdGeom.Mesh(prim) for prim in stage.Traverse() if prim.IsA(UsdGeom.Mesh)]
+    placed = np.array(mesh.ComputeLocalToWorldTransform(0))[3, :3] + mesh.GetPointsAttr().Get()
+    assert np.abs(placed - rest).max() < 1e-7
+    assert np.abs(pliant.read_animation("far.usdc") - frames).max() < 1e-7
+
+
+def test_colours_are_linear_in_the_file_and_srgb_in_a_mesh():
+    Path("grey.obj").write_text("".join(f"v {x} {y} {z} 0.5 0.5 0.5\n" for x, y, z in TRIANGLE) + "f 1 2 3\n")
+    run_package("convert", "grey.obj", "-o", "grey.usda")
+    stage = Usd.Stage.Open("grey.usda")
+    stored = UsdGeom.Mesh(stage.GetDefaultPrim()).GetDisplayColorAttr().Get()
+    assert np.allclose(stored, 0.21404, atol=1e-5)
+    assert np.allclose(pliant.read_mesh("grey.usda").colors[:, :3], 0.5)

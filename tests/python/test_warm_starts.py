@@ -118,3 +118,13 @@ def test_a_handles_file_says_when_each_holds():
         pliant.read_handles("handles.csv", TUBE)
     write_handles([*base, [0, ENDS[0], "", "", "", 0]], "frame,vertex,x,y,z,hold")
     assert "both holds and lets go in frame 0" in run(*job, "-o", "a.npy", status=2).stderr
+
+
+def test_frames_are_chained_by_default_where_the_handles_twist_far():
+    plan = pliant.Arap(TUBE, ENDS, rigidity_scale=1, local_iterations=50)
+    far = np.array([twisted(30 * f) for f in range(9)])
+    assert np.abs(middle_turn(plan.apply(far)) - 15 * np.arange(9)).max() < 2
+    assert np.array_equal(plan.apply(far[:4]), plan.apply(far[:4], chain=False))
+    transfer = pliant.Transfer(TUBE, TUBE, handles=ENDS, rigidity=5, iterations=2000)
+    poses = np.array([POINTS] * 9)
+    assert np.array_equal(transfer.apply(poses, far), transfer.apply(poses, far, chain=True))

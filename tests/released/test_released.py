@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import struct
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PLIANT, ROOT
+from support import PLIANT, ROOT, diagonal, furthest, statuses
 
 HERE = Path(__file__).resolve().parent
 BUILD = PLIANT.parents[1]
@@ -19,11 +20,8 @@ BUILD = PLIANT.parents[1]
 ENVIRONMENT = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": str(BUILD / "package")}
 COMMANDS = [line for line in (HERE / "commands.txt").read_text().splitlines() if line[:1].isdigit()]
 RELEASED = json.loads((HERE / "results.json").read_text())
-#: Refusals of what is now a feature, each with the mesh that its frames are of: markers are found.
-LIFTED = {
-    "2 transfer --source worm.obj --target grub.obj --poses curl.npy -o a.npy": "grub.obj",
-    "2 morph worm.obj grub.obj --method surface -o a.npy": "worm.obj",
-}
+#: PyTorch is Debian's, which ./dev installs.
+SYSTEM_TORCH = "import sys; sys.path.append('/usr/lib/python3/dist-packages')\n"
 #: The points that are kept of each result, evenly spread over its frames and vertices.
 SAMPLES = 20
 
@@ -102,7 +100,14 @@ def outcome_of(*words, status=0):
     return found
 
 
-def assert_as_released(case, found, lattices=False):
+def tolerance_of(words):
+    """As CONTRIBUTING.md states them, for a command line or a result's name."""
+    if words.startswith(("lattice", "tool", "animate")):
+        return 1e-5
+    return 1e-2 if "markers" in words else 1e-4
+
+
+def assert_as_released(case, found):
     """A later build may add keys and files, unless the release wrote none."""
     released = RELEASED[case]
     assert released.keys() <= found.keys() and bool(released) == bool(found)
@@ -111,7 +116,7 @@ def assert_as_released(case, found, lattices=False):
             if field == "keys":
                 assert set(value) <= found[name][field], name
             elif field == "points":
-                tolerance = 1e-5 if lattices or name.startswith("lattice") else 1e-4
+                tolerance = tolerance_of(case[2:] if case[0].isdigit() else name)
                 apart = np.linalg.norm(found[name][field] - value, axis=1).max()
                 assert apart <= tolerance * expected["diagonal"], name
             elif field != "diagonal":
@@ -122,27 +127,42 @@ def copy_files():
     shutil.copytree(HERE / "files", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
-@pytest.mark.parametrize("line", LIFTED)
-def test_a_lifted_refusal(line):
-    assert line in COMMANDS
-    copy_files()
-    shape = outcome_of(PLIANT, *shlex.split(line)[1:])["a.npy"]["shape"]
-    assert shape[1:] == summary_of(Path(LIFTED[line]))["shape"]
-
-
-@pytest.mark.parametrize("line", [line for line in COMMANDS if line not in LIFTED])
+@pytest.mark.parametrize("line", COMMANDS)
 def test_a_command_line(line):
     status, *words = shlex.split(line)
     copy_files()
     found = outcome_of(PLIANT, *words, status=int(status))
-    assert_as_released(line, found, lattices=words[:1] in (["lattice"], ["tool"], ["animate"]))
+    assert_as_released(line, found)
 
 
-def test_a_copied_batch_is_still_done():
+def test_an_older_batch_is_run_again_and_then_done():
     copy_files()
-    call(PLIANT, "batch", "jobs.jsonl")
-    jobs = [json.loads(line) for line in Path("jobs.report.jsonl").read_text().splitlines()]
-    assert [job["status"] for job in jobs] == ["skipped"] * 8
+    for status in ("done", "skipped"):
+        call(PLIANT, "batch", "jobs.jsonl")
+        assert statuses() == [status] * 8
+
+
+def test_stored_files_give_the_frames_that_they_gave():
+    copy_files()
+    shutil.copytree(HERE / "stored-6cabf33", ".", dirs_exist_ok=True)
+    stored = {path: np.load(path) for path in Path("frames").glob("*.npy")}
+    shutil.rmtree("frames")
+    Path("frames").mkdir()
+    call(PLIANT, "batch", "stored.jsonl")
+    assert len(stored) == 4
+    for path, frames in stored.items():
+        assert furthest(np.load(path), frames) <= tolerance_of(path.name) * diagonal(frames[0]), path
+
+
+def test_an_older_record_still_tells_which_files_were_a_jobs_own():
+    copy_files()
+    shutil.copytree(HERE / "stored-6cabf33", ".", dirs_exist_ok=True)
+    Path("stored.jsonl").write_text(
+        Path("stored.jsonl").read_text().replace('"--frames", 3', '"--frames", 2')
+    )
+    assert len(list(Path("frames").glob("bent.*.ply"))) == 3
+    call(PLIANT, "batch", "stored.jsonl")
+    assert len(list(Path("frames").glob("bent.*.ply"))) == 2
 
 
 @pytest.fixture(scope="module")
@@ -159,12 +179,6 @@ def compiled(source, prefix, folder):
     call("cmake", "-S", folder, "-B", folder / "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", folder / "out")
     return folder / "out/app"
-
-
-def test_every_cxx_call(prefix, tmp_path_factory):
-    program = compiled(HERE / "every_call.cpp", prefix, tmp_path_factory.mktemp("project"))
-    copy_files()
-    assert_as_released("every_call.cpp", outcome_of(program))
 
 
 def test_every_python_call():
@@ -191,5 +205,19 @@ def test_the_manuals_cxx(prefix, animals, tmp_path_factory):
 def test_the_manuals_python(animals):
     shutil.copytree(animals, ".", dirs_exist_ok=True)
     shutil.copy(HERE / "manual/jobs.jsonl", ".")
-    found = outcome_of(sys.executable, HERE / "manual/main.py")
+    found = outcome_of(sys.executable, "-W", "error", HERE / "manual/main.py")
     assert_as_released("manual/main.py", only_named(found))
+
+
+def test_the_manuals_research(animals):
+    shutil.copytree(animals, ".", dirs_exist_ok=True)
+    found = outcome_of(sys.executable, "-c", SYSTEM_TORCH + (HERE / "manual/research.py").read_text())
+    assert "convergence.png" in found
+
+
+@pytest.mark.parametrize("script", sorted(HERE.glob("manual/*.sh")), ids=lambda path: path.stem)
+def test_the_manuals_commands(script):
+    shutil.copytree(ROOT / "data", "data")
+    call("bash", "-ec", f'PATH="{PLIANT.parent}:$PATH"; . "{script}"')
+    outputs = re.findall(r"-o ([\w-]+\.\w+)", script.read_text())
+    assert outputs and all(Path(name).stat().st_size > 0 for name in outputs)

@@ -239,4 +239,18 @@ std::optional<std::size_t> mouth_among(std::span<const Opening> openings) {
   return std::ranges::min({std::size_t{0}, std::size_t{1}, std::size_t{2}}, {}, unlikeness);
 }
 
+bool has_eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles) {
+  Surface surface = make_surface("the mesh", positions, triangles, Weld::kAuto);
+  std::vector<double> areas(surface.piece_count);
+  for (Index t = 0; t < surface.triangles.size(); ++t)
+    areas[surface.piece_of_triangle(t)] += surface.corners(t).area();
+  orient_outward(surface);
+  const Skin skin(surface, static_cast<Index>(std::ranges::max_element(areas) - areas.begin()));
+  if (!skin.is_cut_off()) return false;
+  if (skin.is_sheet()) wind_as_given(surface, skin, triangles);
+  const Skin wound(surface, skin.piece);
+  return find_openings(surface, wound, measure_exposure(surface, skin.bounds), skin.bounds.diagonal())
+             .size() >= 3;
+}
+
 }  // namespace pliant::rigidity

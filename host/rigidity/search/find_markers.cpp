@@ -174,8 +174,9 @@ FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<
   if (search == MarkerSearch::kOn || given.size() < kLeastMarkers) return guided.run_or_refuse();
   FoundMarkers found = guided.is_needed() ? guided.run() : FoundMarkers();
   if (found.markers.empty() || found.confidence < kDoubtful) return as_given;
-  found.notes.push_back(fmt::format("{}: the {} leave parts of it out, so {} more were found",
-                                    name_of(target, "target"), counted(given.size(), "marker"), found.found));
+  found.notes.push_back(
+      remark(fmt::format("{}: the {} leave parts of it out, so {} more were found", name_of(target, "target"),
+                         counted(given.size(), "marker"), found.found)));
   return found;
 }
 
