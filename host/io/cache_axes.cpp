@@ -20,12 +20,16 @@ std::optional<QuarterTurn> turn_for(FrameSource& cache, std::span<const Vec3> re
   std::vector<Vec3> pose = first_frame_of(cache).positions;
   const std::optional<QuarterTurn> back = turn_onto(frame_of(pose), rest);
   if (back == QuarterTurn::kNone) return back;
+  // A mesh stands on the floor, so it has z up if its middle is well off the origin along z, and less so
+  // along y.
+  const Vec3 middle = centroid(rest);
+  const double rise = kMostRise * diagonal(rest);
+  const bool z_up = middle.z > std::max(rise, std::abs(middle.y));
   // One frame alone may be any pose.
-  if (cache.frame_count() < 2 || (back != QuarterTurn::kX270 && back != QuarterTurn::kX90)) return {};
+  if (cache.frame_count() < 2 || back != (z_up ? QuarterTurn::kX90 : QuarterTurn::kX270)) return {};
 
-  turn(frame_of(pose), *back);
-  const int up = back == QuarterTurn::kX270 ? 1 : 2;
-  if (std::abs(centroid(pose)[up] - centroid(rest)[up]) > kMostRise * diagonal(rest)) return {};
+  turn(frame_of(pose), z_up ? QuarterTurn::kX90 : QuarterTurn::kX270);
+  if (std::abs((centroid(pose) - middle)[z_up ? 2 : 1]) > rise) return {};
   // A character that gets up has only been lying down.
   const std::size_t samples = std::min(kSampledFrames, cache.frame_count());
   for (std::size_t s = 1; s < samples; ++s) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 #include <numeric>
-#include <optional>
 #include <set>
 #include <tuple>
 
@@ -127,12 +126,12 @@ class Welder {
   }
 
   void keep_lips_open(const SeamHints& hints, Welding& welding) {
-    std::optional<bool> has_lips;
     for (const auto& [loop, edges] : edges_of_slits()) {
-      if (std::ranges::none_of(edges, [&](Index e) { return is_kept_apart(e, hints); })) {
-        if (!has_lips) has_lips = !hints.has_lips || hints.has_lips();
-        if (!*has_lips) continue;
-      }
+      Bounds bounds;
+      for (const Index e : edges) bounds.add(positions_[end(e, 0)]);
+      if (hints.is_lips && std::ranges::none_of(edges, [&](Index e) { return is_kept_apart(e, hints); }) &&
+          !hints.is_lips(bounds.centre()))
+        continue;
       for (const Index e : edges) {
         welding.across_slits.push_back(
             {end(e, 0), opposite(end(e, 0), partner_[e]), opposite(end(e, 1), partner_[e])});

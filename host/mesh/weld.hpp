@@ -29,8 +29,8 @@ struct SeamHints {
   /// Whether two triangles that meet along this direction must stay apart, under `Weld::kAuto`.
   std::function<bool(Index, Index, const Vec3&)> keep_apart{};
   /// Whether a slit that nothing else keeps apart may be a pair of lips or lids, and not a cut that was made
-  /// for UVs or a hard edge. It is asked only if there is such a slit. Unset, it says yes.
-  std::function<bool()> has_lips{};
+  /// for UVs or a hard edge. Unset, it says yes.
+  std::function<bool(const Vec3& middle)> is_lips{};
 };
 
 /// Joins the ends of boundary edges that lie on each other, to within 2% of the edges there; and in any case

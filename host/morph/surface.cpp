@@ -70,8 +70,9 @@ Plan plan_surface(const Mesh& a, const Mesh& b, std::span<const Marker> markers,
   Plan plan{a, b.positions};
   if (!markers.empty() || !same_surface(a, b)) plan.last_frame = fitted(a, b, markers, plan.notes);
   // A slit that is shut at both ends stays shut on the way.
-  const Surface surface = make_surface(name, a.positions, triangulate(a), Weld::kAuto,
-                                       {.twin = plan.last_frame, .has_lips = [] { return false; }});
+  const Surface surface =
+      make_surface(name, a.positions, triangulate(a), Weld::kAuto,
+                   {.twin = plan.last_frame, .is_lips = [](const Vec3& /*middle*/) { return false; }});
   plan.notes.insert(plan.notes.end(), surface.repairs.begin(), surface.repairs.end());
   std::vector<Vec3> goals(surface.vertex_of.size());
   for (std::size_t node = 0; node < goals.size(); ++node) {

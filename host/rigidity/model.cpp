@@ -30,12 +30,21 @@ Surface target_surface(std::span<const Vec3> source, const Mesh& target, const C
       return openings.lie_between(a, b, direction);
     };
   }
-  // With the same vertices a slit is left free, and then tied to open only as the source's does.
-  hints.has_lips = [&] {
+  std::optional<std::vector<Opening>> own;
+  bool follows_face = false;
+  hints.is_lips = [&](const Vec3& middle) {
+    // With the same vertices a slit is left free, and then tied to open only as the source's does.
     if (map.same_vertices || options.face != FaceRules::kAuto)
       return map.same_vertices || options.face == FaceRules::kOn;
-    return has_eyes_and_mouth(target.positions, map.target_triangles) ||
-           (role == SourceRole::kDrives && has_eyes_and_mouth(source, map.source_triangles));
+    if (!own) {
+      own = eyes_and_mouth(target.positions, map.target_triangles);
+      // A whole character may have a head of its own, and is no face for that.
+      follows_face = own->empty() && role == SourceRole::kDrives &&
+                     !eyes_and_mouth(source, map.source_triangles, 0.5).empty();
+    }
+    return follows_face || std::ranges::any_of(*own, [&](const Opening& opening) {
+             return norm(opening.centre - middle) < opening.width / 2;
+           });
   };
   return make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld, hints);
 }

@@ -210,14 +210,19 @@ void shape_body(const Mesh& source, const Correspondence& map, const RigidityOpt
   const auto note = [&](const Note& text) {
     plan.notes.emplace_back(plan.target_name + ": " + text, text.is_warning());
   };
+  // Unlike animals that stand alike differ by less, and a T-pose and an A-pose by more.
+  constexpr double kOtherPose = 25;
   const bool compare = !options.match_pose && poses_may_differ(model);
   if (compare || options.ground) {
     const Stance stance(model);
-    if (const std::string turns = compare ? describe(PoseDifference(model, stance)) : ""; !turns.empty()) {
-      note(
-          fmt::format("its rest pose differs from the source's in {}, and so will every frame; --match-pose "
-                      "takes that out",
-                      turns));
+    if (compare) {
+      const PoseDifference difference(model, stance);
+      if (const std::string turns = describe(difference); !turns.empty()) {
+        note({fmt::format("its rest pose differs from the source's in {}, and so will every frame; "
+                          "--match-pose takes that out",
+                          turns),
+              std::ranges::max(difference.degrees()) > kOtherPose});
+      }
     }
     if (options.ground) {
       note(remark(blaming(plan.target_name, [&] { return compile_ground(model, stance, plan.target); })));

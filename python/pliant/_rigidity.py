@@ -71,9 +71,6 @@ def _to_core(
     rigidity: ArrayLike | None,
     animation_weight: ArrayLike | None,
 ) -> _core.RigidityOptions:
-    options = dict(options)
-    if "accelerate" in options:
-        options["acceleration"] = "momentum" if options.pop("accelerate") else "none"
     weights = (
         _arrays.doubles(() if values is None else values, name).ravel()
         for values, name in ((rigidity, "rigidity"), (animation_weight, "animation_weight"))
@@ -113,8 +110,7 @@ class Transfer:
     ) -> None:
         """`handles` are target vertices whose positions are given with the poses, or held at rest.
 
-        `rigidity` and `animation_weight` are one value, or one for each target vertex. `accelerate=False` is
-        the same as `acceleration="none"`.
+        `rigidity` and `animation_weight` are one value, or one for each target vertex.
         """
         settings = _to_core(options, handles, rigidity, animation_weight)
         pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)

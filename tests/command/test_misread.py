@@ -98,10 +98,11 @@ def test_a_cache_that_does_not_show_its_axes_goes_by_the_others():
     assert furthest(frames, np.concatenate([upside_down, FRAMES])) < 1e-5
 
 
-def test_crawling_and_getting_up_are_not_taken_for_other_axes():
+def test_crawling_sleeping_and_getting_up_are_not_taken_for_other_axes():
     crawling = (FRAMES - [0, 1, 0]) @ Z_UP + [0, 0.2, 0]
     getting_up = np.concatenate([FRAMES[:2] @ Z_UP, FRAMES[2:]])
-    for given in (crawling, getting_up):
+    sleeping = FRAMES @ Z_UP.T
+    for given in (crawling, sleeping, getting_up):
         assert furthest(transferred(write_cache("a.mdd", given))[0], given) < 1e-5
 
 

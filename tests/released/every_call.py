@@ -147,7 +147,7 @@ def transfer():
         iterations=4,
         local_iterations=2,
         tolerance=0,
-        accelerate=False,
+        acceleration="none",
         solver="cg",
         weld="none",
     )
@@ -175,7 +175,7 @@ def arap():
         iterations=5,
         local_iterations=1,
         tolerance=1e-9,
-        accelerate=True,
+        acceleration="momentum",
         solver="cholesky",
         weld="all",
     )

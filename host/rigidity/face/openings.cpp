@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 namespace pliant::rigidity {
@@ -239,18 +240,22 @@ std::optional<std::size_t> mouth_among(std::span<const Opening> openings) {
   return std::ranges::min({std::size_t{0}, std::size_t{1}, std::size_t{2}}, {}, unlikeness);
 }
 
-bool has_eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles) {
+std::vector<Opening> eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles,
+                                    double least_share) {
   Surface surface = make_surface("the mesh", positions, triangles, Weld::kAuto);
   std::vector<double> areas(surface.piece_count);
   for (Index t = 0; t < surface.triangles.size(); ++t)
     areas[surface.piece_of_triangle(t)] += surface.corners(t).area();
+  const auto largest = std::ranges::max_element(areas);
+  if (*largest < least_share * std::reduce(areas.begin(), areas.end())) return {};
   orient_outward(surface);
-  const Skin skin(surface, static_cast<Index>(std::ranges::max_element(areas) - areas.begin()));
-  if (!skin.is_cut_off()) return false;
-  if (skin.is_sheet()) wind_as_given(surface, skin, triangles);
-  const Skin wound(surface, skin.piece);
-  return find_openings(surface, wound, measure_exposure(surface, skin.bounds), skin.bounds.diagonal())
-             .size() >= 3;
+  const Skin given(surface, static_cast<Index>(largest - areas.begin()));
+  if (!given.is_cut_off()) return {};
+  if (given.is_sheet()) wind_as_given(surface, given, triangles);
+  const Skin skin(surface, given.piece);
+  const std::vector<Opening> openings =
+      find_openings(surface, skin, measure_exposure(surface, skin.bounds), skin.bounds.diagonal());
+  return openings.size() < 3 ? std::vector<Opening>() : openings;
 }
 
 }  // namespace pliant::rigidity

@@ -87,7 +87,9 @@ std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, con
 /// Of up to three openings, the one that has no twin.
 std::optional<std::size_t> mouth_among(std::span<const Opening> openings);
 
-/// Whether the piece with the most area is a mask or a head, with openings for two eyes and a mouth.
-bool has_eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles);
+/// The openings of the piece with the most area, if that is a mask or a head with two eyes and a mouth, and
+/// has at least this share of the area.
+std::vector<Opening> eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles,
+                                    double least_share = 0);
 
 }  // namespace pliant::rigidity
