@@ -10,7 +10,7 @@ FRAMES = np.random.default_rng(1).normal(size=(5, 7, 3)).astype(np.float32)
 
 
 def converted(*arguments):
-    done = run("convert", *arguments, "-o", "out.npy")
+    done = run("convert", *arguments, "--verbose", "-o", "out.npy")
     return np.load("out.npy"), done.stderr
 
 
@@ -61,7 +61,7 @@ def test_a_pc2_keeps_its_place_in_time():
         return b"POINTCACHE2\0" + np.int32([1, 7]).tobytes() + np.float32([start, step]).tobytes()
 
     Path("a.pc2").write_bytes(header(-10, 0.5) + np.int32(5).tobytes() + FRAMES.tobytes())
-    assert "note" not in run("convert", "a.pc2", "-o", "b.pc2").stderr
+    assert "warning" not in run("convert", "a.pc2", "-o", "b.pc2").stderr
     assert Path("b.pc2").read_bytes() == Path("a.pc2").read_bytes()
     run("convert", "a.pc2", "--start-frame", 4, "-o", "b.pc2")
     assert Path("b.pc2").read_bytes().startswith(header(4, 0.5))

@@ -196,7 +196,7 @@ def test_the_targets_shapes_are_kept_in_their_places():
     np.testing.assert_array_equal(new["smile"], old["smile"])
     assert [new[name][:, 2].argmax() for name in new] == [12, 8, 6]
     for output in ["clip.glb", "cache.npy", "out/{shape}.obj"]:
-        assert "left out the 2 blendshapes of head.glb" in run(*job, "-o", output).stderr
+        assert "left out the 2 blendshapes of head.glb" in run(*job, "--verbose", "-o", output).stderr
 
 
 def test_the_frames_of_a_clip_are_not_kept_as_shapes():

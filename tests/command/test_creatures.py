@@ -154,7 +154,7 @@ def test_the_head_is_at_the_wider_end_unless_told_otherwise(pond):
 @pytest.mark.parametrize("name", ["reef", "dragon"])
 def test_a_kit_file_gives_its_parts_with_their_colours_and_motion(pond, name):
     arguments = ("creature", pond / "fish.csv", "--frames", 9, "--speed", 0)
-    assert "note" not in run(*arguments, "--kit", pond / f"{name}.json", "-o", "a.%d.obj").stderr
+    assert "warning" not in run(*arguments, "--kit", pond / f"{name}.json", "-o", "a.%d.obj").stderr
     frames = solve(*arguments, "--kit", name)
     assert furthest(read_obj("a.8.obj")[0], frames[8]) < 1e-5 < 1e-3 < abs(frames[0] - frames[8])[:, 2].max()
     assert np.ptp(solve(*arguments, "--kit", name, "--part-motion", 0)[..., 2], axis=0).max() < 1e-6

@@ -65,7 +65,7 @@ def test_a_tear_at_a_lattices_border_gets_a_note(in_scene):
         box = {"min": [0, 0, 0], "max": [1, 1, 1]}
         write_json("t.json", size=[3, 2, 2], basis="linear", box=box, moves=moves, **keys)
         command = ["animate", "s.json"] if in_scene else ["lattice", "a.obj", "--tool", "t.json"]
-        return [line for line in run(*command, "-o", "b.npy").stderr.splitlines() if "note" in line]
+        return [line for line in run(*command, "-o", "b.npy").stderr.splitlines() if "warning" in line]
 
     [note] = notes(2)
     assert "20 of the 40 vertices" in note and "tears by up to 0.25" in note

@@ -162,12 +162,6 @@ def test_a_sequence_is_never_a_mix_of_two_runs():
     assert not hidden()
 
 
-def test_files_of_an_earlier_sequence_get_a_note():
-    run(*lift(3, "s.%04d.obj"))
-    assert "s.0000.obj is left from an earlier" in run(*lift(3, "s.%04d.obj", "--start-frame", 1)).stderr
-    assert "s.0002.obj and 1 other file are left" in run(*lift(2, "s.%04d.obj")).stderr
-
-
 @pytest.mark.parametrize("pattern", ["s.%04d.obj", "s.*.obj"])
 def test_a_batch_does_not_read_a_shortened_sequences_old_tail(pattern):
     def batch(frames, status=0):

@@ -108,7 +108,7 @@ def test_the_sheet_stays_on_its_path_where_key_shapes_do_not(backend):
 
 @pytest.mark.parametrize("name", ["spring", "hand"])
 def test_the_backends_agree_on_the_other_examples(name):
-    assert "note" not in run("animate", SCENES / f"{name}.json", "-o", "all.npy").stderr
+    assert "warning" not in run("animate", SCENES / f"{name}.json", "-o", "all.npy").stderr
     expected, *others = (
         solve("animate", SCENES / f"{name}.json", "--frames", 2, backend=b) for b in BACKENDS
     )

@@ -97,7 +97,7 @@ def test_each_frame_of_a_scene_is_split_where_its_tool_is():
         duration=1,
         root={"type": "group", "children": [{**plane, "translation": [0, 0, 50]}, half]},
     )
-    assert "note" not in run("animate", "s.json", "--subdivide", 0.002, "-o", "a.%d.obj").stderr
+    assert "warning" not in run("animate", "s.json", "--subdivide", 0.002, "-o", "a.%d.obj").stderr
     for frame in range(3):
         x, y, z = np.moveaxis(within_triangles(f"a.{frame}.obj"), -1, 0)
         assert abs(y - bump_height(x + 4 * frame, z)).max() <= 0.002 < y.max()

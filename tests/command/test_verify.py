@@ -158,7 +158,7 @@ def test_auto_goes_on_without_a_gpu_that_is_held_busy_or_failing(animals, settin
     ]
     job += ["--rigidity", 1, "--threads", 1]
     done = on_emulator(*job, "-o", "a.npy", **settings)
-    assert "note: the CPU is used" in done.stderr
+    assert "warning: the CPU is used" in done.stderr
     assert reason in done.stderr
     np.testing.assert_array_equal(np.load("a.npy"), solve(*job))
 

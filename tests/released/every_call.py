@@ -334,6 +334,7 @@ def states():
 
 
 def batches():
+    pliant.run_batch("jobs.jsonl")
     assert {job["status"] for job in pliant.run_batch("jobs.jsonl")} == {"skipped"}
     assert [job["status"] for job in pliant.run_batch("failing.jsonl")] == ["failed", "failed", "done"]
     assert [job["line"] for job in pliant.run_batch("fresh.jsonl", shard="1/2")] == [3]

@@ -77,7 +77,8 @@ TEST_P(Transfers, TheEnergyIsTheClosedForms) {
       Transfer(rest, rest, correspond(rest, rest), {.rigidity = 1.0, .iterations = 3, .tolerance = 0}),
       execution());
   workspace.record_history(true);
-  const FrameReport report = workspace.apply(frames_of({sheet(4, 2)}))[0].reports[0];
+  const FrameReport report =
+      solved(workspace, frames_of({sheet(4, 2)}), sheet(4, 2).vertex_count()).reports[0];
   ASSERT_EQ(report.history.size(), 3);
   EXPECT_NEAR(report.history[0].energy, 0.5, 1e-6);
   EXPECT_NEAR(report.history[2].energy, 0.25, 1e-6);
