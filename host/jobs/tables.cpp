@@ -328,9 +328,15 @@ std::string_view rows(Table& t, PreviewJob& job) {
   add_input(t, job);
   t.input("source", job.source, "The input is a map, and this its source at rest")
       .needs({"target"})
-      .excludes({"mesh", "clip", "blendshapes", "frames"});
+      .excludes({"mesh", "clip", "blendshapes", "frames", "beside", "aim"});
   t.input("target", job.target, "The map's target at rest").needs({"source"});
   t.output("output", job.output, "A sheet as .png; or a film as .gif, .mp4 or name.%04d.png").required();
+  t.input("beside", job.beside, "Draw these files beside the input, frame for frame");
+  t.input("beside-mesh", job.beside_mesh, "For each of those, the mesh that has its faces").needs({"beside"});
+  t.text("beside-clip", job.beside_clip, "For each of those, the clip to read")
+      .called("NAME")
+      .needs({"beside"})
+      .by_default("the first");
   t.number("frames", job.frames, "Most frames in a sheet, evenly spaced", {1, kMaxPreviewFrames});
   t.number("film-frames", job.film_frames, "Most frames in a film, which keeps its length",
            {1, kMaxFilmFrames});
@@ -342,8 +348,11 @@ std::string_view rows(Table& t, PreviewJob& job) {
   t.choice("up", job.view.z_up, {{"y", false}, {"z", true}}, "The axis that points up");
   const Choices<bool> on_or_off{{"on", true}, {"off", false}};
   t.number("zoom", job.view.zoom, "How near the camera is; at 1 every frame just fits", {0.01, 1000});
+  t.text("aim", job.aim,
+         "Centre on an object, group or material, a vertex, or x,y,z; one, or one for each file")
+      .called("WHAT");
   t.choice("follow", job.view.follow, on_or_off, "Whether the camera goes with the subject")
-      .by_default("on if it travels far");
+      .by_default("on if it travels far, or with --aim");
   t.choice("floor", job.view.floor, on_or_off, "A floor with shadows").by_default("on in a film");
   t.choice("numbers", job.numbers, on_or_off, "Frames' numbers or names").by_default("on in a sheet");
   t.input("tool", job.tool, "Draw this lattice, on its way as pliant lattice moves it");

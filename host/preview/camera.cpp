@@ -25,7 +25,8 @@ std::vector<Vec3> steadied(std::span<const Vec3> path, std::size_t reach) {
 Camera::Camera(const PreviewOptions& options)
     : view(view_of(options)), up(transpose(upright(options)) * Vec3{0, 1, 0}), options_(options) {}
 
-void Camera::add_frame(std::span<const Vec3> points, std::span<const Vec3> marks) {
+void Camera::add_frame(std::span<const Vec3> points, std::span<const Vec3> marks,
+                       std::span<const Vec3> aimed) {
   Bounds& box = boxes_.emplace_back();
   for (const Vec3& p : points) {
     box.add(view * p);
@@ -33,6 +34,12 @@ void Camera::add_frame(std::span<const Vec3> points, std::span<const Vec3> marks
   }
   for (const Vec3& p : marks) box.add(view * p);
   subject_size = std::max(subject_size, box.diagonal());
+  if (!aimed.empty()) {
+    is_aimed_ = true;
+    Bounds focus;
+    for (const Vec3& p : aimed) focus.add(view * p);
+    box = focus.diagonal() > 0 ? focus : focus.grown(std::max(box.size().x, box.size().y) / 2);
+  }
   centres_.push_back(box.centre());
 }
 
@@ -51,9 +58,10 @@ void Camera::aim(bool film, bool floor) {
   for (const Bounds& box : boxes_) all.add(std::array{box.low, box.high});
   const Vec3 own = size_about_centres();
   // By default it stands still, unless the subject travels so far that it would be small.
-  if (!options_.follow.value_or(std::max(all.size().x, all.size().y) >= 1.4 * std::max(own.x, own.y))) {
+  const bool travels = std::max(all.size().x, all.size().y) >= 1.4 * std::max(own.x, own.y);
+  if (!options_.follow.value_or(is_aimed_ || travels)) {
     std::ranges::fill(centres_, all.centre());
-  } else if (film) {
+  } else if (film && !is_aimed_) {
     centres_ = steadied(centres_, static_cast<std::size_t>(options_.fps / 3));
   }
   const Vec3 size = size_about_centres();

@@ -13,8 +13,9 @@ class Camera {
  public:
   explicit Camera(const PreviewOptions& options);
 
-  /// Each frame is shown to it in turn, and then `aim` is called once.
-  void add_frame(std::span<const Vec3> points, std::span<const Vec3> marks);
+  /// Each frame is shown to it in turn, and then `aim` is called once. It frames `aimed`, unless that is
+  /// empty.
+  void add_frame(std::span<const Vec3> points, std::span<const Vec3> marks, std::span<const Vec3> aimed);
   /// A film's camera moves smoothly, and its sides are even.
   void aim(bool film, bool floor);
 
@@ -42,6 +43,7 @@ class Camera {
   std::vector<Bounds> boxes_;
   std::vector<Vec3> centres_;
   double scale_ = 1;
+  bool is_aimed_ = false;
 };
 
 }  // namespace pliant::preview

@@ -29,12 +29,13 @@ void check_view(const std::filesystem::path& path, std::size_t frames, std::size
   }
 }
 
-void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options) {
+void check_sheet(const std::filesystem::path& path, std::size_t frames, const PreviewOptions& options,
+                 std::size_t subjects) {
   if (io::extension_of(path) != ".png") {
     fail("{}: a preview is written as .png; or as a film, to .gif, .mp4 or name.%04d.png", path.string());
   }
-  check_view(path, tiles, kMaxPreviewFrames, options);
-  if (tiles * static_cast<std::size_t>(options.tile_size * options.tile_size) > 100'000'000) {
+  check_view(path, frames, kMaxPreviewFrames, options);
+  if (frames * subjects * static_cast<std::size_t>(options.tile_size * options.tile_size) > 100'000'000) {
     fail("{}: the sheet is past the limit of 100 million pixels; use fewer or smaller tiles", path.string());
   }
 }

@@ -20,8 +20,9 @@ inline constexpr Vec3 kPaper{0.93, 0.93, 0.92};
 /// Throws `InputError` unless there are 1 to `most` frames, and the options can draw them.
 void check_view(const std::filesystem::path& path, std::size_t frames, std::size_t most,
                 const PreviewOptions& options);
-/// Throws `InputError` unless a sheet of this many tiles can be drawn.
-void check_sheet(const std::filesystem::path& path, std::size_t tiles, const PreviewOptions& options);
+/// Throws `InputError` unless a sheet of this many frames, with a tile for each subject, can be drawn.
+void check_sheet(const std::filesystem::path& path, std::size_t frames, const PreviewOptions& options,
+                 std::size_t subjects = 1);
 
 /// Turns the up axis onto y.
 Mat3 upright(const PreviewOptions& options);

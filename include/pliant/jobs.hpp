@@ -318,6 +318,12 @@ struct PreviewJob {
   /// Files of what to draw with the mesh.
   std::string tool{};
   std::string handles{};
+  /// Further files to draw beside the input. Each list after it is empty, or has an entry for each.
+  Names beside{};
+  Names beside_mesh{};
+  Names beside_clip{};
+  /// A part's name, a vertex's number or "x,y,z": one for all that is drawn, or one for each.
+  Names aim{};
 };
 
 using Job = std::variant<TransferJob, CorrespondJob, ArapJob, DeformJob, ToolJob, SceneJob, MorphJob,

@@ -13,6 +13,16 @@ namespace pliant::python {
 namespace {
 
 using Path = std::filesystem::path;
+/// A point, a vertex and a part's name, of which at most one is given.
+using Aim =
+    std::tuple<std::optional<std::array<double, 3>>, std::optional<Index>, std::optional<std::string>>;
+
+PreviewAim to_aim(const Aim& aim) {
+  const auto& [point, vertex, part] = aim;
+  if (point) return Vec3{(*point)[0], (*point)[1], (*point)[2]};
+  if (vertex) return *vertex;
+  return part ? PreviewAim(*part) : PreviewAim();
+}
 
 void bind_mesh(nb::module_& module) {
   nb::enum_<UpAxis>(module, "UpAxis").value("y", UpAxis::kY).value("z", UpAxis::kZ);
@@ -170,18 +180,23 @@ void bind_files(nb::module_& module) {
 
   module.def(
       "write_preview",
-      [](const Path& path, const Mesh& mesh, const Animation& frames, int tile_size, int columns,
-         double azimuth, double elevation, bool z_up, std::optional<bool> floor, double zoom,
-         std::optional<bool> follow, double fps) {
-        const auto frame_at = [&](std::size_t f) {
-          return PreviewFrame{{frames.frame(f).begin(), frames.frame(f).end()}};
-        };
+      [](const Path& path, const std::vector<const Mesh*>& meshes, const std::vector<Animation>& frames,
+         const std::vector<Aim>& aims, int tile_size, int columns, double azimuth, double elevation,
+         bool z_up, std::optional<bool> floor, double zoom, std::optional<bool> follow, double fps) {
+        std::vector<PreviewSubject> subjects;
+        subjects.reserve(meshes.size());
+        for (std::size_t k = 0; k < meshes.size(); ++k) {
+          const auto frame_at = [&own = frames.at(k)](std::size_t f) {
+            return PreviewFrame{{own.frame(f).begin(), own.frame(f).end()}};
+          };
+          subjects.push_back({*meshes[k], frames[k].frame_count(), frame_at, to_aim(aims.at(k))});
+        }
         return write_preview(
-            path, mesh, frames.frame_count(), frame_at,
+            path, subjects,
             {tile_size, columns, azimuth, elevation, z_up, {}, floor, zoom, follow, {}, {}, fps});
       },
-      "path"_a, "mesh"_a, "frames"_a, "tile_size"_a, "columns"_a, "azimuth"_a, "elevation"_a, "z_up"_a,
-      "floor"_a.none(), "zoom"_a, "follow"_a.none(), "fps"_a, Unlocked());
+      "path"_a, "meshes"_a, "frames"_a, "aims"_a, "tile_size"_a, "columns"_a, "azimuth"_a, "elevation"_a,
+      "z_up"_a, "floor"_a.none(), "zoom"_a, "follow"_a.none(), "fps"_a, Unlocked());
   module.def(
       "write_map_preview",
       [](const Path& path, const Mesh& source, const Mesh& target, const Correspondence& map, int tile_size,

@@ -99,6 +99,70 @@ def test_the_camera_zooms_and_follows_and_the_floor_has_a_shadow(animals):
     assert shadowed("on") > 0.02 and shadowed("off") < 0.001
 
 
+def write_squares(frames=4):
+    """A small red square that slides over a large green one, whose middle is (4, 4)."""
+    corners = np.loadtxt(SQUARE.replace("v", "").split("\n"))
+    large, small = 8 * corners, corners + np.array([0, 0, 1])
+    rows = [f"v {x} {y} {z} {c}\n" for each, c in ((large, "0 1 0"), (small, "1 0 0")) for x, y, z in each]
+    Path("two.obj").write_text("".join(rows) + "g 1\nf 1 2 3 4\ng small\nf 5 6 7 8\n")
+    np.save("two.npy", [np.vstack([large, small + np.array([2 * f, f, 0])]) for f in range(frames)])
+    return "preview", "two.npy", "--mesh", "two.obj", *FRONT, "--floor", "off"
+
+
+def box_of(mask):
+    """Left, top, right and bottom."""
+    rows, columns = np.nonzero(mask)
+    return pytest.approx([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], abs=1)
+
+
+def test_the_camera_aims_at_a_part_a_vertex_or_a_point():
+    job = write_squares()
+
+    def red(*options):
+        run(*job, *options, "-o", "f.%d.png")
+        return [box_of(frame) for frame in is_mostly(0, pictures("f.*.png"))]
+
+    # A tile of 100 pixels shows what it fits on 90: the small square, or 8 units.
+    assert red("--aim", "small") == [[5, 5, 95, 95]] * 4
+    assert red("--aim", 4, "--zoom", 4) == [[50, 5, 95, 50]] * 4
+    unit = 90 / 8
+    slide = [
+        [50 + (2 * f + 1) * unit / 2, 50 - (f + 1) * unit / 2, 50 + (2 * f + 2) * unit / 2, 50 - f * unit / 2]
+        for f in range(4)
+    ]
+    assert red("--aim", "-1,0,0", "--zoom", 0.5) == slide
+    assert red("--aim", 1) == red()
+    for aim, message in (("nose", "called 'nose' to aim at; it has 1, small"), (8, "no vertex 8")):
+        assert message in run(*job, "--aim", aim, "-o", "a.png", status=2).stderr
+
+
+def test_files_stand_side_by_side_frame_for_frame_at_their_own_scales():
+    job = write_squares()
+    run(*job, "-o", "alone.%d.png")
+    run(*job, "--aim", "small", "-o", "near.%d.png")
+    alone, near = pictures("alone.*.png"), pictures("near.*.png")
+    np.save("short.npy", 128 * np.load("two.npy")[:2])
+    beside = "--beside", "short.npy", "--beside-mesh", "two.obj"
+    done = run(*job, *beside, "-o", "both.%d.png")
+    assert "short.npy: it has 2 frames, and two.npy has 4" in done.stderr
+    both = np.concatenate([alone, alone[[0, 1, 1, 1]]], axis=2)
+    assert np.abs(pictures("both.*.png") - both).max() <= 1
+    run(*job, *beside, "--columns", 1, "--numbers", "off", "-o", "sheet.png")
+    assert np.abs(picture("sheet.png") - np.vstack(both)).max() <= 1
+    run(*job, *beside, "-o", "both.gif")
+    with Image.open("both.gif") as gif:
+        assert (gif.size, gif.n_frames) == ((200, 100), 4)
+    done = run(*job, "--beside", "two.obj", "--aim", "small", "1", "-o", "aimed.%d.png")
+    assert "warning" not in done.stderr
+    np.testing.assert_array_equal(pictures("aimed.*.png"), np.concatenate([near, alone[[0] * 4]], axis=2))
+    for wrong, message in (
+        (("--beside", "two.obj", "two.obj", "--beside-mesh", "two.obj"), "one for each file"),
+        (("--aim", "small", "small"), "one place for all"),
+        (("--beside", *["two.obj"] * 16), "at most 15"),
+    ):
+        assert message in run(*job, *wrong, "-o", "a.png", status=2).stderr
+
+
 def test_lattices_and_handles_are_drawn():
     run("tool", FIGURES / "cube.obj", "--margin", 0.2, "-o", "box.json")
     Path("pins.txt").write_text("0\n1\n2\n3\n")

@@ -98,3 +98,18 @@ def test_a_map_needs_its_own_meshes():
     write_obj("target.obj", POINTS[:3], [[0, 1, 2]])
     run(*JOB, "-o", "b.png", status=2)
     assert not Path("b.png").exists()
+
+
+@pytest.mark.parametrize(("aim", "word"), [(5, "5"), ((9, 20.5, 0), "9,20.5,0"), ("corner", "corner")])
+def test_python_aims_and_draws_side_by_side_as_the_command_does(aim, word):
+    write_obj("a.obj", POINTS, TRIANGLES[:-400].tolist())
+    with Path("a.obj").open("a") as file:
+        file.write("g corner\nf 1 2 80\n")
+    mesh, frames = pliant.read_mesh("a.obj"), np.array([POINTS, POINTS * (1, 0.5, 1)])
+    np.save("a.npy", frames)
+    pliant.write_preview("ours.png", mesh, frames, aim=aim, beside=[mesh, (mesh, frames, 7)], tile_size=64)
+    beside = "--beside", "a.obj", "a.npy", "--beside-mesh", "a.obj", "a.obj", "--aim", word, word, 7
+    run("preview", "a.npy", "--mesh", "a.obj", *beside, "--size", 64, "--numbers", "off", "-o", "theirs.png")
+    assert Path("ours.png").read_bytes() == Path("theirs.png").read_bytes()
+    with pytest.raises(TypeError, match="aim must be"):
+        pliant.write_preview("ours.png", mesh, aim=1.5)

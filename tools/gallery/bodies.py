@@ -1,0 +1,120 @@
+"""Scores and views of a body's result. Without a result, the views show what the job was given."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gallery.character import Array, Character
+from gallery.files import read_character
+from gallery.floor_scores import floor_error, foot_slide
+from gallery.geometry import diagonal, length
+from gallery.limb_scores import curls, finger_curl, limb_angle, share_inside
+from gallery.measures import Scores, in_units
+from gallery.motion import Motion, Unscorable, on_target, paired_times, play
+from gallery.pairs import Body, Poses
+from gallery.pictures import HARD, RESULT, SOURCE, TRUTH, Figure, View
+from gallery.surface_scores import distance, likeness, lopsidedness, stretch
+from gallery.truth import copy_rotations
+
+
+def _spread(count: int) -> list[int]:
+    return [int(count * share) for share in (0.15, 0.45, 0.75)]
+
+
+def _unmoved(source: Motion, target: Character) -> list[View]:
+    still = Motion(target, target.rest[None].repeat(len(source.frames), 0))
+    return [
+        View(
+            "Source, and target at rest",
+            [Figure.of(source, SOURCE), Figure.of(still, RESULT)],
+            [len(source.frames) // 2],
+        )
+    ]
+
+
+def _close_up(caption: str, role: str, frame: int, motions: list[Motion], figures: list[Figure]) -> View:
+    aims: list[Array] = []
+    for motion, figure in zip(motions, figures, strict=True):
+        if figure.nodes is None:
+            aims.append(motion.limb(role) - motion.limb("prop" + role[-2:]) > 0.5)
+        else:
+            # The spikes that end in the joint, or after it.
+            aims.append(motion.character.below(motion.joints[role])[figure.nodes[6::7]].repeat(7))
+    return View(caption, figures, [frame], aims)
+
+
+def _views(pair: Body, motions: list[Motion]) -> list[View]:
+    source, result = motions[:2]
+    figures = [
+        Figure.of(motion, color) for motion, color in zip(motions, (SOURCE, RESULT, TRUTH), strict=False)
+    ]
+    figures[1].colors[pair.hard(result.character)] = HARD
+    caption = "Source, result and truth" if pair.same_skeleton else "Source and result"
+    whole = View(caption, figures, _spread(len(source.frames)), floor=pair.legs != 0)
+    if pair.legs is not None:
+        return [replace(whole, azimuth=60, elevation=10 if pair.legs else 30)]
+    bends = {finger[-1]: length(curl) for finger, curl in curls(source).items() if finger.startswith("index")}
+    hands = [
+        _close_up(
+            f"{word} hand", f"hand.{side}", int(np.argmax(bends.get(side, 0))), motions[:2], figures[:2]
+        )
+        for word, side in (("Left", "l"), ("Right", "r"))
+    ]
+    return [whole, *hands, _close_up("Head", "head", len(source.frames) // 2, motions[:2], figures[:2])]
+
+
+def score_body(pair: Body, source: Motion, result: Motion, truth: Motion | None, times: Array) -> Scores:
+    target, legs = result.character, 2 if pair.legs is None else pair.legs
+    values = {
+        "stretch": stretch(target, result.frames, pair.hard(target)),
+        "lopsided": lopsidedness(source, result),
+    }
+    if truth:
+        values["truth"] = distance(target, result.frames, truth.frames) / result.height
+    if pair.legs is None:
+        values |= {
+            "limbs": limb_angle(source, result),
+            "inside": share_inside(result),
+            "fingers": finger_curl(source, result),
+        }
+    else:
+        values["follows"] = likeness(source, result)
+    if legs:
+        values |= {"floor": floor_error(source, result), "slide": foot_slide(source, result, times, legs)}
+    return in_units(values)
+
+
+def judge_body(pair: Body, data: Path, output: Character | None) -> tuple[Scores, list[View]]:
+    clip, target = read_character(data / pair.source, pair.clip), read_character(data / pair.target)
+    if output is None:
+        return {}, _unmoved(play(clip, clip.clip.times[[len(clip.clip.times) // 2]]), target)
+    source_times, times = paired_times(clip, output)
+    source = play(clip, source_times)
+    result = Motion(target, on_target(np.array([output.pose(time) for time in times]), output, target))
+    truth = copy_rotations(source, target, pair.other_axes) if pair.same_skeleton else None
+    return score_body(pair, source, result, truth, times), _views(
+        pair, [source, result, *([truth] if truth else [])]
+    )
+
+
+def judge_poses(pair: Poses, data: Path, output: Character | None) -> tuple[Scores, list[View]]:
+    source, truth = (
+        Motion(read_character(data / rest), np.array([read_character(data / name).points for name in poses]))
+        for rest, poses in ((pair.source, pair.poses), (pair.target, pair.truth))
+    )
+    target = truth.character
+    if output is None:
+        return {}, _unmoved(source, target)
+    if not output.clip.tracks or len(output.clip.times) != len(pair.poses):
+        raise Unscorable("the result does not have a frame for each pose")
+    result = Motion(
+        target, on_target(np.array([output.pose(time) for time in output.clip.times]), output, target)
+    )
+    for motion in (source, result, truth):
+        motion.frames -= motion.frames.mean(1, keepdims=True)
+    figures = [Figure.of(source, SOURCE), Figure.of(result, RESULT), Figure.of(truth, TRUTH)]
+    values: dict[str, float | None] = {
+        "truth": distance(target, result.frames, truth.frames) / diagonal(target.rest)
+    }
+    return in_units(values), [View("Source, result and truth", figures, _spread(len(pair.poses)), azimuth=60)]
