@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "core/progress.hpp"
+#include "core/parallel.hpp"
 #include "io/frame_checks.hpp"
 #include "preview/aim.hpp"
 #include "preview/film.hpp"

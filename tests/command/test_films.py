@@ -131,7 +131,8 @@ def test_the_camera_aims_at_a_part_a_vertex_or_a_point():
         for f in range(4)
     ]
     assert red("--aim", "-1,0,0", "--zoom", 0.5) == slide
-    assert red("--aim", 1) == red()
+    # The large square's group is called 1, and the small one starts in its corner.
+    assert red("--aim", 1)[0] == [5, 95 - unit, 5 + unit, 95]
     for aim, message in (("nose", "called 'nose' to aim at; it has 1, small"), (8, "no vertex 8")):
         assert message in run(*job, "--aim", aim, "-o", "a.png", status=2).stderr
 

@@ -10,8 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gallery.baseline import changes, read_baseline
+from gallery.bodies import judge_body
 from gallery.character import Character, Clip, Track
 from gallery.files import read_character
+from gallery.heads import judge_head
+from gallery.measures import verdict
 from gallery.motion import Unscorable, find_shape, on_target, paired_times
 from gallery.page import page, totals
 from gallery.pairs import Head, Poses
@@ -30,6 +33,36 @@ def test_a_pair_keeps_its_scores(name, data):
     lost, gained = changes(read_baseline()[name], row.scores)
     assert row.verdict != "failed" and not lost, (lost, row.message)
     assert not gained, f"{gained}; hold the gain with ./dev gallery --record"
+
+
+def test_a_clip_with_no_mesh_is_scored_on_the_targets_own_rig(data):
+    pair = next(pair for pair in PAIRS if pair.name == "clap-avatar")
+    clip, avatar = read_character(data / pair.source), read_character(data / pair.target)
+    turns = [
+        replace(track, node=avatar.names.index(clip.names[track.node]))
+        for track in clip.clip.tracks
+        if track.path == "rotation" and clip.names[track.node] in avatar.names
+    ]
+    copied, _ = judge_body(pair, data, replace(avatar, clip=Clip(turns)))
+    armless = [track for track in turns if "Arm" not in avatar.names[track.node]]
+    assert (
+        copied["limbs"] < 1 and judge_body(pair, data, replace(avatar, clip=Clip(armless)))[0]["limbs"] > 45
+    )
+
+
+def test_an_artists_blink_in_the_heads_own_file_is_good(data):
+    pair = next(pair for pair in PAIRS if pair.name == "head-facecap")
+    head = read_character(data / pair.target)
+    with pytest.raises(Unscorable, match="the target's own shape"):
+        judge_head(pair, data, head)
+    added = [
+        replace(
+            shape, name=shape.name.replace("_L", "Left").replace("_R", "Right"), offsets=0.98 * shape.offsets
+        )
+        for shape in head.shapes
+    ]
+    scores, _ = judge_head(pair, data, replace(head, shapes=added))
+    assert verdict({name: scores[name] for name in ("blink", "lids", "creases", "moves")}) == "good"
 
 
 def test_losses_are_told_from_gains_and_from_noise():

@@ -231,7 +231,7 @@ def test_a_new_fold_is_a_crease_and_a_bend_or_an_old_fold_is_not():
             Character.bare(folded(before), triangles), folded(after), np.arange(len(triangles))
         )
 
-    assert [creases(0, 100), creases(0, 40), creases(100, 110), creases(100, 0)] == pytest.approx(
+    assert [creases(0, 100), creases(0, 25), creases(100, 110), creases(100, 0)] == pytest.approx(
         [3, 0, 0, 0]
     )
 

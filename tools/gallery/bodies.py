@@ -1,5 +1,6 @@
 """Scores and views of a body's result. Without a result, the views show what the job was given."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,15 +34,23 @@ def _unmoved(source: Motion, target: Character) -> list[View]:
     ]
 
 
-def _close_up(caption: str, role: str, frame: int, motions: list[Motion], figures: list[Figure]) -> View:
-    aims: list[Array] = []
-    for motion, figure in zip(motions, figures, strict=True):
-        if figure.nodes is None:
-            aims.append(motion.limb(role) - motion.limb("prop" + role[-2:]) > 0.5)
-        else:
-            # The spikes that end in the joint, or after it.
-            aims.append(motion.character.below(motion.joints[role])[figure.nodes[6::7]].repeat(7))
-    return View(caption, figures, [frame], aims)
+def _limb(motion: Motion, figure: Figure, role: str) -> Array:
+    """A figure's vertices from a joint on, without what a hand holds."""
+    if figure.nodes is None:
+        return np.asarray(motion.limb(role) - motion.limb("prop" + role[-2:]) > 0.5)
+    return np.asarray(motion.character.below(motion.joints[role])[figure.nodes])
+
+
+def _close_ups(motions: list[Motion], figures: list[Figure]) -> Iterator[View]:
+    """Each hand alone, where the source's is most curled; and the head."""
+    shown = list(zip(motions, figures, strict=True))
+    for word, side in (("Left", "l"), ("Right", "r")):
+        bends = sum(length(curl) for finger, curl in curls(motions[0]).items() if finger.endswith(side))
+        arms = [figure.only(_limb(motion, figure, f"forearm.{side}")) for motion, figure in shown]
+        yield View(
+            f"{word} hand", arms, [int(np.argmax(bends))], [_limb(*each, f"hand.{side}") for each in shown]
+        )
+    yield View("Head", figures, [len(motions[0].frames) // 2], [_limb(*each, "head") for each in shown])
 
 
 def _views(pair: Body, motions: list[Motion]) -> list[View]:
@@ -54,14 +63,7 @@ def _views(pair: Body, motions: list[Motion]) -> list[View]:
     whole = View(caption, figures, _spread(len(source.frames)), floor=pair.legs != 0)
     if pair.legs is not None:
         return [replace(whole, azimuth=60, elevation=10 if pair.legs else 30)]
-    bends = {finger[-1]: length(curl) for finger, curl in curls(source).items() if finger.startswith("index")}
-    hands = [
-        _close_up(
-            f"{word} hand", f"hand.{side}", int(np.argmax(bends.get(side, 0))), motions[:2], figures[:2]
-        )
-        for word, side in (("Left", "l"), ("Right", "r"))
-    ]
-    return [whole, *hands, _close_up("Head", "head", len(source.frames) // 2, motions[:2], figures[:2])]
+    return [whole, *_close_ups(motions[:2], figures[:2])]
 
 
 def score_body(pair: Body, source: Motion, result: Motion, truth: Motion | None, times: Array) -> Scores:

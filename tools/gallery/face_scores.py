@@ -9,7 +9,7 @@ from gallery.sight import first_hits, rays_over
 #: Along each side of the grid over an eye.
 RAYS = 64
 #: An edge is a new crease if the angle between its faces grows by this many degrees.
-CREASE = 60
+CREASE = 35
 #: Of the distance between the eyes: twins lie this near to each other's mirror image.
 TWINS = 0.005
 

@@ -37,6 +37,9 @@ def _feet(motion: Motion, legs: int) -> list[Array]:
         return [motion.place(f"foot.{side}") for side in SIDES]
     rest = motion.character.rest
     low = rest[:, 1] < rest[:, 1].min() + FOOT_HEIGHT * motion.height
+    aside = abs(rest[:, 0] - (rest[low, 0].min() + rest[low, 0].max()) / 2)
+    # A tail may lie on the floor between the feet.
+    low &= aside > aside[low].max() / 3
     left, front = (rest[:, axis] > (rest[low, axis].min() + rest[low, axis].max()) / 2 for axis in (0, 2))
     ends = (low & front, low & ~front) if legs == 4 else (low,)
     return [motion.frames[:, end & side].mean(1) for end in ends for side in (left, ~left)]

@@ -79,10 +79,10 @@ def score_head(pair: Head, source: Shapes, result: Shapes) -> Scores:
     eyes, hard, clear = pair.eyes(head), pair.hard(head), pair.clear(head)
     opaque = np.flatnonzero(~clear[head.triangles].all(1))
     rays = rays_over(head.rest[result.within(FACE)], 256)
-    creases = []
-    for shape in shapes.values():
+    creases = {}
+    for name, shape in shapes.items():
         seen = first_hits(shape, head.triangles[opaque], rays)
-        creases.append(new_creases(head, shape, opaque[np.unique(seen[seen >= 0])]))
+        creases[name] = new_creases(head, shape, opaque[np.unique(seen[seen >= 0])]) / result.eye_distance
     blinks = zip(face.blinks, each_eye(head, eyes), strict=False)
     return in_units(
         {
@@ -93,7 +93,8 @@ def score_head(pair: Head, source: Shapes, result: Shapes) -> Scores:
                 head, [(shapes[a], shapes[b]) for a, b in face.opposites], result.eye_distance
             ),
             "stretch": stretch(head, np.array(list(shapes.values())), hard),
-            "creases": max(creases) / result.eye_distance,
+            "lids": max(creases[name] for name in face.blinks),
+            "creases": max(creases[name] for name in face.mouth),
             "moves": min(result.reaches[name] / source.reaches[name] for name in face.mouth),
         }
     )
@@ -106,8 +107,8 @@ def judge_head(pair: Head, data: Path, output: Character | None) -> tuple[Scores
     result = Shapes(head, middles, _read_shapes(pair.source.shapes, output, head) if output else {})
     figures = [source.figure(SOURCE), result.figure(RESULT)]
     figures[1].colors[pair.hard(head)] = HARD
-    figures[1].colors[eyes] = EYE
-    figures[1].triangles = head.triangles[~pair.clear(head)[head.triangles].all(1)]
+    figures[1].colors[eyes & (not pair.asleep)] = EYE
+    figures[1] = figures[1].only(~pair.clear(head))
     faces, lids = ([each.within(box) for each in (source, result)] for box in (FACE, EYES))
     if output is None:
         return {}, [View("Source, and target at rest", figures, [0], faces, 0, 0)]

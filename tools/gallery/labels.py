@@ -34,5 +34,9 @@ def ovals(x: float, y: float, z: float, radii: tuple[float, float, float]) -> La
     return lambda c: (((np.c_[abs(c.rest[:, 0]), c.rest[:, 1:]] - (x, y, z)) / radii) ** 2).sum(1) < 1
 
 
+def all_but(label: Label) -> Label:
+    return lambda c: ~label(c)
+
+
 def both(first: Label, second: Label) -> Label:
     return lambda c: first(c) | second(c)

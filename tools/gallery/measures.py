@@ -36,7 +36,8 @@ MEASURES = {
     "lopsided": Measure("Left against right in a symmetric clip, over the height", "%", 0.5, 2),
     "blink": Measure("How much of an eye shows in a blink", "%", 5, 15),
     "mirror": Measure("Left against right in a face, over the motion", "%", 5, 25),
-    "creases": Measure("New creases in a face's skin, over the distance between the eyes", "%", 25, 100),
+    "lids": Measure("New creases in a blink, over the distance between the eyes", "%", 20, 40),
+    "creases": Measure("New creases when the mouth moves, over the distance between the eyes", "%", 50, 100),
     "moves": Measure("How far the jaw and the smile go, over the source's", "%", 70, 40),
 }
 

@@ -1,7 +1,7 @@
 """Draws the very frames that were scored, with `pliant preview`."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +21,7 @@ class Figure:
     frames: Array
     triangles: Array
     colors: Array
-    #: For a skeleton, the node that each vertex lies at.
+    #: For a skeleton, the node at which each vertex's bone ends.
     nodes: Array | None = None
 
     @staticmethod
@@ -39,7 +39,10 @@ class Figure:
         spike = np.array([(a, b, 6) for a in range(6) for b in range(a) if a - b != 3])
         triangles = (7 * np.arange(len(tips))[:, None, None] + spike).reshape(-1, 3)
         frames = motion.nodes[:, nodes] + (widths[:, None, None] * spread).reshape(-1, 3)
-        return Figure(frames, triangles, np.tile(color, (len(nodes), 1)), nodes)
+        return Figure(frames, triangles, np.tile(color, (len(nodes), 1)), tips.repeat(7))
+
+    def only(self, vertices: Array) -> "Figure":
+        return replace(self, triangles=self.triangles[vertices[self.triangles].all(1)])
 
 
 @dataclass

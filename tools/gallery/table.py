@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gallery.labels import both, ovals, parts, pieces_with
+from gallery.labels import all_but, both, ovals, parts, pieces_with
 from gallery.pairs import Body, Face, Head, Pair, Poses
 
 MANNEQUIN, JAB, WALK = "rigs/mannequin-clips.glb", "rigs/mixamo-jab.glb", "characters/max_walk_low.glb"
@@ -96,14 +96,14 @@ HEADS = [
         )
     ),
     Head("koala", ARKIT, "heads/koala.obj", pieces_with(2725, 2782), pieces_with(2725, 2782)),
-    Head("sumner", ARKIT, "heads/sumner-head.obj", ovals(2.75, 5.4, 5.5, (1.0, 0.33, 2.5))),
+    Head("sumner", ARKIT, "heads/sumner-head.obj", ovals(2.75, 5.45, 4, (1.15, 0.36, 3))),
     Head("lee", ARKIT, "heads/lee.glb", ovals(0.65, 1.6, 2, (0.4, 0.15, 1)), asleep=True),
     Head(
         "facecap",
         ARKIT,
         "heads/facecap.glb",
         pieces_with(0, 530),
-        pieces_with(0, 530, 3754, 3808, 4169, 1503, 1167),
+        all_but(pieces_with(1634, 3588)),
     ),
     Head("brunette", ARKIT, BRUNETTE, AVATAR_EYES, AVATAR_HARD),
     Head("avatar", ARKIT, AVATAR, AVATAR_EYES, AVATAR_HARD),
