@@ -1,4 +1,4 @@
-"""Runs the pairs of the gallery with default options, and writes index.html and scores.json."""
+"""Runs the pairs of the gallery with default options, and writes index.html, scores.json and scores.md."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from gallery.baseline import read_baseline, record
-from gallery.page import page, summary, totals
+from gallery.page import markdown, page, summary, totals
 from gallery.row import Setting, run_pair
 from gallery.table import PAIRS
 
@@ -55,6 +55,7 @@ def main() -> int:
             print(f"{row.name:24}{row.verdict:9}{scores or row.message}", flush=True)
             rows.append(row)
     (folder / "index.html").write_text(page(rows), encoding="utf-8")
+    (folder / "scores.md").write_text(markdown(rows), encoding="utf-8")
     (folder / "scores.json").write_text(
         json.dumps({"totals": totals(rows), "rows": list(map(asdict, rows))}, indent=1) + "\n"
     )

@@ -54,6 +54,24 @@ def summary(rows: list[Row]) -> list[str]:
     ]
 
 
+def markdown(rows: list[Row]) -> str:
+    """For the manual: the totals, the pairs that have scores, and the names of the others."""
+    lines = [f"- {line}." for line in summary(rows)]
+    for is_head in (False, True):
+        if own := [row for row in rows if row.is_head == is_head and row.scores]:
+            names = [name for name in MEASURES if any(name in row.scores for row in own)]
+            table = [["Pair", "Verdict", *names], ["---"] * (len(names) + 2)]
+            table += [
+                [row.name, row.verdict, *(f"{row.scores[n]:.1f}" if n in row.scores else "" for n in names)]
+                for row in own
+            ]
+            lines += ["", *("| " + " | ".join(cells) + " |" for cells in table)]
+    for verdict in ("refused", "failed", "skipped"):
+        if names := [row.name for row in rows if row.verdict == verdict]:
+            lines += ["", f"{verdict.title()}: {', '.join(names)}."]
+    return "\n".join(lines) + "\n"
+
+
 def _table(headings: Iterable[str], lines: Iterable[Iterable[Markup]]) -> Markup:
     head = element("tr", *(element("th", heading) for heading in headings))
     return element("table", head, *(element("tr", *cells) for cells in lines))

@@ -96,7 +96,7 @@ HEADS = [
         )
     ),
     Head("koala", ARKIT, "heads/koala.obj", pieces_with(2725, 2782), pieces_with(2725, 2782)),
-    Head("sumner", ARKIT, "heads/sumner-head.obj", ovals(2.75, 5.45, 4, (1.15, 0.36, 3))),
+    Head("sumner", ARKIT, "heads/sumner-head.obj", ovals(2.75, 5.36, 4, (1.15, 0.3, 3))),
     Head("lee", ARKIT, "heads/lee.glb", ovals(0.65, 1.6, 2, (0.4, 0.15, 1)), asleep=True),
     Head(
         "facecap",
