@@ -74,7 +74,8 @@ def _transform(node: dict[str, Any]) -> tuple[Any, Any, Any]:
 
 def _tree(document: dict[str, Any]) -> tuple[Character, dict[int, int]]:
     """The scene's nodes depth first, and the place there of each of the file's."""
-    nodes, parents = document["nodes"], []
+    nodes = document["nodes"]
+    parents: list[int] = []
     places: dict[int, int] = {}
     waiting = [(node, -1) for node in document["scenes"][document.get("scene", 0)]["nodes"]]
     while waiting:
@@ -110,7 +111,7 @@ def _add_meshes(character: Character, file: Document, places: dict[int, int]) ->
         if "mesh" not in node:
             continue
         mesh = file.json["meshes"][node["mesh"]]
-        skin = file.json["skins"][node["skin"]] if "skin" in node else {"joints": [index]}
+        skin: dict[str, Any] = file.json["skins"][node["skin"]] if "skin" in node else {"joints": [index]}
         for primitive in mesh["primitives"]:
             if primitive.get("mode", 4) != 4:
                 raise ValueError(f"{file.path}: only lists of triangles are read")
