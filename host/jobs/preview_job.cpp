@@ -41,8 +41,9 @@ class Rewinder {
   Rewinder(PreviewJob job, Context& context) : job_(std::move(job)), input_(job_, context) {
     Notes ignored;
     files_ = io::expand_sequences({job_.input.begin(), job_.input.end()}, ignored);
-    if (mesh().colors.empty() || !job_.mesh.empty() || files_.size() != frames().frame_count())
+    if (mesh().colors.empty() || !job_.mesh.empty() || files_.size() != frames().frame_count()) {
       files_.clear();
+    }
   }
 
   [[nodiscard]] const Mesh& mesh() const { return input_.mesh; }
@@ -81,8 +82,9 @@ std::deque<Rewinder> open_files(const PreviewJob& job, Context& context) {
   if (count >= kMaxPreviewSubjects) fail("--beside takes at most {} files", kMaxPreviewSubjects - 1);
   for (const auto& [flag, given] : {std::pair{"--beside-mesh", job.beside_mesh.size()},
                                     std::pair{"--beside-clip", job.beside_clip.size()}}) {
-    if (given != 0 && given != count)
+    if (given != 0 && given != count) {
       fail("{} takes one for each file of --beside, which has {}", flag, count);
+    }
   }
   if (job.aim.size() > 1 && job.aim.size() != count + 1) {
     fail("--aim takes one place for all, or one for each of the {} drawn", counted(count + 1, "file"));

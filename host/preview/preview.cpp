@@ -60,6 +60,7 @@ void for_each_frame(const Lineup& lineup, std::size_t step, const Finish& finish
         frames.size());
     share_out(frames.size(), [&](std::size_t i) {
       std::vector<Raster> tiles;
+      tiles.reserve(lineup.panels.size());
       for (const Panel& panel : lineup.panels) {
         tiles.push_back(panel.draw(first + i * step, frames[i][tiles.size()]));
       }
