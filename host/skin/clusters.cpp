@@ -122,7 +122,7 @@ class Merging {
       spread += both.spread - first.frames[f].spread - second.frames[f].spread;
     }
     // Where the motion leaves the choice open, compact parts come first.
-    constexpr double kCompactness = 1e-6;
+    constexpr double kCompactness = 1e-5;
     offers_.push({misfit - first.misfit - second.misfit + kCompactness * spread,
                   std::min(a, b),
                   std::max(a, b),

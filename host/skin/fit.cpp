@@ -26,6 +26,9 @@ constexpr int kCoarseRounds = 60;
 constexpr int kMiddleRounds = 6;
 constexpr int kFineRounds = 10;
 constexpr int kSweepsInRound = 4;
+/// Alternation creeps, so the weights are over-relaxed by this much, but for a level's last rounds.
+constexpr float kOvershoot = 0.7F;
+constexpr int kSettlingRounds = 2;
 /// What a difference of 1 from the neighbours' weights costs, over a vertex's mean misfit.
 constexpr double kSmoothing = 1;
 /// The nodes of the coarsest level: at least so many, and so many for each bone.
@@ -69,6 +72,15 @@ WeightTask task_for(const Level& level, std::span<const Influences> influences, 
   }
   for (const Index bone : offered) pull[bone] = 0;
   return task;
+}
+
+/// Goes further the way that a node's weights have just changed, by `more` times that change. A task starts
+/// with the bones that the node had.
+void overshoot(WeightTask& task, const Influences& before, float more) {
+  for (std::size_t k = 0; k < task.count; ++k) {
+    const float old = k < before.weights.size() ? static_cast<float>(before.weights[k]) : 0;
+    task.weights[k] = std::max(task.weights[k] + more * (task.weights[k] - old), 0.0F);
+  }
 }
 
 Influences result_of(const WeightTask& task) {
@@ -121,7 +133,7 @@ class Alternation {
     for (int round = 0; round < rounds; ++round) {
       check_interrupt();
       fit_poses(level);
-      fit_weights(level);
+      fit_weights(level, round + kSettlingRounds < rounds ? kOvershoot : 0);
     }
   }
 
@@ -154,7 +166,7 @@ class Alternation {
     engine_->fit_poses(problem.tables(), kSweepsInRound, poses_);
   }
 
-  void fit_weights(const Level& level) {
+  void fit_weights(const Level& level, float more) {
     constexpr std::size_t kRun = 1024;
     tasks_.resize(level.size());
     kernels::cpu::in_parallel((level.size() + kRun - 1) / kRun, [&](std::size_t run) {
@@ -167,6 +179,7 @@ class Alternation {
     engine_->fit_weights(poses_, kSmoothing * misfit_ + 1e-9 * static_cast<double>(frames_), tasks_);
     double sum = 0;
     for (std::size_t node = 0; node < level.size(); ++node) {
+      overshoot(tasks_[node], influences_[node], more);
       influences_[node] = result_of(tasks_[node]);
       sum += level.mass[node] * tasks_[node].misfit;
     }

@@ -65,12 +65,12 @@ std::vector<Index> welded(const Level& vertices) {
 }
 
 /// Adds edges between pieces that touch, and among loose points; then at least one from each piece to the
-/// largest.
-void bridge(std::span<const Vec3> points, Edges& edges) {
+/// largest. Returns each point's piece.
+std::vector<Index> bridge(std::span<const Vec3> points, Edges& edges) {
   DisjointSets sets(points.size());
   for (const auto& [a, b] : edges) sets.join(a, b);
-  const std::vector<Index> piece_of = sets.representatives();
-  if (std::ranges::max(piece_of) == 0) return;
+  std::vector<Index> piece_of = sets.representatives();
+  if (std::ranges::max(piece_of) == 0) return piece_of;
   const PointIndex all({points.begin(), points.end()});
   std::array<Index, 8> buffer{};
   for (Index a = 0; a < points.size(); ++a) {
@@ -85,7 +85,7 @@ void bridge(std::span<const Vec3> points, Edges& edges) {
   std::vector<Index> sizes(points.size());
   for (const Index group : group_of) ++sizes[group];
   const auto largest = static_cast<Index>(std::ranges::max_element(sizes) - sizes.begin());
-  if (sizes[largest] == points.size()) return;
+  if (sizes[largest] == points.size()) return piece_of;
   std::vector<Index> members;
   std::vector<Vec3> places;
   for (Index a = 0; a < points.size(); ++a) {
@@ -106,6 +106,7 @@ void bridge(std::span<const Vec3> points, Edges& edges) {
     nearest[group_of[a]] = {a, b};
   }
   edges.insert(edges.end(), nearest.begin(), nearest.end());
+  return piece_of;
 }
 
 void connect(Level& level, Edges edges) {
@@ -156,7 +157,7 @@ Level finest(const Mesh& mesh, std::vector<Vec3> rest, Animation frames) {
       edges.emplace_back(level.node_of[face[k]], level.node_of[face[(k + 1) % face.size()]]);
     }
   }
-  bridge(level.rest, edges);
+  level.piece_of = bridge(level.rest, edges);
   connect(level, std::move(edges));
   return level;
 }
@@ -179,10 +180,14 @@ Level coarser(const Level& finer) {
   }
   std::ranges::stable_sort(choices, {}, &Choice::cost);
   std::vector<Index> leader(finer.size(), kNoIndex);
-  for (const auto& [cost, a, b] : std::span(choices).first(choices.size() * 4 / 5)) {
-    if (leader[a] != kNoIndex) continue;
-    if (leader[b] == kNoIndex) leader[b] = b;
-    leader[a] = leader[b];
+  const std::span<const Choice> joining = std::span(choices).first(choices.size() * 4 / 5);
+  // Pairs come first, and each other node joins a pair. If it could join one that had only just joined, a
+  // whole line of a regular mesh would become one node.
+  for (const auto& [cost, a, b] : joining) {
+    if (leader[a] == kNoIndex && leader[b] == kNoIndex) leader[a] = leader[b] = b;
+  }
+  for (const auto& [cost, a, b] : joining) {
+    if (leader[a] == kNoIndex) leader[a] = leader[b];
   }
   std::vector<Index> node_of(finer.size());
   for (Index a = 0, nodes = 0; a < finer.size(); ++a) {

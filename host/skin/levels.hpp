@@ -28,6 +28,8 @@ struct Level {
   Animation frames;
   /// How many vertices each node has.
   std::vector<double> mass;
+  /// On the finest level, a label that nodes share if the mesh's own edges connect them.
+  std::vector<Index> piece_of;
   std::vector<Neighbour> neighbours;
   std::vector<std::size_t> starts;
 };

@@ -24,7 +24,7 @@ inline constexpr std::size_t kMaxBones = 256;
 
 /// A plan: it depends on no frame's poses. A *pose* is the rigid motion of one bone, from the mesh at rest.
 struct Skin {
-  /// Where a bone meets its parent, at rest. The root's is in its middle.
+  /// Where a bone meets its parent, at rest. A root's is in its middle.
   struct Joint {
     Index parent = kNoIndex;
     Vec3 position{};
@@ -36,7 +36,8 @@ struct Skin {
   };
 
   std::vector<Vec3> rest{};
-  /// One for each bone. The root is the first, and each parent comes before its children.
+  /// One for each bone. The first is a root, and each parent comes before its children. A piece of the mesh
+  /// that goes its own way has a root of its own.
   std::vector<Joint> joints{};
   /// One for each vertex.
   std::vector<Influences> influences{};
