@@ -8,11 +8,22 @@
 #include "io/formats.hpp"
 
 namespace pliant::io {
+namespace {
 
-FrameSpool::FrameSpool(const Path& output, std::vector<Part> parts)
-    : parts_(std::move(parts)), scratch_(output) {
+template <class Number>
+Vec3 point_at(const char* bytes) {
+  return {load<Number>(bytes), load<Number>(bytes + sizeof(Number)),
+          load<Number>(bytes + 2 * sizeof(Number))};
+}
+
+}  // namespace
+
+FrameSpool::FrameSpool(const Path& output, std::vector<Part> parts, Scalar scalar)
+    : parts_(std::move(parts)),
+      width_(scalar == Scalar::kFloat ? sizeof(float) : sizeof(double)),
+      scratch_(output) {
   for (const Part& part : parts_) {
-    offsets_.push_back(offsets_.back() + sizeof(Vec3) + 3 * sizeof(float) * part.count);
+    offsets_.push_back(offsets_.back() + sizeof(Vec3) + 3 * width_ * part.count);
   }
 }
 
@@ -29,7 +40,10 @@ void FrameSpool::write(ConstFrameView frames) {
       const Vec3 centre = centroid(points);
       put(centre);
       for (const Vec3& p : points) {
-        for (int a = 0; a < 3; ++a) put(to_float32(p[a] - centre[a], scratch_.name()));
+        for (int a = 0; a < 3; ++a) {
+          const float narrow = to_float32(p[a] - centre[a], scratch_.name());
+          width_ == sizeof(float) ? put(narrow) : put(p[a] - centre[a]);
+        }
       }
     }
     scratch_.write(bytes);
@@ -44,10 +58,10 @@ void FrameSpool::finish() {
 void FrameSpool::read(std::size_t frame, std::size_t part, std::span<Vec3> positions) const {
   const std::string bytes =
       input_.value().read(frame * offsets_.back() + offsets_[part], offsets_[part + 1] - offsets_[part]);
-  const Vec3 centre{load<double>(bytes.data()), load<double>(&bytes[8]), load<double>(&bytes[16])};
+  const Vec3 centre = point_at<double>(bytes.data());
   for (std::size_t v = 0; v < positions.size(); ++v) {
-    const char* const at = &bytes[sizeof(Vec3) + 3 * sizeof(float) * v];
-    positions[v] = centre + Vec3{load<float>(at), load<float>(at + 4), load<float>(at + 8)};
+    const char* const at = &bytes[sizeof(Vec3) + 3 * width_ * v];
+    positions[v] = centre + (width_ == sizeof(float) ? point_at<float>(at) : point_at<double>(at));
   }
 }
 

@@ -13,8 +13,8 @@
 
 namespace pliant::io {
 
-/// Keeps frames in a scratch file beside an output, for a writer that has to go over them several times. It
-/// takes twelve bytes a point, as floats about each part's own centroid.
+/// Keeps frames in a scratch file beside an output, for a writer that has to go over them several times.
+/// Points are kept about their part's own centroid.
 class FrameSpool {
  public:
   /// Some of a frame's vertices. Any that are in no part are not kept.
@@ -23,7 +23,7 @@ class FrameSpool {
     std::size_t count = 0;
   };
 
-  FrameSpool(const std::filesystem::path& output, std::vector<Part> parts);
+  FrameSpool(const std::filesystem::path& output, std::vector<Part> parts, Scalar scalar);
 
   void write(ConstFrameView frames);
   /// After the last frame, and before any is read.
@@ -33,6 +33,8 @@ class FrameSpool {
 
  private:
   std::vector<Part> parts_;
+  /// The bytes of a coordinate.
+  std::size_t width_;
   /// Where each part starts within a frame's bytes, and where the last ends.
   std::vector<std::size_t> offsets_{0};
   OutputFile scratch_;

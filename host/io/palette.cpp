@@ -21,8 +21,6 @@
 namespace pliant::io {
 namespace {
 
-constexpr double kGamma = 2.2;
-
 Vec3 linear_of(const Color& color) { return {to_linear(color[0]), to_linear(color[1]), to_linear(color[2])}; }
 Vec3 tinted(const Vec3& a, const Vec3& b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 
@@ -58,8 +56,15 @@ Mat3 placement_of(const Json& reference) {
 
 }  // namespace
 
-double to_linear(double encoded) { return std::pow(std::clamp(encoded, 0.0, 1.0), kGamma); }
-double to_encoded(double linear) { return std::pow(std::clamp(linear, 0.0, 1.0), 1 / kGamma); }
+double to_linear(double encoded) {
+  const double c = std::clamp(encoded, 0.0, 1.0);
+  return c <= 0.04045 ? c / 12.92 : std::pow((c + 0.055) / 1.055, 2.4);
+}
+
+double to_encoded(double linear) {
+  const double c = std::clamp(linear, 0.0, 1.0);
+  return c <= 0.0031308 ? 12.92 * c : 1 + 1.055 * (std::pow(c, 1 / 2.4) - 1);
+}
 
 Vec3 Palette::Texture::at(const Uv& uv) const {
   static const std::array<double, 256> kLinear = [] {

@@ -9,7 +9,8 @@
 
 namespace pliant::io {
 
-/// Between the numbers that files and screens have, and linear light.
+/// Between sRGB, which `Mesh::colors` and screens have, and linear light (IEC 61966-2-1). Both clamp to 0
+/// to 1.
 double to_linear(double encoded);
 double to_encoded(double linear);
 

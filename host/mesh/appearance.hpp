@@ -35,9 +35,11 @@ struct Appearance {
   /// What could not be put as glTF, one sentence each.
   Notes left_out;
 
-  /// As a USD file stated them.
+  /// As an FBX or USD file stated them.
   std::optional<UpAxis> up_axis;
   std::optional<double> meters_per_unit;
+  /// An FBX file's right, up and front as rows, which say more than `up_axis` and may be left-handed.
+  std::optional<Mat3> axes;
 };
 
 }  // namespace pliant

@@ -40,12 +40,15 @@ Vec3 Binding::posed(std::size_t v, std::span<const Affine> poses) const {
 }
 
 Mat3 Binding::to_stored(std::size_t v) const {
-  return holds_of(v).empty() ? Mat3{} : inverse(axes[holds_of(v)[0].axes]);
+  if (!holds_of(v).empty()) return inverse(axes[holds_of(v)[0].axes]);
+  if (unheld_axes.empty()) return {};
+  const Mat3& own = axes[unheld_axes[v]];
+  return is_invertible({own}) ? inverse(own) : 0 * Mat3{};
 }
 
 Mat3 Binding::carrier(std::size_t v, std::span<const Affine> poses) const {
   const std::span<const Hold> own = holds_of(v);
-  if (own.empty()) return {};
+  if (own.empty()) return unheld_axes.empty() ? Mat3{} : axes[unheld_axes[v]] * to_stored(v);
   Mat3 sum = 0 * Mat3{};
   for (const Hold& hold : own) {
     const Mat3& turn = poses[hold.bone].linear;

@@ -42,6 +42,8 @@ struct Binding {
   std::vector<std::size_t> starts{0};
   /// From the coordinates that a file stores vertices in to those at rest.
   std::vector<Mat3> axes{Mat3{}};
+  /// Empty, or for each vertex its place in `axes` if no bone holds it.
+  std::vector<Index> unheld_axes;
 };
 
 }  // namespace pliant::skinning

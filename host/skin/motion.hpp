@@ -24,14 +24,22 @@ struct MotionOptions {
 struct Motion {
   /// Frames × joints.
   std::vector<Key> keys;
+  /// For each frame, how far the whole mesh is moved; empty if it has joints for that, or stays about.
+  std::vector<Vec3> travel;
   Shapes shapes;
   /// Shapes × normals.
   std::vector<Vec3> normal_offsets;
   /// Of the distances from the frames' vertices.
   double sum_of_squares = 0;
   double furthest = 0;
+  /// Where that is.
+  std::size_t worst_frame = 0;
+  std::size_t worst_vertex = 0;
+  /// Whether the bones flatten the mesh there, so that no shape can move it.
+  bool is_flattened = false;
 };
 
+/// `furthest` is past the tolerance only if nothing could be found that keeps it.
 Motion fit_motion(const Skeleton& skeleton, const Frames& frames, const MotionOptions& options,
                   const Device& device);
 

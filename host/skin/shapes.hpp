@@ -9,6 +9,8 @@
 
 namespace pliant::skinning {
 
+inline constexpr std::size_t kMaxShapes = 4096;
+
 /// The nearest multiple of `step`, or the value itself if that is 0.
 inline double rounded(double value, double step) {
   return step > 0 ? std::nearbyint(value / step) * step : value;
@@ -16,6 +18,15 @@ inline double rounded(double value, double step) {
 
 inline Vec3 rounded(const Vec3& p, double step) {
   return {rounded(p.x, step), rounded(p.y, step), rounded(p.z, step)};
+}
+
+inline Vec3 as_floats(const Vec3& p) {
+  // Without `volatile`, GCC 12's vectoriser drops a pair of conversions to float and back.
+  const auto narrow = [](double value) {
+    const volatile auto stored = static_cast<float>(value);
+    return double{stored};
+  };
+  return {narrow(p.x), narrow(p.y), narrow(p.z)};
 }
 
 /// The largest power of two that is no more than this.
@@ -36,11 +47,14 @@ struct Shapes {
   std::vector<float> weights{};
   /// What the offsets are multiples of, or 0.
   double step = 0;
+  /// Whether each frame has a shape of its own, as they had too little in common.
+  bool are_frames = false;
 };
 
 /// The fewest principal components of the frames that leave none of their offsets further than `tolerance`.
 /// Each shape's weights reach 1, go no lower than −1, and are orthogonal to the others'.
-/// If `most_step` is not 0, they are rounded to multiples of a power of two that is no more than that.
+/// If `most_step` is not 0, they are rounded to multiples of a power of two that is no more than that. Where
+/// floats cannot hold the tolerance, the result is the nearest that was found.
 Shapes fit_shapes(const Frames& offsets, double tolerance, double most_step);
 
 }  // namespace pliant::skinning

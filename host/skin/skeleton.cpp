@@ -5,10 +5,6 @@
 namespace pliant::skinning {
 namespace {
 
-Vec3 as_floats(const Vec3& p) {
-  return {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)};
-}
-
 Mat3 scaling_by(const Vec3& scale) { return {{scale.x, 0, 0}, {0, scale.y, 0}, {0, 0, scale.z}}; }
 
 Rotation stored(const Rotation& turn, bool packed) {

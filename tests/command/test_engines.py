@@ -134,8 +134,8 @@ def test_what_cannot_be_done_is_refused(two_clips, options, message):
 
 def test_too_few_bones_get_a_note_and_a_large_plain_file_names_the_options(animals, two_clips):
     assert "bones alone leave a vertex" in run(*two_clips, "--bones", 1, "-o", "a.glb").stderr
-    done = run("convert", *["there.npy"] * 8, "--mesh", animals / "dog.obj", "-o", "a.glb")
-    assert "--bones, --max-error and --compress" in done.stderr
+    done = run("convert", *["there.npy"] * 8, "--mesh", animals / "dog.obj", "-o", "a.glb", "--verbose")
+    assert "--bones or --max-error" in done.stderr
 
 
 def test_a_skeleton_of_the_meshs_own_is_posed_and_its_file_is_kept(two_clips):

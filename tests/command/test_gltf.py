@@ -31,7 +31,7 @@ def test_a_packed_animation_matches_its_plain_twin(animals, options):
     np.save("plain.npy", frames)
     run("convert", "plain.npy", "--mesh", animals / "dog.obj", "-o", "plain.glb")
     packed = pack("plain.glb", "-af", "24", "-vp", "16", *options)
-    done = run("convert", packed, "--mesh", animals / "dog.obj", "-o", "back.npy")
+    done = run("convert", packed, "--mesh", animals / "dog.obj", "-o", "back.npy", "--verbose")
     assert "corner by corner" in done.stderr
     assert np.abs(np.load("back.npy") - frames).max() < 1e-4 * diagonal(frames[0])
 

@@ -274,7 +274,7 @@ TEST_F(Fbx, NotesWhatItLeavesOut) {
   EXPECT_THAT(notes(hinge_with("1,2,-6, 1,5,-5", "1,2,5,-5, 1,-5")), HasSubstr("fewer than three corners"));
   EXPECT_THAT(notes(hinge_with(R"(C: "OO",3,7)", "")), HasSubstr("joints that are not in the file"));
   EXPECT_THAT(notes(hinge_with(R"("TimeMode", "enum", "", "", 11)", R"("UpAxis", "", "", "", 2)")),
-              HasSubstr("its up axis is z"));
+              HasSubstr("its axes are not y up"));
 }
 
 TEST_F(Fbx, TakesTexturesOnlyFromItsOwnFolder) {

@@ -59,7 +59,7 @@ TEST(Gltf, SplitVerticesFollowTheOriginalOnes) {
   EXPECT_EQ(distance(std::span(back.positions).first(7), mesh.positions), 0);
   EXPECT_EQ(back.face_count(), 6);
   EXPECT_EQ(back.parts[2], (Part{5, "house", "side", "slate"}));
-  EXPECT_EQ(back.colors[5], mesh.colors[5]);
+  EXPECT_THAT(back.colors[5], ::testing::Pointwise(::testing::FloatEq(), mesh.colors[5]));
 }
 
 TEST(Gltf, EmbedsAnObjsMaterialsAndTextures) {
@@ -78,10 +78,10 @@ TEST(Gltf, EmbedsAnObjsMaterialsAndTextures) {
 TEST(Gltf, ALongAnimationIsSparseAndGetsANote) {
   const Scratch scratch;
   const Mesh mesh = read_mesh(sample("roof.stl"));
-  const Animation frames = examples::wobble(mesh, 600);
+  const Animation frames = examples::wobble(mesh, 2100);
   EXPECT_THAT(joined(write_animation(scratch / "a.glb", mesh, frames, {.fps = 29.97})),
-              HasSubstr("600 morph targets are more than the 256"));
-  EXPECT_LT(std::filesystem::file_size(scratch / "a.glb"), 600 * 600 * 4 / 2);
+              HasSubstr("2100 morph targets are more than the 256"));
+  EXPECT_LT(std::filesystem::file_size(scratch / "a.glb"), 2100 * 2100 * 4 / 2);
   EXPECT_LT(distance(read_animation(scratch / "a.glb").positions(), frames.positions()), 1e-6);
 }
 

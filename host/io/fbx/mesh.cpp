@@ -7,6 +7,7 @@
 #include "io/fbx/polygons.hpp"
 #include "io/fbx/scene.hpp"
 #include "io/parts.hpp"
+#include "io/units.hpp"
 
 namespace pliant::io::fbx {
 namespace {
@@ -42,16 +43,24 @@ class SceneJoiner {
     scene_.evaluate(scene_.stored(), mesh_.positions);
     for (const Scene::Instance& instance : scene_.instances()) add(instance);
     mesh_.notes = scene_.notes();
-    std::set<std::string_view> losses;
+    std::set<Note, std::less<std::string>> losses;
     for (const Polygons& each : polygons_) losses.insert(each.losses.begin(), each.losses.end());
-    for (const std::string_view loss : losses) {
-      mesh_.notes.push_back(fmt::format("{}: left out {}", file_.name(), loss));
+    for (const Note& loss : losses) {
+      mesh_.notes.emplace_back(fmt::format("{}: left out {}", file_.name(), std::string_view(loss)),
+                               loss.is_warning());
     }
     if (materials_.lost_textures > 0) {
-      mesh_.notes.push_back(fmt::format("{}: left out {}; only those for the diffuse colour are kept",
-                                        file_.name(), counted(materials_.lost_textures, "texture")));
+      // Only an output that has materials misses them.
+      materials_.appearance.left_out.push_back(
+          fmt::format("left out {} of {}; only those for the diffuse colour are kept",
+                      counted(materials_.lost_textures, "texture"), file_.name()));
     }
-    state_axes(materials_.appearance);
+    state_units(scene_.document(), materials_.appearance);
+    if (units_of(materials_.appearance).axes != Mat3{}) {
+      mesh_.notes.push_back(remark(
+          file_.name() +
+          ": its axes are not y up and z to the front; its points keep them, and a GLB output turns them"));
+    }
     mesh_.appearance = std::make_shared<Appearance>(std::move(materials_.appearance));
     return std::move(mesh_);
   }
@@ -104,20 +113,6 @@ class SceneJoiner {
     mesh_.face_offsets.push_back(static_cast<Index>(mesh_.corners.size()));
   }
 
-  /// Points stay in the file's own axes and units, which a USD output then states.
-  void state_axes(Appearance& appearance) {
-    const Properties& settings = scene_.document().settings();
-    const double centimetres = settings.number("UnitScaleFactor", 1);
-    if (centimetres >= 1e-10 && centimetres <= 1e20) appearance.meters_per_unit = centimetres / 100;
-    const double axis = settings.number("UpAxis", 1);
-    const bool positive = settings.number("UpAxisSign", 1) > 0;
-    if (positive && axis >= 1) appearance.up_axis = axis == 1 ? UpAxis::kY : UpAxis::kZ;
-    if (appearance.up_axis == UpAxis::kY) return;
-    const char letter = "xyz"[static_cast<int>(std::clamp(axis, 0.0, 2.0))];
-    mesh_.notes.push_back(fmt::format("{}: its up axis is {}{}, and its points were not turned to y",
-                                      file_.name(), positive ? "" : "-", letter));
-  }
-
   const Scene& scene_;
   const File& file_;
   Materials materials_;
@@ -131,6 +126,29 @@ class SceneJoiner {
 };
 
 }  // namespace
+
+void state_units(const Document& document, Appearance& appearance) {
+  const Properties& settings = document.settings();
+  const double centimetres = settings.number("UnitScaleFactor", 1);
+  if (centimetres >= 1e-10 && centimetres <= 1e20) appearance.meters_per_unit = centimetres / 100;
+
+  // Zero if the file names no axis.
+  const auto direction = [&](const std::string& name) {
+    const double axis = settings.number(name, -1);
+    const double sign = settings.number(name + "Sign", 1) < 0 ? -1 : 1;
+    return Vec3{axis == 0 ? sign : 0, axis == 1 ? sign : 0, axis == 2 ? sign : 0};
+  };
+  Mat3 axes{direction("CoordAxis"), direction("UpAxis"), direction("FrontAxis")};
+  if (axes.y == Vec3{}) axes.y = {0, 1, 0};
+  // A file that does not name three different axes is right-handed, with x to the right if that can be.
+  if (determinant(axes) == 0) {
+    axes.x = axes.y.x == 0 ? Vec3{1, 0, 0} : Vec3{0, -axes.y.x, 0};
+    axes.z = cross(axes.x, axes.y);
+  }
+  appearance.axes = axes;
+  if (axes.y.y > 0) appearance.up_axis = UpAxis::kY;
+  if (axes.y.z > 0) appearance.up_axis = UpAxis::kZ;
+}
 
 Mesh build_mesh(const Scene& scene) { return SceneJoiner(scene).join(); }
 

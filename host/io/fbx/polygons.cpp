@@ -73,8 +73,8 @@ class PolygonReader {
     const auto several = [&](std::string_view name) {
       return std::ranges::count(records_, name, &Record::name) > 1;
     };
-    if (several("LayerElementUV")) result_.losses.emplace_back("the UV sets after the first");
-    if (several("LayerElementColor")) result_.losses.emplace_back("the colour sets after the first");
+    if (several("LayerElementUV")) result_.losses.push_back(remark("the UV sets after the first"));
+    if (several("LayerElementColor")) result_.losses.push_back(remark("the colour sets after the first"));
     return std::move(result_);
   }
 
@@ -102,7 +102,7 @@ class PolygonReader {
       mesh.corners.resize(mesh.face_offsets.back());
       corners_.resize(mesh.corners.size());
     }
-    if (lines) result_.losses.emplace_back("the polygons of fewer than three corners");
+    if (lines) result_.losses.push_back(remark("the polygons of fewer than three corners"));
   }
 
   void read_uvs() {

@@ -12,7 +12,7 @@ struct Polygons {
   /// Empty, or for each face its material's place among those of the node.
   std::vector<Index> slots;
   /// What was left out, each as the end of a sentence that starts "left out".
-  std::vector<std::string_view> losses;
+  Notes losses;
 };
 
 Polygons read_polygons(const Object& geometry, std::size_t vertex_count);

@@ -9,6 +9,7 @@
 #include "io/fbx/take.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
+#include "io/units.hpp"
 
 namespace pliant::io {
 namespace fbx {
@@ -88,6 +89,7 @@ class FbxSource final : public SerialSource {
     if (options.blendshapes && shapes_.names.empty()) {
       document_.file().error("there are no blendshapes in it");
     }
+    if (options.rest != nullptr && !options.turn) find_conversion(*options.rest);
     if (!options.blendshapes) options.clip.empty() ? choose_default() : choose(options.clip);
     if (!takes_.empty()) {
       fps_ = options.fps.value_or(stated_fps(document_.settings()));
@@ -113,12 +115,28 @@ class FbxSource final : public SerialSource {
     if (!shapes_.names.empty()) {
       for (const std::size_t channel : shapes_.channels[frame]) pose.weights[channel] = 100;
     }
-    scene_.evaluate(pose, positions);
+    evaluate(pose, positions);
   }
 
  private:
   void note(std::string_view text) {
     notes_.push_back(one_line(fmt::format("{}: {}", document_.file().name(), text)));
+  }
+  void describe(std::string_view text) {
+    notes_.push_back(remark(one_line(fmt::format("{}: {}", document_.file().name(), text))));
+  }
+
+  void find_conversion(const Mesh& mesh) {
+    Appearance stated;
+    state_units(document_, stated);
+    std::vector<Vec3> rest(vertex_count());
+    scene_.evaluate(stored_, rest);
+    conversion_ = pose_conversion({document_.file().name(), units_of(stated), rest}, mesh, notes_);
+  }
+
+  void evaluate(const Pose& pose, std::span<Vec3> positions) const {
+    scene_.evaluate(pose, positions);
+    if (conversion_) std::ranges::transform(positions, positions.begin(), Affine{*conversion_});
   }
 
   /// Exporters add takes that are empty or still, such as Mixamo's "Take 001". So the default is the first
@@ -136,7 +154,7 @@ class FbxSource final : public SerialSource {
     if (takes_.empty() || list.names.size() == 1) return;
     const std::string name = list.names[chosen];
     list.names.erase(list.names.begin() + static_cast<std::ptrdiff_t>(chosen));
-    note(fmt::format(
+    describe(fmt::format(
         "read the clip {}, and not {}; --clip picks others or all, or several to play together, as in 0+1",
         name, fmt::join(list.names, ", ")));
   }
@@ -170,9 +188,10 @@ class FbxSource final : public SerialSource {
     notes_.insert(notes_.end(), times.notes().begin(), times.notes().end());
     // Scenes that count from frame 1 are too common to remark on.
     if (const double first = origin_ + times[0]; first != 0) {
-      note(fmt::format("the first frame is where the clip starts, at the scene's frame {:g}", first * fps));
+      describe(
+          fmt::format("the first frame is where the clip starts, at the scene's frame {:g}", first * fps));
     } else if (start * fps > 1.5) {
-      note(fmt::format("frames count from time 0, and the clip starts at frame {:g}", start * fps));
+      describe(fmt::format("frames count from time 0, and the clip starts at frame {:g}", start * fps));
     }
     if (std::ranges::any_of(takes_, &Take::fades_layers)) {
       note("the keys on an animation layer's weight were not played; merge the layers on export");
@@ -182,7 +201,7 @@ class FbxSource final : public SerialSource {
   void play(double time, std::span<Vec3> positions) const {
     Pose pose = stored_;
     for (const Take& take : takes_) take.sample(origin_ + time, pose);
-    scene_.evaluate(pose, positions);
+    evaluate(pose, positions);
   }
 
   Document document_;
@@ -190,6 +209,8 @@ class FbxSource final : public SerialSource {
   Pose stored_;
   ShapeList shapes_;
   Notes notes_;
+  /// Into the units and axes of the mesh that the frames are poses of.
+  std::optional<Mat3> conversion_;
   /// These are empty where the frames are blendshapes.
   std::vector<Take> takes_;
   std::optional<double> fps_;

@@ -56,16 +56,26 @@ Pose Scene::stored() const {
 Notes Scene::notes() const {
   Notes all;
   const auto note = [&](const auto& things, const auto& applies, std::string_view noun,
-                        std::string_view before, std::string_view after) {
+                        std::string_view before, std::string_view after, bool is_warning = true) {
     const auto count = static_cast<std::size_t>(std::ranges::count_if(things, applies));
     if (count > 0) {
-      all.push_back(fmt::format("{}: {} {}{}", document_.file().name(), before, counted(count, noun), after));
+      all.emplace_back(
+          fmt::format("{}: {} {}{}", document_.file().name(), before, counted(count, noun), after),
+          is_warning);
     }
   };
   const std::span<const Object> objects = document_.objects();
+  // Curves are mostly a rig's controls, which nobody misses.
+  const auto is_curve = [](const Object& o) {
+    return o.is("Geometry", "NurbsCurve") || o.is("Geometry", "Line");
+  };
+  note(objects, is_curve, "curve", "left out", "", false);
   note(
-      objects, [](const Object& o) { return o.is("Geometry") && o.type != "Mesh" && o.type != "Shape"; },
-      "shape", "left out", " without polygons, such as curves or NURBS");
+      objects,
+      [&](const Object& o) {
+        return o.is("Geometry") && o.type != "Mesh" && o.type != "Shape" && !is_curve(o);
+      },
+      "shape", "left out", " without polygons, such as NURBS");
   note(
       objects, [](const Object& o) { return o.is("Constraint"); }, "constraint", "left out",
       "; bake them into keys on export");

@@ -58,6 +58,9 @@ class Scene {
   std::size_t vertex_count_ = 0;
 };
 
+/// Sets the units and axes that the file states. Its points stay in them.
+void state_units(const Document& document, Appearance& appearance);
+
 /// The scene at rest, with its polygons, UVs, colours and materials.
 Mesh build_mesh(const Scene& scene);
 

@@ -68,7 +68,7 @@ void set_listed(Json& gltf, const char* list, const char* extension, bool listed
 }
 
 Builder::Builder(const std::filesystem::path& path, bool compress)
-    : json{{"asset", {{"version", "2.0"}, {"generator", "Pliant"}}}},
+    : json{{"asset", {{"version", "2.0"}, {"generator", "Pliant"}, {"extras", {{kLinearColors, true}}}}}},
       compress_(compress),
       file_(path),
       data_(path),
@@ -209,8 +209,12 @@ std::size_t Builder::add_plain_runs(std::string_view bytes, std::size_t componen
   return accessors_.add(accessors, runs);
 }
 
+bool Builder::has_room(std::size_t bytes) const {
+  return data_.size() + bytes <= std::numeric_limits<std::uint32_t>::max();
+}
+
 void Builder::check_room(std::size_t bytes) const {
-  if (data_.size() + bytes <= std::numeric_limits<std::uint32_t>::max()) return;
+  if (has_room(bytes)) return;
   fail("{}: this would take {:.1f} GiB, past GLB's limit of 4; write .pc2, .mdd or .npy", name(),
        static_cast<double>(data_.size() + bytes) / (1U << 30U));
 }

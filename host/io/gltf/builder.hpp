@@ -85,6 +85,7 @@ class Builder {
   /// one for each run, or none.
   Runs add_runs(std::string_view bytes, const Elements& elements, std::span<const std::size_t> starts,
                 std::span<const Range> ranges = {});
+  [[nodiscard]] bool has_room(std::size_t bytes) const;
   /// Refuses an output that `bytes` more would take past GLB's 4 GiB.
   void check_room(std::size_t bytes) const;
   void commit();

@@ -86,14 +86,27 @@ void ClipWriter::add_joints(const skinning::Skeleton& skeleton, std::span<const 
   }
 }
 
-void ClipWriter::add_weights(std::size_t node, std::span<const float> weights, std::size_t count,
-                             std::span<const double> before) {
+void ClipWriter::add_travel(std::size_t node, std::span<const Vec3> travel, double step) {
+  std::vector<float> places;
+  for (const Vec3& place : travel.subspan(first_, frames_)) {
+    for (int a = 0; a < 3; ++a) places.push_back(to_float32(place[a], builder_.name()));
+  }
+  add(node, "translation", builder_.add_array(bytes_of<float>(places), {kFloat, 3, step}, Builder::kOther));
+}
+
+void ClipWriter::add_weights(std::span<const std::size_t> nodes, std::size_t values) {
+  const std::size_t channel = add(nodes[0], "weights", values);
+  for (const std::size_t node : nodes.subspan(1)) repeat(channel, node);
+}
+
+void ClipWriter::add_weights(std::span<const std::size_t> nodes, std::span<const float> weights,
+                             std::size_t count, std::span<const double> before) {
   std::vector<float> rows;
   for (std::size_t f = first_; f < first_ + frames_; ++f) {
     for (const double weight : before) rows.push_back(static_cast<float>(weight));
     std::copy_n(&weights[f * count], count, std::back_inserter(rows));
   }
-  add(node, "weights", builder_.add_array(bytes_of<float>(rows), {}, Builder::kOther));
+  add_weights(nodes, builder_.add_array(bytes_of<float>(rows), {}, Builder::kOther));
 }
 
 }  // namespace pliant::io::gltf

@@ -30,8 +30,12 @@ class ClipWriter {
   /// `keys` are all the output's frames × the skeleton's joints, and `nodes` are those joints in the file.
   void add_joints(const skinning::Skeleton& skeleton, std::span<const skinning::Key> keys,
                   std::span<const std::size_t> nodes, double step);
+  /// `travel` has a translation for each of the output's frames.
+  void add_travel(std::size_t node, std::span<const Vec3> travel, double step);
+  /// Gives the morph targets of all these nodes the weights in the accessor `values`.
+  void add_weights(std::span<const std::size_t> nodes, std::size_t values);
   /// `weights` has `count` for each of the output's frames. `before` are those of targets that come first.
-  void add_weights(std::size_t node, std::span<const float> weights, std::size_t count,
+  void add_weights(std::span<const std::size_t> nodes, std::span<const float> weights, std::size_t count,
                    std::span<const double> before = {});
   [[nodiscard]] std::size_t channel_count() const { return json_["channels"].size(); }
   [[nodiscard]] std::size_t node_of(std::size_t channel) const {

@@ -8,6 +8,7 @@
 #include "io/frame_spool.hpp"
 #include "io/gltf/builder.hpp"
 #include "skin/motion.hpp"
+#include "skin/wobble.hpp"
 
 namespace pliant::io::gltf {
 
@@ -32,13 +33,16 @@ class CompactSink : public FrameSink {
   [[nodiscard]] double step_of(std::span<const Vec3> rest) const;
   /// Where to fit a skin to so many frames, and pose it.
   Device device_for(std::size_t vertices, std::size_t bones, std::size_t frames);
-  /// Fits keys and shapes, and counts their error towards the file's.
+  /// Fits keys and shapes, and counts their error towards the file's. Throws `InputError` if it is past the
+  /// bound.
   skinning::Motion fit(const skinning::Skeleton& skeleton, const skinning::Frames& frames,
                        const Normals* normals, double step, const Device& device);
 
  private:
   /// Adds everything to the builder.
   virtual void build() = 0;
+  void watch_between_frames(const skinning::Skeleton& skeleton, std::span<const skinning::Key> keys,
+                            double size);
 
   WriteOptions options_;
   std::size_t frame_count_;
@@ -50,6 +54,9 @@ class CompactSink : public FrameSink {
   /// Of all the errors, each over its own mesh's diagonal.
   double sum_of_squares_ = 0;
   double points_ = 0;
+  /// The worst, over its mesh's diagonal.
+  skinning::Wobble wobble_;
+  bool has_shape_for_each_frame_ = false;
 };
 
 }  // namespace pliant::io::gltf

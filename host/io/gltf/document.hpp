@@ -27,6 +27,18 @@ inline constexpr std::size_t kMaxMorphWeights = 10'000'000;
 inline constexpr std::size_t kMaxJsonValues = 50'000'000;
 inline constexpr std::size_t kMaxImageBytes = std::size_t{4} << 30U;
 
+// Flags in the "extras" of Pliant's own files.
+/// On a node whose mesh is a further piece of its parent's.
+inline constexpr const char* kContinuesMesh = "pliant_continues_mesh";
+/// On the root that puts a mesh into metres with y up.
+inline constexpr const char* kConvertsUnits = "pliant_converts_units";
+/// On the asset. Files from Pliant that lack it have their vertex colours in sRGB.
+inline constexpr const char* kLinearColors = "pliant_linear_colors";
+
+inline bool has_extra(const JsonView& owner, const char* key) {
+  return owner.has("extras") && owner["extras"].has(key);
+}
+
 /// The object under that name in the owner's "extensions".
 std::optional<JsonView> extension_of(const JsonView& owner, const char* name);
 

@@ -56,22 +56,35 @@ std::optional<Vec3> skinned(const Layout::Block& block, std::size_t v, const Vec
 }  // namespace
 
 Geometry::Geometry(const std::filesystem::path& path) : document_(path), tree_(document_) {
-  measure();
-  for (auto& [index, layout] : layouts_) layout.load(document_);
-  for (const std::size_t node : tree_.shown()) add_copies(node);
+  const std::vector<Shown> all = find_shown();
+  measure(all);
+  for (auto& [meshes, layout] : layouts_) layout.load(document_);
+  for (const Shown& shown : all) add_copies(shown);
   if (vertex_count_ == 0) document_.root().error("the scene shows no mesh");
 }
 
-void Geometry::measure() {
+std::vector<Geometry::Shown> Geometry::find_shown() const {
+  std::vector<Shown> all;
+  for (const std::size_t n : tree_.shown()) {
+    const JsonView node = document_.root()["nodes"].at(n);
+    if (!node.has("mesh")) continue;
+    if (!has_extra(node, kContinuesMesh) || all.empty() || tree_.parent(n) != all.back().nodes[0]) {
+      all.emplace_back();
+    }
+    all.back().nodes.push_back(n);
+    all.back().meshes.push_back(node["mesh"].count(document_.length("meshes")));
+  }
+  return all;
+}
+
+void Geometry::measure(const std::vector<Shown>& all) {
   // Doubles, as the products of a file's counts need not fit an integer.
   double vertices = 0;
   double corners = 0;
   double primitives = 0;
-  for (const std::size_t n : tree_.shown()) {
-    const JsonView node = document_.root()["nodes"].at(n);
-    if (!node.has("mesh")) continue;
-    const JsonView mesh = document_.entry("meshes", node["mesh"]);
-    const Layout& layout = layouts_.try_emplace(node["mesh"].count(), document_, mesh).first->second;
+  for (const auto& [nodes, meshes] : all) {
+    const JsonView node = document_.root()["nodes"].at(nodes[0]);
+    const Layout& layout = layouts_.try_emplace(meshes, document_, meshes).first->second;
     const auto copies = static_cast<double>(Instances(document_, node).count());
     const auto add = [&](double& sum, std::size_t each, std::size_t limit, std::string_view what) {
       sum += copies * static_cast<double>(each);
@@ -85,10 +98,9 @@ void Geometry::measure() {
   }
 }
 
-void Geometry::add_copies(std::size_t node) {
-  const JsonView json = document_.root()["nodes"].at(node);
-  if (!json.has("mesh")) return;
-  const Layout& layout = layouts_.at(json["mesh"].count());
+void Geometry::add_copies(const Shown& shown) {
+  const JsonView json = document_.root()["nodes"].at(shown.nodes[0]);
+  const Layout& layout = layouts_.at(shown.meshes);
   const StoredSkin* const skin = json.has("skin") ? &load_skin(json["skin"]) : nullptr;
   for (const Layout::Block& block : layout.blocks) {
     if (skin != nullptr && !(block.joints_needed <= static_cast<double>(skin->joints.size()))) {
@@ -103,7 +115,8 @@ void Geometry::add_copies(std::size_t node) {
     }
     const Affine instance = instances[i];
     for (const Layout::Block& block : layout.blocks) {
-      copies_.push_back({node, &block, vertex_count_, instance, block.joints.empty() ? nullptr : skin});
+      copies_.push_back(
+          {shown.nodes[block.piece], &block, vertex_count_, instance, block.joints.empty() ? nullptr : skin});
     }
     vertex_count_ += layout.vertex_count;
   }

@@ -61,9 +61,16 @@ class Geometry {
   }
 
  private:
-  /// Lays out each mesh that is shown, and holds the sum of their copies to the limits.
-  void measure();
-  void add_copies(std::size_t node);
+  /// A node that shows a mesh, and then those of its children that continue the mesh.
+  struct Shown {
+    std::vector<std::size_t> nodes;
+    std::vector<std::size_t> meshes;
+  };
+
+  [[nodiscard]] std::vector<Shown> find_shown() const;
+  /// Lays out each mesh, and holds the sum of their copies to the limits.
+  void measure(const std::vector<Shown>& all);
+  void add_copies(const Shown& shown);
   const StoredSkin& load_skin(const JsonView& index);
   /// Valid until the next call.
   std::span<const Vec3> morphed(const Layout::Block& block, std::span<const double> weights);
@@ -71,7 +78,7 @@ class Geometry {
   Document document_;
   NodeTree tree_;
   /// By their indices in the file.
-  std::map<std::size_t, Layout> layouts_;
+  std::map<std::vector<std::size_t>, Layout> layouts_;
   std::map<std::size_t, StoredSkin> skins_;
   std::vector<Copy> copies_;
   std::vector<Primitive> primitives_;

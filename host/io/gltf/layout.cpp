@@ -45,7 +45,13 @@ std::vector<double> Layout::Block::read(const Accessor& accessor) const {
   return accessor.read();
 }
 
-Layout::Layout(Document& document, const JsonView& mesh) {
+Layout::Layout(Document& document, std::span<const std::size_t> meshes) {
+  for (std::size_t piece = 0; piece < meshes.size(); ++piece) {
+    add_piece(document, document.root()["meshes"].at(meshes[piece]), piece);
+  }
+}
+
+void Layout::add_piece(Document& document, const JsonView& mesh, std::size_t piece) {
   std::map<std::size_t, std::size_t> block_of_positions;
   for (const JsonView& primitive : mesh.list("primitives")) {
     if (!primitive["attributes"].has("POSITION")) continue;
@@ -53,7 +59,8 @@ Layout::Layout(Document& document, const JsonView& mesh) {
         block_of_positions.try_emplace(primitive["attributes"]["POSITION"].count(), blocks.size());
     if (added || !share_vertices(blocks[entry->second].primitive, primitive)) {
       entry->second = blocks.size();
-      blocks.push_back({primitive, vertex_count, document.attribute(primitive, "POSITION", 3).count()});
+      blocks.push_back(
+          {primitive, piece, vertex_count, document.attribute(primitive, "POSITION", 3).count()});
       vertex_count += blocks.back().count;
     }
     std::size_t mode = primitive.has("mode") ? primitive["mode"].count(kFan + 1) : std::size_t{kTriangles};

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "io/gltf/document.hpp"
@@ -14,11 +15,14 @@ inline constexpr const char* kVertexNumber = "_PLIANT_VERTEX";
 
 enum Mode : std::uint8_t { kPoints = 0, kTriangles = 4, kStrip = 5, kFan = 6 };
 
-/// The vertices and primitives of one glTF mesh, which any number of nodes may show.
+/// The vertices and primitives of one glTF mesh, which any number of nodes may show; or of the several that
+/// Pliant wrote one mesh as.
 struct Layout {
   /// Vertices that one or more primitives share.
   struct Block {
     JsonView primitive;
+    /// Which of the meshes it is in.
+    std::size_t piece;
     std::size_t first_vertex;
     std::size_t count;
     /// Each vertex's place in the mesh, unless they run on from `first_vertex`.
@@ -45,7 +49,7 @@ struct Layout {
   };
 
   /// Only counts.
-  Layout(Document& document, const JsonView& mesh);
+  Layout(Document& document, std::span<const std::size_t> meshes);
   /// Reads the vertices. `vertex_count` falls if several blocks turn out to hold the same ones.
   void load(Document& document);
 
@@ -55,6 +59,7 @@ struct Layout {
   std::size_t corner_count = 0;
 
  private:
+  void add_piece(Document& document, const JsonView& mesh, std::size_t piece);
   void restore_numbers(Document& document);
 };
 

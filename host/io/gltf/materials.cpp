@@ -85,7 +85,9 @@ Materials::Materials(Builder& builder, const Mesh& mesh, Notes& notes) : builder
   }
   place_sources(builder.json, "EXT_texture_webp", "image/webp");
   place_sources(builder.json, "KHR_texture_basisu", "image/ktx2");
-  for (const std::string& text : appearance.left_out) notes.push_back(builder.name() + ": " + text);
+  for (const Note& text : appearance.left_out) {
+    notes.emplace_back(builder.name() + ": " + text, text.is_warning());
+  }
 }
 
 std::size_t Materials::uv_sets_of(std::size_t material) {

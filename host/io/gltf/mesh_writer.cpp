@@ -6,6 +6,7 @@
 #include "io/bytes.hpp"
 #include "io/corner_uv.hpp"
 #include "io/gltf/layout.hpp"
+#include "io/palette.hpp"
 #include "io/text.hpp"
 #include "mesh/bounds.hpp"
 #include "skin/shapes.hpp"
@@ -17,6 +18,8 @@ using skinning::rounded;
 
 /// What WebGL 2 guarantees, as the layers of a texture array.
 constexpr std::size_t kWebMorphTargets = 256;
+/// What Godot takes, as the surfaces of one mesh.
+constexpr std::size_t kMostMeshPrimitives = 256;
 /// Each primitive has accessors for each target, and so some hundreds of bytes of JSON that a reader must
 /// hold.
 constexpr std::size_t kMostPrimitiveTargets = 250'000;
@@ -38,7 +41,7 @@ Vec3 origin_for(std::span<const Vec3> positions) {
   const Vec3 centre = bounds.centre();
   if (!(norm(centre) > kFar * bounds.diagonal() && norm(centre) < 1e38)) return {};
   // Many programs hold a node's translation as floats too.
-  const Vec3 narrow{static_cast<float>(centre.x), static_cast<float>(centre.y), static_cast<float>(centre.z)};
+  const Vec3 narrow = skinning::as_floats(centre);
   return norm(narrow - centre) <= kFar * bounds.diagonal() ? narrow : centre;
 }
 
@@ -198,7 +201,8 @@ void MeshWriter::add_fixed_attributes(std::size_t uv_sets_needed) {
                          });
   }
   const auto color = [&](std::size_t i, std::size_t k) {
-    return std::clamp(mesh_.colors[split_.vertex[i]][k], 0.0F, 1.0F);
+    const double channel = mesh_.colors[split_.vertex[i]][k];
+    return k < 3 ? to_linear(channel) : std::clamp(channel, 0.0, 1.0);
   };
   if (!mesh_.colors.empty() && (style_.lean || builder_.compresses())) {
     add_attribute<std::uint16_t>(
@@ -241,27 +245,43 @@ Json MeshWriter::primitives(Materials* materials) {
   return list;
 }
 
-std::size_t MeshWriter::commit(const std::string& name, Materials* materials) {
+std::vector<std::size_t> MeshWriter::commit(const std::string& name, Materials* materials) {
   const std::vector<Accessors> arrived = targets_;
   for (std::size_t k = 0; k < places_.size(); ++k) targets_[places_[k]] = arrived[k];
   Json mesh{{"name", name}};
-  mesh["primitives"] = primitives(materials);
   if (!targets_.empty()) mesh["weights"] = std::vector<int>(targets_.size(), 0);
   for (const std::string& shape : names_) mesh["extras"]["targetNames"].push_back(to_utf8(shape));
-  return builder_.add("meshes", std::move(mesh));
+  Json all = primitives(materials);
+  std::vector<std::size_t> meshes;
+  for (std::size_t first = 0; first < all.size(); first += kMostMeshPrimitives) {
+    Json piece = mesh;
+    if (first > 0) piece["name"] = fmt::format("{}_{}", name, meshes.size() + 1);
+    for (std::size_t p = first; p < std::min(first + kMostMeshPrimitives, all.size()); ++p) {
+      piece["primitives"].push_back(std::move(all[p]));
+    }
+    meshes.push_back(builder_.add("meshes", std::move(piece)));
+  }
+  return meshes;
 }
 
 void MeshWriter::add_notes(Notes& notes) const {
   const auto note = [&](bool applies, std::string_view text) {
     if (applies) notes.push_back(fmt::format("{}: {}", builder_.name(), text));
   };
+  const auto describe = [&](bool applies, std::string_view text) {
+    if (applies) notes.push_back(remark(fmt::format("{}: {}", builder_.name(), text)));
+  };
   const std::size_t copies = split_.seam_copies;
-  note(copies > 0,
-       fmt::format(
-           "glTF has one UV and normal a vertex, so vertices on seams were split: {} after the original {}",
-           counted(copies, "copy", "copies"), mesh_.vertex_count()));
-  note(mesh_.corners.size() > 3 * mesh_.face_count(),
-       "glTF has only triangles, so polygons were triangulated");
+  describe(
+      copies > 0,
+      fmt::format(
+          "glTF has one UV and normal a vertex, so vertices on seams were split: {} after the original {}",
+          counted(copies, "copy", "copies"), mesh_.vertex_count()));
+  describe(mesh_.corners.size() > 3 * mesh_.face_count(),
+           "glTF has only triangles, so polygons were triangulated");
+  describe(split_.list.size() > kMostMeshPrimitives,
+           fmt::format("its {} primitives are in several meshes, as Godot takes {} in one",
+                       split_.list.size(), kMostMeshPrimitives));
   note(lacks_uvs_, "a texture needs UVs that the mesh lacks, so it shows one colour");
   note(split_.lost_names,
        "the names of objects and groups are left out, as so many primitives for so many frames would "

@@ -64,8 +64,9 @@ class MeshWriter {
   /// The targets are blendshapes from now on, and the one that arrives as the kth has `places[k]`.
   void name_targets(std::vector<std::string> names, std::vector<std::size_t> places);
 
-  /// Returns the mesh's index in the file. `materials` may be null for a mesh without faces.
-  std::size_t commit(const std::string& name, Materials* materials);
+  /// Returns the meshes in the file that it became: one, unless it has more primitives than an engine takes.
+  /// `materials` may be null for a mesh without faces.
+  std::vector<std::size_t> commit(const std::string& name, Materials* materials);
   /// What the file could not keep, once the mesh is committed.
   void add_notes(Notes& notes) const;
 

@@ -39,6 +39,7 @@ class Gathering {
       for (const std::size_t joint : copy.skin->joints) is_joint_[joint] = 1;
     }
     binding_.rest.resize(geometry.vertex_count());
+    binding_.unheld_axes.resize(geometry.vertex_count());
     geometry.evaluate(tree_.rest(), binding_.rest);
     for (const Geometry::Copy& copy : geometry.copies()) add_holds(copy);
   }
@@ -112,6 +113,7 @@ class Gathering {
       }
       std::ranges::stable_sort(holds, std::greater(), &Hold::weight);
       holds_[copy.vertex(v)] = std::move(holds);
+      binding_.unheld_axes[copy.vertex(v)] = own_axes;
     }
   }
 

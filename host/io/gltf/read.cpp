@@ -9,11 +9,13 @@
 #include "io/formats.hpp"
 #include "io/gltf/geometry.hpp"
 #include "io/text.hpp"
+#include "io/units.hpp"
 
 namespace pliant::io {
 namespace {
 
 using gltf::Geometry;
+using gltf::has_extra;
 
 std::vector<std::string> clip_names(const gltf::Document& document) {
   std::vector<std::string> names;
@@ -48,14 +50,18 @@ std::vector<std::size_t> chosen_clips(const JsonView& root, const std::vector<st
 struct Blendshapes {
   Blendshapes(const gltf::Document& document, const gltf::NodeTree& tree) {
     std::map<std::string, std::size_t> index;
+    // The number of the mesh's first target, if they have no names. The pieces of one mesh share it.
+    std::size_t first = 0;
     for (const std::size_t node : tree.shown()) {
       const std::size_t count = tree.rest()[node].weights.size();
       if (count == 0) continue;
-      const JsonView mesh = document.entry("meshes", document.root()["nodes"].at(node)["mesh"]);
+      const JsonView json = document.root()["nodes"].at(node);
+      if (!has_extra(json, gltf::kContinuesMesh)) first = names.size();
+      const JsonView mesh = document.entry("meshes", json["mesh"]);
       const std::vector<JsonView> given =
           mesh.has("extras") ? mesh["extras"].list("targetNames") : std::vector<JsonView>();
       for (std::size_t k = 0; k < count; ++k) {
-        std::string name = k < given.size() ? given[k].text() : fmt::format("target_{}", names.size());
+        std::string name = k < given.size() ? given[k].text() : fmt::format("target_{}", first + k);
         // Two targets of one mesh stay two, whatever they are called.
         while (index.contains(name) && targets[index[name]].back().first == node) {
           name += fmt::format("_{}", k);
@@ -79,6 +85,7 @@ class GltfSource final : public SerialSource {
       : geometry_(path), shapes_(geometry_.document(), geometry_.tree()) {
     const JsonView root = geometry_.document().root();
     const std::vector<std::string> clips = clip_names(geometry_.document());
+    if (options.rest != nullptr && !options.turn) find_conversion(path, *options.rest);
     if (options.blendshapes && shapes_.names.empty()) {
       root.error("there are no morph targets to read as blendshapes");
     }
@@ -100,12 +107,12 @@ class GltfSource final : public SerialSource {
                                    geometry_.vertex_count(), pose_at},
                    fps_);
     frame_count_ = times_->frame_count();
-    notes_ = times_->notes();
+    notes_.insert(notes_.end(), times_->notes().begin(), times_->notes().end());
     if (options.clip.empty() && clips.size() > 1) {
-      notes_.push_back(
+      notes_.push_back(remark(
           one_line(fmt::format("{}: read the clip {}, and not {}; --clip picks others or all, or several to "
                                "play together, as in 0+1",
-                               path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", "))));
+                               path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", ")))));
     }
   }
 
@@ -125,15 +132,34 @@ class GltfSource final : public SerialSource {
     if (!shapes_.names.empty()) {
       for (const auto& [node, target] : shapes_.targets[frame]) pose[node].weights[target] = 1;
     }
-    geometry_.evaluate(pose, positions);
+    evaluate(pose, positions);
   }
 
  private:
+  void find_conversion(const Path& path, const Mesh& mesh) {
+    const gltf::NodeTree& tree = geometry_.tree();
+    std::vector<Vec3> rest(geometry_.vertex_count());
+    geometry_.evaluate(tree.rest(), rest);
+    PoseFile file{path.string(), {}, rest};
+    const std::size_t top = tree.shown()[0];
+    const Affine root = local_transform(tree.rest()[top]);
+    if (has_extra(geometry_.document().root()["nodes"].at(top), gltf::kConvertsUnits) &&
+        is_invertible(root)) {
+      file.converted_by = root.linear;
+    }
+    conversion_ = pose_conversion(file, mesh, notes_);
+  }
+
+  void evaluate(const gltf::Pose& pose, std::span<Vec3> positions) {
+    geometry_.evaluate(pose, positions);
+    if (conversion_) std::ranges::transform(positions, positions.begin(), Affine{*conversion_});
+  }
+
   void play(double time, std::span<Vec3> positions) {
     gltf::Pose pose = geometry_.tree().rest();
     // Rounded as the keys' times are, so that a frame on a key gets exactly that key.
     clip_.sample(static_cast<float>(time), pose);
-    geometry_.evaluate(pose, positions);
+    evaluate(pose, positions);
   }
 
   Geometry geometry_;
@@ -141,6 +167,8 @@ class GltfSource final : public SerialSource {
   gltf::Clip clip_;
   /// None where the frames are blendshapes.
   std::optional<ClipTimes> times_;
+  /// Into the units and axes of the mesh that the frames are poses of.
+  std::optional<Mat3> conversion_;
   Notes notes_;
   double fps_ = kDefaultFps;
   std::size_t frame_count_ = 1;
@@ -163,9 +191,6 @@ std::vector<std::string> gltf_blendshapes(const Path& path) {
   const gltf::Document document(path);
   const std::vector<JsonView> clips = document.root().list("animations");
   const std::vector<JsonView> meshes = document.root().list("meshes");
-  const auto has_extra = [](const JsonView& json, const char* key) {
-    return json.has("extras") && json["extras"].has(key);
-  };
   if (!clips.empty() && has_extra(clips[0], "fps") &&
       document.root()["asset"].text_or("generator") == "Pliant" &&
       std::ranges::none_of(meshes, [&](const JsonView& mesh) { return has_extra(mesh, "targetNames"); })) {

@@ -7,6 +7,7 @@
 #include "io/formats.hpp"
 #include "io/gltf/geometry.hpp"
 #include "io/gltf/textures.hpp"
+#include "io/palette.hpp"
 #include "io/parts.hpp"
 #include "io/text.hpp"
 #include "mesh/normals.hpp"
@@ -52,6 +53,11 @@ UvRanges take_uv_ranges(Json& material, const JsonView& place) {
 bool is_quantized(const gltf::Document& document) {
   return std::ranges::any_of(document.root().list("extensionsUsed"),
                              [](const JsonView& name) { return name.raw() == "KHR_mesh_quantization"; });
+}
+
+bool has_linear_colors(const gltf::Document& document) {
+  const JsonView asset = document.root()["asset"];
+  return asset.text_or("generator") != "Pliant" || gltf::has_extra(asset, gltf::kLinearColors);
 }
 
 /// If `ranges` is given, it gets those of each material.
@@ -104,7 +110,7 @@ class MeshBuilder {
     }
     if (std::ranges::any_of(geometry_.copies(),
                             [](const Geometry::Copy& copy) { return copy.skin != nullptr; })) {
-      mesh_.notes.push_back(path.string() + kSkinNote);
+      mesh_.notes.push_back(remark(path.string() + kSkinNote));
     }
   }
 
@@ -156,8 +162,10 @@ class MeshBuilder {
       const std::vector<double> c = read("COLOR_0", 0);
       const std::size_t channels = c.size() / block.count;
       mesh_.colors.resize(mesh_.vertex_count(), kWhite);
+      const bool linear = has_linear_colors(geometry_.document());
       for (std::size_t i = 0; i < c.size(); ++i) {
-        mesh_.colors[copy.vertex(i / channels)][i % channels] = to_channel(c[i]);
+        mesh_.colors[copy.vertex(i / channels)][i % channels] =
+            to_channel(linear && i % channels < 3 ? to_encoded(c[i]) : c[i]);
       }
     }
   }
@@ -192,6 +200,13 @@ class MeshBuilder {
     return part;
   }
 
+  /// A skinned mesh ignores its node, so there its joints have to mirror it too.
+  [[nodiscard]] bool is_mirrored(const Geometry::Copy& copy) const {
+    if (!(determinant(world_[copy.node].linear * copy.instance.linear) < 0)) return false;
+    return copy.skin == nullptr || copy.skin->joints.empty() ||
+           determinant(world_[copy.skin->joints[0]].linear * copy.skin->inverse_binds[0].linear) < 0;
+  }
+
   void read_faces(const Geometry::Primitive& primitive) {
     using enum gltf::Mode;
     const Geometry::Copy& copy = geometry_.copies()[primitive.copy];
@@ -206,8 +221,7 @@ class MeshBuilder {
       json.error("{} indices do not make whole triangles", v.size());
     }
     std::optional<Part> names = names_of(json, geometry_.document().root()["nodes"].at(copy.node));
-    const bool mirrored =
-        copy.skin == nullptr && determinant(world_[copy.node].linear * copy.instance.linear) < 0;
+    const bool mirrored = is_mirrored(copy);
     for (std::size_t i = 0; i + 2 < v.size(); i += mode == kTriangles ? 3 : 1) {
       Triangle t = mode == kFan ? Triangle{v[i + 1], v[i + 2], v[0]} : Triangle{v[i], v[i + 1], v[i + 2]};
       if ((mode == kStrip && i % 2 == 1) != mirrored) std::swap(t[1], t[2]);

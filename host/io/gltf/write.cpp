@@ -8,6 +8,7 @@
 #include "io/formats.hpp"
 #include "io/gltf/clip_writer.hpp"
 #include "io/gltf/mesh_writer.hpp"
+#include "io/gltf/scene.hpp"
 #include "mesh/float_pose.hpp"
 
 namespace pliant::io {
@@ -16,9 +17,11 @@ namespace {
 using gltf::Builder;
 using gltf::MeshWriter;
 
-/// Past this many frames, the frames × frames table of weights is stored sparse.
-constexpr std::size_t kMostDenseFrames = 512;
-/// An animation of more bytes gets a note on the compact forms.
+/// The frames × frames table of weights is stored whole, which every player takes, if it has no more bytes
+/// than the first; or no more than the second, and than half of the frames'.
+constexpr std::size_t kSmallTable = std::size_t{16} << 20U;
+constexpr std::size_t kLargestTable = std::size_t{256} << 20U;
+/// An animation of more bytes gets a remark on the compact forms.
 constexpr double kLargeAnimation = 5e6;
 
 class GlbSink final : public FrameSink {
@@ -72,25 +75,21 @@ class GlbSink final : public FrameSink {
     const std::string name = gltf::name_for(mesh_, builder_.name());
     std::optional<gltf::Materials> materials;
     if (!mesh_.corners.empty()) materials.emplace(builder_, mesh_, notes);
-    Json node{{"name", name}, {"mesh", writer_.commit(name, materials ? &*materials : nullptr)}};
-    if (origin_ != Vec3{}) node["translation"] = {origin_.x, origin_.y, origin_.z};
-    builder_.add("nodes", std::move(node));
-    builder_.json["scene"] = builder_.add("scenes", {{"nodes", {0}}});
-    if (animated) {
-      for (gltf::ClipWriter& clip :
-           gltf::ClipWriter::all_of(builder_, options_, writer_.target_count(), notes)) {
-        clip.add(0, "weights", add_weights(clip.first(), clip.frames()));
-        clip.commit();
-      }
-    }
+    Json node{{"name", name}};
+    if (origin_ != Vec3{}) node["translation"] = gltf::as_json(origin_);
+    const std::vector<std::size_t> meshes = writer_.commit(name, materials ? &*materials : nullptr);
+    const std::vector<std::size_t> nodes =
+        show_meshes(builder_, builder_.add("nodes", std::move(node)), meshes);
+    const Json roots = in_metres(builder_, Json::array({nodes[0]}), units_of(mesh_, options_), notes);
+    builder_.json["scene"] = builder_.add("scenes", {{"nodes", roots}});
+    if (animated) add_clips(nodes, notes);
     builder_.commit();
     writer_.add_notes(notes);
     if (animated && frame_bytes > kLargeAnimation) {
       notes.push_back(
-          fmt::format("{}: a morph target for each frame takes {:.0f} MB; --bones, --max-error and "
-                      "--compress make a file "
-                      "that an engine will play",
-                      builder_.name(), frame_bytes / 1e6));
+          remark(fmt::format("{}: a morph target for each frame takes {:.0f} MB; --bones or --max-error make "
+                             "it small enough for an engine",
+                             builder_.name(), frame_bytes / 1e6)));
     }
     return notes;
   }
@@ -136,12 +135,28 @@ class GlbSink final : public FrameSink {
     });
   }
 
+  void add_clips(std::span<const std::size_t> nodes, Notes& notes) {
+    const std::size_t frames = writer_.target_count();
+    const std::size_t bytes = frames * frames * sizeof(float);
+    const bool dense =
+        bytes <= std::clamp(builder_.size() / 2, kSmallTable, kLargestTable) && builder_.has_room(2 * bytes);
+    for (gltf::ClipWriter& clip : gltf::ClipWriter::all_of(builder_, options_, frames, notes)) {
+      clip.add_weights(nodes, add_weights(clip.first(), clip.frames(), dense));
+      clip.commit();
+    }
+    if (dense) return;
+    notes.push_back(fmt::format(
+        "{}: the weights of {} frames would take {:.0f} MB, so they are stored sparse, which Unity's glTFast "
+        "does not play; add --bones or --max-error",
+        builder_.name(), frames, static_cast<double>(bytes) / 1e6));
+  }
+
   /// Each frame has weight 1 on its own target alone, and players blend linearly in between.
-  std::size_t add_weights(std::size_t first, std::size_t frames) {
+  std::size_t add_weights(std::size_t first, std::size_t frames, bool dense) {
     const std::size_t targets = writer_.target_count();
     std::vector<Index> ones(frames);
     for (std::size_t f = 0; f < frames; ++f) ones[f] = static_cast<Index>(f * targets + first + f);
-    if (targets > kMostDenseFrames) {
+    if (!dense) {
       return builder_.add_sparse(frames * targets, ones, std::vector<float>(frames, 1), 1);
     }
     std::vector<float> table(frames * targets);

@@ -8,17 +8,17 @@
 #include "io/gltf/clip_writer.hpp"
 #include "io/gltf/compact_sink.hpp"
 #include "io/gltf/mesh_writer.hpp"
+#include "io/gltf/scene.hpp"
 #include "skin/fit.hpp"
 
 namespace pliant::io {
 namespace {
 
+using gltf::as_json;
 using gltf::Builder;
 using gltf::ClipWriter;
 using skinning::Motion;
 using skinning::Skeleton;
-
-Json as_json(const Vec3& p) { return {p.x, p.y, p.z}; }
 
 /// A mesh that is no crowd is the one instance of itself.
 std::shared_ptr<const Instances> instances_of(const SinkRequest& request) {
@@ -71,6 +71,8 @@ class FittedSink final : public gltf::CompactSink {
   /// A member's nodes, which follow one another, and its first channel in each clip.
   struct Placed {
     std::size_t node = 0;
+    /// Those that show its mesh.
+    std::vector<std::size_t> shown;
     std::size_t first_channel = 0;
     std::size_t end_channel = 0;
   };
@@ -85,6 +87,7 @@ class FittedSink final : public gltf::CompactSink {
     }
     Json roots;
     for (const Placed& placed : placed_) roots.push_back(placed.node);
+    roots = in_metres(builder(), std::move(roots), units_of(mesh_, options()), notes());
     builder().json["scene"] = builder().add("scenes", {{"nodes", std::move(roots)}});
     for (ClipWriter& clip : clips_) clip.commit();
   }
@@ -102,29 +105,40 @@ class FittedSink final : public gltf::CompactSink {
 
   void add_shape(Mesh shape, const std::vector<std::size_t>& members) {
     const double step = step_of(shape.positions);
-    for (Vec3& p : shape.positions) p = skinning::rounded(p, step);
+    // Errors are measured on the numbers that the file will have.
+    for (Vec3& p : shape.positions) p = skinning::as_floats(skinning::rounded(p, step));
+    if (!std::ranges::all_of(shape.positions, is_finite)) {
+      fail("{}: the mesh is too large for the floats that a GLB has; scale it down", builder().name());
+    }
     std::vector<std::size_t> moving = members;
     std::erase_if(moving, [&](std::size_t m) { return members_[m].repeats != kNoIndex; });
     const skinning::Frames frames = frames_of(moving, shape.vertex_count());
     const Device device = device_for(frames.vertices, bones_, frames.count);
-    const Skin skin = bones_ > 0 ? skinning::fit_skin(shape, frames, bones_, device) : Skin{};
+    Skin skin = bones_ > 0 ? skinning::fit_skin(shape, frames, bones_, device) : Skin{};
+    for (Skin::Joint& joint : skin.joints) joint.position = skinning::as_floats(joint.position);
     const Skeleton skeleton(bones_ > 0 ? skinning::Binding(skin) : unbound(shape));
     const Normals normals(shape);
     Motion motion = fit(skeleton, frames, shape.corners.empty() ? nullptr : &normals, step, device);
     // A clip has to have a channel, even if nothing moves.
-    if (bones_ == 0 && motion.shapes.count == 0) {
+    if (bones_ == 0 && motion.shapes.count == 0 && motion.travel.empty()) {
       motion.shapes = {1, std::vector<float>(3 * frames.vertices), std::vector<float>(frames.count)};
     }
 
-    const std::size_t mesh = add_mesh(shape, skin, motion, step, to_utf8(members_[members[0]].name));
+    const std::vector<std::size_t> meshes =
+        add_mesh(shape, skin, motion, step, to_utf8(members_[members[0]].name));
     const std::size_t binds = bones_ > 0 ? add_binds(skin) : 0;
     for (std::size_t m = 0, sample = 0; m < members.size(); ++m) {
       Placed& placed = placed_[members[m]];
       const Index model = members_[members[m]].repeats;
       // gltfpack fails on morph targets that several skins share. The copy has the same arrays.
-      const bool apart = m > 0 && motion.shapes.count > 0;
-      const std::size_t own = apart ? builder().add("meshes", builder().json["meshes"][mesh]) : mesh;
-      placed.node = add_nodes(members_[members[m]], own, skeleton, binds);
+      std::vector<std::size_t> own = meshes;
+      if (m > 0 && motion.shapes.count > 0) {
+        for (std::size_t& mesh : own) mesh = builder().add("meshes", builder().json["meshes"][mesh]);
+      }
+      placed.node = add_place(members_[members[m]]);
+      const bool moves = bones_ > 0 || !motion.travel.empty();
+      placed.shown =
+          show_meshes(builder(), moves ? add_moving_nodes(placed.node, skeleton, binds) : placed.node, own);
       if (model != kNoIndex) {
         repeat_channels(placed_[model], placed);
       } else {
@@ -133,8 +147,8 @@ class FittedSink final : public gltf::CompactSink {
     }
   }
 
-  std::size_t add_mesh(const Mesh& shape, const Skin& skin, const Motion& motion, double step,
-                       const std::string& name) {
+  std::vector<std::size_t> add_mesh(const Mesh& shape, const Skin& skin, const Motion& motion, double step,
+                                    const std::string& name) {
     const skinning::Shapes& shapes = motion.shapes;
     gltf::MeshWriter writer(builder(), shape, {shapes.count, step, true});
     writer.add_base(shape.positions);
@@ -146,9 +160,9 @@ class FittedSink final : public gltf::CompactSink {
                     values);
       writer.add_target(values, shapes.step);
     }
-    const std::size_t index = writer.commit(name, materials_ ? &*materials_ : nullptr);
-    if (index == 0) writer.add_notes(notes());
-    return index;
+    std::vector<std::size_t> meshes = writer.commit(name, materials_ ? &*materials_ : nullptr);
+    if (meshes[0] == 0) writer.add_notes(notes());
+    return meshes;
   }
 
   std::size_t add_binds(const Skin& skin) {
@@ -162,33 +176,38 @@ class FittedSink final : public gltf::CompactSink {
     return builder().add_array(gltf::bytes_of<float>(matrices), {.components = 16}, Builder::kOther);
   }
 
-  /// The member's own node, which is returned; and under it, if there are bones, the mesh's and the joints'.
-  std::size_t add_nodes(const Instances::Member& member, std::size_t mesh, const Skeleton& skeleton,
-                        std::size_t binds) {
-    const std::string name = to_utf8(member.name);
+  /// The member's own node, which no clip moves.
+  std::size_t add_place(const Instances::Member& member) {
     const auto& [turn, scale, translation] = member.placement;
-    Json own{{"name", name}};
+    Json own{{"name", to_utf8(member.name)}};
     if (translation != Vec3{}) own["translation"] = as_json(translation);
     if (const Rotation q = Rotation::of(turn); turn != Mat3{}) own["rotation"] = {q.v.x, q.v.y, q.v.z, q.w};
     if (scale != 1) own["scale"] = {scale, scale, scale};
-    const std::size_t first = builder().add("nodes", std::move(own));
+    return builder().add("nodes", std::move(own));
+  }
+
+  /// Under a member's own node: the one for its mesh, which is returned, and any joints.
+  std::size_t add_moving_nodes(std::size_t place, const Skeleton& skeleton, std::size_t binds) {
+    const std::string name = builder().json["nodes"][place]["name"];
+    const std::size_t shown = builder().add("nodes", {{"name", name + "_mesh"}});
+    builder().json["nodes"][place]["children"].push_back(shown);
+    if (skeleton.size() == 0) return shown;
+
+    const std::vector<std::size_t> joints = joints_under(place, skeleton);
+    const std::vector<Skin::Joint>& tree = skeleton.binding().joints;
+    const bool is_one_tree = std::ranges::count(tree, kNoIndex, &Skin::Joint::parent) == 1;
+    const std::size_t skin = builder().add(
+        "skins",
+        {{"joints", joints}, {"skeleton", is_one_tree ? joints[0] : place}, {"inverseBindMatrices", binds}});
     Json& nodes = builder().json["nodes"];
-    if (skeleton.size() == 0) {
-      nodes[first]["mesh"] = mesh;
-      return first;
-    }
-    const std::vector<std::size_t> joints = joints_under(first, skeleton);
-    const std::size_t skin =
-        builder().add("skins", {{"joints", joints}, {"skeleton", joints[0]}, {"inverseBindMatrices", binds}});
-    nodes[first]["children"] = {first + 1, joints[0]};
-    nodes.push_back({{"name", name + "_mesh"}, {"mesh", mesh}, {"skin", skin}});
+    nodes[shown]["skin"] = skin;
     const std::string prefix = members_.size() > 1 ? name + '_' : "";
     for (std::size_t j = 0; j < joints.size(); ++j) {
       nodes.push_back({{"name", j == 0 ? prefix + "root" : fmt::format("{}bone_{}", prefix, j)},
                        {"translation", as_json(skeleton.nodes()[j].key.translation)}});
-      if (j > 0) nodes[joints[skeleton.binding().joints[j].parent]]["children"].push_back(joints[j]);
+      nodes[tree[j].parent == kNoIndex ? place : joints[tree[j].parent]]["children"].push_back(joints[j]);
     }
-    return first;
+    return shown;
   }
 
   static std::vector<std::size_t> joints_under(std::size_t node, const Skeleton& skeleton) {
@@ -205,9 +224,10 @@ class FittedSink final : public gltf::CompactSink {
     for (ClipWriter& clip : clips_) {
       clip.add_joints(skeleton, std::span(motion.keys).subspan(sample * skeleton.size()),
                       joints_under(placed.node, skeleton), step);
+      if (!motion.travel.empty())
+        clip.add_travel(placed.shown[0], std::span(motion.travel).subspan(sample), step);
       if (shapes.count == 0) continue;
-      clip.add_weights(placed.node + (skeleton.size() > 0 ? 1 : 0),
-                       std::span(shapes.weights).subspan(sample * shapes.count), shapes.count);
+      clip.add_weights(placed.shown, std::span(shapes.weights).subspan(sample * shapes.count), shapes.count);
     }
     placed.end_channel = clips_[0].channel_count();
   }

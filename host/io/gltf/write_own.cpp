@@ -8,6 +8,7 @@
 #include "io/gltf/compact_sink.hpp"
 #include "io/gltf/copy.hpp"
 #include "io/gltf/own_skeleton.hpp"
+#include "io/gltf/scene.hpp"
 #include "mesh/name.hpp"
 
 namespace pliant::io {
@@ -35,9 +36,21 @@ class OwnSkeletonSink final : public gltf::CompactSink {
     builder().check_room(frame_count() * own_.nodes.size() * 16);
     if (options().compact.max_error) check_meshes_are_single();
     gltf::copy_document(geometry_.document(), builder(), notes());
+    convert_units(units_of(request.mesh, options()));
   }
 
  private:
+  /// For a file that the options say is not in glTF's own units.
+  void convert_units(const Units& units) {
+    if (units == Units{}) return;
+    if (geometry_.document().length("scenes") != 1) {
+      geometry_.document().root().error(
+          "--bones target can change the units and axes only of a file with one scene");
+    }
+    Json roots = in_metres(builder(), builder().json["scenes"][0]["nodes"], units, notes());
+    builder().json["scenes"][0]["nodes"] = std::move(roots);
+  }
+
   void check_meshes_are_single() {
     std::set<const gltf::Layout::Block*> seen;
     for (const Geometry::Copy& copy : geometry_.copies()) {
@@ -62,14 +75,14 @@ class OwnSkeletonSink final : public gltf::CompactSink {
     for (ClipWriter& clip : ClipWriter::all_of(builder(), options(), frame_count(), notes())) {
       clip.add_joints(skeleton, motion.keys, own_.nodes, step);
       for (const std::size_t node : corrected) {
-        clip.add_weights(node, motion.shapes.weights, motion.shapes.count,
+        clip.add_weights({&node, 1}, motion.shapes.weights, motion.shapes.count,
                          geometry_.tree().rest()[node].weights);
       }
       clip.commit();
     }
     std::size_t loose = 0;
     for (std::size_t v = 0; v < frames.vertices; ++v) loose += binding.holds_of(v).empty() ? 1 : 0;
-    if (loose > 0) {
+    if (loose > 0 && !options().compact.max_error) {
       notes().push_back(fmt::format("{}: no joint holds {}, so the clips leave that part still",
                                     builder().name(), counted_vertices(loose)));
     }
