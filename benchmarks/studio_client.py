@@ -14,8 +14,9 @@ from common import PLIANT
 
 
 class Client:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, process: subprocess.Popen[str]) -> None:
         self.address = address
+        self.process = process
         self.host, self.path = urlsplit(address)[1:3]
 
     def send(self, path: str, body: Any = None, **headers: str) -> tuple[int, bytes]:
@@ -41,12 +42,12 @@ class Client:
 
 
 @contextmanager
-def studio(folder: Path, *arguments: str) -> Iterator[Client]:
-    command = [str(PLIANT), "studio", *arguments, "--port", "0", "--no-browser", "--quiet"]
+def studio(folder: Path, *arguments: str, port: int = 0) -> Iterator[Client]:
+    command = [str(PLIANT), "studio", *arguments, "--port", str(port), "--no-browser", "--quiet"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             if server.stdout is None or not (address := server.stdout.readline().strip()):
                 raise RuntimeError("the studio did not start")
-            yield Client(address)
+            yield Client(address, server)
         finally:
             server.terminate()

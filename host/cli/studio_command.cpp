@@ -31,7 +31,7 @@ void carry_out(const StudioCommand& command, Context& context) {
   Strings opened;
   for (const std::string& name : command.files) {
     Notes ignored;
-    std::ignore = io::InputFile(io::expand_sequences({io::confined(name)}, ignored).front());
+    std::ignore = io::InputFile(io::expand_sequences({studio::input_of(name)}, ignored).front());
     opened.push_back(std::filesystem::proximate(name).string());
   }
   const JobOptions& common = context.options();

@@ -5,38 +5,19 @@
 
 #include "core/fail.hpp"
 #include "io/confinement.hpp"
+#include "io/folder_claim.hpp"
 #include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/palette.hpp"
 #include "io/sequence.hpp"
 #include "jobs/failure.hpp"
-#include "jobs/json.hpp"
 #include "jobs/tables.hpp"
 #include "mesh/mirror.hpp"
 #include "mesh/triangulate.hpp"
+#include "studio/answer.hpp"
+#include "studio/project.hpp"
 
 namespace pliant::studio {
-
-/// On the wire: the length of some JSON in four bytes, the JSON, and then the arrays that it lists.
-struct Answer {
-  /// `type` is the name of JavaScript's typed array. Each length is a multiple of 4 bytes, but for the last.
-  template <class T>
-  void add(const char* name, const char* type, std::span<const T> values) {
-    json["arrays"].push_back({{"name", name}, {"type", type}, {"bytes", values.size_bytes()}});
-    arrays.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-  }
-
-  [[nodiscard]] std::string bytes() const {
-    std::string text = jobs::dump(json);
-    text.resize((text.size() + 7) / 8 * 8 + 4, ' ');
-    const auto length = static_cast<std::uint32_t>(text.size());
-    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text + arrays;
-  }
-
-  jobs::Json json{{"notes", jobs::Json::array()}, {"arrays", jobs::Json::array()}};
-  std::string arrays;
-};
-
 namespace {
 
 namespace fs = std::filesystem;
@@ -47,15 +28,34 @@ constexpr std::size_t kMostPoints = std::size_t{1} << 25U;
 constexpr std::size_t kMostListed = 5000;
 constexpr std::size_t kMostSwimming = 128;
 
-std::string input_of(const JsonView& name) { return io::confined(name.text()).string(); }
+/// The frames that the page shows. Nothing is lost with them.
+constexpr std::string_view kShownFile = "shown.npy";
 
-fs::path output_of(const std::string& name) {
-  if (!io::lies_in(io::confined(name), fs::current_path() / kWorkFolder)) {
-    fail("{}: the studio writes only in its folder {}", name, kWorkFolder);
+/// Which tab and files the page had open last; null if that is not known.
+io::Json read_desk(Notes& notes) {
+  const Path file = Path(kWorkFolder) / "open.json";
+  if (!fs::is_directory(fs::symlink_status(kWorkFolder))) return nullptr;
+  const std::optional<std::string> text = read_own(file, notes);
+  if (!text) return nullptr;
+  try {
+    io::Json json = io::parse_json(*text, file.string());
+    const JsonView desk(json, file.string());
+    std::ignore = desk["tab"].text();
+    for (const io::Json& input : desk["inputs"].raw()) std::ignore = JsonView(input, file.string()).text();
+    if (desk["inputs"].raw().is_object()) return json;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is set aside.
   }
-  std::error_code ignored;
-  fs::create_directories(fs::path(name).parent_path(), ignored);
-  return name;
+  set_aside(file, "was damaged; it only says which files were open", notes);
+  return nullptr;
+}
+
+/// For each vertex of the target, one of the source that it is paired with.
+void add_origins(const Correspondence& map, Answer& answer) {
+  std::vector<Index> origins(map.target_vertex_count, kNoIndex);
+  for (const auto& [source, target] : map.pairs) {
+    for (const Index v : map.target_triangles[target]) origins[v] = map.source_triangles[source][0];
+  }
+  answer.add<Index>("origins", "Uint32Array", origins);
 }
 
 void add_points(const char* name, std::span<const Vec3> points, Answer& answer) {
@@ -70,7 +70,7 @@ void add_mesh(const Mesh& mesh, Answer& answer) {
   add_points("positions", mesh.positions, answer);
   answer.add<Triangle>("triangles", "Uint32Array", triangulate(mesh));
   answer.add<Color>("colors", "Float32Array", io::Palette(mesh, notes).vertex_colors());
-  for (const std::string& note : notes) answer.json["notes"].push_back(note);
+  answer.note(notes);
 }
 
 std::string_view type_of(std::string_view name) {
@@ -82,25 +82,49 @@ std::string_view type_of(std::string_view name) {
 
 Studio::Studio(Parse parse, jobs::Strings opened) : parse_(std::move(parse)), opened_(std::move(opened)) {}
 
+Studio::~Studio() = default;
+
 Reply Studio::answer(const Request& request) {
-  using Action = void (Studio::*)(const JsonView&, Answer&);
+  struct Action {
+    void (Studio::*act)(const JsonView&, Answer&);
+    bool waits_for_jobs;
+  };
   static const std::map<std::string_view, Action> kActions{
-      {"list", &Studio::list},       {"save", &Studio::save}, {"load", &Studio::load},
-      {"run", &Studio::run},         {"mesh", &Studio::mesh}, {"frames", &Studio::frames},
-      {"pairing", &Studio::pairing}, {"lake", &Studio::lake}, {"swim", &Studio::swim}};
+      {"list", {&Studio::list, false}},    {"open", {&Studio::open, false}}, {"sync", {&Studio::sync, false}},
+      {"save", {&Studio::save, true}},     {"load", {&Studio::load, true}},  {"run", {&Studio::run, true}},
+      {"frames", {&Studio::frames, true}}, {"mesh", {&Studio::mesh, true}},  {"lake", {&Studio::lake, true}},
+      {"swim", {&Studio::swim, true}}};
   for (const auto& [name, text] : request.is_post ? std::span<const PageFile>() : page_files()) {
     if (name == (request.name.empty() ? "index.html" : request.name)) {
       return {200, type_of(name), std::string(text)};
     }
   }
-  const auto action = kActions.find(request.name);
-  if (!request.is_post || action == kActions.end()) return {.status = 404, .body = "There is no such page."};
+  // A large request comes as several of "part/ID", and then "ACTION/ID" with no body.
+  const std::string_view verb = request.name.substr(0, request.name.find('/'));
+  const std::string upload(request.name.substr(verb.size()));
+  const auto action = kActions.find(verb);
+  if (!request.is_post || (action == kActions.end() && verb != "part")) {
+    return {.status = 404, .body = "There is no such page."};
+  }
   try {
-    const io::Json json = io::parse_strict_json(request.body, "the request");
-    const std::scoped_lock lock(mutex_);
+    if (verb == "part") {
+      uploads_.add(upload, request.body);
+      return {};
+    }
+    const io::Json json = upload.empty() ? io::parse_strict_json(request.body, "the request")
+                                         : io::parse_strict_json(uploads_.take(upload), "the request");
+    const JsonView asked(json, "the request");
+    std::unique_lock lock(jobs_mutex_, std::defer_lock);
+    const io::FolderLocks other_studios(".");
+    if (action->second.waits_for_jobs) {
+      lock.lock();
+      if (asked.has("project")) other_studios.take_turn(asked["project"].text());
+    }
     Answer answer;
-    (this->*action->second)(JsonView(json, "the request"), answer);
+    (this->*action->second.act)(asked, answer);
     return {200, "application/octet-stream", answer.bytes()};
+  } catch (const OutputError& error) {
+    return {.status = 507, .body = io::one_line(error.what())};
   } catch (const std::exception&) {
     const jobs::Failure failure = jobs::current_failure("studio");
     return {.status = failure.status == jobs::kBadInput ? 400U : 500U, .body = failure.message};
@@ -117,50 +141,65 @@ void Studio::list(const JsonView& /*request*/, Answer& answer) {
     if (name.starts_with('.') || name == kWorkFolder || entry.depth() == kDeepest) {
       entry.disable_recursion_pending();
     }
-    if (io::find_format(name) != nullptr) files.push_back(entry->path().lexically_normal().string());
+    std::error_code unreadable;
+    if (io::find_format(name) != nullptr && entry->is_regular_file(unreadable)) {
+      files.push_back(entry->path().lexically_normal().string());
+    }
   }
   std::ranges::sort(files, io::natural_less);
-  answer.json.update({{"files", files}, {"opened", opened_}, {"folder", kWorkFolder}});
+  answer.json.update({{"files", files}, {"opened", opened_}, {"desk", jobs::Json(read_desk(answer.alerts))}});
 }
 
-void Studio::save(const JsonView& request, Answer& /*answer*/) {
-  for (const JsonView& file : request.list("files")) {
-    const fs::path path = output_of(file["name"].text());
-    const std::string text = file["text"].text();
-    // One that is left alone keeps the plans that were made from it.
-    if (!fs::exists(path) || io::read_file(path) != text) io::write_file(path, text);
-  }
-}
+void Studio::save(const JsonView& request, Answer& answer) { write_files(request, answer); }
 
 void Studio::load(const JsonView& request, Answer& answer) {
-  const std::string name = input_of(request["name"]);
+  const std::string name = input_of(request["name"].text());
   if (!io::lies_in(name, fs::current_path() / kWorkFolder)) {
     fail("{}: this is none of the studio's own files", name);
   }
   if (fs::exists(name)) answer.add<char>("bytes", "Uint8Array", io::read_file(name));
 }
 
-Job Studio::job_of(const JsonView& request) const {
+Job Studio::job_of(const JsonView& request, Answer& answer) const {
   jobs::Strings words;
   for (const JsonView& word : request.list("words")) words.push_back(word.text());
   const jobs::JobTable checked(parse_(std::move(words)));
-  for (const std::string& name : files_of(checked.table, jobs::Option::Role::kInput)) io::confined(name);
-  for (const std::string& name : files_of(checked.table, jobs::Option::Role::kOutput)) output_of(name);
+  for (const std::string& name : files_of(checked.table, jobs::Option::Role::kInput)) input_of(name);
+  for (const std::string& name : files_of(checked.table, jobs::Option::Role::kOutput)) {
+    output_of(name, answer.alerts);
+  }
   return checked.job;
 }
 
 void Studio::run(const JsonView& request, Answer& answer) {
-  save(request, answer);
-  answer.json["notes"] = session_.run(job_of(request)).notes;
+  if (!write_files(request, answer) || !request.has("words")) return;
+  const Job job = job_of(request, answer);
+  const auto run_job = [&] { answer.note(session_.run(job).notes); };
+  if (request.has("project")) {
+    std::vector<Path> outputs;
+    for (const std::string& name : files_of(jobs::JobTable(job).table, jobs::Option::Role::kOutput)) {
+      if (Path(name).filename() != kShownFile) outputs.emplace_back(name);
+    }
+    project_of(request).produce(outputs, run_job);
+  } else {
+    run_job();
+  }
+  // Results are read in the same turn, before another page's job can replace them.
   if (request.has("frames")) frames(request["frames"], answer);
+  if (request.has("pairing")) add_origins(read_map(input_of(request["pairing"].text())), answer);
+  if (request.has("load")) load(request["load"], answer);
 }
 
 void Studio::mesh(const JsonView& request, Answer& answer) {
-  const Mesh mesh = read_mesh(input_of(request["name"]));
-  add_mesh(mesh, answer);
-  Mirror mirror = find_mirror(mesh.positions);
+  // As a share of the diagonal: no pose would give a better mirror than one that fits so well.
+  constexpr double kExactMirror = 1e-4;
+  const std::string& name = request["name"].text();
+  const std::shared_ptr<const OpenMesh> opened = meshes_.get(name);
+  add_mesh(opened->mesh, answer);
+  answer.json["digest"] = opened->digest;
+  Mirror mirror = find_mirror(opened->mesh.positions);
   // A character may be stored in mid-stride.
-  if (const auto bound = read_bind_pose(input_of(request["name"]))) {
+  if (const auto bound = mirror.misfit > kExactMirror ? read_bind_pose(name) : std::nullopt) {
     mirror = std::ranges::min({mirror, find_mirror(*bound)}, {}, &Mirror::misfit);
   }
   answer.add<Index>("mirror", "Uint32Array", mirror.images);
@@ -168,11 +207,10 @@ void Studio::mesh(const JsonView& request, Answer& answer) {
 }
 
 void Studio::frames(const JsonView& request, Answer& answer) {
-  const std::string name = input_of(request["name"]);
-  const std::optional<Mesh> rest =
-      request.has("rest") ? std::optional(read_mesh(input_of(request["rest"]))) : std::nullopt;
-  AnimationReader reader(
-      {name}, {.clip = request.has("clip") ? request["clip"].text() : "", .rest = rest ? &*rest : nullptr});
+  const std::string name = input_of(request["name"].text());
+  const auto rest = request.has("rest") ? meshes_.get(request["rest"].text()) : nullptr;
+  AnimationReader reader({name}, {.clip = request.has("clip") ? request["clip"].text() : "",
+                                  .rest = rest ? &rest->mesh : nullptr});
   if (reader.frame_count() * reader.vertex_count() > kMostPoints) {
     fail("{}: its frames are past the studio's limit of {} points; work on a shorter clip", name,
          kMostPoints);
@@ -181,20 +219,11 @@ void Studio::frames(const JsonView& request, Answer& answer) {
   add_points("frames", reader.read().positions(), answer);
 }
 
-void Studio::pairing(const JsonView& request, Answer& answer) {
-  const Correspondence map = read_map(input_of(request["name"]));
-  std::vector<Index> origins(map.target_vertex_count, kNoIndex);
-  for (const auto& [source, target] : map.pairs) {
-    for (const Index v : map.target_triangles[target]) origins[v] = map.source_triangles[source][0];
-  }
-  answer.add<Index>("origins", "Uint32Array", origins);
-}
-
 /// Stocks the lake of a `creature` command. With "join", only the last of its drawings is added to those that
 /// swim.
 void Studio::lake(const JsonView& request, Answer& answer) {
-  save(request, answer);
-  const Job parsed = job_of(request);
+  if (!write_files(request, answer)) return;
+  const Job parsed = job_of(request, answer);
   const auto* const job = std::get_if<CreatureJob>(&parsed);
   if (job == nullptr || job->lake.count > kMostSwimming) {
     fail("the studio's lake takes up to {} creatures", kMostSwimming);
@@ -206,8 +235,7 @@ void Studio::lake(const JsonView& request, Answer& answer) {
   options.seed += static_cast<std::uint32_t>(first);
   std::optional<Population> fresh;
   Population& population = joins ? *lake_ : fresh.emplace(job->common.execution());
-  answer.json["notes"] =
-      stock_lake(population, read_drawings(job->drawing, first, options.count), kit_, options);
+  answer.note(stock_lake(population, read_drawings(job->drawing, first, options.count), kit_, options));
   if (fresh) lake_ = std::move(fresh);
   for (const Population::Id id : job->target ? lake_->ids() : std::vector<Population::Id>()) {
     lake_->set_target(id, *job->target);

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -9,15 +11,15 @@
 #include "io/json.hpp"
 #include "jobs/options.hpp"
 #include "pliant/session.hpp"
+#include "studio/meshes.hpp"
 #include "studio/server.hpp"
+#include "studio/uploads.hpp"
+#include "studio/work_folder.hpp"
 
 // What the page may ask for. It sends the files that a user would type and the words of a command, and gets
 // the command's results back. So what it shows is what that command gives.
 
 namespace pliant::studio {
-
-/// All that the studio writes lies in this folder of the current one.
-inline constexpr std::string_view kWorkFolder = "pliant-studio";
 
 struct PageFile {
   std::string_view name;
@@ -27,6 +29,7 @@ struct PageFile {
 std::span<const PageFile> page_files();
 
 struct Answer;
+class Project;
 
 class Studio {
  public:
@@ -34,26 +37,37 @@ class Studio {
 
   /// It works in the current folder. `opened` are the files that the page starts with.
   Studio(Parse parse, jobs::Strings opened);
+  ~Studio();
 
   Reply answer(const Request& request);
 
  private:
   void list(const io::JsonView& request, Answer& answer);
+  void open(const io::JsonView& request, Answer& answer);
+  void sync(const io::JsonView& request, Answer& answer);
   void save(const io::JsonView& request, Answer& answer);
   void load(const io::JsonView& request, Answer& answer);
   void run(const io::JsonView& request, Answer& answer);
   void mesh(const io::JsonView& request, Answer& answer);
   void frames(const io::JsonView& request, Answer& answer);
-  void pairing(const io::JsonView& request, Answer& answer);
   void lake(const io::JsonView& request, Answer& answer);
   void swim(const io::JsonView& request, Answer& answer);
 
   /// Throws `InputError` if it would read or write where it may not.
-  [[nodiscard]] Job job_of(const io::JsonView& request) const;
+  [[nodiscard]] Job job_of(const io::JsonView& request, Answer& answer) const;
+  Project& project_of(const io::JsonView& request);
+  /// False if they are a project's, and the page has to catch up first.
+  bool write_files(const io::JsonView& request, Answer& answer);
 
   Parse parse_;
   jobs::Strings opened_;
-  std::mutex mutex_;
+  Uploads uploads_;
+  Meshes meshes_;
+  std::mutex projects_mutex_;
+  /// By folder.
+  std::map<std::string, std::unique_ptr<Project>> projects_;
+  /// For all that follows.
+  std::mutex jobs_mutex_;
   Session session_{std::size_t{1} << 30U};
   std::optional<Population> lake_;
   Kit kit_;

@@ -3,10 +3,17 @@
 import base64
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+from support import ROOT
+
+LAPTOP, TABLET = (1280, 760), (820, 1100)
 FLAGS = (
     "--headless --no-sandbox --no-first-run --disable-background-networking --disable-component-update "
     "--no-proxy-server --use-angle=swiftshader --enable-unsafe-swiftshader --remote-debugging-pipe"
@@ -25,23 +32,25 @@ class Browser:
         self.unread = b""
         self.sent = 0
         self.errors = []
-        self.session = {}
-        target = self.call("Target.createTarget", url="about:blank")
+        self.dialogs = []
         self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=f"{profile}/downloads")
-        self.session = self.call("Target.attachToTarget", **target, flatten=True)
-        self.call("Runtime.enable")
 
     def close(self):
         self.process.stdin.close()
         self.process.wait()
         self.process.stdout.close()
 
-    def call(self, method, **params):
+    def send(self, method, session=None, **params):
         self.sent += 1
+        message = {"id": self.sent, "method": method, "params": params}
         self.process.stdin.write(
-            json.dumps({"id": self.sent, "method": method, "params": params, **self.session}).encode() + b"\0"
+            json.dumps(message | ({"sessionId": session} if session else {})).encode() + b"\0"
         )
         self.process.stdin.flush()
+        return self.sent
+
+    def call(self, method, session=None, **params):
+        asked = self.send(method, session, **params)
         while True:
             while b"\0" not in self.unread:
                 more = os.read(self.process.stdout.fileno(), 1 << 20)
@@ -51,9 +60,28 @@ class Browser:
             message = json.loads(text)
             if message.get("method") == "Runtime.exceptionThrown":
                 self.errors.append(message["params"])
-            if message.get("id") == self.sent:
+            if message.get("method") == "Page.javascriptDialogOpening":
+                self.dialogs.append(message["params"]["type"])
+                self.send("Page.handleJavaScriptDialog", message["sessionId"], accept=True)
+            if message.get("id") == asked:
                 assert "error" not in message, message
                 return message["result"]
+
+
+class Page:
+    """A tab, in a window of its own so that it is never hidden."""
+
+    def __init__(self, browser):
+        self.browser = browser
+        self.errors = browser.errors
+        target = browser.call("Target.createTarget", url="about:blank", newWindow=True)
+        self.session = browser.call("Target.attachToTarget", **target, flatten=True)["sessionId"]
+        self.call("Runtime.enable")
+        self.call("Page.enable")
+        self.resize(*LAPTOP)
+
+    def call(self, method, **params):
+        return self.browser.call(method, self.session, **params)
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
@@ -63,12 +91,17 @@ class Browser:
     def text(self, selector):
         return self.evaluate(f"document.querySelector({selector!r}).textContent")
 
+    def until(self, condition):
+        deadline = time.monotonic() + 180
+        while not condition():
+            assert time.monotonic() < deadline, (self.errors, self.text("body"))
+            time.sleep(0.03)
+
     def settle(self, error=""):
         """Waits until the page has no more to ask, and has drawn what it got."""
-        deadline = time.monotonic() + 180
-        while self.evaluate("document.body && document.body.getAttribute('aria-busy')") != "false":
-            assert time.monotonic() < deadline, self.errors
-            time.sleep(0.03)
+        self.until(
+            lambda: self.evaluate("document.body && document.body.getAttribute('aria-busy')") == "false"
+        )
         self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
         shown = self.text("#error")
         assert not self.errors and (error in shown if error else not shown), (self.errors, shown)
@@ -82,10 +115,10 @@ class Browser:
             mobile=False,
         )
 
-    def open(self, address):
+    def open(self, address, error=""):
         self.call("Page.navigate", url="about:blank")
         self.call("Page.navigate", url=address)
-        self.settle()
+        self.settle(error)
 
     def centres(self, selector):
         middle = "(box) => [box.x + box.width / 2, box.y + box.height / 2]"
@@ -119,5 +152,29 @@ class Browser:
     def click(self, selector):
         self.drag(self.centres(selector)[:1])
 
-    def photograph(self, path):
-        Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+    def command(self):
+        """The words at its foot without their output, and the project's folder."""
+        program, *words, flag, output = shlex.split(self.text("#command"))
+        assert (program, flag) == ("pliant", "-o")
+        return words, Path(output).parent
+
+    def photograph(self, name):
+        pictures = ROOT / "build" / "pictures"
+        pictures.mkdir(exist_ok=True)
+        for device, size in (("tablet", TABLET), ("laptop", LAPTOP)):
+            self.resize(*size)
+            self.settle(self.text("#error"))
+            picture = base64.b64decode(self.call("Page.captureScreenshot")["data"])
+            (pictures / f"studio-{name}-{device}.png").write_bytes(picture)
+            assert self.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@contextmanager
+def first_page(profile):
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
+    browser = Browser(profile)
+    try:
+        yield Page(browser)
+    finally:
+        browser.close()

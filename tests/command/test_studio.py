@@ -1,18 +1,16 @@
 """The studio's guards, and its page under a real browser's pointer events."""
 
 import json
-import shlex
 import shutil
 import socket
 from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import Browser
+from browser import first_page
 from studio_client import studio
-from support import ROOT, run
+from support import run
 
-LAPTOP, TABLET = (1280, 760), (820, 1100)
 #: It would run, if it were ever taken for markup or for a shell's words.
 ODD_NAME = "<img src=x onerror=alert(1)> it's $(x).obj"
 
@@ -26,12 +24,8 @@ def client(animals, tmp_path):
 
 @pytest.fixture
 def page(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    browser.resize(*LAPTOP)
-    yield browser
-    browser.close()
+    with first_page(tmp_path_factory.mktemp("profile")) as first:
+        yield first
 
 
 def open_tab(page, client, tab):
@@ -42,15 +36,9 @@ def open_tab(page, client, tab):
     page.open(client.address)
 
 
-def command_of(page):
-    program, *words, flag, output = shlex.split(page.text("#command"))
-    assert (program, flag) == ("pliant", "-o")
-    return words, Path(output).parent
-
-
 def shown(page):
     """The frames that the page shows, which its command has to give too."""
-    words, folder = command_of(page)
+    words, folder = page.command()
     run(*words, "-o", "again.npy")
     frames = np.load(folder / "shown.npy")
     np.testing.assert_array_equal(frames, np.load("again.npy"))
@@ -58,21 +46,11 @@ def shown(page):
 
 
 def check_export(page):
-    words, folder = command_of(page)
+    words, folder = page.command()
     page.click("#export")
     exported = (folder / "result.glb").read_bytes()
     run(*words, "-o", folder / "result.glb")
     assert (folder / "result.glb").read_bytes() == exported
-
-
-def photograph(page, name):
-    pictures = ROOT / "build" / "pictures"
-    pictures.mkdir(exist_ok=True)
-    for device, size in (("tablet", TABLET), ("laptop", LAPTOP)):
-        page.resize(*size)
-        page.settle()
-        page.photograph(pictures / f"studio-{name}-{device}.png")
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def line(start, by, steps=4):
@@ -90,7 +68,7 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
     assert 0.3 < len(marks) / count < 0.8
     nearest = marks[np.linalg.norm(marks - target, axis=1).argmin()]
     page.drag(line(nearest, (target - nearest) * 12 / np.linalg.norm(target - nearest)))
-    folder = command_of(page)[1]
+    folder = page.command()[1]
     changed = (np.loadtxt(folder / "markers.txt") != np.loadtxt(folder / "found.txt", skiprows=1)).sum(0)
     assert changed[0] == 0 and changed[1] in (1, 2)
     page.click("[name='Add marker']")
@@ -100,9 +78,9 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
     added = np.loadtxt(folder / "markers.txt", int)[-2:, 1]
     left, right = client.ask("mesh", name="sauropod.obj")["positions"].reshape(-1, 3)[added]
     assert left[0] * right[0] < 0 and np.linalg.norm(left * [-1, 1, 1] - right) < 0.1
-    photograph(page, "markers")
+    page.photograph("markers")
     page.click("[name=Pairing]")
-    photograph(page, "pairing")
+    page.photograph("pairing")
     marked = shown(page)
     assert np.abs(marked - plain).max() > 1e-4
 
@@ -112,7 +90,7 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
         assert 0.01 < np.mean(np.loadtxt(folder / f"{name}.txt") != (brush == "Weight")) < 0.7
     page.click("[name=Frame]")
     assert page.evaluate("document.querySelector('[name=Frame]').valueAsNumber") > 0
-    photograph(page, "brush")
+    page.photograph("brush")
     painted = shown(page)
     assert np.abs(painted - marked).max() > 1e-3
     check_export(page)
@@ -123,7 +101,7 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
     page.click("#undo")
     np.testing.assert_array_equal(shown(page), marked)
     page.click("[name=match-pose]")
-    assert "--match-pose" in command_of(page)[0] and np.abs(shown(page) - marked).max() > 1e-2
+    assert "--match-pose" in page.command()[0] and np.abs(shown(page) - marked).max() > 1e-2
 
 
 def test_a_mesh_follows_its_handles(client, page):
@@ -141,11 +119,11 @@ def test_a_mesh_follows_its_handles(client, page):
     page.drag(line(start, (30, -60)))
     marks = page.centres(".mark")
     assert len(marks) == 3 and np.linalg.norm(marks[2] - start - (30, -60)) < 12
-    handles = np.loadtxt(command_of(page)[1] / "handles.txt")
+    handles = np.loadtxt(page.command()[1] / "handles.txt")
     pulled = shown(page)
     np.testing.assert_allclose(pulled[0, handles[:, 0].astype(int)], handles[:, 1:], atol=1e-6)
     assert np.abs(pulled - pinned).max() > 0.1
-    photograph(page, "handles")
+    page.photograph("handles")
     check_export(page)
     page.open(client.address)
     page.click("#undo")
@@ -164,7 +142,7 @@ def test_a_mesh_follows_its_lattice_under_a_finger(client, page):
     )
     moved = shown(page) - rest
     assert moved[..., 1].max() > 0.05 and moved[..., 1].min() > -1e-6
-    photograph(page, "lattice")
+    page.photograph("lattice")
     check_export(page)
 
 
@@ -178,9 +156,9 @@ def test_a_drawing_joins_the_lake_and_a_click_calls_it(client, page):
         touch=True,
     )
     assert client.ask("swim", seconds=0)["positions"].size > before
-    photograph(page, "lake")
+    page.photograph("lake")
     page.drag([np.add(centre, (330, 0)).tolist()])
-    words, _ = command_of(page)
+    words, _ = page.command()
     target = np.array(words[words.index("--target") + 1 :][:3], float)
     assert target[0] > 2 and words[words.index("--count") + 1] == "4"
     for _ in range(40):
@@ -188,7 +166,7 @@ def test_a_drawing_joins_the_lake_and_a_click_calls_it(client, page):
     assert np.linalg.norm(swimming.mean(0) - target) < 1
     check_export(page)
     page.open(client.address)
-    assert command_of(page)[0] == words
+    assert page.command()[0] == words
     page.click("#undo")
     page.click("#undo")
     assert client.ask("swim", seconds=0)["positions"].size == before

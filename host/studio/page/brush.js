@@ -9,11 +9,18 @@ import { shape } from './dom.js';
  */
 
 /**
- * @param {Float64Array} weights
- * @param {Stroke} stroke
+ * Weights that were typed in a file.
+ * @typedef {{vertices: number[], values: number[]}} Typed
  */
-export function applyStroke(weights, { value, vertices, shares }) {
-  vertices.forEach((v, i) => { weights[v] += shares[i] * (value - weights[v]); });
+
+/**
+ * @param {Float64Array} weights
+ * @param {Stroke | Typed} stroke
+ */
+export function applyStroke(weights, stroke) {
+  stroke.vertices.forEach((v, i) => {
+    weights[v] = 'values' in stroke ? stroke.values[i] : weights[v] + stroke.shares[i] * (stroke.value - weights[v]);
+  });
   return weights;
 }
 

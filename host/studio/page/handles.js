@@ -1,8 +1,10 @@
-// Dragging a mesh by its vertices. An edit is the whole list of handles, each a vertex and then its place.
+// Dragging a mesh by its vertices. A handle is a vertex and then its place.
 
-import { ask, showNotes, whenFree } from './api.js';
+import { ask, whenFree } from './api.js';
 import { distance } from './camera.js';
+import { applied, changeOf } from './changes.js';
 import { button, hint } from './dom.js';
+import { showNotes } from './messages.js';
 import { Project } from './project.js';
 import { SLIP, Viewer } from './viewer.js';
 
@@ -11,17 +13,34 @@ import { SLIP, Viewer } from './viewer.js';
  * @returns {Promise<import('./project.js').View>}
  */
 export async function openHandles({ Mesh: name }) {
-  /** @type {import('./api.js').Mesh} */
+  /** @type {import('./api.js').OpenMesh} */
   const mesh = await ask('mesh', { name });
-  /** @type {Project<number[][]>} */
+  /** @type {Project<{handles: import('./changes.js').Change<number[]>}>} */
   const project = await Project.open('handles', [[name, mesh]]);
   const viewer = new Viewer(name, mesh);
   viewer.camera.zoom = 0.9;
   /** @type {number[][] | undefined} The handles during a drag. */
   let draft;
   let chosen = -1;
-  const handles = () => draft || project.done.pop() || [];
+  const edited = project.folding(() => /** @type {number[][]} */ ([]), (list, edit) => applied(list, edit.handles, ([vertex]) => vertex));
+  const handles = () => draft || edited();
+  const files = () => [{ name: 'handles.txt', text: handles().map((handle) => `${handle.join(' ')}\n`).join('') || undefined }];
   const words = () => (handles().length > 0 ? ['arap', name, '--handles', project.file('handles.txt')] : []);
+
+  /** @type {import('./project.js').Reader<{handles: import('./changes.js').Change<number[]>}>} */
+  function editOf(before, after) {
+    const change = changeOf(before || edited(), after);
+    return change && { handles: change };
+  }
+
+  /**
+   * @param {number[][]} before
+   * @param {number[][]} after
+   */
+  function commit(before, after) {
+    const edit = editOf(before, after);
+    if (edit) project.add(edit);
+  }
 
   function showHandles() {
     viewer.marks = handles().map(([, ...at], h) => ({ at, color: '#e0342c', chosen: h === chosen }));
@@ -30,12 +49,11 @@ export async function openHandles({ Mesh: name }) {
 
   async function update() {
     showHandles();
-    if (handles().length === 0) return viewer.show(mesh.positions);
-    const files = [{ name: project.file('handles.txt'), text: handles().map((handle) => `${handle.join(' ')}\n`).join('') }];
     const shown = project.file('shown.npy');
-    const result = await ask('run', { files, words: [...words(), '-o', shown], frames: { name: shown } });
-    showNotes(result.notes);
-    return viewer.show(result.frames);
+    const job = () => (handles().length > 0 ? { words: [...words(), '-o', shown], frames: { name: shown } } : {});
+    const result = await project.run('run', () => ({ files: files(), ...job() }));
+    showNotes(mesh, result);
+    viewer.show(result.frames || mesh.positions);
   }
   const follow = whenFree(update);
 
@@ -57,7 +75,7 @@ export async function openHandles({ Mesh: name }) {
       },
       end: () => {
         draft = undefined;
-        if (all[chosen] !== before[chosen]) project.add(all);
+        commit(before, all);
       },
       cancel: () => {
         draft = undefined;
@@ -69,8 +87,8 @@ export async function openHandles({ Mesh: name }) {
   const remove = button('Remove handle', () => {
     const kept = handles().filter((_, h) => h !== chosen);
     chosen = -1;
-    if (kept.length < handles().length) project.add(kept);
+    commit(handles(), kept);
   });
   const help = hint('Click the mesh to pin it in a few places. Then drag a pin, or any other place. Drag beside it to turn.');
-  return { project, viewers: [viewer], controls: [help, remove], words, update };
+  return { project, readers: { 'handles.txt': editOf }, files, viewers: [viewer], controls: [help, remove], words, update };
 }

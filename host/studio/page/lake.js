@@ -1,12 +1,17 @@
-// A lake that drawings join. An edit is a stroke, as lists of x and of y, or a call to a place.
+// A lake that drawings join. A drawing is a list of strokes, and a stroke a list of x and a list of y.
 
-import { ask, inTurn, showError, showNotes } from './api.js';
+import { ask, inTurn } from './api.js';
 import { Camera, distance } from './camera.js';
+import { applied, changeOf } from './changes.js';
 import { button, hint, shape } from './dom.js';
+import { showError, showNotes } from './messages.js';
 import { Project } from './project.js';
 import { SLIP, Viewer } from './viewer.js';
 
-/** @typedef {{stroke?: number[][], call?: number[]}} Edit */
+/**
+ * @typedef {{drawings?: import('./changes.js').Change<number[][][]>, call?: number[]}} Edit
+ * @typedef {{drawings: number[][][][], target: number[]}} Lake
+ */
 
 /** The upper half of a fish, from its nose to the fork of its tail. */
 const BACK = [[100, 0], [88, 30], [65, 62], [35, 85], [5, 88], [-25, 68], [-50, 38], [-64, 22], [-80, 48], [-100, 78], [-94, 30], [-90, 0]];
@@ -14,61 +19,71 @@ const BACK = [[100, 0], [88, 30], [65, 62], [35, 85], [5, 88], [-25, 68], [-50, 
 /** Fishes of three builds, which swim before anything is drawn. */
 const NATIVES = [0.42, 0.28, 0.6].map((depth) => {
   const outline = [...BACK, ...BACK.slice(0, -1).reverse().map(([x, y]) => [x, -y])];
-  return [outline.map(([x]) => x), outline.map(([, y]) => Math.round(depth * y))];
+  return [[outline.map(([x]) => x), outline.map(([, y]) => Math.round(depth * y))]];
 });
+
+const NOTHING = { positions: new Float64Array(), triangles: new Uint32Array(), colors: new Float32Array(), warnings: [], remarks: [] };
+
+/**
+ * @param {Lake} lake
+ * @param {Edit} edit
+ * @returns {Lake}
+ */
+const after = (lake, edit) => ({ drawings: applied(lake.drawings, edit.drawings), target: edit.call || lake.target });
 
 /** @returns {Promise<import('./project.js').View>} */
 export async function openLake() {
   /** @type {Project<Edit>} */
   const project = await Project.open('lake', []);
-  /** @param {Edit[]} edits */
-  const commandOf = (edits) => {
-    const strokes = [...NATIVES, ...edits.flatMap(({ stroke }) => (stroke ? [stroke] : []))];
-    const target = edits.reduce((place, { call }) => call || place, /** @type {number[]} */ ([]));
-    const name = project.file('drawings.ndjson');
-    return {
-      files: [{ name, text: strokes.map((stroke) => `${JSON.stringify({ drawing: [stroke] })}\n`).join('') }],
-      words: ['creature', name, '--count', String(strokes.length), '--avoid', '--vary-colors',
-        ...(target.length > 0 ? ['--target', ...target.map(String)] : []), '--frames', '96', '--bones', '12'],
-    };
-  };
-  /** @param {Edit[]} edits */
-  const request = (edits) => {
-    const { files, words } = commandOf(edits);
-    return { files, words: [...words, '-o', project.file('result.glb')] };
-  };
+  const edited = project.folding(() => /** @type {Lake} */ ({ drawings: NATIVES, target: [] }), after);
+  const files = (lake = edited()) => [
+    { name: 'drawings.ndjson', text: lake.drawings.map((drawing) => `${JSON.stringify({ drawing })}\n`).join('') }];
+  const words = ({ drawings, target } = edited()) => ['creature', project.file('drawings.ndjson'), '--count', String(drawings.length),
+    '--avoid', '--vary-colors', ...(target.length > 0 ? ['--target', ...target.map(String)] : []), '--frames', '96', '--bones', '12'];
 
-  const viewer = new Viewer('', await ask('lake', request(project.done)), new Camera(0, 0.15));
+  /** @type {import('./project.js').Reader<Edit>} */
+  function readDrawings(was, now) {
+    const drawings = changeOf(was || edited().drawings, now);
+    return drawings && { drawings };
+  }
+
+  const viewer = new Viewer('', NOTHING, new Camera(0, 0.15));
   viewer.element.classList.add('water');
-  /** The edits that the swimming lake has had. */
-  let applied = JSON.stringify(project.done);
+  /** @type {Lake | undefined} The one that swims. */
+  let swimming;
+  const isCurrent = () => JSON.stringify(swimming) === JSON.stringify(edited());
   /** It changes with the creatures, so that a frame of the lake before is not shown. */
   let era = 0;
 
-  /** @param {import('./api.js').Mesh} mesh */
-  function show(mesh) {
-    ++era;
-    const count = NATIVES.length + project.done.filter(({ stroke }) => stroke).length;
-    Object.assign(viewer.camera, { centre: [0, 0, 0], size: 1.8 + 2 * Math.cbrt(count) });
-    viewer.setMesh(mesh);
-    showNotes(mesh.notes);
-  }
+  const save = () => project.run('run', () => ({ files: files() }));
 
-  async function restart() {
-    applied = JSON.stringify(project.done);
-    show(await ask('lake', request(project.done)));
-  }
-
-  /** @param {Edit} edit It is kept only if the lake takes it. */
-  const add = (edit) => inTurn(async () => {
-    const mesh = await (edit.call ? ask('swim', { seconds: 0, call: edit.call }).then(() => undefined)
-      : ask('lake', { ...request([...project.done, edit]), join: true })).catch(async (error) => {
-      await ask('save', request(project.done));
-      throw error;
+  /** @param {Edit} [drawn] It joins the creatures that swim. Without it, they all start afresh. */
+  async function stock(drawn) {
+    let lake = edited();
+    const mesh = await project.run('lake', () => {
+      lake = drawn ? after(edited(), drawn) : edited();
+      const join = drawn && isCurrent() ? true : undefined;
+      return { files: files(lake), words: [...words(lake), '-o', project.file('result.glb')], join };
     });
-    applied = JSON.stringify([...project.done, edit]);
-    project.add(edit);
-    if (mesh) show(mesh);
+    swimming = lake;
+    Object.assign(viewer.camera, { centre: [0, 0, 0], size: 1.8 + 2 * Math.cbrt(lake.drawings.length) });
+    viewer.setMesh(mesh);
+    showNotes(mesh);
+    if (era++ === 0) swim().catch(showError);
+  }
+
+  /** @param {Edit} edit */
+  async function call(edit) {
+    await ask('swim', { seconds: 0, call: edit.call });
+    swimming = swimming && after(swimming, edit);
+  }
+
+  /** @param {Edit} edit It is kept unless the lake refuses it. */
+  const add = (edit) => inTurn(async () => {
+    const error = await (edit.call ? call(edit) : stock(edit)).catch((thrown) => thrown);
+    if (error && error.isRefusal) await save();
+    else project.add(edit);
+    if (error) throw error;
   });
 
   async function swim() {
@@ -92,19 +107,17 @@ export async function openLake() {
         const round = (/** @type {number} */ value) => Math.round(100 * value) / 100;
         add(places.every((place) => distance(place, start) < 3 * SLIP)
           ? { call: viewer.camera.unproject([...start, 0]).map(round) }
-          : { stroke: [0, 1].map((k) => places.map((place) => round(place[k]))) });
+          : { drawings: { drop: [], put: [[[0, 1].map((k) => places.map((place) => round(place[k])))]] } });
       },
       cancel: lift,
     };
   };
 
-  await restart();
-  swim().catch(showError);
   const controls = [
     hint('Draw the outline of a creature in one stroke. Click to call them all. The command plays this lake from its start.'),
     button('Let them roam', () => project.add({ call: [] })),
-    button('From the start', () => inTurn(restart)),
+    button('From the start', () => inTurn(() => stock())),
   ];
-  const update = async () => (applied === JSON.stringify(project.done) ? undefined : restart());
-  return { project, viewers: [viewer], controls, words: () => commandOf(project.done).words, update };
+  const update = async () => (isCurrent() ? save() : stock());
+  return { project, readers: { 'drawings.ndjson': readDrawings }, files, viewers: [viewer], controls, words, update };
 }

@@ -1,11 +1,13 @@
 // Dragging the control points of a lattice around a mesh.
 
-import { ask, loadText, showNotes, whenFree } from './api.js';
+import { ask, whenFree } from './api.js';
+import { changeOf } from './changes.js';
 import { hint, shape } from './dom.js';
+import { showNotes } from './messages.js';
 import { Project } from './project.js';
 import { Viewer } from './viewer.js';
 
-/** @typedef {{point: number, at: number[]}} Move */
+/** @typedef {{points: import('./changes.js').Change<number[]>}} Move Each is its number and then its place. */
 
 const SIDE = 3;
 
@@ -14,24 +16,39 @@ const SIDE = 3;
  * @returns {Promise<import('./project.js').View>}
  */
 export async function openLattice({ Mesh: name }) {
-  /** @type {import('./api.js').Mesh} */
+  /** @type {import('./api.js').OpenMesh} */
   const mesh = await ask('mesh', { name });
   /** @type {Project<Move>} */
   const project = await Project.open('lattice', [[name, mesh]]);
   const size = [SIDE, SIDE, SIDE].map(String);
-  await ask('run', { words: ['tool', name, '--size', ...size, '--basis', 'bezier', '--margin', '0.02', '-o', project.file('box.json')] });
+  const boxFile = project.file('box.json');
+  const boxWords = ['tool', name, '--size', ...size, '--basis', 'bezier', '--margin', '0.02', '-o', boxFile];
+  const { bytes } = await project.run('run', () => ({ words: boxWords, load: { name: boxFile } }));
   /** @type {{rest: number[][]}} */
-  const box = JSON.parse(await loadText(project.file('box.json')) || '');
+  const box = JSON.parse(new TextDecoder().decode(bytes));
   const viewer = new Viewer(name, mesh);
   viewer.camera.zoom = 0.85;
   /** @type {Move[]} The move that is under way, if any. */
   let draft = [];
   const words = () => ['lattice', name, '--tool', project.file('tool.json')];
 
-  function controlPoints() {
-    const points = [...box.rest];
-    for (const { point, at } of [...project.done, ...draft]) points[point] = at;
-    return points;
+  /**
+   * @param {number[][]} points
+   * @param {Move} move
+   */
+  function moved(points, move) {
+    const after = [...points];
+    for (const [point, ...at] of move.points.put) after[point] = at;
+    return after;
+  }
+  const edited = project.folding(() => box.rest, moved);
+  const controlPoints = () => draft.reduce(moved, edited());
+  const files = () => [{ name: 'tool.json', text: `${JSON.stringify({ ...box, deformed: controlPoints() })}\n` }];
+
+  /** @type {import('./project.js').Reader<Move>} */
+  function readTool(was, now) {
+    const points = changeOf(was || edited().map((at, point) => [point, ...at]), now);
+    return points && { points };
   }
 
   function showLattice() {
@@ -49,10 +66,9 @@ export async function openLattice({ Mesh: name }) {
 
   async function update() {
     showLattice();
-    const files = [{ name: project.file('tool.json'), text: `${JSON.stringify({ ...box, deformed: controlPoints() })}\n` }];
     const shown = project.file('shown.npy');
-    const result = await ask('run', { files, words: [...words(), '-o', shown], frames: { name: shown } });
-    showNotes(result.notes);
+    const result = await project.run('run', () => ({ files: files(), words: [...words(), '-o', shown], frames: { name: shown } }));
+    showNotes(mesh, result);
     viewer.show(result.frames);
   }
   const follow = whenFree(update);
@@ -63,7 +79,7 @@ export async function openLattice({ Mesh: name }) {
     const carry = viewer.carrier(controlPoints()[point], start);
     return {
       move: (place) => {
-        draft = [{ point, at: carry(place) }];
+        draft = [{ points: { drop: [], put: [[point, ...carry(place)]] } }];
         showLattice();
         follow();
       },
@@ -75,5 +91,6 @@ export async function openLattice({ Mesh: name }) {
     };
   };
 
-  return { project, viewers: [viewer], controls: [hint('Drag a control point. Drag anywhere else to turn.')], words, update };
+  const controls = [hint('Drag a control point. Drag anywhere else to turn.')];
+  return { project, readers: { 'tool.json': readTool }, files, viewers: [viewer], controls, words, update };
 }

@@ -1,10 +1,11 @@
 // The tabs, the files that each opens, and what they all have: undo, the command, and the export.
 
-import { ask, inTurn, loadText, showCommand, showNotes, whenFree } from './api.js';
+import { ask, inTurn, Superseded, whenFree } from './api.js';
 import { byId, choices, element, hint } from './dom.js';
 import { openHandles } from './handles.js';
 import { openLake } from './lake.js';
 import { openLattice } from './lattice.js';
+import { showCommand, showNotes } from './messages.js';
 import { openTransfer } from './transfer.js';
 
 /**
@@ -38,18 +39,25 @@ const enable = (id, enabled) => byId(id).toggleAttribute('disabled', !enabled);
 function showState() {
   showCommand(view ? exportOf(view) : []);
   enable('export', view !== undefined && view.words().length > 0);
-  enable('undo', view !== undefined && view.project.count > 0);
-  enable('redo', view !== undefined && view.project.count < view.project.edits.length);
+  enable('undo', view !== undefined && view.project.done.length > 0);
+  enable('redo', view !== undefined && view.project.undone.length > 0);
 }
 
-const update = whenFree(async () => view && view.update());
+const update = whenFree(async () => {
+  if (!view) return;
+  await view.project.syncing;
+  await view.update();
+});
 
 const openTab = whenFree(async () => {
   const { needs, takes, open } = TABS[desk.tab];
-  if (view) view.viewers.forEach((viewer) => viewer.surface.release());
+  if (view) {
+    view.project.watch();
+    view.viewers.forEach((viewer) => viewer.surface.release());
+  }
   view = undefined;
   showState();
-  showNotes([]);
+  showNotes();
   byId('panes').replaceChildren();
   byId('controls').replaceChildren();
   const fields = [...needs, ...takes].map((name) => {
@@ -61,31 +69,36 @@ const openTab = whenFree(async () => {
     return element('label', {}, name, input);
   });
   byId('inputs').replaceChildren(...fields, ...(fields.length > 0 ? [element('button', { name: 'Open' }, 'Open')] : []));
-  await ask('save', { files: [{ name: DESK, text: JSON.stringify(desk) }] });
+  // It is no work of the user's, so a full disk does not keep the files from opening.
+  await ask('save', { files: [{ name: DESK, text: JSON.stringify(desk) }] }).catch(() => undefined);
   if (!needs.every((name) => desk.inputs[name])) return byId('controls').append(hint('Name the files, and open them.'));
   // A name that starts with a dash would be taken for an option.
   const inputs = [...needs, ...takes].map((name) => [name, (desk.inputs[name] || '').replace(/^-/, name === 'Clip' ? '-' : './-')]);
-  view = await open(Object.fromEntries(inputs));
-  view.project.changed = () => {
+  view = await open(Object.fromEntries(inputs)).catch((error) => {
+    if (error instanceof Superseded) openTab();
+    throw error;
+  });
+  const { project, readers } = view;
+  const changed = () => {
     showState();
-    update();
+    (project.isOutdated ? openTab : update)();
   };
+  project.watch({ readers, changed });
   byId('panes').replaceChildren(...view.viewers.map((viewer) => viewer.element));
   byId('controls').replaceChildren(element('div', { className: 'controls' }, ...view.controls));
-  return view.project.changed();
+  return changed();
 });
 
-/** @param {number} by */
-const step = (by) => view && view.project.step(by);
-
-byId('undo').onclick = () => step(-1);
-byId('redo').onclick = () => step(1);
+byId('undo').onclick = () => view && view.project.undo();
+byId('redo').onclick = () => view && view.project.redo();
 byId('export').onclick = () => inTurn(async () => {
   if (!view) return;
-  await view.update();
-  const name = view.project.file('result.glb');
-  showNotes([`wrote ${name}`, ...(await ask('run', { words: exportOf(view) })).notes]);
-  const href = URL.createObjectURL(new Blob([(await ask('load', { name })).bytes], { type: 'model/gltf-binary' }));
+  const exported = view;
+  await exported.update();
+  const name = exported.project.file('result.glb');
+  const result = await exported.project.run('run', () => ({ files: exported.files(), words: exportOf(exported), load: { name } }));
+  showNotes({ warnings: [], remarks: [`wrote ${name}`] }, result);
+  const href = URL.createObjectURL(new Blob([result.bytes], { type: 'model/gltf-binary' }));
   element('a', { href, download: `${desk.tab.toLowerCase()}.glb` }).click();
   URL.revokeObjectURL(href);
 });
@@ -97,14 +110,14 @@ document.onkeydown = (event) => {
   const typing = event.target instanceof HTMLInputElement && event.target.type === 'text';
   if (typing || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== 'z') return;
   event.preventDefault();
-  step(event.shiftKey ? 1 : -1);
+  byId(event.shiftKey ? 'redo' : 'undo').click();
 };
+document.onvisibilitychange = () => view && !document.hidden && view.project.sync();
 
 inTurn(async () => {
-  const { files, opened } = await ask('list', {});
+  const { files, opened, desk: saved } = await ask('list', {});
   byId('files').replaceChildren(...files.map((/** @type {string} */ value) => element('option', { value })));
-  const saved = await loadText(DESK);
-  if (saved) desk = JSON.parse(saved);
+  if (saved && Object.keys(TABS).includes(saved.tab)) desk = saved;
   // Files that the command names take over once, and not at every reload.
   if (opened.length > 0 && JSON.stringify(opened) !== JSON.stringify(desk.opened)) {
     const [first, second, third] = opened;

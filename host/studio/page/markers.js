@@ -9,7 +9,7 @@ export class MarkerTool {
   /**
    * @param {import('./viewer.js').Viewer[]} viewers
    * @param {import('./api.js').OpenMesh[]} meshes
-   * @param {{pairs: () => Pairs, mirrored: () => boolean, commit: (pairs: Pairs) => void}} owner
+   * @param {{pairs: () => Pairs, mirrored: () => boolean, commit: (before: Pairs, after: Pairs) => void}} owner
    */
   constructor(viewers, meshes, owner) {
     this.viewers = viewers;
@@ -49,7 +49,7 @@ export class MarkerTool {
   remove() {
     const gone = this.chosen < 0 ? [] : [this.chosen, this.partnerOf(this.chosen, 1)];
     this.chosen = -1;
-    if (gone.length > 0) this.owner.commit(this.owner.pairs().filter((_, m) => !gone.includes(m)));
+    if (gone.length > 0) this.owner.commit(this.owner.pairs(), this.owner.pairs().filter((_, m) => !gone.includes(m)));
   }
 
   /**
@@ -74,7 +74,7 @@ export class MarkerTool {
         if (partner >= 0) pairs[partner][side] = this.meshes[side].mirror[vertex];
         this.show(pairs);
       },
-      end: () => pairs[marker][side] !== before[marker][side] && this.owner.commit(pairs),
+      end: () => pairs[marker][side] !== before[marker][side] && this.owner.commit(before, pairs),
       cancel: () => this.show(),
     };
   }
@@ -100,7 +100,7 @@ export class MarkerTool {
         const image = pair.map((v, k) => this.meshes[k].mirror[v]);
         const both = this.owner.mirrored() && image.every((v, k) => v !== pair[k]);
         this.chosen = this.owner.pairs().length;
-        this.owner.commit([...this.owner.pairs(), pair, ...(both ? [image] : [])]);
+        this.owner.commit(this.owner.pairs(), [...this.owner.pairs(), pair, ...(both ? [image] : [])]);
       },
       cancel: () => {
         this.begun[side] = -1;

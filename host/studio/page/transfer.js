@@ -1,22 +1,26 @@
 // Two characters side by side: their markers, their pairing, painted weights, and the result.
 
-import { ask, loadText, showNotes } from './api.js';
+import { ask } from './api.js';
 import { applyStroke, beginStroke, colorsOf } from './brush.js';
+import { applied, changeOf } from './changes.js';
 import { button, choices, element, hint, slider } from './dom.js';
 import { MarkerTool } from './markers.js';
+import { showNotes } from './messages.js';
 import { Project } from './project.js';
 import { Viewer } from './viewer.js';
+import { PaintedWeights } from './weights.js';
 
-/** @typedef {{pairs?: number[][], switches?: string[], flag?: string, stroke?: import('./brush.js').Stroke}} Edit */
+/**
+ * The first change to the markers has those that it `start`s from, as another release may find others.
+ * @typedef {import('./changes.js').Change<number[]> & {start?: number[][]}} MarkerChange
+ * @typedef {{markers?: MarkerChange, switches?: import('./changes.js').Change<string>} & import('./weights.js').Paint} Edit
+ */
 
 const UNPAIRED = 0xffffffff;
 const SWITCHES = { 'Match the rest poses': '--match-pose', 'Keep to the ground': '--ground' };
 
-/** @type {Record<string, {flag: string, color: number[]} | undefined>} */
-const BRUSHES = {
-  Rigidity: { flag: 'rigidity', color: [0.2, 0.42, 0.95] },
-  Weight: { flag: 'animation-weight', color: [0.25, 0.72, 0.36] },
-};
+/** @type {Record<string, number[] | undefined>} The colour of each. */
+const BRUSHES = { Rigidity: [0.2, 0.42, 0.95], Weight: [0.25, 0.72, 0.36] };
 
 /** @type {Record<string, string>} */
 const HINTS = {
@@ -63,21 +67,35 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
   let pairedFrom;
 
   // Meshes with the same faces need no markers, and any other trouble shows in the transfer.
-  const found = await ask('run', { words: ['markers', ...both, '-o', project.file('found.txt')] })
-    .then(() => loadText(project.file('found.txt')), () => '')
-    .then((text) => (text || '').split('\n').filter((line) => /^\d/.test(line)).map((line) => line.split(/\s+/, 2).map(Number)));
-  const edited = () => project.done.reduce((pairs, edit) => edit.pairs || pairs, found);
+  const foundFile = project.file('found.txt');
+  const found = await project.run('run', () => ({ words: ['markers', ...both, '-o', foundFile], load: { name: foundFile } }))
+    .then(({ bytes }) => new TextDecoder().decode(bytes), (error) => (error.isRefusal ? '' : Promise.reject(error)))
+    .then((text) => text.split('\n').filter((line) => /^\d/.test(line)).map((line) => line.split(/\s+/, 2).map(Number)));
+  const edited = project.folding(() => found, (pairs, { markers: change }) => (
+    change ? applied((pairs === found && change.start) || pairs, change, String) : pairs));
+  const switched = project.folding(() => /** @type {string[]} */ ([]), (flags, edit) => applied(flags, edit.switches, String));
 
-  /** @param {string} flag */
-  const strokesOf = (flag) => project.done.flatMap((edit) => (edit.flag === flag && edit.stroke ? [edit.stroke] : []));
-  /** @param {string} flag They start as the defaults, by which only unpaired skin is rigid. */
-  const weightsOf = (flag) => strokesOf(flag).reduce(applyStroke,
-    Float64Array.from(origins, (origin) => (flag !== 'rigidity' || origin === UNPAIRED ? 1 : 0)));
-  const painted = () => ['rigidity', 'animation-weight'].filter((flag) => strokesOf(flag).length > 0);
+  /** By default only unpaired skin is rigid. */
+  const defaultRigidity = () => Float64Array.from(origins, (origin) => (origin === UNPAIRED ? 1 : 0));
+  const rigidity = new PaintedWeights(project, 'rigidity', [0, 1], defaultRigidity());
+  const animation = new PaintedWeights(project, 'animation-weight', [1], new Float64Array(origins.length).fill(1));
+  /** @type {Record<string, PaintedWeights>} */
+  const weightsOf = { Rigidity: rigidity, Weight: animation };
+
   const markerWords = () => (edited() === found ? [] : ['--markers', project.file('markers.txt')]);
-  const switched = () => project.done.reduce((flags, edit) => edit.switches || flags, /** @type {string[]} */ ([]));
   const words = () => ['transfer', ...both, '--poses', poses, ...(clip ? ['--clip', clip] : []), ...switched(), ...markerWords(),
-    ...painted().flatMap((flag) => [`--${flag}`, project.file(`${flag}.txt`)])];
+    ...[rigidity, animation].flatMap((weights) => (weights.isPainted() ? [`--${weights.flag}`, project.file(weights.name)] : []))];
+  const markerFile = () => ({ name: 'markers.txt', text: edited().map((pair) => `${pair.join(' ')}\n`).join('') });
+  const files = () => [markerFile(), rigidity.file(), animation.file()];
+
+  /** @type {import('./project.js').Reader<Edit>} */
+  function markerEdit(before, after) {
+    const change = changeOf(before || edited(), after);
+    return change && { markers: edited() === found ? { ...change, start: before || found } : change };
+  }
+  /** @type {Record<string, import('./project.js').Reader<Edit>>} */
+  const readers = { 'markers.txt': markerEdit };
+  for (const weights of [rigidity, animation]) readers[weights.name] = (was, now) => weights.read(was, now);
 
   const askew = [source, target].filter((_, side) => !meshes[side].symmetric);
   const mirror = element('input', { type: 'checkbox', name: 'Mirror', checked: askew.length === 0 });
@@ -85,14 +103,15 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
     askew.length === 0 ? 'Mirror' : `Mirror, though ${askew[0]} is not symmetric`);
   const switches = Object.entries(SWITCHES).map(([text, flag]) => {
     const input = element('input', { type: 'checkbox', name: flag.slice(2) });
-    input.onchange = () => project.add({ switches: input.checked ? [...switched(), flag] : switched().filter((other) => other !== flag) });
+    input.onchange = () => project.add({ switches: input.checked ? { drop: [], put: [flag] } : { drop: [flag], put: [] } });
     return { flag, input, label: element('label', { className: 'check' }, input, text) };
   });
   const markers = new MarkerTool(viewers, meshes, {
     pairs: edited,
     mirrored: () => mirror.checked,
-    commit: (pairs) => {
-      project.add({ pairs });
+    commit: (before, after) => {
+      const edit = markerEdit(before, after);
+      if (edit) project.add(edit);
       markers.show();
     },
   });
@@ -131,10 +150,10 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
       const { positions, colors, mirror: vertices } = meshes[side];
       const first = frame.input.valueAsNumber * positions.length;
       const posed = atRest || frames[side].length === 0 ? positions : frames[side].subarray(first, first + positions.length);
-      const weights = brush && side === 1 && weightsOf(brush.flag);
+      const weights = brush && side === 1 && weightsOf[mode].values();
       viewer.marks = [];
       viewer.show(posed, mode === 'Pairing' ? placeColors(viewers[0], meshes[0].positions, side === 1 ? origins : vertices.map((_, v) => v))
-        : brush && weights ? colorsOf(stroke ? applyStroke(weights, stroke) : weights, brush.color) : colors);
+        : brush && weights ? colorsOf(stroke ? applyStroke(weights.slice(), stroke) : weights, brush) : colors);
     });
     if (mode === 'Markers') markers.show();
     help.textContent = HINTS[mode];
@@ -152,30 +171,30 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
       const brush = BRUSHES[mode];
       if (!brush || side === 0) return mode === 'Markers' ? markers.press(side, place) : undefined;
       const value = values[/** @type {keyof typeof values} */ (mode)].input.valueAsNumber;
+      const { flag } = weightsOf[mode];
       return beginStroke(viewer, meshes[1], place, { value, radius: radius.input.valueAsNumber, mirrored: mirror.checked },
-        { show, commit: (stroke) => project.add({ flag: brush.flag, stroke }) });
+        { show, commit: (stroke) => project.add({ flag, stroke }) });
     };
   });
 
   async function update() {
     for (const { flag, input } of switches) input.checked = switched().includes(flag);
     markers.chosen = Math.min(markers.chosen, edited().length - 1);
-    const text = edited().map((pair) => `${pair.join(' ')}\n`).join('');
-    const listed = { name: project.file('markers.txt'), text };
-    if (pairedFrom !== markerWords() + text) {
-      const [map, from] = [project.file('pairing.map'), markerWords() + text];
-      await ask('run', { files: [listed], words: ['correspond', ...both, ...markerWords(), '-o', map] });
-      ({ origins } = await ask('pairing', { name: map }));
+    const pairing = () => markerWords() + markerFile().text;
+    if (pairedFrom !== pairing()) {
+      const map = project.file('pairing.map');
+      let from;
+      ({ origins } = await project.run('run', () => {
+        from = pairing();
+        return { files: [markerFile()], words: ['correspond', ...both, ...markerWords(), '-o', map], pairing: map };
+      }));
       pairedFrom = from;
+      rigidity.values = rigidity.from(defaultRigidity());
     }
-    const files = painted().map((flag) => ({
-      name: project.file(`${flag}.txt`),
-      text: `${weightsOf(flag).map((weight) => Math.round(1e4 * weight) / 1e4).join('\n')}\n`,
-    }));
     const name = project.file('shown.npy');
-    const result = await ask('run', { files, words: [...words(), '-o', name], frames: { name } });
+    const result = await project.run('run', () => ({ files: files(), words: [...words(), '-o', name], frames: { name } }));
     frames[1] = result.frames;
-    showNotes(result.notes);
+    showNotes(result);
     show();
   }
 
@@ -186,5 +205,5 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
   show();
   const controls = [modes, help, ...switches.map(({ label }) => label), values.Rigidity.label, values.Weight.label, radius.label,
     mirrorLabel, add, remove, frame.label, play];
-  return { project, viewers, controls, words, update };
+  return { project, readers, files, viewers, controls, words, update };
 }

@@ -1,0 +1,53 @@
+#include "studio/meshes.hpp"
+
+#include <algorithm>
+
+#include "pliant/io.hpp"
+#include "studio/digest.hpp"
+#include "studio/work_folder.hpp"
+
+namespace pliant::studio {
+namespace {
+
+/// Enough for a few browser tabs, with two meshes each.
+constexpr std::size_t kMostOpenMeshes = 8;
+
+template <class T>
+std::string digest_of_all(const std::vector<T>& values) {
+  return digest_of({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+}
+
+/// The first vertex and the offsets from it count as floats, so that a reader's last bit starts no new
+/// project.
+std::string shape_digest(const Mesh& mesh) {
+  std::vector<float> coordinates;
+  coordinates.reserve(3 * mesh.vertex_count());
+  for (std::size_t v = 0; v < mesh.vertex_count(); ++v) {
+    const Vec3 offset = v == 0 ? mesh.positions[0] : mesh.positions[v] - mesh.positions[0];
+    // Adding 0 turns -0 into 0.
+    for (int axis = 0; axis < 3; ++axis) coordinates.push_back(static_cast<float>(offset[axis]) + 0.0F);
+  }
+  return digest_of(digest_of_all(coordinates) + digest_of_all(mesh.face_offsets) +
+                   digest_of_all(mesh.corners));
+}
+
+}  // namespace
+
+std::shared_ptr<const OpenMesh> Meshes::get(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  const auto known = std::ranges::find(recent_, name, [](const auto& entry) { return entry.first; });
+  if (known != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, known);
+    if (known->second->files.is_current()) return known->second;
+    recent_.pop_front();
+  }
+  const auto open = std::make_shared<OpenMesh>();
+  const io::FileLogScope logged(&open->files);
+  open->mesh = read_mesh(input_of(name));
+  open->digest = shape_digest(open->mesh);
+  recent_.emplace_front(name, open);
+  if (recent_.size() > kMostOpenMeshes) recent_.pop_back();
+  return open;
+}
+
+}  // namespace pliant::studio
