@@ -53,7 +53,7 @@ void Project::prepare() {
   if (!clear_place(journal_.file(), warnings_)) start_journal();
   const std::optional<Journal::Cursor> end = read_own(files_.copies() / kEndFile, warnings_);
   if (end && !journal_.holds(*end)) {
-    files_.forget();
+    files_.forget(warnings_);
     if (!journal_.is_torn()) {
       warnings_.emplace_back(
           fmt::format("{} may have lost edits. What the files beside it still hold is read in.",
@@ -66,15 +66,16 @@ void Project::prepare() {
 Project::News Project::exchange(const Journal::Cursor& cursor, std::span<const std::string> records) {
   const Turn turn(*this);
   News news;
+  news.is_afresh = !journal_.holds(cursor);
   try {
-    journal_.append(records);
+    // Otherwise the page sends them again, after the earlier ones that the journal has lost.
+    if (!news.is_afresh) journal_.append(records);
   } catch (const OutputError& error) {
     news.failure = error.what();
   }
-  news.is_afresh = !journal_.holds(cursor);
   std::optional<Journal::Stretch> stretch = journal_.read(news.is_afresh ? "" : cursor, kStretchBytes);
   if (!stretch) {
-    files_.forget();
+    files_.forget(warnings_);
     journal_.mend(warnings_);
     news.is_afresh = true;
     stretch = journal_.read("", kStretchBytes);

@@ -18,8 +18,11 @@ void add_hand_edits(Project& project, const io::JsonView& request, Answer& answe
   Project::ByName<std::string> accepted;
   for (const io::JsonView& edit : request.list("accepted")) accepted[edit["name"].text()] = edit["id"].text();
   for (const auto& [name, edit] : project.hand_edits(texts_of(request, "watched"), accepted)) {
-    answer.json["changed"].push_back(
-        {{"name", name}, {"id", edit.id}, {"was", jobs::Json(edit.was)}, {"now", jobs::Json(edit.now)}});
+    answer.json["changed"].push_back({{"name", name},
+                                      {"id", edit.id},
+                                      {"was", jobs::Json(edit.was)},
+                                      {"now", jobs::Json(edit.now)},
+                                      {"doubtful", edit.doubtful_text}});
   }
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "io/folder_index.hpp"
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
@@ -12,12 +13,15 @@
 namespace pliant::studio {
 namespace {
 
+constexpr std::string_view kLast = "last-";
 /// A file's next text is put under this prefix first. So a kill at any step leaves the file equal to a copy.
 constexpr std::string_view kNext = "next-";
 /// An empty file with this prefix says that the text is a user's own.
 constexpr std::string_view kByHand = "by-hand-";
 /// It holds a digest, since outputs are large and are never read back.
 constexpr std::string_view kSum = "sum-";
+
+constexpr std::string_view kCutShort = "was cut short, so it is written again";
 
 std::string edit_id(const Path& file, std::string_view text) {
   return digest_of(
@@ -64,9 +68,9 @@ Path WrittenFiles::copy_of(const Path& file, std::string_view prefix) const {
 bool WrittenFiles::is_known(const Path& file, Notes& notes) {
   const io::FileStamp stamp = io::FileStamp::of(file);
   const std::optional<std::string> text = read_own(file, notes);
-  if (text && text != read_own(copy_of(file), notes)) {
+  if (text && text != read_own(copy_of(file, kLast), notes)) {
     if (text != read_own(copy_of(file, kNext), notes)) return false;
-    move_file(copy_of(file, kNext), copy_of(file));
+    move_file(copy_of(file, kNext), copy_of(file, kLast));
   }
   stamps_[file] = stamp;
   return true;
@@ -78,16 +82,16 @@ std::optional<HandEdit> WrittenFiles::hand_edit(const Path& file, const Reader& 
   if (is_known(file, notes)) return std::nullopt;
   wait_until_still(file);
   const std::optional<std::string> text = read_own(file, notes);
-  const std::optional<std::string> last = read_own(copy_of(file), notes);
+  const std::optional<std::string> last = read_own(copy_of(file, kLast), notes);
   if (!text || text == last) return std::nullopt;
   if (!last && text->empty()) {
     std::filesystem::remove(file);
   } else if (last && is_cut_short(*text, *last)) {
-    set_aside(file, "was cut short, so it is written again", notes);
+    set_aside(file, kCutShort, notes);
   } else {
     try {
-      return HandEdit{edit_id(file, *text), last ? rows_or_null(read, file, copy_of(file)) : nullptr,
-                      read(file, file)};
+      return HandEdit{edit_id(file, *text), last ? rows_or_null(read, file, copy_of(file, kLast)) : nullptr,
+                      read(file, file), last || text->ends_with('\n') ? "" : *text};
     } catch (const InputError& error) {
       std::string_view cause = error.what();
       if (const std::string folder = (file.parent_path() / "").string(); cause.starts_with(folder)) {
@@ -101,23 +105,36 @@ std::optional<HandEdit> WrittenFiles::hand_edit(const Path& file, const Reader& 
 
 void WrittenFiles::accept(const Path& file, const std::string& id, Notes& notes) {
   const std::optional<std::string> text = read_own(file, notes);
-  if (!text || edit_id(file, *text) != id || text == read_own(copy_of(file), notes)) return;
+  if (!text || edit_id(file, *text) != id || text == read_own(copy_of(file, kLast), notes)) return;
   take_as_known(file, *text, notes);
 }
 
 void WrittenFiles::assume(const Path& file, const Path& like, Notes& notes) {
-  if (!clear_place(file, notes) || clear_place(copy_of(file), notes)) return;
+  if (!clear_place(file, notes) || clear_place(copy_of(file, kLast), notes)) return;
   if (const std::optional<std::string> text = read_own(like, notes)) take_as_known(file, *text, notes);
 }
 
 void WrittenFiles::take_as_known(const Path& file, const std::string& text, Notes& notes) const {
   if (!clear_place(copy_of(file, kByHand), notes)) io::write_file(copy_of(file, kByHand), "");
-  io::write_file(copy_of(file), text);
+  io::write_file(copy_of(file, kLast), text);
 }
 
-void WrittenFiles::forget() {
+void WrittenFiles::forget(Notes& notes) {
+  for (const std::string& name : io::names_in(copies_, std::string(kLast))) {
+    if (is_set_aside(name)) continue;
+    // If the file is damaged too, its copy is the last that is left.
+    const Path file = copies_.parent_path() / name.substr(kLast.size());
+    const std::optional<std::string> last = read_own(copies_ / name, notes);
+    const std::optional<std::string> text = read_own(file, notes);
+    if (!last) continue;
+    const bool is_cut = text && text != last && is_cut_short(*text, *last);
+    if (is_cut) set_aside(file, kCutShort, notes);
+    if (is_cut || !text) move_file(copies_ / name, file);
+  }
   for (const auto& copy : std::filesystem::directory_iterator(copies_)) {
-    if (copy.is_regular_file()) std::filesystem::remove(copy);
+    if (!is_set_aside(copy) && std::filesystem::is_regular_file(copy.symlink_status())) {
+      std::filesystem::remove(copy);
+    }
   }
   stamps_.clear();
 }
@@ -136,12 +153,12 @@ void WrittenFiles::write(const Path& file, const std::optional<std::string>& tex
     keep_copy(file);
     std::filesystem::remove(copy_of(file, kByHand));
   }
-  clear_place(copy_of(file), notes);
+  clear_place(copy_of(file, kLast), notes);
   if (text) {
     io::write_file(file, *text);
-    move_file(next, copy_of(file));
+    move_file(next, copy_of(file, kLast));
   } else {
-    for (const Path& each : {file, next, copy_of(file)}) std::filesystem::remove(each);
+    for (const Path& each : {file, next, copy_of(file, kLast)}) std::filesystem::remove(each);
   }
 }
 

@@ -18,6 +18,8 @@ struct HandEdit {
   /// Its rows as the studio last knew them; null if it does not.
   io::Json was;
   io::Json now;
+  /// Its text, if only the page can tell whether that was cut short.
+  std::string doubtful_text;
 };
 
 /// The files that are written from a project's history. A hidden copy of each tells what has been changed by
@@ -41,7 +43,7 @@ class WrittenFiles {
   /// For a file that has no copy: takes it that the studio wrote it with the text of `like`.
   void assume(const Path& file, const Path& like, Notes& notes);
   /// For a history that has lost records: the files may be all that is left of those.
-  void forget();
+  void forget(Notes& notes);
   /// Only for a file that is known. No text removes it. One that was edited by hand stays while it means
   /// the same, and then a copy is kept, as the history has no room for its comments.
   void write(const Path& file, const std::optional<std::string>& text, const Reader& read, Notes& notes);
@@ -52,7 +54,7 @@ class WrittenFiles {
 
  private:
   void take_as_known(const Path& file, const std::string& text, Notes& notes) const;
-  [[nodiscard]] Path copy_of(const Path& file, std::string_view prefix = "last-") const;
+  [[nodiscard]] Path copy_of(const Path& file, std::string_view prefix) const;
 
   Path copies_;
   /// As they were when last found to be known, so that looking for changes reads nothing.

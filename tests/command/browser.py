@@ -115,8 +115,12 @@ class Page:
             mobile=False,
         )
 
-    def open(self, address, error=""):
+    def leave(self):
         self.call("Page.navigate", url="about:blank")
+        self.until(lambda: self.evaluate("location.href") == "about:blank")
+
+    def open(self, address, error=""):
+        self.leave()
         self.call("Page.navigate", url=address)
         self.settle(error)
 

@@ -172,7 +172,7 @@ def test_a_drawing_joins_the_lake_and_a_click_calls_it(client, page):
     assert client.ask("swim", seconds=0)["positions"].size == before
 
     # From its start, the lake that swims is the command's.
-    page.call("Page.navigate", url="about:blank")
+    page.leave()
     words = [*words[:2], "--count", "3", "--avoid", "--frames", "30"]
     run(*words, "-o", "lake.npy")
     client.ask("lake", words=[*words, "-o", "pliant-studio/lake.npy"])

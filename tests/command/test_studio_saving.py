@@ -28,7 +28,7 @@ def tabs(tmp_path_factory):
 def page(tabs):
     yield tabs[0]
     for tab in tabs:
-        tab.call("Page.navigate", url="about:blank")
+        tab.leave()
 
 
 @pytest.fixture
@@ -260,7 +260,7 @@ def test_markers_and_weights_typed_by_hand_are_edits(pair, page):
     page.open(pair.address)
     paint(page, "Weight")
     folder = page.command()[1]
-    page.call("Page.navigate", url="about:blank")
+    page.leave()
     painted, found = (np.loadtxt(folder / name) for name in ("animation-weight.txt", "markers.txt"))
     typed = {
         "animation-weight.txt": np.where(np.arange(len(painted)) < 10, 0.25, painted),
@@ -309,7 +309,7 @@ def test_a_history_of_any_length_is_saved_and_a_save_sends_only_its_edit(pair, p
     page.open(pair.address)
     paint(page, "Weight")
     folder = page.command()[1]
-    page.call("Page.navigate", url="about:blank")
+    page.leave()
     history = History(pair, str(folder))
     vertices = list(range(92)) * 2000
     stroke = {"value": 0.5, "vertices": vertices, "shares": [1] * len(vertices)}
@@ -334,12 +334,12 @@ def test_a_history_of_any_length_is_saved_and_a_save_sends_only_its_edit(pair, p
 
 def test_an_edit_and_a_file_may_each_be_larger_than_a_request(client, page):
     page.open(client.address)
-    script = "import('./project.js').then(({ Project }) => Project.open('large', [])).then(async (project) => {%s})"
-    page.evaluate(
-        script
-        % """project.add({ vertices: [...Array(2500000).keys()] });
-        await project.run('run', () => ({ files: [{ name: 'rigidity.txt', text: '0.1234\\n'.repeat(3000000) }] }));"""
-    )
+    script = "import('./project.js').then((m) => m.Project.open('large', [])).then(async (project) => {%s})"
+    save = """
+        project.add({ vertices: [...Array(2500000).keys()] });
+        const files = [{ name: 'rigidity.txt', text: '0.1234\\n'.repeat(3000000) }];
+        await project.run('run', () => ({ files }));"""
+    page.evaluate(script % save)
     assert Path("pliant-studio/large/edits.jsonl").stat().st_size > 16 << 20
     assert Path("pliant-studio/large/rigidity.txt").read_text() == "0.1234\n" * 3_000_000
     page.open(client.address)
@@ -396,9 +396,11 @@ def test_what_a_cut_journal_lost_is_recovered_from_the_files(client, page, whole
     page.open(client.address)
     pin(page, 0, 1, 2)
     before, journal = pins(page), page.command()[1] / "edits.jsonl"
-    page.call("Page.navigate", url="about:blank")
+    page.leave()
     lines = journal.read_bytes().splitlines(keepends=True)
     journal.write_bytes(b"".join(lines[:whole]) + lines[whole][:more])
+    if more:
+        damage(journal.with_name("handles.txt"), "cut")
     page.open(client.address)
     assert sorted(pins(page)) == sorted(before) and "edits.jsonl" in page.text("#alerts")
     page.click("#undo")
@@ -435,7 +437,7 @@ def test_every_file_but_the_history_may_be_damaged_at_once(client, page, how):
     pin(page, 0, 1, 2)
     before, folder = pins(page), page.command()[1]
     page.click("#export")
-    page.call("Page.navigate", url="about:blank")
+    page.leave()
     for path in list(Path("pliant-studio").rglob("*")):
         if path.is_file() and path.name != "edits.jsonl":
             damage(path, how)

@@ -78,12 +78,12 @@ const openTab = whenFree(async () => {
     if (error instanceof Superseded) openTab();
     throw error;
   });
-  const { project, readers } = view;
+  const { project, readers, files } = view;
   const changed = () => {
     showState();
     (project.isOutdated ? openTab : update)();
   };
-  project.watch({ readers, changed });
+  project.watch({ readers, files, changed });
   byId('panes').replaceChildren(...view.viewers.map((viewer) => viewer.element));
   byId('controls').replaceChildren(element('div', { className: 'controls' }, ...view.controls));
   return changed();

@@ -29,10 +29,6 @@ const POLL_MILLISECONDS = 1000;
 /** Each try but the last was overtaken by somebody's edit. */
 const MOST_TRIES = 50;
 
-/** @type {Set<Project<any>>} */
-const unsavedProjects = new Set();
-window.addEventListener('beforeunload', (event) => unsavedProjects.size > 0 && event.preventDefault());
-
 /**
  * The end of a folder's name in version 1.
  * @param {[string, import('./api.js').Mesh][]} meshes
@@ -60,7 +56,7 @@ export class Project {
     this.done = [];
     /** @type {import('./history.js').Step<Edit>[]} */
     this.undone = [];
-    /** @type {{readers: Record<string, Reader<Edit>>, changed: () => void} | undefined} */
+    /** @type {Pick<View, 'readers' | 'files'> & {changed: () => void} | undefined} */
     this.watcher = undefined;
     this.isOutdated = false;
     this.hasMerged = false;
@@ -71,6 +67,7 @@ export class Project {
     /** It settles when all the exchanges that have been asked for are over, and never rejects. */
     this.syncing = Promise.resolve();
     this.timer = 0;
+    this.askToStay = (/** @type {Event} */ event) => event.preventDefault();
   }
 
   /**
@@ -167,7 +164,7 @@ export class Project {
   record(step) {
     this.unsaved.set(step.id, step);
     this.stash.put(step);
-    unsavedProjects.add(this);
+    window.addEventListener('beforeunload', this.askToStay);
     this.sync();
     this.refresh();
   }
@@ -186,7 +183,7 @@ export class Project {
       const count = this.unsaved.size;
       const lost = `${count === 1 ? 'The last edit is' : `The last ${count} edits are`} not saved yet. This page keeps trying.`;
       showTrouble(this, failure && count > 0 ? `${lost} ${failure}` : this.watcher ? failure : '');
-      if (count === 0) unsavedProjects.delete(this);
+      if (count === 0) window.removeEventListener('beforeunload', this.askToStay);
       this.pollLater();
     });
     return this.syncing;
@@ -243,10 +240,15 @@ export class Project {
     if (afresh || steps.length > 0) this.refresh();
   }
 
-  /** @param {{name: string, id: string, was: any[] | null, now: any[]}} change */
-  takeHandEdit({ name, id, was, now }) {
+  /** @param {{name: string, id: string, was: any[] | null, now: any[], doubtful: string}} change */
+  takeHandEdit({ name, id, was, now, doubtful }) {
     // A page that no longer watches cannot read it, and an id of no edit leaves it to the next.
     if (!this.watcher) return { name, id: '' };
+    const isCutShort = (/** @type {string} */ whole) => whole.startsWith(doubtful) && whole[doubtful.length] !== '\n';
+    if (doubtful && this.watcher.files().some((file) => file.name === name && isCutShort(file.text || ''))) {
+      showAlert(`${this.file(name)} was cut short, so it is written again. A copy is kept beside it.`);
+      return { name, id };
+    }
     const edit = this.saved.has(id) || this.unsaved.has(id) ? undefined : this.watcher.readers[name](was, now);
     if (edit) {
       this.record({ id, edit, file: name });
