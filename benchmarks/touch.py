@@ -30,15 +30,18 @@ def timed(case: str, target: float, step: Callable[[int], object], count: int) -
     }
 
 
-def run(client: Client, command: str, name: str, text: str) -> None:
-    files = [{"name": f"pliant-studio/{name}", "text": text}]
-    client.ask(
-        "run", files=files, words=[*command.split(), files[0]["name"], "-o", SHOWN], frames={"name": SHOWN}
-    )
+def run(client: Client, project: str, command: str, name: str, text: str) -> None:
+    shown = f"{project}/shown.npy"
+    words = [*command.split(), f"{project}/{name}", "-o", shown]
+    files = [{"name": name, "text": text}]
+    client.ask("run", project=project, cursor="", files=files, words=words, frames={"name": shown})
 
 
 def gestures(client: Client, who: str, poses: str) -> Iterator[Row]:
-    rest = client.ask("mesh", name="target.obj")["positions"].reshape(-1, 3)
+    mesh = client.ask("mesh", name="target.obj")
+    rest = mesh["positions"].reshape(-1, 3)
+    meshes = [{"name": "target.obj", "digest": mesh["digest"]}]
+    project = client.ask("open", title="timed", former="timed-0", meshes=meshes)["folder"]
     size = np.ptp(rest, axis=0)
     long = int(size.argmax())
     low = np.flatnonzero(rest[:, 1] < rest[:, 1].min() + 0.05 * size[1])
@@ -55,6 +58,7 @@ def gestures(client: Client, who: str, poses: str) -> Iterator[Row]:
         places = {**{v: rest[v] for v in pins}, nose: rest[nose] + [0, 0.005 * i * size[long], 0]}
         run(
             client,
+            project,
             "arap target.obj --handles",
             "handles.txt",
             "".join(f"{v} {x} {y} {z}\n" for v, (x, y, z) in places.items()),
@@ -69,12 +73,12 @@ def gestures(client: Client, who: str, poses: str) -> Iterator[Row]:
             "box": box,
             "moves": [[1, 2, 1, 0, 0.01 * i * size[1], 0]],
         }
-        run(client, "lattice target.obj --tool", "tool.json", json.dumps(tool))
+        run(client, project, "lattice target.obj --tool", "tool.json", json.dumps(tool))
 
     def paint(i: int) -> None:
         weights = 5.0 * (np.linalg.norm(rest - rest[nose], axis=1) < (0.1 + 0.01 * i) * size[long])
         command = f"transfer --source source.obj --target target.obj --poses {poses} --rigidity"
-        run(client, command, "rigidity.txt", "\n".join(map(str, weights)) + "\n")
+        run(client, project, command, "rigidity.txt", "\n".join(map(str, weights)) + "\n")
 
     yield timed(f"A drag of {who} nose, with its feet pinned", 0.033, drag_handle, 40)
     yield timed(f"A drag of {who} lattice", 0.033, drag_lattice, 40)

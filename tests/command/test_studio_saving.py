@@ -511,6 +511,30 @@ def test_edits_outlast_a_killed_studio_in_the_browser(client, page, tmp_path):
         assert len(pins(page)) == 2 and page.evaluate("localStorage.length") == 0
 
 
+def test_a_kill_in_mid_save_loses_nothing_that_was_answered(tmp_path):
+    answered = []
+    for attempt in range(4):
+        with studio(tmp_path) as client, ThreadPoolExecutor(1) as pool:
+            history = History(client)
+            assert set(answered) <= {record["id"] for record in history.sync()}
+            answered.append(history.sync({"id": f"small-{attempt}"})[-1]["id"])
+            size = history.journal.stat().st_size
+            saving = pool.submit(history.sync, {"id": f"large-{attempt}", "edit": "x" * 4_000_000})
+            while history.journal.stat().st_size == size and not saving.done():
+                pass
+            client.process.kill()
+
+
+def test_warnings_stand_out_and_remarks_are_folded_away(client, page):
+    page.open(client.address)
+    notes = "{ warnings: ['<b>lost</b>'], remarks: ['one', 'two', 'one'] }"
+    page.evaluate(f"import('./messages.js').then((m) => m.showNotes({notes}))")
+    shown = page.evaluate("document.querySelector('footer').innerText")
+    assert "<b>lost</b>" in shown and "2 remarks" in shown and "two" not in shown
+    page.click("#summary")
+    assert "two" in page.evaluate("document.querySelector('footer').innerText")
+
+
 def test_a_project_cannot_be_led_out_of_its_folder(client):
     history = History(client)
     for name in ("../open.json", "../../slug.obj", "/tmp/x", ".written", "edits.jsonl"):
