@@ -1,6 +1,7 @@
 #include "studio/migration.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 
 #include "io/input_file.hpp"
@@ -66,12 +67,20 @@ std::string file_used_by(const Json& edit) {
   return edit.contains("handles") && !edit["handles"]["put"].empty() ? "handles.txt" : "";
 }
 
-std::vector<std::string> stale_files(std::span<const std::string> used) {
+std::vector<std::string> stale_files(const Path& list, std::span<const std::string> used) {
+  // Version 1 wrote the files after the list, so one that is clearly older missed the last edits.
+  const auto listed = std::filesystem::last_write_time(list) - std::chrono::seconds(1);
+  const auto is_unused = [&](const std::string& name) {
+    if (name == "handles.txt") return used.empty() || used.back() != name;
+    return (name == "rigidity.txt" || name == "animation-weight.txt") && std::ranges::count(used, name) == 0;
+  };
   std::vector<std::string> stale;
-  for (const char* name : {"rigidity.txt", "animation-weight.txt"}) {
-    if (std::ranges::count(used, name) == 0) stale.emplace_back(name);
+  for (const char* name : {"markers.txt", "rigidity.txt", "animation-weight.txt", "handles.txt", "tool.json",
+                           "drawings.ndjson"}) {
+    std::error_code error;
+    const auto written = std::filesystem::last_write_time(list.parent_path() / name, error);
+    if (!error && (written < listed || is_unused(name))) stale.emplace_back(name);
   }
-  if (used.empty() || used.back() != "handles.txt") stale.emplace_back("handles.txt");
   return stale;
 }
 
@@ -117,7 +126,7 @@ Migration migrate(const Path& list, Notes& notes) {
   }
   used.resize(done);
   // Where edits are missing, any file may be all that is left of them.
-  return {std::move(records), is_damaged ? std::vector<std::string>() : stale_files(used),
+  return {std::move(records), is_damaged ? std::vector<std::string>() : stale_files(list, used),
           std::ranges::count(used, "markers.txt") > 0};
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::string_view kVersion1List = "edits.json";
 
 struct Migration {
   std::vector<std::string> records;
-  /// The files that the edits no longer use. Version 1 left them as they were before the last undo.
+  /// The files that lag behind the edits, as version 1 left one that an undo put out of use.
   std::vector<std::string> stale_files;
   /// Whether an edit that is done sets the markers.
   bool has_markers = false;

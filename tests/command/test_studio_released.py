@@ -75,6 +75,15 @@ def test_files_that_an_undo_left_behind_are_not_taken_for_edits(page, client):
         check(page, HISTORY[tab][1])
 
 
+def test_a_file_that_missed_the_last_edit_is_not_taken_for_an_edit(page, client):
+    ((name, text),) = HISTORY["Lattice"][1]["files"].items()
+    Path(name).write_text(text)
+    os.utime(name, (1e9, 1e9))
+    open_tab(page, client, "Lattice")
+    check(page, HISTORY["Lattice"][-2])
+    assert page.text("#alerts") == ""
+
+
 def test_a_hand_edit_from_before_the_upgrade_is_read(page, client):
     with stored("handles", "handles.txt").open("a") as handles:
         handles.write("90 0 1.5 1\n")
