@@ -13,7 +13,7 @@ namespace {
 class NumberedPngs final : public FilmSink {
  public:
   NumberedPngs(const std::filesystem::path& path, const FilmShape& shape)
-      : pattern_(path.string()), name_(io::NumberedName::parse(path).value()), shape_(shape) {}
+      : name_(io::NumberedName::parse(path).value()), shape_(shape) {}
 
   void write(const Picture& picture) override {
     io::OutputFile& file = files_.emplace_back(name_(shape_.start_frame + files_.size()));
@@ -22,15 +22,12 @@ class NumberedPngs final : public FilmSink {
   }
 
   Notes commit() override {
-    const std::size_t count = files_.size();
-    io::OutputFile::commit_together(files_, pattern_);
     Notes notes;
-    io::note_strays(name_, shape_.start_frame, count, notes);
+    io::publish_sequence(files_, name_, shape_.start_frame, notes);
     return notes;
   }
 
  private:
-  std::string pattern_;
   io::NumberedName name_;
   FilmShape shape_;
   std::deque<io::OutputFile> files_;
