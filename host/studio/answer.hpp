@@ -19,8 +19,9 @@ struct Answer {
   }
 
   void note(const Notes& notes) {
-    for (const Note& each : notes)
+    for (const Note& each : notes) {
       json[each.is_warning() ? "warnings" : "remarks"].push_back(std::string(each));
+    }
   }
 
   [[nodiscard]] std::string bytes() {

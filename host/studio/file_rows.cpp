@@ -33,8 +33,9 @@ Json handle_rows(const Path& file, const Mesh& mesh) {
 
 Json marker_rows(const Path& file, const Mesh& source, const Mesh& target) {
   Json rows = Json::array();
-  for (const Marker& marker : read_markers(file, source, target))
+  for (const Marker& marker : read_markers(file, source, target)) {
     rows.push_back({marker.source, marker.target});
+  }
   return sorted(std::move(rows));
 }
 

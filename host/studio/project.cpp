@@ -39,10 +39,12 @@ Project::Project(Path folder, Subject subject, Meshes& meshes)
 
 void Project::start_journal() {
   Migration migration;
-  if (clear_place(folder_ / kVersion1List, warnings_))
+  if (clear_place(folder_ / kVersion1List, warnings_)) {
     migration = migrate(folder_ / kVersion1List, warnings_);
-  for (const std::string& name : migration.stale_files)
+  }
+  for (const std::string& name : migration.stale_files) {
     files_.assume(folder_ / name, folder_ / name, warnings_);
+  }
   // Markers that nobody edited are those that were found then, which may not be those that are found now.
   if (!migration.has_markers) files_.assume(folder_ / "markers.txt", folder_ / "found.txt", warnings_);
   journal_.replace(migration.records);

@@ -88,7 +88,7 @@ Path open_folder(const Subject& subject, Notes& notes) {
       others.push_back(work / name);
     }
   }
-  const Path former = work / subject.former_name;
+  Path former = work / subject.former_name;
   if (!own && std::ranges::count(others, former) > 0 && identity_of_folder(former) == subject.former_name) {
     adopt(former, identity, subject, notes);
     return former;
