@@ -100,7 +100,7 @@ add_custom_target(commands)
 if(PLIANT_COMMAND)
   pliant_layer(examples USES mesh)
   pliant_layer(checks USES examples creature morph)
-  pliant_layer(studio USES jobs LIBRARIES ${json} Boost::headers)
+  pliant_layer(studio USES jobs LIBRARIES ${json} Boost::headers xxHash::xxhash)
   include(cmake/Page.cmake)
   pliant_layer(cli USES batch checks studio LIBRARIES ${json} CLI11::CLI11)
   add_custom_target(commit BYPRODUCTS commit.cpp

@@ -17,8 +17,13 @@ std::filesystem::path& only_folder() {
 void confine_to(const std::filesystem::path& folder) { only_folder() = std::filesystem::canonical(folder); }
 
 std::filesystem::path confined(std::filesystem::path path) {
-  if (!only_folder().empty() && !lies_in(path, only_folder())) {
+  if (only_folder().empty()) return path;
+  if (!lies_in(path, only_folder())) {
     fail("{}: this is outside the folder that the studio was started in", path.string());
+  }
+  // It could keep every page waiting for ever.
+  if (std::error_code error; std::filesystem::is_other(path, error)) {
+    fail("{}: the studio reads only regular files, and this is a pipe or a device", path.string());
   }
   return path;
 }

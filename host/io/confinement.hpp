@@ -8,7 +8,7 @@ namespace pliant::io {
 /// points. Call it before there are other threads.
 void confine_to(const std::filesystem::path& folder);
 
-/// Returns the path. Throws `InputError` if it lies outside.
+/// Returns the path. Throws `InputError` if it lies outside, or is a pipe or a device.
 std::filesystem::path confined(std::filesystem::path path);
 
 /// Whether the path leads to the folder or below it, once links are followed. It need not exist.

@@ -31,7 +31,8 @@ Path kept_name(const Path& path) {
 }
 
 void require_in_work_folder(const Path& path) {
-  if (!is_in_work_folder(io::confined(path))) {
+  if (!is_in_work_folder(path)) {
+    io::confined(path);
     fail("{}: the studio writes only in its folder {}", path.string(), kWorkFolder);
   }
 }
@@ -40,12 +41,7 @@ void require_in_work_folder(const Path& path) {
 
 std::string input_of(const std::string& name) {
   Notes ignored;
-  for (const Path& file : io::expand_sequences({io::confined(name)}, ignored)) {
-    std::error_code error;
-    if (fs::is_other(io::confined(file), error)) {
-      fail("{}: the studio reads only regular files, and this is a pipe or a device", file.string());
-    }
-  }
+  for (const Path& file : io::expand_sequences({io::confined(name)}, ignored)) io::confined(file);
   return name;
 }
 

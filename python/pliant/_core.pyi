@@ -336,8 +336,9 @@ class AnimationWriter:
 
 def write_preview(
     path: str | os.PathLike[str],
-    mesh: Mesh,
-    frames: NDArray[numpy.float64],
+    meshes: Sequence[Mesh],
+    frames: Sequence[NDArray[numpy.float64]],
+    aims: Sequence[tuple[Sequence[float] | None, int | None, str | None]],
     tile_size: int,
     columns: int,
     azimuth: float,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
-from pliant._errors import InputError
+from pliant._errors import InputError, Note
 from pliant._execution import Execution, Verify, to_core, verified, whole
 from pliant._files import File, Instances
 from pliant._mesh import Mesh, wrap
@@ -168,7 +168,7 @@ class Population:
         kit: Kit | File = "reef",
         seed: int = 0,
         vary_colors: bool = False,
-    ) -> list[str]:
+    ) -> list[Note]:
         """Adds varied creatures, each on a round of its own. Returns notes on drawings that gave none."""
         with self._lock:
             return self._core.stock(

@@ -210,7 +210,7 @@ class AnimationWriter:
             core.abandon()
 
 
-def write_animation(path: File, mesh: Mesh, frames: ArrayLike, **options: Unpack[WriteOptions]) -> list[str]:
+def write_animation(path: File, mesh: Mesh, frames: ArrayLike, **options: Unpack[WriteOptions]) -> list[Note]:
     """Returns what the format could not keep. For a compact GLB, the last note states its error."""
     values = _arrays.stacked(_arrays.frames(frames, "frames", unwrap(mesh).vertex_count))
     with AnimationWriter(path, mesh, len(values), **options) as writer:
@@ -218,6 +218,6 @@ def write_animation(path: File, mesh: Mesh, frames: ArrayLike, **options: Unpack
     return writer.notes
 
 
-def write_mesh(path: File, mesh: Mesh, **options: Unpack[WriteOptions]) -> list[str]:
+def write_mesh(path: File, mesh: Mesh, **options: Unpack[WriteOptions]) -> list[Note]:
     """Returns what the format could not keep."""
     return write_animation(path, mesh, unwrap(mesh).positions, **options)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pliant import _arrays, _core
+from pliant._errors import Note
 from pliant._execution import choice
 from pliant._files import File
 from pliant._mesh import Mesh, unwrap
@@ -21,12 +22,12 @@ class Correspondence:
         self._core = core
         self.notes = core.notes
 
-    def __getstate__(self) -> tuple[bytes, list[str]]:
+    def __getstate__(self) -> tuple[bytes, list[Note]]:
         with TemporaryDirectory() as folder:
             write_map(path := Path(folder, "map"), self)
             return path.read_bytes(), self.notes
 
-    def __setstate__(self, state: tuple[bytes, list[str]]) -> None:
+    def __setstate__(self, state: tuple[bytes, list[Note]]) -> None:
         with TemporaryDirectory() as folder:
             (path := Path(folder, "map")).write_bytes(state[0])
             self._core, self.notes = _core.read_map(path), state[1]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pliant import _arrays, _core
+from pliant._errors import Note
 from pliant._files import File
 from pliant._maps import Correspondence
 from pliant._mesh import Mesh, unwrap
@@ -43,7 +44,7 @@ def write_preview(
     fps: float = 24,
     aim: Aim = None,
     beside: Sequence[Subject] = (),
-) -> list[str]:
+) -> list[Note]:
     """A PNG contact sheet; or a film, to a .gif, an .mp4 or name.%04d.png. Returns what it could not show.
 
     `aim` is what the camera keeps in the middle: a part's name, a vertex or a point. `beside` lists what is

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pliant import _arrays, _core, _options
 from pliant._arrays import Doubles
-from pliant._errors import InputError
+from pliant._errors import InputError, Note
 from pliant._execution import Execution, Verify, settled, to_core, verified, whole
 from pliant._files import File, Instances
 from pliant._mesh import Mesh, unwrap, wrap
@@ -110,7 +110,7 @@ class StateGraph:
     def accepts(self, inputs: Sequence[str]) -> bool:
         return self._core.accepts(np.array([self.input(name) for name in inputs], np.uint32))
 
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Note]:
         """States that cannot be reached, and dead ends."""
         return self._core.problems()
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from pliant import _arrays, _core
 from pliant._arrays import Doubles
-from pliant._errors import InputError
+from pliant._errors import InputError, Note
 from pliant._execution import Execution, Verify, Workspaces, settled, verified, warn
 
 Workspace = TypeVar("Workspace", _core.SceneWorkspace, _core.MorphWorkspace)
@@ -44,7 +44,7 @@ def frames_at(
     options = settled(execution, _arrays.device_of(out))
 
     def fill(flat: Doubles, view: Any) -> None:
-        def work(workspace: Workspace) -> list[str]:
+        def work(workspace: Workspace) -> list[Note]:
             return verified(verify, len(flat), lambda verifier: workspace.apply(flat, view, verifier))
 
         warn(workspaces.run(options, plan.workload(len(flat)), work))

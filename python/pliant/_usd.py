@@ -88,7 +88,7 @@ class Source:
         if not self._prims:
             raise ValueError("it holds no visible mesh or points")
         others = ", ".join(sorted({prim.GetTypeName() for prim in shown if not prim.IsA(kind)}))
-        self._notes = [f"{path}: these kinds of prim are left out: {others}"] if others else []
+        self._notes = [Note(f"{path}: these kinds of prim are left out: {others}")] if others else []
         self._rest = self._points(self._prims, None)
         self._bound = list(map(bound_points, self._prims, self._rest))
         if has_skin(self._prims):
@@ -99,7 +99,9 @@ class Source:
             )
         shapes = Blendshapes(self._prims)
         if shapes.has_inbetweens():
-            self._notes.append(f"{path}: blendshapes that are read or kept lose their in-between shapes")
+            self._notes.append(
+                Note(f"{path}: blendshapes that are read or kept lose their in-between shapes")
+            )
         blendshapes = blendshapes and bool(shapes.names)
         if skinned and not blendshapes:
             UsdSkel.BakeSkinning(stage.Traverse())
@@ -222,7 +224,7 @@ def _to_srgb(light: Doubles) -> Doubles:
 
 
 def _to_linear(srgb: np.ndarray[Any, Any]) -> Doubles:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb.clip(0) + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.where(srgb <= 0.04045, srgb / 12.92, ((srgb.clip(0) + 0.055) / 1.055) ** 2.4))
 
 
 class _Faces:

@@ -470,6 +470,22 @@ def test_pipes_keep_nothing_waiting(client, page):
     assert sorted(pins(page)) == sorted(before)
 
 
+def test_a_pipe_that_a_mesh_names_keeps_nothing_waiting(client):
+    os.mkfifo("skin.mtl")
+    Path("dressed.obj").write_text("mtllib skin.mtl\nusemtl skin\n" + Path("slug.obj").read_text())
+    assert client.ask("mesh", name="dressed.obj")["positions"].size == 3 * 92
+    buffer = {
+        "buffers": [{"uri": "data.bin", "byteLength": 36}],
+        "bufferViews": [{"buffer": 0, "byteLength": 36}],
+    }
+    points = {"accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}]}
+    scene = {"nodes": [{"mesh": 0}], "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}]}
+    Path("apart.gltf").write_text(json.dumps({"asset": {"version": "2.0"}} | buffer | points | scene))
+    os.mkfifo("data.bin")
+    with pytest.raises(ValueError, match=r"data\.bin"):
+        client.ask("mesh", name="apart.gltf")
+
+
 def test_edits_are_saved_while_the_mesh_is_half_written(client, page):
     page.open(client.address)
     whole = Path("slug.obj").read_text()
