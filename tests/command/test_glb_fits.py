@@ -138,14 +138,12 @@ def test_more_shapes_than_the_first_search_holds_are_still_the_fewest():
 
 @pytest.mark.parametrize(("rings", "around"), [(125, 40), (60, 50), (200, 12)])
 def test_more_bones_fit_better_on_a_fine_mesh_as_on_a_coarse_one(rings, around):
-    def errors(*size):
-        np.save("bend.npy", bent(tube(*size), 32))
-        job = ("convert", "bend.npy", "--mesh", "tube.obj", "--bones")
-        return np.array([write(*job, bones)["max_error"] for bones in (4, 8, 12, 24)])
-
-    fine = errors(rings, around)
-    assert np.all(np.diff(fine) < 0)
-    assert np.all(fine < 2 * errors(41, 16))
+    np.save("bend.npy", bent(tube(rings, around), 32))
+    job = ("convert", "bend.npy", "--mesh", "tube.obj", "--bones")
+    errors = np.array([write(*job, bones)["max_error"] for bones in (4, 8, 12, 24)])
+    assert np.all(np.diff(errors) < 0)
+    # What such a motion leaves on 41 rings of 16, which are few enough to be fitted without coarsening.
+    assert np.all(errors < 2 * np.array([4.9e-3, 1.2e-3, 4.3e-4, 1.2e-4]))
 
 
 @pytest.mark.parametrize(("spacing", "speed"), [(0.21, 2), (1.5, 0.1)], ids=["bursting", "drifting"])
