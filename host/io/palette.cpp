@@ -113,11 +113,11 @@ Palette::Palette(const Mesh& mesh, Notes& notes)
         read(json.at("materials").at(m).value("pbrMetallicRoughness", Json::object()), known[name]);
       }
     } catch (const InputError& error) {
-      notes.push_back(fmt::format("{}: a texture is left out: {}", mesh.name, error.what()));
+      notes.emplace_back(fmt::format("{}: a texture is left out: {}", mesh.name, error.what()));
     } catch (const std::out_of_range&) {
-      notes.push_back(fmt::format("{}: the texture of {} names no image", mesh.name, excerpt(name)));
+      notes.emplace_back(fmt::format("{}: the texture of {} names no image", mesh.name, excerpt(name)));
     } catch (const Json::exception&) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("{}: the colour of {} has no form that can be shown", mesh.name, excerpt(name)));
     }
     materials_[p] = known[name];

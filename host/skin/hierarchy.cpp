@@ -167,8 +167,9 @@ std::vector<Skin::Joint> make_hierarchy(const Level& level, std::span<const Affi
   const std::size_t bones = poses.size() / level.frames.frame_count();
   std::vector<Heap> held(bones);
   for (std::size_t i = 0; i < influences.size(); ++i) {
-    for (std::size_t k = 0; k < 4; ++k)
+    for (std::size_t k = 0; k < 4; ++k) {
       held[influences[i].bones[k]].add(influences[i].weights[k], level.rest[i]);
+    }
   }
   const Tree tree = join_bones(level, poses, influences, held);
 

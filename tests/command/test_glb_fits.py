@@ -88,6 +88,26 @@ def test_a_bound_that_floats_cannot_keep_fails_and_leaves_the_old_file(form):
     assert Path("a.glb").read_text() == "earlier"
 
 
+def test_a_bound_fails_where_the_meshs_own_file_flattens_a_part():
+    [cube] = cubes([[0, 0, 0]])
+    np.save("still.npy", [cube] * 2)
+    write("convert", "still.npy", "--mesh", "cubes.obj", "--bones", 1, output="rig.glb")
+
+    def flatten(document):
+        document["nodes"].append({"scale": [1, 1, 0], "mesh": len(document["meshes"])})
+        own = document["meshes"][0]["primitives"][0]
+        document["meshes"].append(
+            {"primitives": [{"attributes": {"POSITION": own["attributes"]["POSITION"]}}]}
+        )
+        document["scenes"][0]["nodes"].append(len(document["nodes"]) - 1)
+
+    edit_json("rig.glb", flatten)
+    np.save("hop.npy", np.add(frames_of("convert", "rig.glb", "--rest"), [0, 0, 1]))
+    job = ("convert", "hop.npy", "--mesh", "rig.glb", "--bones", "target", "--max-error", 1e-3, "-o", "a.glb")
+    assert "cannot be kept" in (message := run(*job, status=2).stderr) and "flattened" in message
+    assert not Path("a.glb").exists()
+
+
 def test_shapes_keep_the_bound_on_a_part_that_no_joint_holds():
     [cube] = cubes([[0, 0, 0]])
     np.save("still.npy", [cube] * 2)

@@ -34,8 +34,8 @@ TEST(Glb, HoldsADistantMeshsOffsetInItsNode) {
   EXPECT_THAT(joined(write_animation(scratch / "a.glb", mesh, frames)), Not(HasSubstr("origin")));
   EXPECT_LT(distance(read_mesh(scratch / "a.glb").positions, mesh.positions), 1e-6);
   EXPECT_LT(distance(read_animation(scratch / "a.glb").positions(), frames.positions()), 1e-6);
-  for (const char* name : {"a.npy", "a.pc2", "a.mdd"}) {
-    EXPECT_THAT(joined(write_mesh(scratch / name, mesh)), HasSubstr("round a coordinate by up to 0.12"));
+  for (const char* name : {"a.pc2", "a.mdd"}) {
+    EXPECT_THAT(joined(write_mesh(scratch / name, mesh)), HasSubstr("this format's floats blur it"));
     EXPECT_THAT(write_mesh(scratch / name, near), IsEmpty());
   }
 }

@@ -51,7 +51,7 @@ class SceneJoiner {
     }
     if (materials_.lost_textures > 0) {
       // Only an output that has materials misses them.
-      materials_.appearance.left_out.push_back(
+      materials_.appearance.left_out.emplace_back(
           fmt::format("left out {} of {}; only those for the diffuse colour are kept",
                       counted(materials_.lost_textures, "texture"), file_.name()));
     }

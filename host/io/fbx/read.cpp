@@ -120,7 +120,7 @@ class FbxSource final : public SerialSource {
 
  private:
   void note(std::string_view text) {
-    notes_.push_back(one_line(fmt::format("{}: {}", document_.file().name(), text)));
+    notes_.emplace_back(one_line(fmt::format("{}: {}", document_.file().name(), text)));
   }
   void describe(std::string_view text) {
     notes_.push_back(remark(one_line(fmt::format("{}: {}", document_.file().name(), text))));

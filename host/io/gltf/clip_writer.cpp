@@ -35,8 +35,8 @@ std::vector<ClipWriter> ClipWriter::all_of(Builder& builder, const WriteOptions&
     std::string name = asked;
     for (int number = 2; !taken.insert(name).second; ++number) name = fmt::format("{}_{}", asked, number);
     if (name != asked) {
-      notes.push_back(one_line(fmt::format("{}: there is a clip called {} already, so the next is {}",
-                                           builder.name(), asked, name)));
+      notes.emplace_back(one_line(fmt::format("{}: there is a clip called {} already, so the next is {}",
+                                              builder.name(), asked, name)));
     }
     writers.push_back({builder, name, std::exchange(first, first + clip.frames), clip.frames, options.fps});
   }

@@ -66,7 +66,7 @@ skinning::Motion CompactSink::fit(const skinning::Skeleton& skeleton, const skin
          builder_.name(), *options_.compact.max_error, motion.worst_vertex, motion.furthest / size,
          motion.worst_frame % frame_count_,
          motion.is_flattened
-             ? "the skin is flattened there, so no morph target can move it; raise it, or leave out --bones"
+             ? "the mesh is flattened there, so no morph target can move it; raise it, or leave out --bones"
              : "a GLB's floats hold no more of frames that reach so far; raise it");
   }
   has_shape_for_each_frame_ = has_shape_for_each_frame_ || motion.shapes.are_frames;
@@ -101,19 +101,19 @@ Notes CompactSink::commit() {
   // A shake shows sooner.
   constexpr double kVisibleWobble = 0.01;
   if (has_shape_for_each_frame_) {
-    notes_.push_back(fmt::format(
+    notes_.emplace_back(fmt::format(
         "{}: the frames have too little in common for shapes to save much, so each has its own morph target; "
         "raise --max-error above their noise",
         builder_.name()));
   }
   if (wobble_.distance > std::max(kVisibleWobble, compaction_.max_error)) {
-    notes_.push_back(fmt::format(
+    notes_.emplace_back(fmt::format(
         "{}: between frames {} and {}, the bones swing a vertex {:.2g} of the diagonal off its path; more "
         "frames a second make that less",
         builder_.name(), wobble_.frame, wobble_.frame + 1, wobble_.distance));
   }
   if (!compact.max_error && compaction_.max_error > kVisible) {
-    notes_.push_back(
+    notes_.emplace_back(
         fmt::format("{}: bones alone leave a vertex {:.0f}% of the diagonal off; {}--max-error corrects that",
                     builder_.name(), 100 * compaction_.max_error,
                     compact.own_skeleton ? "" : "more --bones may help, and "));

@@ -64,7 +64,7 @@ Json embed(Builder& builder, Appearance::Image image, Notes& notes) {
     image.problem = fmt::format("{} is not PNG or JPEG", excerpt(image.name));
   }
   if (!image.problem.empty()) {
-    notes.push_back(fmt::format("{}: a texture is left white: {}", builder.name(), image.problem));
+    notes.emplace_back(fmt::format("{}: a texture is left white: {}", builder.name(), image.problem));
     image.bytes = encode_png(std::array<std::uint8_t, 3>{255, 255, 255}, 1, 1);
   }
   Json entry{{"bufferView", builder.add_view(image.bytes)}, {"mimeType", media_type(image.bytes)}};

@@ -266,7 +266,7 @@ std::vector<std::size_t> MeshWriter::commit(const std::string& name, Materials* 
 
 void MeshWriter::add_notes(Notes& notes) const {
   const auto note = [&](bool applies, std::string_view text) {
-    if (applies) notes.push_back(fmt::format("{}: {}", builder_.name(), text));
+    if (applies) notes.emplace_back(fmt::format("{}: {}", builder_.name(), text));
   };
   const auto describe = [&](bool applies, std::string_view text) {
     if (applies) notes.push_back(remark(fmt::format("{}: {}", builder_.name(), text)));

@@ -105,7 +105,7 @@ class MeshBuilder {
     for (const Geometry::Copy& copy : geometry_.copies()) read_attributes(copy);
     for (const Geometry::Primitive& primitive : geometry_.primitives()) read_faces(primitive);
     if (lines_ > 0) {
-      mesh_.notes.push_back(
+      mesh_.notes.emplace_back(
           fmt::format("{}: left out the lines of {}", path.string(), counted(lines_, "primitive")));
     }
     if (std::ranges::any_of(geometry_.copies(),

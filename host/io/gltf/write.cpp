@@ -145,7 +145,7 @@ class GlbSink final : public FrameSink {
       clip.commit();
     }
     if (dense) return;
-    notes.push_back(fmt::format(
+    notes.emplace_back(fmt::format(
         "{}: the weights of {} frames would take {:.0f} MB, so they are stored sparse, which Unity's glTFast "
         "does not play; add --bones or --max-error",
         builder_.name(), frames, static_cast<double>(bytes) / 1e6));

@@ -224,8 +224,9 @@ class FittedSink final : public gltf::CompactSink {
     for (ClipWriter& clip : clips_) {
       clip.add_joints(skeleton, std::span(motion.keys).subspan(sample * skeleton.size()),
                       joints_under(placed.node, skeleton), step);
-      if (!motion.travel.empty())
+      if (!motion.travel.empty()) {
         clip.add_travel(placed.shown[0], std::span(motion.travel).subspan(sample), step);
+      }
       if (shapes.count == 0) continue;
       clip.add_weights(placed.shown, std::span(shapes.weights).subspan(sample * shapes.count), shapes.count);
     }

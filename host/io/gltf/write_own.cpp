@@ -83,8 +83,8 @@ class OwnSkeletonSink final : public gltf::CompactSink {
     std::size_t loose = 0;
     for (std::size_t v = 0; v < frames.vertices; ++v) loose += binding.holds_of(v).empty() ? 1 : 0;
     if (loose > 0 && !options().compact.max_error) {
-      notes().push_back(fmt::format("{}: no joint holds {}, so the clips leave that part still",
-                                    builder().name(), counted_vertices(loose)));
+      notes().emplace_back(fmt::format("{}: no joint holds {}, so the clips leave that part still",
+                                       builder().name(), counted_vertices(loose)));
     }
   }
 
