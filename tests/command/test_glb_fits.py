@@ -95,10 +95,9 @@ def test_a_bound_fails_where_the_meshs_own_file_flattens_a_part():
 
     def flatten(document):
         document["nodes"].append({"scale": [1, 1, 0], "mesh": len(document["meshes"])})
-        own = document["meshes"][0]["primitives"][0]
-        document["meshes"].append(
-            {"primitives": [{"attributes": {"POSITION": own["attributes"]["POSITION"]}}]}
-        )
+        [own] = document["meshes"][0]["primitives"]
+        bare = {"attributes": {"POSITION": own["attributes"]["POSITION"]}, "indices": own["indices"]}
+        document["meshes"].append({"primitives": [bare]})
         document["scenes"][0]["nodes"].append(len(document["nodes"]) - 1)
 
     edit_json("rig.glb", flatten)
