@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "device/frames.hpp"
 #include "io/frame_checks.hpp"
+#include "io/names.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io {
@@ -93,7 +94,7 @@ std::unique_ptr<FrameSink> blendshape_sink(const Format& format, SinkRequest req
   std::vector<std::size_t> places;
   std::vector<std::string> replaced;
   for (const std::string& given : request.options.blendshape_names) {
-    const std::string name = to_utf8(given);
+    const std::string name = stored_name(given);
     const auto namesake = old.extract(name);
     places.push_back(namesake ? namesake.mapped() : names.size());
     (namesake ? replaced : names).push_back(name);

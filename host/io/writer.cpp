@@ -153,7 +153,11 @@ Notes write_sequence(const Path& path, std::size_t frame_count,
     const Mesh mesh = mesh_at(0);
     Animation still;
     still.add_frame(mesh.positions);
-    return write_animation(path, mesh, still, {.compact = options.compact, .execution = options.execution});
+    return write_animation(path, mesh, still,
+                           {.up_axis = options.up_axis,
+                            .meters_per_unit = options.meters_per_unit,
+                            .compact = options.compact,
+                            .execution = options.execution});
   }
   if (format.encoder == nullptr || (frame_count > 1 && !io::NumberedName::parse(path))) {
     fail("{}: the faces change, which this file cannot hold; write a sequence such as {}", path.string(),

@@ -72,7 +72,7 @@ Option& add_turn(Table& t, std::optional<QuarterTurn>& turn) {
   return t
       .choice("turn-poses", turn, Choices<QuarterTurn>(kQuarterTurns.begin(), kQuarterTurns.end()),
               "Turn the frames that are read about an axis; x270 takes z up to y up")
-      .by_default("x270 or x90 for a cache that starts as its mesh does with the other axis up")
+      .by_default("a cache with the other axis up is stood upright")
       .after_plan();
 }
 
@@ -113,7 +113,8 @@ void add_continuation(Table& t, SolvingJob& job) {
       .needs({"handles"})
       .after_plan();
   t.flag("warm-start", job.warm_start,
-         "Start each frame from the one before, so that a twist can pass half a turn")
+         "Start each frame from the one before, so that a twist can pass half a turn; --no-warm-start never "
+         "does")
       .by_default("if the handles twist that far")
       .after_plan();
 }
@@ -434,7 +435,7 @@ void declare(Table& t, CompactOptions& options) {
            "Keep the fewest morph targets that hold every vertex within this share of the diagonal",
            {1e-6, 1})
       .called("SHARE");
-  t.flag("compress", options.compress, "Quantise, and pack with meshopt");
+  t.flag("compress", options.compress, "Quantise and pack for the web; Blender and Godot refuse such files");
 }
 
 void declare(Table& t, JobOptions& options) {
@@ -463,9 +464,11 @@ void declare(Table& t, JobOptions& options) {
       .by_default("the input's, else 24");
   t.number("start-frame", options.start_frame, "The number of a written sequence's first file",
            {0, kMaxFrames});
-  t.choice("up-axis", options.up_axis, {{"y", UpAxis::kY}, {"z", UpAxis::kZ}}, "What USD outputs state")
+  t.choice("up-axis", options.up_axis, {{"y", UpAxis::kY}, {"z", UpAxis::kZ}},
+           "The mesh's up axis: a GLB is turned to y up, and USD states it")
       .by_default("the mesh's, else y");
-  t.number("meters-per-unit", options.meters_per_unit, "What USD outputs state", {1e-12, 1e18})
+  t.number("meters-per-unit", options.meters_per_unit,
+           "The mesh's unit: a GLB is scaled to metres, and USD states it", {1e-12, 1e18})
       .by_default("the mesh's, else 1");
   t.output("report", options.report, "Write a JSON report");
 }

@@ -27,7 +27,7 @@ struct Appearance {
 
   /// A glTF's "materials", "textures", "samplers" and extension lists, as the text of one JSON object.
   std::string gltf;
-  /// What `Part::material` calls each of those materials.
+  /// What `Part::material` calls each of those materials; for an OBJ, those that its faces use.
   std::vector<std::string> material_names;
   std::vector<Image> images;
   /// Whether each material is just the image of its index, as a PLY's are.

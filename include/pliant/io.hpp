@@ -106,8 +106,8 @@ struct WriteOptions {
   std::vector<std::string> blendshape_names{};
   /// The number of a sequence's first file, and a PC2's start frame.
   std::size_t start_frame = 0;
-  /// What a USD file states; points are never turned or scaled. By default as in the USD file that the mesh
-  /// came from, else y and metres.
+  /// The mesh's own, which a USD file states. A GLB is turned to y up and scaled to metres. By default as in
+  /// the FBX or USD file that the mesh came from, else y and metres.
   std::optional<UpAxis> up_axis{};
   std::optional<double> meters_per_unit{};
   /// A file with the mesh's vertices, usually the one that it came from. An output of blendshapes in GLB or

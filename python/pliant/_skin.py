@@ -21,7 +21,7 @@ class Skin:
 
     def __init__(self, core: _core.Skin) -> None:
         self._core = core
-        #: Each bone's parent, which comes before it; -1 for the root.
+        #: Each bone's parent, which comes before it; -1 for a root.
         self.parents = np.array(core.parents, np.uint32).astype(np.int32)
         #: Where each bone meets its parent, at rest.
         self.joints = np.array(core.joints)

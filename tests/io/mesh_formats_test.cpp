@@ -218,7 +218,7 @@ TEST(RoundTrip, NamesStayText) {
   EXPECT_EQ(read_mesh(scratch / "a.obj").corners, kHouseCorners);
   write_mesh(scratch / "a.glb", mesh);
   EXPECT_THAT(read_mesh(scratch / "a.glb").parts,
-              ElementsAre(Part{0, "a\nv 9 9 9", "say \"hi\"\\", "caf\uFFFD"}));
+              ElementsAre(Part{0, "a\nv 9 9 9", "say \"hi\"\\", "caf%E9"}));
 }
 
 TEST(Normals, AreRecomputedAndKeepHardEdges) {

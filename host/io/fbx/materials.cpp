@@ -5,6 +5,7 @@
 
 #include "io/file_log.hpp"
 #include "io/json.hpp"
+#include "io/names.hpp"
 #include "io/text.hpp"
 
 namespace pliant::io::fbx {
@@ -74,7 +75,7 @@ class MaterialReader {
       surface.erase("baseColorFactor");
     }
     gltf_["materials"].push_back(
-        {{"name", to_utf8(name)}, {"pbrMetallicRoughness", std::move(surface)}, {"doubleSided", true}});
+        {{"name", stored_name(name)}, {"pbrMetallicRoughness", std::move(surface)}, {"doubleSided", true}});
     result_.appearance.material_names.push_back(name);
     result_.names[&object] = std::move(name);
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/bytes.hpp"
+#include "io/names.hpp"
 
 namespace pliant::io::gltf {
 
@@ -31,7 +32,7 @@ std::vector<ClipWriter> ClipWriter::all_of(Builder& builder, const WriteOptions&
   std::vector<ClipWriter> writers;
   std::size_t first = 0;
   for (const NamedClip& clip : options.clips.empty() ? std::vector<NamedClip>{{"", frames}} : options.clips) {
-    const std::string asked = clip.name.empty() ? "animation" : to_utf8(clip.name);
+    const std::string asked = clip.name.empty() ? "animation" : stored_name(clip.name);
     std::string name = asked;
     for (int number = 2; !taken.insert(name).second; ++number) name = fmt::format("{}_{}", asked, number);
     if (name != asked) {

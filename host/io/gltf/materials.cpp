@@ -5,6 +5,7 @@
 
 #include "io/gltf/textures.hpp"
 #include "io/mtl.hpp"
+#include "io/names.hpp"
 #include "io/png.hpp"
 #include "io/text.hpp"
 
@@ -68,7 +69,7 @@ Json embed(Builder& builder, Appearance::Image image, Notes& notes) {
     image.bytes = encode_png(std::array<std::uint8_t, 3>{255, 255, 255}, 1, 1);
   }
   Json entry{{"bufferView", builder.add_view(image.bytes)}, {"mimeType", media_type(image.bytes)}};
-  if (!image.name.empty()) entry["name"] = to_utf8(image.name);
+  if (!image.name.empty()) entry["name"] = stored_name(image.name);
   return entry;
 }
 
@@ -103,7 +104,7 @@ std::size_t Materials::index_of(const std::string& name) {
   if (added) {
     Json material{{"pbrMetallicRoughness", {{"metallicFactor", 0}, {"roughnessFactor", 0.6}}},
                   {"doubleSided", true}};
-    material["name"] = to_utf8(name);
+    material["name"] = stored_name(name);
     entry->second = builder_.add("materials", std::move(material));
   }
   return entry->second;

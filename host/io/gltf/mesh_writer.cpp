@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fail.hpp"
 #include "io/bytes.hpp"
 #include "io/corner_uv.hpp"
 #include "io/gltf/layout.hpp"
+#include "io/names.hpp"
 #include "io/palette.hpp"
-#include "io/text.hpp"
 #include "mesh/bounds.hpp"
 #include "skin/shapes.hpp"
 
@@ -60,7 +61,7 @@ std::string name_for(const Mesh& mesh, const std::filesystem::path& file) {
   const auto as_first = [&](const Part& part) { return part.object == mesh.parts[0].object; };
   const bool named =
       !mesh.parts.empty() && !mesh.parts[0].object.empty() && std::ranges::all_of(mesh.parts, as_first);
-  return to_utf8(named ? mesh.parts[0].object : file.stem().string());
+  return stored_name(named ? mesh.parts[0].object : file.stem().string());
 }
 
 MeshWriter::MeshWriter(Builder& builder, const Mesh& mesh, const Style& style)
@@ -226,7 +227,7 @@ Json MeshWriter::primitives(Materials* materials) {
   for (std::size_t p = 0; p < list.size() && !mesh_.corners.empty(); ++p) {
     const auto& [names, indices] = split_.list[p];
     list[p]["indices"] = builder_.add_indices(indices, style_.lean);
-    list[p]["extras"] = {{"object", to_utf8(names.object)}, {"group", to_utf8(names.group)}};
+    list[p]["extras"] = {{"object", stored_name(names.object)}, {"group", stored_name(names.group)}};
     if (names.material.empty()) continue;
     const std::size_t material = materials->index_of(names.material);
     list[p]["material"] = material;
@@ -250,7 +251,7 @@ std::vector<std::size_t> MeshWriter::commit(const std::string& name, Materials* 
   for (std::size_t k = 0; k < places_.size(); ++k) targets_[places_[k]] = arrived[k];
   Json mesh{{"name", name}};
   if (!targets_.empty()) mesh["weights"] = std::vector<int>(targets_.size(), 0);
-  for (const std::string& shape : names_) mesh["extras"]["targetNames"].push_back(to_utf8(shape));
+  for (const std::string& shape : names_) mesh["extras"]["targetNames"].push_back(stored_name(shape));
   Json all = primitives(materials);
   std::vector<std::size_t> meshes;
   for (std::size_t first = 0; first < all.size(); first += kMostMeshPrimitives) {

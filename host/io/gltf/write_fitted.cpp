@@ -9,6 +9,7 @@
 #include "io/gltf/compact_sink.hpp"
 #include "io/gltf/mesh_writer.hpp"
 #include "io/gltf/scene.hpp"
+#include "io/names.hpp"
 #include "skin/fit.hpp"
 
 namespace pliant::io {
@@ -125,7 +126,7 @@ class FittedSink final : public gltf::CompactSink {
     }
 
     const std::vector<std::size_t> meshes =
-        add_mesh(shape, skin, motion, step, to_utf8(members_[members[0]].name));
+        add_mesh(shape, skin, motion, step, stored_name(members_[members[0]].name));
     const std::size_t binds = bones_ > 0 ? add_binds(skin) : 0;
     for (std::size_t m = 0, sample = 0; m < members.size(); ++m) {
       Placed& placed = placed_[members[m]];
@@ -179,7 +180,7 @@ class FittedSink final : public gltf::CompactSink {
   /// The member's own node, which no clip moves.
   std::size_t add_place(const Instances::Member& member) {
     const auto& [turn, scale, translation] = member.placement;
-    Json own{{"name", to_utf8(member.name)}};
+    Json own{{"name", stored_name(member.name)}};
     if (translation != Vec3{}) own["translation"] = as_json(translation);
     if (const Rotation q = Rotation::of(turn); turn != Mat3{}) own["rotation"] = {q.v.x, q.v.y, q.v.z, q.w};
     if (scale != 1) own["scale"] = {scale, scale, scale};
