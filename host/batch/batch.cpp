@@ -10,11 +10,11 @@
 namespace pliant {
 namespace batch {
 
-void Entry::take(const Job& value, const std::filesystem::path& folder) {
+void Entry::take(const Job& value, const std::optional<std::filesystem::path>& folder) {
   jobs::JobTable all(value);
   // With its paths as they were given, so that a project may be moved.
   signature = fmt::format("{} {} {}", source_digest(), jobs::command_of(value), jobs::signature(all.table));
-  if (!folder.empty()) jobs::root_paths(all.table, folder);
+  if (folder) jobs::root_paths(all.table, *folder);
   inputs = jobs::files_of(all.table, jobs::Option::Role::kInput);
   outputs = jobs::files_of(all.table, jobs::Option::Role::kOutput);
   likeness = std::string(jobs::command_of(value)) + ' ' + jobs::likeness(all.table);

@@ -38,9 +38,9 @@ struct Entry {
   /// The earlier entries whose outputs it reads.
   std::vector<std::size_t> needs{};
 
-  /// Sets the job, with its relative paths starting at `folder`, and what follows from it. Throws
+  /// Sets the job, with its paths as a jobs file in `folder` means them, and what follows from it. Throws
   /// `InputError` if its outputs cannot be told.
-  void take(const Job& value, const std::filesystem::path& folder = {});
+  void take(const Job& value, const std::optional<std::filesystem::path>& folder = {});
 };
 
 /// Whether an output is a sequence or has `{shape}`, and the file could be one of its own.

@@ -228,7 +228,9 @@ std::optional<std::set<std::string>> Journal::names_written_by(const Entry& job)
     const std::scoped_lock lock(mutex_);
     if (const auto known = written_.find(job.outputs[0]); known != written_.end()) return known->second;
   }
-  if (folder_.empty()) return {};
+  if (folder_.empty() || std::ranges::none_of(job.outputs, is_pattern)) return {};
+  // A job may start within another that waits to share its launch.
+  const io::FileLogScope unlogged(nullptr);
   try {
     const io::Json json = io::read_json(record_of(job));
     std::set<std::string> names;

@@ -27,7 +27,8 @@ class Journal {
   std::optional<Outcome> find(const Entry& job);
   /// Also removes the files that the job's sequences had in its last run and have no longer, and notes that.
   void record(const Entry& job, const io::FileLog& files, Outcome& outcome);
-  /// The names of the files that the job wrote when it last ran, if that is known.
+  /// The names of the files that the job wrote when it last ran, if it writes a set of them and that is
+  /// known.
   std::optional<std::set<std::string>> names_written_by(const Entry& job);
 
  private:

@@ -280,7 +280,8 @@ class Pass {
     }
 
     BatchResult carry_out(const Entry& entry, const Job& job) {
-      io::FileLog files{.is_recorded = true};
+      io::FileLog files{.is_recorded =
+                            !entry.outputs.empty() && resources_.journal.names_written_by(entry).has_value()};
       const io::FileLogScope scope(&files);
       std::string printed;
       BatchResult result;

@@ -7,11 +7,18 @@
 
 namespace pliant::io {
 
-/// The turn that stands a cache's frames up as `rest` stands, if one has z up and the other y. It is `kNone`
-/// if some frame stands so already, and nothing if the frames do not tell.
-///
-/// An exporter turns about the origin, so its frames, once turned back, are as high as the mesh is. That
-/// tells them from those of a character who crawls or swims.
-std::optional<QuarterTurn> turn_for(FrameSource& cache, std::span<const Vec3> rest);
+/// Whether a cache has z up where its mesh has y up, or the reverse.
+struct CacheAxes {
+  /// What would stand such a cache up.
+  QuarterTurn remedy = QuarterTurn::kX270;
+  /// Nothing if its frames do not tell.
+  std::optional<bool> differ{};
+  /// Whether they show signs of it all the same.
+  bool doubtful = false;
+};
+
+/// An exporter turns frames about the origin, so along their own up axis they rest on the mesh's floor,
+/// whatever the pose. Where the floor does not tell, the way that the character points does.
+CacheAxes axes_of(FrameSource& cache, std::span<const Vec3> rest);
 
 }  // namespace pliant::io

@@ -43,7 +43,7 @@ struct FileLog {
   std::set<std::pair<std::uint64_t, Path>> guarded{};
   /// The absolute paths that files gave, which a copy of those files would still lead to.
   std::set<Path> named_in_full{};
-  /// Set by a batch, which knows what each job wrote last time, and so tidies up after it.
+  /// Set by a batch that knows what the job wrote last time, and so tidies up after it.
   bool is_recorded = false;
 
   /// Whether each file that was read is as it was then, and each pattern stands for the same files. A pipe is

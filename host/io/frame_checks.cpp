@@ -7,7 +7,6 @@
 #include "core/fail.hpp"
 #include "cpu/finite.hpp"
 #include "cpu/threads.hpp"
-#include "mesh/bounds.hpp"
 
 namespace pliant::io {
 
@@ -37,23 +36,14 @@ void check_finite(ConstFrameView frames, const std::string& file, std::size_t fi
   }
 }
 
-bool is_blurred_by_floats(std::span<const Vec3> positions) {
-  Bounds bounds;
-  bounds.add(positions);
-  double furthest = 0;
-  for (int a = 0; a < 3; ++a) furthest = std::max({furthest, -bounds.low[a], bounds.high[a]});
-  const double error = std::ldexp(1.0, std::ilogb(std::max(furthest, 1e-30)) - 24);
-  return bounds.diagonal() > 0 && error > 1e-5 * bounds.diagonal();
-}
-
-Notes rounding_notes(std::span<const Vec3> positions, const std::string& file) {
-  if (!is_blurred_by_floats(positions)) return {};
-  Bounds bounds;
-  bounds.add(positions);
-  return {
-      fmt::format("{}: the mesh is {:.3g} across and {:.3g} from the origin, so this format's floats blur "
-                  "it; .npy, GLB, USD, OBJ and PLY keep it whole",
-                  file, bounds.diagonal(), norm(bounds.centre()))};
+bool is_blurred_by_floats(ConstFrameView frame, double size) {
+  constexpr std::size_t kSamples = 256;
+  const kernels::PointsIn points = kernels::points_of(frame);
+  double furthest = 1e-30;
+  for (std::size_t v = 0; v < frame.vertices; v += frame.vertices / kSamples + 1) {
+    for (int a = 0; a < 3; ++a) furthest = std::max(furthest, std::abs(points[v][a]));
+  }
+  return size > 0 && std::ldexp(1.0, std::ilogb(furthest) - 24) > 1e-5 * size;
 }
 
 }  // namespace pliant::io

@@ -18,9 +18,7 @@ void check_finite(ConstFrameView frames, const std::string& file, std::size_t fi
 /// Its place among the points of all the frames.
 std::optional<std::size_t> first_not_finite(ConstFrameView frames);
 
-/// Whether the points lie so far from the origin that floats would round them by over 1e-5 of their diagonal.
-bool is_blurred_by_floats(std::span<const Vec3> positions);
-/// Says so, for a format that has only floats.
-Notes rounding_notes(std::span<const Vec3> positions, const std::string& file);
+/// Whether a frame lies so far from the origin that floats would round it by over 1e-5 of `size`.
+bool is_blurred_by_floats(ConstFrameView frame, double size);
 
 }  // namespace pliant::io

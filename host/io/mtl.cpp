@@ -36,7 +36,8 @@ fs::path entry_of(const fs::path& folder, const fs::path& name) {
 
 /// The file that a name means on Windows, where it may have quotes and backslashes, and case plays no part.
 fs::path resolve(const fs::path& folder, std::string_view name) {
-  if (name.size() > 1 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
+  if (name.size() > 1 && (name[0] == '"' || name[0] == '\'') && name.back() == name[0])
+    name = name.substr(1, name.size() - 2);
   std::string portable(name);
   std::replace(portable.begin(), portable.end(), '\\', '/');
   if (is_file(folder / portable)) return folder / portable;

@@ -140,9 +140,10 @@ NpyHeader NpzContents::select(const std::string& clip, Notes& notes) {
   const auto chosen = clip.empty() ? points_.begin() : std::ranges::find(arrays_, clip, &Array::name);
   if (!clip.empty() && chosen == arrays_.end())
     fail("{}: there is no array {}; it has {}", path_, excerpt(clip), names_of(arrays_));
-  if (clip.empty() && arrays_.size() > 1) {
-    std::vector<Array> others = arrays_;
-    std::erase_if(others, [&](const Array& array) { return array.member == chosen->member; });
+  std::vector<Array> others = arrays_;
+  std::erase_if(others,
+                [&](const Array& array) { return array.member == chosen->member || is_called_faces(array); });
+  if (clip.empty() && !others.empty()) {
     // Between names that say nothing, the choice was a guess.
     const bool has_rival = points_.size() > 1 && is_called_points(points_[1]) == is_called_points(*chosen) &&
                            (points_[1].shape.frames > 1) == (chosen->shape.frames > 1);

@@ -140,19 +140,22 @@ class CacheSource final : public FrameSource {
 
 class CacheSink final : public FrameSink {
  public:
+  /// A format that can hold doubles has a `wide_header` for them, of the same length.
   CacheSink(const SinkRequest& request, std::string_view header, std::endian order,
-            Scalar scalar = Scalar::kFloat)
+            std::string wide_header = {})
       : file_(request.path),
         order_(order),
-        scalar_(scalar),
-        final_size_(header.size() + request.frame_count * request.mesh.vertex_count() * point_bytes()) {
-    file_.write(header);
-    file_.expect_exactly(final_size_ - header.size());
+        wide_header_(std::move(wide_header)),
+        points_(request.frame_count * request.mesh.vertex_count()),
+        diagonal_(diagonal(request.mesh.positions)) {
+    start(header);
+    widen_for(frame_of(request.mesh.positions));
   }
 
   [[nodiscard]] Scalar scalar() const override { return scalar_; }
 
   void write(ConstFrameView frames) override {
+    watch(frames);
     if (is_as_stored(frames)) return file_.write(bytes_of(frames));
     constexpr std::size_t kMostPoints = 64 * kPiecePoints;
     for (std::size_t first = 0; first < frames.points(); first += kMostPoints) {
@@ -164,6 +167,7 @@ class CacheSink final : public FrameSink {
   /// One thread makes the system calls, as the kernel lets only one at a time write to a file. Any that are
   /// idle prepare the file for as many frames again.
   bool write_if_finite(ConstFrameView frames) override {
+    watch(frames);
     if (!is_as_stored(frames)) return FrameSink::write_if_finite(frames);
     const std::size_t first = std::max(prepared_, (file_.size() + frames.bytes()) / kBlockBytes + 1);
     const std::size_t end =
@@ -180,7 +184,11 @@ class CacheSink final : public FrameSink {
 
   Notes commit() override {
     file_.commit();
-    return {};
+    if (!is_blurred_) return {};
+    return {
+        fmt::format("{}: some frames lie so far from the origin that this file's floats blur them; GLB, OBJ "
+                    "and PLY keep them whole",
+                    file_.name())};
   }
 
  private:
@@ -193,6 +201,29 @@ class CacheSink final : public FrameSink {
   }
   [[nodiscard]] bool is_as_stored(ConstFrameView frames) const {
     return frames.scalar == scalar_ && order_ == std::endian::native;
+  }
+
+  void start(std::string_view header) {
+    file_.write(header);
+    final_size_ = header.size() + points_ * point_bytes();
+    file_.expect_exactly(points_ * point_bytes());
+  }
+
+  /// Changes to doubles if the frame needs them, as long as only the header has been written.
+  void widen_for(ConstFrameView frame) {
+    if (scalar_ == Scalar::kDouble || file_.size() != wide_header_.size() ||
+        !is_blurred_by_floats(frame, diagonal_))
+      return;
+    scalar_ = Scalar::kDouble;
+    file_.rewind(0);
+    start(wide_header_);
+  }
+
+  void watch(ConstFrameView frames) {
+    const ConstFrameView last = frames.slice(frames.frames - 1);
+    // The first frame decides, so that the chunks do not.
+    if (frames.scalar == Scalar::kDouble) widen_for(frames.slice(0));
+    is_blurred_ = is_blurred_ || (scalar_ == Scalar::kFloat && is_blurred_by_floats(last, diagonal_));
   }
 
   /// Checks each piece while writing it has left it in the processor's cache.
@@ -233,8 +264,12 @@ class CacheSink final : public FrameSink {
 
   OutputFile file_;
   std::endian order_;
-  Scalar scalar_;
-  std::size_t final_size_;
+  std::string wide_header_;
+  std::size_t points_;
+  double diagonal_;
+  Scalar scalar_ = Scalar::kFloat;
+  bool is_blurred_ = false;
+  std::size_t final_size_ = 0;
   /// The first block after those that were prepared.
   std::size_t prepared_ = 0;
   std::string bytes_;
@@ -338,9 +373,8 @@ std::unique_ptr<FrameSource> open_mdd(const Path& path, const ReadOptions& /*opt
 
 std::unique_ptr<FrameSink> npy_sink(const SinkRequest& request) {
   const std::string shape = fmt::format("({}, {}, 3)", request.frame_count, request.mesh.vertex_count());
-  const bool wide = is_blurred_by_floats(request.mesh.positions);
-  return std::make_unique<CacheSink>(request, npy_header(wide ? "<f8" : "<f4", shape), std::endian::little,
-                                     wide ? Scalar::kDouble : Scalar::kFloat);
+  return std::make_unique<CacheSink>(request, npy_header("<f4", shape), std::endian::little,
+                                     npy_header("<f8", shape));
 }
 
 std::unique_ptr<FrameSink> pc2_sink(const SinkRequest& request) {

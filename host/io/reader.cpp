@@ -163,6 +163,8 @@ struct AnimationReader::State {
     std::vector<std::string> names{};
     /// For a cache, unless its frames do not show their axes.
     std::optional<QuarterTurn> turn{};
+    /// A turn that its frames may need.
+    std::optional<QuarterTurn> suspected{};
   };
 
   /// Opens a file, and holds it to the vertex count of the rest mesh or of the first file.
@@ -185,8 +187,10 @@ struct AnimationReader::State {
 
   /// A cache states no axes, and its exporter may have used others than the mesh's.
   void check_axes(io::FrameSource& cache, File& which) {
-    which.turn = io::turn_for(cache, options.rest->positions);
-    if (which.turn.value_or(QuarterTurn::kNone) != QuarterTurn::kNone) return;
+    const io::CacheAxes axes = io::axes_of(cache, options.rest->positions);
+    if (axes.differ) which.turn = *axes.differ ? axes.remedy : QuarterTurn::kNone;
+    if (axes.doubtful) which.suspected = axes.remedy;
+    if (axes.doubtful || axes.differ == true) return;
     add_notes(quarter_turn_notes(frame_of(io::first_frame_of(cache).positions), which.path.string(),
                                  options.rest->positions, name_of(*options.rest, "rest mesh")));
   }
@@ -201,12 +205,17 @@ struct AnimationReader::State {
       if (const auto known = by_format.find(io::extension_of(each.path));
           !each.turn && known != by_format.end())
         each.turn = known->second;
-      if (each.turn.value_or(QuarterTurn::kNone) == QuarterTurn::kNone) continue;
-      const bool from_z = each.turn == QuarterTurn::kX270;
-      notes.emplace_back(fmt::format(
-          "{}: its frames have {} up and {} has {} up, so they were turned; --turn-poses none keeps them as "
-          "they are",
-          each.path.string(), from_z ? 'z' : 'y', name_of(*options.rest, "rest mesh"), from_z ? 'y' : 'z'));
+      const bool is_turned = each.turn.value_or(QuarterTurn::kNone) != QuarterTurn::kNone;
+      if (!is_turned && !each.suspected) continue;
+      const bool from_z = (is_turned ? each.turn : each.suspected) == QuarterTurn::kX270;
+      const std::string axes = fmt::format("have {} up where {} has {} up", from_z ? 'z' : 'y',
+                                           name_of(*options.rest, "rest mesh"), from_z ? 'y' : 'z');
+      notes.emplace_back(
+          is_turned ? fmt::format(
+                          "{}: its frames {}, so they were turned; --turn-poses none keeps them as they are",
+                          each.path.string(), axes)
+                    : fmt::format("{}: its frames may {}; if so, --turn-poses {} stands them up",
+                                  each.path.string(), axes, from_z ? "x270" : "x90"));
     }
   }
 

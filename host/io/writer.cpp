@@ -125,9 +125,6 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
   if (format.sink != nullptr && io::NumberedName::parse(request.path)) {
     fail("{}: one {} file holds all the frames; numbered sequences are .obj or .ply", name, format.extension);
   }
-  if (format.sink == io::pc2_sink || format.sink == io::mdd_sink) {
-    std::ranges::move(io::rounding_notes(request.mesh.positions, name), std::back_inserter(notes));
-  }
   if (format.sink != nullptr && !shapes.empty()) return io::blendshape_sink(format, request, notes);
   const Path other = request.options.compact.own_skeleton ? Path() : request.options.keep_blendshapes_of;
   if (const std::size_t lost = io::blendshapes_in(other).size(); lost > 0) {

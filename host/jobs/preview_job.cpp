@@ -87,12 +87,16 @@ std::deque<Rewinder> open_files(const PreviewJob& job, Context& context) {
     }
   }
   if (job.aim.size() > 1 && job.aim.size() != count + 1) {
-    fail("--aim takes one place for all, or one for each of the {} drawn", counted(count + 1, "file"));
+    fail("--aim takes one place for all, or one for each of the {} drawn; a point is x,y,z with no spaces",
+         counted(count + 1, "file"));
   }
   std::deque<Rewinder> files;
   const Rewinder& first = files.emplace_back(job, context);
   for (std::size_t k = 0; k < count; ++k) {
-    PreviewJob other{.input = {job.beside[k]}, .blendshapes = job.blendshapes, .common = job.common};
+    PreviewJob other{.input = {job.beside[k]},
+                     .blendshapes = job.blendshapes,
+                     .common = job.common,
+                     .turn_poses = job.turn_poses};
     if (!job.beside_mesh.empty()) other.mesh = job.beside_mesh[k];
     if (!job.beside_clip.empty()) other.clip = {job.beside_clip[k]};
     if (!other.common.fps) other.common.fps = first.frames().fps();

@@ -36,7 +36,8 @@ void turn(FrameView frames, QuarterTurn by) {
   });
 }
 
-std::optional<QuarterTurn> turn_onto(ConstFrameView frames, std::span<const Vec3> rest) {
+Notes quarter_turn_notes(ConstFrameView frames, std::string_view name, std::span<const Vec3> rest,
+                         std::string_view rest_name) {
   if (frames.frames == 0 || frames.vertices != rest.size()) return {};
   const kernels::PointsIn pose = kernels::points_of(frames);
   // A sample tells a turn as well as all the vertices do.
@@ -60,22 +61,13 @@ std::optional<QuarterTurn> turn_onto(ConstFrameView frames, std::span<const Vec3
   };
   constexpr double kMostMisfit = 0.2;
   constexpr double kRounding = 1e-9;
-  const double as_given = misfit([](const Vec3& p) { return p; });
-  double best = std::min(kMostMisfit, as_given / 4 - kRounding);
-  std::optional<QuarterTurn> found =
-      as_given < kMostMisfit ? std::optional(QuarterTurn::kNone) : std::nullopt;
+  double best = std::min(kMostMisfit, misfit([](const Vec3& p) { return p; }) / 4 - kRounding);
+  std::string_view remedy;
   for (const auto& [word, by] : kQuarterTurns) {
     const double fit = misfit([by = by](const Vec3& p) { return turned(p, by); });
-    if (fit < best) std::tie(best, found) = std::pair(fit, by);
+    if (fit < best) std::tie(best, remedy) = std::pair(fit, word);
   }
-  return found;
-}
-
-Notes quarter_turn_notes(ConstFrameView frames, std::string_view name, std::span<const Vec3> rest,
-                         std::string_view rest_name) {
-  const QuarterTurn by = turn_onto(frames, rest).value_or(QuarterTurn::kNone);
-  if (by == QuarterTurn::kNone) return {};
-  const std::string_view remedy = kQuarterTurns.at(static_cast<std::size_t>(by)).first;
+  if (remedy.empty()) return {};
   std::string text = fmt::format(
       "{}: the first pose is {} turned by a quarter about {}, as when two files have different axes; unless "
       "that is meant, --turn-poses {} turns the poses back",

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -10,7 +9,6 @@
 
 namespace pliant {
 
-/// In the order of the enumeration.
 inline constexpr std::array<std::pair<std::string_view, QuarterTurn>, 7> kQuarterTurns{
     {{"x90", QuarterTurn::kX90},
      {"x270", QuarterTurn::kX270},
@@ -23,13 +21,10 @@ inline constexpr std::array<std::pair<std::string_view, QuarterTurn>, 7> kQuarte
 /// Turns frames on the host about the origin. Nothing is rounded.
 void turn(FrameView frames, QuarterTurn by);
 
-/// The turn, if any, after which the first of the frames is nearly the rest shape, at any place and scale. It
-/// is `kNone` unless another does far better. Both are on the host.
-std::optional<QuarterTurn> turn_onto(ConstFrameView frames, std::span<const Vec3> rest);
-
-/// A note that names the remedy, if the first of the frames is nearly the rest shape turned by a quarter.
+/// A note that names the remedy, if the first of the frames is nearly the rest shape turned by a quarter, at
+/// any place and scale. Both are on the host.
 Notes quarter_turn_notes(ConstFrameView frames, std::string_view name, std::span<const Vec3> rest,
                          std::string_view rest_name);
-inline bool is_about_axes(const Note& note) { return note.ends_with("turns the poses back"); }
+inline bool is_about_axes(const Note& note) { return note.find("--turn-poses") != std::string::npos; }
 
 }  // namespace pliant

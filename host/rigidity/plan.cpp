@@ -211,7 +211,7 @@ void shape_body(const Mesh& source, const Correspondence& map, const RigidityOpt
     plan.notes.emplace_back(plan.target_name + ": " + text, text.is_warning());
   };
   // Unlike animals that stand alike differ by less, and a T-pose and an A-pose by more.
-  constexpr double kOtherPose = 25;
+  constexpr double kOtherPose = 30;
   const bool compare = !options.match_pose && poses_may_differ(model);
   if (compare || options.ground) {
     const Stance stance(model);

@@ -12,8 +12,10 @@ namespace {
 constexpr std::size_t kMostGrips = 32;
 /// The cosine of half of 150°. A frame on its own starts to take the short way round a little before 180°.
 constexpr double kWound = 0.2588;
-/// The cosine of half of 100°. A grip that turns further in one frame does not show which way it went.
+/// The cosine of half of 100°. A grip that turns further in one frame does not show which way it went, unless
+/// that is its step before to within 20°, which has the second cosine.
 constexpr double kLeap = 0.6428;
+constexpr double kSteady = 0.9848;
 
 /// Well-spread points: each is the furthest from those before it.
 std::vector<Index> spread_out(std::span<const Vec3> points, std::size_t count) {
@@ -65,7 +67,7 @@ Winding::Winding(std::span<const Vec3> mesh_at_rest, std::span<const Index> hand
 }
 
 void Winding::follow(const Animation& positions) {
-  for (std::size_t f = 0; f < positions.frame_count() && !is_wound_; ++f) follow(positions.frame(f));
+  for (std::size_t f = 0; f < positions.frame_count(); ++f) follow(positions.frame(f));
 }
 
 void Winding::follow(std::span<const Vec3> positions) {
@@ -75,25 +77,34 @@ void Winding::follow(std::span<const Vec3> positions) {
     if (!fitted) continue;
     const Rotation now = Rotation::of(*fitted);
     const double likeness = now.inner(grip.turn);
-    leapt = leapt || std::abs(likeness) < kLeap;
-    grip.turn = likeness < 0 ? now.scaled(-1) : now;
+    const Rotation turn = likeness < 0 ? now.scaled(-1) : now;
+    const Rotation step = turn * grip.turn.inverse();
+    leapt = leapt || (step.w < kLeap && step.inner(grip.step) < kSteady);
+    grip.turn = turn;
+    grip.step = step;
   }
-  // Frames that follow no path, as samples in a batch do, have no history to keep.
-  smooth_frames_ = leapt ? 1 : smooth_frames_ + 1;
+  // The first step has none before it to be like.
+  if (++frames_ > 2 && leapt) ++leaps_;
   for (Grip& grip : grips_) {
     if (leapt && grip.turn.inner(grips_[0].turn) < 0) grip.turn = grip.turn.scaled(-1);
   }
-  for (std::size_t a = 0; smooth_frames_ > 1 && a < grips_.size(); ++a) {
+  for (std::size_t a = 0; !leapt && frames_ > 1 && !went_far_ && a < grips_.size(); ++a) {
     for (std::size_t b = 0; b < a; ++b)
-      is_wound_ = is_wound_ || grips_[a].turn.inner(grips_[b].turn) < kWound;
+      went_far_ = went_far_ || grips_[a].turn.inner(grips_[b].turn) < kWound;
   }
+}
+
+bool Winding::is_wound() const {
+  // An animation may have a few cuts.
+  constexpr std::size_t kFramesForEachCut = 10;
+  return went_far_ && leaps_ * kFramesForEachCut <= frames_;
 }
 
 bool is_wound(std::span<const Vec3> mesh_at_rest, const Handles& handles) {
   if (handles.frame_count() < 2) return false;
   Winding winding(mesh_at_rest, handles.vertices());
   constexpr std::size_t kChunk = 16;
-  for (std::size_t first = 0; first < handles.frame_count() && !winding.is_wound(); first += kChunk) {
+  for (std::size_t first = 0; first < handles.frame_count(); first += kChunk) {
     winding.follow(handles.sample(first, std::min(kChunk, handles.frame_count() - first)));
   }
   return winding.is_wound();

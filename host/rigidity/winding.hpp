@@ -18,7 +18,8 @@ class Winding {
 
   /// Takes the handles' positions in the next frames.
   void follow(const Animation& positions);
-  [[nodiscard]] bool is_wound() const { return is_wound_; }
+  /// False for frames that follow no path, as the samples of a batch do: they have no history to keep.
+  [[nodiscard]] bool is_wound() const;
 
  private:
   /// Neighbouring handles, enough to show a rotation.
@@ -27,14 +28,16 @@ class Winding {
     std::vector<Vec3> rest;
     /// Its sign changes only as the grip really turns, so it tells a whole turn from none.
     Rotation turn{};
+    /// From the frame before.
+    Rotation step{};
   };
 
   void follow(std::span<const Vec3> positions);
 
   std::vector<Grip> grips_;
-  /// The frames since the last that came with a leap.
-  std::size_t smooth_frames_ = 0;
-  bool is_wound_ = false;
+  std::size_t frames_ = 0;
+  std::size_t leaps_ = 0;
+  bool went_far_ = false;
 };
 
 /// For all the frames of keyed handles.

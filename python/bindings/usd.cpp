@@ -97,7 +97,7 @@ class Sink final : public io::FrameSink {
  public:
   explicit Sink(const io::SinkRequest& request)
       : file_(request.path),
-        is_far_(io::is_blurred_by_floats(request.mesh.positions)),
+        is_far_(io::is_blurred_by_floats(frame_of(request.mesh.positions), diagonal(request.mesh.positions))),
         stage_(request.path, "Sink", request.path.string(),
                std::filesystem::absolute(file_.temporary()).string(), request.mesh, request.frame_count,
                request.options, request.places, is_far_),

@@ -30,7 +30,7 @@ def test_an_npz_gives_its_largest_array_of_points(save, order):
     save("a.npz", rest=FRAMES[0], faces=np.zeros((90, 3), int), walk=np.array(FRAMES, order=order), fps=30.0)
     frames, notes = converted("a.npz")
     assert np.array_equal(frames, FRAMES)
-    assert "read the array walk, and not rest, faces, fps" in notes
+    assert "read the array walk, and not rest, fps" in notes
     assert np.array_equal(converted("a.npz", "--frame", 3)[0], FRAMES[3:4])
     assert np.array_equal(converted("a.npz", "--clip", "rest")[0], FRAMES[:1])
     assert "it has rest, faces, walk, fps" in run("info", "a.npz", "--clip", "run", status=2).stderr

@@ -69,7 +69,7 @@ def test_a_ball_is_refused(data):
 
 def test_a_walk_that_is_stored_in_mid_stride_starts_from_its_bind_pose(data):
     job = ("transfer", "--source", data / WALK, "--poses", data / WALK)
-    done = run(*job, "--target", data / "characters/makehuman-body.obj", "-o", "a.npy")
+    done = run(*job, "--target", data / "characters/makehuman-body.obj", "--verbose", "-o", "a.npy")
     assert "bind pose" in done.stderr
     assert "--match-pose" in done.stderr
 
@@ -92,7 +92,7 @@ def test_planted_paws_keep_pace_with_the_foxs(data, clip):
     fox, lion = at_rest(data / FOX)[0], read_obj(data / LION)[0]
     run("convert", data / FOX, "--clip", clip, "--fps", 60, "-o", "poses.npy")
     job = ("transfer", "--source", data / FOX, "--poses", "poses.npy", "--target", data / LION)
-    notes = run(*job, "--ground", "-o", "grounded.npy").stderr
+    notes = run(*job, "--ground", "--verbose", "-o", "grounded.npy").stderr
     ratio = float(re.search(r"travels (\S+) times", notes)[1])
 
     # The clips play on the spot, so the way that is walked is the floor that passes under the planted paws.

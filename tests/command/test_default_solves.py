@@ -130,3 +130,8 @@ def test_a_doubt_is_a_warning_in_print_and_in_the_report():
     done = run(*write_twist([90]), "--iterations", 1, "-o", "a.obj", "--report", "r.json")
     [warning] = json.loads(Path("r.json").read_text())["warnings"]
     assert "did not converge" in warning and warnings_of(done) == [f"warning: {warning}"]
+
+
+def test_a_fast_and_steady_twist_is_chained_too():
+    job = write_twist([0, 110, 220, 330])
+    assert np.array_equal(solve(*job), solve(*job, "--warm-start"))

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from gallery.baseline import changes, read_baseline
 from gallery.bodies import judge_body
-from gallery.character import Character, Clip, Track
+from gallery.character import Character, Clip, Track, Unscorable
 from gallery.files import read_character
 from gallery.heads import judge_head
 from gallery.measures import verdict
-from gallery.motion import Unscorable, find_shape, on_target, paired_times
+from gallery.motion import find_shape, on_target, paired_times
 from gallery.page import page, totals
 from gallery.pairs import Head, Poses
 from gallery.row import Row, Setting, run_pair

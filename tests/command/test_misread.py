@@ -87,6 +87,27 @@ def test_a_cache_with_z_up_is_stood_upright(name):
     assert furthest(frames, FRAMES @ Z_UP) < 1e-5 and not warnings
 
 
+@pytest.mark.parametrize("heading", [0, 90, 200])
+@pytest.mark.parametrize("bend", [0.5, 2.5])
+def test_a_cache_with_z_up_is_known_by_its_floor_in_any_pose(heading, bend):
+    x, y, z = POINTS.T
+    c, s = np.cos(np.radians(heading)), np.sin(np.radians(heading))
+    bowed = []
+    for curve in np.linspace(bend, bend + 0.3, 5) / 2:
+        arm = 1 / curve - x
+        across, up = 1 / curve - arm * np.cos(curve * y) - 0.6, arm * np.sin(curve * y)
+        bowed.append(np.stack([c * across + s * z, up, c * z - s * across], 1))
+    for given in (np.array(bowed) @ Z_UP, np.array(bowed)):
+        assert furthest(converted(write_cache("a.mdd", given), "--mesh", "tube.obj")[0], bowed) < 1e-6
+
+
+def test_a_cache_that_fits_both_ways_is_kept_with_a_warning():
+    prone = np.array([POINTS] * 3) @ Z_UP
+    prone[..., 1] -= prone[..., 1].min()
+    frames, [warning] = converted(write_cache("a.npy", prone), "--mesh", "tube.obj")
+    assert furthest(frames, prone) < 1e-6 and "--turn-poses x270" in warning
+
+
 def test_a_cache_with_y_up_follows_a_mesh_with_z_up():
     frames, _ = transferred(write_cache("a.mdd", FRAMES), mesh=write_obj("z.obj", POINTS @ Z_UP, FACES))
     assert furthest(frames, FRAMES @ Z_UP) < 1e-5
@@ -135,7 +156,14 @@ def textured(library, name=b"a.mtl", used=(b"one", b"two")):
 
 
 @pytest.mark.parametrize(
-    "name", ["Maps/My Skin.PNG", '"maps/my skin.png"', '-bm 1 "MAPS\\my skin.png"', '"C:\\Art\\Beside.png"']
+    "name",
+    [
+        "Maps/My Skin.PNG",
+        "'maps/my skin.png'",
+        '"maps/my skin.png"',
+        '-bm 1 "MAPS\\my skin.png"',
+        '"C:\\Art\\Beside.png"',
+    ],
 )
 def test_a_texture_is_found_as_on_windows(name):
     Path("maps").mkdir()
@@ -167,4 +195,8 @@ def test_a_mesh_far_from_the_origin_is_whole_in_a_npy():
     frames, warnings = converted(write_obj("far.obj", far, FACES))
     assert np.array_equal(frames[0], far) and not warnings
     assert converted("tube.obj")[0].dtype == np.float32
-    assert "floats blur it" in warnings_of(run("convert", "far.obj", "-o", "far.pc2"))[0]
+    np.save("far.npy", [far, far])
+    assert np.array_equal(converted("far.npy", "--mesh", "tube.obj")[0][1], far)
+    np.save("far.npy", [POINTS, far])
+    assert "floats blur them" in converted("far.npy", "--mesh", "tube.obj")[1][0]
+    assert "floats blur them" in warnings_of(run("convert", "far.obj", "-o", "far.pc2"))[0]

@@ -102,3 +102,12 @@ def test_a_tail_that_cannot_be_moved_stays_with_a_warning():
     sequence(4)
     shutil.copy("tube.obj", "out/pliant-set-aside")
     assert "f.02.obj and 1 other file are left" in warnings_of(sequence(2))[0]
+
+
+def test_a_batch_sets_aside_a_tail_that_it_did_not_write():
+    Path("out").mkdir()
+    sequence(5)
+    write_bend(2)
+    write_lines([["convert", "bend.npy", "--mesh", "tube.obj", "-o", "out/f.%02d.obj"]])
+    run("batch", "jobs.jsonl")
+    assert len(contents("out/pliant-set-aside/1")) == 3

@@ -54,7 +54,7 @@ TEST_F(Animations, SequencesRunInTheOrderOfTheirNumbers) {
   std::filesystem::remove(scratch / "f4.obj");
   EXPECT_THAT(joined(AnimationReader({scratch / "f%d.obj"}).notes()), HasSubstr("jump from 3 to 5"));
   EXPECT_THAT(joined(write_mesh(scratch / "f%d.obj", mesh)),
-              HasSubstr("left from an earlier, longer sequence"));
+              HasSubstr("moved 10 files of an earlier, longer sequence"));
   EXPECT_THAT(error_of([&] { read_animation(scratch / "g%04d.obj"); }), HasSubstr("no file matches"));
 }
 

@@ -35,7 +35,7 @@ TEST(Glb, HoldsADistantMeshsOffsetInItsNode) {
   EXPECT_LT(distance(read_mesh(scratch / "a.glb").positions, mesh.positions), 1e-6);
   EXPECT_LT(distance(read_animation(scratch / "a.glb").positions(), frames.positions()), 1e-6);
   for (const char* name : {"a.pc2", "a.mdd"}) {
-    EXPECT_THAT(joined(write_mesh(scratch / name, mesh)), HasSubstr("this format's floats blur it"));
+    EXPECT_THAT(joined(write_mesh(scratch / name, mesh)), HasSubstr("this file's floats blur them"));
     EXPECT_THAT(write_mesh(scratch / name, near), IsEmpty());
   }
 }

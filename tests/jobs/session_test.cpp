@@ -145,8 +145,9 @@ TEST_F(Jobs, PaintedWeightsAndHandleVerticesAreInTheKey) {
 TEST_F(Jobs, ASessionKeepsAPlanUntilOneOfItsFilesChanges) {
   Session session;
   std::size_t fits = 0;
-  const Observer counting{
-      .say = [&](const std::string& line) { fits += line.find("matched") != std::string::npos ? 1 : 0; }};
+  const Observer counting{.describe = [&](const std::string& line) {
+    fits += line.find("matched") != std::string::npos ? 1 : 0;
+  }};
   session.run(transfer, counting);
   const Outcome again = session.run(transfer, counting);
   EXPECT_EQ(fits, 1);

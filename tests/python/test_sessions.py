@@ -37,7 +37,7 @@ def test_a_job_gives_the_commands_bytes_and_tells_how_it_went():
 @pytest.mark.parametrize("kind", pliant.Job.__subclasses__())
 def test_help_shows_every_flag_as_a_keyword(kind):
     flags = set(re.findall(r"^  (?:-\w,)?--([\w-]+)", run(kind.command, "--help").stdout, re.M))
-    keywords = {flag.replace("-", "_") for flag in flags - {"help", "quiet"}}
+    keywords = {flag.replace("-", "_") for flag in flags - {"help", "quiet", "verbose"}}
     assert len(keywords) > 10
     assert keywords <= inspect.signature(kind).parameters.keys()
     assert all(f"{keyword}: " in pydoc.render_doc(kind) for keyword in keywords)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gallery.character import Array, Character
+from gallery.character import Array, Character, Unscorable
 from gallery.files import read_character
 from gallery.floor_scores import floor_error, foot_slide
 from gallery.geometry import diagonal, length
 from gallery.limb_scores import curls, finger_curl, limb_angle, share_inside
 from gallery.measures import Scores, in_units
-from gallery.motion import Motion, Unscorable, on_target, paired_times, play
+from gallery.motion import Motion, on_target, paired_times, play
 from gallery.pairs import Body, Poses
 from gallery.pictures import HARD, RESULT, SOURCE, TRUTH, Figure, View
 from gallery.surface_scores import distance, likeness, lopsidedness, stretch
@@ -53,6 +53,12 @@ def _close_ups(motions: list[Motion], figures: list[Figure]) -> Iterator[View]:
     yield View("Head", figures, [len(motions[0].frames) // 2], [_limb(*each, "head") for each in shown])
 
 
+def _floor_of(motion: Motion, figure: Figure) -> float:
+    """The level that is scored. A skeleton has no mesh at rest to stand on it."""
+    rest = motion.character.rest if len(motion.character.points) else figure.frames
+    return float(rest[..., 1].min())
+
+
 def _views(pair: Body, motions: list[Motion]) -> list[View]:
     source, result = motions[:2]
     figures = [
@@ -60,7 +66,10 @@ def _views(pair: Body, motions: list[Motion]) -> list[View]:
     ]
     figures[1].colors[pair.hard(result.character)] = HARD
     caption = "Source, result and truth" if pair.same_skeleton else "Source and result"
-    whole = View(caption, figures, _spread(len(source.frames)), floor=pair.legs != 0)
+    standing = [
+        figure.on_floor(_floor_of(motion, figure)) for motion, figure in zip(motions, figures, strict=True)
+    ]
+    whole = View(caption, figures if pair.legs == 0 else standing, _spread(len(source.frames)))
     if pair.legs is not None:
         return [replace(whole, azimuth=60, elevation=10 if pair.legs else 30)]
     return [whole, *_close_ups(motions[:2], figures[:2])]

@@ -12,6 +12,10 @@ from scipy.spatial.transform import Rotation
 Array = NDArray[Any]
 
 
+class Unscorable(Exception):
+    """The job did not write what was asked for, or the scores cannot read a rig."""
+
+
 @dataclass
 class Track:
     """Keys for a node's translation, rotation (x y z w), scale, or the weights of its mesh's shapes."""

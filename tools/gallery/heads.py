@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gallery.character import Array, Character
+from gallery.character import Array, Character, Unscorable
 from gallery.face_scores import eye_showing, mirror_error, new_creases, reach
 from gallery.files import read_character
 from gallery.geometry import length
 from gallery.measures import Scores, in_units
-from gallery.motion import Unscorable, find_shape, on_target
+from gallery.motion import find_shape, on_target
 from gallery.pairs import Face, Head
 from gallery.pictures import EYE, HARD, RESULT, SOURCE, Figure, View
 from gallery.sight import first_hits, rays_over

@@ -7,15 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from gallery.bone_fit import fit_bones
-from gallery.character import Array, Character
+from gallery.character import Array, Character, Unscorable
 from gallery.geometry import length, same_vertices
 from gallery.joints import find_joints
 
 MOST_FRAMES = 48
-
-
-class Unscorable(Exception):
-    """The job succeeded, but what it wrote is not what was asked for."""
 
 
 @dataclass

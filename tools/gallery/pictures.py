@@ -14,6 +14,7 @@ from gallery.obj import write_obj
 
 SOURCE, RESULT, TRUTH = (0.55, 0.66, 0.8), (0.88, 0.68, 0.52), (0.6, 0.78, 0.58)
 EYE, HARD = (0.1, 0.35, 0.95), (0.97, 0.97, 0.93)
+FLOOR = (0.72, 0.72, 0.72)
 
 
 @dataclass
@@ -41,6 +42,17 @@ class Figure:
         frames = motion.nodes[:, nodes] + (widths[:, None, None] * spread).reshape(-1, 3)
         return Figure(frames, triangles, np.tile(color, (len(nodes), 1)), tips.repeat(7))
 
+    def on_floor(self, level: float) -> "Figure":
+        """With a plate under it in each frame, which it may sink through or hover over."""
+        half = 0.45 * np.ptp(self.frames[0], axis=0).max()
+        middles = self.frames.mean(1, keepdims=True) * [1, 0, 1] + [0, level, 0]
+        plates = middles + half * np.array([[-1, 0, -1], [-1, 0, 1], [1, 0, 1], [1, 0, -1]])
+        return Figure(
+            np.concatenate([self.frames, plates], 1),
+            np.concatenate([self.triangles, len(self.colors) + np.array([[0, 1, 2], [0, 2, 3]])]),
+            np.concatenate([self.colors, [FLOOR] * 4]),
+        )
+
     def only(self, vertices: Array) -> "Figure":
         return replace(self, triangles=self.triangles[vertices[self.triangles].all(1)])
 
@@ -56,7 +68,6 @@ class View:
     aims: list[Array] | None = None
     azimuth: float = 30
     elevation: float = 10
-    floor: bool = False
 
 
 def draw(view: View, path: Path, program: Path) -> None:
@@ -72,6 +83,6 @@ def draw(view: View, path: Path, program: Path) -> None:
             np.save(Path(folder, caches[k]), figure.frames[view.frames])
         words = [caches[0], "--mesh", meshes[0], "--beside", *caches[1:], "--beside-mesh", *meshes[1:]]
         words += ["--size=240", f"--columns={len(view.frames)}", "--numbers=off", f"--azimuth={view.azimuth}"]
-        words += [f"--elevation={view.elevation}", f"--floor={'on' if view.floor else 'off'}"]
+        words += [f"--elevation={view.elevation}", "--turn-poses=none"]
         words += ["--aim=aim"] if view.aims else []
         subprocess.run([program, "preview", *words, "--quiet", "-o", path.resolve()], cwd=folder, check=True)

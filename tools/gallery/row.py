@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gallery.bodies import judge_body, judge_poses
-from gallery.character import Character
+from gallery.character import Character, Unscorable
 from gallery.files import read_character
 from gallery.heads import judge_head, shape_files
 from gallery.measures import Scores, verdict
-from gallery.motion import Unscorable
 from gallery.obj import write_obj
 from gallery.pairs import Body, Head, Pair
 from gallery.pictures import View, draw

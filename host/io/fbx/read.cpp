@@ -152,11 +152,15 @@ class FbxSource final : public SerialSource {
       chosen = t;
     }
     if (takes_.empty() || list.names.size() == 1) return;
+    const bool others_move =
+        std::any_of(list.stacks.begin() + static_cast<std::ptrdiff_t>(chosen) + 1, list.stacks.end(),
+                    [&](const Object* stack) { return Take(scene_, *stack).moves(); });
     const std::string name = list.names[chosen];
     list.names.erase(list.names.begin() + static_cast<std::ptrdiff_t>(chosen));
-    describe(fmt::format(
+    const std::string text = fmt::format(
         "read the clip {}, and not {}; --clip picks others or all, or several to play together, as in 0+1",
-        name, fmt::join(list.names, ", ")));
+        name, fmt::join(list.names, ", "));
+    others_move ? note(text) : describe(text);
   }
 
   /// One take, or several with plus signs between them.

@@ -109,10 +109,10 @@ class GltfSource final : public SerialSource {
     frame_count_ = times_->frame_count();
     notes_.insert(notes_.end(), times_->notes().begin(), times_->notes().end());
     if (options.clip.empty() && clips.size() > 1) {
-      notes_.push_back(remark(
+      notes_.emplace_back(
           one_line(fmt::format("{}: read the clip {}, and not {}; --clip picks others or all, or several to "
                                "play together, as in 0+1",
-                               path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", ")))));
+                               path.string(), clips[0], fmt::join(clips.begin() + 1, clips.end(), ", "))));
     }
   }
 
