@@ -209,13 +209,14 @@ def test_the_table_of_weights_is_whole_while_it_is_small(count, sparse):
     assert furthest(frames_of("convert", "a.glb"), frames) < 1e-6
 
 
-def test_a_transfer_between_rigged_files_with_several_clips_warns_of_nothing(animals):
+def test_a_transfer_between_rigged_files_warns_only_of_a_clip_that_it_picked(animals):
     for name in ("walk", "run"):
         np.save(f"{name}.npy", np.load(animals / "gallop.npy")[:6])
     clips = ("walk.npy", "run.npy", "--clip", "all")
     write("convert", *clips, "--mesh", animals / "dog.obj", "--bones", 8, output="source.glb")
     shutil.copy("source.glb", "target.glb")
-    done = run(
-        "transfer", "--source", "source.glb", "--poses", "source.glb", "--target", "target.glb", "-o", "a.glb"
-    )
-    assert "warning" not in done.stderr
+    job = ("transfer", "--source", "source.glb", "--poses", "source.glb", "--target", "target.glb")
+    [warning, _] = run(*job, "-o", "a.glb").stderr.splitlines()
+    assert "read the clip walk, and not run" in warning
+    [line] = run(*job, "--clip", "run", "-o", "a.glb").stderr.splitlines()
+    assert line.startswith("wrote a.glb")
