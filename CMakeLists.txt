@@ -65,13 +65,12 @@ add_custom_target(source_digest BYPRODUCTS source_digest.cpp
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/source_digest.cpp
                           -P ${PROJECT_SOURCE_DIR}/cmake/WriteDigest.cmake)
 add_library(pliant_digest OBJECT ${PROJECT_BINARY_DIR}/source_digest.cpp)
-set_property(GLOBAL APPEND PROPERTY PLIANT_OBJECTS pliant_digest)
 
 # The library is linked from three parts, so that the tests can swap the readers or the CUDA backend for
 # instrumented ones without compiling the rest again.
 get_property(library_objects GLOBAL PROPERTY PLIANT_OBJECTS)
 set(readers "/host/io/|_file[.]cpp|/rigidity/handles[.]cpp")
-pliant_group(pliant_core EXCLUDE ${readers} OF pliant_kernels ${library_objects})
+pliant_group(pliant_core EXCLUDE ${readers} OF pliant_kernels pliant_digest ${library_objects})
 pliant_group(pliant_files INCLUDE ${readers} OF ${library_objects})
 pliant_sources(PLIANT_FILE_SOURCES host/*/*.cpp host/*/*/*.cpp)
 list(FILTER PLIANT_FILE_SOURCES INCLUDE REGEX ${readers})

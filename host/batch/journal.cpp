@@ -143,8 +143,9 @@ std::optional<Outcome> Journal::find(const Entry& job) {
     Outcome outcome{.printed = record["stdout"].text()};
     std::set<std::string> warnings;
     for (const io::JsonView& warning : record.list("warnings")) warnings.insert(warning.text());
-    for (const io::JsonView& note : record.list("notes"))
+    for (const io::JsonView& note : record.list("notes")) {
       outcome.notes.emplace_back(note.text(), warnings.contains(note.text()));
+    }
     return outcome;
   } catch (const InputError&) {
     return {};

@@ -300,7 +300,8 @@ class Pass {
       try {
         resources_.journal.record(entry, files, result.outcome);
       } catch (const Error& error) {
-        result.outcome.notes.push_back(fmt::format("a later run will not skip this job: {}", error.what()));
+        result.outcome.notes.emplace_back(
+            fmt::format("a later run will not skip this job: {}", error.what()));
       }
       return result;
     }

@@ -135,7 +135,7 @@ Kit::Kit(const KitParts& parts) {
       opening_of(kit->meshes[static_cast<std::size_t>(PartRole::kBody)], 1, -1);
   for (const Mesh& mesh : kit->meshes) {
     if (meet(opening_of(mesh, 0), standard) && meet(standard, opening_of(mesh, 0, -1))) continue;
-    kit->notes.push_back(
+    kit->notes.emplace_back(
         fmt::format("{}: its opening is not the ring at the body's far end, or is not the same upside down, "
                     "so gaps may show",
                     name_of(mesh, kRoleNames[&mesh - kit->meshes.data()])));

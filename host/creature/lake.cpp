@@ -77,7 +77,7 @@ Notes stock_lake(Population& population, std::span<const Drawing> drawings, cons
       notes.insert(notes.end(), drawing.notes.begin(), drawing.notes.end());
     } catch (const InputError& error) {
       if (species.empty() && &drawing == &drawings.back()) throw;
-      notes.push_back(fmt::format("{}; it is left out", error.what()));
+      notes.emplace_back(fmt::format("{}; it is left out", error.what()));
     }
   }
   Random random(options.seed);

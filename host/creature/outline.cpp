@@ -229,7 +229,7 @@ Line trace_outline(const Drawing& drawing, Notes& notes) {
   const std::vector<Line> blots = thickened(lines, pen.radius);
   Line ring = largest(blots);
   if (blots.size() > 1 && signed_area(blots[1]) > 0.25 * signed_area(ring)) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: it has several figures, and the largest became the creature", drawing.name));
   }
   // A figure that is little more than its pen, such as a snake of one line, keeps that width.

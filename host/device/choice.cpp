@@ -70,7 +70,7 @@ BackendChoice choose_backend(const Execution& execution, const Workload& workloa
   if (obstacle.empty()) {
     choice.execution.backend = Backend::kCuda;
   } else {
-    choice.notes.push_back(fallback_note(obstacle));
+    choice.notes.emplace_back(fallback_note(obstacle));
   }
   return choice;
 }

@@ -21,7 +21,7 @@ auto on_chosen_backend(const Execution& execution, const Workload& workload, Not
     try {
       return work(choice.execution);
     } catch (const DeviceError& error) {
-      notes.push_back(fallback_note(error.what()));
+      notes.emplace_back(fallback_note(error.what()));
       choice.execution.backend = Backend::kCpu;
     }
   }

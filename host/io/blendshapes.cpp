@@ -100,9 +100,9 @@ std::unique_ptr<FrameSink> blendshape_sink(const Format& format, SinkRequest req
     (namesake ? replaced : names).push_back(name);
   }
   if (!replaced.empty()) {
-    notes.push_back(fmt::format("{}: replaced {} of {}: {}", request.path.string(),
-                                counted(replaced.size(), "blendshape"), file.string(),
-                                one_line(fmt::format("{}", fmt::join(replaced, ", ")))));
+    notes.emplace_back(fmt::format("{}: replaced {} of {}: {}", request.path.string(),
+                                   counted(replaced.size(), "blendshape"), file.string(),
+                                   one_line(fmt::format("{}", fmt::join(replaced, ", ")))));
   }
   std::vector<std::size_t> kept;
   kept.reserve(old.size());

@@ -21,8 +21,9 @@ constexpr double kAlong = 0.7071;
 
 std::vector<Vec3> sample_of(std::span<const Vec3> points) {
   std::vector<Vec3> sample;
-  for (std::size_t v = 0; v < points.size(); v += points.size() / kSampledVertices + 1)
+  for (std::size_t v = 0; v < points.size(); v += points.size() / kSampledVertices + 1) {
     sample.push_back(points[v]);
+  }
   return sample;
 }
 
@@ -88,8 +89,9 @@ CacheAxes axes_of(FrameSource& cache, std::span<const Vec3> rest) {
     if (!(size > 0) || !std::ranges::all_of(pose, [](const Vec3& p) { return is_finite(p); })) return axes;
     const Posture& frame = frames.emplace_back(pose, sample, up);
     // Most caches start upright and no lower than their mesh, and need no more reading.
-    if (s == 0 && frame.head[up] > kAlong && frame.bounds.low[up] > floor - kTouch * size)
+    if (s == 0 && frame.head[up] > kAlong && frame.bounds.low[up] > floor - kTouch * size) {
       return {axes.remedy, false};
+    }
   }
 
   const Reading given(frames, up, floor, size);

@@ -70,7 +70,7 @@ void check_clips(const Path& path, std::span<const NamedClip> clips, std::size_t
          frame_count);
   }
   if (clips.size() > 1 && extension_of(path) != ".glb") {
-    notes.push_back(
+    notes.emplace_back(
         one_line(fmt::format("{}: only a GLB keeps clips apart, so here they follow one another: {}",
                              path.string(), fmt::join(starts, ", "))));
   }

@@ -68,7 +68,7 @@ void note_strays(const NumberedName& pattern, std::size_t first, std::size_t cou
   if (strays.empty()) return;
   const std::string others =
       strays.size() == 1 ? "is" : fmt::format("and {} are", counted(strays.size() - 1, "other file"));
-  notes.push_back(fmt::format("{} {} left {}", strays[0].second.string(), others, kStraysEnding));
+  notes.emplace_back(fmt::format("{} {} left {}", strays[0].second.string(), others, kStraysEnding));
 }
 
 bool is_about_strays(const std::string& note) { return note.ends_with(kStraysEnding); }

@@ -36,8 +36,9 @@ fs::path entry_of(const fs::path& folder, const fs::path& name) {
 
 /// The file that a name means on Windows, where it may have quotes and backslashes, and case plays no part.
 fs::path resolve(const fs::path& folder, std::string_view name) {
-  if (name.size() > 1 && (name[0] == '"' || name[0] == '\'') && name.back() == name[0])
+  if (name.size() > 1 && (name[0] == '"' || name[0] == '\'') && name.back() == name[0]) {
     name = name.substr(1, name.size() - 2);
+  }
   std::string portable(name);
   std::replace(portable.begin(), portable.end(), '\\', '/');
   if (is_file(folder / portable)) return folder / portable;
@@ -80,8 +81,9 @@ class Converter {
  public:
   void read_library(const fs::path& path) {
     if (!is_file(path)) {
-      converted_.left_out.push_back(fmt::format("{} is missing, so its materials are plain{}",
-                                                to_utf8(path.string()), blame_for(path.filename().string())));
+      converted_.left_out.emplace_back(fmt::format("{} is missing, so its materials are plain{}",
+                                                   to_utf8(path.string()),
+                                                   blame_for(path.filename().string())));
       return;
     }
     const std::string text = decode_text(read_file(path), path.string());
@@ -119,7 +121,7 @@ class Converter {
     }
     converted_.gltf = gltf_.dump();
     if (!left_out_.empty()) {
-      converted_.left_out.push_back(one_line(to_utf8(
+      converted_.left_out.emplace_back(one_line(to_utf8(
           fmt::format("left out these statements of the materials, which glTF has no direct place for: {}",
                       fmt::join(left_out_, ", ")))));
     }

@@ -138,8 +138,9 @@ NpyHeader NpzContents::select(const std::string& clip, Notes& notes) {
                   excerpt(angles_)));
   }
   const auto chosen = clip.empty() ? points_.begin() : std::ranges::find(arrays_, clip, &Array::name);
-  if (!clip.empty() && chosen == arrays_.end())
+  if (!clip.empty() && chosen == arrays_.end()) {
     fail("{}: there is no array {}; it has {}", path_, excerpt(clip), names_of(arrays_));
+  }
   std::vector<Array> others = arrays_;
   std::erase_if(others,
                 [&](const Array& array) { return array.member == chosen->member || is_called_faces(array); });
@@ -158,8 +159,9 @@ NpyHeader NpzContents::select(const std::string& clip, Notes& notes) {
 std::vector<std::string> NpzContents::clips() const {
   std::vector<std::string> names;
   for (const Array& array : points_) {
-    if (array.shape.frames > 1 && is_called_points(array) == is_called_points(points_[0]))
+    if (array.shape.frames > 1 && is_called_points(array) == is_called_points(points_[0])) {
       names.push_back(array.name);
+    }
   }
   return names;
 }
@@ -182,8 +184,9 @@ void NpzContents::add_faces(Mesh& mesh) {
   const auto columns = static_cast<std::size_t>(header.shape[1]);
   const auto size = static_cast<std::size_t>(header.type[1] - '0');
   archive_.select(faces->member);
-  if (rows > kMaxCorners / columns)
+  if (rows > kMaxCorners / columns) {
     fail("{}: the faces' corners are past the limit of {}", archive_.name(), kMaxCorners);
+  }
   const std::string bytes = archive_.read(header.offset, rows * columns * size);
   std::vector<Index> face;
   for (std::size_t f = 0; f < rows; ++f) {

@@ -279,15 +279,16 @@ class ObjReader {
       mesh_.appearance = std::make_shared<Appearance>(std::move(appearance_));
     }
     if (curves_ > 0) {
-      mesh_.notes.push_back(fmt::format("{}: left out {}", lines_.name(),
-                                        counted(curves_, "line or curve", "lines or curves")));
+      mesh_.notes.emplace_back(fmt::format("{}: left out {}", lines_.name(),
+                                           counted(curves_, "line or curve", "lines or curves")));
     }
     if (unknown_lines_ > 0) {
-      mesh_.notes.push_back(fmt::format("{}: left out {} that OBJ does not define, first {}", lines_.name(),
-                                        counted(unknown_lines_, "statement"), first_unknown_));
+      mesh_.notes.emplace_back(fmt::format("{}: left out {} that OBJ does not define, first {}",
+                                           lines_.name(), counted(unknown_lines_, "statement"),
+                                           first_unknown_));
     }
     if (!foreign_name_.empty()) {
-      mesh_.notes.push_back(
+      mesh_.notes.emplace_back(
           fmt::format("{}: the name {} is not UTF-8, so only an OBJ output keeps all its letters",
                       lines_.name(), excerpt(foreign_name_)));
     }

@@ -84,7 +84,7 @@ class ObjEncoder final : public MeshEncoder {
   [[nodiscard]] Notes notes() const override {
     Notes notes;
     const auto lost = [&](bool any, std::string_view what) {
-      if (any) notes.push_back(fmt::format("{}: OBJ has no place for {}", name_, what));
+      if (any) notes.emplace_back(fmt::format("{}: OBJ has no place for {}", name_, what));
     };
     lost(!mesh_.face_colors.empty(), "face colours; PLY has");
     lost(std::any_of(mesh_.colors.begin(), mesh_.colors.end(), [](const Color& c) { return c[3] != 1; }),

@@ -197,7 +197,7 @@ void Document::skip_extra_values(const Element& element, bool on_one_line) {
                                          : "fewer values than those before it");
   }
   if (first && extra > 0) {
-    notes_.push_back(
+    notes_.emplace_back(
         fmt::format("{}: left out {} at the end of each {} record, which the header does not declare", name_,
                     counted(extra, "value"), excerpt(element.name)));
   }

@@ -88,7 +88,9 @@ class PlyEncoder final : public MeshEncoder {
     if (std::any_of(mesh_.parts.begin(), mesh_.parts.end(), is_lost)) {
       notes.push_back(remark(name_ + ": PLY has no place for groups or materials; OBJ and GLB have"));
     }
-    if (!mesh_.extra_uvs.empty()) notes.push_back(name_ + ": PLY has no place for a second UV set; GLB has");
+    if (!mesh_.extra_uvs.empty()) {
+      notes.emplace_back(name_ + ": PLY has no place for a second UV set; GLB has");
+    }
     return notes;
   }
 

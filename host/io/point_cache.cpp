@@ -212,8 +212,9 @@ class CacheSink final : public FrameSink {
   /// Changes to doubles if the frame needs them, as long as only the header has been written.
   void widen_for(ConstFrameView frame) {
     if (scalar_ == Scalar::kDouble || file_.size() != wide_header_.size() ||
-        !is_blurred_by_floats(frame, diagonal_))
+        !is_blurred_by_floats(frame, diagonal_)) {
       return;
+    }
     scalar_ = Scalar::kDouble;
     file_.rewind(0);
     start(wide_header_);
@@ -292,7 +293,7 @@ Layout npy_layout(const NpyHeader& header, const std::string& name, const ReadOp
       flat};
   // Only a mesh's vertices can confirm this, as the rows might be points with their normals.
   if (flat && (options.rest == nullptr || options.rest->face_count() == 0)) {
-    layout.notes.push_back(
+    layout.notes.emplace_back(
         fmt::format("{}: the array's shape is {}, so each row was read as a frame of {} vertices", name,
                     header.shape_text, vertices));
   }

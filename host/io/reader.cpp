@@ -203,8 +203,9 @@ struct AnimationReader::State {
     }
     for (File& each : files) {
       if (const auto known = by_format.find(io::extension_of(each.path));
-          !each.turn && known != by_format.end())
+          !each.turn && known != by_format.end()) {
         each.turn = known->second;
+      }
       const bool is_turned = each.turn.value_or(QuarterTurn::kNone) != QuarterTurn::kNone;
       if (!is_turned && !each.suspected) continue;
       const bool from_z = (is_turned ? each.turn : each.suspected) == QuarterTurn::kX270;
@@ -260,8 +261,9 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
         !std::filesystem::exists(file.path, error)) {
       std::unique_ptr<io::FrameSource> source = s.open(file);
       s.add_notes(source->notes());
-      if (!options.turn && options.rest != nullptr && io::input_format(file.path).is_cache)
+      if (!options.turn && options.rest != nullptr && io::input_format(file.path).is_cache) {
         s.check_axes(*source, file);
+      }
       file.frame_count = source->frame_count();
       if (source->scalar() == Scalar::kFloat) ++s.float_files;
       file.names = source->frame_names();
@@ -337,8 +339,9 @@ void AnimationReader::read(FrameView frames) {
     s.source->read(s.frame_in_file, share);
     io::check_finite(share, file.path.string(), s.frame_in_file);
     if (const QuarterTurn by = s.options.turn.value_or(file.turn.value_or(QuarterTurn::kNone));
-        by != QuarterTurn::kNone)
+        by != QuarterTurn::kNone) {
       turn(share, by);
+    }
     skip(share.frames);
     done += share.frames;
   }

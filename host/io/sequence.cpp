@@ -51,8 +51,8 @@ std::vector<fs::path> expand(const fs::path& path, Notes& notes) {
     for (std::size_t i = 1; i < found.size(); ++i) step = std::min(step, found[i].first - found[i - 1].first);
     for (std::size_t i = 1; i < found.size(); ++i) {
       if (found[i].first - found[i - 1].first == step) continue;
-      notes.push_back(fmt::format("{}: the numbers jump from {} to {}; the frames are taken as they are",
-                                  path.string(), found[i - 1].first, found[i].first));
+      notes.emplace_back(fmt::format("{}: the numbers jump from {} to {}; the frames are taken as they are",
+                                     path.string(), found[i - 1].first, found[i].first));
       break;
     }
     for (const auto& [number, file] : found) files.push_back(file);

@@ -50,11 +50,11 @@ std::vector<fs::path> shape_files(const fs::path& pattern, const std::vector<std
            excerpt(owner->second), excerpt(name));
     }
     if (safe != name) {
-      notes.push_back(fmt::format("{}: this is the shape {}, whose name does not suit a file", file.string(),
-                                  excerpt(name)));
+      notes.emplace_back(fmt::format("{}: this is the shape {}, whose name does not suit a file",
+                                     file.string(), excerpt(name)));
     }
     if (const auto [twin, added] = caseless.try_emplace(lower_case(safe), file.string()); !added) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("{} and {} are one file wherever names ignore case, as on Windows and macOS",
                       twin->second, file.string()));
     }

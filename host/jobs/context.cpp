@@ -192,7 +192,7 @@ void Context::note(const Notes& notes) {
   for (const Note& text : notes) {
     if (options_.compact.own_skeleton && text.ends_with(io::kSkinNote)) continue;
     if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
-    outcome_.notes.push_back(text);
+    outcome_.notes.emplace_back(text);
     text.is_warning() ? say("warning: " + text) : describe("note: " + text);
   }
 }

@@ -266,8 +266,9 @@ void carry_out(const TransferJob& job, Context& context) {
     if (first == 0) {
       Notes notes = solver.workspace().pose_notes(chunk, job.poses[0]);
       // The user, or the reader of a cache, may have looked at the axes already.
-      if (job.turn_poses || std::ranges::any_of(poses.notes(), is_about_axes))
+      if (job.turn_poses || std::ranges::any_of(poses.notes(), is_about_axes)) {
         std::erase_if(notes, is_about_axes);
+      }
       context.note(notes);
     }
     for (std::size_t t = 0; t < targets.size(); ++t) {

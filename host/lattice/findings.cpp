@@ -32,14 +32,14 @@ void Findings::look_for_folds(const Lattice& lattice, std::span<const Vec3> defo
 
 Notes Findings::notes(const std::string& tool, const std::string& object) const {
   Notes notes;
-  if (folded_cells_ > 0) notes.push_back(fmt::format("{}: {}", tool, fold_));
+  if (folded_cells_ > 0) notes.emplace_back(fmt::format("{}: {}", tool, fold_));
   if (worst_.failed > 0) {
-    notes.push_back(fmt::format(
+    notes.emplace_back(fmt::format(
         "{}: {} of {} failed to embed, and did not move; the initial lattice may be tangled or pinched there",
         tool, counted(worst_.failed, "point"), object));
   }
   if (ran_ && !reached_) {
-    notes.push_back(fmt::format(
+    notes.emplace_back(fmt::format(
         "{}: all of {} lies outside the initial lattice, so nothing moved; are they in different units?",
         tool, object));
   }

@@ -56,7 +56,7 @@ class Subdivision {
     }
     Mesh result = refinement_.mesh(positions());
     if (torn_) {
-      result.notes.push_back(
+      result.notes.emplace_back(
           fmt::format("{}: the surface tears where it leaves a lattice whose border moves, so the error is "
                       "not met there; use \"fade\"",
                       name_));

@@ -293,7 +293,7 @@ Animation deform(std::span<const Vec3> points, const Tool& tool, std::size_t fra
     Animation result(points.size(), frames);
     const Deformation work{lattice, frame_of(points), deformed.positions(), result.view()};
     if (const std::size_t failed = LatticeWorkspace(chosen).apply({&work, 1})[0].failed; failed > 0) {
-      result.notes().push_back(
+      result.notes().emplace_back(
           fmt::format("{} found no place in the lattice, and did not move", counted(failed, "point")));
     }
     return result;

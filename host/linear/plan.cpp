@@ -102,7 +102,7 @@ SparseMatrix symmetric(const SparseMatrix& matrix, Plan& plan) {
     rows.end_row();
   }
   if (most > kDoubleAsymmetry) {
-    plan.notes.push_back(fmt::format(
+    plan.notes.emplace_back(fmt::format(
         "the matrix is symmetric only to {:.0e}, so the mean of it and its transpose is solved", most));
   }
   return std::move(rows).finish();

@@ -63,7 +63,7 @@ class LinearWorkspace::State {
     if (!(error <= kHopeless)) explain_failure();
     LinearReport report{once ? rounding() : error};
     if (report.error > accuracy.doubt) {
-      report.notes.push_back(
+      report.notes.emplace_back(
           fmt::format("the matrix is so badly conditioned that the solution is only good to {:.0e}", error));
     }
     return report;

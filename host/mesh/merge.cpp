@@ -44,7 +44,7 @@ void add_appearance(Mesh& all, const Mesh& mesh) {
     all.appearance = std::make_shared<const Appearance>(std::move(both));
   } else if (all.appearance->gltf != mesh.appearance->gltf ||
              all.appearance->images != mesh.appearance->images) {
-    all.notes.push_back(
+    all.notes.emplace_back(
         fmt::format("{}: its materials keep only their names, as a glTF's or a PLY's cannot be joined with "
                     "another file's",
                     mesh.name));

@@ -75,14 +75,14 @@ void select_triangles(std::span<const Vec3> positions, std::span<const Triangle>
     surface.origin.push_back(t);
   }
   if (const std::size_t flat = triangles.size() - surface.triangles.size(); flat > 0) {
-    surface.repairs.push_back(
+    surface.repairs.emplace_back(
         fmt::format("left {} with no area out of the solve", counted(flat, "triangle")));
   }
   if (!std::ranges::equal(surface.triangles, triangles)) {
     rings = edge_rings(surface.triangles, positions.size());
   }
   if (const std::size_t repeated = drop_repeats(rings, surface); repeated > 0) {
-    surface.repairs.push_back(
+    surface.repairs.emplace_back(
         fmt::format("left {} out of the solve", counted(repeated, "repeated triangle")));
     rings = edge_rings(surface.triangles, positions.size());
   }
@@ -111,10 +111,11 @@ void number_nodes(std::span<const Vec3> positions, std::span<const Index> repres
   }
 
   if (joined > 0) {
-    surface.repairs.push_back(fmt::format("joined {} along seams for the solve", counted_vertices(joined)));
+    surface.repairs.emplace_back(
+        fmt::format("joined {} along seams for the solve", counted_vertices(joined)));
   }
   if (unused > 0) {
-    surface.repairs.push_back(
+    surface.repairs.emplace_back(
         fmt::format("{} in no usable face will follow the nearest triangle", counted_vertices(unused)));
   }
 }
@@ -129,7 +130,7 @@ void connect(std::span<const Index> rings, Surface& surface) {
     non_manifold += rings[next] != corner && next < corner ? 1 : 0;
   }
   if (non_manifold > 0) {
-    surface.repairs.push_back(
+    surface.repairs.emplace_back(
         fmt::format("kept the faces around {} together", counted(non_manifold, "non-manifold edge")));
   }
 
@@ -203,8 +204,8 @@ Surface make_surface(const std::string& name, std::span<const Vec3> positions,
   connect(rings, surface);
   surface.across_slits = std::move(welding.across_slits);
   if (welding.slits > 0) {
-    surface.repairs.push_back(fmt::format("left {} free to open, as lips do; --weld all joins them",
-                                          counted(welding.slits, "closed slit")));
+    surface.repairs.emplace_back(fmt::format("left {} free to open, as lips do; --weld all joins them",
+                                             counted(welding.slits, "closed slit")));
   }
   for (Note& repair : surface.repairs) repair = remark(fmt::format("{}: {}", name, repair));
   return surface;

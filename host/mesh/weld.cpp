@@ -130,8 +130,9 @@ class Welder {
       Bounds bounds;
       for (const Index e : edges) bounds.add(positions_[end(e, 0)]);
       if (hints.is_lips && std::ranges::none_of(edges, [&](Index e) { return is_kept_apart(e, hints); }) &&
-          !hints.is_lips(bounds.centre()))
+          !hints.is_lips(bounds.centre())) {
         continue;
+      }
       for (const Index e : edges) {
         welding.across_slits.push_back(
             {end(e, 0), opposite(end(e, 0), partner_[e]), opposite(end(e, 1), partner_[e])});

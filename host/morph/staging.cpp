@@ -20,8 +20,8 @@ std::optional<Mesh> resized(const Mesh& a, const Mesh& b, const MorphOptions& op
   const double scale = own.diagonal() / other.diagonal();
   if (!options.match_size) {
     if (scale > kNoticeable || scale < 1 / kNoticeable) {
-      notes.push_back(fmt::format("{}: it is {:.3g} times the size of {}; --match-size makes them alike",
-                                  name_of(b, "second mesh"), 1 / scale, name_of(a, "first mesh")));
+      notes.emplace_back(fmt::format("{}: it is {:.3g} times the size of {}; --match-size makes them alike",
+                                     name_of(b, "second mesh"), 1 / scale, name_of(a, "first mesh")));
     }
     return std::nullopt;
   }

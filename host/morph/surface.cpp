@@ -34,7 +34,7 @@ std::vector<Vec3> fitted(const Mesh& a, const Mesh& b, std::span<const Marker> m
   notes = found.notes;
   notes.insert(notes.end(), fit.map.notes.begin(), fit.map.notes.end());
   if (const double missed = share_beyond(fit.target, fit.source, 0.02); missed > 0.05) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: {:.0f}% of it lies over 2% of its diagonal from the last frame; add markers there",
                     name_of(b, "second mesh"), 100 * missed));
   }

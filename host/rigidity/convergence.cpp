@@ -52,24 +52,25 @@ void Convergence::add(std::span<const FrameReport> reports) {
 Notes Convergence::notes() const {
   Notes notes;
   if (unconverged_ > 0 && has_tolerance_) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: {} of {} did not converge in {}, and still moved by up to {:.1e} of the diagonal; "
                     "raise --iterations",
                     name_, unconverged_, counted(frames_, "frame"),
                     counted(static_cast<std::size_t>(iterations_), "iteration"), longest_step_));
   }
   if (cg_failures_ > 0) {
-    notes.push_back(fmt::format("{}: conjugate gradients did not converge in {} of {}; use --solver cholesky",
-                                name_, cg_failures_, counted(frames_, "frame")));
+    notes.emplace_back(
+        fmt::format("{}: conjugate gradients did not converge in {} of {}; use --solver cholesky", name_,
+                    cg_failures_, counted(frames_, "frame")));
   }
   if (quality_.arrived < kLeastArrived && !quality_.restrained) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: in some frames only {:.0f}% of the source's motion arrived; check the markers, "
                     "and whether a hidden layer or a part that the target lacks drives it",
                     name_, 100 * std::max(quality_.arrived, 0.0)));
   }
   if (quality_.flipped > kMostFlipped) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: in some frames {:.1f}% of the surface has turned over; check the markers, or "
                     "give it some --rigidity",
                     name_, 100 * quality_.flipped));

@@ -50,19 +50,19 @@ MapQuality same_faces_quality(const Mesh& target, const Correspondence& map) {
 Notes doubts_about(const MapQuality& quality, const std::string& name) {
   Notes notes;
   if (quality.target_covered < kLeastCovered && quality.source_used < kLeastCovered) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: only {:.0f}% of it is paired, with {:.0f}% of the source; check the markers, or "
                     "raise --max-distance",
                     name, 100 * quality.target_covered, 100 * quality.source_used));
   }
   if (quality.distorted > kMostDistorted) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: {:.0f}% of its paired surface takes its motion from places that are far apart; "
                     "check the markers, or add more",
                     name, 100 * quality.distorted));
   }
   if (quality.flipped > kMostFlipped) {
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{}: {:.0f}% of its paired surface faces away from its part of the source; check that no "
                     "markers are swapped, and that the two rest poses are alike",
                     name, 100 * quality.flipped));

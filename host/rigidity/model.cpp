@@ -34,8 +34,9 @@ Surface target_surface(std::span<const Vec3> source, const Mesh& target, const C
   bool follows_face = false;
   hints.is_lips = [&](const Vec3& middle) {
     // With the same vertices a slit is left free, and then tied to open only as the source's does.
-    if (map.same_vertices || options.face != FaceRules::kAuto)
+    if (map.same_vertices || options.face != FaceRules::kAuto) {
       return map.same_vertices || options.face == FaceRules::kOn;
+    }
     if (!own) {
       own = eyes_and_mouth(target.positions, map.target_triangles);
       // A whole character may have a head of its own, and is no face for that.

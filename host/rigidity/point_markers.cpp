@@ -135,7 +135,7 @@ class Snapper {
     if (!(share <= kHopeless)) {
       fail("{}; was it picked on another mesh, or in other units or axes?", finding());
     }
-    if (share > kDoubtful) notes.push_back(finding() + "; took the nearest vertex");
+    if (share > kDoubtful) notes.emplace_back(finding() + "; took the nearest vertex");
     return nearest_corner(face_of(hit.triangle), position);
   }
 
@@ -206,7 +206,7 @@ Pairs pair_up(const PickedPoints& source, const PickedPoints& target, Notes& not
   // Points that were counted from 0 in one file and from 1 in the other share most names, and no places.
   if (pairs.empty() || (are_serial(from) && are_serial(to))) {
     pairs = by_order(source, target);
-    notes.push_back(
+    notes.emplace_back(
         fmt::format("{} and {} do not have the same names for their points, so they are paired in order",
                     source.name, target.name));
     return pairs;
@@ -215,8 +215,8 @@ Pairs pair_up(const PickedPoints& source, const PickedPoints& target, Notes& not
                                  const std::map<std::string, std::size_t>& in_other) {
     for (std::size_t p = 0; p < names.size(); ++p) {
       if (in_other.contains(names[p])) continue;
-      notes.push_back(fmt::format("{}: {} is left out, as {} has none of that name", list.points[p].place,
-                                  called(list.points[p]), other.name));
+      notes.emplace_back(fmt::format("{}: {} is left out, as {} has none of that name", list.points[p].place,
+                                     called(list.points[p]), other.name));
     }
   };
   note_unpaired(source, from, target, in_target);
@@ -240,8 +240,8 @@ PointMarkers resolve(PickedPoints source_points, PickedPoints target_points, con
   result.notes.insert(result.notes.begin(), of_pairing.begin(), of_pairing.end());
   if (const std::size_t count = result.notes.size(); count > kMostNotes + 1) {
     result.notes.resize(kMostNotes);
-    result.notes.push_back(fmt::format("{} and {}: {} more points are left out or lie off their meshes",
-                                       source_points.name, target_points.name, count - kMostNotes));
+    result.notes.emplace_back(fmt::format("{} and {}: {} more points are left out or lie off their meshes",
+                                          source_points.name, target_points.name, count - kMostNotes));
   }
   return result;
 }

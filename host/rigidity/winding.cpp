@@ -89,8 +89,9 @@ void Winding::follow(std::span<const Vec3> positions) {
     if (leapt && grip.turn.inner(grips_[0].turn) < 0) grip.turn = grip.turn.scaled(-1);
   }
   for (std::size_t a = 0; !leapt && frames_ > 1 && !went_far_ && a < grips_.size(); ++a) {
-    for (std::size_t b = 0; b < a; ++b)
+    for (std::size_t b = 0; b < a; ++b) {
       went_far_ = went_far_ || grips_[a].turn.inner(grips_[b].turn) < kWound;
+    }
   }
 }
 

@@ -89,9 +89,9 @@ Notes gradient_notes(const Plan& plan, GradientReport& report) {
   const auto short_of =
       static_cast<std::size_t>(std::ranges::count(report.adjoints, false, &FrameReport::converged));
   if (short_of > 0) {
-    notes.push_back(fmt::format("{}: the gradient of {} of {} did not converge in {}; raise --iterations",
-                                plan.target_name, short_of, counted(report.adjoints.size(), "frame"),
-                                counted(static_cast<std::size_t>(options.iterations), "iteration")));
+    notes.emplace_back(fmt::format("{}: the gradient of {} of {} did not converge in {}; raise --iterations",
+                                   plan.target_name, short_of, counted(report.adjoints.size(), "frame"),
+                                   counted(static_cast<std::size_t>(options.iterations), "iteration")));
   }
   return notes;
 }

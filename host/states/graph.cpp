@@ -225,7 +225,7 @@ Notes StateGraph::problems() const {
   for (Index s = 0; s < graph.states.size(); ++s) {
     const std::string name = io::excerpt(graph.states[s].name);
     if (!reaches(graph.initial, s)) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("{} cannot be reached from {}", name, io::excerpt(graph.states[graph.initial].name)));
     }
     const kernels::StateRecord& state = plan_->tables.states[s];
@@ -233,7 +233,7 @@ Notes StateGraph::problems() const {
     if (!graph.states[s].accepting &&
         std::all_of(edges.begin(), edges.end(),
                     [&](const kernels::EdgeRecord& edge) { return edge.to == s; })) {
-      notes.push_back(fmt::format("{} is a dead end", name));
+      notes.emplace_back(fmt::format("{} is a dead end", name));
     }
   }
   return notes;

@@ -102,7 +102,7 @@ class Reader : pugi::xml_tree_walker {
       fail("{}: it has no visible path or shape; text and images are not read", drawing_.name);
     }
     for (const std::string_view what : ignored_) {
-      drawing_.notes.push_back(fmt::format("{}: {}", drawing_.name, what));
+      drawing_.notes.emplace_back(fmt::format("{}: {}", drawing_.name, what));
     }
     return std::move(drawing_);
   }

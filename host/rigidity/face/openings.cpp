@@ -244,8 +244,9 @@ std::vector<Opening> eyes_and_mouth(std::span<const Vec3> positions, std::span<c
                                     double least_share) {
   Surface surface = make_surface("the mesh", positions, triangles, Weld::kAuto);
   std::vector<double> areas(surface.piece_count);
-  for (Index t = 0; t < surface.triangles.size(); ++t)
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
     areas[surface.piece_of_triangle(t)] += surface.corners(t).area();
+  }
   const auto largest = std::ranges::max_element(areas);
   if (*largest < least_share * std::reduce(areas.begin(), areas.end())) return {};
   orient_outward(surface);

@@ -125,23 +125,23 @@ class Search {
         "look at the result, and guide it with a few --markers if it is wrong";
     Notes notes;
     if (finding.lead < kDoubtful) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("{}: the markers that were found are doubtful, since {} fits it nearly as well "
                       "another way round, so front and back or left and right may be swapped; {}",
                       target_name_, source_name_, kRemedy));
     } else if (finding.likeness < kDoubtful) {
-      notes.push_back(fmt::format(
+      notes.emplace_back(fmt::format(
           "{}: the markers that were found are doubtful, since its shape is far from that of {}; {}",
           target_name_, source_name_, kRemedy));
     }
     if (finding.missed_openings > 0) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("{}: it has no opening where {} of the source's eyes and mouth lie, so the markers "
                       "there come from its shape alone",
                       target_name_, finding.missed_openings));
     }
     if (by_winding_) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("{}: its faces are wound inwards, as after a reflection, so its left is taken for "
                       "its right; if it is only inside out, turn its faces over or give three --markers",
                       subjects_[0].inside_out ? source_name_ : target_name_));
