@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "io/text.hpp"
@@ -290,9 +291,9 @@ void Table::add_heading(const Line& line, bool is_comment) {
 
 void Table::refuse_bad_rows(const std::vector<Line>& above, const Cells& first_row) const {
   std::string message;
-  for (auto line = above.rbegin(); line != above.rend(); ++line) {
+  for (const Line& line : std::views::reverse(above)) {
     Cells cells;
-    split(line->text, separator_, options_.extra_separator, cells);
+    split(line.text, separator_, options_.extra_separator, cells);
     // A bad cell after a label has been taken for the label's last word.
     if (const std::size_t gap = cells[0].rfind(' ');
         cells.size() + 1 == first_row.size() && separator_ == ' ' && gap != std::string::npos) {
@@ -301,7 +302,7 @@ void Table::refuse_bad_rows(const std::vector<Line>& above, const Cells& first_r
     const std::optional<std::size_t> bad = bad_cell_of(cells, first_row);
     if (!bad) break;
     message = fmt::format("{}:{}: {} is not a number; if this line is a title, start it with #", name_,
-                          line->number, excerpt(cells[*bad]));
+                          line.number, excerpt(cells[*bad]));
   }
   if (!message.empty()) fail("{}", message);
 }
