@@ -8,6 +8,7 @@
 
 #include "pliant/backend.hpp"
 #include "pliant/creature.hpp"
+#include "pliant/transform.hpp"
 #include "points.hpp"
 #include "shared/floats.hpp"
 
@@ -119,17 +120,11 @@ struct Order {
   bool loop = false;
 };
 
-/// A unit quaternion's x, y, z, and w.
-struct Turn {
-  Vec3 v{};
-  double w = 1;
-};
-
 struct RootState {
   Vec3 position;
   Vec3 velocity{};
   /// Without the sway.
-  Turn heading{};
+  Quaternion heading{};
   double speed = 0;
   double yaw_rate = 0;
   double pitch_rate = 0;
@@ -144,7 +139,7 @@ struct RootState {
 struct JointState {
   Vec3 position;
   Vec3 velocity{};
-  Turn turn{};
+  Quaternion turn{};
 };
 
 struct Lake {

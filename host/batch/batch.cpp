@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "io/folder_claim.hpp"
-#include "io/sequence.hpp"
+#include "files/folder_claim.hpp"
+#include "files/sequence.hpp"
 #include "jobs/tables.hpp"
 
 namespace pliant {

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
-#include "io/folder_index.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
-#include "io/json.hpp"
-#include "io/leftovers.hpp"
-#include "io/output_file.hpp"
-#include "io/sequence.hpp"
+#include "files/folder_index.hpp"
+#include "files/input_file.hpp"
+#include "files/json.hpp"
+#include "files/leftovers.hpp"
+#include "files/output_file.hpp"
+#include "files/sequence.hpp"
+#include "formats/formats.hpp"
 #include "io/shape_files.hpp"
 
 namespace pliant::batch {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "batch/entry.hpp"
-#include "io/file_log.hpp"
+#include "files/file_log.hpp"
 
 namespace pliant::io {
 class JsonView;

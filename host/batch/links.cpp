@@ -8,11 +8,11 @@
 
 #include "batch/entry.hpp"
 #include "core/disjoint_sets.hpp"
-#include "io/file_log.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
-#include "io/json.hpp"
-#include "io/sequence.hpp"
+#include "files/file_log.hpp"
+#include "files/input_file.hpp"
+#include "files/json.hpp"
+#include "files/sequence.hpp"
+#include "formats/formats.hpp"
 #include "io/shape_files.hpp"
 
 namespace pliant::batch {

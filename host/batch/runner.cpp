@@ -13,9 +13,9 @@
 #include "core/fail.hpp"
 #include "device/backend.hpp"
 #include "devices.hpp"
+#include "files/folder_index.hpp"
+#include "files/sequence.hpp"
 #include "interrupt.hpp"
-#include "io/folder_index.hpp"
-#include "io/sequence.hpp"
 #include "jobs/run.hpp"
 
 namespace pliant::batch {
@@ -248,7 +248,7 @@ class Pass {
       }
       for (std::size_t retries = 0, at_smallest = 0;; ++retries) {
         try {
-          BatchResult result = carry_out(entry, job);
+          BatchResult result = execute(entry, job);
           result.retries = retries;
           return result;
         } catch (const OutOfDeviceMemory& error) {
@@ -279,7 +279,7 @@ class Pass {
       return device_memory_;
     }
 
-    BatchResult carry_out(const Entry& entry, const Job& job) {
+    BatchResult execute(const Entry& entry, const Job& job) {
       io::FileLog files{.is_recorded =
                             !entry.outputs.empty() && resources_.journal.names_written_by(entry).has_value()};
       const io::FileLogScope scope(&files);

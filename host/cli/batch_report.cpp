@@ -5,7 +5,7 @@
 
 #include "core/fail.hpp"
 #include "devices.hpp"
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "jobs/json.hpp"
 
 namespace pliant::cli {

@@ -183,7 +183,7 @@ void declare(jobs::Table& t, BenchCommand& command) {
   t.flag("skip-reference", command.skip_reference, "Use the reference only to check the others");
 }
 
-void carry_out(const BenchCommand& command, Context& context) {
+void execute(const BenchCommand& command, Context& context) {
   mention_missing_backends(context);
   const std::vector<BenchJob> chosen = chosen_jobs(command.jobs);
   const BenchSettings& settings = command.brief ? checks::kShortBench : command.settings;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "io/formats.hpp"
-#include "io/json.hpp"
-#include "io/sequence.hpp"
+#include "files/json.hpp"
+#include "files/sequence.hpp"
+#include "formats/formats.hpp"
 #include "jobs/names.hpp"
 #include "jobs/tables.hpp"
 

@@ -20,19 +20,19 @@ struct ExampleCommand {
   std::string output{};
 };
 void declare(jobs::Table& table, ExampleCommand& command);
-void carry_out(const ExampleCommand& command, Context& context);
+void execute(const ExampleCommand& command, Context& context);
 
 struct DevicesCommand {
   bool json = false;
 };
 void declare(jobs::Table& table, DevicesCommand& command);
-void carry_out(const DevicesCommand& command, Context& context);
+void execute(const DevicesCommand& command, Context& context);
 
 struct SelftestCommand {
   bool brief = false;
 };
 void declare(jobs::Table& table, SelftestCommand& command);
-void carry_out(const SelftestCommand& command, Context& context);
+void execute(const SelftestCommand& command, Context& context);
 
 struct BenchCommand {
   bool json = false;
@@ -44,7 +44,7 @@ struct BenchCommand {
   checks::BenchSettings settings{};
 };
 void declare(jobs::Table& table, BenchCommand& command);
-void carry_out(const BenchCommand& command, Context& context);
+void execute(const BenchCommand& command, Context& context);
 
 struct StudioCommand {
   Strings files{};
@@ -52,7 +52,7 @@ struct StudioCommand {
   bool no_browser = false;
 };
 void declare(jobs::Table& table, StudioCommand& command);
-void carry_out(const StudioCommand& command, Context& context);
+void execute(const StudioCommand& command, Context& context);
 
 Json devices_json();
 void mention_missing_backends(Context& context);

@@ -65,7 +65,7 @@ void declare(jobs::Table& table, ExampleCommand& command) {
   table.output("output", command.output, "The folder").called("FOLDER").required();
 }
 
-void carry_out(const ExampleCommand& command, Context& context) {
+void execute(const ExampleCommand& command, Context& context) {
   std::error_code error;
   std::filesystem::create_directories(command.output, error);
   if (error) fail("{}: the folder cannot be made: {}", command.output, error.message());

@@ -10,8 +10,8 @@
 
 #include "cli/commands.hpp"
 #include "core/fail.hpp"
-#include "io/formats.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
 #include "jobs/tables.hpp"
 
 namespace pliant::cli {
@@ -151,7 +151,7 @@ class Parser::Grammar {
   template <class Value>
   void add_action(const std::string& name, const std::string& help) {
     add_command(name, help, Value{}, [this](const Value& value) {
-      found_.action = [value](Context& context) { carry_out(value, context); };
+      found_.action = [value](Context& context) { execute(value, context); };
     });
   }
 

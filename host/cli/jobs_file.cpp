@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include "cli/broken_line.hpp"
-#include "io/formats.hpp"
-#include "io/json.hpp"
-#include "io/sequence.hpp"
+#include "files/json.hpp"
+#include "files/sequence.hpp"
+#include "formats/formats.hpp"
 #include "jobs/tables.hpp"
 
 namespace pliant::cli {

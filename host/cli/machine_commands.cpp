@@ -30,7 +30,7 @@ void mention_missing_backends(Context& context) {
 
 void declare(jobs::Table& table, DevicesCommand& command) { table.flag("json", command.json, "Print JSON"); }
 
-void carry_out(const DevicesCommand& command, Context& context) {
+void execute(const DevicesCommand& command, Context& context) {
   context.report("devices", devices_json());
   if (command.json) {
     context.print(jobs::dump(devices_json(), 1) + '\n');
@@ -48,7 +48,7 @@ void declare(jobs::Table& table, SelftestCommand& command) {
   table.flag("short", command.brief, "Smaller inputs and no cuSPARSE, for a run under a sanitizer");
 }
 
-void carry_out(const SelftestCommand& command, Context& context) {
+void execute(const SelftestCommand& command, Context& context) {
   mention_missing_backends(context);
   const std::vector<checks::Check> all =
       checks::all_checks(command.brief ? checks::Form::kShort : checks::Form::kFull);

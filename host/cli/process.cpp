@@ -10,7 +10,7 @@
 #include <mutex>
 #include <thread>
 
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "pliant/error.hpp"
 
 namespace pliant::cli {

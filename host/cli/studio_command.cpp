@@ -8,9 +8,9 @@
 #include "cli/grammar.hpp"
 #include "core/child.hpp"
 #include "core/fail.hpp"
-#include "io/confinement.hpp"
-#include "io/input_file.hpp"
-#include "io/sequence.hpp"
+#include "files/confinement.hpp"
+#include "files/input_file.hpp"
+#include "files/sequence.hpp"
 #include "studio/studio.hpp"
 
 namespace pliant::cli {
@@ -23,7 +23,7 @@ void declare(jobs::Table& table, StudioCommand& command) {
   table.flag("no-browser", command.no_browser, "Only print the address");
 }
 
-void carry_out(const StudioCommand& command, Context& context) {
+void execute(const StudioCommand& command, Context& context) {
   if (command.files.size() > 3) {
     fail("got {} files; give a sequence of poses as one name, such as 'pose-*.obj'", command.files.size());
   }

@@ -23,7 +23,7 @@ struct FittedKit {
 struct Anatomy {
   std::string name;
   std::shared_ptr<const FittedKit> kit;
-  Skeleton skeleton;
+  MedialAxis skeleton;
   /// A space's part is its role.
   std::vector<kernels::Space> spaces;
   Index vertex_count = 0;

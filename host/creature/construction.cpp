@@ -34,7 +34,7 @@ void Creature::write_construction(const std::filesystem::path& path) const {
   constexpr std::array<Color, 3> kKinds{{{0.7F, 0.86F, 1, 1}, {1, 1, 1, 1}, {1, 0.86F, 0.45F, 1}}};
   constexpr Color kInk{0.05F, 0.05F, 0.05F, 1};
   constexpr Color kBlue{0.1F, 0.35F, 0.95F, 1};
-  const creature::Skeleton& skeleton = anatomy_->skeleton;
+  const creature::MedialAxis& skeleton = anatomy_->skeleton;
   const creature::Line& outline = skeleton.outline;
   Canvas canvas;
   for (const Triangle& triangle : skeleton.triangles) {

@@ -10,7 +10,7 @@ namespace pliant {
 namespace creature {
 namespace {
 
-kernels::ControlPlane plane_on(const Skeleton& skeleton, Index index, double side) {
+kernels::ControlPlane plane_on(const MedialAxis& skeleton, Index index, double side) {
   const Rib& rib = skeleton.ribs[index];
   const kernels::fast::Float3 centre = kernels::fast::narrowed(rib.middle() - skeleton.joints[rib.joint]);
   const kernels::fast::Float3 across = kernels::fast::narrowed(side * (rib.left - rib.middle()));
@@ -37,7 +37,7 @@ void turn_hue(double turns, std::span<Color> colors) {
 }  // namespace
 
 void append_at_rest(Mesh& all, const Anatomy& anatomy, const Affine& placement, const std::string& object) {
-  const Skeleton& skeleton = anatomy.skeleton;
+  const MedialAxis& skeleton = anatomy.skeleton;
   for (const Segment& segment : skeleton.segments) {
     const auto role = static_cast<std::size_t>(segment.role);
     const kernels::PartTable& table = anatomy.kit->tables[role];
@@ -74,7 +74,7 @@ Creature::Creature(const Drawing& drawing, const Kit& kit, const CreatureOptions
   anatomy->notes = drawing.notes;
   anatomy->kit = kit.fitted_;
   anatomy->hue = options.hue;
-  const creature::Skeleton& skeleton = anatomy->skeleton = blaming(anatomy->name, [&] {
+  const creature::MedialAxis& skeleton = anatomy->skeleton = blaming(anatomy->name, [&] {
     return creature::find_skeleton(creature::trace_outline(drawing, anatomy->notes), options);
   });
   const creature::Rib& neck = skeleton.ribs[skeleton.segments[0].ribs[0]];

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "creature/geos.hpp"
-#include "io/columns.hpp"
-#include "io/input_file.hpp"
-#include "io/json.hpp"
-#include "io/svg/svg.hpp"
+#include "files/columns.hpp"
+#include "files/input_file.hpp"
+#include "files/json.hpp"
+#include "formats/svg/svg.hpp"
 #include "pliant/creature.hpp"
 
 namespace pliant {

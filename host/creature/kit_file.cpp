@@ -2,8 +2,8 @@
 #include <tuple>
 
 #include "creature/anatomy.hpp"
+#include "files/output_file.hpp"
 #include "io/clip.hpp"
-#include "io/output_file.hpp"
 
 namespace pliant {
 namespace {

@@ -27,10 +27,6 @@ void check_place(const Vec3& p) {
   if (!(dot(p, p) < 1e30)) fail("a creature's position or target is NaN, or past the limit of 1e15");
 }
 
-Mat3 matrix_of(const kernels::Turn& turn) {
-  return rotation_about(turn.v, 2 * std::atan2(norm(turn.v), turn.w));
-}
-
 }  // namespace
 
 class Population::State {
@@ -60,8 +56,8 @@ class Population::State {
     check_range("phase", swimmer.phase, 0, 1);
     edit();
     const std::vector<Vec3>& joints = anatomy->skeleton.joints;
-    const kernels::Turn turn{{0, std::sin(swimmer.turn / 2), 0}, std::cos(swimmer.turn / 2)};
-    const Mat3 matrix = matrix_of(turn);
+    const Quaternion turn{std::cos(swimmer.turn / 2), {0, std::sin(swimmer.turn / 2), 0}};
+    const Mat3 matrix = turn.matrix();
     lake_.members.push_back({lake_.states.size(), 0, 0, swimmer.size, static_cast<float>(swimmer.blend),
                              static_cast<float>(swimmer.part_motion * (1 - swimmer.blend))});
     lake_.orders.push_back({.speed = static_cast<float>(swimmer.speed)});
@@ -197,7 +193,7 @@ class Population::State {
 
   /// Of a member's shape at rest.
   [[nodiscard]] Similarity placement_of(std::size_t m) const {
-    return Similarity{matrix_of(lake_.roots[m].heading), lake_.members[m].size, lake_.roots[m].position} *
+    return Similarity{lake_.roots[m].heading.matrix(), lake_.members[m].size, lake_.roots[m].position} *
            Similarity{.translation = -entries_[m].anatomy->skeleton.joints[0]};
   }
 
@@ -282,7 +278,7 @@ class Population::State {
   }
 
   static void add_species(const Anatomy& anatomy, Index first_part, kernels::Lake& lake) {
-    const creature::Skeleton& skeleton = anatomy.skeleton;
+    const creature::MedialAxis& skeleton = anatomy.skeleton;
     const auto size = [](const auto& values) { return static_cast<Index>(values.size()); };
     lake.species.push_back({size(lake.joints), size(skeleton.joints), size(lake.spaces), size(anatomy.spaces),
                             anatomy.vertex_count, kernels::fast::narrowed(skeleton.forward),

@@ -38,7 +38,7 @@ struct Station {
 
 class Builder {
  public:
-  Builder(Skeleton& skeleton, double thickness)
+  Builder(MedialAxis& skeleton, double thickness)
       : skeleton_(skeleton), chords_(skeleton.outline, skeleton.triangles), thickness_(thickness) {}
 
   void run(const std::optional<Vec3>& head) {
@@ -229,7 +229,7 @@ class Builder {
     attach(joint_at(add_tip(last, arc, tip), joint, std::max(kShortestBone, 0.4 * bone_)));
   }
 
-  Skeleton& skeleton_;
+  MedialAxis& skeleton_;
   Chords chords_;
   double thickness_;
   double spacing_ = 0;
@@ -238,8 +238,8 @@ class Builder {
 
 }  // namespace
 
-Skeleton find_skeleton(Line outline, const CreatureOptions& options) {
-  Skeleton skeleton;
+MedialAxis find_skeleton(Line outline, const CreatureOptions& options) {
+  MedialAxis skeleton;
   skeleton.outline = std::move(outline);
   skeleton.triangles = triangulate_ring(skeleton.outline);
   Builder(skeleton, options.thickness).run(options.head);

@@ -28,7 +28,7 @@ struct Segment {
   bool backwards = false;
 };
 
-struct Skeleton {
+struct MedialAxis {
   Line outline;
   std::vector<Triangle> triangles;
   std::vector<Rib> ribs;
@@ -39,6 +39,6 @@ struct Skeleton {
   Vec3 forward;
 };
 
-Skeleton find_skeleton(Line outline, const CreatureOptions& options);
+MedialAxis find_skeleton(Line outline, const CreatureOptions& options);
 
 }  // namespace pliant::creature

@@ -131,6 +131,11 @@ std::unique_ptr<kernels::SkinEngine> Device::skin_engine() const {
   return pick(kernels::reference::skin_engine, kernels::cpu::skin_engine, kernels::cuda::skin_engine);
 }
 
+std::unique_ptr<kernels::PlaybackEngine> Device::playback_engine(const kernels::RigTables& rig) const {
+  return pick(kernels::reference::playback_engine, kernels::cpu::playback_engine,
+              kernels::cuda::playback_engine, rig);
+}
+
 std::unique_ptr<kernels::MatchEngine> Device::match_engine() const {
   return pick(kernels::reference::match_engine, kernels::cpu::match_engine, kernels::cuda::match_engine);
 }

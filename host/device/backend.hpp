@@ -9,6 +9,7 @@
 #include "crowd.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
+#include "playback.hpp"
 #include "pliant/backend.hpp"
 #include "rigidity.hpp"
 #include "skin.hpp"
@@ -51,6 +52,7 @@ class Device {
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::BlendEngine> blend_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::SkinEngine> skin_engine() const;
+  [[nodiscard]] std::unique_ptr<kernels::PlaybackEngine> playback_engine(const kernels::RigTables& rig) const;
   [[nodiscard]] std::unique_ptr<kernels::MatchEngine> match_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::CreatureEngine> creature_engine(kernels::Lake& lake) const;
   [[nodiscard]] kernels::Routes find_routes(const kernels::WeightedGraph& graph) const;

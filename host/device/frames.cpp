@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/host_frames.hpp"
 #include "cpu/buffer.hpp"
 #include "memory.hpp"
-#include "points.hpp"
 
 namespace pliant {
 
@@ -26,13 +26,7 @@ bool share_memory(ConstFrameView a, ConstFrameView b) {
 
 void copy_frames(ConstFrameView from, FrameView to, int device, CudaStream stream) {
   if (from.points() == 0) return;
-  if (from.place == Place::kHost && to.place == Place::kHost) {
-    return kernels::points_of(from).visit([&](auto source) {
-      kernels::points_of(to).visit([&](auto target) {
-        for (std::size_t i = 0, count = from.points(); i < count; ++i) target.set(i, source[i]);
-      });
-    });
-  }
+  if (from.place == Place::kHost && to.place == Place::kHost) return convert_frames(from, to);
   if (from.scalar == to.scalar) {
     return kernels::cuda::copy(from.data, to.data, from.bytes(), to.place, device, stream);
   }

@@ -8,9 +8,11 @@
 
 #include "core/fail.hpp"
 #include "device/frames.hpp"
-#include "io/frame_checks.hpp"
-#include "io/names.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
+#include "formats/frame_checks.hpp"
+#include "formats/names.hpp"
+#include "io/played_source.hpp"
+#include "io/shape_sink.hpp"
 
 namespace pliant::io {
 namespace {
@@ -50,35 +52,45 @@ class ExactAtRest final : public FrameSink {
   const Mesh& mesh_;
 };
 
-/// Writes some of a file's blendshapes, as the same offsets from `mesh` that they are from the file's own.
-void copy_shapes(const Path& file, const std::vector<std::size_t>& shapes, const Mesh& mesh,
-                 FrameSink& sink) {
-  const Mesh own = read_mesh(file);
-  if (own.vertex_count() != mesh.vertex_count()) {
-    fail("{}: its blendshapes cannot be kept, as it has {} and the mesh has {}", file.string(),
-         counted_vertices(own.vertex_count()), mesh.vertex_count());
+}  // namespace
+
+StoredShapes::StoredShapes(const Path& path, const Mesh& mesh) : path_(path) {
+  if (path.empty()) return;
+  const Format& format = input_format(path);
+  // A mesh from such a format keeps its file if that has any.
+  const bool is_known = path == mesh.name && (file_of(mesh) || format.open == nullptr);
+  file_ = is_known ? file_of(mesh) : open_asset_file(path);
+  if (file_) {
+    if (!file_->is_baked) names_ = ShownFile(file_).blendshape_names();
+  } else if (format.open != nullptr && !format.is_cache) {
+    names_ = format.open(path, {.blendshapes = true})->frame_names();
   }
-  const std::unique_ptr<FrameSource> source = input_format(file).open(file, {.blendshapes = true});
+}
+
+void StoredShapes::copy(std::span<const std::size_t> shapes, const Mesh& mesh, FrameSink& sink) const {
+  const std::vector<Vec3> own = file_ ? ShownFile(file_).rest_positions() : read_mesh(path_).positions;
+  if (own.size() != mesh.vertex_count()) {
+    fail("{}: its blendshapes cannot be kept, as it has {} and the mesh has {}", path_.string(),
+         counted_vertices(own.size()), mesh.vertex_count());
+  }
+  const std::unique_ptr<FrameSource> source =
+      file_ ? blendshape_source(std::make_shared<Performer>(ShownFile(file_), Execution{}), {})
+            : input_format(path_).open(path_, {.blendshapes = true});
   std::vector<Vec3> positions(mesh.vertex_count());
   for (const std::size_t shape : shapes) {
     if (shape >= source->frame_count() || source->vertex_count() != positions.size()) {
-      fail("{}: the file changed while it was being read", file.string());
+      fail("{}: the file changed while it was being read", path_.string());
     }
     source->read(shape, frame_of(positions));
-    for (std::size_t v = 0; v < positions.size(); ++v) {
-      positions[v] = mesh.positions[v] + (positions[v] - own.positions[v]);
-    }
-    check_finite(frame_of(positions), file.string(), shape);
+    for (std::size_t v = 0; v < positions.size(); ++v)
+      positions[v] = mesh.positions[v] + (positions[v] - own[v]);
+    check_finite(frame_of(positions), path_.string(), shape);
     sink.write(frame_of(positions));
   }
 }
 
-}  // namespace
-
-std::vector<std::string> blendshapes_in(const Path& path) {
-  const Format* const format = path.empty() ? nullptr : &input_format(path);
-  return format != nullptr && format->blendshapes != nullptr ? format->blendshapes(path)
-                                                             : std::vector<std::string>();
+std::unique_ptr<FrameSink> frame_sink(const Format& format, const SinkRequest& request) {
+  return format.sink != nullptr ? format.sink(request) : shape_sink(format, request);
 }
 
 std::unique_ptr<FrameSink> exact_at_rest(std::unique_ptr<FrameSink> sink, const Mesh& mesh) {
@@ -88,7 +100,8 @@ std::unique_ptr<FrameSink> exact_at_rest(std::unique_ptr<FrameSink> sink, const 
 std::unique_ptr<FrameSink> blendshape_sink(const Format& format, SinkRequest request, Notes& notes) {
   const Path& file = request.options.keep_blendshapes_of;
   // Old shapes keep their places, since engines often know a shape by its number.
-  std::vector<std::string> names = blendshapes_in(file);
+  const StoredShapes stored(file, request.mesh);
+  std::vector<std::string> names = stored.names();
   std::map<std::string, std::size_t> old;
   for (std::size_t place = 0; place < names.size(); ++place) old.emplace(names[place], place);
   std::vector<std::size_t> places;
@@ -113,8 +126,8 @@ std::unique_ptr<FrameSink> blendshape_sink(const Format& format, SinkRequest req
   request.places.insert(request.places.end(), places.begin(), places.end());
   request.frame_count = names.size();
   request.options.blendshape_names = std::move(names);
-  std::unique_ptr<FrameSink> sink = format.sink(request);
-  if (!kept.empty()) copy_shapes(file, kept, request.mesh, *sink);
+  std::unique_ptr<FrameSink> sink = frame_sink(format, request);
+  if (!kept.empty()) stored.copy(kept, request.mesh, *sink);
   return exact_at_rest(std::move(sink), request.mesh);
 }
 

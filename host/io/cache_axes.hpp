@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "io/formats.hpp"
+#include "formats/formats.hpp"
 
 namespace pliant::io {
 

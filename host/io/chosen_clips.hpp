@@ -1,24 +1,50 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "io/formats.hpp"
+#include "io/assets.hpp"
+
+// What `--clip` stands for.
 
 namespace pliant::io {
+
+/// Which clip of a file to read.
+struct Take {
+  /// As `ReadOptions::clip`.
+  std::string word{};
+  /// In place of that, for a file with a rig.
+  std::optional<std::size_t> number{};
+};
 
 struct ChosenClip {
   /// Empty where all the files are one animation.
   std::string name;
-  /// Files or patterns, and what to give each as `ReadOptions::clip`.
+  /// Files or patterns.
   std::vector<Path> paths;
-  std::string take;
+  Take take;
 };
 
-/// What `options.clip` and `options.clips` make of these files. Throws `InputError` for a clip that none has.
-std::vector<ChosenClip> choose_clips(const std::vector<Path>& paths, const ReadOptions& options);
+/// As `open_asset_file`, but perhaps from those that are open already.
+using FileOpener = std::function<SharedFile(const Path&)>;
 
-/// What a file calls the clip that `take` picks; or, where it has no name, the file's own.
-std::string name_of_clip(const Path& path, const std::string& take);
+/// The names of a file's clips; none if it does not exist, or its format has no such thing.
+std::vector<std::string> clips_in(const Path& path, const FileOpener& open);
+/// What `options.clip` and `options.clips` make of these files. Throws `InputError` for a clip that none has.
+std::vector<ChosenClip> choose_clips(const std::vector<Path>& paths, const ReadOptions& options,
+                                     const FileOpener& open);
+
+/// The clip that a take picks, with several played together where it says so. By default it is the first, or
+/// all together if each moves objects of its own; none if the file is better read as its blendshapes or its
+/// rest pose.
+std::optional<Clip> take_clip(const ShownFile& file, const Take& take, std::optional<double> fps,
+                              Notes& notes);
+/// The same for a take that is not the default, with the file's own numbers.
+Clip named_clip(const AssetFile& file, const Take& take, std::optional<double> fps, Notes& notes);
+
+/// Without a sequence's number.
+std::string stem_of(const Path& path);
 
 }  // namespace pliant::io

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "pliant/io.hpp"
 
 namespace pliant::io {

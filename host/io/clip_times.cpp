@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "rig/clips.hpp"
 
 namespace pliant::io {
 namespace {
@@ -19,7 +20,7 @@ double difference(std::span<const Vec3> a, std::span<const Vec3> b) {
 }
 
 /// Whether the clip leaves its first pose, and comes back to it.
-bool is_loop(const ClipTimes::Clip& clip) {
+bool is_loop(const ClipTimes::Span& clip) {
   std::vector<Vec3> first(clip.vertex_count);
   std::vector<Vec3> other(clip.vertex_count);
   clip.pose_at(clip.first_key, first);
@@ -35,24 +36,16 @@ bool is_loop(const ClipTimes::Clip& clip) {
   });
 }
 
-/// In frames, allowing for the float that holds a time.
-double slack(double frames) { return 1e-7 * frames + 1e-3; }
-
 }  // namespace
 
-ClipTimes::ClipTimes(const Clip& clip, double fps) : rate_(fps) {
+ClipTimes::ClipTimes(const Span& clip, double fps) : rate_(fps) {
   const double end = clip.last_key * fps;
-  const double last = std::max(0.0, std::ceil(end - slack(end)));
-  if (!(last < kMaxFrames)) {
-    fail("{}: {:g} seconds at {} frames a second are past the limit of {} frames", clip.name, clip.last_key,
-         fps, kMaxFrames);
-  }
-  steps_ = static_cast<std::size_t>(last);
+  steps_ = rig::frames_in(clip.last_key, fps, clip.name) - 1;
 
   const double start = std::max(0.0, clip.first_key);
   const double length = clip.last_key - start;
   const double steps = std::max(1.0, std::round(length * fps));
-  const bool whole = std::abs(length * fps - steps) <= slack(end);
+  const bool whole = std::abs(length * fps - steps) <= rig::frame_slack(end);
   if (length <= 0 || (whole && start == 0) || !is_loop(clip)) return;
   start_ = start;
   steps_ = static_cast<std::size_t>(steps);

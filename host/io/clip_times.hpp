@@ -15,7 +15,8 @@ namespace pliant::io {
 /// instead, as many as come nearest to the rate. A pause or a short step would show in each cycle.
 class ClipTimes {
  public:
-  struct Clip {
+  /// What it needs to know of a clip.
+  struct Span {
     /// Starts notes and errors.
     std::string name;
     /// In seconds.
@@ -26,7 +27,7 @@ class ClipTimes {
   };
 
   /// Refuses more than `kMaxFrames`.
-  ClipTimes(const Clip& clip, double fps);
+  ClipTimes(const Span& clip, double fps);
 
   [[nodiscard]] std::size_t frame_count() const { return steps_ + 1; }
   /// In seconds.

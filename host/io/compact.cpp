@@ -3,18 +3,28 @@
 #include <fmt/format.h>
 
 #include "core/fail.hpp"
-#include "io/input_file.hpp"
-#include "io/text.hpp"
+#include "files/input_file.hpp"
+#include "files/text.hpp"
 #include "pliant/skin.hpp"
 
 namespace pliant::io {
 
 void check_compact(const Path& path, const WriteOptions& options) {
   const std::string name = path.string();
-  const auto& [bones, own_skeleton, max_error, compress] = options.compact;
+  const Format& format = output_format(path);
+  const auto& [bones, own_skeleton, max_error, compress, no_bones] = options.compact;
+  if (format.is_skeleton && (max_error || (bones == 0 && !own_skeleton))) {
+    fail("{}: it holds only a skeleton, and these frames have none; give --bones, without --max-error", name);
+  }
   if (!options.compact.fits() && !compress) return;
-  if (extension_of(path) != ".glb") {
-    fail("{}: --bones, --max-error and --compress are for a .glb output", name);
+  if (format.write_asset == nullptr) {
+    fail(
+        "{}: --bones, --max-error and --compress are for a .glb output, and the first two also for FBX and "
+        "USD",
+        name);
+  }
+  if (!is_gltf(path) && (compress || options.instances)) {
+    fail("{}: {} for a .glb output", name, compress ? "--compress is" : "a lake or a crowd with bones is");
   }
   if (bones > kMaxBones) fail("{}: {} bones are past the limit of {}", name, bones, kMaxBones);
   if (own_skeleton && (bones > 0 || options.instances)) {
@@ -55,7 +65,8 @@ void check_instances(const Path& path, const Instances& instances, const Mesh& m
   }
 }
 
-void check_clips(const Path& path, std::span<const NamedClip> clips, std::size_t frame_count, Notes& notes) {
+void check_clips(const Path& path, const WriteOptions& options, std::size_t frame_count, Notes& notes) {
+  const std::vector<NamedClip>& clips = options.clips;
   std::vector<std::string> starts;
   std::size_t frames = 0;
   for (const NamedClip& clip : clips) {
@@ -69,10 +80,13 @@ void check_clips(const Path& path, std::span<const NamedClip> clips, std::size_t
     fail("{}: the clips have {}, and the output has {}", path.string(), counted(frames, "frame"),
          frame_count);
   }
-  if (clips.size() > 1 && extension_of(path) != ".glb") {
-    notes.emplace_back(
-        one_line(fmt::format("{}: only a GLB keeps clips apart, so here they follow one another: {}",
-                             path.string(), fmt::join(starts, ", "))));
+  // A format that is given an asset keeps its clips apart, or says itself that it cannot.
+  const Format& format = output_format(path);
+  const bool gets_asset = format.write_asset != nullptr && (format.sink == nullptr || options.compact.fits());
+  if (clips.size() > 1 && !gets_asset && !is_gltf(path)) {
+    notes.emplace_back(one_line(fmt::format(
+        "{}: only a GLB or an FBX keeps clips of frames apart, so here they follow one another: {}",
+        path.string(), fmt::join(starts, ", "))));
   }
 }
 

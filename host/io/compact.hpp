@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "io/formats.hpp"
+#include "formats/formats.hpp"
 
 // What an output makes of the options for engines, before any format sees them.
 
@@ -14,7 +14,7 @@ namespace pliant::io {
 void check_compact(const Path& path, const WriteOptions& options);
 void check_instances(const Path& path, const Instances& instances, const Mesh& mesh);
 /// A format that has no clips gets a note on where each starts.
-void check_clips(const Path& path, std::span<const NamedClip> clips, std::size_t frame_count, Notes& notes);
+void check_clips(const Path& path, const WriteOptions& options, std::size_t frame_count, Notes& notes);
 
 /// A sentence on what was stored, and its error.
 std::string describe(const Compaction& compaction);

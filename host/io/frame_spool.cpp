@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "core/similarity.hpp"
-#include "io/bytes.hpp"
-#include "io/file_log.hpp"
-#include "io/formats.hpp"
+#include "files/bytes.hpp"
+#include "files/file_log.hpp"
+#include "formats/formats.hpp"
 
 namespace pliant::io {
 namespace {

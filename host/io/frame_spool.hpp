@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
+#include "files/input_file.hpp"
+#include "files/output_file.hpp"
 #include "pliant/frames.hpp"
 #include "pliant/geometry.hpp"
 

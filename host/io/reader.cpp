@@ -1,120 +1,25 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/fail.hpp"
+#include "core/frame_rate.hpp"
 #include "device/frames.hpp"
+#include "files/input_file.hpp"
+#include "files/sequence.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
+#include "formats/frame_checks.hpp"
 #include "interrupt.hpp"
 #include "io/cache_axes.hpp"
-#include "io/chosen_clips.hpp"
-#include "io/formats.hpp"
-#include "io/frame_checks.hpp"
-#include "io/input_file.hpp"
-#include "io/sequence.hpp"
+#include "io/pose_files.hpp"
 #include "mesh/name.hpp"
-#include "mesh/numbering.hpp"
 #include "mesh/quarter_turn.hpp"
-#include "mesh/same_vertices.hpp"
 
 namespace pliant {
 namespace {
 
 using io::Path;
-
-[[noreturn]] void refuse_numbering(const Mesh& pose, const Mesh& rest) {
-  fail(
-      "{}: its faces show that its vertices are numbered otherwise than those of {}; export both with the "
-      "vertex order kept",
-      pose.name, name_of(rest, "rest mesh"));
-}
-
-/// A mesh file as one frame.
-class MeshSource final : public io::SerialSource {
- public:
-  MeshSource(const Mesh& mesh, const Mesh* rest) : positions_(mesh.positions) {
-    // A pose's faces are not used, but the first part of the rest mesh's means that the file lost its end.
-    if (rest != nullptr && mesh.vertex_count() == rest->vertex_count() && mesh.face_count() > 0 &&
-        mesh.corners.size() < rest->corners.size() &&
-        std::equal(mesh.corners.begin(), mesh.corners.end() - 1, rest->corners.begin())) {
-      fail("{}: the file is cut short: it has only the first {} of the {} of {}", mesh.name,
-           mesh.face_count(), counted(rest->face_count(), "face"), name_of(*rest, "rest mesh"));
-    }
-  }
-
-  [[nodiscard]] std::size_t vertex_count() const override { return positions_.size(); }
-  [[nodiscard]] std::size_t frame_count() const override { return 1; }
-  void read_frame(std::size_t /*frame*/, std::span<Vec3> positions) override {
-    std::copy(positions_.begin(), positions_.end(), positions.begin());
-  }
-
- private:
-  std::vector<Vec3> positions_;
-};
-
-/// The frames of a file that split the rest mesh's vertices differently, on the rest mesh's own.
-class RenumberedSource final : public io::SerialSource {
- public:
-  /// `vertices` has the file's vertex for each of the rest mesh's.
-  RenumberedSource(const Path& path, std::unique_ptr<io::FrameSource> file, const Mesh& rest,
-                   std::vector<Index> vertices)
-      : file_(std::move(file)), rest_(rest), vertices_(std::move(vertices)), notes_(file_->notes()) {
-    const auto unused = static_cast<std::size_t>(std::count(vertices_.begin(), vertices_.end(), kNoIndex));
-    notes_.push_back(remark(fmt::format(
-        "{}: its {} were matched corner by corner to the {} of {}, which has the same faces{}", path.string(),
-        counted_vertices(file_->vertex_count()), vertices_.size(), name_of(rest, "rest mesh"),
-        unused == 0 ? "" : fmt::format("; the {} in no face stay at rest", unused))));
-  }
-
-  [[nodiscard]] std::size_t vertex_count() const override { return vertices_.size(); }
-  [[nodiscard]] std::size_t frame_count() const override { return file_->frame_count(); }
-  [[nodiscard]] std::optional<double> fps() const override { return file_->fps(); }
-  [[nodiscard]] std::vector<std::string> frame_names() const override { return file_->frame_names(); }
-  [[nodiscard]] Notes notes() const override { return notes_; }
-
-  void read_frame(std::size_t frame, std::span<Vec3> positions) override {
-    stored_.resize(file_->vertex_count());
-    file_->read(frame, frame_of(stored_));
-    for (std::size_t v = 0; v < vertices_.size(); ++v) {
-      positions[v] = vertices_[v] == kNoIndex ? rest_.positions[v] : stored_[vertices_[v]];
-    }
-  }
-
- private:
-  std::unique_ptr<io::FrameSource> file_;
-  const Mesh& rest_;
-  std::vector<Index> vertices_;
-  Notes notes_;
-  std::vector<Vec3> stored_;
-};
-
-bool keeps_numbers(std::span<const Index> vertices) {
-  for (std::size_t v = 0; v < vertices.size(); ++v) {
-    if (vertices[v] != v && vertices[v] != kNoIndex) return false;
-  }
-  return true;
-}
-
-/// Any file as frames, with the rest mesh's vertices if its faces show which they are.
-std::unique_ptr<io::FrameSource> open_poses(const Path& path, const ReadOptions& options) {
-  const io::Format& format = io::input_format(path);
-  const Mesh* const rest = options.rest;
-  if (format.open != nullptr && (rest == nullptr || format.is_cache || path == rest->name)) {
-    return format.open(path, options);
-  }
-  const Mesh mesh = read_mesh(path);
-  auto source =
-      format.open != nullptr ? format.open(path, options) : std::make_unique<MeshSource>(mesh, rest);
-  if (rest == nullptr) return source;
-  // Only glTF's exporters renumber as a matter of course, and some edges may keep their numbers by chance.
-  const bool doubtful = mesh.vertex_count() != rest->vertex_count() ||
-                        ((io::is_gltf(path) || io::is_gltf(rest->name)) &&
-                         shared_edges(triangulate(mesh), triangulate(*rest)) < 1);
-  std::optional<std::vector<Index>> vertices = doubtful ? same_vertices(*rest, mesh) : std::nullopt;
-  if (vertices && !(mesh.vertex_count() == vertices->size() && keeps_numbers(*vertices))) {
-    return std::make_unique<RenumberedSource>(path, std::move(source), *rest, std::move(*vertices));
-  }
-  if (numbered_differently(mesh, *rest)) refuse_numbering(mesh, *rest);
-  return source;
-}
 
 /// What may have given a file another number of vertices than the mesh that it poses.
 std::string_view likely_cause(const Path& path, const Path& mesh, bool has_fewer) {
@@ -122,7 +27,7 @@ std::string_view likely_cause(const Path& path, const Path& mesh, bool has_fewer
     return " (glTF splits vertices at seams and hard edges, and here the faces do not show which belong "
            "together; export both from one mesh, in one format)";
   }
-  return has_fewer && io::input_format(path).open == nullptr ? " (is the file cut short?)" : "";
+  return has_fewer && !io::input_format(path).is_animated() ? " (is the file cut short?)" : "";
 }
 
 /// A sequence's first file, or the path itself.
@@ -135,19 +40,16 @@ Path first_file(const Path& path) {
 }  // namespace
 
 std::optional<std::vector<Vec3>> read_bind_pose(const Path& path) {
-  const Path file = first_file(path);
-  const io::Format& format = io::input_format(file);
-  std::optional<std::vector<Vec3>> positions;
-  if (format.bind_pose != nullptr) positions = format.bind_pose(file);
-  if (positions) io::check_finite(frame_of(*positions), file.string(), 0);
-  return positions;
+  return io::bind_pose_of(read_mesh(path));
 }
 
 Mesh read_mesh(const Path& path) {
   if (const Path first = first_file(path); first != path) return read_mesh(first);
   const io::Format& format = io::input_format(path);
-  Mesh mesh =
-      format.read_mesh != nullptr ? format.read_mesh(path) : io::first_frame_of(*format.open(path, {}));
+  const io::SharedFile file = io::open_asset_file(path);
+  Mesh mesh = file                          ? io::ShownFile(file).rest_mesh()
+              : format.read_mesh != nullptr ? format.read_mesh(path)
+                                            : io::first_frame_of(*format.open(path, {}));
   mesh.name = path.string();
   validate(mesh);
   return mesh;
@@ -156,8 +58,8 @@ Mesh read_mesh(const Path& path) {
 struct AnimationReader::State {
   struct File {
     Path path;
-    /// As `ReadOptions::clip`; and its place among the chosen clips.
-    std::string take;
+    io::Take take;
+    /// Its place among the chosen clips.
     std::size_t clip;
     std::size_t frame_count = 1;
     std::vector<std::string> names{};
@@ -167,14 +69,26 @@ struct AnimationReader::State {
     std::optional<QuarterTurn> suspected{};
   };
 
+  explicit State(const ReadOptions& its_options)
+      : options(its_options), opener(its_options), rate(its_options.fps) {}
+
+  /// The files of one output share a rate, and none is to lose frames by it.
+  void choose_rate(const std::vector<File>& all) {
+    if (options.fps || all.size() == 1) return;
+    for (const File& each : all) {
+      std::error_code error;
+      if (std::filesystem::exists(each.path, error))
+        rate = std::max(rate, opener.rate_of(each.path, each.take));
+    }
+  }
+
   /// Opens a file, and holds it to the vertex count of the rest mesh or of the first file.
-  [[nodiscard]] std::unique_ptr<io::FrameSource> open(const File& which) const {
+  [[nodiscard]] std::unique_ptr<io::FrameSource> open(const File& which) {
     const Path& path = which.path;
-    ReadOptions own = options;
-    own.clip = which.take;
-    // The clips of one output share a rate.
-    if (!own.fps && clips.size() > 1) own.fps = fps;
-    std::unique_ptr<io::FrameSource> opened = open_poses(path, own);
+    std::unique_ptr<io::FrameSource> opened = opener.open(path, which.take,
+                                                          rate               ? rate
+                                                          : clips.size() > 1 ? fps
+                                                                             : std::nullopt);
     if (vertex_count != 0 && opened->vertex_count() != vertex_count) {
       const std::string other =
           options.rest != nullptr ? name_of(*options.rest, "rest mesh") : files[0].path.string();
@@ -220,10 +134,21 @@ struct AnimationReader::State {
     }
   }
 
-  void add_notes(const Notes& more) { notes.insert(notes.end(), more.begin(), more.end()); }
+  /// Each clip of a file has that file's notes.
+  void add_notes(const Notes& more) {
+    std::ranges::copy_if(more, std::back_inserter(notes),
+                         [&](const Note& note) { return noted.insert(note).second; });
+  }
 
   ReadOptions options;
+  io::PoseFiles opener;
+  /// What clips are sampled at, unless that is each one's own affair.
+  std::optional<double> rate;
   Notes notes;
+  std::set<std::string> noted;
+  /// The first file's, if it was played from a clip.
+  std::optional<std::string> clip_name;
+  bool plays = false;
   std::vector<File> files;
   std::vector<NamedClip> clips;
   std::size_t vertex_count = 0;
@@ -240,24 +165,25 @@ struct AnimationReader::State {
 };
 
 AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptions& options)
-    : state_(std::make_unique<State>()) {
+    : state_(std::make_unique<State>(options)) {
   if (paths.empty()) fail("there is no file to read frames from");
-  if (options.fps) io::check_fps(*options.fps);
+  if (options.fps) check_fps(*options.fps);
   State& s = *state_;
-  s.options = options;
   if (options.rest != nullptr) s.vertex_count = options.rest->vertex_count();
   std::vector<State::File> files;
-  for (const io::ChosenClip& clip : io::choose_clips(paths, options)) {
+  for (const io::ChosenClip& clip :
+       io::choose_clips(paths, options, [&](const Path& path) { return s.opener.asset_file(path); })) {
     for (Path& path : io::expand_sequences(clip.paths, s.notes)) {
       files.push_back({std::move(path), clip.take, s.clips.size()});
     }
     s.clips.push_back({clip.name});
   }
+  s.choose_rate(files);
   for (State::File& next : files) {
     State::File& file = s.files.emplace_back(std::move(next));
     // A later mesh is one frame whatever it holds, so it is not parsed until its turn.
     std::error_code error;
-    if (s.files.size() == 1 || io::input_format(file.path).open != nullptr ||
+    if (s.files.size() == 1 || io::input_format(file.path).is_animated() ||
         !std::filesystem::exists(file.path, error)) {
       std::unique_ptr<io::FrameSource> source = s.open(file);
       s.add_notes(source->notes());
@@ -268,7 +194,9 @@ AnimationReader::AnimationReader(const std::vector<Path>& paths, const ReadOptio
       if (source->scalar() == Scalar::kFloat) ++s.float_files;
       file.names = source->frame_names();
       s.vertex_count = source->vertex_count();
+      s.plays = s.plays || source->clip_name();
       if (s.files.size() == 1) {
+        s.clip_name = source->clip_name();
         s.fps = source->fps();
         s.sample_frames = source->sample_frames();
         s.source = std::move(source);
@@ -309,7 +237,12 @@ std::vector<std::string> AnimationReader::frame_names() const {
 
 std::vector<NamedClip> AnimationReader::clips() const {
   std::vector<NamedClip> clips = state_->clips;
-  if (clips[0].name.empty()) clips[0].name = io::name_of_clip(state_->files[0].path, state_->files[0].take);
+  if (!clips[0].name.empty()) return clips;
+  const State::File& first = state_->files[0];
+  const std::string name =
+      state_->clip_name.value_or(io::input_format(first.path).clips != nullptr ? first.take.word : "");
+  // One that has no name is listed under its number.
+  clips[0].name = name.empty() || io::parse_integer(name) ? io::stem_of(first.path) : name;
   return clips;
 }
 
@@ -319,7 +252,11 @@ Scalar AnimationReader::scalar() const {
   return state_->float_files == state_->files.size() ? Scalar::kFloat : Scalar::kDouble;
 }
 
-void AnimationReader::read(FrameView frames) {
+std::optional<Backend> AnimationReader::backend() const {
+  return state_->plays ? std::optional(state_->opener.backend()) : std::nullopt;
+}
+
+void AnimationReader::read(FrameView frames, Verifier* verifier) {
   State& s = *state_;
   const std::string first = s.files[0].path.string();
   if (frames.place != Place::kHost) fail("{}: frames are read into the host's memory", first);
@@ -336,7 +273,8 @@ void AnimationReader::read(FrameView frames) {
     }
     const FrameView share =
         frames.slice(done, std::min(frames.frames - done, file.frame_count - s.frame_in_file));
-    s.source->read(s.frame_in_file, share);
+    verifier != nullptr ? s.source->read_verified(s.frame_in_file, share, *verifier)
+                        : s.source->read(s.frame_in_file, share);
     io::check_finite(share, file.path.string(), s.frame_in_file);
     if (const QuarterTurn by = s.options.turn.value_or(file.turn.value_or(QuarterTurn::kNone));
         by != QuarterTurn::kNone) {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "io/sequence.hpp"
-#include "io/text.hpp"
+#include "files/sequence.hpp"
+#include "files/text.hpp"
 
 namespace pliant::io {
 namespace {

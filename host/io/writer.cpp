@@ -2,13 +2,15 @@
 #include <deque>
 
 #include "core/fail.hpp"
+#include "core/frame_rate.hpp"
 #include "cpu/threads.hpp"
+#include "files/leftovers.hpp"
+#include "formats/formats.hpp"
+#include "formats/frame_checks.hpp"
 #include "interrupt.hpp"
 #include "io/blendshapes.hpp"
 #include "io/compact.hpp"
-#include "io/formats.hpp"
-#include "io/frame_checks.hpp"
-#include "io/leftovers.hpp"
+#include "io/fitting_sink.hpp"
 #include "io/shape_files.hpp"
 
 namespace pliant {
@@ -109,8 +111,8 @@ void check_names(const Path& path, const io::Format& format, std::size_t shapes,
            format.extension);
     }
     if (io::NumberedName::parse(path)) fail("{}: files are named by shape or by number, not both", name);
-  } else if (shapes > 0 && format.blendshapes == nullptr) {
-    fail("{}: only .glb and USD hold blendshapes; a name such as {}.obj gives a file for each", name,
+  } else if (shapes > 0 && !format.holds_blendshapes()) {
+    fail("{}: only .glb, .fbx and USD hold blendshapes; a name such as {}.obj gives a file for each", name,
          io::kShapeMark);
   }
   if (shapes > 0 && shapes != frame_count) {
@@ -122,17 +124,18 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
                                          Notes& notes) {
   const std::string name = request.path.string();
   const std::vector<std::string>& shapes = request.options.blendshape_names;
-  if (format.sink != nullptr && io::NumberedName::parse(request.path)) {
+  if (format.encoder == nullptr && io::NumberedName::parse(request.path)) {
     fail("{}: one {} file holds all the frames; numbered sequences are .obj or .ply", name, format.extension);
   }
-  if (format.sink != nullptr && !shapes.empty()) return io::blendshape_sink(format, request, notes);
+  if (format.encoder == nullptr && !shapes.empty()) return io::blendshape_sink(format, request, notes);
   const Path other = request.options.compact.own_skeleton ? Path() : request.options.keep_blendshapes_of;
-  if (const std::size_t lost = io::blendshapes_in(other).size(); lost > 0) {
-    notes.push_back(
-        remark(fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB or USD keeps them",
-                           name, counted(lost, "blendshape"), other.string())));
+  if (const std::size_t lost = io::StoredShapes(other, request.mesh).names().size(); lost > 0) {
+    notes.push_back(remark(
+        fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB, FBX or USD keeps them", name,
+                    counted(lost, "blendshape"), other.string())));
   }
-  if (format.sink != nullptr) return format.sink(request);
+  if (request.options.compact.fits()) return io::fitting_sink(format, request);
+  if (format.encoder == nullptr) return io::frame_sink(format, request);
   if (shapes.empty()) return std::make_unique<MeshFilesSink>(request, format);
   return io::exact_at_rest(
       std::make_unique<MeshFilesSink>(request, format, io::shape_files(request.path, shapes, notes)),
@@ -146,7 +149,7 @@ Notes write_sequence(const Path& path, std::size_t frame_count,
   const io::Format& format = io::output_format(path);
   check_frame_count(path.string(), frame_count);
   io::check_compact(path, options);
-  if (format.sink != nullptr && format.read_mesh != nullptr && frame_count == 1) {
+  if (format.holds_blendshapes() && frame_count == 1) {
     const Mesh mesh = mesh_at(0);
     Animation still;
     still.add_frame(mesh.positions);
@@ -189,14 +192,14 @@ AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t
   const std::string& name = state_->name;
   const io::Format& format = io::output_format(path);
   validate(mesh);
-  io::check_fps(options.fps);
+  check_fps(options.fps);
   if (const double unit = options.meters_per_unit.value_or(1); !(unit >= 1e-12 && unit <= 1e18)) {
     fail("{}: a unit cannot be {} metres", name, unit);
   }
   check_frame_count(name, frame_count);
   check_names(path, format, options.blendshape_names.size(), frame_count);
   io::check_compact(path, options);
-  io::check_clips(path, options.clips, frame_count, state_->notes);
+  io::check_clips(path, options, frame_count, state_->notes);
   if (options.instances) io::check_instances(path, *options.instances, mesh);
   state_->sink = open_sink(format, {path, mesh, frame_count, options}, state_->notes);
   // Doubles that no float can hold have to reach the sink, which says so.

@@ -5,10 +5,11 @@
 
 #include "core/fail.hpp"
 #include "device/backend.hpp"
-#include "io/formats.hpp"
-#include "io/sequence.hpp"
+#include "files/sequence.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
+#include "io/assets.hpp"
 #include "io/shape_files.hpp"
-#include "io/text.hpp"
 #include "mesh/appearance.hpp"
 
 namespace pliant::jobs {
@@ -98,14 +99,21 @@ std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
     for (const Appearance::Image& image : mesh.appearance->images) io::guard(image.file);
     return mesh;
   };
-  return workbench_.plans().get(
-      path, read, [](const Mesh& mesh) { return 48 * mesh.vertex_count() + 16 * mesh.corners.size(); });
+  return workbench_.plans().get(path, read, [](const Mesh& mesh) {
+    // A mesh with a rig keeps its file, which has the vertices again, and their weights.
+    return (io::file_of(mesh) ? 4 : 1) * (48 * mesh.vertex_count() + 16 * mesh.corners.size());
+  });
 }
 
 const Execution& Context::choose(const Workload& workload) {
   const BackendChoice choice = workbench_.choose(options_.execution(), workload);
   note(choice.notes);
   return execution_ = choice.execution;
+}
+
+void Context::ran_on(Backend backend) {
+  execution_.backend = backend;
+  report_["backend"] = to_string(backend);
 }
 
 std::string Context::execution_key() const {
@@ -190,7 +198,6 @@ void Context::print(const std::string& text) {
 
 void Context::note(const Notes& notes) {
   for (const Note& text : notes) {
-    if (options_.compact.own_skeleton && text.ends_with(io::kSkinNote)) continue;
     if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
     outcome_.notes.emplace_back(text);
     text.is_warning() ? say("warning: " + text) : describe("note: " + text);

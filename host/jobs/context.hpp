@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "jobs/json.hpp"
 #include "jobs/options.hpp"
 #include "jobs/workbench.hpp"
@@ -50,6 +50,8 @@ class Context {
   /// Where work of this size is to run. The outcome names the last backend that was chosen.
   const Execution& choose(const Workload& workload);
   [[nodiscard]] const Execution& execution() const { return execution_; }
+  /// For work whose backend something else has chosen.
+  void ran_on(Backend backend);
   /// For the key of a workspace on the backend that was last chosen.
   [[nodiscard]] std::string execution_key() const;
   /// For a run of this many frames; null unless the job is to be verified.

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "core/fail.hpp"
-#include "io/columns.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
+#include "files/columns.hpp"
+#include "files/input_file.hpp"
+#include "formats/formats.hpp"
 #include "jobs/run.hpp"
 #include "pliant/states.hpp"
 #include "states/graph_timing.hpp"
@@ -82,13 +82,13 @@ std::vector<Vec3> path_of(const CreatureJob& job) {
 /// A point cache has no faces, and a lake's take longer to make than many frames do.
 Mesh mesh_for(const CreatureJob& job, Population& population) {
   const io::Format& format = io::output_format(job.output);
-  if (job.frames == 1 || format.read_mesh != nullptr || format.encoder != nullptr) return population.mesh();
+  if (job.frames == 1 || !format.is_cache) return population.mesh();
   return {.positions = std::vector<Vec3>(population.vertex_count())};
 }
 
 }  // namespace
 
-void carry_out(const CreatureJob& job, Context& context) {
+void execute(const CreatureJob& job, Context& context) {
   io::output_format(job.output);
   const Kit kit = kit_of(job, context);
   if (!job.construction.empty() && io::extension_of(job.construction) != ".png") {

@@ -7,8 +7,8 @@
 #include "core/progress.hpp"
 #include "cpu/threads.hpp"
 #include "device/frames.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
+#include "files/input_file.hpp"
+#include "formats/formats.hpp"
 #include "jobs/run.hpp"
 #include "lattice/findings.hpp"
 #include "lattice/tears.hpp"
@@ -163,7 +163,7 @@ class Deformer {
     Subject& subject = subjects_.emplace_back(Subject{context_.mesh(job_.mesh[m]), tools_.at(path)});
     const Mesh& mesh = subject.mesh;
     context_.note(mesh.notes);
-    if (job_.poses.empty() && io::input_format(mesh.name).open != nullptr &&
+    if (job_.poses.empty() && io::input_format(mesh.name).is_animated() &&
         AnimationReader({mesh.name}).frame_count() > 1) {
       context_.note({fmt::format(
           "{}: its animation is left out; name it after --poses too, to deform each frame", mesh.name)});
@@ -346,6 +346,6 @@ class Deformer {
 
 }  // namespace
 
-void carry_out(const DeformJob& job, Context& context) { Deformer(job, context).run(); }
+void execute(const DeformJob& job, Context& context) { Deformer(job, context).run(); }
 
 }  // namespace pliant::jobs

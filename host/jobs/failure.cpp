@@ -2,8 +2,8 @@
 
 #include <new>
 
+#include "files/text.hpp"
 #include "interrupt.hpp"
-#include "io/text.hpp"
 
 namespace pliant::jobs {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "io/sequence.hpp"
+#include "files/sequence.hpp"
 #include "jobs/run.hpp"
 
 namespace pliant::jobs {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
 #include "jobs/tables.hpp"
 
 namespace pliant::jobs {

@@ -4,9 +4,9 @@
 
 #include "core/fail.hpp"
 #include "core/progress.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
-#include "io/sequence.hpp"
+#include "files/input_file.hpp"
+#include "files/sequence.hpp"
+#include "formats/formats.hpp"
 #include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "mesh/triangulate.hpp"
@@ -137,7 +137,7 @@ void write_with_colors(const Morph& morph, const std::string& path, std::size_t 
 
 }  // namespace
 
-void carry_out(const MorphJob& job, Context& context) {
+void execute(const MorphJob& job, Context& context) {
   check(job);
   Meshes meshes;
   for (const std::string& path : job.meshes) meshes.push_back(context.mesh(path));

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/formats.hpp"
-#include "io/sequence.hpp"
+#include "files/sequence.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
 #include "io/shape_files.hpp"
-#include "io/text.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -64,7 +64,7 @@ Strings with_shapes(const Strings& outputs, const Strings& poses) {
   Strings shapes;
   for (const std::filesystem::path pose : poses) {
     const io::Format* const format = io::find_format(pose);
-    if (format == nullptr || format->open != nullptr || io::NumberedName::parse(pose) ||
+    if (format == nullptr || format->is_animated() || io::NumberedName::parse(pose) ||
         pose.filename().native().find_first_of("*?") != std::string::npos) {
       return outputs;
     }

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "io/file_log.hpp"
-#include "io/sequence.hpp"
-#include "io/text.hpp"
+#include "files/file_log.hpp"
+#include "files/sequence.hpp"
+#include "files/text.hpp"
 
 namespace pliant::jobs {
 namespace {

@@ -2,8 +2,11 @@
 
 #include "jobs/pairing.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
-#include "io/formats.hpp"
+#include "formats/formats.hpp"
+#include "io/assets.hpp"
 #include "jobs/run.hpp"
 #include "rigidity/map.hpp"
 
@@ -17,12 +20,40 @@ constexpr double kBetterFit = 0.5;
 std::shared_ptr<const Mesh> in_bind_pose(const std::string& path, const Mesh& stored, Context& context) {
   const std::shared_ptr<const Mesh> bound =
       context.plan(plan_key(CorrespondJob{.source = path}) + " bind", 48 * stored.vertex_count(), [&] {
-        std::optional<std::vector<Vec3>> positions = read_bind_pose(path);
+        std::optional<std::vector<Vec3>> positions = io::bind_pose_of(stored);
         Mesh mesh = positions ? stored : Mesh();
         if (positions) mesh.positions = std::move(*positions);
         return mesh;
       });
   return bound->positions.empty() ? nullptr : bound;
+}
+
+/// Takes a mesh's hidden objects out of its side of a map that has them, with their pairs.
+void leave_out_hidden(const Mesh& mesh, std::size_t& vertex_count, std::vector<Triangle>& triangles,
+                      std::vector<Correspondence::Pair>& pairs, Index Correspondence::Pair::* side) {
+  const std::vector<Index> vertices = io::shown_vertices(mesh);
+  if (vertices.empty() || vertices.size() != vertex_count) return;
+  vertex_count = mesh.vertex_count();
+  std::vector<Index> numbers;
+  std::vector<Triangle> shown;
+  for (const auto& [a, b, c] : triangles) {
+    const Triangle own{vertices[a], vertices[b], vertices[c]};
+    const bool is_hidden = std::ranges::count(own, kNoIndex) > 0;
+    numbers.push_back(is_hidden ? kNoIndex : static_cast<Index>(shown.size()));
+    if (!is_hidden) shown.push_back(own);
+  }
+  triangles = std::move(shown);
+  for (Correspondence::Pair& pair : pairs) pair.*side = numbers[pair.*side];
+  std::erase_if(pairs, [&](const Correspondence::Pair& pair) { return pair.*side == kNoIndex; });
+}
+
+/// A map from before version 0.3 has an FBX file's hidden meshes.
+void leave_out_hidden(Correspondence& map, const Mesh& source, const Mesh& target) {
+  leave_out_hidden(source, map.source_vertex_count, map.source_triangles, map.pairs,
+                   &Correspondence::Pair::source);
+  leave_out_hidden(target, map.target_vertex_count, map.target_triangles, map.pairs,
+                   &Correspondence::Pair::target);
+  map.same_vertices = map.same_vertices && map.source_vertex_count == map.target_vertex_count;
 }
 
 /// So that a bad path fails before the work.
@@ -85,6 +116,7 @@ std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) 
 rigidity::Pairing Pairer::make(const Mesh& source) const {
   if (!map_file_.empty()) {
     rigidity::Pairing saved{read_map(map_file_)};
+    leave_out_hidden(saved.map, source, *target_);
     rigidity::check_map(map_file_, saved.map, source, *target_);
     return saved;
   }
@@ -127,7 +159,7 @@ Json to_json(const FoundMarkers& markers) {
           {"confidence", markers.confidence}};
 }
 
-void carry_out(const CorrespondJob& job, Context& context) {
+void execute(const CorrespondJob& job, Context& context) {
   check_output(job.output, "a map is JSON, not a mesh; name it .map or .json");
   const std::shared_ptr<const Mesh> stored = context.mesh(job.source);
   const std::shared_ptr<const Mesh> target = context.mesh(job.target);
@@ -145,7 +177,7 @@ void carry_out(const CorrespondJob& job, Context& context) {
                           context.seconds()));
 }
 
-void carry_out(const MarkersJob& job, Context& context) {
+void execute(const MarkersJob& job, Context& context) {
   check_output(job.output, "markers are text, not a mesh; name it .txt, .csv or .yml");
   const std::shared_ptr<const Mesh> stored = context.mesh(job.source);
   const std::shared_ptr<const Mesh> target = context.mesh(job.target);

@@ -9,7 +9,7 @@
 #include <string>
 #include <typeinfo>
 
-#include "io/file_log.hpp"
+#include "files/file_log.hpp"
 
 namespace pliant::jobs {
 

@@ -6,9 +6,9 @@
 
 #include "core/fail.hpp"
 #include "core/progress.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
-#include "io/text.hpp"
+#include "files/input_file.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
 #include "jobs/input.hpp"
 #include "preview/aim.hpp"
 #include "preview/film.hpp"
@@ -126,7 +126,7 @@ PreviewAim parse_aim(const std::string& word, const Mesh& mesh) {
 
 }  // namespace
 
-void carry_out(const PreviewJob& job, Context& context) {
+void execute(const PreviewJob& job, Context& context) {
   if (!job.source.empty()) return draw_map(job, context);
   if (const std::string extension = io::extension_of(job.input[0]);
       extension == ".map" || extension == ".json") {

@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "device/frames.hpp"
-#include "io/formats.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
 #include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
@@ -213,7 +213,7 @@ struct Target {
 
 }  // namespace
 
-void carry_out(const TransferJob& job, Context& context) {
+void execute(const TransferJob& job, Context& context) {
   const Strings names = names_for(job.output, job.target, "target");
   [[maybe_unused]] const std::future<void> ahead = context.read_ahead(job.target[0]);
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
@@ -252,6 +252,7 @@ void carry_out(const TransferJob& job, Context& context) {
 
   const Execution execution = context.choose(workload);
   SharedSolve solver(keys, frames, context, [&] { return TransferWorkspace(transfers, execution); });
+  Verifier* const played = poses.backend() ? context.verifier(frames) : nullptr;
   Verifier* const verifier = context.verifier(frames);
   std::vector<Animation> handles(targets.size());
   std::vector<const Handles*> keyed(targets.size());
@@ -261,7 +262,7 @@ void carry_out(const TransferJob& job, Context& context) {
   };
   Continuations continuations(std::move(keyed), std::ranges::any_of(targets, needs_chain));
   flow.chunk_frames = solver.chunk_frames();
-  flow.read = [&](FrameView chunk) { poses.read(chunk); };
+  flow.read = [&](FrameView chunk) { poses.read(chunk, played); };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
     if (first == 0) {
       Notes notes = solver.workspace().pose_notes(chunk, job.poses[0]);
@@ -299,7 +300,7 @@ void carry_out(const TransferJob& job, Context& context) {
   context.report("targets", std::move(entries));
 }
 
-void carry_out(const ArapJob& job, Context& context) {
+void execute(const ArapJob& job, Context& context) {
   const std::shared_ptr<const Mesh> mesh = context.mesh(job.mesh);
   context.note(mesh->notes);
   ArapJob read = job;

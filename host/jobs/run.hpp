@@ -14,20 +14,20 @@ namespace pliant::jobs {
 Outcome run(const Job& job, Workbench& workbench, const Observer& observer);
 
 // The work of each job. Its options have been checked, and none of its outputs is among its inputs.
-void carry_out(const TransferJob& job, Context& context);
-void carry_out(const CorrespondJob& job, Context& context);
-void carry_out(const MarkersJob& job, Context& context);
-void carry_out(const ArapJob& job, Context& context);
-void carry_out(const DeformJob& job, Context& context);
-void carry_out(const ToolJob& job, Context& context);
-void carry_out(const SceneJob& job, Context& context);
-void carry_out(const MorphJob& job, Context& context);
-void carry_out(const CreatureJob& job, Context& context);
-void carry_out(const RouteJob& job, Context& context);
-void carry_out(const PlayJob& job, Context& context);
-void carry_out(const ConvertJob& job, Context& context);
-void carry_out(const InfoJob& job, Context& context);
-void carry_out(const PreviewJob& job, Context& context);
+void execute(const TransferJob& job, Context& context);
+void execute(const CorrespondJob& job, Context& context);
+void execute(const MarkersJob& job, Context& context);
+void execute(const ArapJob& job, Context& context);
+void execute(const DeformJob& job, Context& context);
+void execute(const ToolJob& job, Context& context);
+void execute(const SceneJob& job, Context& context);
+void execute(const MorphJob& job, Context& context);
+void execute(const CreatureJob& job, Context& context);
+void execute(const RouteJob& job, Context& context);
+void execute(const PlayJob& job, Context& context);
+void execute(const ConvertJob& job, Context& context);
+void execute(const InfoJob& job, Context& context);
+void execute(const PreviewJob& job, Context& context);
 
 /// About what a plan with a factor takes for each vertex.
 inline constexpr std::size_t kPlanBytes = 2000;
@@ -35,7 +35,7 @@ inline constexpr std::size_t kPlanBytes = 2000;
 /// How a job reads the frames of `rest`.
 template <class ReadingJob>
 ReadOptions read_options(const ReadingJob& job, bool blendshapes, const Mesh& rest) {
-  return {job.common.fps, "", blendshapes, &rest, job.turn_poses, job.clip};
+  return {job.common.fps, "", blendshapes, &rest, job.turn_poses, job.clip, job.common.execution()};
 }
 
 /// The frame rate, clips and blendshape names that go from `input` to the file `output`. The blendshapes in

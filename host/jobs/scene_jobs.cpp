@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/progress.hpp"
-#include "io/input_file.hpp"
+#include "files/input_file.hpp"
 #include "jobs/run.hpp"
 #include "lattice/layout.hpp"
 #include "pliant/scene.hpp"
@@ -25,7 +25,7 @@ void write_changing_faces(const std::string& path, std::size_t frames,
   context.wrote(path, frames, (frames > 1 ? "up to " : "") + counted(most, "triangle"));
 }
 
-void carry_out(const ToolJob& job, Context& context) {
+void execute(const ToolJob& job, Context& context) {
   Tool tool;
   if (io::extension_of(job.input) == ".prm") {
     if (job.size || job.margin != 0) {
@@ -45,7 +45,7 @@ void carry_out(const ToolJob& job, Context& context) {
   context.say(fmt::format("wrote {}: {} control points", job.output, lattice::to_string(tool.layout.size)));
 }
 
-void carry_out(const SceneJob& job, Context& context) {
+void execute(const SceneJob& job, Context& context) {
   const Scene scene = *context.workbench().plans().get(
       plan_key(job), [&] { return read_scene(job.scene); },
       [](const Scene& read) { return 400 * read.mesh().vertex_count(); });

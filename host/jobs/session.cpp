@@ -3,7 +3,7 @@
 #include "cpu/threads.hpp"
 #include "device/backend.hpp"
 #include "device/choice.hpp"
-#include "io/folder_index.hpp"
+#include "files/folder_index.hpp"
 #include "jobs/run.hpp"
 
 namespace pliant {
@@ -24,7 +24,7 @@ Outcome attempt(const JobTable& checked, Workbench& workbench, const Observer& o
   context.protect(files_of(checked.table, Option::Role::kInput),
                   files_of(checked.table, Option::Role::kOutput));
   kernels::cpu::Threads(thread_count(common.execution())).run([&] {
-    std::visit([&](const auto& job) { carry_out(job, context); }, checked.job);
+    std::visit([&](const auto& job) { execute(job, context); }, checked.job);
   });
   Outcome outcome = context.finish();
   for (const auto& [path, stamp] : files.read) {

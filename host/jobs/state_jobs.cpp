@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/progress.hpp"
-#include "io/formats.hpp"
+#include "formats/formats.hpp"
 #include "jobs/run.hpp"
 #include "pliant/scene.hpp"
 #include "pliant/states.hpp"
@@ -60,7 +60,7 @@ void bake(AnyPlayer player, const StateGraph& graph, const Mesh& mesh, const std
 
 }  // namespace
 
-void carry_out(const RouteJob& job, Context& context) {
+void execute(const RouteJob& job, Context& context) {
   if (job.states.empty() && job.accepts.empty() && job.dot.empty() && !job.check) {
     fail("name the state to start from and then the goals, or give --check, --accepts or --dot");
   }
@@ -91,7 +91,7 @@ void carry_out(const RouteJob& job, Context& context) {
   fail<Error>("{}: the check found {}", job.graph, counted(problems.size(), "problem"));
 }
 
-void carry_out(const PlayJob& job, Context& context) {
+void execute(const PlayJob& job, Context& context) {
   const StateGraph graph = load(job.graph, true, context);
   const Mesh& mesh = graph.description().mesh;
   if (mesh.positions.empty()) fail("{}: it has no mesh or clip to play", job.graph);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
 #include "jobs/names.hpp"
 #include "lattice/names.hpp"
 #include "mesh/quarter_turn.hpp"
@@ -417,20 +417,25 @@ void declare(Table& t, RigidityOptions& options) {
 void declare(Table& t, CompactOptions& options) {
   const auto read_bones = [&options](const std::string& word) {
     const bool own = io::lower_case(word) == "target";
-    const std::int64_t count = own ? 0 : io::parse_integer(word).value_or(0);
-    if (!own && (count < 1 || std::cmp_greater(count, kMaxBones))) {
-      fail("--bones {}: give a number from 1 to {}, or target", io::excerpt(word), kMaxBones);
+    const bool none = io::lower_case(word) == "none";
+    const std::int64_t count = own || none ? 0 : io::parse_integer(word).value_or(0);
+    if (!own && !none && (count < 1 || std::cmp_greater(count, kMaxBones))) {
+      fail("--bones {}: give a number from 1 to {}, target or none", io::excerpt(word), kMaxBones);
     }
     options.own_skeleton = own;
+    options.no_bones = none;
     options.bones = static_cast<std::size_t>(count);
   };
   const auto write_bones = [&options] {
     return options.own_skeleton ? "target"
+           : options.no_bones   ? "none"
            : options.bones > 0  ? std::to_string(options.bones)
                                 : std::string();
   };
-  t.special("bones", "N|target", "Fit this many bones and a skin, or pose the mesh's own skeleton",
-            write_bones, read_bones);
+  t.special(
+      "bones", "N|target|none",
+      "Fit this many bones and a skin; pose the mesh's own skeleton; or write a morph target for each frame",
+      write_bones, read_bones);
   t.number("max-error", options.max_error,
            "Keep the fewest morph targets that hold every vertex within this share of the diagonal",
            {1e-6, 1})
@@ -439,7 +444,7 @@ void declare(Table& t, CompactOptions& options) {
 }
 
 void declare(Table& t, JobOptions& options) {
-  t.start_group("GLB output");
+  t.start_group("Output for engines");
   declare(t, options.compact);
   t.start_group("Everywhere");
   t.choice("backend", options.backend,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "io/text.hpp"
+#include "files/text.hpp"
 #include "lattice/layout.hpp"
 #include "lattice/tool_json.hpp"
 

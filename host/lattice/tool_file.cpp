@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
+#include "files/input_file.hpp"
+#include "files/output_file.hpp"
 #include "lattice/layout.hpp"
 #include "lattice/names.hpp"
 #include "lattice/tool_json.hpp"

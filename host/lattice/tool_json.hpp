@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "pliant/lattice.hpp"
 
 // The parts of a tool's JSON that scenes have too.

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
-#include "core/cholesky.hpp"
 #include "core/fail.hpp"
-#include "core/sparse_builder.hpp"
+#include "linear/cholesky.hpp"
+#include "linear/sparse_builder.hpp"
 
 namespace pliant {
 namespace linear {

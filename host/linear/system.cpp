@@ -6,9 +6,9 @@
 #include <array>
 #include <utility>
 
-#include "core/cholesky.hpp"
-#include "core/multigrid.hpp"
-#include "core/sparse_builder.hpp"
+#include "linear/cholesky.hpp"
+#include "linear/multigrid.hpp"
+#include "linear/sparse_builder.hpp"
 
 namespace pliant {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/graph.hpp"
 #include "linear.hpp"
+#include "linear/graph.hpp"
 #include "pliant/rigidity.hpp"
 
 namespace pliant {

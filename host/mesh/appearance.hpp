@@ -1,12 +1,17 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "pliant/io.hpp"
 
 namespace pliant {
+
+namespace io {
+class AssetFile;
+}
 
 struct Appearance {
   /// A texture's file, or its bytes, or why it has neither.
@@ -40,6 +45,9 @@ struct Appearance {
   std::optional<double> meters_per_unit;
   /// An FBX file's right, up and front as rows, which say more than `up_axis` and may be left-handed.
   std::optional<Mat3> axes;
+
+  /// What the mesh was read from, if that has bones, blendshapes, clips or hidden objects.
+  std::shared_ptr<const io::AssetFile> file;
 };
 
 }  // namespace pliant

@@ -1,9 +1,9 @@
 
 #include <cstdint>
 
-#include "io/bytes.hpp"
-#include "io/npy.hpp"
-#include "io/output_file.hpp"
+#include "files/bytes.hpp"
+#include "files/output_file.hpp"
+#include "formats/caches/npy.hpp"
 #include "pliant/matching.hpp"
 
 namespace pliant {

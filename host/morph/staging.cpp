@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/palette.hpp"
+#include "formats/palette.hpp"
 #include "mesh/name.hpp"
 #include "mesh/surface.hpp"
 #include "mesh/triangulate.hpp"

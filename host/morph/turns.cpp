@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "core/progress.hpp"
-#include "core/rotation.hpp"
+#include "pliant/transform.hpp"
 #include "rigidity/gradient.hpp"
 
 namespace pliant::morph {
@@ -21,14 +21,14 @@ namespace {
 constexpr double kTurn = 2 * std::numbers::pi;
 
 /// The rotation of the polar decomposition; none if the triangle collapses.
-std::optional<Rotation> polar_rotation(const Corners& from, const Corners& to) {
+std::optional<Quaternion> polar_rotation(const Corners& from, const Corners& to) {
   if (!(to.area() > 1e-9 * to.longest_edge() * to.longest_edge())) return {};
   const kernels::RestTriangle rest = rigidity::rest_triangle({}, from);
   const Vec3 normal = to.normal();
   const Vec3 first = normalized(rest.g11 * (to.b - to.a) +
                                 cross(rest.g12 * (to.b - to.a) + rest.g22 * (to.c - to.a), normal));
-  return Rotation::of(transpose({first, cross(normal, first), normal}) *
-                      Mat3{rest.tangents[0], rest.tangents[1], from.normal()});
+  return Quaternion::of(transpose({first, cross(normal, first), normal}) *
+                        Mat3{rest.tangents[0], rest.tangents[1], from.normal()});
 }
 
 /// Triangles in an order in which each but the first of a patch comes after the neighbour that it takes
@@ -39,7 +39,7 @@ struct Tree {
 };
 
 /// Grows a spanning tree through the best agreement, and gives each quaternion the sign of its parent's.
-Tree align_signs(const Surface& surface, std::vector<std::optional<Rotation>>& rotations) {
+Tree align_signs(const Surface& surface, std::vector<std::optional<Quaternion>>& rotations) {
   Tree tree{{}, std::vector<Index>(rotations.size(), kNoIndex)};
   std::priority_queue<std::tuple<double, Index, Index>> frontier;
   for (Index seed = 0; seed < rotations.size(); ++seed) {
@@ -49,8 +49,8 @@ Tree align_signs(const Surface& surface, std::vector<std::optional<Rotation>>& r
       if (tree.parent[t] != kNoIndex) continue;
       tree.parent[t] = parent;
       tree.order.push_back(t);
-      const Rotation before = rotations[parent].value_or(Rotation{});
-      const Rotation own = rotations[t].value_or(before);
+      const Quaternion before = rotations[parent].value_or(Quaternion{});
+      const Quaternion own = rotations[t].value_or(before);
       rotations[t] = own.scaled(own.inner(before) < 0 ? -1 : 1);
       for (const Index n : surface.neighbours[t]) {
         if (n != kNoIndex && tree.parent[n] == kNoIndex) {
@@ -63,7 +63,7 @@ Tree align_signs(const Surface& surface, std::vector<std::optional<Rotation>>& r
 }
 
 /// The vector of this rotation, with any number of whole turns, that is nearest to `near`.
-Vec3 unwrapped(const Rotation& rotation, const Vec3& near) {
+Vec3 unwrapped(const Quaternion& rotation, const Vec3& near) {
   // Close to a whole turn the rotation's own axis is mostly noise, so the neighbour's is kept.
   const bool keep_axis = norm(near) > kTurn / 2 && norm(rotation.v) < 0.3;
   const Vec3 axis = keep_axis || rotation.v == Vec3{} ? normalized(near) : normalized(rotation.v);
@@ -82,9 +82,9 @@ struct Patch {
 };
 
 Patch patch_of(const Surface& surface, std::span<const Vec3> goals, std::span<const Index> triangles,
-               std::span<const std::optional<Rotation>> rotations) {
+               std::span<const std::optional<Quaternion>> rotations) {
   Patch patch{triangles};
-  Rotation mean{0, {}};
+  Quaternion mean{0, {}};
   for (const Index t : triangles) {
     const double area = surface.corners(t).area();
     mean = {mean.w + area * rotations[t]->w, mean.v + area * rotations[t]->v};
@@ -101,11 +101,11 @@ Patch patch_of(const Surface& surface, std::span<const Vec3> goals, std::span<co
 
 /// Fills in how a patch's triangles turn. `body` is the largest patch.
 void unwrap_patch(const Tree& tree, const Patch& patch, const Patch& body,
-                  std::span<const std::optional<Rotation>> rotations, std::span<Turning> turns) {
+                  std::span<const std::optional<Quaternion>> rotations, std::span<Turning> turns) {
   // What the patch does as a whole is taken out, so that turning all of B only adds that turn to the morph.
   // It goes the short way round, or the body's way if it turns much as the body does.
-  const Rotation lead = rotations[body.calmest]->scaled(rotations[body.calmest]->w < 0 ? -1 : 1);
-  const Rotation whole = *rotations[patch.calmest];
+  const Quaternion lead = rotations[body.calmest]->scaled(rotations[body.calmest]->w < 0 ? -1 : 1);
+  const Quaternion whole = *rotations[patch.calmest];
   const Vec3 common =
       whole.scaled((std::abs(whole.inner(lead)) > 0.8 ? whole.inner(lead) : whole.w) < 0 ? -1 : 1).vector();
   // It swings with the body, unless staying put explains its last place better.
@@ -129,7 +129,7 @@ void unwrap_patch(const Tree& tree, const Patch& patch, const Patch& body,
 }  // namespace
 
 std::vector<Turning> find_turns(const Surface& surface, std::span<const Vec3> goals) {
-  std::vector<std::optional<Rotation>> rotations(surface.triangles.size());
+  std::vector<std::optional<Quaternion>> rotations(surface.triangles.size());
   for (Index t = 0; t < rotations.size(); ++t) {
     rotations[t] = polar_rotation(surface.corners(t), corners_of(goals, surface.triangles[t]));
   }

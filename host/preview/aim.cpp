@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "io/parts.hpp"
+#include "formats/parts.hpp"
 #include "mesh/name.hpp"
 
 namespace pliant::preview {

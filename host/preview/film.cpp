@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "io/input_file.hpp"
-#include "io/leftovers.hpp"
-#include "io/output_file.hpp"
-#include "io/png.hpp"
+#include "files/input_file.hpp"
+#include "files/leftovers.hpp"
+#include "files/output_file.hpp"
+#include "formats/png.hpp"
 
 namespace pliant::preview {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/fail.hpp"
 #include "core/point_index.hpp"
 #include "core/similarity.hpp"
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "mesh/bounds.hpp"
 #include "preview/film.hpp"
 

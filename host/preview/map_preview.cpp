@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "files/output_file.hpp"
 #include "interrupt.hpp"
-#include "io/output_file.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/normals.hpp"
 #include "mesh/triangle.hpp"

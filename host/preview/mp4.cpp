@@ -2,7 +2,7 @@
 
 #include "core/child.hpp"
 #include "core/fail.hpp"
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "preview/film.hpp"
 
 namespace pliant::preview {

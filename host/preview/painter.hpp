@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "io/palette.hpp"
+#include "formats/palette.hpp"
 #include "mesh/normals.hpp"
 #include "preview/camera.hpp"
 #include "preview/raster.hpp"

@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
-#include "io/frame_checks.hpp"
+#include "formats/frame_checks.hpp"
 #include "preview/aim.hpp"
 #include "preview/film.hpp"
 

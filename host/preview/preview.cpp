@@ -7,7 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "preview/film.hpp"
 #include "preview/panel.hpp"
 #include "preview/sheet.hpp"

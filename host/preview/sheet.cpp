@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "io/input_file.hpp"
-#include "io/png.hpp"
+#include "files/input_file.hpp"
+#include "formats/png.hpp"
 #include "preview/film.hpp"
 
 namespace pliant::preview {

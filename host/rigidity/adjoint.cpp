@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/sparse_builder.hpp"
 #include "interrupt.hpp"
+#include "linear/sparse_builder.hpp"
 #include "rigidity/iteration.hpp"
 
 namespace pliant::rigidity {

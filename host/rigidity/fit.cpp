@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include "core/cholesky.hpp"
 #include "core/point_index.hpp"
-#include "core/sparse_builder.hpp"
 #include "interrupt.hpp"
+#include "linear/cholesky.hpp"
+#include "linear/sparse_builder.hpp"
 #include "rigidity/gradient.hpp"
 
 namespace pliant::rigidity {

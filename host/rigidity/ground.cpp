@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "core/fail.hpp"
-#include "core/rotation.hpp"
 #include "core/similarity.hpp"
+#include "pliant/transform.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -143,7 +143,7 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
   ground.from_target.linear = 1 / (leg * model.diagonal) * upright;
   ground.from_target.translation = -(ground.from_target.linear * model.to_target(stance.floor * stance.up));
   // An alignment that leans would tilt the source's floor.
-  const Mat3 level = Rotation::between(model.alignment.rotation * source_up, up).matrix();
+  const Mat3 level = Quaternion::between(model.alignment.rotation * source_up, up).matrix();
   ground.from_source.linear =
       tables.travel_scale * (ground.from_target.linear * level * model.alignment.rotation);
   ground.from_source.translation =

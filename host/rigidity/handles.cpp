@@ -2,8 +2,8 @@
 #include <array>
 #include <iterator>
 
-#include "io/columns.hpp"
-#include "io/text.hpp"
+#include "files/columns.hpp"
+#include "files/text.hpp"
 #include "mesh/name.hpp"
 #include "pliant/rigidity.hpp"
 

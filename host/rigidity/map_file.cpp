@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "io/json.hpp"
-#include "io/output_file.hpp"
+#include "files/json.hpp"
+#include "files/output_file.hpp"
 #include "rigidity/map.hpp"
 
 namespace pliant {

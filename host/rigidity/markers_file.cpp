@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "io/columns.hpp"
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
-#include "io/text.hpp"
+#include "files/columns.hpp"
+#include "files/input_file.hpp"
+#include "files/output_file.hpp"
+#include "files/text.hpp"
 #include "rigidity/map.hpp"
 #include "rigidity/points_file.hpp"
 

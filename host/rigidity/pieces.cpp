@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/sparse_builder.hpp"
+#include "linear/sparse_builder.hpp"
 #include "rigidity/placed_triangles.hpp"
 #include "rigidity/placement.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/ordering.hpp"
 #include "core/parallel.hpp"
 #include "core/similarity.hpp"
+#include "linear/ordering.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/alignment.hpp"
 #include "rigidity/elements.hpp"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
 #include "mesh/name.hpp"
 #include "mesh/require_faces.hpp"
 #include "mesh/triangle_index.hpp"

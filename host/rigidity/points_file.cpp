@@ -6,9 +6,9 @@
 #include <map>
 #include <pugixml.hpp>
 
-#include "io/columns.hpp"
-#include "io/json.hpp"
-#include "io/text.hpp"
+#include "files/columns.hpp"
+#include "files/json.hpp"
+#include "files/text.hpp"
 
 namespace pliant::rigidity {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/cholesky.hpp"
 #include "core/disjoint_sets.hpp"
 #include "core/fail.hpp"
-#include "core/sparse_builder.hpp"
+#include "linear/cholesky.hpp"
+#include "linear/sparse_builder.hpp"
 #include "rigidity/elements.hpp"
 
 namespace pliant::rigidity {

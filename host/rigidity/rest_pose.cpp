@@ -7,11 +7,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/cholesky.hpp"
 #include "core/fail.hpp"
 #include "core/ramp.hpp"
 #include "core/similarity.hpp"
-#include "core/sparse_builder.hpp"
+#include "linear/cholesky.hpp"
+#include "linear/sparse_builder.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -43,14 +43,14 @@ class Slice {
 
   /// From the target to the source. Pairs slide along a limb that is turned, which hides some of the turn, so
   /// that of a `slender` one is corrected by its two axes.
-  [[nodiscard]] Rotation turn(double slender) const {
+  [[nodiscard]] Quaternion turn(double slender) const {
     if (!(all_.weight > 0)) return {};
-    const Rotation fitted =
-        Rotation::of(nearest_rotation(all_.products + (-1 / all_.weight) * outer(all_.source, all_.target))
-                         .value_or(Mat3{}));
+    const Quaternion fitted =
+        Quaternion::of(nearest_rotation(all_.products + (-1 / all_.weight) * outer(all_.source, all_.target))
+                           .value_or(Mat3{}));
     const Vec3 own = fitted(axis(&Moments::target));
     const Vec3 other = axis(&Moments::source);
-    return Rotation::between(own, normalized(own + slender * (other - own))) * fitted;
+    return Quaternion::between(own, normalized(own + slender * (other - own))) * fitted;
   }
 
   /// On one of the meshes: its middle, and the way from there to the trunk.
@@ -144,7 +144,7 @@ class LimbTurns {
         const double along = rings.depths[p] / rings.length;
         if (along <= 1) slice.add(moments[p], along, std::exp(-0.5 * std::pow((along - middle) / window, 2)));
       }
-      const Rotation turn = slice.turn(std::clamp(2 - window / 0.2, 0.0, 1.0));
+      const Quaternion turn = slice.turn(std::clamp(2 - window / 0.2, 0.0, 1.0));
       turns_[s] = turn.scaled(turn.w < 0 ? -1 : 1).vector();
     }
     axis_ = slice.axis(&Moments::target);
@@ -254,7 +254,7 @@ PoseDifference::PoseDifference(const Model& model, const Stance& stance)
     degrees_.push_back(degrees);
   }
   std::ranges::transform(sums, turns_.begin(),
-                         [](const Vec3& turn) { return Rotation::of(rotation_by(turn)); });
+                         [](const Vec3& turn) { return Quaternion::of(rotation_by(turn)); });
 }
 
 std::vector<Vec3> PoseDifference::move_patches() const {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/rotation.hpp"
+#include "pliant/transform.hpp"
 #include "rigidity/stance.hpp"
 
 namespace pliant::rigidity {
@@ -24,7 +24,7 @@ class PoseDifference {
   const Model& model_;
   const Stance& stance_;
   /// For each patch.
-  std::vector<Rotation> turns_;
+  std::vector<Quaternion> turns_;
   /// Where the patches go with which limbs leave the trunk.
   std::vector<std::pair<Index, Vec3>> roots_;
   std::vector<double> degrees_;

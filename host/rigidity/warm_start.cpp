@@ -2,7 +2,7 @@
 
 #include "rigidity/warm_start.hpp"
 
-#include "core/sparse_builder.hpp"
+#include "linear/sparse_builder.hpp"
 
 namespace pliant::rigidity {
 namespace {

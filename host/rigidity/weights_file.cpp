@@ -2,9 +2,9 @@
 #include <array>
 #include <cmath>
 
-#include "io/columns.hpp"
-#include "io/formats.hpp"
-#include "io/text.hpp"
+#include "files/columns.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
 #include "pliant/rigidity.hpp"

@@ -75,10 +75,10 @@ void Winding::follow(std::span<const Vec3> positions) {
   for (Grip& grip : grips_) {
     const std::optional<Mat3> fitted = fit_rotation(grip.rest, picked(positions, grip.handles));
     if (!fitted) continue;
-    const Rotation now = Rotation::of(*fitted);
+    const Quaternion now = Quaternion::of(*fitted);
     const double likeness = now.inner(grip.turn);
-    const Rotation turn = likeness < 0 ? now.scaled(-1) : now;
-    const Rotation step = turn * grip.turn.inverse();
+    const Quaternion turn = likeness < 0 ? now.scaled(-1) : now;
+    const Quaternion step = turn * grip.turn.inverse();
     leapt = leapt || (step.w < kLeap && step.inner(grip.step) < kSteady);
     grip.turn = turn;
     grip.step = step;

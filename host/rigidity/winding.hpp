@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "core/rotation.hpp"
 #include "pliant/rigidity.hpp"
+#include "pliant/transform.hpp"
 
 namespace pliant::rigidity {
 
@@ -27,9 +27,9 @@ class Winding {
     std::vector<Index> handles;
     std::vector<Vec3> rest;
     /// Its sign changes only as the grip really turns, so it tells a whole turn from none.
-    Rotation turn{};
+    Quaternion turn{};
     /// From the frame before.
-    Rotation step{};
+    Quaternion step{};
   };
 
   void follow(std::span<const Vec3> positions);

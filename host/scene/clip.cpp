@@ -8,10 +8,10 @@
 namespace pliant::scene {
 namespace {
 
-class Clip final : public Source {
+class FileFrames final : public Source {
  public:
-  Clip(std::filesystem::path path, const std::string& clip, std::shared_ptr<const Mesh> mesh, double fps,
-       bool loop, Notes& notes)
+  FileFrames(std::filesystem::path path, const std::string& clip, std::shared_ptr<const Mesh> mesh,
+             double fps, bool loop, Notes& notes)
       : path_(std::move(path)),
         mesh_(std::move(mesh)),
         options_{.clip = clip, .rest = mesh_.get()},
@@ -66,7 +66,7 @@ class Clip final : public Source {
 std::shared_ptr<const Source> open_clip(const std::filesystem::path& path, const std::string& clip,
                                         std::shared_ptr<const Mesh> mesh, double fps, bool loop,
                                         Notes& notes) {
-  return std::make_shared<const Clip>(path, clip, std::move(mesh), fps, loop, notes);
+  return std::make_shared<const FileFrames>(path, clip, std::move(mesh), fps, loop, notes);
 }
 
 }  // namespace pliant::scene

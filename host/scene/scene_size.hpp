@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 
 namespace pliant::scene {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "scene/track.hpp"
 
 namespace pliant::scene {

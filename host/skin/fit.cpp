@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
+#include "rig/rounding.hpp"
 #include "skin/clusters.hpp"
 #include "skin/hierarchy.hpp"
 #include "skin/levels.hpp"
@@ -85,7 +86,7 @@ void overshoot(WeightTask& task, const Influences& before, float more) {
 
 Influences result_of(const WeightTask& task) {
   // Less would not survive rounding.
-  constexpr float kLeast = 0.25F / kWeightSteps;
+  constexpr float kLeast = 0.25F / rig::kWeightSteps;
   Influences result;
   std::array left = task.weights;
   double total = 0;
@@ -101,14 +102,14 @@ Influences result_of(const WeightTask& task) {
 
 /// The heaviest takes up what rounding the others leaves over.
 void round_weights(Influences& influences) {
-  double left = kWeightSteps;
+  double left = rig::kWeightSteps;
   for (double& weight : std::span(influences.weights).subspan(1)) {
-    left -= weight =
-        std::min(std::round(weight * kWeightSteps), std::floor(influences.weights[0] * kWeightSteps));
-    weight /= kWeightSteps;
+    left -= weight = std::min(std::round(weight * rig::kWeightSteps),
+                              std::floor(influences.weights[0] * rig::kWeightSteps));
+    weight /= rig::kWeightSteps;
   }
   auto& [bones, weights] = influences;
-  weights[0] = left / kWeightSteps;
+  weights[0] = left / rig::kWeightSteps;
   for (std::size_t k = 1; k < weights.size() && weights[k - 1] < weights[k]; ++k) {
     std::swap(weights[k - 1], weights[k]);
     std::swap(bones[k - 1], bones[k]);
@@ -154,14 +155,14 @@ class Alternation {
  private:
   void fit_poses(const Level& level) {
     PoseProblem problem(bones_);
-    std::array<Hold, kernels::kInfluences> holds;
+    std::array<Influence, kernels::kInfluences> influences;
     for (Index node = 0; node < level.size(); ++node) {
       const auto& [bones, weights] = influences_[node];
       std::size_t count = 0;
-      for (; count < holds.size() && weights[count] > 0; ++count) {
-        holds[count] = {bones[count], 0, weights[count], level.rest[node]};
+      for (; count < influences.size() && weights[count] > 0; ++count) {
+        influences[count] = {bones[count], 0, weights[count], level.rest[node]};
       }
-      problem.add_vertex(node, level.mass[node], std::span(holds).first(count));
+      problem.add_vertex(node, level.mass[node], std::span(influences).first(count));
     }
     engine_->fit_poses(problem.tables(), kSweepsInRound, poses_);
   }

@@ -8,9 +8,6 @@
 
 namespace pliant::skinning {
 
-/// Weights are whole multiples of one over this, so that a byte holds each.
-inline constexpr int kWeightSteps = 255;
-
 Workload fitting_workload(std::size_t vertices, std::size_t frames);
 
 /// As the public `fit_skin`. `mesh` gives the faces and the rest pose.

@@ -5,6 +5,7 @@
 #include "core/similarity.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
+#include "rig/rounding.hpp"
 #include "skin/positive_weights.hpp"
 
 namespace pliant::skinning {
@@ -23,27 +24,27 @@ Vec3 uncarried(const Mat3& carrier, const Vec3& miss) {
 
 class Fitting {
  public:
-  Fitting(const Skeleton& skeleton, const Frames& frames, const MotionOptions& options)
-      : skeleton_(skeleton), binding_(skeleton.binding()), frames_(frames), options_(options) {}
+  Fitting(const Armature& armature, const Frames& frames, const MotionOptions& options)
+      : armature_(armature), mesh_(armature.mesh()), frames_(frames), options_(options) {}
 
   void find_keys(const Device& device) {
-    const std::size_t joints = skeleton_.size();
+    const std::size_t joints = armature_.size();
     motion.keys.resize(frames_.count * joints);
-    Poser(binding_, skeleton_.joints(), device)
+    Poser(mesh_, armature_.joints(), device)
         .pose(frames_, options_.verifier, [&](std::size_t f, std::span<const Affine> poses) {
-          skeleton_.to_keys(poses, options_.step, std::span(motion.keys).subspan(f * joints, joints));
+          armature_.to_keys(poses, options_.step, std::span(motion.keys).subspan(f * joints, joints));
         });
   }
 
   /// Shapes that carried a mesh far would spend their precision on that. One that stays within its own size
   /// gets no travel, so that its still parts stay out of the shapes.
   void find_travel() {
-    const Scaling rest(binding_.rest);
+    const Scaling rest(mesh_.rest);
     std::vector<Vec3> travel(frames_.count);
     in_parallel(frames_.count, [&](std::size_t f) {
       std::vector<Vec3> frame(frames_.vertices);
       frames_.read(f, frame);
-      travel[f] = as_floats(rounded(centroid(frame) - rest.centre, options_.step));
+      travel[f] = rig::as_floats(rig::rounded(centroid(frame) - rest.centre, options_.step));
     });
     if (std::ranges::any_of(travel, [&](const Vec3& shift) { return norm(shift) > rest.size; })) {
       motion.travel = std::move(travel);
@@ -72,7 +73,7 @@ class Fitting {
                    motion.worst_vertex = all[f].worst_vertex;
                  }
                });
-    motion.is_flattened = flattens(binding_.carrier(motion.worst_vertex, poses_in(motion.worst_frame)));
+    motion.is_flattened = flattens(mesh_.carrier(motion.worst_vertex, poses_in(motion.worst_frame)));
   }
 
   Motion motion;
@@ -105,14 +106,15 @@ class Fitting {
   }
 
   [[nodiscard]] std::vector<Affine> poses_in(std::size_t frame) const {
-    return skeleton_.to_poses(std::span(motion.keys).subspan(frame * skeleton_.size(), skeleton_.size()));
+    return armature_.to_poses(std::span(motion.keys).subspan(frame * armature_.size(), armature_.size()));
   }
 
   /// What the bones or the travel leave of a frame.
   void read_misses(std::size_t frame, std::span<const Affine> poses, std::span<Vec3> misses) const {
     frames_.read(frame, misses);
     const Vec3 travel = motion.travel.empty() ? Vec3{} : motion.travel[frame];
-    for (std::size_t v = 0; v < misses.size(); ++v) misses[v] -= binding_.posed(v, poses) + travel;
+    const std::vector<Vec3> posed = mesh_.posed(poses);
+    for (std::size_t v = 0; v < misses.size(); ++v) misses[v] -= posed[v] + travel;
   }
 
   /// What shapes would have to add to the mesh at rest.
@@ -120,7 +122,7 @@ class Fitting {
     const std::vector<Affine> poses = poses_in(frame);
     read_misses(frame, poses, offsets);
     for (std::size_t v = 0; v < offsets.size() && !poses.empty(); ++v) {
-      offsets[v] = uncarried(binding_.carrier(v, poses), offsets[v]);
+      offsets[v] = uncarried(mesh_.carrier(v, poses), offsets[v]);
     }
   }
 
@@ -128,14 +130,14 @@ class Fitting {
   /// others'.
   void find_normals(const Normals& normals) {
     const Shapes& shapes = motion.shapes;
-    const std::vector<Vec3> base = normals.compute(binding_.rest);
+    const std::vector<Vec3> base = normals.compute(mesh_.rest);
     motion.normal_offsets.resize(shapes.count * base.size());
     std::vector<double> squares(shapes.count);
     for (std::size_t i = 0; i < shapes.weights.size(); ++i) {
       squares[i % shapes.count] += shapes.weights[i] * shapes.weights[i];
     }
     const auto shade = [&](std::size_t /*frame*/, Played& played) {
-      for (std::size_t v = 0; v < frames_.vertices; ++v) played.morphed[v] += binding_.rest[v];
+      for (std::size_t v = 0; v < frames_.vertices; ++v) played.morphed[v] += mesh_.rest[v];
       normals.compute(played.morphed, played.normals);
     };
     for_frames(shade, [&](std::size_t first, std::span<const Played> all) {
@@ -157,7 +159,7 @@ class Fitting {
     played.sum_of_squares = played.furthest = 0;
     for (std::size_t v = 0; v < frames_.vertices; ++v) {
       Vec3 miss = played.wanted[v];
-      if (motion.shapes.count > 0) miss -= binding_.carrier(v, poses) * played.morphed[v];
+      if (motion.shapes.count > 0) miss -= mesh_.carrier(v, poses) * played.morphed[v];
       played.sum_of_squares += dot(miss, miss);
       if (dot(miss, miss) <= played.furthest) continue;
       played.furthest = dot(miss, miss);
@@ -166,18 +168,18 @@ class Fitting {
     played.furthest = std::sqrt(played.furthest);
   }
 
-  const Skeleton& skeleton_;
-  const Binding& binding_;
+  const Armature& armature_;
+  const BoundMesh& mesh_;
   const Frames& frames_;
   const MotionOptions& options_;
 };
 
 }  // namespace
 
-Motion fit_motion(const Skeleton& skeleton, const Frames& frames, const MotionOptions& options,
+Motion fit_motion(const Armature& armature, const Frames& frames, const MotionOptions& options,
                   const Device& device) {
-  Fitting fitting(skeleton, frames, options);
-  skeleton.size() > 0 ? fitting.find_keys(device) : fitting.find_travel();
+  Fitting fitting(armature, frames, options);
+  armature.size() > 0 ? fitting.find_keys(device) : fitting.find_travel();
   // The shapes aim below the tolerance, as storing them rounds them. If that was too little, they aim lower.
   for (const double aim : {0.995, 0.5}) {
     if (options.tolerance) fitting.find_shapes(aim * *options.tolerance);

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "mesh/normals.hpp"
+#include "skin/armature.hpp"
 #include "skin/shapes.hpp"
-#include "skin/skeleton.hpp"
 
 namespace pliant::skinning {
 
@@ -23,7 +23,7 @@ struct MotionOptions {
 /// Frames as an engine plays them: shapes are added to the mesh at rest, and then its skin is applied.
 struct Motion {
   /// Frames × joints.
-  std::vector<Key> keys;
+  std::vector<Transform> keys;
   /// For each frame, how far the whole mesh is moved; empty if it has joints for that, or stays about.
   std::vector<Vec3> travel;
   Shapes shapes;
@@ -40,7 +40,7 @@ struct Motion {
 };
 
 /// `furthest` is past the tolerance only if nothing could be found that keeps it.
-Motion fit_motion(const Skeleton& skeleton, const Frames& frames, const MotionOptions& options,
+Motion fit_motion(const Armature& armature, const Frames& frames, const MotionOptions& options,
                   const Device& device);
 
 }  // namespace pliant::skinning

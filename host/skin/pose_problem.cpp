@@ -21,9 +21,9 @@ PoseProblem::Sums& PoseProblem::sums_of(Index bone, Index other) {
   return sums_[place];
 }
 
-void PoseProblem::add_products(double mass, std::span<const Hold> holds) {
-  for (const Hold& own : holds) {
-    for (const Hold& other : holds) {
+void PoseProblem::add_products(double mass, std::span<const Influence> influences) {
+  for (const Influence& own : influences) {
+    for (const Influence& other : influences) {
       Sums& sums = sums_of(own.bone, other.bone);
       const double product = mass * own.weight * other.weight;
       sums.mass += product;
@@ -34,13 +34,14 @@ void PoseProblem::add_products(double mass, std::span<const Hold> holds) {
   }
 }
 
-void PoseProblem::add_vertex(Index vertex, double mass, std::span<const Hold> holds) {
-  add_products(mass, holds);
-  for (const Hold& hold : holds) terms_[hold.bone].push_back({vertex, mass * hold.weight, hold.rest});
+void PoseProblem::add_vertex(Index vertex, double mass, std::span<const Influence> influences) {
+  add_products(mass, influences);
+  for (const Influence& influence : influences)
+    terms_[influence.bone].push_back({vertex, mass * influence.weight, influence.rest});
 }
 
 void PoseProblem::add_joint(Index a, Index b, const Vec3& point, double mass) {
-  add_products(mass, std::array{Hold{a, 0, 1, point}, Hold{b, 0, -1, point}});
+  add_products(mass, std::array{Influence{a, 0, 1, point}, Influence{b, 0, -1, point}});
 }
 
 void PoseProblem::add_alignment(Index a, Index b, double inertia) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "skin.hpp"
-#include "skin/binding.hpp"
+#include "skin/bound_mesh.hpp"
 
 namespace pliant::skinning {
 
@@ -15,7 +15,7 @@ class PoseProblem {
   explicit PoseProblem(std::size_t bones);
 
   /// Adds `mass` times the squared distance from the skinned vertex to a frame's.
-  void add_vertex(Index vertex, double mass, std::span<const Hold> holds);
+  void add_vertex(Index vertex, double mass, std::span<const Influence> influences);
   /// Adds `mass` times the squared gap that two bones open at a point.
   void add_joint(Index a, Index b, const Vec3& point, double mass);
   /// Adds `inertia` times the squared difference between two bones' rotations.
@@ -37,7 +37,7 @@ class PoseProblem {
   };
 
   Sums& sums_of(Index bone, Index other);
-  void add_products(double mass, std::span<const Hold> holds);
+  void add_products(double mass, std::span<const Influence> influences);
   void order_bones(kernels::PoseTables& tables) const;
 
   std::size_t bones_;

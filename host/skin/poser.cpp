@@ -19,32 +19,32 @@ std::vector<double> stiffnesses(Joints joints) {
 
 }  // namespace
 
-Poser::Poser(Binding binding, Joints joints, const Device& device)
-    : binding_(std::move(binding)), scaling_(binding_.rest), device_(device), engine_(device.skin_engine()) {
-  const std::size_t bones = binding_.joints.size();
+Poser::Poser(BoundMesh mesh, Joints joints, const Device& device)
+    : mesh_(std::move(mesh)), scaling_(mesh_.rest), device_(device), engine_(device.skin_engine()) {
+  const std::size_t bones = mesh_.joints.size();
   // At first each bone is fitted alone, to the vertices that are most its own. That needs no starting pose.
   PoseProblem apart(bones);
   PoseProblem together(bones);
-  std::vector<Hold> holds;
-  for (Index v = 0; v < binding_.rest.size(); ++v) {
-    holds.assign(binding_.holds_of(v).begin(), binding_.holds_of(v).end());
-    for (Hold& hold : holds) {
-      hold.rest = scaling_(hold.rest);
-      const Hold alone{hold.bone, 0, 1, hold.rest};
-      apart.add_vertex(v, std::pow(hold.weight, 4), {&alone, 1});
+  std::vector<Influence> influences;
+  for (Index v = 0; v < mesh_.rest.size(); ++v) {
+    influences.assign(mesh_.influences_of(v).begin(), mesh_.influences_of(v).end());
+    for (Influence& influence : influences) {
+      influence.rest = scaling_(influence.rest);
+      const Influence alone{influence.bone, 0, 1, influence.rest};
+      apart.add_vertex(v, std::pow(influence.weight, 4), {&alone, 1});
     }
-    together.add_vertex(v, 1, holds);
+    together.add_vertex(v, 1, influences);
   }
   stages_.push_back({apart.tables(), 2});
 
   // A bone that holds little follows its parent, and one that holds nothing still joins its neighbours.
-  const auto vertices = static_cast<double>(binding_.rest.size());
+  const auto vertices = static_cast<double>(mesh_.rest.size());
   const double least = (joints == Joints::kLoose ? 1e-4 : 1e-2) * vertices;
   const double inertia = (joints == Joints::kLoose ? 1e-9 : 1e-6) * vertices;
   for (const double stiffness : stiffnesses(joints)) {
     PoseProblem jointed = together;
     for (Index b = 0; b < bones; ++b) {
-      const auto& [parent, position] = binding_.joints[b];
+      const auto& [parent, position] = mesh_.joints[b];
       if (parent == kNoIndex) continue;
       const double mass = std::min(together.mass_of(b), together.mass_of(parent));
       jointed.add_joint(b, parent, scaling_(position),
@@ -66,7 +66,7 @@ Workload Poser::workload(std::size_t vertices, std::size_t bones, std::size_t fr
 
 std::vector<Affine> Poser::solve(kernels::SkinEngine& engine, std::span<const Vec3> points,
                                  std::span<const Vec3> centroids) const {
-  const std::size_t bones = binding_.joints.size();
+  const std::size_t bones = mesh_.joints.size();
   std::vector<Affine> poses(centroids.size() * bones);
   engine.load(points, centroids.size());
   for (const Stage& stage : stages_) engine.fit_poses(stage.tables, stage.sweeps, poses);
@@ -79,7 +79,7 @@ std::vector<Affine> Poser::solve(kernels::SkinEngine& engine, std::span<const Ve
 
 void Poser::pose(const Frames& frames, Verifier* verifier,
                  const std::function<void(std::size_t, std::span<const Affine>)>& take) {
-  const std::size_t bones = binding_.joints.size();
+  const std::size_t bones = mesh_.joints.size();
   // Whole vectors of frames, where the memory allows.
   std::size_t chunk = device_.chunk_frames(frames.vertices * sizeof(Vec3));
   if (chunk > 16) chunk -= chunk % 16;
@@ -107,12 +107,8 @@ void Poser::verify(Verifier& verifier, std::size_t frame, std::span<const Vec3> 
                    std::span<const Affine> found) const {
   const std::vector<Affine> expected =
       solve(*Device(Device::on_reference()).skin_engine(), points, {&centroid, 1});
-  Animation both(points.size(), 2);
-  for (std::size_t v = 0; v < points.size(); ++v) {
-    both.frame(0)[v] = binding_.posed(v, found);
-    both.frame(1)[v] = binding_.posed(v, expected);
-  }
-  verifier.compare(frame, both.view().slice(0), both.view().slice(1), {"the bones", scaling_.size});
+  verifier.compare(frame, frame_of(mesh_.posed(found)), frame_of(mesh_.posed(expected)),
+                   {"the bones", scaling_.size});
 }
 
 }  // namespace pliant::skinning

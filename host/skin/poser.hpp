@@ -8,7 +8,7 @@
 
 #include "device/backend.hpp"
 #include "pliant/verify.hpp"
-#include "skin/binding.hpp"
+#include "skin/bound_mesh.hpp"
 #include "skin/frames.hpp"
 
 namespace pliant::skinning {
@@ -18,15 +18,15 @@ enum class Joints {
   kHinged,  ///< Bones stay together at their joints, as nearly as can be.
 };
 
-/// Poses a binding's bones to frames, on a backend.
+/// Poses a mesh's bones to frames, on a backend.
 class Poser {
  public:
-  Poser(Binding binding, Joints joints, const Device& device);
+  Poser(BoundMesh mesh, Joints joints, const Device& device);
 
   /// Of posing so many frames.
   static Workload workload(std::size_t vertices, std::size_t bones, std::size_t frames);
 
-  [[nodiscard]] const Binding& binding() const { return binding_; }
+  [[nodiscard]] const BoundMesh& mesh() const { return mesh_; }
   [[nodiscard]] const Execution& execution() const { return device_.execution(); }
   /// Calls `take` with each frame's number and poses, in order.
   void pose(const Frames& frames, Verifier* verifier,
@@ -43,7 +43,7 @@ class Poser {
   void verify(Verifier& verifier, std::size_t frame, std::span<const Vec3> points, const Vec3& centroid,
               std::span<const Affine> found) const;
 
-  Binding binding_;
+  BoundMesh mesh_;
   Scaling scaling_;
   Device device_;
   std::unique_ptr<kernels::SkinEngine> engine_;

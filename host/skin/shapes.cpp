@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
+#include "rig/rounding.hpp"
 #include "skin/basis.hpp"
 
 namespace pliant::skinning {
@@ -90,8 +91,9 @@ void drop_still_vertices(Shapes& shapes, std::size_t vertices, double tolerance)
 /// The roundings of the `mixed` shapes that a frame has add up like a random walk.
 void round_offsets(Shapes& shapes, std::size_t mixed, double tolerance, double most_step) {
   if (most_step == 0 || mixed == 0) return;
-  shapes.step = power_below(std::min(most_step, tolerance / (4 * std::sqrt(static_cast<double>(mixed)))));
-  for (float& offset : shapes.offsets) offset = static_cast<float>(rounded(offset, shapes.step));
+  shapes.step =
+      rig::power_below(std::min(most_step, tolerance / (4 * std::sqrt(static_cast<double>(mixed)))));
+  for (float& offset : shapes.offsets) offset = static_cast<float>(rig::rounded(offset, shapes.step));
 }
 
 /// What shapes leave of the frames.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -10,27 +9,6 @@
 namespace pliant::skinning {
 
 inline constexpr std::size_t kMaxShapes = 4096;
-
-/// The nearest multiple of `step`, or the value itself if that is 0.
-inline double rounded(double value, double step) {
-  return step > 0 ? std::nearbyint(value / step) * step : value;
-}
-
-inline Vec3 rounded(const Vec3& p, double step) {
-  return {rounded(p.x, step), rounded(p.y, step), rounded(p.z, step)};
-}
-
-inline Vec3 as_floats(const Vec3& p) {
-  // Without `volatile`, GCC 12's vectoriser drops a pair of conversions to float and back.
-  const auto narrow = [](double value) {
-    const volatile auto stored = static_cast<float>(value);
-    return double{stored};
-  };
-  return {narrow(p.x), narrow(p.y), narrow(p.z)};
-}
-
-/// The largest power of two that is no more than this.
-inline double power_below(double value) { return std::exp2(std::floor(std::log2(value))); }
 
 /// Morph targets, and how much of each every frame has.
 struct Shapes {

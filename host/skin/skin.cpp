@@ -14,14 +14,13 @@ using skinning::Frames;
 using skinning::Poser;
 
 Animation Skin::play(std::span<const Affine> poses) const {
-  const skinning::Binding binding(*this);
+  const skinning::BoundMesh mesh(*this);
   if (poses.size() % joints.size() != 0) {
     fail("{} are not whole frames of {}", counted(poses.size(), "pose"), counted(joints.size(), "bone"));
   }
   Animation frames(rest.size(), poses.size() / joints.size());
   for (std::size_t f = 0; f < frames.frame_count(); ++f) {
-    const std::span<const Affine> own = poses.subspan(f * joints.size());
-    for (std::size_t v = 0; v < rest.size(); ++v) frames.frame(f)[v] = binding.posed(v, own);
+    std::ranges::copy(mesh.posed(poses.subspan(f * joints.size())), frames.frame(f).begin());
   }
   return frames;
 }
@@ -39,7 +38,7 @@ Skin fit_skin(const Mesh& mesh, ConstFrameView frames, std::size_t bones, const 
 SkinWorkspace::SkinWorkspace(const Skin& skin, const Execution& execution) {
   const auto endless = static_cast<std::size_t>(Workload::kEndless);
   const Device device(execution, Poser::workload(skin.rest.size(), skin.joints.size(), endless));
-  poser_ = std::make_unique<Poser>(skinning::Binding(skin), skinning::Joints::kLoose, device);
+  poser_ = std::make_unique<Poser>(skinning::BoundMesh(skin), skinning::Joints::kLoose, device);
 }
 
 SkinWorkspace::SkinWorkspace(SkinWorkspace&&) noexcept = default;
@@ -49,8 +48,8 @@ SkinWorkspace::~SkinWorkspace() = default;
 const Execution& SkinWorkspace::execution() const { return poser_->execution(); }
 
 void SkinWorkspace::apply(ConstFrameView frames, std::span<Affine> poses, const ApplyOptions& options) {
-  const std::size_t bones = poser_->binding().joints.size();
-  const Frames checked = Frames::of(frames, poser_->binding().rest.size());
+  const std::size_t bones = poser_->mesh().joints.size();
+  const Frames checked = Frames::of(frames, poser_->mesh().rest.size());
   if (poses.size() != frames.frames * bones) {
     fail("{} of {} need room for {} poses, and there is room for {}", counted(frames.frames, "frame"),
          counted(bones, "bone"), frames.frames * bones, poses.size());

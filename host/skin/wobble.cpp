@@ -9,49 +9,44 @@ namespace pliant::skinning {
 namespace {
 
 /// The vertices that are watched: each bone's most firmly held, and some more from all over.
-std::vector<std::size_t> probes_of(const Binding& binding) {
+std::vector<std::size_t> probes_of(const BoundMesh& mesh) {
   constexpr std::size_t kSpread = 256;
-  std::vector<std::size_t> probes(binding.joints.size());
+  std::vector<std::size_t> probes(mesh.joints.size());
   std::vector<double> firmest(probes.size());
-  for (std::size_t v = 0; v < binding.rest.size(); ++v) {
-    for (const Hold& hold : binding.holds_of(v)) {
-      if (hold.weight <= firmest[hold.bone]) continue;
-      firmest[hold.bone] = hold.weight;
-      probes[hold.bone] = v;
+  for (std::size_t v = 0; v < mesh.rest.size(); ++v) {
+    for (const Influence& influence : mesh.influences_of(v)) {
+      if (influence.weight <= firmest[influence.bone]) continue;
+      firmest[influence.bone] = influence.weight;
+      probes[influence.bone] = v;
     }
   }
-  for (std::size_t k = 0; k < kSpread; ++k) probes.push_back(k * binding.rest.size() / kSpread);
+  for (std::size_t k = 0; k < kSpread; ++k) probes.push_back(k * mesh.rest.size() / kSpread);
   return probes;
 }
 
-Key halfway(const Key& a, const Key& b) {
-  const Rotation near = b.rotation.scaled(a.rotation.inner(b.rotation) < 0 ? -1 : 1);
+Transform halfway(const Transform& a, const Transform& b) {
+  const Quaternion near = b.rotation.scaled(a.rotation.inner(b.rotation) < 0 ? -1 : 1);
   return {0.5 * (a.translation + b.translation),
-          Rotation{a.rotation.w + near.w, a.rotation.v + near.v}.unit()};
+          Quaternion{a.rotation.w + near.w, a.rotation.v + near.v}.unit(), a.scale};
 }
 
 }  // namespace
 
-Wobble find_wobble(const Skeleton& skeleton, std::span<const Key> keys) {
+Wobble find_wobble(const Armature& armature, std::span<const Transform> keys) {
   // The cubic is trusted to within this many times its distance from the straight line.
   constexpr double kDoubt = 2;
   // Frames whose cubic bends by more than this share of a step are separate poses, with no path between them.
   constexpr double kSmooth = 0.05;
-  const std::size_t joints = skeleton.size();
+  const std::size_t joints = armature.size();
   if (joints == 0) return {};
-  const std::vector<std::size_t> probes = probes_of(skeleton.binding());
+  const std::vector<std::size_t> probes = probes_of(armature.mesh());
   const auto keys_in = [&](std::size_t frame) { return keys.subspan(frame * joints, joints); };
-  const auto played = [&](std::span<const Key> own) {
-    const std::vector<Affine> poses = skeleton.to_poses(own);
-    std::vector<Vec3> points(probes.size());
-    std::ranges::transform(probes, points.begin(),
-                           [&](std::size_t v) { return skeleton.binding().posed(v, poses); });
-    return points;
-  };
+  const BoundMesh watched = armature.mesh().part(probes);
+  const auto played = [&](std::span<const Transform> own) { return watched.posed(armature.to_poses(own)); };
 
   Wobble worst;
   std::deque<std::vector<Vec3>> four;
-  std::vector<Key> blended(joints);
+  std::vector<Transform> blended(joints);
   for (std::size_t last = 0; last < keys.size() / joints; ++last) {
     check_interrupt();
     four.push_back(played(keys_in(last)));

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "skin/skeleton.hpp"
+#include "skin/armature.hpp"
 
 namespace pliant::skinning {
 
@@ -16,6 +16,6 @@ struct Wobble {
 
 /// The worst in one clip, whose `keys` are frames × joints. The path is the cubic through the four nearest
 /// frames, and a step counts only if the doubt about that path cannot explain it.
-Wobble find_wobble(const Skeleton& skeleton, std::span<const Key> keys);
+Wobble find_wobble(const Armature& armature, std::span<const Transform> keys);
 
 }  // namespace pliant::skinning

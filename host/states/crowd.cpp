@@ -3,7 +3,7 @@
 #include "core/fail.hpp"
 #include "device/backend.hpp"
 #include "device/frames.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
 #include "states/plan.hpp"
 
 namespace pliant {

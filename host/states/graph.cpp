@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "device/backend.hpp"
-#include "io/text.hpp"
+#include "files/text.hpp"
 #include "mesh/bounds.hpp"
 #include "states/plan.hpp"
 

@@ -57,12 +57,12 @@ class GraphReader {
 
  private:
   /// A state's clip, before its frames are read.
-  struct Clip {
+  struct ClipFile {
     Path path;
     std::size_t frames = 0;
   };
 
-  void load_clip(const JsonView& json, State& state, const Clip& clip) {
+  void load_clip(const JsonView& json, State& state, const ClipFile& clip) {
     if (clip.frames == 0) return;
     state.clip = with_frames_
                      ? blaming(json["clip"].place(),
@@ -95,7 +95,7 @@ class GraphReader {
       json["name"].error("two states are named {}", io::excerpt(json["name"].text()));
     }
     State& state = graph_.states.emplace_back(State{json["name"].text()});
-    Clip& clip = clips_.emplace_back();
+    ClipFile& clip = clips_.emplace_back();
     if (json.has("clip")) {
       files_.read(json["clip"], [&](const Path& path) {
         if (graph_.mesh.positions.empty()) graph_.mesh = read_mesh(path);
@@ -138,7 +138,7 @@ class GraphReader {
   io::NamedFiles files_;
   GraphDescription graph_;
   bool with_frames_;
-  std::vector<Clip> clips_;
+  std::vector<ClipFile> clips_;
   std::size_t points_ = 0;
   std::map<std::string, Index> index_;
   double fade_ = Transition().fade;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "pliant/states.hpp"
 
 namespace pliant::states {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "studio/meshes.hpp"
 #include "studio/work_folder.hpp"
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
-#include "io/text.hpp"
+#include "files/input_file.hpp"
+#include "files/output_file.hpp"
+#include "files/text.hpp"
 #include "studio/digest.hpp"
 
 namespace pliant::studio {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "io/file_log.hpp"
+#include "files/file_log.hpp"
 #include "pliant/mesh.hpp"
 
 namespace pliant::studio {

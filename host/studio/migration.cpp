@@ -4,8 +4,8 @@
 #include <chrono>
 #include <map>
 
-#include "io/input_file.hpp"
-#include "io/json.hpp"
+#include "files/input_file.hpp"
+#include "files/json.hpp"
 
 namespace pliant::studio {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/folder_claim.hpp"
-#include "io/output_file.hpp"
+#include "files/folder_claim.hpp"
+#include "files/output_file.hpp"
 #include "studio/file_rows.hpp"
 #include "studio/migration.hpp"
 

@@ -1,6 +1,6 @@
 // The requests that open and save projects. None waits for a job.
 
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 #include "studio/answer.hpp"
 #include "studio/project.hpp"
 #include "studio/studio.hpp"

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "io/folder_claim.hpp"
-#include "io/folder_index.hpp"
-#include "io/output_file.hpp"
+#include "files/folder_claim.hpp"
+#include "files/folder_index.hpp"
+#include "files/output_file.hpp"
 #include "studio/digest.hpp"
 #include "studio/migration.hpp"
 

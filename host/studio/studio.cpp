@@ -4,12 +4,13 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "io/confinement.hpp"
-#include "io/folder_claim.hpp"
-#include "io/formats.hpp"
-#include "io/input_file.hpp"
-#include "io/palette.hpp"
-#include "io/sequence.hpp"
+#include "files/confinement.hpp"
+#include "files/folder_claim.hpp"
+#include "files/input_file.hpp"
+#include "files/sequence.hpp"
+#include "formats/formats.hpp"
+#include "formats/palette.hpp"
+#include "io/assets.hpp"
 #include "jobs/failure.hpp"
 #include "jobs/tables.hpp"
 #include "mesh/mirror.hpp"
@@ -199,7 +200,7 @@ void Studio::mesh(const JsonView& request, Answer& answer) {
   answer.json["digest"] = opened->digest;
   Mirror mirror = find_mirror(opened->mesh.positions);
   // A character may be stored in mid-stride.
-  if (const auto bound = mirror.misfit > kExactMirror ? read_bind_pose(name) : std::nullopt) {
+  if (const auto bound = mirror.misfit > kExactMirror ? io::bind_pose_of(opened->mesh) : std::nullopt) {
     mirror = std::ranges::min({mirror, find_mirror(*bound)}, {}, &Mirror::misfit);
   }
   answer.add<Index>("mirror", "Uint32Array", mirror.images);

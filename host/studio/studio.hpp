@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "jobs/options.hpp"
 #include "pliant/session.hpp"
 #include "studio/meshes.hpp"

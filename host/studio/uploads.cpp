@@ -1,6 +1,6 @@
 #include "studio/uploads.hpp"
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 
 namespace pliant::studio {
 

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "core/fail.hpp"
-#include "io/confinement.hpp"
-#include "io/input_file.hpp"
-#include "io/sequence.hpp"
+#include "files/confinement.hpp"
+#include "files/input_file.hpp"
+#include "files/sequence.hpp"
 
 namespace pliant::studio {
 namespace {

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <thread>
 
-#include "io/folder_index.hpp"
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
-#include "io/text.hpp"
+#include "files/folder_index.hpp"
+#include "files/input_file.hpp"
+#include "files/output_file.hpp"
+#include "files/text.hpp"
 #include "studio/digest.hpp"
 
 namespace pliant::studio {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "io/file_log.hpp"
-#include "io/json.hpp"
+#include "files/file_log.hpp"
+#include "files/json.hpp"
 #include "studio/work_folder.hpp"
 
 namespace pliant::studio {

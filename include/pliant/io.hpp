@@ -29,15 +29,17 @@ struct SampleFrames {
 };
 
 struct ReadOptions {
-  /// Frames a second at which keyframed (glTF) animation is sampled. By default the rate that Pliant wrote
-  /// it at, else `kDefaultFps`.
+  /// Frames a second at which a clip is sampled. By default the rate that its file states, else
+  /// `kDefaultFps`; for several clips, the highest of theirs.
   std::optional<double> fps{};
-  /// The glTF clip to sample, by name or number; the first if empty. `A+B` plays several together.
+  /// The clip to sample, by name or number. `A+B` plays several together. By default the first; or all
+  /// together, if each moves another object.
   std::string clip{};
   /// Read a glTF's morph targets or a USD file's blendshapes as frames, one each, in place of its animation.
   bool blendshapes = false;
   /// If set, every frame must fit this mesh; it has to outlive the reader. A file with the same faces on
-  /// vertices that were split differently gives frames of this mesh's vertices.
+  /// vertices that were split differently gives frames of this mesh's vertices. A clip with no mesh plays on
+  /// the rig that this one was read with.
   const Mesh* rest = nullptr;
   /// Turns every frame, for a file with other axes than its rest mesh's. By default a point cache is turned
   /// back, with a warning, if it starts as the rest mesh does with z up for y up, or the reverse.
@@ -45,6 +47,8 @@ struct ReadOptions {
   /// In place of `clip`: these are read one after another, each from the first file that has it. A `clip` of
   /// "all" stands for every clip of every file, and a file that has none is then a clip itself.
   std::vector<std::string> clips{};
+  /// Where clips are played. The frames are wanted on the host, so `Backend::kAuto` is the CPU.
+  Execution execution{};
 };
 
 enum class UpAxis { kY, kZ };
@@ -57,21 +61,24 @@ struct NamedClip {
   friend bool operator==(const NamedClip&, const NamedClip&) = default;
 };
 
-/// The forms of GLB that an engine will play; see docs/engines.md. By default each frame is a morph target.
+/// The forms of GLB, FBX and USD that an engine will play; see docs/engines.md. By default each frame is a
+/// morph target.
 struct CompactOptions {
   /// Fits a skeleton of this many bones, and a skin.
   std::size_t bones = 0;
-  /// Poses the skeleton in the glTF file that the mesh was read from, and adds the clips to all that it has.
+  /// Poses the skeleton that the mesh was read with, and adds the clips to all that it has.
   bool own_skeleton = false;
   /// Keeps the fewest morph targets that hold every vertex within this share of the diagonal.
   std::optional<double> max_error{};
   /// Quantises, and packs with meshopt.
   bool compress = false;
+  /// Has `convert` write a morph target for each frame, where it would keep a rig.
+  bool no_bones = false;
 
   [[nodiscard]] bool fits() const { return bones > 0 || own_skeleton || max_error; }
 };
 
-/// What a compact GLB came to. Errors are distances from the frames, as shares of the diagonal.
+/// What a compact output came to. Errors are distances from the frames, as shares of the diagonal.
 struct Compaction {
   /// With several meshes, the most that one has.
   std::size_t bones = 0;
@@ -101,8 +108,8 @@ struct Instances {
 
 struct WriteOptions {
   double fps = kDefaultFps;
-  /// If not empty, a name for each frame. In GLB and USD the frames become blendshapes, and no animation is
-  /// written. An OBJ or PLY path needs `{shape}` in its file name, and gives a file for each.
+  /// If not empty, a name for each frame. In GLB, FBX and USD the frames become blendshapes, and no animation
+  /// is written. An OBJ or PLY path needs `{shape}` in its file name, and gives a file for each.
   std::vector<std::string> blendshape_names{};
   /// The number of a sequence's first file, and a PC2's start frame.
   std::size_t start_frame = 0;
@@ -116,7 +123,7 @@ struct WriteOptions {
   std::filesystem::path keep_blendshapes_of{};
   /// What a PC2 states, in place of `start_frame` and a step of 1.
   std::optional<SampleFrames> sample_frames{};
-  /// If not empty, these share out the frames. A GLB has an animation for each.
+  /// If not empty, these share out the frames. A GLB or FBX has an animation for each.
   std::vector<NamedClip> clips{};
   CompactOptions compact{};
   /// With bones or a maximum error, each of these shapes is stored once.
@@ -162,8 +169,12 @@ class AnimationReader {
   /// What was assumed about the files, or left out of them.
   [[nodiscard]] const Notes& notes() const;
 
-  /// Fills `frames`, on the host, with the next ones. Throws `InputError` if fewer are left.
-  void read(FrameView frames);
+  /// Where its clips are played; none if the files have only frames.
+  [[nodiscard]] std::optional<Backend> backend() const;
+
+  /// Fills `frames`, on the host, with the next ones. Throws `InputError` if fewer are left. A verifier
+  /// judges those that are played from clips.
+  void read(FrameView frames, Verifier* verifier = nullptr);
   /// The next frames, at most `max_frames`; none at the end.
   Animation read(std::size_t max_frames = kMaxFrames);
   /// Passes over frames without reading them.

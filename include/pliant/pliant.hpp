@@ -2,6 +2,7 @@
 
 #include "pliant/animation.hpp"
 #include "pliant/arap.hpp"
+#include "pliant/asset.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/batch.hpp"
 #include "pliant/correspondence.hpp"
@@ -17,7 +18,9 @@
 #include "pliant/matching.hpp"
 #include "pliant/mesh.hpp"
 #include "pliant/morph.hpp"
+#include "pliant/playback.hpp"
 #include "pliant/preview.hpp"
+#include "pliant/rig.hpp"
 #include "pliant/rigidity.hpp"
 #include "pliant/scene.hpp"
 #include "pliant/session.hpp"
@@ -25,4 +28,5 @@
 #include "pliant/states.hpp"
 #include "pliant/stream.hpp"
 #include "pliant/transfer.hpp"
+#include "pliant/transform.hpp"
 #include "pliant/verify.hpp"

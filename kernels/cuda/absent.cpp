@@ -8,6 +8,7 @@
 #include "devices.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
+#include "playback.hpp"
 #include "pliant/error.hpp"
 #include "rigidity.hpp"
 #include "skin.hpp"
@@ -64,6 +65,10 @@ void copy(const void* /*from*/, void* /*to*/, std::size_t /*bytes*/, Place /*des
 }
 
 std::unique_ptr<SkinEngine> skin_engine(const Execution& /*execution*/) { throw BackendUnavailable(kReason); }
+
+std::unique_ptr<PlaybackEngine> playback_engine(const Execution& /*execution*/, const RigTables& /*rig*/) {
+  throw BackendUnavailable(kReason);
+}
 
 std::unique_ptr<MatchEngine> match_engine(const Execution& /*execution*/) {
   throw BackendUnavailable(kReason);

@@ -21,9 +21,9 @@ using swim::kStep;
 
 using reference::to_eigen;
 Vector3d to_eigen(const fast::Float3& v) { return {v[0], v[1], v[2]}; }
-Quaterniond to_eigen(const Turn& q) { return {q.w, q.v.x, q.v.y, q.v.z}; }
+Quaterniond to_eigen(const Quaternion& q) { return {q.w, q.v.x, q.v.y, q.v.z}; }
 Vec3 from_eigen(const Vector3d& v) { return {v.x(), v.y(), v.z()}; }
-Turn from_eigen(const Quaterniond& q) { return {{q.x(), q.y(), q.z()}, q.w()}; }
+Quaternion from_eigen(const Quaterniond& q) { return {q.w(), {q.x(), q.y(), q.z()}}; }
 
 class Engine final : public CreatureEngine {
  public:

@@ -2,11 +2,11 @@
 
 using Spin = Quaternion<float>;
 
-PLIANT_LANE Spin to_spin(const Turn& q) {
+PLIANT_LANE Spin to_spin(const pliant::Quaternion& q) {
   return {static_cast<float>(q.w), static_cast<float>(q.v.x), static_cast<float>(q.v.y),
           static_cast<float>(q.v.z)};
 }
-PLIANT_LANE Turn to_turn(const Spin& q) { return {{q.x, q.y, q.z}, q.w}; }
+PLIANT_LANE pliant::Quaternion to_turn(const Spin& q) { return {q.w, {q.x, q.y, q.z}}; }
 PLIANT_LANE Point rotated(const Spin& q, const Point& v) { return v + turn_displacement(q, v); }
 
 /// Some multiple of the turn by a small angle.

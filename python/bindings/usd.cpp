@@ -3,11 +3,11 @@
 
 #include "bindings.hpp"
 #include "core/fail.hpp"
-#include "io/file_log.hpp"
-#include "io/formats.hpp"
-#include "io/frame_checks.hpp"
-#include "io/input_file.hpp"
-#include "io/text.hpp"
+#include "files/file_log.hpp"
+#include "files/input_file.hpp"
+#include "files/text.hpp"
+#include "formats/formats.hpp"
+#include "formats/frame_checks.hpp"
 
 namespace pliant::python {
 namespace {
@@ -129,23 +129,26 @@ class Sink final : public io::FrameSink {
 }  // namespace
 
 void bind_usd(nb::module_& /*module*/) {
-  io::provide_usd({"", [](const Path& path) { return Source(path, {}).mesh(); },
-                   [](const Path& path, const ReadOptions& options) -> std::unique_ptr<io::FrameSource> {
-                     return std::make_unique<Source>(path, options);
-                   },
-                   nullptr,
-                   [](const io::SinkRequest& request) -> std::unique_ptr<io::FrameSink> {
-                     return std::make_unique<Sink>(request);
-                   },
-                   [](const Path& path) {
-                     return in_python<InputError>(path, [&] {
-                       return nb::cast<std::vector<std::string>>(
-                           nb::module_::import_("pliant._usd").attr("named_layers")(path.string()));
-                     });
-                   },
-                   // Read as blendshapes, a stage's frames have names only if it has some.
-                   [](const Path& path) { return Source(path, {.blendshapes = true}).frame_names(); },
-                   [](const Path& path) { return Source(path, {}).bind_pose(); }});
+  io::provide_usd(
+      {.extension = "",
+       .open_asset = [](const Path& /*path*/) { return std::unique_ptr<io::AssetFile>(); },
+       .read_mesh = [](const Path& path) { return Source(path, {}).mesh(); },
+       .open = [](const Path& path, const ReadOptions& options) -> std::unique_ptr<io::FrameSource> {
+         return std::make_unique<Source>(path, options);
+       },
+       .write_asset = [](const Path& path, const Asset& /*asset*/, const AssetOptions& /*options*/) -> Notes {
+         fail("{}: Pliant cannot write a rig to USD yet; give --bones none", path.string());
+       },
+       .sink = [](const io::SinkRequest& request) -> std::unique_ptr<io::FrameSink> {
+         return std::make_unique<Sink>(request);
+       },
+       .layers =
+           [](const Path& path) {
+             return in_python<InputError>(path, [&] {
+               return nb::cast<std::vector<std::string>>(
+                   nb::module_::import_("pliant._usd").attr("named_layers")(path.string()));
+             });
+           }});
 }
 
 }  // namespace pliant::python

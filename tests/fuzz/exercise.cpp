@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "core/fail.hpp"
-#include "io/formats.hpp"
+#include "formats/formats.hpp"
 #include "pliant/pliant.hpp"
 #include "support/scratch.hpp"
 
@@ -26,14 +26,38 @@ bool accepted(const std::function<void()>& read) {
   }
 }
 
+/// Returns whether it has a mesh.
+bool use_asset(const std::filesystem::path& path) {
+  Asset asset = read_asset(path);
+  const bool has_mesh = !asset.mesh.positions.empty();
+  // Each frame of a clip is baked for some formats, so a long one would only slow the fuzzer.
+  std::erase_if(asset.clips, [](const Clip& clip) { return clip.duration * frame_rate(clip) > 1000; });
+  accepted([&] {
+    blaming(path.string(), [&] {
+      Asset twin = asset;
+      add_clips(twin, asset);
+    });
+  });
+  constexpr std::array kOutputs{"out.glb", "out.fbx", "out.bvh", "new.glb"};
+  const std::size_t choice = std::filesystem::file_size(path) % kOutputs.size();
+  if (choice == 3) asset.original = nullptr;
+  const auto copy = scratch() / kOutputs[choice];
+  std::filesystem::remove(copy);
+  if (accepted([&] { write_asset(copy, asset); }) && !accepted([&] { read_asset(copy); })) {
+    throw std::logic_error("an asset that was written cannot be read");
+  }
+  return has_mesh;
+}
+
 void use_mesh(const std::filesystem::path& path) {
+  if (io::input_format(path).open_asset != nullptr && !use_asset(path)) return;
   const Mesh mesh = read_mesh(path);
   if (inspect(mesh).components > mesh.face_count()) throw std::logic_error("more pieces than faces");
-  if (io::input_format(path).open != nullptr) {
+  if (io::input_format(path).is_animated()) {
     AnimationReader({path}).read(3);
     accepted([&] { AnimationReader({path}, {.clip = "1"}).read(3); });
   }
-  if (path.extension() == ".fbx") {
+  if (io::input_format(path).open_asset != nullptr) {
     accepted([&] { read_bind_pose(path); });
     accepted([&] { AnimationReader({path}, {.blendshapes = true}).read(3); });
   }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "io/bytes.hpp"
-#include "io/formats.hpp"
+#include "files/bytes.hpp"
+#include "formats/formats.hpp"
 #include "mesh/appearance.hpp"
 #include "support/support.hpp"
 

@@ -1,7 +1,7 @@
 // arm.gltf has a unit square twice: as a strip, skinned to two joints and with a morph target that lifts its
 // last corner by 2; and as a fan, under a node that mirrors it.
 
-#include "io/png.hpp"
+#include "formats/png.hpp"
 #include "support/support.hpp"
 
 namespace pliant::test {

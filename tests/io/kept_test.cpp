@@ -3,8 +3,8 @@
 #include <draco/compression/encode.h>
 #include <draco/mesh/triangle_soup_mesh_builder.h>
 
-#include "io/bytes.hpp"
-#include "io/png.hpp"
+#include "files/bytes.hpp"
+#include "formats/png.hpp"
 #include "mesh/same_vertices.hpp"
 #include "support/gltf.hpp"
 #include "support/support.hpp"

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "io/bytes.hpp"
+#include "files/bytes.hpp"
 #include "support/support.hpp"
 
 namespace pliant::test {

@@ -1,4 +1,4 @@
-#include "io/svg/svg.hpp"
+#include "formats/svg/svg.hpp"
 
 #include "support/support.hpp"
 

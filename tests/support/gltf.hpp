@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/json.hpp"
+#include "files/json.hpp"
 #include "support/scratch.hpp"
 
 namespace pliant::test {

@@ -10,7 +10,7 @@
 
 #include "checks/selftest.hpp"
 #include "examples/shapes.hpp"
-#include "io/input_file.hpp"
+#include "files/input_file.hpp"
 #include "pliant/pliant.hpp"
 #include "support/scratch.hpp"
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <cmath>
 
-#include "core/cholesky.hpp"
 #include "core/similarity.hpp"
-#include "core/sparse_builder.hpp"
 #include "interrupt.hpp"
+#include "linear/cholesky.hpp"
+#include "linear/sparse_builder.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -128,8 +128,8 @@ ElasticFit::ElasticFit(const Figure& from, const Figure& onto, Start start)
   for (Index l = 0; l < start_.limbs.size(); ++l) {
     if (start_.limbs[l] == kNoIndex) continue;
     const Limb& limb = from.limbs.all[l];
-    const Rotation swing = Rotation::between(start_.placing.rotation * limb.direction(),
-                                             onto.limbs.all[start_.limbs[l]].direction());
+    const Quaternion swing = Quaternion::between(start_.placing.rotation * limb.direction(),
+                                                 onto.limbs.all[start_.limbs[l]].direction());
     for (const Index p : limb.patches) turns_[p] = swing;
   }
   Pulls in_place{rest_, patches.areas};
@@ -210,7 +210,7 @@ void ElasticFit::move(const Pulls& pulls) {
 void ElasticFit::turn() {
   const double bending = kBending * std::pow(start_.placing.scale * from_.patches.spacing, 2);
   std::vector<Mat3> before(turns_.size());
-  std::ranges::transform(turns_, before.begin(), &Rotation::matrix);
+  std::ranges::transform(turns_, before.begin(), &Quaternion::matrix);
   for (Index p = 0; p < turns_.size(); ++p) {
     Mat3 moments{{}, {}, {}};
     for (const Index q : from_.patches.graph.columns_of(p)) {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/rotation.hpp"
+#include "pliant/transform.hpp"
 #include "rigidity/search/figure.hpp"
 
 namespace pliant::rigidity {
@@ -67,7 +67,7 @@ class ElasticFit {
   /// The patches as they started, and as they are.
   std::vector<Vec3> rest_;
   std::vector<Vec3> places_;
-  std::vector<Rotation> turns_;
+  std::vector<Quaternion> turns_;
   /// The graph's Laplacian in elimination order, and the patch in each of its rows.
   std::vector<Index> order_;
   kernels::SparseMatrix laplacian_;
