@@ -186,13 +186,12 @@ std::vector<Check> playback_checks(Form form) {
       return played(asset, times_of(form == Form::kShort ? 5 : 23), scalar, execution);
     };
   };
-  return {
-      {"a linear skin twists a tube", 1e-12, [](const Execution& e) { return twist_error(e, 0); }, false},
-      {"dual quaternions twist a tube", 1e-12, [](const Execution& e) { return twist_error(e, 0.75); },
-       false},
-      against_reference("a clip in floats", 1e-5, 4, swaying(Scalar::kFloat, false)),
-      against_reference("dual quaternions in floats", 1e-5, 4, swaying(Scalar::kFloat, true)),
-      against_reference("a clip in doubles", 1e-7, 4, swaying(Scalar::kDouble, true))};
+  return {{"a linear skin twists a tube", 1e-12, [](const Execution& e) { return twist_error(e, 0); }, false},
+          {"dual quaternions twist a tube", 1e-12, [](const Execution& e) { return twist_error(e, 0.75); },
+           false},
+          against_reference("a clip in floats", 1e-5, 4, swaying(Scalar::kFloat, false)),
+          against_reference("dual quaternions in floats", 1e-5, 4, swaying(Scalar::kFloat, true)),
+          against_reference("a clip in doubles", 1e-7, 4, swaying(Scalar::kDouble, true))};
 }
 
 std::vector<BenchJob> playback_jobs() { return {{.name = "playback", .prepare = time_playback}}; }

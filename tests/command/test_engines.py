@@ -121,8 +121,8 @@ def test_a_list_of_clips_may_come_before_the_input(two_clips):
     ("options", "message"),
     [
         (("--bones", 4, "-o", "a.pc2"), "are for a .glb output"),
-        (("--bones", 0, "-o", "a.glb"), "from 1 to 256, or target"),
-        (("--bones", 257, "-o", "a.glb"), "from 1 to 256, or target"),
+        (("--bones", 0, "-o", "a.glb"), "from 1 to 256, target or none"),
+        (("--bones", 257, "-o", "a.glb"), "from 1 to 256, target or none"),
         (("--max-error", 0, "-o", "a.glb"), "the least is 1e-06"),
         (("--bones", "target", "-o", "a.glb"), "needs the mesh from a skinned"),
     ],

@@ -185,7 +185,7 @@ def test_loose_pieces_are_exact_at_the_keys_and_between_them(spacing, speed):
     document = read_glb("a.glb")[0]
     [skin] = document["skins"]
     assert set(skin["joints"]) <= set(document["nodes"][skin["skeleton"]]["children"])
-    joints = np.array([document["nodes"][joint]["translation"] for joint in skin["joints"]])
+    joints = np.array([document["nodes"][joint].get("translation", [0, 0, 0]) for joint in skin["joints"]])
     assert np.allclose(sorted(joints.round(5).tolist()), centres, atol=1e-5)
 
 

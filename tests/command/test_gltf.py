@@ -51,7 +51,7 @@ def test_quantised_uvs_get_their_range_back():
         "vt 0.25 0.5\nvt 3 0.5\nvt 0.25 0.75\nusemtl skin\nf 1/1 2/2 3/3\n"
     )
     run("convert", "a.obj", "-o", "plain.glb")
-    run("convert", pack("plain.glb", "-c"), "-o", "back.glb")
+    run("convert", pack("plain.glb", "-c"), "--bones", "none", "-o", "back.glb")
     document, array = read_glb("back.glb")
     uvs = array(document["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"])
     assert apart(uvs, np.array([[0.25, 0.5], [3, 0.5], [0.25, 0.25]])) < 1e-3

@@ -53,7 +53,7 @@ def test_loads_and_survives_a_round_trip(path, counts):
         assert np.array_equal(original[0], points)
         assert original[1] == faces
 
-    run("convert", path, "--rest", "-o", "c.glb")
+    run("convert", path, "--rest", "--bones", "none", "-o", "c.glb")
     run("convert", "c.glb", "-o", "c.obj")
     split, triangles = read_obj("c.obj")
     assert furthest(split[: len(points)], points) < 1e-6 * np.abs(points).max()

@@ -247,6 +247,80 @@ TEST_F(Fbx, ExtendsCurvesPastTheirKeys) {
   EXPECT_THAT(beyond("Type: R Repetition: 0"), are(0, 4));
 }
 
+/// A take of a second from `start` on, in which x of a property of one object goes from 1 to 2.
+std::pair<std::string, std::string> take_on(int object, std::string_view property, double start = 0,
+                                            std::string_view axis = "X") {
+  return {
+      fmt::format(
+          R"(AnimationStack: 4, "AnimStack::a", "" {{ {0} }} AnimationLayer: 5, "", "" {{}} AnimationCurveNode: 6, "", "" {{}}
+            AnimationCurve: 7, "", "" {{ KeyTime: *2 {{ a: {1:.0f},{2:.0f} }} KeyValueFloat: *2 {{ a: 1,2 }} KeyAttrFlags: *1 {{ a: 4 }}
+              KeyAttrDataFloat: *4 {{ a: 0,0,0,0 }} KeyAttrRefCount: *1 {{ a: 2 }} }})",
+          properties({fmt::format("LocalStart={:.0f}", start * kTicks),
+                      fmt::format("LocalStop={:.0f}", (start + 1) * kTicks)}),
+          start * kTicks, (start + 1) * kTicks),
+      fmt::format(R"(C: "OO",5,4 C: "OO",6,5 C: "OP",6,{},"{}" C: "OP",7,6,"d|{}")", object, property, axis)};
+}
+
+TEST_F(Fbx, StartsAClipWhereItsTakeStartsAtThirtyFramesASecond) {
+  for (const double start : {0.0, 4.0, 3600.0, -2.0}) {
+    const auto [objects, connections] = take_on(3, "Lcl Translation", start);
+    AnimationReader reader({saved(triangle_scene("", "", objects, connections))});
+    EXPECT_EQ(reader.fps(), 30);
+    const Animation frames = reader.read();
+    ASSERT_EQ(frames.frame_count(), 31) << start;
+    EXPECT_NEAR(frames.frame(15)[1].x, 1.5, 1e-9) << start;
+  }
+}
+
+TEST_F(Fbx, InheritsAScaleThatATakeChanges) {
+  const auto last_frame = [&](std::string_view inheritance) {
+    const auto [objects, connections] = take_on(3, "Lcl Scaling");
+    const auto path = saved(triangle_scene(
+        properties({inheritance, "Lcl Translation=1,0,0", "Lcl Rotation=0,0,90"}), "", objects, connections));
+    const Animation frames = read_animation(path);
+    return std::vector(frames.frame(30).begin(), frames.frame(30).end());
+  };
+  EXPECT_LT(distance(last_frame("InheritType=0"), std::vector<Vec3>{{2, 2, 0}, {1, 0, 0}, {2, 0, 1}}), 1e-12);
+  EXPECT_LT(distance(last_frame("InheritType=1"), std::vector<Vec3>{{2, 1, 0}, {0, 0, 0}, {2, 0, 1}}), 1e-12);
+  EXPECT_LT(distance(last_frame("InheritType=2"), std::vector<Vec3>{{2, 1, 0}, {1, 0, 0}, {2, 0, 1}}), 1e-12);
+}
+
+TEST_F(Fbx, ReadsTheBlendshapesOf2011) {
+  const auto [objects, connections] = take_on(1, "Taller", 0, "Taller");
+  const std::string text =
+      replaced(triangle_scene("", "", objects, connections), "Vertices: *9",
+               properties({"Taller=50"}) +
+                   R"(Shape: "Taller" { Indexes: *1 { a: 1 } Vertices: *3 { a: 0,100,0 } } Vertices: *9)");
+  EXPECT_EQ(read_mesh(saved(text)).positions[1].y, 51);
+  EXPECT_THAT(AnimationReader({saved(text)}, {.blendshapes = true}).frame_names(), ElementsAre("Taller"));
+  EXPECT_NEAR(read_animation(saved(text)).frame(30)[1].y, 3, 1e-12);
+}
+
+TEST_F(Fbx, WarnsOfKeysOnASkinnedMeshsOwnNode) {
+  const auto warnings = [&](int keyed) {
+    const auto [objects, connections] = take_on(keyed, "Lcl Translation");
+    const std::string skin =
+        R"(Deformer: 8, "", "Skin" {} Deformer: 9, "", "Cluster" { Indexes: *3 { a: 0,1,2 } Weights: *3 { a: 1,1,1 }
+      Transform: *16 { a: 1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1 } TransformLink: *16 { a: 1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1 } })";
+    const auto path = saved(
+        triangle_scene("", "", objects + skin, connections + R"( C: "OO",8,1 C: "OO",9,8 C: "OO",3,9)"));
+    return joined(warnings_among(AnimationReader({path}).notes()));
+  };
+  EXPECT_THAT(warnings(2), HasSubstr("the keys on the skinned mesh 'child' were not played"));
+  EXPECT_EQ(warnings(3), "");
+}
+
+TEST_F(Fbx, HidesAMeshWithTheNodeAboveItUnlessATakeShowsIt) {
+  const auto vertices = [&](const std::string& parent, const std::pair<std::string, std::string>& take = {}) {
+    return read_mesh(saved(triangle_scene("", parent, take.first + R"( Model: 10, "Model::other", "Mesh" {})",
+                                          take.second + R"( C: "OO",1,10)")))
+        .vertex_count();
+  };
+  EXPECT_EQ(vertices(""), 6);
+  EXPECT_EQ(vertices(properties({"Visibility=0"})), 3);
+  EXPECT_EQ(vertices(properties({"Visibility=0"}), take_on(3, "Visibility", 0, "Visibility")), 6);
+}
+
 TEST_F(Fbx, JoinsLayers) {
   const auto last_frame = [&](std::initializer_list<std::string_view> layer) {
     std::string text =
@@ -270,7 +344,7 @@ TEST_F(Fbx, NotesWhatItLeavesOut) {
               HasSubstr("1 shape without polygons"));
   EXPECT_THAT(notes(triangle_scene("", "", R"(Constraint: 9, "", "Aim" {})")),
               HasSubstr("left out 1 constraint"));
-  EXPECT_THAT(notes(triangle_scene(properties({"Visibility=0"}))), HasSubstr("read 1 hidden mesh"));
+  EXPECT_THAT(notes(triangle_scene(properties({"Visibility=0"}))), HasSubstr("it has 1 hidden mesh"));
   EXPECT_THAT(notes(hinge_with("1,2,-6, 1,5,-5", "1,2,5,-5, 1,-5")), HasSubstr("fewer than three corners"));
   EXPECT_THAT(notes(hinge_with(R"(C: "OO",3,7)", "")), HasSubstr("joints that are not in the file"));
   EXPECT_THAT(notes(hinge_with(R"("TimeMode", "enum", "", "", 11)", R"("UpAxis", "", "", "", 2)")),
@@ -303,8 +377,7 @@ TEST_F(Fbx, RefusesDamageByName) {
   EXPECT_THAT(refusal(hinge_with("1,5,-5", "1,6,-5")), HasSubstr("the index 6, where there are 6"));
   EXPECT_THAT(refusal(hinge_with("a: 2,5", "a: 2,-1")), HasSubstr("the index -1"));
   EXPECT_THAT(refusal(hinge_with("0,46186158000", "46186158000,0")), HasSubstr("not in order of time"));
-  EXPECT_THAT(refusal(hinge_with(R"(C: "OO",1,2)", "")),
-              HasSubstr("only a skeleton; export the animation with its skin"));
+  EXPECT_THAT(refusal(hinge_with(R"(C: "OO",1,2)", "")), HasSubstr("only a skeleton; give the character"));
   EXPECT_THAT(refusal(triangle_scene("", "", "", R"(C: "OO",3,2)")), HasSubstr("its own ancestor"));
   for (const char* name : {"hinge.fbx", "hinge_binary.fbx"}) {
     const std::string bytes = io::read_file(sample(name));

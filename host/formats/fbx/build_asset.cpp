@@ -79,7 +79,7 @@ class SceneJoiner {
     if (materials_.lost_textures > 0) {
       // Only an output that has materials misses them.
       materials_.appearance.left_out.emplace_back(
-          fmt::format("left out {} of {}; only those for the diffuse colour are kept",
+          fmt::format("left out {} of {}; only diffuse, normal and emissive ones are kept",
                       counted(materials_.lost_textures, "texture"), file_.name()));
     }
     state_units(scene_.document(), materials_.appearance);

@@ -22,6 +22,14 @@ std::filesystem::path file_within(const std::filesystem::path& folder, const std
   return std::filesystem::is_regular_file(folder / name, error) ? folder / name : std::filesystem::path();
 }
 
+/// glTF's name for the texture on a material's property; empty if it has no such thing.
+std::string slot_of(std::string_view property) {
+  if (property == "DiffuseColor" || property == "Maya|baseColor" || property.ends_with("|base_color_map"))
+    return "baseColorTexture";
+  if (property == "NormalMap" || property == "Maya|normalCamera") return "normalTexture";
+  return property == "EmissiveColor" || property == "Maya|emissionColor" ? "emissiveTexture" : "";
+}
+
 class MaterialReader {
  public:
   explicit MaterialReader(const Document& document) : document_(document) {
@@ -63,19 +71,21 @@ class MaterialReader {
     Json surface{{"metallicFactor", 0},
                  {"roughnessFactor", 0.6},
                  {"baseColorFactor", {unit(color.x), unit(color.y), unit(color.z), 1}}};
+    Json material{{"name", stored_name(name)}, {"doubleSided", true}};
     for (const auto& [member, property] : object.members) {
       if (!member->is("Texture") && !member->is("LayeredTexture")) continue;
-      const bool diffuse =
-          property == "DiffuseColor" || property == "Maya|baseColor" || property.ends_with("|base_color_map");
-      if (!diffuse || !member->is("Texture") || surface.contains("baseColorTexture")) {
+      const std::string slot = slot_of(property);
+      Json& owner = slot == "baseColorTexture" ? surface : material;
+      if (slot.empty() || !member->is("Texture") || owner.contains(slot)) {
         ++result_.lost_textures;
         continue;
       }
-      surface["baseColorTexture"] = {{"index", texture_of(*member)}};
-      surface.erase("baseColorFactor");
+      owner[slot] = {{"index", texture_of(*member)}};
     }
-    gltf_["materials"].push_back(
-        {{"name", stored_name(name)}, {"pbrMetallicRoughness", std::move(surface)}, {"doubleSided", true}});
+    if (surface.contains("baseColorTexture")) surface.erase("baseColorFactor");
+    if (material.contains("emissiveTexture")) material["emissiveFactor"] = {1, 1, 1};
+    material["pbrMetallicRoughness"] = std::move(surface);
+    gltf_["materials"].push_back(std::move(material));
     result_.appearance.material_names.push_back(name);
     result_.names[&object] = std::move(name);
   }

@@ -6,7 +6,7 @@
 namespace pliant::io::fbx {
 
 struct Materials {
-  /// Each material with its diffuse colour and diffuse texture, in glTF's terms.
+  /// Each material with its diffuse colour, and its diffuse, normal and emissive textures, in glTF's terms.
   Appearance appearance;
   /// No two are the same.
   std::map<const Object*, std::string> names;
