@@ -230,6 +230,28 @@ TEST_F(Fbx, InterpolatesKeys) {
   EXPECT_EQ(played({0, 5, 5, 9}, 0x6108)[5], 5);
 }
 
+TEST_F(Fbx, TiltsAutomaticTangentsByTheirBias) {
+  // The slope out of a key has this bias, and the slope into one has none. Half way between two keys,
+  // Hermite's cubic lies above their mean by an eighth of the first slope less the second.
+  const auto halfway = [&](const std::vector<double>& values, float bias, int flags = 0x108) {
+    const std::vector<double> xs =
+        played(values, flags, fmt::format("{},0,0,0", std::bit_cast<std::int32_t>(bias)));
+    return std::vector{xs[2], xs[6]};
+  };
+  const auto are = [](double first, double second) {
+    return ElementsAre(::testing::DoubleNear(first, 1e-9), ::testing::DoubleNear(second, 1e-9));
+  };
+  // The chords are 1, 3 and 5. The first key has only one to lean on.
+  EXPECT_THAT(halfway({0, 1, 4, 9}, 100), are(0.5 + (1 - 2) / 8.0, 2.5 + (3 - 4) / 8.0));
+  EXPECT_THAT(halfway({0, 1, 4, 9}, -500), are(0.5 + (1 - 2) / 8.0, 2.5 + (-3 - 4) / 8.0));
+  // 200 past 500 adds 40 × 2², the way that the slope leans or else by the bias's sign.
+  EXPECT_THAT(halfway({0, 1, 4, 9}, 700), are(0.5 + (161 - 2) / 8.0, 2.5 + (169 - 4) / 8.0));
+  EXPECT_THAT(halfway({0, -1, -4, -9}, 700), are(-0.5 + (159 + 2) / 8.0, -2.5 + (-169 + 4) / 8.0));
+  EXPECT_THAT(halfway({0, 1, 2, 3}, -700), are(0.5 - 160 / 8.0, 1.5 - 160 / 8.0));
+  // Clamping comes after the bias: flat at the end, and else at most three times the lesser chord.
+  EXPECT_THAT(halfway({0, 1, 4, 9}, 700, 0x4108), are(0.5 + (0 - 2) / 8.0, 2.5 + (3 - 4) / 8.0));
+}
+
 TEST_F(Fbx, ExtendsCurvesPastTheirKeys) {
   const auto beyond = [&](std::string_view settings) {
     const std::vector<double> xs =

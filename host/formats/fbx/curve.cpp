@@ -42,6 +42,20 @@ double bezier_parameter(double out_reach, double in_reach, double share) {
   return low;
 }
 
+/// The mean of two chords' slopes, moved `bias` per cent of the way to the one ahead, or if that is negative
+/// to the one behind. MotionBuilder stores a key's velocity as a weight and such a bias, often of thousands.
+double biased_slope(double behind, double ahead, double bias) {
+  // Past five times the way, a term that grows as a square joins in. It also tilts a key on a straight line.
+  constexpr double kLinearUpTo = 5;
+  constexpr double kSquareSlope = 40;
+  constexpr double kSameSlope = 1e-5;
+  const double times = bias / 100;
+  const double lean = (ahead - behind) / 2;
+  const double excess = std::max(0.0, std::abs(times) - kLinearUpTo);
+  return behind + lean + times * lean +
+         std::copysign(kSquareSlope * excess * excess, std::abs(lean) > kSameSlope ? times * lean : times);
+}
+
 }  // namespace
 
 Curve::Curve(const Document& document, const Object& object) {
@@ -133,18 +147,18 @@ void Curve::shape_key(std::size_t k, const Shape& shape) {
   key.out.slope = automatic_slope(k, key.out.slope);
 }
 
-/// `bias` leans towards the chord ahead, in per cent.
 double Curve::automatic_slope(std::size_t k, double bias) const {
   const Key& key = keys_[k];
   const double since = k > 0 ? key.time - keys_[k - 1].time : 0;
   const double until = k + 1 < keys_.size() ? keys_[k + 1].time - key.time : 0;
   const double behind = chord(k - 1);
   const double ahead = chord(k);
-  if (since == 0 || until == 0) return (key.flags & kNoOvershoot) != 0 ? 0 : behind + ahead;
-  if ((key.flags & kFlatBesideEqual) != 0 && (behind == 0 || ahead == 0)) return 0;
+  const bool is_end = since == 0 || until == 0;
+  const bool is_beside_equal = (since > 0 && behind == 0) || (until > 0 && ahead == 0);
+  if (since + until == 0 || ((key.flags & kFlatBesideEqual) != 0 && is_beside_equal)) return 0;
   double slope = (since * behind + until * ahead) / (since + until);
   if ((key.flags & kSlopeIgnoresSpacing) == 0) {
-    slope = std::lerp((behind + ahead) / 2, bias > 0 ? ahead : behind, std::abs(bias) / 100);
+    slope = is_end ? biased_slope(slope, slope, bias) : biased_slope(behind, ahead, bias);
   }
   if ((key.flags & kNoOvershoot) == 0) return slope;
   if (slope * behind <= 0 || slope * ahead <= 0) return 0;
@@ -163,8 +177,8 @@ std::vector<double> Curve::key_times() const {
 }
 
 bool Curve::is_stepped() const {
-  return std::all_of(keys_.begin(), keys_.end() - 1,
-                     [](const Key& key) { return (key.flags & kStepKey) != 0; });
+  return keys_.empty() || std::all_of(keys_.begin(), keys_.end() - 1,
+                                      [](const Key& key) { return (key.flags & kStepKey) != 0; });
 }
 
 double Curve::at(double time) const {

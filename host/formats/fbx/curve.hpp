@@ -18,6 +18,7 @@ class Curve {
   [[nodiscard]] bool changes() const;
   [[nodiscard]] double at(double time) const;
   [[nodiscard]] std::vector<double> key_times() const;
+  /// Whether every segment is a step.
   [[nodiscard]] bool is_stepped() const;
 
  private:
