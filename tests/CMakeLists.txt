@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
+include(${PROJECT_SOURCE_DIR}/cmake/Together.cmake)
 
 set(PLIANT_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
 
@@ -36,3 +37,11 @@ target_compile_definitions(sanitized_files PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_libraries(sanitized_files PRIVATE ${PLIANT_FILE_LIBRARIES})
 pliant_sources(file_sources tests/io/*.cpp tests/fuzz/exercise.cpp)
 add_test_program(file_tests SOURCES ${file_sources} LIBRARIES sanitized_files pliant_core pliant_cuda ${PLIANT_SANITIZERS})
+
+foreach(target solve_tests file_tests sanitized_files)
+  pliant_compile_together(${target})
+  # GCC takes a unity source's files for headers, whose classes should not have members of private types.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endforeach()
+# The library's own build gives the warnings.
+target_compile_options(sanitized_files PRIVATE -w)

@@ -1,8 +1,8 @@
 """Runs clang-tidy on every source file that a build compiles as C++, CUDA through the emulator included.
 
 A file is skipped if it passed before with the same command, configuration and project headers. Most of a
-file's time goes to headers that its neighbours have too, so files with the same flags are first checked
-several at a time. If such a group fails, each of its files is checked alone, and that is what counts.
+file's time goes to system headers that others have too, so files are checked many at a time, across layers.
+A group that fails is halved until it passes or is one file, and only that file's complaints count.
 """
 
 import hashlib
@@ -13,7 +13,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -22,7 +22,9 @@ ROOT = Path(__file__).resolve().parent.parent
 INCLUDE_FOLDERS = [ROOT / name for name in ("include", "host", "kernels", "python/bindings", "tests")]
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pliant", "tidy")
 TIDY = "clang-tidy-19"
-GROUP_FILES = 16
+GROUP_FILES = 32
+#: Files that differ in these flags stay apart. The others only find a library or say how it is linked.
+DECISIVE_FLAGS = ("-std", "-DPLIANT", "-DTHRUST")
 
 
 @cache
@@ -32,29 +34,37 @@ def includes(path: Path) -> list[Path]:
     return [candidate.resolve() for candidate in candidates if candidate.is_file()]
 
 
-def fingerprint(path: Path, flags: list[str], version: str) -> str:
-    files = [path, ROOT / ".clang-tidy"]
+def with_headers(path: Path) -> list[Path]:
+    files = [path]
     for file in files:
         files.extend(header for header in includes(file) if header not in files)
+    return files
+
+
+def fingerprint(path: Path, flags: list[str], version: str) -> str:
+    files = [ROOT / ".clang-tidy", *with_headers(path)]
     text = "\0".join([version, *flags, *(file.read_text() for file in files)])
     return hashlib.sha256(text.replace(str(ROOT), "").encode()).hexdigest()
+
+
+def compiled_in(path: Path) -> list[Path]:
+    """The files that one of CMake's unity sources stands for, or else just this file."""
+    if path.parent.name != "Unity":
+        return [path]
+    return [Path(name) for name in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)]
 
 
 def sources(build: Path) -> dict[Path, list[str]]:
     """Each file once, with the flags that matter to a parser."""
     found: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        others = (build.resolve(), ROOT / ".venv")
-        if "nvcc" in words[0] or any(map(Path(entry["file"]).is_relative_to, others)):
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        if "nvcc" in words[0]:
             continue
-        kept = ("-D", "-I", "-isystem", "-std")
-        flags = [
-            word
-            for before, word in zip(["", *words], words, strict=False)
-            if word.startswith(kept) or before == "-isystem"
-        ]
-        found.setdefault(Path(entry["file"]), ["-x", "c++", *flags])
+        flags = [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std"))]
+        for path in compiled_in(Path(entry["file"])):
+            if not any(map(path.is_relative_to, (build.resolve(), ROOT / ".venv"))):
+                found.setdefault(path, flags)
     # These two are compiled only in other configurations.
     common = found[ROOT / "tests/fuzz/exercise.cpp"]
     found.setdefault(ROOT / "kernels/cuda/absent.cpp", common)
@@ -62,58 +72,88 @@ def sources(build: Path) -> dict[Path, list[str]]:
     return found
 
 
+@cache
+def code_of(path: Path) -> str:
+    return re.sub(r'//.*|"[^"\n]*"|\[\[\w+\]\]', "", path.read_text())
+
+
+@cache
+def declared_in(code: str) -> set[str]:
+    """It relies on clang-format, which starts a namespace's declarations in column one."""
+    pattern = r"^(?:class|struct|enum class|enum|using) (\w+)|^\w.*?(?<![:\w])(\w+) ?[({=]"
+    found = {kind or other for kind, other in re.findall(pattern, code, re.MULTILINE)}
+    return found - {"TEST", "TEST_P", "TEST_F", "namespace"}
+
+
 @dataclass
 class Group:
-    flags: list[str]
-    paths: list[Path] = field(default_factory=list)
-    #: What its files declare in unnamed namespaces. None if no file may join.
-    private: set[str] | None = field(default_factory=set)
+    """Files that can be read as one."""
+
+    paths: list[Path]
+    #: Their `DECISIVE_FLAGS`. None if no file may join.
+    kind: set[str] | None
+    #: What they declare in unnamed namespaces, and what their headers declare.
+    private: set[str]
+    public: set[str]
+    used: set[str]
+
+    @staticmethod
+    def of(path: Path, flags: list[str]) -> "Group":
+        code = code_of(path)
+        included = re.findall(r"^#include .*", path.read_text(), re.MULTILINE)
+        # A macro would reach the files after it, and a group is not checked for repeated includes.
+        stays_alone = "\n#define " in code or len(set(included)) < len(included)
+        hidden = "".join(re.findall(r"^namespace \{$.*?^\}  $", code, re.MULTILINE | re.DOTALL))
+        return Group(
+            [path],
+            None if stays_alone else {flag for flag in flags if flag.startswith(DECISIVE_FLAGS)},
+            declared_in(hidden).copy(),
+            {name for header in with_headers(path)[1:] for name in declared_in(code_of(header))},
+            set(re.findall(r"(?<![.>:\w])[A-Za-z_]\w*", code)),
+        )
+
+    def take(self, later: "Group") -> bool:
+        """Adds the other's files, unless a private name of either could be mistaken."""
+        if self.kind is None or self.kind != later.kind or len(self.paths) == GROUP_FILES:
+            return False
+        if self.private & (later.used | later.public) or later.private & self.public:
+            return False
+        self.paths += later.paths
+        self.private |= later.private
+        self.public |= later.public
+        return True
 
 
-def names(path: Path) -> tuple[set[str] | None, set[str]]:
-    """A file's `Group.private`, and every name it uses. clang-format starts declarations in column one."""
-    text = path.read_text()
-    included = re.findall(r"^#include .*", text, re.MULTILINE)
-    # A macro would reach the files after it, and a group is not checked for repeated includes.
-    if "\n#define " in text or len(set(included)) < len(included):
-        return None, set()
-    text = re.sub(r'//.*|"[^"\n]*"|\[\[\w+\]\]', "", text)
-    hidden = "".join(re.findall(r"^namespace \{$.*?^\}  $", text, re.MULTILINE | re.DOTALL))
-    declared = re.findall(
-        r"^(?:class|struct|enum class|enum|using) (\w+)|^\w.*?(\w+) ?[({=]", hidden, re.MULTILINE
-    )
-    private = {kind or other for kind, other in declared} - {"TEST", "TEST_P", "TEST_F", "namespace"}
-    return private, set(re.findall(r"(?<![.>:\w])[A-Za-z_]\w*", text))
-
-
-def grouped(files: dict[Path, list[str]]) -> list[Group]:
+def grouped(files: dict[Path, list[str]]) -> list[list[Path]]:
     groups: list[Group] = []
     for path, flags in files.items():
-        private, used = names(path)
-        for group in groups:
-            if private is None or group.private is None or len(group.paths) == GROUP_FILES:
-                continue
-            if group.flags == flags and not used & group.private:
-                group.paths.append(path)
-                group.private |= private
-                break
-        else:
-            groups.append(Group(flags, [path], private))
-    return sorted(groups, key=lambda group: -len(group.paths))
+        alone = Group.of(path, flags)
+        if not any(group.take(alone) for group in groups):
+            groups.append(alone)
+    return sorted((group.paths for group in groups), key=len, reverse=True)
+
+
+def movable_text(path: Path) -> str:
+    """With the headers beside it named in full, since other folders have their namesakes."""
+
+    def in_full(match: re.Match[str]) -> str:
+        header = path.parent / match[1]
+        return f'#include "{header}"' if header.is_file() else match[0]
+
+    return re.sub(r'^#include "(.+)"', in_full, path.read_text(), flags=re.MULTILINE)
 
 
 def complaints(paths: list[Path], flags: list[str]) -> str:
     """Empty if there are none."""
     with NamedTemporaryFile("w", suffix=".cpp") as together:
-        together.writelines(path.read_text() for path in paths)
+        together.writelines(map(movable_text, paths))
         together.flush()
         joined = [
             together.name,
             f"--config-file={ROOT}/.clang-tidy",
             "--checks=-readability-duplicate-include",
         ]
-        folders = [f"-iquote{path.parent}" for path in paths]
-        command = [TIDY, "--quiet", *(joined if len(paths) > 1 else paths), "--", *flags, *folders]
+        command = [TIDY, "--quiet", *(joined if len(paths) > 1 else paths), "--", "-x", "c++", *flags]
         done = subprocess.run(command, capture_output=True, text=True)
     return "" if done.returncode == 0 else done.stdout or done.stderr or f"{paths[0]}: {TIDY} failed"
 
@@ -124,15 +164,16 @@ def main() -> int:
     files = sources(Path(sys.argv[1]))
     stamps = {path: PASSED / fingerprint(path, flags, version) for path, flags in files.items()}
 
-    def check(group: Group) -> None:
-        if not (found := complaints(group.paths, group.flags)):
-            for path in group.paths:
+    def check(paths: list[Path]) -> None:
+        flags = list(dict.fromkeys(flag for path in paths for flag in files[path]))
+        if not (found := complaints(paths, flags)):
+            for path in paths:
                 stamps[path].touch()
-        elif len(group.paths) == 1:
+        elif len(paths) == 1:
             print(found, flush=True)
         else:
-            for path in group.paths:
-                check(Group(group.flags, [path]))
+            check(paths[: len(paths) // 2])
+            check(paths[len(paths) // 2 :])
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(check, grouped({path: files[path] for path in files if not stamps[path].exists()})))

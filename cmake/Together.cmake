@@ -1,0 +1,67 @@
+# Unity builds. Most of a small file's time goes to headers and templates that its neighbours have too.
+
+# Sets `private` to the names that a file declares in its unnamed namespaces, and `used` to every name in it that is
+# not a member's. It relies on clang-format, which starts each of those declarations in the first column.
+function(pliant_names text private used)
+  string(REGEX REPLACE "//[^\n]*|\"[^\"\n]*\"|\\[\\[[a-z_]+\\]\\]" "" text "${text}")
+  string(REGEX REPLACE "[][;]" "=" text "${text}")  # which would split a list
+  string(REGEX REPLACE "(\\.|->|::)[A-Za-z_][A-Za-z0-9_]*" "" free "${text}")
+  string(REGEX MATCHALL "[A-Za-z_][A-Za-z0-9_]*" all "${free}")
+  list(REMOVE_DUPLICATES all)
+  set(${used} ${all} PARENT_SCOPE)
+
+  set(names)
+  set(inside OFF)
+  string(REGEX MATCHALL "\n[^ \n][^\n]*" lines "${text}")
+  foreach(line ${lines})
+    if(line MATCHES "^\nnamespace {")
+      set(inside ON)
+    elseif(line MATCHES "^\n}  $")  # what is left of the namespace's end and its comment
+      set(inside OFF)
+    elseif(NOT inside OR line MATCHES "^\n(template|namespace|using [^ ]*::|using namespace|static_assert)")
+      continue()
+    elseif(line MATCHES "^\n(class|struct|enum class|enum|using) ([A-Za-z0-9_]+)")
+      list(APPEND names ${CMAKE_MATCH_2})
+    elseif(line MATCHES "[ &*](operator)[^a-z_]" OR line MATCHES "[ &*\n]([A-Za-z0-9_]+) ?[({=]")
+      list(APPEND names ${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+  list(FILTER names EXCLUDE REGEX "^TEST(_F|_P)?$")
+  set(${private} ${names} PARENT_SCOPE)
+endfunction()
+
+# Files that are compiled together see the private names of those before them. So a file joins only a group none of
+# whose private names it mentions, and one that defines a macro stays alone. Layers stay apart, as one's private names
+# may be public in another.
+function(pliant_compile_together library)
+  set(most_files 24)  # leaves work for every core
+  set(groups)
+  get_target_property(sources ${library} SOURCES)
+  foreach(source ${sources})
+    file(READ ${source} text)
+    if(text MATCHES "\n#define ")
+      continue()
+    endif()
+    pliant_names("${text}" private used)
+    file(RELATIVE_PATH place ${PROJECT_SOURCE_DIR} ${source})
+    string(REGEX MATCH "^host/[^/]+" layer ${place})
+    list(LENGTH groups chosen)
+    foreach(group ${groups})
+      set(apart ${used})
+      list(REMOVE_ITEM apart "" ${private_${group}})
+      list(LENGTH files_${group} size)
+      if(size LESS most_files AND apart STREQUAL used AND "${layer_${group}}" STREQUAL "${layer}")
+        set(chosen ${group})
+        break()
+      endif()
+    endforeach()
+    if(NOT chosen IN_LIST groups)
+      list(APPEND groups ${chosen})
+    endif()
+    set(layer_${chosen} ${layer})
+    list(APPEND files_${chosen} ${source})
+    list(APPEND private_${chosen} ${private})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${chosen})
+  endforeach()
+  set_target_properties(${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
