@@ -242,8 +242,9 @@ TEST_F(Bvh, WritesAnglesThatGoOnThroughWholeTurnsAndGimbalLock) {
     }
   }
   std::string rows;
-  for (int angle = 0; angle <= 720; angle += 30)
+  for (int angle = 0; angle <= 720; angle += 30) {
     rows += fmt::format("0 0 0 0 {0} 0 0 0 0 0 0 {0} 0 0 0 {0} 0 0\n", angle);
+  }
   EXPECT_THAT(written(asset), ::testing::EndsWith(rows));
 }
 

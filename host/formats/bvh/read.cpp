@@ -150,8 +150,9 @@ class Reader {
         words_.take_name();
         open = open_joint({.name = joints()[open].name + "_end", .parent = open, .is_bone = false});
       } else if (words_.accept("OFFSET")) {
-        for (int axis = 0; axis < 3; ++axis)
+        for (int axis = 0; axis < 3; ++axis) {
           joints()[open].rest.translation[axis] = words_.take_number("offset");
+        }
       } else if (words_.accept("CHANNELS")) {
         read_channels(open);
       } else if (words_.accept("}")) {
@@ -170,8 +171,9 @@ class Reader {
     if (joint.is_bone && joint.name.size() > kLongestName) {
       words_.lines().error("a joint's name is past the limit of {} bytes", kLongestName);
     }
-    if (joints().size() == kMaxJoints)
+    if (joints().size() == kMaxJoints) {
       words_.lines().error("the joints are past the limit of {}", kMaxJoints);
+    }
     if (!words_.accept("{")) words_.miss(fmt::format("the {{ that opens {}", excerpt(joint.name)));
     joints().push_back(std::move(joint));
     return static_cast<Index>(joints().size() - 1);
