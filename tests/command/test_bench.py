@@ -25,6 +25,7 @@ JOBS = {
     "crowd-poses": "blend_clips",
     "skin": "place_bones",
     "bones": "place_bones",
+    "playback": "skin_points",
     "transfer-gradient": "pull_blends",
     "lattice-gradient": "pull_controls",
     "cholesky": "gather_columns",
