@@ -60,6 +60,11 @@ class MaterialReader {
     return name;
   }
 
+  static std::string file_of(const Object& texture) {
+    const Object* const video = texture.first("Video");
+    return file_name((video != nullptr ? *video : texture).record.children());
+  }
+
   void add(const Object& object) {
     document_.file().spend(256);
     std::string name = object.name();
@@ -74,6 +79,8 @@ class MaterialReader {
     Json material{{"name", stored_name(name)}, {"doubleSided", true}};
     for (const auto& [member, property] : object.members) {
       if (!member->is("Texture") && !member->is("LayeredTexture")) continue;
+      // Blender writes a texture for an image that was never saved, with its folder for a file.
+      if (member->is("Texture") && file_of(*member) == "." && !embedded_.contains(".")) continue;
       const std::string slot = slot_of(property);
       Json& owner = slot == "baseColorTexture" ? surface : material;
       if (slot.empty() || !member->is("Texture") || owner.contains(slot)) {
@@ -91,8 +98,7 @@ class MaterialReader {
   }
 
   std::size_t texture_of(const Object& texture) {
-    const Object* const video = texture.first("Video");
-    const std::string name = file_name((video != nullptr ? *video : texture).record.children());
+    const std::string name = file_of(texture);
     std::vector<Appearance::Image>& images = result_.appearance.images;
     const auto [entry, added] = textures_.try_emplace(name, images.size());
     if (!added) return entry->second;
