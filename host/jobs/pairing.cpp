@@ -8,7 +8,7 @@
 #include "formats/formats.hpp"
 #include "io/assets.hpp"
 #include "jobs/run.hpp"
-#include "rigidity/map.hpp"
+#include "pairing/map.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -86,7 +86,7 @@ RestSource Pairer::choose_rest(RestPose asked) {
   if (!bind.mesh) return stored;
   if (asked == RestPose::kBind) return bind;
 
-  std::shared_ptr<const rigidity::Pairing> pairing;
+  std::shared_ptr<const pairing::Pairing> pairing;
   try {
     pairing = pair(bind);
   } catch (const InputError&) {
@@ -101,7 +101,7 @@ RestSource Pairer::choose_rest(RestPose asked) {
   return keep ? stored : bind;
 }
 
-std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) {
+std::shared_ptr<const pairing::Pairing> Pairer::pair(const RestSource& source) {
   if (last_.second && last_.first == source.pose) return last_.second;
   job_.rest_pose = source.pose;
   const std::string key =
@@ -113,11 +113,11 @@ std::shared_ptr<const rigidity::Pairing> Pairer::pair(const RestSource& source) 
   return last_.second;
 }
 
-rigidity::Pairing Pairer::make(const Mesh& source) const {
+pairing::Pairing Pairer::make(const Mesh& source) const {
   if (!map_file_.empty()) {
-    rigidity::Pairing saved{read_map(map_file_)};
+    pairing::Pairing saved{read_map(map_file_)};
     leave_out_hidden(saved.map, source, *target_);
-    rigidity::check_map(map_file_, saved.map, source, *target_);
+    pairing::check_map(map_file_, saved.map, source, *target_);
     return saved;
   }
   // Points were picked on the mesh as a viewer shows it.
@@ -128,12 +128,12 @@ rigidity::Pairing Pairer::make(const Mesh& source) const {
     const Weights mask = read_weights(job_.source_mask, source, WeightChannel::kAnimation);
     options.source_mask.assign(mask.values().begin(), mask.values().end());
   }
-  rigidity::Pairing pairing = rigidity::pair_meshes(source, *target_, markers, options);
+  pairing::Pairing pairing = pairing::pair_meshes(source, *target_, markers, options);
   pairing.map.notes.insert(pairing.map.notes.begin(), notes.begin(), notes.end());
   return pairing;
 }
 
-rigidity::Pairing Pairer::announced(rigidity::Pairing pairing) const {
+pairing::Pairing Pairer::announced(pairing::Pairing pairing) const {
   const auto& [map, found] = pairing;
   if (!found.markers.empty()) {
     context_.describe(fmt::format(
@@ -165,7 +165,7 @@ void execute(const CorrespondJob& job, Context& context) {
   const std::shared_ptr<const Mesh> target = context.mesh(job.target);
   Pairer pairer(job, "", stored, target, context);
   const RestSource source = pairer.choose_rest(job.rest_pose);
-  const std::shared_ptr<const rigidity::Pairing> pairing = pairer.pair(source);
+  const std::shared_ptr<const pairing::Pairing> pairing = pairer.pair(source);
   context.note(pairing->map.notes);
   const Correspondence& map = pairing->map;
   write_map(job.output, map);

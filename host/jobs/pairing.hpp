@@ -4,7 +4,7 @@
 #include <string>
 
 #include "jobs/context.hpp"
-#include "rigidity/correspond.hpp"
+#include "pairing/correspond.hpp"
 
 // What the jobs share that pair a source with a target.
 
@@ -31,12 +31,12 @@ class Pairer {
 
   /// Says which pose it took, if the source has two.
   [[nodiscard]] RestSource choose_rest(RestPose asked);
-  [[nodiscard]] std::shared_ptr<const rigidity::Pairing> pair(const RestSource& source);
+  [[nodiscard]] std::shared_ptr<const pairing::Pairing> pair(const RestSource& source);
 
  private:
-  [[nodiscard]] rigidity::Pairing make(const Mesh& source) const;
+  [[nodiscard]] pairing::Pairing make(const Mesh& source) const;
   /// Sums up one that has just been made.
-  [[nodiscard]] rigidity::Pairing announced(rigidity::Pairing pairing) const;
+  [[nodiscard]] pairing::Pairing announced(pairing::Pairing pairing) const;
 
   CorrespondJob job_;
   std::string map_file_;
@@ -44,7 +44,7 @@ class Pairer {
   SharedMesh target_;
   Context& context_;
   /// A session may keep no plans, so the last one is kept here.
-  std::pair<RestPose, std::shared_ptr<const rigidity::Pairing>> last_;
+  std::pair<RestPose, std::shared_ptr<const pairing::Pairing>> last_;
 };
 
 Json to_json(const MapQuality& quality);

@@ -12,7 +12,7 @@
 #include "jobs/input.hpp"
 #include "preview/aim.hpp"
 #include "preview/film.hpp"
-#include "rigidity/map.hpp"
+#include "pairing/map.hpp"
 
 namespace pliant::jobs {
 namespace {
@@ -25,7 +25,7 @@ void draw_map(const PreviewJob& job, Context& context) {
   const Correspondence map = read_map(job.input[0]);
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
   const std::shared_ptr<const Mesh> target = context.mesh(job.target);
-  rigidity::check_map(job.input[0], map, *source, *target);
+  pairing::check_map(job.input[0], map, *source, *target);
   PreviewOptions options = job.view;
   options.labels = {"source", "target"};
   write_map_preview(job.output, *source, *target, map, options);

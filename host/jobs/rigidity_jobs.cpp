@@ -11,7 +11,7 @@
 #include "jobs/shared_solve.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
-#include "rigidity/face/face.hpp"
+#include "character/face/rig.hpp"
 #include "rigidity/winding.hpp"
 
 namespace pliant::jobs {
@@ -181,7 +181,7 @@ struct Target {
     job.rest_pose = rest.pose;
     key = plan_key(job) + (shapes ? " shapes" : "");
     const Mesh& source = *rest.mesh;
-    const std::shared_ptr<const rigidity::Pairing> pairing = its_pairer.pair(rest);
+    const std::shared_ptr<const pairing::Pairing> pairing = its_pairer.pair(rest);
     markers = pairing->markers;
     context.note(pairing->map.notes);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {

@@ -10,8 +10,8 @@
 #include "mesh/triangle_index.hpp"
 #include "morph/staging.hpp"
 #include "morph/turns.hpp"
-#include "rigidity/registration.hpp"
-#include "rigidity/search/find_markers.hpp"
+#include "pairing/registration.hpp"
+#include "pairing/search/find_markers.hpp"
 
 namespace pliant::morph {
 namespace {
@@ -29,8 +29,8 @@ double share_beyond(const Surface& surface, const Surface& other, double reach) 
 }
 
 std::vector<Vec3> fitted(const Mesh& a, const Mesh& b, std::span<const Marker> markers, Notes& notes) {
-  const FoundMarkers found = rigidity::complete_markers(a, b, markers, MarkerSearch::kAuto, false);
-  const rigidity::Registration fit(a, b, found.markers, Alignment::kAuto, {.found = found.found > 0});
+  const FoundMarkers found = pairing::complete_markers(a, b, markers, MarkerSearch::kAuto, false);
+  const pairing::Registration fit(a, b, found.markers, Alignment::kAuto, {.found = found.found > 0});
   notes = found.notes;
   notes.insert(notes.end(), fit.map.notes.begin(), fit.map.notes.end());
   if (const double missed = share_beyond(fit.target, fit.source, 0.02); missed > 0.05) {

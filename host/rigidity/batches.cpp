@@ -89,9 +89,9 @@ void Batches::solve(const Run& run, Verifier* verifier) {
   const bool on_device =
       std::ranges::any_of(run.targets, [](const auto& t) { return t.output.place == Place::kDevice; });
   for_each_batch(
-      run, handles, on_device, [&](std::size_t seat, std::size_t t, std::size_t first, std::size_t count) {
+      run, handles, on_device, [&](std::size_t slot, std::size_t t, std::size_t first, std::size_t count) {
         const Plan& plan = *plans_[t];
-        kernels::RigidityKernels& batch = seats_[seat].worker->target(t);
+        kernels::RigidityKernels& batch = slots_[slot].worker->target(t);
         const kernels::PointsOut result = kernels::points_of(run.targets[t].output.slice(first, count));
         batch.finish(result);
         if (const std::size_t good = read_reports(plan, batch, run.targets[t].reports.subspan(first, count));
@@ -112,24 +112,24 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
   const Plan& plan = *plans_[0];
   const bool weights = request.weights && !plan.painting.empty();
   if (!adjoint_ || (weights && !adjoint_->has_weights())) {
-    seats_.clear();
+    slots_.clear();
     adjoint_ = std::make_unique<Adjoint>(plan, weights);
   }
   const std::vector<HandleFrames> handles = handles_of(run);
   prepare(run, adjoint_->frame_bytes());
-  std::vector<TableSeeds> seeds(weights ? seats_.size() : 0, adjoint_->no_seeds());
+  std::vector<TableSeeds> seeds(weights ? slots_.size() : 0, adjoint_->no_seeds());
   Animation rows(request.handles.points() > 0 ? plan.target.handle_count : 0, run.poses.frames);
   const bool on_device = request.cotangent.place == Place::kDevice || request.poses.place == Place::kDevice;
   for_each_batch(
       run, handles, on_device,
-      [&](std::size_t seat, std::size_t /*t*/, std::size_t first, std::size_t count) {
-        kernels::RigidityKernels& batch = seats_[seat].worker->target(0);
+      [&](std::size_t slot, std::size_t /*t*/, std::size_t first, std::size_t count) {
+        kernels::RigidityKernels& batch = slots_[slot].worker->target(0);
         read_reports(plan, batch, run.targets[0].reports.subspan(first, count));
-        if (!seats_[seat].adjoint) seats_[seat].adjoint = batch.adjoint(adjoint_->tables());
+        if (!slots_[slot].adjoint) slots_[slot].adjoint = batch.adjoint(adjoint_->tables());
         const Pullback work{request.cotangent.slice(first, count), part_of(request.poses, first, count),
-                            part_of(rows.view(), first, count), weights ? &seeds[seat] : nullptr};
+                            part_of(rows.view(), first, count), weights ? &seeds[slot] : nullptr};
         if (const std::size_t good =
-                adjoint_->apply(batch, *seats_[seat].adjoint, work, adjoint.subspan(first, count));
+                adjoint_->apply(batch, *slots_[slot].adjoint, work, adjoint.subspan(first, count));
             good < count) {
           explain_failure(
               plan, run, first + good, "gradient",
@@ -166,8 +166,8 @@ void Batches::prepare(const Run& run, std::size_t more_bytes) {
   const bool alone = run.poses.frames == 1 && run.first == 0 && capacities_[0] == 1;
   const std::size_t capacity = std::clamp(
       alone ? 1 : capacity_, *std::lower_bound(capacities_.begin(), most, run.poses.frames), *most);
-  if (std::exchange(capacity_, capacity) != capacity) seats_.clear();
-  seats_.resize(std::clamp<std::size_t>(affordable / capacity_, 1, concurrency_));
+  if (std::exchange(capacity_, capacity) != capacity) slots_.clear();
+  slots_.resize(std::clamp<std::size_t>(affordable / capacity_, 1, concurrency_));
   for (std::size_t t = 0; t < plans_.size(); ++t) {
     if (run.targets[t].start.frames > 0 && !starts_[t]) starts_[t] = std::make_unique<WarmStart>(*plans_[t]);
   }
@@ -178,20 +178,20 @@ void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handl
   on_device = on_device || run.poses.place == Place::kDevice ||
               std::ranges::any_of(run.targets, [](const auto& t) { return t.start.place == Place::kDevice; });
   const auto run_batch = [&](std::size_t s, std::size_t first) {
-    Seat& seat = seats_[s];
-    if (!seat.worker) seat.worker = engine_->make_worker(capacity_);
-    seat.starters.resize(plans_.size());
+    WorkerSlot& slot = slots_[s];
+    if (!slot.worker) slot.worker = engine_->make_worker(capacity_);
+    slot.starters.resize(plans_.size());
     const std::size_t count = std::min(capacity_, run.poses.frames - first);
-    seat.worker->load({kernels::points_of(run.poses.slice(first, count)), count,
+    slot.worker->load({kernels::points_of(run.poses.slice(first, count)), count,
                        on_device ? std::optional(run.stream) : std::nullopt});
     std::vector<Vec3> storage;
     for (std::size_t t = 0; t < plans_.size(); ++t) {
-      kernels::RigidityKernels& batch = seat.worker->target(t);
+      kernels::RigidityKernels& batch = slot.worker->target(t);
       batch.start(handles[t].motion(first, count, storage));
       // A linear solve ends in the same place from anywhere.
       if (run.targets[t].start.frames > 0 && plans_[t]->target.rigid) {
-        if (!seat.starters[t]) seat.starters[t] = batch.adjoint(starts_[t]->tables());
-        starts_[t]->apply(batch, *seat.starters[t], part_of(run.targets[t].start, first, count));
+        if (!slot.starters[t]) slot.starters[t] = batch.adjoint(starts_[t]->tables());
+        starts_[t]->apply(batch, *slot.starters[t], part_of(run.targets[t].start, first, count));
       }
       iterate(*plans_[t], batch, run.tolerance, run.record_history,
               run.targets[t].reports.subspan(first, count));
@@ -203,11 +203,11 @@ void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handl
   std::vector<std::exception_ptr> errors(batches);
   std::atomic<std::size_t> next = 0;
   threads_.run([&] {
-    share_out(std::min(seats_.size(), batches), [&](std::size_t seat) {
+    share_out(std::min(slots_.size(), batches), [&](std::size_t slot) {
       for (std::size_t batch = next++; batch < batches; batch = next++) {
         try {
           const std::shared_ptr<void> scope = engine_->enter_thread();
-          run_batch(seat, batch * capacity_);
+          run_batch(slot, batch * capacity_);
         } catch (...) {
           errors[batch] = std::current_exception();
           next = batches;
@@ -217,7 +217,7 @@ void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handl
   });
   for (const std::exception_ptr& error : errors) {
     if (!error) continue;
-    seats_.clear();
+    slots_.clear();
     std::rethrow_exception(error);
   }
 }

@@ -56,14 +56,14 @@ class Batches {
 
  private:
   /// The kernels that are attached to a worker go before it does.
-  struct Seat {
+  struct WorkerSlot {
     std::unique_ptr<kernels::RigidityWorker> worker;
     std::vector<std::unique_ptr<kernels::AdjointKernels>> starters;
     std::unique_ptr<kernels::AdjointKernels> adjoint;
   };
   /// Ends a batch whose target has been through its iterations.
   using Finish =
-      std::function<void(std::size_t seat, std::size_t target, std::size_t first, std::size_t count)>;
+      std::function<void(std::size_t slot, std::size_t target, std::size_t first, std::size_t count)>;
 
   void prepare(const Run& run, std::size_t more_bytes);
   void for_each_batch(const Run& run, std::span<const HandleFrames> handles, bool on_device,
@@ -83,7 +83,7 @@ class Batches {
   /// These are made on first use.
   std::vector<std::unique_ptr<WarmStart>> starts_;
   std::unique_ptr<Adjoint> adjoint_;
-  std::vector<Seat> seats_;
+  std::vector<WorkerSlot> slots_;
   /// On the reference backend, once a frame has been verified.
   std::unique_ptr<Batches> twin_;
 };

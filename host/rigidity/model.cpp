@@ -6,9 +6,9 @@
 #include "core/bucket_sort.hpp"
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
-#include "rigidity/face/openings.hpp"
+#include "anatomy/openings.hpp"
 #include "rigidity/gradient.hpp"
-#include "rigidity/source_openings.hpp"
+#include "character/seams.hpp"
 
 namespace pliant::rigidity {
 namespace {

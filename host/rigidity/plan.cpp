@@ -7,14 +7,14 @@
 #include "core/similarity.hpp"
 #include "linear/ordering.hpp"
 #include "mesh/name.hpp"
-#include "rigidity/alignment.hpp"
+#include "pairing/alignment.hpp"
 #include "rigidity/elements.hpp"
-#include "rigidity/face/face.hpp"
-#include "rigidity/ground.hpp"
-#include "rigidity/map.hpp"
+#include "character/face/rig.hpp"
+#include "contact/ground.hpp"
+#include "pairing/map.hpp"
 #include "rigidity/placement.hpp"
-#include "rigidity/rest_pose.hpp"
-#include "rigidity/ties.hpp"
+#include "character/rest_pose.hpp"
+#include "character/ties.hpp"
 
 namespace pliant::rigidity {
 namespace {

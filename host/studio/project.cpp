@@ -18,9 +18,9 @@ constexpr std::string_view kEndFile = "end";
 }  // namespace
 
 /// While it lasts, no other thread or studio touches the history or its files.
-class Project::Turn {
+class Project::Lock {
  public:
-  explicit Turn(Project& project) : lock_(project.mutex_) {
+  explicit Lock(Project& project) : lock_(project.mutex_) {
     locks_.take_turn(project.journal_.file().string());
     project.prepare();
   }
@@ -66,7 +66,7 @@ void Project::prepare() {
 }
 
 Project::News Project::exchange(const Journal::Cursor& cursor, std::span<const std::string> records) {
-  const Turn turn(*this);
+  const Lock lock(*this);
   News news;
   news.is_afresh = !journal_.holds(cursor);
   try {
@@ -96,7 +96,7 @@ bool Project::is_outdated() const {
 Project::ByName<HandEdit> Project::hand_edits(const std::vector<std::string>& names,
                                               const ByName<std::string>& accepted) {
   const WrittenFiles::Reader read = reader();
-  const Turn turn(*this);
+  const Lock lock(*this);
   for (const auto& [name, id] : accepted) files_.accept(file_of(name), id, warnings_);
   ByName<HandEdit> edits;
   for (const std::string& name : names) {
@@ -108,7 +108,7 @@ Project::ByName<HandEdit> Project::hand_edits(const std::vector<std::string>& na
 bool Project::write(const Journal::Cursor& cursor, const ByName<std::optional<std::string>>& files) {
   if (is_outdated()) return false;
   const WrittenFiles::Reader read = reader();
-  const Turn turn(*this);
+  const Lock lock(*this);
   const auto is_known = [&](const auto& file) { return files_.is_known(file_of(file.first), warnings_); };
   if (cursor != journal_.end() || !std::ranges::all_of(files, is_known)) return false;
   const Path end = files_.copies() / kEndFile;
@@ -120,7 +120,7 @@ bool Project::write(const Journal::Cursor& cursor, const ByName<std::optional<st
 void Project::produce(const std::vector<Path>& outputs, const std::function<void()>& job) {
   const auto for_each_output = [&](const auto& step) {
     if (outputs.empty()) return;
-    const Turn turn(*this);
+    const Lock lock(*this);
     std::ranges::for_each(outputs, step);
   };
   for_each_output([&](const Path& output) { files_.before_job(output, warnings_); });

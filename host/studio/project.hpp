@@ -46,7 +46,7 @@ class Project {
   Notes take_warnings();
 
  private:
-  class Turn;
+  class Lock;
 
   /// Makes the folder and its journal usable, whatever has happened to them.
   void prepare();

@@ -13,7 +13,7 @@
 #include "io/assets.hpp"
 #include "jobs/failure.hpp"
 #include "jobs/tables.hpp"
-#include "mesh/mirror.hpp"
+#include "anatomy/symmetry.hpp"
 #include "mesh/triangulate.hpp"
 #include "studio/answer.hpp"
 #include "studio/project.hpp"

@@ -1,4 +1,4 @@
-#include "rigidity/counterparts.hpp"
+#include "pairing/counterparts.hpp"
 #include "support/support.hpp"
 
 namespace pliant::test {
@@ -11,7 +11,7 @@ TriangleIndex::Hit behind_a_sheet(double depth, double reach) {
                                     {-1, -depth, -1}, {2, -depth, -1}, {-1, -depth, 2}};
   const std::vector<Triangle> triangles{{0, 1, 2}, {3, 5, 4}};
   const Surface sheets = make_surface("the sheets", positions, triangles, Weld::kNone);
-  return rigidity::Counterparts(sheets, {1, 1}).find({}, {0, 1, 0}, reach);
+  return pairing::Counterparts(sheets, {1, 1}).find({}, {0, 1, 0}, reach);
 }
 
 TEST(Counterpart, LiesPastAThinWallButNotFarBehindOne) {

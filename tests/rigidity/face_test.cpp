@@ -3,7 +3,7 @@
 #include <random>
 
 #include "examples/masks.hpp"
-#include "mesh/exposure.hpp"
+#include "anatomy/exposure.hpp"
 #include "mesh/merge.hpp"
 #include "mesh/triangulate.hpp"
 #include "pliant/transfer.hpp"

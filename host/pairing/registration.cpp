@@ -1,0 +1,133 @@
+#include "pairing/registration.hpp"
+
+#include <algorithm>
+
+#include "mesh/name.hpp"
+#include "mesh/triangulate.hpp"
+#include "pairing/alignment.hpp"
+#include "pairing/counterparts.hpp"
+#include "anatomy/openings.hpp"
+#include "pairing/fit.hpp"
+
+namespace pliant::pairing {
+namespace {
+
+/// Turns over the pieces of `target` that mostly face away from the roughly fitted source.
+void face_like(Surface& target, const TriangleIndex& source) {
+  std::vector<double> votes(target.piece_count);
+  for (Index t = 0; t < target.triangles.size(); ++t) {
+    const Corners corners = target.corners(t);
+    const TriangleIndex::Hit hit = source.nearest(corners.centre());
+    const double agreement = dot(corners.normal(), source.normal(hit.triangle));
+    // Near triangles say the most, and a clear majority is needed.
+    votes[target.piece_of_triangle(t)] += corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
+  }
+  for (Index t = 0; t < target.triangles.size(); ++t) {
+    if (votes[target.piece_of_triangle(t)] < 0) flip(target, t);
+  }
+}
+
+/// Further than this, a node has no counterpart: the source has a part that the target lacks.
+constexpr double kReach = 0.1;
+
+std::vector<Index> marked_nodes(const Surface& surface, const Mesh& mesh, std::span<const Marker> markers,
+                                Index Marker::* side) {
+  const std::vector<Index> nodes = nearest_nodes(surface, mesh.positions);
+  std::vector<Index> marked(markers.size());
+  std::ranges::transform(markers, marked.begin(), [&](const Marker& marker) { return nodes[marker.*side]; });
+  return marked;
+}
+
+/// Draws the source's skin to the target's.
+std::vector<Vec3> fit_skin(const Registration& all, const SurfaceFit& fit, std::vector<Vec3> rough) {
+  // A node is as exposed as the most exposed of its triangles, and below 0 if none is skin.
+  std::vector<double> exposure(rough.size(), -1);
+  for (const Index t : members_of(all.source_skin)) {
+    for (const Index node : all.source.triangles[t]) {
+      exposure[node] = std::max(exposure[node], all.source_layers.exposure.own[t]);
+    }
+  }
+  const Counterparts goals(all.target, all.target_skin);
+  return fit.fit_closest_points(std::move(rough), [&](Index node, const Vec3& place, const Vec3& normal) {
+    const auto alike = [&](Index t) { return all.alike(exposure[node], all.target_layers.exposure.own[t]); };
+    // A cavity that was drawn far would drag the lips after it.
+    const double reach = all.face && exposure[node] < kHidden ? 0.05 * kReach : kReach;
+    const TriangleIndex::Hit hit =
+        exposure[node] < 0 ? TriangleIndex::Hit() : goals.find(place, normal, reach, alike);
+    return !hit || (all.face && goals.beyond_border(hit, place)) ? std::nullopt : std::optional(hit.point);
+  });
+}
+
+}  // namespace
+
+bool Registration::alike(double on_source, double on_target) const {
+  // On a body, a limb may hide in one mesh what lies open in the other; but not as a mouth's inside is
+  // hidden.
+  if (!face) return on_source > 0.02 || on_target < 2 * kHidden;
+  return std::max(on_source, on_target) < 2 * std::min(on_source, on_target) + 0.15;
+}
+
+Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std::span<const Marker> markers,
+                           Alignment mode, const FitPurpose& purpose)
+    : map{.source_vertex_count = source_mesh.vertex_count(),
+          .target_vertex_count = target_mesh.vertex_count(),
+          .source_triangles = triangulate(source_mesh),
+          .target_triangles = triangulate(target_mesh)},
+      source(make_surface(name_of(source_mesh, "source"), source_mesh.positions, map.source_triangles,
+                          Weld::kAuto)),
+      target(make_surface(name_of(target_mesh, "target"), target_mesh.positions, map.target_triangles,
+                          Weld::kAuto)) {
+  align(source_mesh, target_mesh, markers, mode, {purpose.by_layers, purpose.found}, map);
+  const std::vector<Index> marked = marked_nodes(source, source_mesh, markers, &Marker::source);
+  const std::vector<Index> target_marked = marked_nodes(target, target_mesh, markers, &Marker::target);
+  orient_outward(source);
+  orient_outward(target);
+  unit = target.bounds.diagonal();
+  if (const Index piece = piece_with_most(source, marked); purpose.by_layers && piece != kNoIndex) {
+    const Skin skin(source, piece);
+    face = skin.is_cut_off();
+    if (skin.is_sheet()) wind_as_given(source, skin, map.source_triangles);
+    if (face) unit = std::min(unit, 2 * map.alignment.scale * skin.bounds.diagonal());
+  }
+  const auto to_unit = [&](const Vec3& p) { return (p - target.bounds.centre()) / unit; };
+  for (Vec3& p : source.positions) p = to_unit(map.alignment(p));
+  for (Vec3& p : target.positions) p = to_unit(p);
+  for (Index t = 0; determinant(map.alignment.rotation) < 0 && t < source.triangles.size(); ++t) {
+    flip(source, t);
+  }
+
+  std::vector<SurfaceFit::Pull> pulls;
+  pulls.reserve(markers.size());
+  for (std::size_t m = 0; m < markers.size(); ++m) {
+    pulls.push_back({marked[m], to_unit(target_mesh.positions[markers[m].target])});
+  }
+  const SurfaceFit fit(source, std::move(pulls));
+  std::vector<Vec3> rough = fit.fit_markers();
+  face_like(target, TriangleIndex(rough, source.triangles));
+  if (!purpose.by_layers) {
+    const Counterparts goals(target, Region(target.triangles.size(), 1));
+    source.positions =
+        fit.fit_closest_points(std::move(rough), [&](Index, const Vec3& place, const Vec3& normal) {
+          const TriangleIndex::Hit hit = goals.find(place, normal, kReach);
+          return hit ? std::optional(hit.point) : std::nullopt;
+        });
+    return;
+  }
+
+  Bounds focus;
+  focus.add(rough);
+  focus.add(source.positions);
+  // Eyeballs hide the lids' edges, so a source is judged without its own if the target has none.
+  source_layers = find_layers(source, marked, focus, face, target.piece_count > 1);
+  target_layers = find_layers(target, target_marked, focus.grown(kReach), face, true);
+  driving = region_where(
+      source, [&](Index t) { return purpose.chosen.empty() || purpose.chosen[source.origin[t]] != 0; });
+  source_skin = region_where(source, [&](Index t) {
+    return driving[t] != 0 && source_layers.is_extra[source.piece_of_triangle(t)] == 0;
+  });
+  target_skin =
+      region_where(target, [&](Index t) { return target_layers.is_extra[target.piece_of_triangle(t)] == 0; });
+  source.positions = fit_skin(*this, fit, std::move(rough));
+}
+
+}  // namespace pliant::pairing

@@ -1,0 +1,354 @@
+// A face may be any part of the target, at any scale. But its nose is on the target's plane of symmetry, and
+// sticks out. Each such place is tried as the nose, upright and upside down, and the likeliest are fitted.
+// Eyes and mouth are then paired rim to rim.
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/point_index.hpp"
+#include "core/similarity.hpp"
+#include "cpu/threads.hpp"
+#include "mesh/triangle_index.hpp"
+#include "pairing/search/search.hpp"
+
+namespace pliant::pairing {
+namespace {
+
+// Lengths are in a face's radii, as `Proxy` has them.
+
+constexpr std::size_t kFacePatches = 400;
+constexpr std::size_t kFinalists = 24;
+constexpr std::size_t kSkinMarkers = 24;
+/// Of the misfit that `try_placing` gives.
+constexpr double kAlikeFaces = 0.25;
+constexpr double kHopelessFaces = 0.5;
+
+/// The open skin of one piece within a sphere.
+std::optional<Proxy> crop(const Subject& whole, Index piece, const Vec3& centre, double radius,
+                           std::size_t count) {
+  const Surface& surface = whole.proxy.surface;
+  const std::vector<Index> kept = members_of(region_where(surface, [&](Index t) {
+    return surface.piece_of_triangle(t) == piece && whole.exposure.own[t] >= kHidden &&
+           norm(surface.corners(t).centre() - centre) < radius;
+  }));
+  if (kept.empty()) return {};
+  Surface part = make_surface("the face", surface.positions, triangles_of(surface, kept), Weld::kNone);
+  const std::vector<double> visible(part.triangles.size(), 1);
+  return Proxy(std::move(part), visible, count);
+}
+
+/// A point where a surface crosses its mirror.
+struct ProfilePoint {
+  Vec3 place;
+  /// As long as the profile is there.
+  Vec3 normal;
+};
+
+std::vector<ProfilePoint> profile_of(const Surface& surface, std::span<const Index> triangles,
+                                     const Plane& mirror) {
+  std::vector<ProfilePoint> profile;
+  for (const Index t : triangles) {
+    const Corners corners = surface.corners(t);
+    std::vector<Vec3> ends;
+    for (const auto& [a, b] :
+         {std::pair{corners.a, corners.b}, {corners.b, corners.c}, {corners.c, corners.a}}) {
+      const double from = mirror.side_of(a);
+      const double to = mirror.side_of(b);
+      if ((from > 0) != (to > 0)) ends.push_back(a + from / (from - to) * (b - a));
+    }
+    if (ends.size() < 2) continue;
+    const Vec3 normal = normalized(corners.normal() - dot(corners.normal(), mirror.normal) * mirror.normal);
+    for (const Vec3& end : ends) profile.push_back({end, 0.5 * norm(ends[1] - ends[0]) * normal});
+  }
+  return profile;
+}
+
+/// Which way the profile faces around a point, in a face of this radius.
+Vec3 front_at(std::span<const ProfilePoint> profile, const Vec3& place, double radius) {
+  Vec3 sum;
+  for (const ProfilePoint& point : profile) {
+    sum += std::max(0.0, 1 - norm(point.place - place) / (1.2 * radius)) * point.normal;
+  }
+  return normalized(sum);
+}
+
+/// The places that would stick out as the nose of a face of this radius does, and which way it would face.
+std::vector<ProfilePoint> noses_on(std::span<const ProfilePoint> profile, double radius) {
+  std::set<std::array<double, 3>> cells;
+  std::vector<ProfilePoint> noses;
+  for (const ProfilePoint& point : profile) {
+    const Vec3 cell = point.place / (0.1 * radius);
+    if (!cells.insert({std::floor(cell.x), std::floor(cell.y), std::floor(cell.z)}).second) continue;
+    const Vec3 front = front_at(profile, point.place, radius);
+    const auto further = [&](const ProfilePoint& other) {
+      return norm(other.place - point.place) < 0.4 * radius &&
+             dot(other.place - point.place, front) > 0.03 * radius;
+    };
+    if (front != Vec3{} && std::ranges::none_of(profile, further)) noses.push_back({point.place, front});
+  }
+  return noses;
+}
+
+struct FacePlacing {
+  Similarity map;
+  double misfit = 0;
+  /// The target's triangle under the nose.
+  Index triangle = 0;
+};
+
+/// Measures how badly every `stride`th patch lies on the skin, from 0 to 2, and moves the face closer.
+void try_placing(const PatchGraph& face, const TriangleIndex& skin, std::size_t stride, FacePlacing& placing) {
+  constexpr double kNear = 0.1;
+  const Similarity& map = placing.map;
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  double misfit = 0;
+  double area = 0;
+  for (std::size_t p = 0; p < face.size(); p += stride) {
+    const TriangleIndex::Hit hit = skin.nearest(map(face.centres[p]), 3 * kNear * map.scale);
+    area += face.areas[p];
+    misfit += 2 * face.areas[p];
+    if (!hit) continue;
+    const double gap = std::pow(hit.distance / (kNear * map.scale), 2);
+    const double facing = dot(normalized(map.rotation * face.normals[p]), skin.normal(hit.triangle));
+    misfit += face.areas[p] * (gap / (1 + gap) + std::min(4 * (1 - facing), 1.0) - 2);
+    if (facing < 0) continue;
+    from.push_back(face.centres[p]);
+    // Closest points creep, so the step overshoots.
+    to.push_back(hit.point + 0.7 * (hit.point - map(face.centres[p])));
+  }
+  placing.misfit = misfit / area;
+  if (4 * stride * from.size() < face.size()) return;
+  placing.map = fit_alignment(from, to, Alignment::kFree, determinant(map.rotation) < 0).value_or(map);
+}
+
+/// From the face's coordinates to the target's, the best first.
+std::vector<FacePlacing> place_face(const Proxy& face, const Proxy& target, std::span<const Index> open,
+                                    const TriangleIndex& skin, std::vector<FacePlacing> placings,
+                                    bool mirrored) {
+  const Plane own = face.mirror();
+  const std::vector<ProfilePoint> own_profile =
+      profile_of(face.surface, members_of(Region(face.surface.triangles.size(), 1)), own);
+  if (own_profile.empty()) return {};
+  Vec3 forward;
+  for (std::size_t p = 0; p < face.patches.size(); ++p) {
+    forward += face.patches.areas[p] * face.patches.normals[p];
+  }
+  const Vec3 nose =
+      std::ranges::max(own_profile, {}, [&](const ProfilePoint& p) { return dot(p.place, forward); }).place;
+  const Vec3 front = front_at(own_profile, nose, 1);
+  const Mat3 own_axes{own.normal, cross(front, own.normal), front};
+
+  const Plane mirror = target.mirror();
+  const std::vector<ProfilePoint> profile = profile_of(target.surface, open, mirror);
+  // From a face that fills the target, down to a small one on a whole body.
+  for (int step = 0; step < 18; ++step) {
+    const double radius = 1.4 * std::pow(0.83, step);
+    for (const auto& [place, facing] : noses_on(profile, radius)) {
+      for (const Vec3& side : {mirror.normal, -mirror.normal}) {
+        const Mat3 rotation = transpose({(mirrored ? -1 : 1) * side, cross(facing, side), facing}) * own_axes;
+        placings.push_back({{rotation, radius, place - radius * (rotation * nose)}});
+      }
+    }
+  }
+  // Ever fewer are measured ever more closely.
+  for (const auto& [stride, steps, kept] :
+       {std::tuple{12U, 1, 10 * kFinalists}, {8U, 3, kFinalists}, {2U, 10, kFinalists}}) {
+    kernels::cpu::in_parallel(placings.size(), [&, stride = stride, steps = steps](std::size_t p) {
+      for (int step = 0; step < steps; ++step) try_placing(face.patches, skin, stride, placings[p]);
+    });
+    std::ranges::stable_sort(placings, {}, &FacePlacing::misfit);
+    placings.resize(std::min(placings.size(), kept));
+  }
+  for (FacePlacing& placing : placings) placing.triangle = open[skin.nearest(placing.map(nose)).triangle];
+  return placings;
+}
+
+/// Pairs the corners of two openings, and three places on each of their sides.
+void pair_rims(const Opening& source, const Opening& target, std::vector<NodePair>& pairs) {
+  pairs.push_back({source.sides[0].front().node, target.sides[0].front().node});
+  pairs.push_back({source.sides[0].back().node, target.sides[0].back().node});
+  for (std::size_t side = 0; side < 2; ++side) {
+    const auto nearest = [&](const Opening& opening, double fraction) {
+      return std::ranges::min(opening.sides[side], {}, [&](const Opening::Point& point) {
+        return std::abs(opening.fraction_of(point.place) - fraction);
+      });
+    };
+    for (const double fraction : {0.25, 0.5, 0.75}) {
+      const Opening::Point point = nearest(source, fraction);
+      const NodePair pair{point.node, nearest(target, source.fraction_of(point.place)).node};
+      const auto clashes = [&](const NodePair& other) {
+        return other.source == pair.source || other.target == pair.target;
+      };
+      if (std::ranges::none_of(pairs, clashes)) pairs.push_back(pair);
+    }
+  }
+}
+
+/// `map` takes the whole source to the whole target.
+void pair_openings(std::span<const Opening> own, std::vector<Opening> others, const Similarity& map,
+                   Finding& finding) {
+  for (const Opening& opening : own) {
+    const double width = map.scale * opening.width;
+    const auto unlikeness = [&](const Opening& other) {
+      return norm(other.centre - map(opening.centre)) / width + 0.7 * std::abs(std::log(other.width / width));
+    };
+    const auto best = std::ranges::min_element(others, {}, unlikeness);
+    if (best == others.end() || unlikeness(*best) > 1) {
+      ++finding.missed_openings;
+      continue;
+    }
+    best->turn_like(map.rotation * opening.along, map.rotation * opening.up);
+    pair_rims(opening, *best, finding.pairs);
+    others.erase(best);
+  }
+}
+
+/// Bends the face into place, and adds pairs on the skin, away from those that there are.
+void pair_skin(const Proxy& source, const Proxy& face, const Proxy& target, const Proxy& part,
+               const Similarity& map, std::span<const NodePair> given, std::vector<NodePair>& pairs) {
+  const PointIndex on_face(face.surface.positions);
+  const PointIndex on_part(part.surface.positions);
+  ElasticFit::Start start{part.placing * map, {}, {}, false};
+  for (const std::span<const NodePair> list : {given, std::span<const NodePair>(pairs)}) {
+    for (const auto& [from, to] : list) {
+      const Vec3 place = face.placing(source.surface.positions[from]);
+      const NodePair pin{on_face.nearest(place), on_part.nearest(part.placing(target.surface.positions[to]))};
+      if (norm(on_face.points()[pin.source] - place) < face.patches.spacing) start.pins.push_back(pin);
+    }
+  }
+  ElasticFit fit(face, part, start);
+  fit.relax(0.1, 25);
+  for (const auto& [from, to] : pick_pairs(fit, nullptr, kSkinMarkers)) {
+    const auto crowds = [&, from = from](const NodePair& pin) {
+      return norm(on_face.points()[pin.source] - on_face.points()[from]) < 0.3;
+    };
+    if (std::ranges::none_of(start.pins, crowds)) {
+      pairs.push_back({face.surface.vertex_of[from], part.surface.vertex_of[to]});
+    }
+  }
+}
+
+/// The mouth's centre and then the eyes', if a face has just those.
+std::optional<std::vector<Vec3>> features_of(const FaceTemplate& face) {
+  const std::optional<std::size_t> mouth = mouth_among(face.openings);
+  if (!mouth || face.openings.size() != 3) return {};
+  return std::vector{face.openings[*mouth].centre, face.openings[(*mouth + 1) % 3].centre,
+                     face.openings[(*mouth + 2) % 3].centre};
+}
+
+/// Eyes on eyes and mouth on mouth, for a head whose shape says little, such as one with no nose.
+std::optional<FacePlacing> place_by_openings(const FaceTemplate& face, const Subject& target,
+                                             std::span<const Index> open, const TriangleIndex& skin,
+                                             bool mirrored) {
+  std::optional<std::vector<Vec3>> from = features_of(face);
+  const std::optional<FaceTemplate> other = from ? FaceTemplate::find(target) : std::nullopt;
+  std::optional<std::vector<Vec3>> to = other ? features_of(*other) : std::nullopt;
+  if (!from || !to) return {};
+  std::ranges::transform(*from, from->begin(), face.proxy.placing);
+  std::optional<FacePlacing> best;
+  // With the eyes the wrong way round, it faces into the head.
+  for (int turn = 0; turn < 2; ++turn) {
+    std::swap((*to)[1], (*to)[2]);
+    const std::optional<Similarity> map = fit_alignment(*from, *to, Alignment::kFree, mirrored);
+    if (!map) return {};
+    FacePlacing moved{*map};
+    try_placing(face.proxy.patches, skin, 2, moved);
+    if (best && best->misfit < moved.misfit) continue;
+    best = {*map, moved.misfit, open[skin.nearest((*map)(centroid(*from))).triangle]};
+  }
+  return best;
+}
+
+/// `lead` is how far the placing is ahead of any other.
+Finding pair_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
+                   const FacePlacing& placing, double lead, std::span<const NodePair> given) {
+  const Surface& surface = target.proxy.surface;
+  Finding finding{.likeness = (kHopelessFaces - placing.misfit) / (kHopelessFaces - kAlikeFaces),
+                  .lead = lead};
+  const Index piece = surface.piece_of_triangle(placing.triangle);
+  const double radius = placing.map.scale * norm(std::ranges::max(face.proxy.patches.centres, {}, norm));
+  const std::optional<Proxy> part =
+      crop(target, piece, placing.map.translation, 1.25 * radius, 2 * kFacePatches);
+  if (finding.likeness <= 0 || !part) return {};
+
+  pair_openings(face.openings, find_openings(surface, Skin(surface, piece), target.exposure, 3 * radius),
+                placing.map * face.proxy.placing, finding);
+  pair_skin(source.proxy, face.proxy, target.proxy, *part, placing.map, given, finding.pairs);
+  return finding;
+}
+
+}  // namespace
+
+std::optional<FaceTemplate> FaceTemplate::find(const Subject& source) {
+  const Surface& surface = source.proxy.surface;
+  std::vector<double> seen(surface.piece_count);
+  for (Index t = 0; t < surface.triangles.size(); ++t) {
+    seen[surface.piece_of_triangle(t)] += surface.corners(t).area() * source.exposure.all[t];
+  }
+  const Skin skin(surface, static_cast<Index>(std::ranges::max_element(seen) - seen.begin()));
+  const double size = surface.bounds.diagonal();
+  if (skin.bounds.diagonal() < 0.7 * size) return {};
+  std::vector<Opening> openings = find_openings(surface, skin, source.exposure, size);
+  if (openings.size() > 3) openings.erase(openings.begin() + 3, openings.end());
+
+  Vec3 centre = skin.bounds.centre();
+  double radius = size;
+  if (const std::optional<std::size_t> mouth = mouth_among(openings); mouth && openings.size() == 3) {
+    const Opening& left = openings[(*mouth + 1) % 3];
+    const Opening& right = openings[(*mouth + 2) % 3];
+    const double across = norm(left.centre - right.centre);
+    const double down = norm(0.5 * (left.centre + right.centre) - openings[*mouth].centre);
+    // Sleeves and a collar are three openings too.
+    const auto near = [](double a, double b, double factor) { return a < factor * b && b < factor * a; };
+    if (near(across, down, 2) && near(left.width, right.width, 1.3) && near(left.width, 0.45 * across, 2.2) &&
+        near(norm(left.centre - openings[*mouth].centre), norm(right.centre - openings[*mouth].centre),
+             1.15)) {
+      centre = 0.5 * openings[*mouth].centre + 0.25 * (left.centre + right.centre);
+      radius = 1.25 * std::max(across, norm(left.centre - openings[*mouth].centre));
+    }
+  }
+  if (!skin.is_sheet() && !(radius < size && radius > 0.12 * size)) return {};
+  std::optional<Proxy> face = crop(source, skin.piece, centre, radius, kFacePatches);
+  return face ? std::optional(FaceTemplate{std::move(*face), std::move(openings), skin.is_sheet()})
+              : std::nullopt;
+}
+
+Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
+                     std::span<const NodePair> given, bool mirrored) {
+  const Surface& surface = target.proxy.surface;
+  const std::vector<Index> open =
+      members_of(region_where(surface, [&](Index t) { return target.exposure.own[t] >= kHidden; }));
+  const TriangleIndex skin(surface.positions, triangles_of(surface, open));
+  std::vector<Vec3> from;
+  std::vector<Vec3> to;
+  for (const NodePair& pair : given) {
+    from.push_back(face.proxy.placing(source.proxy.surface.positions[pair.source]));
+    to.push_back(surface.positions[pair.target]);
+  }
+  std::vector<FacePlacing> placings;
+  if (const auto map = fit_alignment(from, to, Alignment::kFree, mirrored)) placings.push_back({*map});
+  placings = place_face(face.proxy, target.proxy, open, skin, std::move(placings), mirrored);
+  std::erase_if(placings, [&](const FacePlacing& placing) {
+    return !std::ranges::equal(from, to, [&](const Vec3& a, const Vec3& b) {
+      return norm(placing.map(a) - b) < 0.4 * placing.map.scale * std::max(1.0, norm(a));
+    });
+  });
+  if (placings.empty()) return {};
+
+  const FacePlacing& best = placings[0];
+  const auto rival = std::ranges::find_if(placings, [&](const FacePlacing& other) {
+    return norm(other.map.translation - best.map.translation) > 0.5 * best.map.scale ||
+           degrees_between(other.map.rotation, best.map.rotation) > 30;
+  });
+  const double lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / 0.3;
+  Finding by_shape = pair_faces(source, face, target, best, lead, given);
+  if (!given.empty() || (by_shape.likeness > 0 && by_shape.missed_openings == 0)) return by_shape;
+  const std::optional<FacePlacing> aligned = place_by_openings(face, target, open, skin, mirrored);
+  Finding by_openings = aligned ? pair_faces(source, face, target, *aligned, 1, given) : Finding();
+  return by_openings.likeness > 0 && by_openings.missed_openings == 0 ? by_openings : by_shape;
+}
+
+}  // namespace pliant::pairing

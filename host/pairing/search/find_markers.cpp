@@ -1,0 +1,188 @@
+// Picks the search that suits two meshes, and says how far its answer can be trusted.
+
+#include "pairing/search/find_markers.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "cpu/threads.hpp"
+#include "mesh/name.hpp"
+#include "mesh/require_faces.hpp"
+#include "mesh/triangulate.hpp"
+#include "pairing/alignment.hpp"
+#include "pairing/map.hpp"
+#include "pairing/search/search.hpp"
+
+namespace pliant::pairing {
+namespace {
+
+constexpr std::size_t kBodyPatches = 900;
+/// Three markers fix an alignment. From these numbers on, a face or a body is taken to have all that it
+/// needs.
+constexpr std::size_t kLeastMarkers = 3;
+constexpr std::size_t kEnoughForFace = 8;
+constexpr std::size_t kEnoughForBody = 12;
+
+/// Also fills in the subject's other members, which come before its proxy.
+Proxy proxy_of(const Mesh& mesh, const std::string& name, Subject& subject) {
+  validate(mesh);
+  require_faces(name, mesh.face_count());
+  const std::vector<Triangle> triangles = triangulate(mesh);
+  Surface surface = make_surface(name, mesh.positions, triangles, Weld::kAuto);
+  const std::vector<Triangle> given = surface.triangles;
+  orient_outward(surface);
+  const Region turned = region_where(surface, [&](Index t) { return surface.triangles[t] != given[t]; });
+  const Region kept = region_where(surface, [&](Index t) { return turned[t] == 0; });
+  subject.inside_out = area_of(surface, members_of(turned)) > 4 * area_of(surface, members_of(kept));
+  subject.exposure = measure_exposure(surface, surface.bounds);
+  std::vector<double> visible = subject.exposure.all;
+  for (double& value : visible) value = std::min(value / kHidden, 1.0);
+  return {std::move(surface), visible, kBodyPatches};
+}
+
+class Search {
+ public:
+  Search(const Mesh& source, const Mesh& target, std::span<const Marker> given, bool may_mirror)
+      : source_name_(name_of(source, "source")), target_name_(name_of(target, "target")), given_(given) {
+    for (std::size_t m = 0; m < given.size(); ++m) {
+      check_marker(fmt::format("marker {}", m), given[m], source, target);
+    }
+    std::array<std::optional<Subject>, 2> subjects;
+    kernels::cpu::in_parallel(2, [&](std::size_t s) {
+      subjects[s].emplace(s == 0 ? source : target, s == 0 ? "source" : "target");
+    });
+    for (std::optional<Subject>& subject : subjects) subjects_.push_back(std::move(subject).value());
+    face_ = FaceTemplate::find(subjects_[0]);
+    for (const Marker& marker : given) {
+      pins_.push_back({node_at(subjects_[0].proxy, source, marker.source),
+                       node_at(subjects_[1].proxy, target, marker.target)});
+    }
+    by_winding_ =
+        may_mirror && given.size() < kLeastMarkers && subjects_[0].inside_out != subjects_[1].inside_out;
+    mirrored_ =
+        given.size() < kLeastMarkers ? by_winding_ : may_mirror && is_reflection(source, target, given);
+  }
+
+  /// Whether the given markers leave out a face's features, or a limb of each mesh.
+  [[nodiscard]] bool is_needed() const {
+    if (face_) return given_.size() < kEnoughForFace && !face_->openings.empty();
+    return has_bare_limb(subjects_[0].proxy, &NodePair::source) &&
+           has_bare_limb(subjects_[1].proxy, &NodePair::target);
+  }
+
+  /// Has no markers if it is hopeless.
+  [[nodiscard]] FoundMarkers run() const {
+    const Proxy& source = subjects_[0].proxy;
+    const Proxy& target = subjects_[1].proxy;
+    Finding finding = face_ ? search_faces(subjects_[0], *face_, subjects_[1], pins_, mirrored_) : Finding();
+    if (finding.likeness <= 0 && !(face_ && face_->is_mask && !face_->openings.empty())) {
+      finding = search_bodies(source, target, pins_, mirrored_);
+    }
+    if (finding.likeness <= 0 || finding.pairs.size() < 2 * kLeastMarkers) return {};
+
+    FoundMarkers found{{given_.begin(), given_.end()},
+                       std::clamp(std::min(finding.likeness, finding.lead), 0.0, 1.0),
+                       doubts_about(finding)};
+    for (const auto& [from, to] : finding.pairs) {
+      const auto crowds = [&, from = from](const NodePair& pin) {
+        const double room = face_ ? 0.2 / face_->proxy.placing.scale : 2 * source.patches.spacing;
+        return norm(source.surface.positions[pin.source] - source.surface.positions[from]) < room;
+      };
+      if (std::ranges::none_of(pins_, crowds)) {
+        found.markers.push_back({source.surface.vertex_of[from], target.surface.vertex_of[to]});
+      }
+    }
+    found.found = found.markers.size() - given_.size();
+    return found;
+  }
+
+  [[nodiscard]] FoundMarkers run_or_refuse() const {
+    FoundMarkers found = run();
+    if (!found.markers.empty()) return found;
+    fail("{} and {} are too unlike to find markers between them; give a few with --markers, {}", source_name_,
+         target_name_,
+         face_ ? "such as the corners of the eyes and mouth" : "such as the tips of the head and limbs");
+  }
+
+ private:
+  static Index node_at(const Proxy& proxy, const Mesh& mesh, Index vertex) {
+    const Index node = proxy.surface.node_of[vertex];
+    return node != kNoIndex ? node : nearest_nodes(proxy.surface, mesh.positions)[vertex];
+  }
+
+  /// A shape with just two ends, such as a tube, has no limbs to speak of.
+  [[nodiscard]] bool has_bare_limb(const Proxy& proxy, Index NodePair::* side) const {
+    std::vector<char> marked(proxy.limbs.all.size());
+    for (const NodePair& pin : pins_) {
+      const Index limb = proxy.limbs.limb_of[proxy.patches.patch_of[pin.*side]];
+      if (limb != kNoIndex) marked[limb] = 1;
+    }
+    return marked.size() > 2 && std::ranges::count(marked, 0) > 0;
+  }
+
+  [[nodiscard]] Notes doubts_about(const Finding& finding) const {
+    constexpr std::string_view kRemedy =
+        "look at the result, and guide it with a few --markers if it is wrong";
+    Notes notes;
+    if (finding.lead < kDoubtful) {
+      notes.emplace_back(
+          fmt::format("{}: the markers that were found are doubtful, since {} fits it nearly as well "
+                      "another way round, so front and back or left and right may be swapped; {}",
+                      target_name_, source_name_, kRemedy));
+    } else if (finding.likeness < kDoubtful) {
+      notes.emplace_back(fmt::format(
+          "{}: the markers that were found are doubtful, since its shape is far from that of {}; {}",
+          target_name_, source_name_, kRemedy));
+    }
+    if (finding.missed_openings > 0) {
+      notes.emplace_back(
+          fmt::format("{}: it has no opening where {} of the source's eyes and mouth lie, so the markers "
+                      "there come from its shape alone",
+                      target_name_, finding.missed_openings));
+    }
+    if (by_winding_) {
+      notes.emplace_back(
+          fmt::format("{}: its faces are wound inwards, as after a reflection, so its left is taken for "
+                      "its right; if it is only inside out, turn its faces over or give three --markers",
+                      subjects_[0].inside_out ? source_name_ : target_name_));
+    }
+    return notes;
+  }
+
+  std::string source_name_;
+  std::string target_name_;
+  std::span<const Marker> given_;
+  std::vector<Subject> subjects_;
+  std::optional<FaceTemplate> face_;
+  std::vector<NodePair> pins_;
+  bool by_winding_ = false;
+  bool mirrored_ = false;
+};
+
+}  // namespace
+
+Subject::Subject(const Mesh& mesh, std::string_view role)
+    : proxy(proxy_of(mesh, name_of(mesh, role), *this)) {}
+
+FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
+                              MarkerSearch search, bool may_mirror) {
+  FoundMarkers as_given{{given.begin(), given.end()}};
+  if (search == MarkerSearch::kOff || (search == MarkerSearch::kAuto && given.size() >= kEnoughForBody)) {
+    return as_given;
+  }
+  const Search guided(source, target, given, may_mirror);
+  if (search == MarkerSearch::kOn || given.size() < kLeastMarkers) return guided.run_or_refuse();
+  FoundMarkers found = guided.is_needed() ? guided.run() : FoundMarkers();
+  if (found.markers.empty() || found.confidence < kDoubtful) return as_given;
+  found.notes.push_back(
+      remark(fmt::format("{}: the {} leave parts of it out, so {} more were found", name_of(target, "target"),
+                         counted(given.size(), "marker"), found.found)));
+  return found;
+}
+
+}  // namespace pliant::pairing
+
+pliant::FoundMarkers pliant::find_markers(const Mesh& source, const Mesh& target,
+                                          std::span<const Marker> given) {
+  return pairing::Search(source, target, given, true).run_or_refuse();
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "anatomy/limbs.hpp"
+
+namespace pliant::pairing {
+
+/// A plane, as its unit normal and one of its points.
+struct Plane {
+  Vec3 normal;
+  Vec3 point;
+
+  [[nodiscard]] double side_of(const Vec3& p) const { return dot(p - point, normal); }
+};
+
+/// What can be seen of a surface, in patches, centred and with a root-mean-square radius of 1.
+struct Proxy {
+  /// `its_surface` is wound outwards. `visible` says how much each triangle counts.
+  Proxy(Surface its_surface, std::span<const double> visible, std::size_t count);
+
+  /// Its principal axes as the rows of a rotation.
+  [[nodiscard]] Mat3 axes() const;
+  /// The plane about which it is most nearly symmetric.
+  [[nodiscard]] Plane mirror() const;
+
+  /// Its positions are centred and scaled too, by `placing`.
+  Surface surface;
+  PatchGraph patches;
+  Similarity placing;
+  Limbs limbs;
+  /// For each node.
+  std::vector<Vec3> normals;
+  std::vector<char> is_visible;
+};
+
+/// A node of the source's proxy, and the one of the target's that plays its part.
+struct NodePair {
+  Index source = 0;
+  Index target = 0;
+};
+
+}  // namespace pliant::pairing

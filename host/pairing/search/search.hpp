@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "anatomy/exposure.hpp"
+#include "anatomy/openings.hpp"
+#include "pairing/search/elastic.hpp"
+
+// The search for markers. docs/characters.md describes it.
+
+namespace pliant::pairing {
+
+inline constexpr double kDoubtful = 0.5;
+
+/// What a search came to.
+struct Finding {
+  std::vector<NodePair> pairs{};
+  /// How alike the shapes are, and how much better this answer is than the next. At 0 there is nothing to go
+  /// by, below a half there is doubt, and from 1 on there is none.
+  double likeness = 0;
+  double lead = 1;
+  /// Of a face's eyes and mouth, those that were not found on the target.
+  std::size_t missed_openings = 0;
+};
+
+/// One of the two meshes, wound outwards.
+struct Subject {
+  Subject(const Mesh& mesh, std::string_view role);
+
+  /// Whether most of its faces were wound inwards, as after a reflection.
+  bool inside_out = false;
+  Exposure exposure;
+  Proxy proxy;
+};
+
+/// The part of a mask or a head that is its face.
+struct FaceTemplate {
+  /// Nothing for any other mesh.
+  static std::optional<FaceTemplate> find(const Subject& source);
+
+  Proxy proxy;
+  /// In the whole proxy's coordinates.
+  std::vector<Opening> openings;
+  /// Whether the face is all that there is of the source.
+  bool is_mask = false;
+};
+
+/// Finds the face on the target, which may be a mask, a head or a whole body.
+Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
+                     std::span<const NodePair> given, bool mirrored);
+
+/// `given` are nodes that have to meet. With `mirrored`, the target is taken for a reflection.
+Finding search_bodies(const Proxy& source, const Proxy& target, std::span<const NodePair> given,
+                      bool mirrored);
+
+/// Up to `count` pairs of nodes, spread over the surface, on which a fit and its reverse agree. Without a
+/// reverse, they are those that the fit brings closest.
+std::vector<NodePair> pick_pairs(const ElasticFit& fit, const ElasticFit* reverse, std::size_t count);
+
+}  // namespace pliant::pairing
