@@ -1,5 +1,6 @@
 # Fails if a layer calls code that it may not use. Include paths cannot show that, as every layer sees the public
-# headers and the kernels'. LAYERS is a file that sets `layers`, and `objects_NAME` and `uses_NAME` for each.
+# headers and the kernels'. LAYERS is a file that sets `layers`, and `objects_NAME`, `uses_NAME` and
+# `forbidden_NAME` for each. The folder that it is in has NAME/NAME, with each layer's sources.
 cmake_minimum_required(VERSION 3.25)
 include(${LAYERS})
 
@@ -25,6 +26,20 @@ foreach(layer ${layers})
     endif()
     if(home AND NOT home STREQUAL layer AND NOT home IN_LIST uses_${layer})
       message(SEND_ERROR "host/${layer} may not use host/${home}, and calls ${symbol}")
+    endif()
+  endforeach()
+endforeach()
+
+cmake_path(GET LAYERS PARENT_PATH root)
+foreach(layer ${layers})
+  if(NOT forbidden_${layer})
+    continue()
+  endif()
+  file(GLOB_RECURSE sources RELATIVE ${root}/${layer} ${root}/${layer}/${layer}/*.?pp)
+  foreach(source ${sources})
+    file(READ ${root}/${layer}/${source} text)
+    if(text MATCHES "${forbidden_${layer}}")
+      message(SEND_ERROR "host/${source} may not mention '${CMAKE_MATCH_0}', which belongs to a layer above it")
     endif()
   endforeach()
 endforeach()

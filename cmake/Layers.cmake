@@ -7,13 +7,13 @@ function(pliant_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-# pliant_layer(NAME [USES layer...] [LIBRARIES target...])
+# pliant_layer(NAME [USES layer...] [LIBRARIES target...] [FORBIDS regex...])
 #
 # Makes the object library pliant_NAME_objects of host/NAME, and pliant_NAME_headers, which the layers above it link.
 # A layer also gets whatever its own layers use. One can name only those declared before it, so there is no
-# circle.
+# circle. FORBIDS is for what an include path cannot hide: no line of the layer may match it.
 function(pliant_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES;FORBIDS")
   set(root ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${root})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/host/${name} ${root}/${name} SYMBOLIC)
@@ -30,6 +30,8 @@ function(pliant_layer name)
   endforeach()
   list(REMOVE_DUPLICATES below)
   set_property(GLOBAL PROPERTY PLIANT_BELOW_${name} ${below})
+  list(JOIN layer_FORBIDS "|" forbidden)
+  set_property(GLOBAL PROPERTY PLIANT_FORBIDDEN_${name} "${forbidden}")
 
   pliant_sources(sources host/${name}/*.cpp host/${name}/*/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -38,7 +40,7 @@ function(pliant_layer name)
   set_property(GLOBAL APPEND PROPERTY PLIANT_OBJECTS pliant_${name}_objects)
 endfunction()
 
-# Has the build fail if a layer calls one that it does not name; see CheckLayers.cmake.
+# Has the build fail if a layer calls one that it does not name, or mentions what it forbids; see CheckLayers.cmake.
 function(pliant_check_layers)
   get_property(libraries GLOBAL PROPERTY PLIANT_OBJECTS)
   set(text "")
@@ -46,6 +48,8 @@ function(pliant_check_layers)
   foreach(library ${libraries})
     string(REGEX REPLACE "^pliant_(.*)_objects$" "\\1" name ${library})
     get_property(below GLOBAL PROPERTY PLIANT_BELOW_${name})
+    get_property(forbidden GLOBAL PROPERTY PLIANT_FORBIDDEN_${name})
+    string(APPEND text "set(forbidden_${name} \"${forbidden}\")\n")
     string(APPEND text "list(APPEND layers ${name})\nset(uses_${name} \"${below}\")\n"
                        "set(objects_${name} \"$<TARGET_OBJECTS:${library}>\")\n")
     list(APPEND objects $<TARGET_OBJECTS:${library}>)

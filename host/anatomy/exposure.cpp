@@ -17,6 +17,10 @@ namespace pliant::anatomy {
 namespace {
 
 constexpr std::size_t kAxes = 32;
+/// A piece is a solid, as an eyeball is, if it is smaller than this share of what is looked at, and has at
+/// least this `roundness`, which is about half a sphere's.
+constexpr double kLargestSolid = 0.25;
+constexpr double kSolidRoundness = 0.05;
 
 /// Spread over a half sphere by the golden angle.
 Vec3 axis_of(std::size_t index) {
@@ -130,8 +134,8 @@ Exposure measure_exposure(const Surface& surface, const Bounds& focus, bool soli
   if (receivers.empty()) return exposure;
   std::vector<char> solid;
   for (const std::vector<Index>& piece : pieces_of(surface)) {
-    const bool small = bounds_of(surface, piece).diagonal() < 0.25 * seen.diagonal();
-    solid.push_back(solids && small && std::abs(roundness(surface, piece)) > 0.05 ? 1 : 0);
+    const bool small = bounds_of(surface, piece).diagonal() < kLargestSolid * seen.diagonal();
+    solid.push_back(solids && small && std::abs(roundness(surface, piece)) > kSolidRoundness ? 1 : 0);
   }
   std::array<std::vector<std::uint8_t>, kAxes> shades;
   kernels::cpu::in_parallel(

@@ -6,6 +6,9 @@
 
 namespace pliant::anatomy {
 
+/// Skin that sees less of the sky than this is hidden, as the inside of a mouth is.
+inline constexpr double kHidden = 0.2;
+
 /// How much of the sky each triangle's front sees, from 0 to 1, with directions weighed as light would be.
 struct Exposure {
   /// Past its own piece and small round ones such as eyeballs. So skin under hair or clothes counts as open,

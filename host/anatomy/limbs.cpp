@@ -18,6 +18,10 @@ constexpr double kLeastLength = 0.08;
 /// other limbs are stubby too, so that a cow's horn is none, and a toy's leg is one.
 constexpr double kLeastBulk = 0.02;
 constexpr double kSureBulk = 0.045;
+/// A leg points down to within about 50°, and its lowest patch is in the lowest part of the height at which
+/// it leaves the body.
+constexpr double kLeastDownward = 0.6;
+constexpr double kHighestSole = 0.3;
 
 /// With a mean of 1.
 std::vector<double> remoteness_of(const PatchGraph& patches) {
@@ -92,6 +96,26 @@ std::vector<Index> find_tips(const PatchGraph& patches, std::span<const Index> o
   return tips;
 }
 
+std::vector<Stance::Leg> legs_under(const Stance& stance, const Vec3& up, std::span<const Vec3> nodes) {
+  const double floor = lowest_along(nodes, up);
+  std::vector<Stance::Leg> legs;
+  for (Index l = 0; l < stance.limbs.all.size(); ++l) {
+    const Limb& limb = stance.limbs.all[l];
+    double sole = Bounds::kFar;
+    double top = Bounds::kFar;
+    for (const Index p : limb.patches) {
+      const double height = dot(stance.patches.centres[p], up) - floor;
+      const auto outside = [&](Index q) { return stance.limbs.limb_of[q] != l; };
+      sole = std::min(sole, height);
+      if (std::ranges::any_of(stance.patches.graph.columns_of(p), outside)) top = std::min(top, height);
+    }
+    if (dot(limb.direction(), up) < -kLeastDownward && sole < kHighestSole * top && top < Bounds::kFar) {
+      legs.push_back({l, top});
+    }
+  }
+  return legs;
+}
+
 }  // namespace
 
 Limbs::Limbs(const PatchGraph& patches) : limb_of(patches.size(), kNoIndex), along(patches.size()) {
@@ -140,6 +164,23 @@ Limbs::Limbs(const PatchGraph& patches) : limb_of(patches.size(), kNoIndex), alo
     limb.base = limb.base / inner;
     limb.end = limb.end / outer;
   }
+}
+
+double lowest_along(std::span<const Vec3> points, const Vec3& up) {
+  return dot(std::ranges::min(points, {}, [&](const Vec3& p) { return dot(p, up); }), up);
+}
+
+Stance::Stance(const Surface& surface, const Mat3& axes) : patches(surface, kBodyPatches), limbs(patches) {
+  const auto& [x, y, z] = axes;
+  up = y;
+  for (const Vec3& axis : {y, z, -y, -z, x, -x}) {
+    // One limb alone may be an arm, a tail or a head.
+    std::vector<Leg> under = legs_under(*this, axis, surface.positions);
+    if (under.size() > std::max<std::size_t>(legs.size(), 1)) {
+      std::tie(up, legs) = std::pair(axis, std::move(under));
+    }
+  }
+  floor = lowest_along(surface.positions, up);
 }
 
 }  // namespace pliant::anatomy

@@ -2,14 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 namespace pliant::anatomy {
 namespace {
 
-/// As a share of the face's diagonal.
+/// A loop that is wider than this share of the face's diagonal is its outline, and no eye or mouth.
 constexpr double kWidestOpening = 0.45;
+/// One that is narrower than this share of the widest opening is a nostril or an ear.
+constexpr double kNarrowestOpening = 0.3;
+/// A cavity has at least this much skin, in squares of its rim's width. A crease has less.
+constexpr double kLeastCavity = 0.6;
+/// A loop is round if it spans this much of the square of its width. A circle spans 0.79, and an open eye
+/// about 0.3.
+constexpr double kRoundLoop = 0.45;
+/// A round loop that is wider than this share of the skin's border is a neck, or the other end of a tube.
+constexpr double kNeckWidth = 0.35;
+/// This share of an opening's width, at each end, is its corner.
+constexpr double kCorner = 0.02;
+/// A node is a spike if it stands off the line between its neighbours by this share of that line's length.
+constexpr double kSpike = 0.25;
 
 Vec3 start_of(const Surface& surface, const Side& side) {
   return surface.positions[surface.triangles[side.triangle][side.side]];
@@ -53,7 +65,7 @@ std::array<std::vector<Index>, 2> bands_along(const Surface& surface, const Regi
 
 }  // namespace
 
-Skin::Skin(const Surface& surface, Index its_piece)
+SkinPiece::SkinPiece(const Surface& surface, Index its_piece)
     : piece(its_piece),
       region(region_where(surface, [&](Index t) { return surface.piece_of_triangle(t) == its_piece; })) {
   const std::vector<Index> triangles = std::move(pieces_of(surface)[piece]);
@@ -67,27 +79,14 @@ Skin::Skin(const Surface& surface, Index its_piece)
   }
 }
 
-void wind_as_given(Surface& surface, const Skin& skin, std::span<const Triangle> given) {
-  std::ptrdiff_t agreeing = 0;
-  for (Index t = 0; t < skin.region.size(); ++t) {
-    if (skin.region[t] == 0) continue;
-    const Triangle& own = surface.triangles[t];
-    const Triangle& vertices = given[surface.origin[t]];
-    const auto first = std::find(own.begin(), own.end(), surface.node_of[vertices[0]]) - own.begin();
-    agreeing += own[(first + 1) % 3] == surface.node_of[vertices[1]] ? 1 : -1;
-  }
-  for (Index t = 0; agreeing < 0 && t < skin.region.size(); ++t) {
-    if (skin.region[t] != 0) flip(surface, t);
-  }
-}
-
 Opening::Opening(const Surface& surface, const Region& skin, const Loop& loop) {
   const auto [one, other] = corners_of(surface, loop);
   const Vec3 chord = start_of(surface, loop[other]) - start_of(surface, loop[one]);
   width = norm(chord);
   along = chord / width;
   centre = start_of(surface, loop[one]) + 0.5 * chord;
-  // Lips that touch leave no gap to say which way they part, but each has its skin on its own side.
+  // Lips that touch have no gap to show which way they part. The direction from each side to its own skin
+  // shows it.
   std::array<Vec3, 2> outwards;
   std::array<std::vector<Index>, 2> near;
   for (std::size_t side = 0; side < 2; ++side) {
@@ -123,12 +122,12 @@ void Opening::keep_outline(const Surface& surface, std::size_t side, std::span<c
     for (const Index node : surface.triangles[t]) {
       const Vec3& place = surface.positions[node];
       const double fraction = fraction_of(place);
-      if (!(fraction > 0.02 && fraction < 0.98) ||
+      if (!(fraction > kCorner && fraction < 1 - kCorner) ||
           height(place) > height(place_at(side, fraction)) + 1e-9 * width) {
         continue;
       }
       // Near a corner the triangles reach round to the other side.
-      if (height(place) < height(place_at(1 - side, fraction)) - 0.02 * width) continue;
+      if (height(place) < height(place_at(1 - side, fraction)) - kCorner * width) continue;
       std::optional<Point>& best = lowest[static_cast<std::size_t>(fraction * kStretches)];
       if (!best || height(place) < height(best->place)) best = {node, place};
     }
@@ -142,7 +141,7 @@ void Opening::keep_outline(const Surface& surface, std::size_t side, std::span<c
   for (std::size_t i = 1; i + 1 < outline.size();) {
     const Vec3 span = outline[i + 1].place - outline[i - 1].place;
     const double share = dot(outline[i].place - outline[i - 1].place, along) / dot(span, along);
-    if (height(outline[i].place) - height(outline[i - 1].place + share * span) > 0.25 * norm(span)) {
+    if (height(outline[i].place) - height(outline[i - 1].place + share * span) > kSpike * norm(span)) {
       outline.erase(outline.begin() + static_cast<std::ptrdiff_t>(i));
       i = std::max<std::size_t>(i - 1, 1);
     } else {
@@ -191,7 +190,7 @@ std::vector<Loop> inner_loops(const Surface& surface, const Region& region, doub
   return loops;
 }
 
-std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, const Exposure& exposure,
+std::vector<Opening> find_openings(const Surface& surface, const SkinPiece& skin, const Exposure& exposure,
                                    double size) {
   // Behind a rim lies a hole or a deep cavity. A crease has neither.
   std::vector<double> room(surface.triangles.size());
@@ -211,22 +210,21 @@ std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, con
     const double width = width_of(surface, loop);
     const bool deep = std::ranges::any_of(loop, [&](const Side& side) {
       const Index behind = surface.neighbours[side.triangle][side.side];
-      return behind == kNoIndex || room[behind] > 0.6 * width * width;
+      return behind == kNoIndex || room[behind] > kLeastCavity * width * width;
     });
-    // A round one that is not much narrower than the border is a neck, or the other end of a tube.
-    const bool round = norm(area_vector(surface, loop)) > 0.45 * width * width;
-    if (deep && !(round && width > 0.35 * border_width)) openings.emplace_back(surface, open, loop);
+    const bool round = norm(area_vector(surface, loop)) > kRoundLoop * width * width;
+    if (deep && !(round && width > kNeckWidth * border_width)) openings.emplace_back(surface, open, loop);
   }
   std::ranges::stable_sort(openings, std::greater(), &Opening::width);
   std::erase_if(openings, [widest = openings.empty() ? 0 : openings[0].width](const Opening& opening) {
-    return opening.width < 0.3 * widest;
+    return opening.width < kNarrowestOpening * widest;
   });
   return openings;
 }
 
 std::optional<std::size_t> mouth_among(std::span<const Opening> openings) {
-  if (openings.empty() || (openings.size() == 2 && openings[0].width < 1.3 * openings[1].width &&
-                           openings[1].width < 1.3 * openings[0].width)) {
+  if (openings.empty() ||
+      (openings.size() == 2 && within_factor(openings[0].width, openings[1].width, kTwinWidths))) {
     return {};
   }
   if (openings.size() < 3) return std::ranges::max_element(openings, {}, &Opening::width) - openings.begin();
@@ -238,25 +236,6 @@ std::optional<std::size_t> mouth_among(std::span<const Opening> openings) {
            std::abs(dot(normalized(a.centre - b.centre), openings[mouth].along));
   };
   return std::ranges::min({std::size_t{0}, std::size_t{1}, std::size_t{2}}, {}, unlikeness);
-}
-
-std::vector<Opening> eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles,
-                                    double least_share) {
-  Surface surface = make_surface("the mesh", positions, triangles, Weld::kAuto);
-  std::vector<double> areas(surface.piece_count);
-  for (Index t = 0; t < surface.triangles.size(); ++t) {
-    areas[surface.piece_of_triangle(t)] += surface.corners(t).area();
-  }
-  const auto largest = std::ranges::max_element(areas);
-  if (*largest < least_share * std::reduce(areas.begin(), areas.end())) return {};
-  orient_outward(surface);
-  const Skin given(surface, static_cast<Index>(largest - areas.begin()));
-  if (!given.is_cut_off()) return {};
-  if (given.is_sheet()) wind_as_given(surface, given, triangles);
-  const Skin skin(surface, given.piece);
-  const std::vector<Opening> openings =
-      find_openings(surface, skin, measure_exposure(surface, skin.bounds), skin.bounds.diagonal());
-  return openings.size() < 3 ? std::vector<Opening>() : openings;
 }
 
 }  // namespace pliant::anatomy

@@ -8,34 +8,23 @@
 #include "anatomy/exposure.hpp"
 #include "mesh/regions.hpp"
 
-// What can be told of a face from one mesh's shape alone.
+// The rims in a skin that can close, such as lids and lips.
 
 namespace pliant::anatomy {
 
-/// Skin that sees less of the sky than this is hidden, as the inside of a mouth is.
-inline constexpr double kHidden = 0.2;
-
-/// One piece of a surface, as the skin of a face would be judged.
-struct Skin {
+/// One connected piece of a surface, and how open it is.
+struct SkinPiece {
   /// The surface has to be wound one way.
-  Skin(const Surface& surface, Index piece);
-
-  /// Like a mask: its border spans a good share of its area.
-  [[nodiscard]] bool is_sheet() const { return spanned > 0.2; }
-  /// Like a head that is cut off at the neck.
-  [[nodiscard]] bool is_cut_off() const { return spanned > 0.025; }
+  SkinPiece(const Surface& surface, Index piece);
 
   Index piece = 0;
   Region region;
   Bounds bounds;
-  /// The widest of its borders, or nothing; and the area across that, over the piece's own.
+  /// The widest of its borders. It is empty if the piece is closed.
   Loop border;
+  /// The area across that border, over the piece's own.
   double spanned = 0;
 };
-
-/// A sheet has no inside, so only its file says which side is the front. Winds `skin` as most of it was
-/// given.
-void wind_as_given(Surface& surface, const Skin& skin, std::span<const Triangle> given);
 
 /// A rim that can close: lids, or lips.
 struct Opening {
@@ -80,16 +69,16 @@ struct Opening {
 /// this size.
 std::vector<Loop> inner_loops(const Surface& surface, const Region& region, double size);
 
+/// Whether two lengths differ by less than a factor.
+inline bool within_factor(double a, double b, double factor) { return a < factor * b && b < factor * a; }
+/// The widths of two eyes differ by less than this factor.
+inline constexpr double kTwinWidths = 1.3;
+
 /// The rims of the skin's holes and cavities, widest first. `size` is the face's diagonal.
-std::vector<Opening> find_openings(const Surface& surface, const Skin& skin, const Exposure& exposure,
+std::vector<Opening> find_openings(const Surface& surface, const SkinPiece& skin, const Exposure& exposure,
                                    double size);
 
-/// Of up to three openings, the one that has no twin.
+/// Picks the mouth among up to three openings: the one that has no twin. Two of one width are eyes.
 std::optional<std::size_t> mouth_among(std::span<const Opening> openings);
-
-/// The openings of the piece with the most area, if that is a mask or a head with two eyes and a mouth, and
-/// has at least this share of the area.
-std::vector<Opening> eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles,
-                                    double least_share = 0);
 
 }  // namespace pliant::anatomy

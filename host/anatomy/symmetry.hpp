@@ -3,19 +3,30 @@
 #include <span>
 #include <vector>
 
-#include "pliant/geometry.hpp"
+#include "mesh/patch_graph.hpp"
 
 namespace pliant::anatomy {
 
-struct Mirror {
+/// A plane, as its unit normal and one of its points.
+struct Plane {
+  Vec3 normal;
+  Vec3 point;
+
+  [[nodiscard]] double side_of(const Vec3& p) const { return dot(p - point, normal); }
+};
+
+/// The plane about which a surface is most nearly symmetric. The patches have to be centred, and `axes` are
+/// their principal axes.
+Plane find_symmetry_plane(const PatchGraph& patches, const Mat3& axes);
+
+struct MirrorMap {
   /// For each point, the one nearest to its image.
   std::vector<Index> images;
   /// Their mean distance from those images, over the diagonal.
   double misfit = 0;
 };
 
-/// The plane through the middle of the points' box, across one of the axes, that they are most symmetric
-/// about.
-Mirror find_mirror(std::span<const Vec3> points);
+/// Mirrors the points in the middle of their box, across the axis along which they are most symmetric.
+MirrorMap find_mirror(std::span<const Vec3> points);
 
 }  // namespace pliant::anatomy

@@ -16,6 +16,10 @@
 namespace pliant::character {
 namespace {
 
+using anatomy::Limb;
+using anatomy::Limbs;
+using rigidity::Match;
+
 constexpr std::size_t kSlices = 16;
 /// A limb has reached the trunk where it is this much wider than before.
 constexpr double kWidening = 1.4;
@@ -294,7 +298,7 @@ std::vector<Vec3> PoseDifference::undo(std::span<const Vec3> vertices) const {
   }
   const std::vector<Vec3> nodes = std::move(fit).solve();
   const Vec3 lift =
-      stance_.legs.empty() ? Vec3{} : (stance_.floor - lowest_along(nodes, stance_.up)) * stance_.up;
+      stance_.legs.empty() ? Vec3{} : (stance_.floor - anatomy::lowest_along(nodes, stance_.up)) * stance_.up;
 
   const std::vector<Index> nearest = nearest_nodes(surface, vertices);
   std::vector<Vec3> result(vertices.size());

@@ -2,10 +2,14 @@
 
 #include <vector>
 
+#include "anatomy/limbs.hpp"
 #include "pliant/transform.hpp"
-#include "anatomy/stance.hpp"
+#include "rigidity/model.hpp"
 
 namespace pliant::character {
+
+using anatomy::Stance;
+using rigidity::Model;
 
 /// How the target's limbs would have to turn for it to stand as the source does at rest.
 class PoseDifference {

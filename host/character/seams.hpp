@@ -1,28 +1,17 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
+#include "mesh/weld.hpp"
 #include "pliant/correspondence.hpp"
+
+// Edges that lie on each other are either a seam, which is joined for the solve, or lips and lids, which have
+// to part. The hints refer to their arguments, and look at them only if the mesh has such edges.
 
 namespace pliant::character {
 
-/// Tells a target's touching lips from its seams, by whether the source is open there.
-class SourceOpenings {
- public:
-  SourceOpenings(std::span<const Vec3> source, const Correspondence& map) : source_(source), map_(map) {}
+/// For a mesh that is deformed on its own.
+SeamHints seam_hints(const Mesh& mesh, FaceRules rules);
 
-  /// Whether two target triangles, which meet along `direction`, are matched to opposite rims of an opening.
-  bool lie_between(Index a, Index b, const Vec3& direction);
-
- private:
-  void find_rims();
-
-  std::span<const Vec3> source_;
-  const Correspondence& map_;
-  /// For each target triangle, the directions of the source's boundary at its source triangles. They are
-  /// found on first use, as most targets have no seam.
-  std::vector<std::vector<Vec3>> rims_;
-};
+/// For the target of a transfer, where the source knows more.
+SeamHints seam_hints(const Mesh& source, const Mesh& target, const Correspondence& map, FaceRules rules);
 
 }  // namespace pliant::character

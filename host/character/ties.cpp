@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "core/disjoint_sets.hpp"
 #include "mesh/name.hpp"
 #include "mesh/patch_graph.hpp"
 #include "mesh/touches.hpp"
@@ -14,52 +13,20 @@
 namespace pliant::character {
 namespace {
 
+using rigidity::Link;
+using rigidity::Match;
+using rigidity::Model;
+using rigidity::Tie;
+
 /// As shares of the diagonal: how near pieces have to be, and the length of skin that is as stiff as a tie.
 constexpr double kTouchReach = 0.005;
 constexpr double kTieLength = 0.01;
 /// Places that are further apart than this, along the source, only happen to touch, as a hand does a thigh.
 constexpr double kNeighbourly = 0.12;
-/// A face with no area, or a cut, should not give at all. An ordinary edge has a weight near 1.
-constexpr double kSliverWeight = 100;
-
-/// A link whose second column is the way from `node` to the nearest point between `a` and `b`.
-struct Tie {
-  Tie(const Surface& surface, Index node, Index a, Index b) {
-    const Vec3 edge = surface.positions[b] - surface.positions[a];
-    const Vec3 from_a = surface.positions[node] - surface.positions[a];
-    const double share = std::clamp(dot(from_a, edge) / dot(edge, edge), 0.0, 1.0);
-    link.rest = {{node, a, b}, kAnyTangents, 0, 1 - share, share};
-    gap = share * edge - from_a;
-  }
-
-  Link link;
-  Vec3 gap;
-};
-
-/// Numbers the pieces afresh, with those that links join as one. Returns how many fewer there are.
-Index merge_linked_pieces(Model& model) {
-  Surface& surface = model.surface;
-  DisjointSets sets(surface.piece_count);
-  for (const Link& link : model.links) {
-    sets.join(surface.piece_of[link.rest.nodes[0]], surface.piece_of[link.rest.nodes[1]]);
-  }
-  std::vector<Index> numbers = sets.representatives();
-  std::vector<char> held;
-  std::vector<char> solved;
-  for (Index piece = 0; piece < numbers.size(); ++piece) {
-    const bool first = numbers[piece] == piece;
-    numbers[piece] = first ? static_cast<Index>(held.size()) : numbers[numbers[piece]];
-    held.resize(held.size() + (first ? 1 : 0));
-    solved.resize(held.size());
-    held[numbers[piece]] = std::max(held[numbers[piece]], model.piece_held[piece]);
-    solved[numbers[piece]] = std::max(solved[numbers[piece]], model.piece_solved[piece]);
-  }
-  for (Index& piece : surface.piece_of) piece = numbers[piece];
-  model.piece_held = std::move(held);
-  model.piece_solved = std::move(solved);
-  const auto count = static_cast<Index>(model.piece_held.size());
-  return std::exchange(surface.piece_count, count) - count;
-}
+/// No tie is stiffer than this many ordinary edges.
+constexpr double kStiffestTie = 10;
+/// Patches about a third of `kNeighbourly` across are fine enough to measure it.
+constexpr std::size_t kSourcePatches = 600;
 
 /// Tells whether two of the source's vertices are neighbours along its surface.
 class Neighbourhoods {
@@ -67,7 +34,7 @@ class Neighbourhoods {
   Neighbourhoods(const Mesh& source, const Correspondence& map)
       : surface_(
             make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto)),
-        patches_(surface_, 600) {}
+        patches_(surface_, kSourcePatches) {}
 
   bool are_near(Index a, Index b) {
     if (surface_.node_of[a] == kNoIndex || surface_.node_of[b] == kNoIndex) return false;
@@ -88,25 +55,6 @@ class Neighbourhoods {
 
 }  // namespace
 
-void tie_slivers(std::span<const Triangle> triangles, Model& model) {
-  const Surface& surface = model.surface;
-  if (surface.triangles.size() == triangles.size()) return;
-  for (Triangle t : triangles) {
-    for (Index& vertex : t) vertex = surface.node_of[vertex];
-    if (std::ranges::count(t, kNoIndex) > 0 || t[0] == t[1] || t[1] == t[2] || t[0] == t[2]) continue;
-    if (corners_of(surface.positions, t).usable(1)) continue;
-    const auto opposite = [&](int k) {
-      return norm(surface.positions[t[(k + 1) % 3]] - surface.positions[t[(k + 2) % 3]]);
-    };
-    std::ranges::rotate(t, t.begin() + std::ranges::max({0, 1, 2}, {}, opposite));
-    model.links.emplace_back(Tie(surface, t[0], t[1], t[2]).link).weight = kSliverWeight;
-  }
-  merge_linked_pieces(model);
-  std::erase_if(model.links, [&](const Link& link) {
-    return model.piece_solved[surface.piece_of[link.rest.nodes[0]]] == 0;
-  });
-}
-
 void tie_slits(Model& model) {
   const Surface& surface = model.surface;
   for (const auto [own, other, next] : surface.across_slits) {
@@ -116,7 +64,7 @@ void tie_slits(Model& model) {
       continue;
     }
     Link& link = model.links.emplace_back(Tie(surface, nodes[0], nodes[1], nodes[2]).link);
-    link.weight = kSliverWeight;
+    link.weight = rigidity::kFirmLink;
     link.terms.push_back({{own, other, other}, own, {Vec3{}, Vec3{model.gain(), 0, 0}}});
   }
 }
@@ -136,7 +84,8 @@ Index tie_pieces(const Mesh& source, const Correspondence& map, Model& model) {
         {Tie(surface, touch.node, a, b), Tie(surface, touch.node, b, c), Tie(surface, touch.node, c, a)}, {},
         [](const Tie& tie) { return norm(tie.gap); });
     link.follows = model.animation[touch.own] < model.animation[touch.other] ? touch.own : touch.other;
-    link.weight = std::min(touch.area / (kTieLength * kTieLength), 10.0) * model.animation[link.follows];
+    link.weight =
+        std::min(touch.area / (kTieLength * kTieLength), kStiffestTie) * model.animation[link.follows];
     if (!neighbourhoods.are_in_one_piece(own, other)) {
       link.terms.push_back({{own, other, other}, own, {Vec3{}, Vec3{model.gain(), 0, 0}}});
       gap -= model.from_source(source.positions[other]) - model.from_source(source.positions[own]);
@@ -148,7 +97,7 @@ Index tie_pieces(const Mesh& source, const Correspondence& map, Model& model) {
     }
     model.links.push_back(std::move(link));
   }
-  return merge_linked_pieces(model);
+  return model.merge_linked_pieces();
 }
 
 }  // namespace pliant::character

@@ -11,14 +11,26 @@
 namespace pliant::contact {
 namespace {
 
+using anatomy::Stance;
 using kernels::GroundTables;
-static_assert(Limbs::kMost <= GroundTables::kMostFeet);
+using rigidity::Match;
+using rigidity::Model;
+static_assert(anatomy::Limbs::kMost <= GroundTables::kMostFeet);
 
 /// The lowest share of a leg, which is moved as a whole.
 constexpr double kFootShare = 0.3;
 /// Clips seldom keep to the floor of their rest pose. A foot that is within this many legs of it stands on
 /// it.
 constexpr double kHovering = 0.035;
+/// The innermost share of each limb moves little, and counts as trunk.
+constexpr double kTrunkShare = 0.2;
+/// The top of the hips, in legs.
+constexpr double kHipHeight = 1.3;
+/// As a share of the diagonal. It gives a flat target a height to measure by.
+constexpr double kShortestLeg = 0.01;
+/// A foot's probes point up to this height on the unit sphere, which takes in toes and heel and leaves out
+/// the shin.
+constexpr double kHighestFootProbe = 0.3;
 
 /// A foot or the trunk, as vertices of both meshes.
 struct BodyPart {
@@ -41,7 +53,7 @@ std::vector<BodyPart> find_parts(const Model& model, const Stance& stance) {
     const Index limb = stance.limbs.limb_of[patch];
     const auto leg = std::ranges::find(stance.legs, limb, &Stance::Leg::limb);
     if (stance.legs.empty()) parts[1].add(model, t);
-    if (stance.legs.empty() || stance.limbs.along[patch] < 0.2) parts[0].add(model, t);
+    if (stance.legs.empty() || stance.limbs.along[patch] < kTrunkShare) parts[0].add(model, t);
     if (leg != stance.legs.end() && stance.height_of(stance.patches.centres[patch]) <
                                         kFootShare * leg->height + stance.patches.spacing / 2) {
       parts[1 + (leg - stance.legs.begin())].add(model, t);
@@ -58,7 +70,7 @@ double leg_ratio(const Model& model, const Stance& stance, double leg, const Vec
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
     const Corners corners = model.surface.corners(t);
     const double height = stance.height_of(corners.centre());
-    if (!model.driven(t) || height > 1.3 * leg) continue;
+    if (!model.driven(t) || height > kHipHeight * leg) continue;
     own += corners.area() * height * model.diagonal;
     for (const Match& match : model.matches_of(t)) {
       other += corners.area() * match.share *
@@ -118,15 +130,15 @@ std::string axis_name(const Vec3& axis) {
 
 }  // namespace
 
-std::string compile_ground(const Model& model, const Stance& stance, kernels::TargetTables& tables) {
+Grounding find_grounding(const Model& model, const Stance& stance, std::span<const Vec3> rest) {
   const Surface& surface = model.surface;
   const std::vector<BodyPart> parts = find_parts(model, stance);
   if (std::ranges::any_of(parts, [](const BodyPart& part) { return part.source.empty(); })) {
     fail("a foot has no counterpart on the source, so --ground cannot place it; put a marker on each foot");
   }
-  double leg = stance.legs.empty() ? -lowest_along(surface.positions, -stance.up) - stance.floor : 0;
+  double leg = stance.legs.empty() ? -anatomy::lowest_along(surface.positions, -stance.up) - stance.floor : 0;
   for (const Stance::Leg& one : stance.legs) leg += one.height / static_cast<double>(stance.legs.size());
-  leg = std::max(leg, 0.01);
+  leg = std::max(leg, kShortestLeg);
 
   const Vec3 up = nearest_axis(model.alignment.rotation * stance.up);
   const Vec3 source_up = nearest_axis(stance.up);
@@ -136,45 +148,52 @@ std::string compile_ground(const Model& model, const Stance& stance, kernels::Ta
       source_floor = std::min(source_floor, dot(model.source.rest[v], source_up));
     }
   }
-  tables.travel_scale = leg_ratio(model, stance, leg, source_up, source_floor);
+  const double travel_scale = leg_ratio(model, stance, leg, source_up, source_floor);
 
-  GroundTables& ground = tables.ground;
+  GroundTables ground;
   const Mat3 upright = *std::ranges::find(quarter_turns(), up, &Mat3::z);
   ground.from_target.linear = 1 / (leg * model.diagonal) * upright;
   ground.from_target.translation = -(ground.from_target.linear * model.to_target(stance.floor * stance.up));
   // An alignment that leans would tilt the source's floor.
   const Mat3 level = Quaternion::between(model.alignment.rotation * source_up, up).matrix();
-  ground.from_source.linear =
-      tables.travel_scale * (ground.from_target.linear * level * model.alignment.rotation);
+  ground.from_source.linear = travel_scale * (ground.from_target.linear * level * model.alignment.rotation);
   ground.from_source.translation =
       -(ground.from_source.linear * (source_floor * source_up)) - Vec3{0, 0, kHovering};
-  // The source is placed under the target, so that what is left between their feet can turn with them.
+  // The source is shifted so that its feet are under the target's on average. The offset that remains for
+  // each foot turns with that foot.
   Vec3 apart;
   for (const BodyPart& foot : std::span(parts).subspan(1)) {
-    apart += ground.from_target(tables.rest[outermost(foot.target, tables.rest, ground.from_target, -1)[0]]) -
+    apart += ground.from_target(rest[outermost(foot.target, rest, ground.from_target, -1)[0]]) -
              ground.from_source(
                  model.source.rest[outermost(foot.source, model.source.rest, ground.from_source, -1)[0]]);
   }
   ground.from_source.translation += Vec3{apart.x, apart.y, 0} / static_cast<double>(parts.size() - 1);
   for (std::size_t p = 0; p < parts.size(); ++p) {
-    add_probes(parts[p], model.source.rest, tables.rest, p == 0 || stance.legs.empty() ? 1 : 0.3, ground);
+    add_probes(parts[p], model.source.rest, rest, p == 0 || stance.legs.empty() ? 1 : kHighestFootProbe,
+               ground);
   }
 
-  const std::vector<Index> nodes = nearest_nodes(surface, tables.rest);
+  const std::vector<Index> nodes = nearest_nodes(surface, rest);
   ground.vertices.resize(nodes.size());
   for (std::size_t v = 0; v < nodes.size(); ++v) {
     const auto own = std::ranges::find(stance.legs, stance.limbs.limb_of[stance.patches.patch_of[nodes[v]]],
                                        &Stance::Leg::limb);
     if (own == stance.legs.end()) continue;
-    const double height = stance.height_of(model.from_target(tables.rest[v])) / own->height;
+    const double height = stance.height_of(model.from_target(rest[v])) / own->height;
     ground.vertices[v] = {static_cast<float>(std::clamp((1 - height) / (1 - kFootShare), 0.0, 1.0)),
                           static_cast<Index>(own - stance.legs.begin())};
   }
-  return fmt::format(
-      "{}, with {} up and the floor at its lowest point; it travels {:.3g} times as far as the source",
-      stance.legs.empty() ? "no legs were found, so it rests on the floor as a whole"
-                          : "it stands on " + counted(stance.legs.size(), "leg"),
-      axis_name(up), tables.travel_scale);
+  const auto install = [ground = std::move(ground), travel_scale](kernels::TargetTables& tables) {
+    tables.ground = ground;
+    tables.travel_scale = travel_scale;
+  };
+  return {
+      {"--ground", install},
+      fmt::format(
+          "{}, with {} up and the floor at its lowest point; it travels {:.3g} times as far as the source",
+          stance.legs.empty() ? "no legs were found, so it rests on the floor as a whole"
+                              : "it stands on " + counted(stance.legs.size(), "leg"),
+          axis_name(up), travel_scale)};
 }
 
 }  // namespace pliant::contact

@@ -1,12 +1,22 @@
 #pragma once
 
+#include <span>
 #include <string>
 
-#include "anatomy/stance.hpp"
+#include "anatomy/limbs.hpp"
+#include "rigidity/plan.hpp"
 
 namespace pliant::contact {
 
-/// Fills `tables.ground`, and scales the travel by the legs. Says what it found.
-std::string compile_ground(const Model& model, const Stance& stance, kernels::TargetTables& tables);
+struct Grounding {
+  /// Stands each solved frame on the floor, and scales its travel by the legs.
+  rigidity::Stage stage;
+  /// Says what was found.
+  std::string description;
+};
+
+/// `stance` is that of the model's surface, and `rest` has the target's vertices in the user's units.
+Grounding find_grounding(const rigidity::Model& model, const anatomy::Stance& stance,
+                         std::span<const Vec3> rest);
 
 }  // namespace pliant::contact

@@ -10,9 +10,9 @@
 #include "files/text.hpp"
 #include "formats/formats.hpp"
 #include "jobs/input.hpp"
+#include "pairing/map.hpp"
 #include "preview/aim.hpp"
 #include "preview/film.hpp"
-#include "pairing/map.hpp"
 
 namespace pliant::jobs {
 namespace {

@@ -11,7 +11,6 @@
 #include "jobs/shared_solve.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
-#include "character/face/rig.hpp"
 #include "rigidity/winding.hpp"
 
 namespace pliant::jobs {
@@ -185,15 +184,8 @@ struct Target {
     markers = pairing->markers;
     context.note(pairing->map.notes);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
-      const Correspondence& map = pairing->map;
-      RigidityOptions options = job.solve;
-      // Between equal face lists the rules change little but this: that a shape leaves far skin exactly
-      // still.
-      if (shapes && map.same_vertices && options.face == FaceRules::kAuto &&
-          rigidity::SourceHead::find(source, map, false)) {
-        options.face = FaceRules::kOn;
-      }
-      return Transfer(source, mesh, map, options);
+      return Transfer(source, mesh, pairing->map, job.solve,
+                      shapes ? PoseKind::kBlendshapes : PoseKind::kFrames);
     });
     context.note(transfer.notes());
     return transfer;

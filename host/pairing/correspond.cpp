@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "anatomy/exposure.hpp"
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
@@ -13,9 +14,8 @@
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
-#include "pairing/chosen_faces.hpp"
 #include "pairing/counterparts.hpp"
-#include "anatomy/openings.hpp"
+#include "pairing/layers.hpp"
 #include "pairing/registration.hpp"
 #include "pairing/search/find_markers.hpp"
 
@@ -56,8 +56,8 @@ using Pairs = std::vector<Correspondence::Pair>;
 
 /// For each triangle of a region, its counterpart over the other surface, if it has one.
 template <class Alike>
-Hits counterparts_of(const Surface& from, const Region& region, const pairing::Counterparts& to,
-                     double reach, const Alike& alike) {
+Hits counterparts_of(const Surface& from, const Region& region, const pairing::Counterparts& to, double reach,
+                     const Alike& alike) {
   Hits hits(region.size());
   for (const Index t : members_of(region)) {
     const Corners corners = from.corners(t);
@@ -103,8 +103,7 @@ void pair_skins(const pairing::Registration& fit, const Region& drivers, double 
   Hits backward = counterparts_of(target, fit.target_skin, {source, drivers}, max_distance,
                                   [&](Index t, Index s) { return fit.alike(on_source[s], on_target[t]); });
   if (fit.face) {
-    backward =
-        mutual(std::move(backward), forward, [&](Index t) { return on_target[t] < anatomy::kHidden; });
+    backward = mutual(std::move(backward), forward, [&](Index t) { return on_target[t] < anatomy::kHidden; });
     drop_islands(target, backward);
     forward = mutual(std::move(forward), backward, [](Index /*s*/) { return true; });
   }
@@ -167,8 +166,8 @@ Pairs pair_triangles(const pairing::Registration& fit, double max_distance, bool
 
 }  // namespace
 
-pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target,
-                                        std::span<const Marker> markers, const CorrespondOptions& options) {
+pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+                                      const CorrespondOptions& options) {
   validate(source);
   validate(target);
   if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");

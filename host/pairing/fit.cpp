@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "core/point_index.hpp"
+#include "elements.hpp"
 #include "interrupt.hpp"
 #include "linear/cholesky.hpp"
 #include "linear/sparse_builder.hpp"
-#include "rigidity/gradient.hpp"
 
 namespace pliant::pairing {
 namespace {

@@ -1,10 +1,15 @@
 #include "pairing/layers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "core/fail.hpp"
 #include "core/point_index.hpp"
-#include "anatomy/openings.hpp"
+#include "mesh/name.hpp"
+#include "mesh/triangulate.hpp"
 
 namespace pliant::pairing {
 namespace {
@@ -34,6 +39,28 @@ double unlikeness(const Shape& a, const Shape& b) {
          0.5 * std::abs(std::log(a.area / b.area)) + std::abs(a.exposure - b.exposure);
 }
 
+void keep_parts(const Mesh& source, const std::vector<std::string>& wanted, std::vector<char>& chosen) {
+  std::set<std::string> known;
+  const auto first_triangle = [&](std::size_t face) { return source.face_offsets[face] - 2 * face; };
+  for (std::size_t p = 0; p < source.parts.size(); ++p) {
+    const Part& part = source.parts[p];
+    known.insert({part.object, part.group, part.material});
+    const auto names_it = [&](const std::string& name) {
+      return name == part.object || name == part.group || name == part.material;
+    };
+    if (std::ranges::any_of(wanted, names_it)) continue;
+    const std::size_t end =
+        p + 1 < source.parts.size() ? source.parts[p + 1].first_face : source.face_count();
+    std::fill(chosen.begin() + first_triangle(part.first_face), chosen.begin() + first_triangle(end), 0);
+  }
+  known.erase("");
+  for (const std::string& name : wanted) {
+    if (known.contains(name)) continue;
+    fail("{}: it has no object, group or material called '{}'; it has {}", name_of(source, "source"), name,
+         known.empty() ? "no names" : fmt::format("{}", fmt::join(known, ", ")));
+  }
+}
+
 }  // namespace
 
 Index piece_with_most(const Surface& surface, std::span<const Index> nodes) {
@@ -45,15 +72,16 @@ Index piece_with_most(const Surface& surface, std::span<const Index> nodes) {
 
 Layers find_layers(const Surface& surface, std::span<const Index> marked, const Bounds& focus, bool face,
                    bool solids) {
+  // On a body, an extra is smaller than this share of the whole.
   constexpr double kSmall = 0.1;
-  Layers layers{measure_exposure(surface, focus, solids), std::vector<char>(surface.piece_count, 1)};
+  Layers layers{anatomy::measure_exposure(surface, focus, solids), std::vector<char>(surface.piece_count, 1)};
   for (const Index node : marked) layers.is_extra[surface.piece_of[node]] = 0;
   if (face) return layers;
   const std::vector<std::vector<Index>> pieces = pieces_of(surface);
   const double size = bounds_of(surface, pieces[surface.piece_of[marked[0]]]).diagonal();
   for (Index p = 0; p < pieces.size(); ++p) {
     const bool small = bounds_of(surface, pieces[p]).diagonal() < kSmall * std::max(size, focus.diagonal());
-    if (!small || mean_of(surface, pieces[p], layers.exposure.all) > kHidden) layers.is_extra[p] = 0;
+    if (!small || mean_of(surface, pieces[p], layers.exposure.all) > anatomy::kHidden) layers.is_extra[p] = 0;
   }
   return layers;
 }
@@ -78,6 +106,24 @@ std::vector<Index> match_extras(const Surface& source, const Layers& source_laye
     }
   }
   return matches;
+}
+
+std::vector<char> chosen_triangles(const Mesh& source, const CorrespondOptions& options) {
+  const std::vector<double>& mask = options.source_mask;
+  if (options.source_parts.empty() && mask.empty()) return {};
+  if (!mask.empty() && mask.size() != source.vertex_count()) {
+    fail("the mask has {}, but {} has {}", counted(mask.size(), "value"), name_of(source, "source"),
+         counted_vertices(source.vertex_count()));
+  }
+  std::vector<char> chosen;
+  for (const Triangle& t : triangulate(source)) {
+    chosen.push_back(mask.empty() || mask[t[0]] + mask[t[1]] + mask[t[2]] > 1.5 ? 1 : 0);
+  }
+  if (!options.source_parts.empty()) keep_parts(source, options.source_parts, chosen);
+  if (std::ranges::count(chosen, 1) == 0) {
+    fail("{}: the parts and the mask leave no face of it to drive", name_of(source, "source"));
+  }
+  return chosen;
 }
 
 }  // namespace pliant::pairing

@@ -11,7 +11,7 @@
 namespace pliant {
 
 void pairing::check_marker(const std::string& place, const Marker& marker, const Mesh& source,
-                            const Mesh& target) {
+                           const Mesh& target) {
   const auto check = [&](Index vertex, const Mesh& mesh, std::string_view role) {
     if (vertex < mesh.vertex_count()) return;
     fail("{}: {} vertex {} is out of range: {} has {}, numbered from 0", place, role, vertex,
@@ -58,7 +58,7 @@ void pairing::check_map(const std::string& name, const Correspondence& map) {
 }
 
 void pairing::check_map(const std::string& name, const Correspondence& map, const Mesh& source,
-                         const Mesh& target) {
+                        const Mesh& target) {
   check_map(name, map);
   const auto check = [&](const Mesh& mesh, std::string_view role, std::size_t vertex_count,
                          std::span<const Triangle> triangles) {

@@ -78,7 +78,7 @@ MapQuality assess(const Mesh& source, const Mesh& target, const Correspondence& 
 }
 
 MapQuality pairing::assess_checked(const Mesh& source_mesh, const Mesh& target_mesh,
-                                    const Correspondence& map) {
+                                   const Correspondence& map) {
   if (map.same_vertices) return same_faces_quality(target_mesh, map);
   const std::string name = name_of(target_mesh, "target");
   Surface source =

@@ -11,8 +11,8 @@
 #include "mesh/require_faces.hpp"
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
-#include "pliant/correspondence.hpp"
 #include "pairing/points_file.hpp"
+#include "pliant/correspondence.hpp"
 
 namespace pliant {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "anatomy/face.hpp"
 #include "mesh/name.hpp"
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
 #include "pairing/counterparts.hpp"
-#include "anatomy/openings.hpp"
 #include "pairing/fit.hpp"
 
 namespace pliant::pairing {
@@ -29,6 +29,12 @@ void face_like(Surface& target, const TriangleIndex& source) {
 
 /// Further than this, a node has no counterpart: the source has a part that the target lacks.
 constexpr double kReach = 0.1;
+/// The same for the inside of a mouth or a socket. If that were drawn far, it would drag the rim after it.
+constexpr double kCavityReach = 0.05 * kReach;
+/// Skin that sees less of the sky than this is shut in, and not merely hidden by a limb.
+constexpr double kEnclosed = 0.02;
+/// Two places on faces are alike if one sees less than twice as much of the sky as the other, plus this.
+constexpr double kExposureSlack = 0.15;
 
 std::vector<Index> marked_nodes(const Surface& surface, const Mesh& mesh, std::span<const Marker> markers,
                                 Index Marker::* side) {
@@ -50,8 +56,7 @@ std::vector<Vec3> fit_skin(const Registration& all, const SurfaceFit& fit, std::
   const Counterparts goals(all.target, all.target_skin);
   return fit.fit_closest_points(std::move(rough), [&](Index node, const Vec3& place, const Vec3& normal) {
     const auto alike = [&](Index t) { return all.alike(exposure[node], all.target_layers.exposure.own[t]); };
-    // A cavity that was drawn far would drag the lips after it.
-    const double reach = all.face && exposure[node] < kHidden ? 0.05 * kReach : kReach;
+    const double reach = all.face && exposure[node] < anatomy::kHidden ? kCavityReach : kReach;
     const TriangleIndex::Hit hit =
         exposure[node] < 0 ? TriangleIndex::Hit() : goals.find(place, normal, reach, alike);
     return !hit || (all.face && goals.beyond_border(hit, place)) ? std::nullopt : std::optional(hit.point);
@@ -61,10 +66,10 @@ std::vector<Vec3> fit_skin(const Registration& all, const SurfaceFit& fit, std::
 }  // namespace
 
 bool Registration::alike(double on_source, double on_target) const {
-  // On a body, a limb may hide in one mesh what lies open in the other; but not as a mouth's inside is
-  // hidden.
-  if (!face) return on_source > 0.02 || on_target < 2 * kHidden;
-  return std::max(on_source, on_target) < 2 * std::min(on_source, on_target) + 0.15;
+  // On a body, a limb may hide a place in one mesh that lies open in the other. So only skin that is shut in
+  // is kept from open skin.
+  if (!face) return on_source > kEnclosed || on_target < 2 * anatomy::kHidden;
+  return std::max(on_source, on_target) < 2 * std::min(on_source, on_target) + kExposureSlack;
 }
 
 Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std::span<const Marker> markers,
@@ -84,10 +89,10 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
   orient_outward(target);
   unit = target.bounds.diagonal();
   if (const Index piece = piece_with_most(source, marked); purpose.by_layers && piece != kNoIndex) {
-    const Skin skin(source, piece);
-    face = skin.is_cut_off();
-    if (skin.is_sheet()) wind_as_given(source, skin, map.source_triangles);
-    if (face) unit = std::min(unit, 2 * map.alignment.scale * skin.bounds.diagonal());
+    if (const auto found = anatomy::find_face(source, piece, map.source_triangles)) {
+      face = true;
+      unit = std::min(unit, 2 * map.alignment.scale * found->skin.bounds.diagonal());
+    }
   }
   const auto to_unit = [&](const Vec3& p) { return (p - target.bounds.centre()) / unit; };
   for (Vec3& p : source.positions) p = to_unit(map.alignment(p));
@@ -117,7 +122,8 @@ Registration::Registration(const Mesh& source_mesh, const Mesh& target_mesh, std
   Bounds focus;
   focus.add(rough);
   focus.add(source.positions);
-  // Eyeballs hide the lids' edges, so a source is judged without its own if the target has none.
+  // Eyeballs hide the edges of the lids. If the target has no eyeballs, the source's are left out of its
+  // exposure too.
   source_layers = find_layers(source, marked, focus, face, target.piece_count > 1);
   target_layers = find_layers(target, target_marked, focus.grown(kReach), face, true);
   driving = region_where(

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "mesh/surface.hpp"
-#include "pliant/correspondence.hpp"
 #include "pairing/layers.hpp"
+#include "pliant/correspondence.hpp"
 
 namespace pliant::pairing {
 
@@ -39,7 +39,7 @@ struct Registration {
 
   // The rest is filled only by layers.
 
-  /// Whether the markers lie on one piece of the source, which is a mask or a head that is cut off.
+  /// Whether the markers lie on one piece of the source, and that piece is a face.
   bool face = false;
   Layers source_layers;
   Layers target_layers;

@@ -45,10 +45,7 @@ SparseMatrix gathering(std::size_t count, std::size_t rows, const Corners& corne
 }  // namespace
 
 Adjoint::Adjoint(const Plan& plan, bool weights) : plan_(plan), weights_(weights && !plan.painting.empty()) {
-  if (plan.face) {
-    fail("{}: it is taken for a face, whose rules have no gradient; pass --face off", plan.target_name);
-  }
-  if (plan.target.is_grounded()) fail("{}: --ground has no gradient", plan.target_name);
+  if (!plan.why_no_gradient.empty()) fail("{}: {}", plan.target_name, plan.why_no_gradient);
   compile_outputs();
   compile_source();
   if (!weights_) return;

@@ -12,28 +12,12 @@
 #include "device/frames.hpp"
 #include "mesh/name.hpp"
 #include "mesh/triangulate.hpp"
-#include "rigidity/plan.hpp"
+#include "rigidity/arap.hpp"
 
 namespace pliant {
 namespace {
 
 constexpr std::array<Vec3, 3> kGuide{{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}};
-
-std::shared_ptr<const rigidity::Plan> make_arap_plan(const Mesh& mesh, const RigidityOptions& options) {
-  validate(mesh);
-  if (options.handles.empty()) fail("{}: there is no handle to move it by", name_of(mesh, "mesh"));
-  if (!options.animation_weight.is_default()) {
-    fail("an animation weight needs a source to follow; use a transfer");
-  }
-  Mesh guide{.positions = {kGuide.begin(), kGuide.end()}};
-  guide.add_face({0, 1, 2});
-  Correspondence map{.source_vertex_count = 3,
-                     .target_vertex_count = mesh.vertex_count(),
-                     .source_triangles = {{0, 1, 2}},
-                     .target_triangles = triangulate(mesh)};
-  for (Index t = 0; t < map.target_triangles.size(); ++t) map.pairs.push_back({0, t});
-  return rigidity::make_plan(guide, mesh, map, options, rigidity::SourceRole::kStartsOnly);
-}
 
 Animation on_host(ConstFrameView handles, std::size_t count, const Execution& execution, CudaStream stream) {
   if (handles.frames > 0 && handles.vertices != count) {
@@ -63,8 +47,22 @@ Animation guides_for(const Animation& positions, std::span<const Vec3> rest,
 
 }  // namespace
 
-Arap::Arap(const Mesh& mesh, const RigidityOptions& options) : transfer_(make_arap_plan(mesh, options)) {
-  for (const Index vertex : options.handles) handles_at_rest_.push_back(mesh.positions[vertex]);
+std::shared_ptr<const rigidity::Plan> rigidity::make_arap_plan(const Mesh& mesh,
+                                                               const RigidityOptions& options,
+                                                               const SeamHints& seams) {
+  validate(mesh);
+  if (options.handles.empty()) fail("{}: there is no handle to move it by", name_of(mesh, "mesh"));
+  if (!options.animation_weight.is_default()) {
+    fail("an animation weight needs a source to follow; use a transfer");
+  }
+  Mesh guide{.positions = {kGuide.begin(), kGuide.end()}};
+  guide.add_face({0, 1, 2});
+  Correspondence map{.source_vertex_count = 3,
+                     .target_vertex_count = mesh.vertex_count(),
+                     .source_triangles = {{0, 1, 2}},
+                     .target_triangles = triangulate(mesh)};
+  for (Index t = 0; t < map.target_triangles.size(); ++t) map.pairs.push_back({0, t});
+  return PlanBuilder(guide, mesh, map, options, SourceRole::kStartsOnly, seams).build();
 }
 
 Animation Arap::apply(const Animation& handles, const Execution& execution) const {

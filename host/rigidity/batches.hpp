@@ -55,7 +55,8 @@ class Batches {
                      std::span<FrameReport> adjoint);
 
  private:
-  /// The kernels that are attached to a worker go before it does.
+  /// A worker, and the kernels that are attached to it. Those are declared last, so that they are destroyed
+  /// first.
   struct WorkerSlot {
     std::unique_ptr<kernels::RigidityWorker> worker;
     std::vector<std::unique_ptr<kernels::AdjointKernels>> starters;

@@ -62,11 +62,11 @@ void compile_terms(const Model& model, std::span<const Index> triangles, kernels
   tables.term_sources.reserve(triangles.size());
   for (const Index t : triangles) {
     const auto tangents = [&] { return rest_triangle({}, model.surface.corners(t)).tangents; };
-    if (model.yields(t)) {
+    if (model.guided(t)) {
       const auto [first, second] = tangents();
-      std::ranges::for_each(model.frames[model.yielding[t].frame].terms(first, second), add);
+      std::ranges::for_each(model.frames[model.guides[t].frame].terms(first, second), add);
     }
-    for (const Match& match : model.yields(t) ? std::span<const Match>() : model.matches_of(t)) {
+    for (const Match& match : model.guided(t) ? std::span<const Match>() : model.matches_of(t)) {
       if (match.vertices == source.faces[match.face]) {
         tables.term_sources.push_back(match.face);
         continue;

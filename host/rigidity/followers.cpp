@@ -14,7 +14,8 @@ namespace pliant::rigidity {
 namespace {
 
 constexpr std::size_t kCarrierSamples = 256;
-/// One loose piece carries another only if it is this much larger: an upper tooth does not carry a lower.
+/// One loose piece carries another only if it is this much larger, so that like pieces do not carry each
+/// other.
 constexpr double kCarrierArea = 4;
 
 /// As a share of the diagonal.
@@ -53,8 +54,7 @@ class Carriers {
     std::vector<std::pair<double, Index>> by_area(surface_.piece_count);
     for (Index t = 0; t < surface_.triangles.size(); ++t) {
       if (model.solved(t)) {
-        // Lashes go with the lid, and not with the socket behind it.
-        if (!model.yields(t) || model.yielding[t].frame == kernels::FaceTables::kBase) solved_.push_back(t);
+        if (!model.guided(t) || model.guides[t].carries) solved_.push_back(t);
         for (const Index node : surface_.triangles[t]) at_node_[node] = t;
       } else {
         const Index piece = surface_.piece_of_triangle(t);
@@ -111,8 +111,9 @@ class Carriers {
     return anchored(nodes, nodes[0], model_.driven(t));
   }
 
-  /// Lashes and whiskers go with the skin that they grow from, not with what their tips lie near. Ties each
-  /// node to the surface at the nearest of those that are within `reach` of it, if there are any.
+  /// A thin sheet goes with the surface that it grows from, and not with what its tip lies near. Its nodes
+  /// within `reach` of the surface are its roots, and each node follows the surface at the nearest root.
+  /// Returns false if it has none.
   bool root(std::span<const Index> piece, double reach) {
     std::vector<Index> nodes;
     for (const Index t : piece) {
@@ -121,16 +122,16 @@ class Carriers {
     std::sort(nodes.begin(), nodes.end());
     nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     std::vector<Vec3> roots;
-    std::vector<Index> skin;
+    std::vector<Index> anchors;
     for (const Index node : nodes) {
       const TriangleIndex::Hit hit = index().nearest(surface_.positions[node], reach);
       if (!hit) continue;
       roots.push_back(surface_.positions[node]);
-      skin.push_back(on(solved_[hit.triangle], hit.point).anchor);
+      anchors.push_back(on(solved_[hit.triangle], hit.point).anchor);
     }
     if (roots.empty()) return false;
     const PointIndex by_root(std::move(roots));
-    for (const Index node : nodes) root_of_[node] = skin[by_root.nearest(surface_.positions[node])];
+    for (const Index node : nodes) root_of_[node] = anchors[by_root.nearest(surface_.positions[node])];
     return true;
   }
 
@@ -146,8 +147,8 @@ class Carriers {
     return balance > 0;
   }
 
-  /// A loose piece goes with a larger one if that is nearer than the solved surface: teeth stay in their
-  /// gums.
+  /// A loose piece goes with a larger one if that is nearer than the solved surface, so that a part stays in
+  /// its mount.
   std::optional<Carrier> carrier_for(std::span<const Index> piece, const PlacedTriangles& carried) {
     std::vector<std::pair<double, Index>> solved;
     std::vector<std::pair<double, Index>> loose;
@@ -163,7 +164,7 @@ class Carriers {
     Bounds bounds;
     for (const Index t : piece) bounds.add(surface_.corners(t).centre());
     const double size = bounds.diagonal();
-    // Clothing or a second skin bends with the surface that it hugs.
+    // A large piece that hugs the surface, as clothing does, bends with it.
     if (size > kSmallPiece && solved[samples * 9 / 10].first < 0.05 * size) return {};
 
     const bool ball = size <= kSmallPiece && is_ball(piece, bounds);
@@ -198,8 +199,8 @@ class Carriers {
     return anchored(stout ? Triangle{a, b, c} : surface_.triangles[nearest], a);
   }
 
-  /// Lids slide over an eyeball without moving it. So a ball goes by the mean motion of a wide patch around
-  /// it, which takes a piece of its own in the tables.
+  /// A surface may slide over a ball without moving it. So a ball goes by the mean motion of a wide patch
+  /// around it, which takes a piece of its own in the tables.
   Carrier around_ball(const Bounds& ball, Index nearest) {
     std::vector<std::pair<double, Index>> patch;
     for (const Index t : solved_) {

@@ -1,14 +1,15 @@
 #include "rigidity/model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/bucket_sort.hpp"
+#include "core/disjoint_sets.hpp"
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
-#include "anatomy/openings.hpp"
 #include "rigidity/gradient.hpp"
-#include "character/seams.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -19,38 +20,59 @@ double mean_on(const Weights& weights, const Triangle& vertices, double fallback
   return (values[vertices[0]] + values[vertices[1]] + values[vertices[2]]) / 3;
 }
 
-Surface target_surface(std::span<const Vec3> source, const Mesh& target, const Correspondence& map,
-                       const RigidityOptions& options, SourceRole role) {
-  SourceOpenings openings(source, map);
-  SeamHints hints;
-  if (map.same_vertices) {
-    hints.twin = source;
-  } else if (role == SourceRole::kDrives) {
-    hints.keep_apart = [&](Index a, Index b, const Vec3& direction) {
-      return openings.lie_between(a, b, direction);
-    };
+void check_weights(const Weights& weights, std::string_view what, const Mesh& target) {
+  const std::span<const double> values = weights.values();
+  if (values.size() > 1 && values.size() != target.vertex_count()) {
+    fail("the {} has {} values, but {} has {}", what, values.size(), name_of(target, "target"),
+         counted_vertices(target.vertex_count()));
   }
-  std::optional<std::vector<Opening>> own;
-  bool follows_face = false;
-  hints.is_lips = [&](const Vec3& middle) {
-    // With the same vertices a slit is left free, and then tied to open only as the source's does.
-    if (map.same_vertices || options.face != FaceRules::kAuto) {
-      return map.same_vertices || options.face == FaceRules::kOn;
-    }
-    if (!own) {
-      own = eyes_and_mouth(target.positions, map.target_triangles);
-      // A whole character may have a head of its own, and is no face for that.
-      follows_face = own->empty() && role == SourceRole::kDrives &&
-                     !eyes_and_mouth(source, map.source_triangles, 0.5).empty();
-    }
-    return follows_face || std::ranges::any_of(*own, [&](const Opening& opening) {
-             return norm(opening.centre - middle) < opening.width / 2;
-           });
-  };
-  return make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld, hints);
+  for (std::size_t v = 0; v < values.size(); ++v) {
+    if (values[v] >= 0 && values[v] <= kMaxWeight) continue;
+    fail("the {}{} is {}; it must lie between 0 and {:g}", what,
+         values.size() > 1 ? fmt::format(" of vertex {}", v) : "", values[v], kMaxWeight);
+  }
+}
+
+void check_options(const RigidityOptions& options, const Mesh& target) {
+  check_weights(options.rigidity, "rigidity", target);
+  check_weights(options.animation_weight, "animation weight", target);
+  if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
+    fail("the rigidity scale is {}; it must be a length above 0", scale);
+  }
+  if (most_iterations(options) < 1 || options.iterations > kMaxIterations) {
+    fail("{} iterations were asked for; the number must lie between 1 and {}", options.iterations,
+         kMaxIterations);
+  }
+  if (options.local_iterations < 0 || options.local_iterations > kMaxLocalIterations) {
+    fail("{} local iterations were asked for; the number must lie between 0 and {}", options.local_iterations,
+         kMaxLocalIterations);
+  }
+  if (!(options.tolerance >= 0 && std::isfinite(options.tolerance))) {
+    fail("the tolerance is {}; it must be 0 or more", options.tolerance);
+  }
+  for (const Index vertex : options.handles) {
+    if (vertex < target.vertex_count()) continue;
+    fail("handle vertex {} is out of range: {} has {}, numbered from 0", vertex, name_of(target, "target"),
+         counted_vertices(target.vertex_count()));
+  }
+}
+
+Surface target_surface(std::span<const Vec3> source, const Mesh& target, const Correspondence& map,
+                       const RigidityOptions& options, SeamHints seams) {
+  check_options(options, target);
+  if (map.same_vertices) seams.twin = source;
+  return make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld, seams);
 }
 
 }  // namespace
+
+Tie::Tie(const Surface& surface, Index node, Index a, Index b) {
+  const Vec3 edge = surface.positions[b] - surface.positions[a];
+  const Vec3 from_a = surface.positions[node] - surface.positions[a];
+  const double share = std::clamp(dot(from_a, edge) / dot(edge, edge), 0.0, 1.0);
+  link.rest = {{node, a, b}, kAnyTangents, 0, 1 - share, share};
+  gap = share * edge - from_a;
+}
 
 kernels::SourceTables make_source_tables(const Mesh& source, std::span<const Triangle> triangles) {
   const Bounds bounds = used_bounds(source.positions, triangles);
@@ -73,11 +95,11 @@ kernels::SourceTables make_source_tables(const Mesh& source, std::span<const Tri
 }
 
 Model::Model(const kernels::SourceTables& source_tables, const Mesh& target, const Correspondence& map,
-             const RigidityOptions& options, SourceRole role)
+             const RigidityOptions& options, SourceRole role, const SeamHints& seams)
     : source(source_tables),
       alignment(map.alignment),
       same_vertices(map.same_vertices),
-      surface(target_surface(source.rest, target, map, options, role)),
+      surface(target_surface(source.rest, target, map, options, seams)),
       centre(surface.bounds.centre()),
       diagonal(surface.bounds.diagonal()),
       piece_held(surface.piece_count) {
@@ -183,6 +205,46 @@ std::span<const Match> Model::matches_of(Index triangle) const {
 Vec3 Model::coefficients(const Match& match, const Vec3& v) const {
   const auto [vertices, edge1, edge2] = source.face_on(match.vertices);
   return match.share * (kernels::triangle_frame(edge1, edge2) * v);
+}
+
+void Model::tie_slivers(std::span<const Triangle> triangles) {
+  if (surface.triangles.size() == triangles.size()) return;
+  for (Triangle t : triangles) {
+    for (Index& vertex : t) vertex = surface.node_of[vertex];
+    if (std::ranges::count(t, kNoIndex) > 0 || t[0] == t[1] || t[1] == t[2] || t[0] == t[2]) continue;
+    if (corners_of(surface.positions, t).usable(1)) continue;
+    const auto opposite = [&](int k) {
+      return norm(surface.positions[t[(k + 1) % 3]] - surface.positions[t[(k + 2) % 3]]);
+    };
+    std::ranges::rotate(t, t.begin() + std::ranges::max({0, 1, 2}, {}, opposite));
+    links.emplace_back(Tie(surface, t[0], t[1], t[2]).link).weight = kFirmLink;
+  }
+  merge_linked_pieces();
+  std::erase_if(links,
+                [&](const Link& link) { return piece_solved[surface.piece_of[link.rest.nodes[0]]] == 0; });
+}
+
+Index Model::merge_linked_pieces() {
+  DisjointSets sets(surface.piece_count);
+  for (const Link& link : links) {
+    sets.join(surface.piece_of[link.rest.nodes[0]], surface.piece_of[link.rest.nodes[1]]);
+  }
+  std::vector<Index> numbers = sets.representatives();
+  std::vector<char> any_held;
+  std::vector<char> any_solved;
+  for (Index piece = 0; piece < numbers.size(); ++piece) {
+    const bool first = numbers[piece] == piece;
+    numbers[piece] = first ? static_cast<Index>(any_held.size()) : numbers[numbers[piece]];
+    any_held.resize(any_held.size() + (first ? 1 : 0));
+    any_solved.resize(any_held.size());
+    any_held[numbers[piece]] = std::max(any_held[numbers[piece]], piece_held[piece]);
+    any_solved[numbers[piece]] = std::max(any_solved[numbers[piece]], piece_solved[piece]);
+  }
+  for (Index& piece : surface.piece_of) piece = numbers[piece];
+  piece_held = std::move(any_held);
+  piece_solved = std::move(any_solved);
+  const auto count = static_cast<Index>(piece_held.size());
+  return std::exchange(surface.piece_count, count) - count;
 }
 
 }  // namespace pliant::rigidity

@@ -31,6 +31,27 @@ struct Link {
 };
 inline constexpr std::array<Vec3, 2> kAnyTangents{{{1, 0, 0}, {0, 1, 0}}};
 
+/// The weight of a link that should not give at all. An ordinary edge has a weight near 1.
+inline constexpr double kFirmLink = 100;
+
+/// A link that keeps `node` where it is beside the nearest point between the nodes `a` and `b`.
+struct Tie {
+  Tie(const Surface& surface, Index node, Index a, Index b);
+
+  Link link;
+  /// The way from the node to that point, which is the link's second column.
+  Vec3 gap;
+};
+
+/// Makes an undriven triangle weakly keep its shape in one of `Model::frames`, in place of following the
+/// source faces nearest to it.
+struct Guide {
+  double weight = 0;
+  std::size_t frame = 0;
+  /// Whether loose pieces may follow the triangle.
+  bool carries = true;
+};
+
 /// A target triangle's link to a source face.
 struct Match {
   /// Index into `SourceTables::faces`.
@@ -44,20 +65,20 @@ struct Match {
 /// The target's surface with its weights and its links to the source: what the tables are compiled from.
 /// Its positions are in the solve's coordinates.
 struct Model {
+  /// `seams` tell the cuts that are joined for the solve from the slits that may open. Throws `InputError`
+  /// for options that do not suit the target.
   Model(const kernels::SourceTables& source_tables, const Mesh& target, const Correspondence& map,
-        const RigidityOptions& options, SourceRole role);
+        const RigidityOptions& options, SourceRole role, const SeamHints& seams);
 
   /// A triangle's source faces. An unmatched one borrows those of the nearest matched triangle, which gives
   /// it a first rotation.
   [[nodiscard]] std::span<const Match> matches_of(Index triangle) const;
   /// A vertex of the source where a triangle's first match is.
   [[nodiscard]] Index source_vertex(Index triangle) const { return matches_of(triangle)[0].vertices[0]; }
-  [[nodiscard]] bool yields(Index triangle) const {
-    return !yielding.empty() && yielding[triangle].weight > 0;
-  }
-  /// How strongly a triangle follows its source faces or its wide frame.
+  [[nodiscard]] bool guided(Index triangle) const { return !guides.empty() && guides[triangle].weight > 0; }
+  /// How strongly a triangle follows its source faces or its guide.
   [[nodiscard]] double following(Index triangle) const {
-    return yields(triangle) ? yielding[triangle].weight : animation[triangle];
+    return guided(triangle) ? guides[triangle].weight : animation[triangle];
   }
   [[nodiscard]] bool driven(Index triangle) const { return animation[triangle] > 0; }
   [[nodiscard]] bool solved(Index triangle) const {
@@ -75,6 +96,12 @@ struct Model {
   /// The coefficients with which a match's δe₁, δe₂ and δn make up δS·v.
   [[nodiscard]] Vec3 coefficients(const Match& match, const Vec3& v) const;
 
+  /// Ties the middle corner of each of the target's triangles that was left out for lying on a line, to its
+  /// longest edge.
+  void tie_slivers(std::span<const Triangle> triangles);
+  /// Numbers the pieces afresh, with those that links join as one. Returns how many fewer there are.
+  Index merge_linked_pieces();
+
   const kernels::SourceTables& source;
   Similarity alignment;
   bool same_vertices;
@@ -91,14 +118,11 @@ struct Model {
   std::vector<char> piece_held;
   std::vector<char> piece_solved;
 
-  /// Only a face has these. An undriven triangle may *yield*: it weakly keeps its shape in one of the frames.
-  struct Yielding {
-    double weight = 0;
-    std::size_t frame = 0;
-  };
-  std::vector<Yielding> yielding;
-  std::vector<WideFrame> frames;
+  /// Constraints beyond the paper's energy. All are linear, so the matrix is still factored once.
   std::vector<Link> links;
+  /// Empty, or one for each triangle.
+  std::vector<Guide> guides;
+  std::vector<WideFrame> frames;
 
  private:
   void link_source(const Correspondence& map);

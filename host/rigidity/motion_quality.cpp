@@ -23,7 +23,7 @@ Affine undoing(std::span<const Vec3> rest, std::span<const Vec3> moved) {
   return {back, centroid(rest) - back * centroid(moved)};
 }
 
-/// A still layer under the skin only holds the target back, so it is left out of what should have arrived.
+/// A still layer under the surface only holds the target back, so it is left out of what should have arrived.
 Vec3 mean_of_moving(std::vector<Vec3> motions) {
   const double most = norm(std::ranges::max(motions, {}, norm));
   std::erase_if(motions, [&](const Vec3& motion) { return norm(motion) < 0.3 * most; });

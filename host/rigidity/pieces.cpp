@@ -3,7 +3,7 @@
 // The source predicts how a matched triangle's centre moves: as its source triangles' centres do, plus their
 // gradient applied to the offset between the two. The solve departs from that prediction by a smooth *drift*.
 // A piece with handles needs no placing. The first other piece is moved so that its mean drift is zero, and a
-// later one so that its mean drift is that of the placed surface next to it: eyes stay in their sockets.
+// later one so that its mean drift is that of the placed surface next to it, which keeps it in its mount.
 
 #include <algorithm>
 #include <numeric>
@@ -35,7 +35,7 @@ class DriftRows {
   }
 
   /// `common` is left out of every offset. In a difference of two drifts it would cancel under a rigid
-  /// motion, and only add noise where the skin stretches, as eyelids do.
+  /// motion, and only add noise where the surface stretches.
   void add(Index t, double weight, const Vec3& common) {
     for (const Index node : model_.surface.triangles[t]) target_.add(row_of_[node], -weight / 3);
     for (const Match& match : model_.matches_of(t)) {
@@ -147,8 +147,7 @@ std::vector<Index> sample_of(std::span<const Index> triangles, std::size_t count
 }
 
 /// The surroundings of `piece` on the placed piece nearest to it; none if that is out of reach. They are as
-/// wide again as the piece, so that an eyeball goes by the brow and cheek, not only by the lids that slide on
-/// it.
+/// wide again as the piece, so that it does not go only by the surface that slides over it.
 std::vector<Index> find_hosts(const Surface& surface, const PlacedTriangles& placed,
                               std::span<const Index> piece, const std::vector<std::vector<Index>>& driven) {
   std::pair nearest{Bounds::kFar, kNoIndex};

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "linear/system.hpp"
 #include "pliant/correspondence.hpp"
-#include "pliant/io.hpp"
+#include "pliant/error.hpp"
 #include "pliant/rigidity.hpp"
 #include "rigidity/motion_quality.hpp"
 #include "rigidity/painting.hpp"
@@ -30,10 +31,11 @@ struct Plan {
   /// Pairs of handles that a seam joins, and that therefore have to move alike.
   std::vector<std::pair<Index, Index>> joined_handles;
   Notes notes;
-  MapQuality map_quality;
   MotionGauge gauge;
-  /// Whether the rules for faces apply. With handles they do so without settling.
-  bool face = false;
+  /// What the stages cost, for each vertex of a frame.
+  double stage_operations = 0;
+  /// Empty if the plan has a gradient.
+  std::string why_no_gradient;
   /// Whether the frames depend on the source's poses.
   bool is_driven = false;
   WeightRange weights;
@@ -43,7 +45,47 @@ struct Plan {
   void renumber(std::span<const Index> place);
 };
 
-std::shared_ptr<const Plan> make_plan(const Mesh& source, const Mesh& target, const Correspondence& map,
-                                      const RigidityOptions& options, SourceRole role);
+/// A pass that the kernels make over each solved frame. The solver does not know what it does.
+struct Stage {
+  /// For messages.
+  std::string name;
+  /// Puts the pass's own tables among the target's.
+  std::function<void(kernels::TargetTables&)> install;
+  /// Its arithmetic for each vertex, as far as that counts in the choice of a backend.
+  double operations = 0;
+  /// Whether it moves the loose pieces, which otherwise follow the surface nearest to them.
+  bool places_loose_pieces = false;
+};
+
+/// A plan that can still be added to. As it is constructed it holds the paper's problem. A layer above may
+/// then add constraints to the model, and stages after the solve.
+class PlanBuilder {
+ public:
+  /// The map has to suit the meshes, and `options` have to outlive the builder.
+  PlanBuilder(const Mesh& source, const Mesh& target, const Correspondence& map,
+              const RigidityOptions& options, SourceRole role, const SeamHints& seams);
+
+  /// Links may be added freely. Whoever changes its weights or adds guides has to `refuse_gradient`.
+  [[nodiscard]] Model& model() { return *model_; }
+  /// A plan with a stage has no gradient.
+  void add_stage(const Stage& stage);
+  /// The first reason that is given becomes the error.
+  void refuse_gradient(std::string reason);
+  /// The note is put after the target's name.
+  void note(const Note& note);
+  /// These name their subjects already.
+  void add_notes(const Notes& notes);
+
+  /// Compiles the model into tables, and factors their matrix.
+  [[nodiscard]] std::shared_ptr<const Plan> build() &&;
+
+ private:
+  void compile();
+
+  const RigidityOptions& options_;
+  std::shared_ptr<Plan> plan_;
+  std::unique_ptr<Model> model_;
+  bool loose_pieces_placed_ = false;
+};
 
 }  // namespace pliant::rigidity

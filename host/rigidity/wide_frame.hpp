@@ -8,7 +8,7 @@
 namespace pliant::rigidity {
 
 /// The deformation gradient of a wide part of the source: the least-squares one of four long edges and two
-/// faces' normals. It is exact for a rigid motion, and little disturbed by an expression.
+/// faces' normals. It is exact for a rigid motion, and little disturbed by local deformation.
 class WideFrame {
  public:
   /// Each of `corners` gives two edges. `faces` index the source's.

@@ -1,16 +1,19 @@
-// Checks a call, and cuts its frames into runs: wherever a handle takes hold or lets go, and at each frame
-// that starts from the one before.
+// The public calls that solve. Each checks what it is given, and cuts its frames into runs: wherever a handle
+// takes hold or lets go, and at each frame that starts from the one before.
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "device/choice.hpp"
 #include "device/frames.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "pliant/transfer.hpp"
 #include "rigidity/batches.hpp"
+#include "rigidity/iteration.hpp"
 #include "rigidity/release.hpp"
+#include "rigidity/winding.hpp"
 
 namespace pliant {
 namespace {
@@ -337,5 +340,41 @@ GradientReport TransferWorkspace::gradient(ConstFrameView poses, const Animation
                                            CudaStream stream) {
   return state_->gradient(poses, handles, request, continuation, stream);
 }
+
+Animation Transfer::apply(const Animation& poses, const Execution& execution) const {
+  return apply(poses, Animation(), execution);
+}
+
+Animation Transfer::apply(const Animation& poses, const Animation& handles,
+                          const Execution& execution) const {
+  return animate_on_chosen_backend(execution, workload(poses.frame_count()), [&](const Execution& chosen) {
+    Animation frames(plan_->target.rest.size(), poses.frame_count());
+    const Continuation continuation{.chained = need_warm_start(handles)};
+    frames.notes() =
+        TransferWorkspace(*this, chosen)
+            .resume(poses.view(), std::array{frames.view()}, {&handles, 1}, {&continuation, 1})[0]
+            .notes;
+    return frames;
+  });
+}
+
+bool Transfer::need_warm_start(const Animation& handles) const {
+  if (handles.frame_count() < 2 || handles.vertex_count() != plan_->options.handles.size()) return false;
+  rigidity::Winding winding(plan_->target.rest, plan_->options.handles);
+  winding.follow(handles);
+  return winding.is_wound();
+}
+
+Workload Transfer::workload(std::size_t frames) const { return rigidity::workload_of(*plan_, frames); }
+
+const Notes& Transfer::notes() const { return plan_->notes; }
+
+MotionQuality Transfer::assess(ConstFrameView poses, ConstFrameView frames) const {
+  check_frames("the poses", poses, poses.frames, plan_->source.rest.size());
+  check_frames("the frames", frames, poses.frames, plan_->target.rest.size());
+  return plan_->gauge.measure(plan_->source, plan_->target, poses, frames);
+}
+
+Solver Transfer::solver() const { return plan_->solver.kind; }
 
 }  // namespace pliant

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "anatomy/symmetry.hpp"
 #include "core/fail.hpp"
 #include "files/confinement.hpp"
 #include "files/folder_claim.hpp"
@@ -13,7 +14,6 @@
 #include "io/assets.hpp"
 #include "jobs/failure.hpp"
 #include "jobs/tables.hpp"
-#include "anatomy/symmetry.hpp"
 #include "mesh/triangulate.hpp"
 #include "studio/answer.hpp"
 #include "studio/project.hpp"
@@ -198,10 +198,10 @@ void Studio::mesh(const JsonView& request, Answer& answer) {
   const std::shared_ptr<const OpenMesh> opened = meshes_.get(name);
   add_mesh(opened->mesh, answer);
   answer.json["digest"] = opened->digest;
-  Mirror mirror = find_mirror(opened->mesh.positions);
+  anatomy::MirrorMap mirror = anatomy::find_mirror(opened->mesh.positions);
   // A character may be stored in mid-stride.
   if (const auto bound = mirror.misfit > kExactMirror ? io::bind_pose_of(opened->mesh) : std::nullopt) {
-    mirror = std::ranges::min({mirror, find_mirror(*bound)}, {}, &Mirror::misfit);
+    mirror = std::ranges::min({mirror, anatomy::find_mirror(*bound)}, {}, &anatomy::MirrorMap::misfit);
   }
   answer.add<Index>("mirror", "Uint32Array", mirror.images);
   answer.json["symmetric"] = mirror.misfit < 0.01;

@@ -19,6 +19,14 @@ struct Plan;
 #pragma GCC visibility push(default)
 namespace pliant {
 
+/// What a transfer's poses are.
+enum class PoseKind {
+  kFrames,
+  /// Shapes that are added up later, so each has to leave the skin that it does not move exactly still. A
+  /// face then gets the rules for faces even if both meshes have the same vertices.
+  kBlendshapes,
+};
+
 /// As-rigid-as-possible deformation transfer from one source to one target.
 ///
 /// The constructor repairs, assembles and factors. The result is immutable, cheap to copy, and can be
@@ -26,7 +34,7 @@ namespace pliant {
 class Transfer {
  public:
   Transfer(const Mesh& source, const Mesh& target, const Correspondence& map,
-           const RigidityOptions& options = {});
+           const RigidityOptions& options = {}, PoseKind poses = PoseKind::kFrames);
 
   /// The target's pose for each of the source's, with any handles held at rest. The result's notes say if a
   /// frame did not converge.
@@ -42,11 +50,11 @@ class Transfer {
 
   /// What was repaired or assumed in order to solve.
   [[nodiscard]] const Notes& notes() const;
-  [[nodiscard]] const MapQuality& map_quality() const;
+  [[nodiscard]] const MapQuality& map_quality() const { return map_quality_; }
   /// Measures frames that it gave for these poses. A workspace does so unasked.
   [[nodiscard]] MotionQuality assess(ConstFrameView poses, ConstFrameView frames) const;
   /// Whether the rules for faces apply.
-  [[nodiscard]] bool is_face() const;
+  [[nodiscard]] bool is_face() const { return is_face_; }
   /// The solver in use, never `kAuto`.
   [[nodiscard]] Solver solver() const;
   [[nodiscard]] Workload workload(std::size_t frames) const;
@@ -57,6 +65,8 @@ class Transfer {
   explicit Transfer(std::shared_ptr<const rigidity::Plan> plan) : plan_(std::move(plan)) {}
 
   std::shared_ptr<const rigidity::Plan> plan_;
+  MapQuality map_quality_;
+  bool is_face_ = false;
 };
 
 /// A backend's tables and scratch memory, kept between batches. One thread uses it at a time.

@@ -175,8 +175,14 @@ void bind_rigidity(nb::module_& module) {
   bind_plan<Transfer>(module, "Transfer")
       .def_prop_ro("is_face", &Transfer::is_face)
       .def_prop_ro("map_quality", &Transfer::map_quality)
-      .def(nb::init<const Mesh&, const Mesh&, const Correspondence&, const RigidityOptions&>(), "source"_a,
-           "target"_a, "map"_a, "options"_a, Unlocked());
+      .def(
+          "__init__",
+          [](Transfer* self, const Mesh& source, const Mesh& target, const Correspondence& map,
+             const RigidityOptions& options, bool blendshapes) {
+            new (self) Transfer(source, target, map, options,
+                                blendshapes ? PoseKind::kBlendshapes : PoseKind::kFrames);
+          },
+          "source"_a, "target"_a, "map"_a, "options"_a, "blendshapes"_a, Unlocked());
   nb::class_<TransferWorkspace>(module, "TransferWorkspace")
       .def(nb::init<const std::vector<Transfer>&, const Execution&>(), "transfers"_a, "execution"_a,
            Unlocked())

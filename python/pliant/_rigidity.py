@@ -106,15 +106,18 @@ class Transfer:
         handles: ArrayLike = (),
         rigidity: ArrayLike | None = None,
         animation_weight: ArrayLike | None = None,
+        blendshapes: bool = False,
         **options: Any,
     ) -> None:
         """`handles` are target vertices whose positions are given with the poses, or held at rest.
 
-        `rigidity` and `animation_weight` are one value, or one for each target vertex.
+        `rigidity` and `animation_weight` are one value, or one for each target vertex. `blendshapes` says
+        that the poses will be blendshapes, as `--blendshapes` does.
         """
         settings = _to_core(options, handles, rigidity, animation_weight)
         pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)
         self._parts = unwrap(source, "source"), unwrap(target, "target"), pairing._core
+        self._blendshapes = blendshapes
         self._settings = options, np.array(handles)
         self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
         self._plan(settings, _kept(rigidity=rigidity, animation_weight=animation_weight))
@@ -128,7 +131,7 @@ class Transfer:
         self.solver = self._core.solver.name
 
     def _plan(self, settings: _core.RigidityOptions, weights: dict[str, Doubles | None]) -> None:
-        self._core = _core.Transfer(*self._parts, settings)
+        self._core = _core.Transfer(*self._parts, settings, self._blendshapes)
         self._weights = weights
         self._alone = Transfers([self])
 

@@ -1,7 +1,7 @@
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 # The readers and what checks their results are instrumented. The rest comes from the library.
 pliant_sources(checking_sources host/mesh/*.cpp host/playback/*.cpp host/lattice/*.cpp host/scene/*.cpp host/creature/*.cpp
-               host/states/*.cpp host/rigidity/map.cpp)
+               host/states/*.cpp host/pairing/map.cpp)
 list(REMOVE_ITEM checking_sources ${PLIANT_FILE_SOURCES})
 add_library(fuzzed OBJECT exercise.cpp ${PLIANT_FILE_SOURCES} ${checking_sources})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/tests)

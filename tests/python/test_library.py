@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 
+import pytest
 from support import ROOT, run
 
 BUILD = ROOT / "build"
@@ -21,12 +22,36 @@ def test_a_layer_cannot_include_one_above_it():
         return subprocess.run(compiler, input=source, text=True, capture_output=True).returncode == 0
 
     for low, high, header in [
-        ("mesh", "io", "io/text.hpp"),
+        ("mesh", "io", "files/text.hpp"),
         ("lattice", "morph", "rigidity/plan.hpp"),
+        ("rigidity", "character", "anatomy/face.hpp"),
+        ("rigidity", "character", "pairing/map.hpp"),
+        ("rigidity", "character", "contact/ground.hpp"),
+        ("rigidity", "jobs", "character/face/rig.hpp"),
         ("scene", "jobs", "jobs/options.hpp"),
         ("batch", "cli", "cli/grammar.hpp"),
     ]:
         assert (can_include(low, header), can_include(high, header)) == (False, True), header
+
+
+@pytest.mark.parametrize(
+    ("line", "allowed"),
+    [
+        ('#include "face_tables.hpp"', False),
+        ('#include "shared/ground.hpp"', False),
+        ("if (plan.target.is_face()) return;", False),
+        ("if (options.ground) return;", False),
+        ("terms.push_back(match.face);", True),
+    ],
+)
+def test_the_solver_cannot_mention_faces_or_feet(tmp_path, line, allowed):
+    (tmp_path / "rigidity/rigidity").mkdir(parents=True)
+    (tmp_path / "rigidity/rigidity/plan.cpp").write_text(line)
+    listing = tmp_path / "layers.cmake"
+    listing.write_text((BUILD / "layers/layers.cmake").read_text() + "set(layers rigidity)\n")
+    check = ["cmake", f"-DLAYERS={listing}", "-DNM=true", "-P", ROOT / "cmake/CheckLayers.cmake"]
+    result = subprocess.run(check, text=True, capture_output=True)
+    assert (result.returncode == 0, "may not mention" in result.stderr) == (allowed, not allowed)
 
 
 def test_the_shared_library_shows_only_the_public_api():

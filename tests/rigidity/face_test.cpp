@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "anatomy/face.hpp"
 #include "examples/masks.hpp"
-#include "anatomy/exposure.hpp"
 #include "mesh/merge.hpp"
 #include "mesh/triangulate.hpp"
 #include "pliant/transfer.hpp"
@@ -119,6 +119,52 @@ TEST_P(Face, UnitsAxesAndPlaceChangeNothing) {
 INSTANTIATE_TEST_SUITE_P(, Face, testing::Values(Backend::kReference, Backend::kCpu),
                          [](const auto& each) { return std::string(to_string(each.param)); });
 
+/// A sphere with its bottom cut off as a neck, and optionally with a slot for a mouth.
+Mesh cut_sphere(bool with_mouth) {
+  constexpr Index kRows = 20;
+  constexpr Index kColumns = 40;
+  Mesh mesh;
+  for (Index row = 0; row <= kRows; ++row) {
+    for (Index column = 0; column < kColumns; ++column) {
+      const double down = 7.0 * row * kDegree;
+      const double around = 360.0 * column / kColumns * kDegree;
+      mesh.positions.push_back(
+          {std::sin(down) * std::sin(around), std::cos(down), std::sin(down) * std::cos(around)});
+      if (row == 0 || (with_mouth && row == 14 && column < 5)) continue;
+      const Index next = (column + 1) % kColumns;
+      mesh.add_face({(row - 1) * kColumns + column, row * kColumns + column, row * kColumns + next,
+                     (row - 1) * kColumns + next});
+    }
+  }
+  return mesh;
+}
+
+std::optional<anatomy::Face::Kind> kind_of(const Mesh& mesh) {
+  const std::vector<Triangle> triangles = triangulate(mesh);
+  Surface surface = make_surface("", mesh.positions, triangles, Weld::kAuto);
+  orient_outward(surface);
+  const std::optional<anatomy::Face> face = anatomy::find_face(surface, 0, triangles);
+  return face ? std::optional(face->kind) : std::nullopt;
+}
+
+TEST(IsItAFace, AMaskIsAndAHeadNeedsAnOpening) {
+  EXPECT_EQ(kind_of(examples::open_mask().mesh), anatomy::Face::Kind::kMask);
+  EXPECT_EQ(kind_of(cut_sphere(true)), anatomy::Face::Kind::kHead);
+  EXPECT_EQ(kind_of(cut_sphere(false)), std::nullopt);
+}
+
+TEST(IsItAFace, ATransferAsksAnatomyAndNeedsNoRulesForFramesOfTheSameVertices) {
+  for (const bool with_mouth : {false, true}) {
+    const Mesh mesh = cut_sphere(with_mouth);
+    Correspondence map = correspond(mesh, mesh);
+    EXPECT_FALSE(Transfer(mesh, mesh, map).is_face());
+    EXPECT_EQ(Transfer(mesh, mesh, map, {}, PoseKind::kBlendshapes).is_face(), with_mouth);
+    EXPECT_FALSE(Transfer(mesh, mesh, map, {.face = FaceRules::kOff}, PoseKind::kBlendshapes).is_face());
+    map.same_vertices = false;
+    EXPECT_EQ(Transfer(mesh, mesh, map).is_face(), with_mouth);
+  }
+}
+
 TEST(Layers, AWholeHeadDrivesAMaskWithItsSkinAlone) {
   const examples::Mask head = examples::mask_head(1);
   const examples::Mask mask = examples::open_mask(2);
@@ -201,7 +247,7 @@ TEST(Exposure, IsTheFormFactorOfTheSky) {
                                     {1, -1, 1},    {1, 1, 1},        {-1, 1, 1}};
   const Surface surface =
       make_surface("a roof", positions, std::vector<Triangle>{{0, 1, 2}, {3, 4, 5}, {3, 5, 6}}, Weld::kNone);
-  const Exposure exposure = measure_exposure(surface, surface.bounds);
+  const anatomy::Exposure exposure = anatomy::measure_exposure(surface, surface.bounds);
   EXPECT_NEAR(exposure.all[0], 1 - 0.554, 0.06);
   EXPECT_DOUBLE_EQ(exposure.own[0], 1);
   EXPECT_DOUBLE_EQ(exposure.all[1], 1);

@@ -1,9 +1,9 @@
 // Finding markers, on generated bodies and faces whose true counterparts are known.
 
+#include "anatomy/limbs.hpp"
 #include "core/similarity.hpp"
 #include "examples/masks.hpp"
 #include "examples/quadrupeds.hpp"
-#include "anatomy/limbs.hpp"
 #include "mesh/triangulate.hpp"
 #include "support/figures.hpp"
 #include "support/support.hpp"
@@ -32,13 +32,14 @@ TEST(Limbs, APersonHasFiveWhateverItsPoseAndPieces) {
     const Mesh upper = person.mesh(person.hips + 0.2);
     const Mesh lower = person.mesh(-1, person.hips + 0.25);
     for (const Mesh& mesh : {person.mesh(), both(upper, lower)}) {
-      const Limbs limbs(PatchGraph(make_surface("", mesh.positions, triangulate(mesh), Weld::kAuto), 900));
+      const anatomy::Limbs limbs(
+          PatchGraph(make_surface("", mesh.positions, triangulate(mesh), Weld::kAuto), 900));
       ASSERT_EQ(limbs.all.size(), 5);
       for (const Vec3& tip :
            {person.hand(-1), person.hand(1), Person::toe(-1), Person::toe(1), person.nose()}) {
-        EXPECT_EQ(
-            std::ranges::count_if(limbs.all, [&](const Limb& limb) { return norm(limb.end - tip) < 0.25; }),
-            1);
+        EXPECT_EQ(std::ranges::count_if(
+                      limbs.all, [&](const anatomy::Limb& limb) { return norm(limb.end - tip) < 0.25; }),
+                  1);
       }
     }
   }

@@ -4,10 +4,10 @@
 
 namespace pliant::character {
 
-/// Fills the face's contacts, mouth and eyes. `open` is its driven skin.
-void find_anatomy(const Model& model, const Region& open, Face& face);
+/// Fills the face's rims, mouth and eyes. `open` is its driven skin.
+void find_features(const Model& model, const Region& open, FaceRig& face);
 
 /// Fills its bones, given how far each driven triangle is from the source's border.
-void choose_bones(std::span<const double> from_border, Face& face);
+void choose_bones(std::span<const double> from_border, FaceRig& face);
 
 }  // namespace pliant::character

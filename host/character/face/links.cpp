@@ -9,19 +9,46 @@ namespace pliant::character {
 namespace {
 
 using kernels::FaceTables;
-using Role = Face::Role;
+using rigidity::kAnyTangents;
+using rigidity::kLeastWeight;
+using rigidity::WideFrame;
+using Role = FaceRig::Role;
 
-/// The weight of what follows the skin, of what is driven but hidden, and of a margin or a cap, beside the
-/// skin's 1.
-constexpr double kYielding = 0.005;
+// Weights, beside the driven skin's 1.
+/// For undriven skin, which follows the driven skin without holding it back.
+constexpr double kGuideWeight = 0.005;
+/// For skin that is driven but hidden, whose pairs are less sure.
 constexpr double kHiddenWeight = 0.05;
+/// For the margin of a lid or a lip, and for a cap across an opening.
 constexpr double kMarginWeight = 0.3;
-/// Of all the links across one opening. The skin around it has a stiffness of about 3.
-constexpr double kContactWeight = 200;
+/// Lashes are held at their roots more firmly than they keep their shape, so that they go with the lid.
+constexpr double kRootWeight = 2 * kGuideWeight;
+constexpr double kSheetWeight = 0.2 * kGuideWeight;
+
+// A cavity's wall is tied to skin that lies between these distances from it, in widths of the opening.
+constexpr double kThinnestWall = 0.05;
+constexpr double kThickestWall = 0.5;
+/// A tie that is shorter than this gets no stiffer.
+constexpr double kShortestWallTie = 0.1;
+/// The cosine of 45°: the way from the wall to that skin has to be about the skin's normal.
+constexpr double kBehindSkin = 0.7;
+
+/// A sheet that hangs from a lid is at most this share of the face's diagonal across, and has a `roundness`
+/// near 0.
+constexpr double kLargestSheet = 0.25;
+constexpr double kSheetRoundness = 0.03;
+/// Its roots are within this share of its own diagonal from the skin.
+constexpr double kRootReach = 0.03;
+
+/// Skin that goes with the skull lies in a cavity, and carries nothing: lashes follow the lid, and not the
+/// socket behind it.
+rigidity::Guide guide_by(FaceTables::Bone bone, double weight) {
+  return {weight, bone, bone == FaceTables::kBase};
+}
 
 /// Five far-apart places on a bone's skin. Their edges give its rotation, and two of their normals do where
 /// the skin is flat.
-WideFrame frame_of(const Face& face, const Model& model, std::span<const Index> bone) {
+WideFrame frame_of(const FaceRig& face, const Model& model, std::span<const Index> bone) {
   std::vector<Index> chosen;
   std::vector<double> distances(bone.size(), Bounds::kFar);
   for (std::size_t next = 0; chosen.size() < 5;) {
@@ -39,84 +66,8 @@ WideFrame frame_of(const Face& face, const Model& model, std::span<const Index> 
           {source_face(0), source_face(1)}};
 }
 
-/// How many times further the target's sides move apart than the source's do.
-class ClosingRatio {
- public:
-  ClosingRatio(const Contact& contact, double scale) : contact_(contact), scale_(scale) {
-    constexpr int kStations = 16;
-    for (int i = 0; i < kStations; ++i) {
-      const auto [source, target] = gaps((i + 0.5) / kStations);
-      source_mean_ += source / kStations;
-      target_mean_ += target / kStations;
-    }
-  }
-
-  double operator()(double fraction) const {
-    // Open lids close together, whatever their gaps. Closed lips have no gap to compare, so they part equally
-    // far, unless one mouth is much the wider.
-    const double width = scale_ * contact_.source.width;
-    const double wider = contact_.target.width / width;
-    const double equal = wider / std::clamp(wider, 0.75, 1.33);
-    const double open = ramp(source_mean_ / width, 0.06, 0.14);
-    if (open == 0) return equal;
-    // Both gaps vanish at the corners, where the mean stands in.
-    const auto [source, target] = gaps(fraction);
-    return std::lerp(
-        equal, std::clamp((target + 0.2 * target_mean_) / (source + 0.2 * source_mean_), 0.1, 8.0), open);
-  }
-
- private:
-  [[nodiscard]] std::pair<double, double> gaps(double fraction) const {
-    const Vec3& up = contact_.source.up;
-    return {std::max(scale_ * dot(contact_.source.gap_at(fraction), up), 0.0),
-            std::max(dot(contact_.target.gap_at(fraction), up), 0.0)};
-  }
-
-  const Contact& contact_;
-  double scale_;
-  double source_mean_ = 0;
-  double target_mean_ = 0;
-};
-
-/// Ties each node of one side to the place opposite, so that their distance changes as the source's does.
-void link_sides(const Face& face, const Contact& contact, const WideFrame& frame, Model& model) {
-  const double scale = model.alignment.scale / model.diagonal;
-  const ClosingRatio ratio(contact, scale);
-  const Opening& rim = contact.target;
-  const auto source_vertex = [&](std::size_t side, Index point) {
-    return face.head.surface.vertex_of[contact.source.sides[side][point].node];
-  };
-  for (std::size_t side = 0; side < 2; ++side) {
-    for (const auto& [node, place] : rim.sides[side]) {
-      const double fraction = rim.fraction_of(place);
-      if (fraction < 0.04 || fraction > 0.96) continue;
-      const auto [first, second, share] = rim.station(1 - side, fraction);
-      const auto [near1, near2, near_share] = contact.source.station(side, fraction);
-      const auto [far1, far2, far_share] = contact.source.station(1 - side, fraction);
-      const double gain = ratio(fraction) * model.gain();
-      const Vec3 left = (side == 0 ? 1 : -1) *
-                        (rim.gap_at(fraction) - ratio(fraction) * scale * contact.source.gap_at(fraction));
-
-      Link link{{{node, rim.sides[1 - side][first].node, rim.sides[1 - side][second].node},
-                 kAnyTangents,
-                 0,
-                 1 - share,
-                 share},
-                kContactWeight / static_cast<double>(2 * rim.sides[side].size()),
-                frame.terms({}, left)};
-      const Index origin = source_vertex(side, near1);
-      link.terms.push_back({{origin, source_vertex(1 - side, far1), source_vertex(1 - side, far2)},
-                            origin,
-                            {{{}, {gain * (1 - far_share), gain * far_share, 0}}}});
-      link.terms.push_back(
-          {{origin, source_vertex(side, near2), origin}, origin, {{{}, {-gain * near_share, 0, 0}}}});
-      model.links.push_back(std::move(link));
-    }
-  }
-}
-
 /// Ties the wall of a cavity, weakly, to the skin that lies just outside it.
-void link_walls(const Face& face, const WideFrame& frame, Model& model) {
+void link_walls(const FaceRig& face, const WideFrame& frame, Model& model) {
   const Surface& surface = face.surface;
   std::vector<Vec3> normals(surface.positions.size());
   for (Index t = 0; t < surface.triangles.size(); ++t) {
@@ -127,38 +78,42 @@ void link_walls(const Face& face, const WideFrame& frame, Model& model) {
     if (normals[node] == Vec3{}) continue;
     const Vec3& place = surface.positions[node];
     const double width = face.opening_width(place);
-    const TriangleIndex::Hit hit = face.skin_index->nearest(place, 0.5 * width, -normals[node]);
-    // Where lips touch, the nearest skin is the other lip's, which the wall is in front of.
-    if (!hit || hit.distance < 0.05 * width ||
-        dot(hit.point - place, face.skin_index->normal(hit.triangle)) < 0.7 * hit.distance) {
+    const TriangleIndex::Hit hit = face.skin_index->nearest(place, kThickestWall * width, -normals[node]);
+    // Where lips touch, the nearest skin is the other lip's. The wall lies in front of that skin, and is not
+    // tied to it.
+    if (!hit || hit.distance < kThinnestWall * width ||
+        dot(hit.point - place, face.skin_index->normal(hit.triangle)) < kBehindSkin * hit.distance) {
       continue;
     }
     const Index outside = surface.triangles[face.skin[hit.triangle]][0];
-    const double length = std::max(hit.distance, 0.1 * width);
+    const double length = std::max(hit.distance, kShortestWallTie * width);
     model.links.push_back({{{node, outside, outside}, kAnyTangents, 0, 1, 0},
-                           kYielding * norm(normals[node]) / (length * length),
+                           kGuideWeight * norm(normals[node]) / (length * length),
                            frame.terms({}, surface.positions[outside] - place)});
   }
 }
 
-/// The opening that an undriven triangle lies in plain view in, if any. It is then a cap, or else a *margin*:
-/// the edge of a lid or a lip, which has to close with the skin beside it and so borrows that skin's motion.
-const Contact* opening_around(const Face& face, Index t) {
-  const auto around = std::ranges::find_if(face.contacts, [&](const Contact& contact) {
-    return norm(face.surface.corners(t).centre() - contact.target.centre) < contact.target.width;
+/// The opening in which an undriven triangle can be seen, or null. Such a triangle belongs to a cap across
+/// the opening, or to the *margin* of a lid or a lip. A margin has to close with the skin beside it, so it
+/// borrows that skin's motion.
+const RimPair* opening_around(const FaceRig& face, Index t) {
+  const auto around = std::ranges::find_if(face.rims, [&](const RimPair& pair) {
+    return norm(face.surface.corners(t).centre() - pair.target.centre) < pair.target.width;
   });
-  return face.exposure.own[t] < kHidden || around == face.contacts.end() ? nullptr : &*around;
+  return face.exposure.own[t] < kHidden || around == face.rims.end() ? nullptr : &*around;
 }
 
 /// Makes a small sheet that touches the lids, such as lashes or a film over the eye, a membrane that hangs
 /// from it.
-void hang_from_skin(const Face& face, std::span<const Index> sheet, Model& model) {
-  constexpr double kRootReach = 0.03;
+void hang_from_skin(const FaceRig& face, std::span<const Index> sheet, Model& model) {
   const Surface& surface = face.surface;
   const Bounds bounds = bounds_of(surface, sheet);
   const auto is_near = [&](const Opening& eye) { return norm(eye.centre - bounds.centre()) < eye.width; };
   if (std::ranges::none_of(face.eyes, is_near)) return;
-  if (bounds.diagonal() > 0.25 * face.size || std::abs(roundness(surface, sheet)) > 0.03) return;
+  if (bounds.diagonal() > kLargestSheet * face.size ||
+      std::abs(roundness(surface, sheet)) > kSheetRoundness) {
+    return;
+  }
   const std::vector<Index> nodes = nodes_of(surface, sheet);
   const std::size_t before = model.links.size();
   for (const Index node : nodes) {
@@ -168,20 +123,21 @@ void hang_from_skin(const Face& face, std::span<const Index> sheet, Model& model
     const Index root = std::ranges::min(surface.triangles[face.skin[hit.triangle]], {},
                                         [&](Index n) { return norm(surface.positions[n] - place); });
     model.links.push_back({{{node, root, root}, kAnyTangents, 0, 1, 0},
-                           2 * kYielding,
+                           kRootWeight,
                            model.frames[FaceTables::kSkull].terms({}, surface.positions[root] - place)});
   }
   if (model.links.size() == before) return;
   for (const Index node : nodes) model.surface.piece_of[node] = face.piece;
   for (const Index t : sheet) {
-    model.yielding[t] = {0.2 * kYielding, FaceTables::kSkull};
+    model.guides[t] = guide_by(FaceTables::kSkull, kSheetWeight);
     model.rigidity[t] = 0;
   }
 }
 
 /// Lets the rigidity of the skin beyond the source fade into the driven skin, which would otherwise crease
 /// there.
-void feather_border(const Face& face, Model& model) {
+void feather_border(const FaceRig& face, Model& model) {
+  // As a share of the face's diagonal.
   constexpr double kBand = 0.08;
   const Region beyond = region_where(face.surface, [&](Index t) { return face.roles[t] == Role::kBeyond; });
   const TriangleIndex index(face.surface.positions, triangles_of(face.surface, members_of(beyond)));
@@ -193,23 +149,23 @@ void feather_border(const Face& face, Model& model) {
 
 }  // namespace
 
-void shape_model(const Face& face, const RigidityOptions& options, Model& model) {
+void add_constraints(const FaceRig& face, const RigidityOptions& options, Model& model) {
   model.frames = {frame_of(face, model, face.bones[FaceTables::kBase]),
                   frame_of(face, model, face.bones[FaceTables::kSkull])};
-  model.yielding.assign(face.roles.size(), {});
+  model.guides.assign(face.roles.size(), {});
   const bool held = model.piece_held[face.piece] != 0;
   const bool painted = options.rigidity.values().size() > 1;
   const bool painted_out = options.animation_weight.values().size() > 1;
   for (Index t = 0; t < face.roles.size(); ++t) {
-    const Contact* const opening = face.roles[t] == Role::kInside ? opening_around(face, t) : nullptr;
+    const RimPair* const opening = face.roles[t] == Role::kInside ? opening_around(face, t) : nullptr;
     if (opening != nullptr && !opening->capped && !painted_out) {
       model.animation[t] = kMarginWeight;
       if (options.rigidity.is_default()) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kInside) {
-      model.yielding[t] = {opening != nullptr ? kMarginWeight : kYielding, FaceTables::kSkull};
+      model.guides[t] = guide_by(FaceTables::kSkull, opening != nullptr ? kMarginWeight : kGuideWeight);
       if (!painted || model.rigidity[t] <= kLeastWeight) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kBeyond && !held) {
-      model.yielding[t] = {kYielding, FaceTables::kBase};
+      model.guides[t] = guide_by(FaceTables::kBase, kGuideWeight);
       if (options.rigidity.is_default() || model.rigidity[t] <= kLeastWeight) model.rigidity[t] = 0;
     } else if (face.roles[t] == Role::kOther && model.driven(t) &&
                face.surface.piece_of_triangle(t) == face.piece) {
@@ -218,8 +174,8 @@ void shape_model(const Face& face, const RigidityOptions& options, Model& model)
     }
   }
   if (held && options.rigidity.is_default()) feather_border(face, model);
-  for (const Contact& contact : face.contacts) {
-    link_sides(face, contact, model.frames[FaceTables::kSkull], model);
+  for (const RimPair& pair : face.rims) {
+    contact::link_rims(pair, face.source.surface.vertex_of, model.frames[FaceTables::kSkull], model);
   }
   link_walls(face, model.frames[FaceTables::kSkull], model);
   for (const std::vector<Index>& piece : pieces_of(face.surface)) {

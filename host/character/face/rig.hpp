@@ -4,33 +4,35 @@
 #include <optional>
 #include <vector>
 
+#include "anatomy/face.hpp"
+#include "contact/rims.hpp"
 #include "core/ramp.hpp"
 #include "mesh/triangle_index.hpp"
-#include "anatomy/openings.hpp"
-#include "rigidity/model.hpp"
+#include "rigidity/plan.hpp"
 
 // A transfer between faces, as far as it can be told from the meshes and their pairs. docs/faces.md has the
 // rules.
 
 namespace pliant::character {
 
-/// The source's skin, if it is a mask or a head.
-struct SourceHead {
-  /// With `insist`, any source will do.
-  static std::optional<SourceHead> find(const Mesh& source, const Correspondence& map, bool insist);
+using anatomy::kHidden;
+using anatomy::Opening;
+using contact::RimPair;
+using rigidity::Model;
+
+/// A patch or a piece whose mean exposure is below this lies inside the head. It is above `kHidden`, as the
+/// rim of a cavity sees more than its depth.
+inline constexpr double kMostlyHidden = 1.5 * kHidden;
+
+/// The face that drives the target.
+struct SourceFace : anatomy::Face {
+  /// Nothing unless one piece drives the target, and that piece is a face. With `insist`, any source will do.
+  static std::optional<SourceFace> find(const Mesh& source, const Correspondence& map, bool insist);
+
+  [[nodiscard]] bool is_mask() const { return kind == Kind::kMask; }
 
   /// Wound outwards, in the user's units.
   Surface surface;
-  Skin skin;
-  std::vector<Opening> openings{};
-};
-
-/// An opening that both meshes have, running and opening the same way.
-struct Contact {
-  Opening source;
-  Opening target;
-  /// Whether the target has a cap across it, so that only the end of its driven skin shows where it is.
-  bool capped = false;
 };
 
 struct Mouth {
@@ -45,8 +47,9 @@ struct Mouth {
   [[nodiscard]] double distance(const Vec3& p) const { return norm(p - centre) / width; }
 };
 
-/// Lengths are in the solve's coordinates.
-struct Face {
+/// The target's parts, and the skin that tells how its skull and jaw move. Lengths are in the solve's
+/// coordinates.
+struct FaceRig {
   enum class Role : char {
     kSkin,    ///< Driven, and open to view.
     kBeyond,  ///< Past the source's border.
@@ -54,26 +57,26 @@ struct Face {
     kOther,   ///< Left as in any transfer.
   };
 
-  Face(const Model& model, SourceHead source_head);
+  FaceRig(const Model& model, SourceFace its_source);
 
   /// The width of the opening nearest to a point, or a usual one.
   [[nodiscard]] double opening_width(const Vec3& point) const;
   /// Whether a point is near the mouth, and nearer to it than to an eye.
   [[nodiscard]] bool in_mouth(const Vec3& point) const;
 
-  SourceHead head;
+  SourceFace source;
   /// The model's surface, wound outwards.
   Surface surface;
   /// The piece that the source's skin drives, and the diagonal of that skin.
   Index piece = 0;
   double size = 0;
-  Exposure exposure;
+  anatomy::Exposure exposure;
   std::vector<Role> roles;
   /// The triangles that are `kSkin`, and an index of them.
   std::vector<Index> skin;
   std::optional<TriangleIndex> skin_index;
 
-  std::vector<Contact> contacts;
+  std::vector<RimPair> rims;
   std::optional<Mouth> mouth;
   std::vector<Opening> eyes;
   /// The skin that each of the tables' bones is fitted to.
@@ -81,10 +84,11 @@ struct Face {
 };
 
 /// Makes the skin beyond the source and the cavities give way, and adds the links that close lids and lips.
-void shape_model(const Face& face, const RigidityOptions& options, Model& model);
+void add_constraints(const FaceRig& face, const RigidityOptions& options, Model& model);
 
-/// `bounded` says whether skin may be held to where the source moves.
-kernels::FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target,
-                                     bool bounded);
+/// The stage that gives each vertex its share of the solved motion, and the rest from a bone. `target` has
+/// the vertices in the user's units.
+rigidity::Stage settling_stage(const FaceRig& face, const Model& model, std::span<const Vec3> target,
+                               const RigidityOptions& options);
 
 }  // namespace pliant::character

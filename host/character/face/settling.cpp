@@ -4,15 +4,16 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/point_index.hpp"
-#include "character/face/rig.hpp"
 #include "character/face/loose_pieces.hpp"
+#include "character/face/rig.hpp"
+#include "core/point_index.hpp"
 
 namespace pliant::character {
 namespace {
 
 using kernels::FaceTables;
-using Role = Face::Role;
+using rigidity::Match;
+using Role = FaceRig::Role;
 
 constexpr std::size_t kMostCells = 512;
 /// Skin may move this many times as far as the source does nearby, which leaves room for other proportions.
@@ -21,11 +22,32 @@ constexpr double kMostGain = 4;
 constexpr double kFade = 0.22;
 /// Where no mouth shows how large the face is, the source may be just a small part of it.
 constexpr double kBlindFade = 0.4;
+/// The chin moves the most, and needs all of the fade. Between these distances from the mouth, in its widths,
+/// the fade loses this share of its length, so that the ears stay.
+constexpr double kChinDistance = 1.5;
+constexpr double kEarDistance = 2.4;
+constexpr double kFadeLostAtEars = 0.65;
+/// That distance is meant for the border, so this share of a node's way from the border is taken off its own.
+constexpr double kWayFromBorder = 0.7;
+/// A cavity follows the skin in full up to the first depth, and not at all from the second, in widths of its
+/// opening.
+constexpr double kShallow = 0.15;
+constexpr double kDeep = 0.55;
+/// The inside of the mouth goes over from the skull to the jaw between these depths below the teeth, in
+/// widths of the mouth.
+constexpr double kPalate = -0.2;
+constexpr double kMouthFloor = 0.3;
+/// A rim may move by this share of the bound on the rim opposite, and so may skin within this many widths of
+/// it, less and less.
+constexpr double kClosingShare = 0.25;
+constexpr double kClosingReach = 0.6;
+/// What kernels/shared/settle.hpp spends on each vertex.
+constexpr double kSettlingOperations = 117;
 
-double fade_of(const Face& face) { return (face.mouth ? kFade : kBlindFade) * face.size; }
+double fade_of(const FaceRig& face) { return (face.mouth ? kFade : kBlindFade) * face.size; }
 
-/// Evenly by area.
-void add_samples(const Face& face, const Model& model, std::span<const Index> bone, FaceTables& tables) {
+/// Adds a bone's samples, spread evenly over the area of its skin.
+void add_samples(const FaceRig& face, const Model& model, std::span<const Index> bone, FaceTables& tables) {
   const double step = area_of(face.surface, bone) / FaceTables::kSamples;
   const std::size_t end = tables.samples.size() + FaceTables::kSamples;
   double passed = step / 2;
@@ -38,8 +60,8 @@ void add_samples(const Face& face, const Model& model, std::span<const Index> bo
   }
 }
 
-/// Groups the source's vertices by where on the target they drive, about some far-apart places. Returns
-/// those.
+/// Groups the source's vertices into cells, by where on the target they drive. Returns the cells' places on
+/// the target, which are spread as far apart as they can be.
 std::vector<Vec3> add_cells(const Model& model, FaceTables& tables) {
   std::vector<std::pair<Vec3, double>> driven(model.source.rest.size());
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
@@ -92,20 +114,21 @@ void bound_by_cells(const PointIndex& cells, const Vec3& place, double gain, Fac
 
 /// A lid that is still on the source may have to move in order to meet the other. So near an opening, the
 /// last cell gives way to the one across it.
-void allow_closing(const Contact& contact, const PointIndex& cells, const Vec3& place, double gain,
+void allow_closing(const RimPair& pair, const PointIndex& cells, const Vec3& place, double gain,
                    FaceTables::Vertex& vertex) {
-  const Opening& rim = contact.target;
+  const Opening& rim = pair.target;
   const double fraction = std::clamp(rim.fraction_of(place), 0.0, 1.0);
   std::array ends{rim.place_at(0, fraction), rim.place_at(1, fraction)};
   std::ranges::sort(ends, {}, [&](const Vec3& end) { return norm(end - place); });
-  const auto reach = static_cast<float>(0.25 * gain * (1 - ramp(norm(ends[0] - place), 0, 0.6 * rim.width)));
+  const auto reach = static_cast<float>(kClosingShare * gain *
+                                        (1 - ramp(norm(ends[0] - place), 0, kClosingReach * rim.width)));
   if (reach <= vertex.reach.back()) return;
   vertex.cells.back() = static_cast<std::uint16_t>(cells.nearest(ends[1]));
   vertex.reach.back() = reach;
 }
 
 /// For the nodes of the skin's own piece.
-void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
+void settle_skin(const FaceRig& face, std::vector<FaceTables::Vertex>& nodes) {
   std::vector<Role> roles(nodes.size(), Role::kSkin);
   std::vector<char> kept(nodes.size());
   for (Index t = 0; t < face.roles.size(); ++t) {
@@ -118,33 +141,32 @@ void settle_skin(const Face& face, std::vector<FaceTables::Vertex>& nodes) {
     if (kept[node] != 0) continue;
     const Vec3& place = face.surface.positions[node];
     if (roles[node] == Role::kBeyond) {
-      // The chin moves the most, and needs the most room. Further round are the ears, which should stay.
       const TriangleIndex::Hit hit = face.skin_index->nearest(place, fade_of(face));
       const double room =
           hit && face.mouth
-              ? 1 - 0.65 *
-                        ramp(face.mouth->distance(place) - 0.7 * hit.distance / face.mouth->width, 1.5, 2.4)
+              ? 1 - kFadeLostAtEars *
+                        ramp(face.mouth->distance(place) - kWayFromBorder * hit.distance / face.mouth->width,
+                             kChinDistance, kEarDistance)
               : 1;
       nodes[node].follow = static_cast<float>(1 - ramp(hit.distance, 0, room * fade_of(face)));
       continue;
     }
     const double width = face.opening_width(place);
     nodes[node].follow = static_cast<float>(
-        1 - ramp(face.skin_index->nearest(place, 0.55 * width).distance, 0.15 * width, 0.55 * width));
+        1 - ramp(face.skin_index->nearest(place, kDeep * width).distance, kShallow * width, kDeep * width));
     nodes[node].bone = FaceTables::kSkull;
     if (face.in_mouth(place)) {
-      nodes[node].jaw = static_cast<float>(ramp(-face.mouth->height(place), -0.2, 0.3));
+      nodes[node].jaw = static_cast<float>(ramp(-face.mouth->height(place), kPalate, kMouthFloor));
     }
   }
 }
 
-}  // namespace
-
-FaceTables compile_settling(const Face& face, const Model& model, std::span<const Vec3> target,
+/// `bounded` says whether skin is held still where the source is.
+FaceTables compile_settling(const FaceRig& face, const Model& model, std::span<const Vec3> target,
                             bool bounded) {
   FaceTables tables;
   tables.alignment = model.alignment;
-  tables.size = face.head.skin.bounds.diagonal();
+  tables.size = face.source.skin.bounds.diagonal();
   for (const std::vector<Index>& bone : face.bones) add_samples(face, model, bone, tables);
 
   std::vector<FaceTables::Vertex> nodes(face.surface.positions.size());
@@ -160,7 +182,7 @@ FaceTables compile_settling(const Face& face, const Model& model, std::span<cons
       const Vec3& place = face.surface.positions[node];
       const double gain = kMostGain * model.alignment.scale;
       bound_by_cells(cells, place, gain, nodes[node]);
-      for (const Contact& contact : face.contacts) allow_closing(contact, cells, place, gain, nodes[node]);
+      for (const RimPair& pair : face.rims) allow_closing(pair, cells, place, gain, nodes[node]);
     }
   }
 
@@ -170,6 +192,21 @@ FaceTables compile_settling(const Face& face, const Model& model, std::span<cons
   }
   for (const Index node : nearest_nodes(in_user_units, target)) tables.vertices.push_back(nodes[node]);
   return tables;
+}
+
+}  // namespace
+
+rigidity::Stage settling_stage(const FaceRig& face, const Model& model, std::span<const Vec3> target,
+                               const RigidityOptions& options) {
+  // Weights that were given may well move skin whose source is still.
+  const bool bounded =
+      options.animation_weight.values().size() <= 1 &&
+      std::ranges::all_of(options.rigidity.values(), [](double weight) { return weight == 0; });
+  return {.name = "the settling of a face",
+          .install = [own = compile_settling(face, model, target, bounded)](
+                         kernels::TargetTables& tables) { tables.face = own; },
+          .operations = kSettlingOperations,
+          .places_loose_pieces = true};
 }
 
 }  // namespace pliant::character

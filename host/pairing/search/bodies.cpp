@@ -90,8 +90,8 @@ double chamfer(const Proxy& from, const Similarity& placing, const PointIndex& o
 }
 
 /// Quarter turns of the files' axes, and of the proxies' own; the likeliest first, and no two alike.
-std::vector<Placing> find_placings(const Proxy& source, const Proxy& target,
-                                   std::span<const NodePair> given, bool mirrored) {
+std::vector<Placing> find_placings(const Proxy& source, const Proxy& target, std::span<const NodePair> given,
+                                   bool mirrored) {
   const std::array indices{PointIndex(source.patches.centres), PointIndex(target.patches.centres)};
   const Mat3 source_axes = source.axes();
   const Mat3 target_axes = target.axes();

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "pliant/transform.hpp"
 #include "pairing/search/proxy.hpp"
+#include "pliant/transform.hpp"
 
 namespace pliant::pairing {
 

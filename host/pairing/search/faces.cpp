@@ -24,10 +24,45 @@ constexpr std::size_t kSkinMarkers = 24;
 /// Of the misfit that `try_placing` gives.
 constexpr double kAlikeFaces = 0.25;
 constexpr double kHopelessFaces = 0.5;
+/// The piece that is seen most spans this share of the mesh's diagonal. A smaller one is only a part of a
+/// character.
+constexpr double kLeastSkin = 0.7;
+
+/// The profile within this distance of a point tells which way a face there looks.
+constexpr double kProfileReach = 1.2;
+/// One place in each cell of this size is tried as the nose.
+constexpr double kNoseCell = 0.1;
+/// Within the first distance of a nose, nothing sticks out further than it by the second.
+constexpr double kNoseReach = 0.4;
+constexpr double kNoseSlack = 0.03;
+/// The radii that are tried, in the target's own: from a face that fills it, down to a small one on a whole
+/// body.
+constexpr double kLargestRadius = 1.4;
+constexpr double kRadiusStep = 0.83;
+constexpr int kRadii = 18;
+/// Closest points approach their goal slowly, so each step goes this much further.
+constexpr double kOvershoot = 0.7;
+/// A placing is ruled out if it leaves a given marker further than this from its counterpart.
+constexpr double kMarkerMiss = 0.4;
+/// Another placing is a rival if it lies this far from the best, or is turned by this many degrees.
+constexpr double kRivalDistance = 0.5;
+constexpr double kRivalDegrees = 30;
+/// The best is beyond doubt if its rival's misfit is larger by this share.
+constexpr double kClearMargin = 0.3;
+
+/// How much the logarithm of two openings' ratio of widths counts, beside their distance in widths.
+constexpr double kWidthCost = 0.7;
+/// The target is cropped this much wider than the face, which leaves the fit room to slide.
+constexpr double kCropMargin = 1.25;
+/// The stiffness that the skin is relaxed to, and in how many steps.
+constexpr double kSkinStiffness = 0.1;
+constexpr int kSkinSteps = 25;
+/// A marker on the skin keeps this far from one on a rim.
+constexpr double kRoomFromRims = 0.3;
 
 /// The open skin of one piece within a sphere.
 std::optional<Proxy> crop(const Subject& whole, Index piece, const Vec3& centre, double radius,
-                           std::size_t count) {
+                          std::size_t count) {
   const Surface& surface = whole.proxy.surface;
   const std::vector<Index> kept = members_of(region_where(surface, [&](Index t) {
     return surface.piece_of_triangle(t) == piece && whole.exposure.own[t] >= kHidden &&
@@ -69,7 +104,7 @@ std::vector<ProfilePoint> profile_of(const Surface& surface, std::span<const Ind
 Vec3 front_at(std::span<const ProfilePoint> profile, const Vec3& place, double radius) {
   Vec3 sum;
   for (const ProfilePoint& point : profile) {
-    sum += std::max(0.0, 1 - norm(point.place - place) / (1.2 * radius)) * point.normal;
+    sum += std::max(0.0, 1 - norm(point.place - place) / (kProfileReach * radius)) * point.normal;
   }
   return normalized(sum);
 }
@@ -79,12 +114,12 @@ std::vector<ProfilePoint> noses_on(std::span<const ProfilePoint> profile, double
   std::set<std::array<double, 3>> cells;
   std::vector<ProfilePoint> noses;
   for (const ProfilePoint& point : profile) {
-    const Vec3 cell = point.place / (0.1 * radius);
+    const Vec3 cell = point.place / (kNoseCell * radius);
     if (!cells.insert({std::floor(cell.x), std::floor(cell.y), std::floor(cell.z)}).second) continue;
     const Vec3 front = front_at(profile, point.place, radius);
     const auto further = [&](const ProfilePoint& other) {
-      return norm(other.place - point.place) < 0.4 * radius &&
-             dot(other.place - point.place, front) > 0.03 * radius;
+      return norm(other.place - point.place) < kNoseReach * radius &&
+             dot(other.place - point.place, front) > kNoseSlack * radius;
     };
     if (front != Vec3{} && std::ranges::none_of(profile, further)) noses.push_back({point.place, front});
   }
@@ -99,7 +134,8 @@ struct FacePlacing {
 };
 
 /// Measures how badly every `stride`th patch lies on the skin, from 0 to 2, and moves the face closer.
-void try_placing(const PatchGraph& face, const TriangleIndex& skin, std::size_t stride, FacePlacing& placing) {
+void try_placing(const PatchGraph& face, const TriangleIndex& skin, std::size_t stride,
+                 FacePlacing& placing) {
   constexpr double kNear = 0.1;
   const Similarity& map = placing.map;
   std::vector<Vec3> from;
@@ -116,8 +152,7 @@ void try_placing(const PatchGraph& face, const TriangleIndex& skin, std::size_t 
     misfit += face.areas[p] * (gap / (1 + gap) + std::min(4 * (1 - facing), 1.0) - 2);
     if (facing < 0) continue;
     from.push_back(face.centres[p]);
-    // Closest points creep, so the step overshoots.
-    to.push_back(hit.point + 0.7 * (hit.point - map(face.centres[p])));
+    to.push_back(hit.point + kOvershoot * (hit.point - map(face.centres[p])));
   }
   placing.misfit = misfit / area;
   if (4 * stride * from.size() < face.size()) return;
@@ -143,9 +178,8 @@ std::vector<FacePlacing> place_face(const Proxy& face, const Proxy& target, std:
 
   const Plane mirror = target.mirror();
   const std::vector<ProfilePoint> profile = profile_of(target.surface, open, mirror);
-  // From a face that fills the target, down to a small one on a whole body.
-  for (int step = 0; step < 18; ++step) {
-    const double radius = 1.4 * std::pow(0.83, step);
+  for (int step = 0; step < kRadii; ++step) {
+    const double radius = kLargestRadius * std::pow(kRadiusStep, step);
     for (const auto& [place, facing] : noses_on(profile, radius)) {
       for (const Vec3& side : {mirror.normal, -mirror.normal}) {
         const Mat3 rotation = transpose({(mirrored ? -1 : 1) * side, cross(facing, side), facing}) * own_axes;
@@ -153,7 +187,7 @@ std::vector<FacePlacing> place_face(const Proxy& face, const Proxy& target, std:
       }
     }
   }
-  // Ever fewer are measured ever more closely.
+  // Each round measures the placings on more patches, and keeps the best for the next.
   for (const auto& [stride, steps, kept] :
        {std::tuple{12U, 1, 10 * kFinalists}, {8U, 3, kFinalists}, {2U, 10, kFinalists}}) {
     kernels::cpu::in_parallel(placings.size(), [&, stride = stride, steps = steps](std::size_t p) {
@@ -193,7 +227,8 @@ void pair_openings(std::span<const Opening> own, std::vector<Opening> others, co
   for (const Opening& opening : own) {
     const double width = map.scale * opening.width;
     const auto unlikeness = [&](const Opening& other) {
-      return norm(other.centre - map(opening.centre)) / width + 0.7 * std::abs(std::log(other.width / width));
+      return norm(other.centre - map(opening.centre)) / width +
+             kWidthCost * std::abs(std::log(other.width / width));
     };
     const auto best = std::ranges::min_element(others, {}, unlikeness);
     if (best == others.end() || unlikeness(*best) > 1) {
@@ -220,10 +255,10 @@ void pair_skin(const Proxy& source, const Proxy& face, const Proxy& target, cons
     }
   }
   ElasticFit fit(face, part, start);
-  fit.relax(0.1, 25);
+  fit.relax(kSkinStiffness, kSkinSteps);
   for (const auto& [from, to] : pick_pairs(fit, nullptr, kSkinMarkers)) {
     const auto crowds = [&, from = from](const NodePair& pin) {
-      return norm(on_face.points()[pin.source] - on_face.points()[from]) < 0.3;
+      return norm(on_face.points()[pin.source] - on_face.points()[from]) < kRoomFromRims;
     };
     if (std::ranges::none_of(start.pins, crowds)) {
       pairs.push_back({face.surface.vertex_of[from], part.surface.vertex_of[to]});
@@ -233,8 +268,8 @@ void pair_skin(const Proxy& source, const Proxy& face, const Proxy& target, cons
 
 /// The mouth's centre and then the eyes', if a face has just those.
 std::optional<std::vector<Vec3>> features_of(const FaceTemplate& face) {
-  const std::optional<std::size_t> mouth = mouth_among(face.openings);
-  if (!mouth || face.openings.size() != 3) return {};
+  const std::optional<std::size_t> mouth = anatomy::mouth_among(face.openings);
+  if (!mouth || face.openings.size() != anatomy::kFaceOpenings) return {};
   return std::vector{face.openings[*mouth].centre, face.openings[(*mouth + 1) % 3].centre,
                      face.openings[(*mouth + 2) % 3].centre};
 }
@@ -249,7 +284,7 @@ std::optional<FacePlacing> place_by_openings(const FaceTemplate& face, const Sub
   if (!from || !to) return {};
   std::ranges::transform(*from, from->begin(), face.proxy.placing);
   std::optional<FacePlacing> best;
-  // With the eyes the wrong way round, it faces into the head.
+  // Both orders of the eyes are tried. The wrong one turns the face into the head, and fits badly.
   for (int turn = 0; turn < 2; ++turn) {
     std::swap((*to)[1], (*to)[2]);
     const std::optional<Similarity> map = fit_alignment(*from, *to, Alignment::kFree, mirrored);
@@ -271,11 +306,13 @@ Finding pair_faces(const Subject& source, const FaceTemplate& face, const Subjec
   const Index piece = surface.piece_of_triangle(placing.triangle);
   const double radius = placing.map.scale * norm(std::ranges::max(face.proxy.patches.centres, {}, norm));
   const std::optional<Proxy> part =
-      crop(target, piece, placing.map.translation, 1.25 * radius, 2 * kFacePatches);
+      crop(target, piece, placing.map.translation, kCropMargin * radius, 2 * kFacePatches);
   if (finding.likeness <= 0 || !part) return {};
 
-  pair_openings(face.openings, find_openings(surface, Skin(surface, piece), target.exposure, 3 * radius),
-                placing.map * face.proxy.placing, finding);
+  pair_openings(
+      face.openings,
+      anatomy::find_openings(surface, anatomy::SkinPiece(surface, piece), target.exposure, 3 * radius),
+      placing.map * face.proxy.placing, finding);
   pair_skin(source.proxy, face.proxy, target.proxy, *part, placing.map, given, finding.pairs);
   return finding;
 }
@@ -288,32 +325,15 @@ std::optional<FaceTemplate> FaceTemplate::find(const Subject& source) {
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     seen[surface.piece_of_triangle(t)] += surface.corners(t).area() * source.exposure.all[t];
   }
-  const Skin skin(surface, static_cast<Index>(std::ranges::max_element(seen) - seen.begin()));
-  const double size = surface.bounds.diagonal();
-  if (skin.bounds.diagonal() < 0.7 * size) return {};
-  std::vector<Opening> openings = find_openings(surface, skin, source.exposure, size);
-  if (openings.size() > 3) openings.erase(openings.begin() + 3, openings.end());
-
-  Vec3 centre = skin.bounds.centre();
-  double radius = size;
-  if (const std::optional<std::size_t> mouth = mouth_among(openings); mouth && openings.size() == 3) {
-    const Opening& left = openings[(*mouth + 1) % 3];
-    const Opening& right = openings[(*mouth + 2) % 3];
-    const double across = norm(left.centre - right.centre);
-    const double down = norm(0.5 * (left.centre + right.centre) - openings[*mouth].centre);
-    // Sleeves and a collar are three openings too.
-    const auto near = [](double a, double b, double factor) { return a < factor * b && b < factor * a; };
-    if (near(across, down, 2) && near(left.width, right.width, 1.3) && near(left.width, 0.45 * across, 2.2) &&
-        near(norm(left.centre - openings[*mouth].centre), norm(right.centre - openings[*mouth].centre),
-             1.15)) {
-      centre = 0.5 * openings[*mouth].centre + 0.25 * (left.centre + right.centre);
-      radius = 1.25 * std::max(across, norm(left.centre - openings[*mouth].centre));
-    }
-  }
-  if (!skin.is_sheet() && !(radius < size && radius > 0.12 * size)) return {};
-  std::optional<Proxy> face = crop(source, skin.piece, centre, radius, kFacePatches);
-  return face ? std::optional(FaceTemplate{std::move(*face), std::move(openings), skin.is_sheet()})
-              : std::nullopt;
+  anatomy::SkinPiece skin(surface, static_cast<Index>(std::ranges::max_element(seen) - seen.begin()));
+  if (skin.bounds.diagonal() < kLeastSkin * surface.bounds.diagonal()) return {};
+  anatomy::Face face(surface, std::move(skin), source.exposure);
+  if (!face.features) return {};
+  std::optional<Proxy> proxy =
+      crop(source, face.skin.piece, face.features->centre, face.features->radius, kFacePatches);
+  if (!proxy) return {};
+  while (face.openings.size() > anatomy::kFaceOpenings) face.openings.pop_back();
+  return FaceTemplate{std::move(*proxy), std::move(face.openings), face.kind == anatomy::Face::Kind::kMask};
 }
 
 Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
@@ -333,17 +353,17 @@ Finding search_faces(const Subject& source, const FaceTemplate& face, const Subj
   placings = place_face(face.proxy, target.proxy, open, skin, std::move(placings), mirrored);
   std::erase_if(placings, [&](const FacePlacing& placing) {
     return !std::ranges::equal(from, to, [&](const Vec3& a, const Vec3& b) {
-      return norm(placing.map(a) - b) < 0.4 * placing.map.scale * std::max(1.0, norm(a));
+      return norm(placing.map(a) - b) < kMarkerMiss * placing.map.scale * std::max(1.0, norm(a));
     });
   });
   if (placings.empty()) return {};
 
   const FacePlacing& best = placings[0];
   const auto rival = std::ranges::find_if(placings, [&](const FacePlacing& other) {
-    return norm(other.map.translation - best.map.translation) > 0.5 * best.map.scale ||
-           degrees_between(other.map.rotation, best.map.rotation) > 30;
+    return norm(other.map.translation - best.map.translation) > kRivalDistance * best.map.scale ||
+           degrees_between(other.map.rotation, best.map.rotation) > kRivalDegrees;
   });
-  const double lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / 0.3;
+  const double lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / kClearMargin;
   Finding by_shape = pair_faces(source, face, target, best, lead, given);
   if (!given.empty() || (by_shape.likeness > 0 && by_shape.missed_openings == 0)) return by_shape;
   const std::optional<FacePlacing> aligned = place_by_openings(face, target, open, skin, mirrored);

@@ -16,12 +16,14 @@
 namespace pliant::pairing {
 namespace {
 
-constexpr std::size_t kBodyPatches = 900;
 /// Three markers fix an alignment. From these numbers on, a face or a body is taken to have all that it
 /// needs.
 constexpr std::size_t kLeastMarkers = 3;
 constexpr std::size_t kEnoughForFace = 8;
 constexpr std::size_t kEnoughForBody = 12;
+/// A found marker keeps this far from a given one: in a face's radii, or in a body's patches.
+constexpr double kRoomOnFace = 0.2;
+constexpr double kRoomOnBody = 2;
 
 /// Also fills in the subject's other members, which come before its proxy.
 Proxy proxy_of(const Mesh& mesh, const std::string& name, Subject& subject) {
@@ -34,10 +36,10 @@ Proxy proxy_of(const Mesh& mesh, const std::string& name, Subject& subject) {
   const Region turned = region_where(surface, [&](Index t) { return surface.triangles[t] != given[t]; });
   const Region kept = region_where(surface, [&](Index t) { return turned[t] == 0; });
   subject.inside_out = area_of(surface, members_of(turned)) > 4 * area_of(surface, members_of(kept));
-  subject.exposure = measure_exposure(surface, surface.bounds);
+  subject.exposure = anatomy::measure_exposure(surface, surface.bounds);
   std::vector<double> visible = subject.exposure.all;
   for (double& value : visible) value = std::min(value / kHidden, 1.0);
-  return {std::move(surface), visible, kBodyPatches};
+  return {std::move(surface), visible, anatomy::kBodyPatches};
 }
 
 class Search {
@@ -85,7 +87,8 @@ class Search {
                        doubts_about(finding)};
     for (const auto& [from, to] : finding.pairs) {
       const auto crowds = [&, from = from](const NodePair& pin) {
-        const double room = face_ ? 0.2 / face_->proxy.placing.scale : 2 * source.patches.spacing;
+        const double room =
+            face_ ? kRoomOnFace / face_->proxy.placing.scale : kRoomOnBody * source.patches.spacing;
         return norm(source.surface.positions[pin.source] - source.surface.positions[from]) < room;
       };
       if (std::ranges::none_of(pins_, crowds)) {

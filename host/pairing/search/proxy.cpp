@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/point_index.hpp"
 #include "core/similarity.hpp"
 
 namespace pliant::pairing {
@@ -48,35 +47,6 @@ Mat3 Proxy::axes() const {
     moments = moments + patches.areas[p] * outer(patches.centres[p], patches.centres[p]);
   }
   return principal_axes(moments);
-}
-
-Plane Proxy::mirror() const {
-  constexpr int kSteps = 6;
-  const PointIndex index(patches.centres);
-  const Mat3 own = axes();
-  std::pair<double, Plane> best{Bounds::kFar, {}};
-  for (const Vec3& start : {Mat3{}.x, Mat3{}.y, Mat3{}.z, own.x, own.y, own.z}) {
-    Plane plane{start, {}};
-    for (int step = 0; step < kSteps; ++step) {
-      double misfit = 0;
-      Vec3 across;
-      Vec3 middle;
-      for (std::size_t p = 0; p < patches.size(); ++p) {
-        const Vec3& centre = patches.centres[p];
-        const Vec3 image = centre - 2 * plane.side_of(centre) * plane.normal;
-        const Index twin = index.nearest(image);
-        const Vec3 facing = patches.normals[p] - 2 * dot(patches.normals[p], plane.normal) * plane.normal;
-        misfit += patches.areas[p] * (norm(image - patches.centres[twin]) +
-                                      patches.spacing * norm(facing - patches.normals[twin]));
-        across += patches.areas[p] * plane.side_of(centre) * (centre - patches.centres[twin]);
-        middle += 0.5 * patches.areas[p] * (centre + patches.centres[twin]);
-      }
-      if (misfit < best.first) best = {misfit, plane};
-      if (across == Vec3{}) break;
-      plane = {normalized(across), middle};
-    }
-  }
-  return best.second;
 }
 
 }  // namespace pliant::pairing

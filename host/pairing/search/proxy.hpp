@@ -5,18 +5,16 @@
 #include <vector>
 
 #include "anatomy/limbs.hpp"
+#include "anatomy/symmetry.hpp"
 
 namespace pliant::pairing {
 
-/// A plane, as its unit normal and one of its points.
-struct Plane {
-  Vec3 normal;
-  Vec3 point;
+using anatomy::Limb;
+using anatomy::Limbs;
+using anatomy::Plane;
 
-  [[nodiscard]] double side_of(const Vec3& p) const { return dot(p - point, normal); }
-};
-
-/// What can be seen of a surface, in patches, centred and with a root-mean-square radius of 1.
+/// A coarse stand-in for the visible part of a surface. It is centred, and has a root-mean-square radius
+/// of 1.
 struct Proxy {
   /// `its_surface` is wound outwards. `visible` says how much each triangle counts.
   Proxy(Surface its_surface, std::span<const double> visible, std::size_t count);
@@ -24,7 +22,7 @@ struct Proxy {
   /// Its principal axes as the rows of a rotation.
   [[nodiscard]] Mat3 axes() const;
   /// The plane about which it is most nearly symmetric.
-  [[nodiscard]] Plane mirror() const;
+  [[nodiscard]] Plane mirror() const { return anatomy::find_symmetry_plane(patches, axes()); }
 
   /// Its positions are centred and scaled too, by `placing`.
   Surface surface;

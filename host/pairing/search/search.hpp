@@ -5,13 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "anatomy/exposure.hpp"
-#include "anatomy/openings.hpp"
+#include "anatomy/face.hpp"
 #include "pairing/search/elastic.hpp"
 
 // The search for markers. docs/characters.md describes it.
 
 namespace pliant::pairing {
+
+using anatomy::kHidden;
+using anatomy::Opening;
 
 inline constexpr double kDoubtful = 0.5;
 
@@ -32,11 +34,11 @@ struct Subject {
 
   /// Whether most of its faces were wound inwards, as after a reflection.
   bool inside_out = false;
-  Exposure exposure;
+  anatomy::Exposure exposure;
   Proxy proxy;
 };
 
-/// The part of a mask or a head that is its face.
+/// The features of a mask or a head, which are looked for on the other mesh.
 struct FaceTemplate {
   /// Nothing for any other mesh.
   static std::optional<FaceTemplate> find(const Subject& source);
