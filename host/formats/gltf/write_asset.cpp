@@ -185,7 +185,12 @@ class Model {
     std::set<Index> tops(skin.joints.begin(), skin.joints.end());
     while (tops.size() > 1 && *tops.rbegin() != kNoIndex)
       tops.insert(joints[tops.extract(*tops.rbegin()).value()].parent);
-    if (*tops.rbegin() != kNoIndex) json["skeleton"] = map.joints[*tops.begin()];
+    if (const Index top = *tops.rbegin(); top != kNoIndex) {
+      // Blender takes the inverse binds to start from that node, or from its parent if it is a joint.
+      Index j = std::ranges::find(skin.joints, top) == skin.joints.end() ? top : joints[top].parent;
+      while (j != kNoIndex && joints[j].rest == Transform{}) j = joints[j].parent;
+      if (j == kNoIndex) json["skeleton"] = map.joints[top];
+    }
     builder_.add("skins", std::move(json));
   }
 
