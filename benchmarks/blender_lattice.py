@@ -6,52 +6,24 @@ of Pliant's whole command. Each figure is the fastest of several runs, taken in 
 
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from blender_session import Blender
 from common import PLIANT, Points, Row, bench_timing, beside, fastest_times, torus
 
-SCRIPT = Path(__file__).resolve().parent.parent / "tests" / "command" / "blender_deform.py"
 FRAMES = 4
 ROUNDS = 3
 
 
-def blender_frame(points: Points, folder: Path) -> float:
+def blender_frame(blender: Blender, points: Points, folder: Path) -> float:
     """Seconds a frame. Blender embeds anew in each, so it makes no difference whether the lattice travels."""
     low, high = points.min(0) - 0.1 * np.ptp(points, axis=0), points.max(0) + 0.1 * np.ptp(points, axis=0)
     rest = low + np.indices((8, 8, 8))[::-1].reshape(3, -1).T / 7 * (high - low)
     deformed = rest + np.random.default_rng(1).uniform(-0.04, 0.04, (FRAMES, *rest.shape)) * (high - low)
-    job = folder / "job.npz"
-    np.savez(
-        job,
-        points=points,
-        size=[8] * 3,
-        bases=["bspline"] * 3,
-        low=low,
-        high=high,
-        deformed=deformed,
-        shift=np.zeros((FRAMES, 3)),
-        strength=1,
-        weights=[],
-    )
-    command = [
-        shutil.which("blender") or "blender",
-        "--background",
-        "--threads",
-        "1",
-        "--python-exit-code",
-        "1",
-    ]
-    subprocess.run(
-        [*command, "--python", SCRIPT, "--", job],
-        check=True,
-        capture_output=True,
-        env={**os.environ, "PATH": os.defpath},
-    )
-    theirs = np.load(f"{job}.out.npz")
+    theirs = blender.call("deform", points, (8, 8, 8), ["bspline"] * 3, low, high, deformed)
 
     tool = {"version": 1, "size": [8] * 3, "rest": rest.tolist(), "deformed": deformed[-1].tolist()}
     (folder / "tool.json").write_text(json.dumps(tool))
@@ -61,7 +33,7 @@ def blender_frame(points: Points, folder: Path) -> float:
         check=True,
     )
     np.testing.assert_allclose(np.load(folder / "ours.npy")[0], theirs["frames"][-1], atol=1e-5)
-    return float(theirs["seconds"][1:].min())
+    return float(min(theirs["seconds"][1:]))
 
 
 def command_frame(folder: Path) -> float:
@@ -72,6 +44,11 @@ def command_frame(folder: Path) -> float:
 
 
 def rows(folder: Path) -> Iterator[Row]:
+    with Blender(one_thread=True) as blender:
+        yield from compare(blender, folder)
+
+
+def compare(blender: Blender, folder: Path) -> Iterator[Row]:
     clouds = [("torus", torus(count)[0]) for count in (10_000, 100_000, 1_000_000)]
     clouds.append(("scattered", np.random.default_rng(2).uniform(-1, 1, (1_000_000, 3))))
     path = folder / "points.npy"
@@ -83,7 +60,7 @@ def rows(folder: Path) -> Iterator[Row]:
                 bench_timing(job, "--mesh", path, "--threads", 1)["frames_per_second"]
                 for job in ("lattice", "moving-lattice")
             ]
-            rounds.append([blender_frame(points, folder), *(1 / rate for rate in rates)])
+            rounds.append([blender_frame(blender, points, folder), *(1 / rate for rate in rates)])
         peer, still, moving = np.min(rounds, axis=0)
         yield beside("Blender", "Lattice frame", name, len(points), peer, still)
         yield beside("Blender", "Lattice frame, travelling", name, len(points), peer, moving)

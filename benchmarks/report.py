@@ -255,7 +255,17 @@ def machine(run: Row) -> Iterator[str]:
 def peers(results: Row) -> Iterator[str]:
     rows = [
         row
-        for part in ("libigl", "preparation", "factor", "blender", "matching", "routes", "bones", "cholesky")
+        for part in (
+            "libigl",
+            "preparation",
+            "factor",
+            "blender",
+            "playback",
+            "matching",
+            "routes",
+            "bones",
+            "cholesky",
+        )
         for row in results.get(part, [])
     ]
     rows = [row for group in by_job(rows).values() for row in group]
@@ -376,6 +386,14 @@ def commands(results: Row) -> Iterator[str]:
                     r["order"],
                     r["allowed"],
                 )
+                for r in rows
+            ),
+        )
+    if rows := results.get("playback-growth"):
+        yield tag("h2", "Ten times the clips, on one thread") + table(
+            ("Case", "Clips", "CPU ms", "With ten times as many", "Ratio"),
+            (
+                (r["case"], r["clips"], 1e3 * r["seconds"], 1e3 * r["tenfold"], r["tenfold"] / r["seconds"])
                 for r in rows
             ),
         )

@@ -41,6 +41,8 @@ PARTS = {
     "factor": imported("waiting", "factor"),
     "huge": imported("waiting", "huge"),
     "blender": imported("blender_lattice"),
+    "playback": imported("blender_playback"),
+    "playback-growth": imported("blender_playback", "growth"),
     "matching": imported("matching"),
     "matching-growth": imported("matching", "growth"),
     "routes": imported("scipy_routes"),

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from blender_session import Blender
 from support import run
 
 
@@ -17,6 +18,12 @@ def animals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("animals")
     run("example", "-o", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def blender():
+    with Blender() as started:
+        yield started
 
 
 @pytest.fixture(autouse=True)

@@ -1,52 +1,35 @@
 """Blender as an independent reader of our outputs, player of glTF skins, and lattice deformer."""
 
-import json
-import os
-import shutil
-from pathlib import Path
-
 import numpy as np
 import pytest
 from support import BACKENDS, box_points, diagonal, furthest, run, solve, write_json
 
-pytestmark = pytest.mark.skipif(not shutil.which("blender"), reason="Blender is not installed")
 
-
-def run_blender(script, *arguments):
-    # Debian's Blender takes its Python's home from the first python3 on the path.
-    environment = {**os.environ, "PATH": os.defpath}
-    options = ["--background", "--python-exit-code", 1, "--python", Path(__file__).with_name(script), "--"]
-    run(*options, *arguments, program=shutil.which("blender"), env=environment)
-
-
-def played(mesh, frames, cache=None):
-    job = {
-        "mesh": os.fspath(Path(mesh).resolve()),
-        "frames": frames,
-        "out": os.fspath(Path("played.npy").resolve()),
-    }
-    job["cache"] = cache and os.fspath(Path(cache).resolve())
-    run_blender("blender_play.py", json.dumps([job]))
-    return np.load("played.npy")
+def played(blender, file, frames, cache=None):
+    """The first clip, at 24 frames a second."""
+    blender.load(file, cache)
+    return blender.play(np.arange(frames) / 24).vertices
 
 
 @pytest.mark.parametrize("output", ["a.glb", "a.pc2", "a.mdd"])
-def test_plays_our_animation(animals, output):
+def test_plays_our_animation(blender, animals, output):
     expected = np.load(animals / "gallop.npy")
     run("convert", animals / "gallop.npy", "--mesh", animals / "dog.obj", "-o", output)
-    frames = played(output, 24) if output == "a.glb" else played(animals / "dog.obj", 24, output)
+    frames = (
+        played(blender, output, 24) if output == "a.glb" else played(blender, animals / "dog.obj", 24, output)
+    )
     assert furthest(frames, expected) < 1e-5 * diagonal(expected[0])
 
 
 @pytest.mark.parametrize("name", ["CesiumMan.glb", "Fox/Fox.gltf"])
-def test_skins_as_we_do(data, name):
+def test_skins_as_we_do(blender, data, name):
     run("convert", data / "formats/gltf" / name, "-o", "ours.npy")
     ours = np.load("ours.npy")
     assert furthest(ours[0], ours[len(ours) // 3]) > 0.02 * diagonal(ours[0])
-    assert furthest(played(data / "formats/gltf" / name, len(ours)), ours) < 1e-4 * diagonal(ours[0])
+    assert furthest(played(blender, data / "formats/gltf" / name, len(ours)), ours) < 1e-4 * diagonal(ours[0])
 
 
-def test_lattice_modifier_gives_our_results_inside_and_outside():
+def test_lattice_modifier_gives_our_results_inside_and_outside(blender):
     random = np.random.default_rng(5)
     points = random.uniform(-2.5, 3.5, (2000, 3)).astype("f4")
     np.save("points.npy", points)
@@ -57,24 +40,19 @@ def test_lattice_modifier_gives_our_results_inside_and_outside():
     for n, (bases, size, strength, weights) in enumerate(cases):
         rest = box_points(size, low, high)
         deformed = rest + random.uniform(-0.4, 0.4, rest.shape)
-        shared = {"size": size, "strength": strength}
-        np.savez(
-            f"{n}.npz",
-            points=points,
-            bases=bases,
-            low=low,
-            high=high,
-            deformed=[deformed],
-            shift=[[0, 0, 0]],
-            weights=weights,
-            **shared,
+        write_json(
+            f"{n}.json",
+            basis=bases,
+            outside="extend",
+            rest=rest,
+            deformed=deformed,
+            size=size,
+            strength=strength,
         )
-        write_json(f"{n}.json", basis=bases, outside="extend", rest=rest, deformed=deformed, **shared)
         np.savetxt(f"{n}.txt", weights if len(weights) else np.ones(len(points)))
-    run_blender("blender_deform.py", *(Path(f"{n}.npz").resolve() for n in range(len(cases))))
-
-    for n in range(len(cases)):
-        theirs = np.load(f"{n}.npz.out.npz")["frames"]
+        theirs = blender.call("deform", points, size, bases, low, high, [deformed], strength, weights)[
+            "frames"
+        ]
         assert furthest(theirs, points) > 0.1
         for backend in BACKENDS:
             ours = solve(

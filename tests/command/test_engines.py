@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 from support import ROOT, SAMPLES, diagonal, furthest, info, read_glb, read_obj, rms, run, write_json
-from test_blender import run_blender
 
 FOX = "formats/gltf/Fox/Fox.gltf"
 LION = "transfer/lion-poses/lion-reference.obj"
@@ -19,8 +18,6 @@ FORMS = {
     "shapes": ("--max-error", 1e-2),
     "both": ("--bones", 8, "--max-error", 3e-3),
 }
-
-with_blender = pytest.mark.skipif(not shutil.which("blender"), reason="Blender is not installed")
 
 
 def write(*arguments, output="a.glb"):
@@ -42,10 +39,10 @@ def apart(a, b):
     return max(KDTree(a).query(b)[0].max(), KDTree(b).query(a)[0].max())
 
 
-def in_blender(clips):
-    job = {"file": str(Path("a.glb").resolve()), "clips": clips, "out": str(Path("played.npz").resolve())}
-    run_blender("blender_clips.py", json.dumps(job))
-    return np.load("played.npz")
+def in_blender(blender, clips):
+    """These frames of each clip of a.glb, at 24 a second."""
+    blender.load("a.glb")
+    return {name: blender.play(np.divide(frames, 24), name).vertices for name, frames in clips.items()}
 
 
 @pytest.fixture
@@ -71,11 +68,10 @@ def test_each_form_plays_its_clips_to_the_error_that_it_reports(animals, two_cli
     assert reported["max_error"] <= {"plain": 1e-4, "bones": 0.03, "shapes": 1e-2, "both": 3e-3}[form]
 
 
-@with_blender
 @pytest.mark.parametrize("form", FORMS)
-def test_blender_shows_the_clips_by_name_with_our_vertices(two_clips, form):
+def test_blender_shows_the_clips_by_name_with_our_vertices(blender, two_clips, form):
     write(*two_clips, *FORMS[form])
-    for name, theirs in in_blender({"there": [0, 7, 23], "back": [0, 7, 11]}).items():
+    for name, theirs in in_blender(blender, {"there": [0, 7, 23], "back": [0, 7, 11]}).items():
         ours = frames_of("convert", "a.glb", "--clip", name)[[0, 7, -1]]
         assert furthest(theirs, ours) < 1e-5 * diagonal(ours[0])
 
@@ -163,7 +159,7 @@ CROWD = ("play", GRAPH, "run", "--count", 35)
 
 
 @pytest.mark.parametrize("job", [LAKE, CROWD], ids=["lake", "crowd"])
-def test_lakes_and_crowds_are_instances_that_play_the_same(job):
+def test_lakes_and_crowds_are_instances_that_play_the_same(blender, job):
     reported = write(*job, "--bones", 8, "--max-error", 5e-3)
     document = read_glb("a.glb")[0]
     count = job[job.index("--count") + 1]
@@ -174,9 +170,8 @@ def test_lakes_and_crowds_are_instances_that_play_the_same(job):
     assert reported["max_error"] <= 5e-3
     for frame in (0, -1):
         assert apart(wanted[frame], played[frame]) < 5e-3 * diagonal(wanted[0]) / np.sqrt(count) * 2
-    if shutil.which("blender"):
-        theirs = in_blender({"animation": [len(played) - 1]})["animation"][0]
-        assert apart(theirs, played[-1]) < 1e-5 * diagonal(played[-1])
+    theirs = in_blender(blender, {"animation": [len(played) - 1]})["animation"][0]
+    assert apart(theirs, played[-1]) < 1e-5 * diagonal(played[-1])
 
 
 @pytest.mark.parametrize("fps", [24, 7])
@@ -216,16 +211,15 @@ def test_the_foxs_three_clips_on_the_lion_fit_in_a_megabyte(data):
     assert Path("a.glb").stat().st_size < 1e6
 
 
-def test_the_walk_plays_on_the_brunettes_own_skeleton(data):
+def test_the_walk_plays_on_the_brunettes_own_skeleton(blender, data):
     walk, brunette = data / "characters/max_walk_low.glb", data / "characters/brunette-t.glb"
     reported = write("transfer", "--source", walk, "--poses", walk, "--target", brunette, "--bones", "target")
     assert reported["rms_error"] < 0.01
     assert info("a.glb")["blendshapes"] == info(brunette)["blendshapes"] != []
     assert np.array_equal(*(frames_of("convert", file, "--blendshapes") for file in ("a.glb", brunette)))
-    if shutil.which("blender"):
-        clip = info("a.glb")["clips"][-1]
-        ours = frames_of("convert", "a.glb", "--clip", clip, "--fps", 24)[10]
-        assert apart(in_blender({clip: [10]})[clip][0], ours) < 1e-4 * diagonal(ours)
+    clip = info("a.glb")["clips"][-1]
+    ours = frames_of("convert", "a.glb", "--clip", clip, "--fps", 24)[10]
+    assert apart(in_blender(blender, {clip: [10]})[clip][0], ours) < 1e-4 * diagonal(ours)
 
 
 def test_three_blended_expressions_keep_three_shapes(data):

@@ -87,12 +87,11 @@ def test_an_fbx_becomes_metres_with_y_up_and_poses_itself_again(file, form):
     assert furthest(frames_of("convert", "figure.fbx", "--mesh", "a.glb"), FIGURE) < 1e-6
 
 
-@pytest.mark.skipif(not shutil.which("blender"), reason="Blender is not installed")
 @pytest.mark.parametrize("form", ["shapes", "bones"])
-def test_blender_shows_a_centimetre_figure_upright_in_metres(form):
+def test_blender_shows_a_centimetre_figure_upright_in_metres(blender, form):
     np.save("sway.npy", swaying(FIGURE) @ write_fbx(*FILES["z-up"]))
     write("convert", "sway.npy", "--mesh", "figure.fbx", *FORMS[form])
-    assert apart(in_blender({"sway": [3]})["sway"][0], swaying(FIGURE)[3]) < 2e-4
+    assert apart(in_blender(blender, {"sway": [3]})["sway"][0], swaying(FIGURE)[3]) < 2e-4
 
 
 def test_options_state_the_units_of_a_mesh_that_has_none():
@@ -165,7 +164,7 @@ def test_the_srgb_colours_of_a_glb_from_an_earlier_pliant_are_read_as_they_were(
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("shuffled", [False, True], ids=["apart", "sharing"])
-def test_many_groups_become_several_meshes_and_come_back_in_order(form, shuffled):
+def test_many_groups_become_several_meshes_and_come_back_in_order(blender, form, shuffled):
     random = np.random.default_rng(0)
     count = 600
     points = random.uniform(size=(count + 2 if shuffled else 3 * count, 3))
@@ -183,9 +182,9 @@ def test_many_groups_become_several_meshes_and_come_back_in_order(form, shuffled
     assert read_obj("back.obj")[1] == faces.tolist()
     if form in ("plain", "blendshapes"):
         assert furthest(frames_of("convert", "a.glb", "--blendshapes"), swaying(points)) < 1e-6
-    if form in ("plain", "shapes", "bones") and shuffled and shutil.which("blender"):
+    if form in ("plain", "shapes", "bones") and shuffled:
         [clip] = info("a.glb")["clips"]
-        assert apart(in_blender({clip: [3]})[clip][0], swaying(points)[3]) < 2e-4 * diagonal(points)
+        assert apart(in_blender(blender, {clip: [3]})[clip][0], swaying(points)[3]) < 2e-4 * diagonal(points)
 
 
 def test_a_plain_lake_has_no_mesh_past_256_primitives():
