@@ -12,46 +12,20 @@
 #include "formats/formats.hpp"
 #include "formats/names.hpp"
 #include "rig/clips.hpp"
+#include "rig/euler.hpp"
 #include "rig/joints.hpp"
 
 namespace pliant::io {
 namespace bvh {
 namespace {
 
-/// The axes of three rotations, outermost first.
-using Order = std::array<int, 3>;
+using Order = rig::EulerOrder;
 /// Biovision's own comes first.
 constexpr std::array kOrders{Order{2, 0, 1}, Order{2, 1, 0}, Order{1, 0, 2},
                              Order{0, 1, 2}, Order{0, 2, 1}, Order{1, 2, 0}};
 
 double entry_of(const Mat3& m, int row, int column) {
   return (row == 0 ? m.x : row == 1 ? m.y : m.z)[column];
-}
-
-/// Of all the Euler angles of a rotation, in degrees, those that are nearest to `before`.
-Vec3 euler_angles(const Mat3& m, const Order& order, const Vec3& before) {
-  // In gimbal lock the first and the last axis are one, and the first angle may stay as it was.
-  constexpr double kLocked = 1e-7;
-  const auto [i, j, k] = order;
-  const double sign = j == (i + 1) % 3 ? 1 : -1;
-  const double cosine = std::hypot(entry_of(m, j, k), entry_of(m, k, k));
-  const double first =
-      cosine < kLocked ? before.x * kDegree : std::atan2(-sign * entry_of(m, j, k), entry_of(m, k, k));
-  // The last angle is what the first leaves, which keeps their product exact near the lock.
-  const auto without_first = [&](int row, int other_row, int column) {
-    return std::cos(first) * entry_of(m, row, column) +
-           sign * std::sin(first) * entry_of(m, other_row, column);
-  };
-  const Vec3 angles = Vec3{first, std::atan2(sign * entry_of(m, i, k), cosine),
-                           std::atan2(sign * without_first(j, k, i), without_first(j, k, j))} /
-                      kDegree;
-  const auto unwound = [&](Vec3 turns) {
-    for (int a = 0; a < 3; ++a) turns[a] = before[a] + std::remainder(turns[a] - before[a], 360);
-    return turns;
-  };
-  const Vec3 one = unwound(angles);
-  const Vec3 other = unwound({angles.x + 180, 180 - angles.y, angles.z + 180});
-  return norm(one - before) <= norm(other - before) ? one : other;
 }
 
 /// With a space before each number, no exponents and no trailing zeros.
@@ -93,7 +67,7 @@ class Writer {
       const std::size_t start = text.size();
       for (std::size_t b = 0; b < bones_.size(); ++b) {
         if (bones_[b].slides) append_three(text, locals[b].translation, decimals_);
-        angles[b] = euler_angles(locals[b].linear, order_, angles[b]);
+        angles[b] = rig::euler_angles(locals[b].linear, order_, angles[b]);
         append_three(text, angles[b], kAngleDecimals);
       }
       text.erase(start, 1).push_back('\n');
