@@ -19,7 +19,8 @@ def assert_same(blender, file, formats=FORMATS, frames=4):
 
 def test_a_puppet_plays_the_same_in_each_format(blender):
     results = assert_same(blender, Puppet().write(), frames=None)
-    assert {(result.counts, *result.remarks) for result in results} == {("7/2/3",)}
+    # In the FBX, the prop that moves on a bone is a bone too.
+    assert [(result.counts, result.remarks) for result in results] == [(f"{n}/2/3", []) for n in (7, 7, 8)]
 
 
 def without_armature(puppet):
@@ -55,9 +56,9 @@ def test_odd_trees_play_the_same_as_fbx(blender, change):
     assert_same(blender, puppet.write(), ["fbx"])
 
 
-@pytest.mark.parametrize("name", ["koi.glb", "robot.glb", "avatar-clapping-no-mesh.fbx"])
+@pytest.mark.parametrize("name", ["robot.glb", "avatar.fbx", "avatar-clapping-no-mesh.fbx"])
 def test_real_rigs_play_the_same_in_each_format(blender, data, name):
-    assert_same(blender, data / "rigs" / name)
+    assert_same(blender, data / "rigs" / name, (*FORMATS, "bvh"))
 
 
 @pytest.mark.parametrize("fault", ["plays otherwise", "lacks 1 clips"])
