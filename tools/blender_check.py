@@ -9,6 +9,7 @@ import argparse
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -129,9 +130,9 @@ class Check:
         self.own = Reference(self.play(starts, by_name=True))
         first = self.own.played[0]
         self.has_mesh = first.vertices.size > 0
-        # A file without a skin has no bones in Blender. Its joints are the nodes that leave the origin.
-        placed = [name for name, places in first.joints.items() if np.abs(places).max() > 0]
-        self.joints = self.contents.bones or ([] if self.has_mesh else placed)
+        # A file without a skin has no bones in Blender. Its joints are the nodes that move.
+        moving = [name for name, places in first.joints.items() if np.ptp(places, axis=0).any()]
+        self.joints = self.contents.bones or ([] if self.has_mesh else moving)
 
     def converted(self, extension: str) -> Path:
         output = self.folder / f"converted.{extension}"
@@ -196,6 +197,12 @@ class Check:
         why = f"plays the original {gap:.1e} from them" if self.is_readable else "cannot import the original"
         return Reference(played, f"against Pliant's own frames, as Blender {why}")
 
+    def usd_spellings(self, found: Contents) -> dict[str, str]:
+        """The original's names by those that Blender shows, where a USD path cannot hold them."""
+        names, shown = {*self.joints, *self.contents.shapes}, {*found.bones, *found.shapes}
+        spelt = {re.sub(r"\W|^(?=\d)", "_", name): name for name in names - shown}
+        return {spelling: name for spelling, name in spelt.items() if spelling in shown}
+
     def compare_names(self, found: Contents, result: Result) -> None:
         wanted = self.contents
         joints = found.bones if wanted.bones else {*found.bones, *found.nodes} & {*self.joints}
@@ -208,11 +215,19 @@ class Check:
 
     def compare(self, result: Result) -> None:
         found = self.blender.load(self.converted(result.format))
+        respelt = self.usd_spellings(found) if result.format == "usdc" else {}
+        if respelt:
+            result.remarks.append(f"{len(respelt)} names are respelt for USD, such as {min(respelt)}")
+            found.bones, found.shapes = (
+                [respelt.get(n, n) for n in each] for each in (found.bones, found.shapes)
+            )
         self.compare_names(found, result)
         if result.faults:
             return
         on_timeline = result.format in TIMELINES
         played = self.play(self.timeline(found.fps) if on_timeline else {}, by_name=not on_timeline)
+        for each in played:
+            each.joints = {respelt.get(name, name): places for name, places in each.joints.items()}
         by_vertices = self.has_mesh and result.format != "bvh"
         result.error = self.error_of(played, self.own, by_vertices)
         if (result.error > TOLERANCE or not self.is_readable) and self.pliants:

@@ -86,9 +86,14 @@ class Scene:
             bpy.app.handlers.depsgraph_update_pre.clear()
         self.keep_rest()
         self.fps = bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
-        # The importer puts a BVH file's frames on the scene's, whatever their rates.
+        # Importers put the frames of a BVH or USD file on the scene's, whatever their rates.
         if file.suffix == ".bvh" and (step := re.search(rb"Frame Time:\s*(\S+)", file.read_bytes())):
             self.fps = 1 / float(step[1])
+        if file.suffix == ".usdc":
+            bpy.utils.expose_bundled_modules()
+            from pxr import Sdf
+
+            self.fps = Sdf.Layer.OpenAsAnonymous(str(file)).timeCodesPerSecond
         if cache:
             modifier = bpy.context.scene.objects[0].modifiers.new("cache", "MESH_CACHE")
             modifier.cache_format, modifier.filepath = cache.suffix[1:].upper(), str(cache)
