@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <set>
 
 #include "core/fail.hpp"
 #include "formats/fbx/write.hpp"
@@ -17,8 +16,6 @@ namespace {
 
 using Property = Track::Property;
 using Interpolation = Track::Interpolation;
-/// What a track drives.
-using Slot = std::pair<Index, Property>;
 
 /// Three numbers, or a weight in the first.
 struct Key {
@@ -94,34 +91,10 @@ std::vector<double> times_for(const Track& track, const std::vector<double>& tim
   return own;
 }
 
-/// Whether a track holds what the asset has at rest, as nearly as the floats of a file can.
-bool stays_at_rest(const Track& track, const Asset& asset) {
-  constexpr double kRounding = 1e-7;
-  if (rig::moves(track)) return false;
-  const std::array<double, 4> value = rig::value_at(track, 0);
-  const std::array<double, 4> rest =
-      track.property == Property::kWeight
-          ? std::array<double, 4>{asset.blendshapes[track.target].weight}
-          : rig::numbers_of(asset.skeleton.joints[track.target].rest, track.property);
-  double size = 0;
-  double gap = 0;
-  for (std::size_t i = 0; i < Track::width_of(track.property); ++i) {
-    size = std::max(size, std::abs(rest[i]));
-    gap = std::max(gap, std::abs(value[i] - rest[i]));
-  }
-  return gap <= kRounding * size;
-}
-
 class TakeWriter {
  public:
   TakeWriter(Graph& graph, const Asset& asset, const Targets& targets)
-      : graph_(graph), asset_(asset), targets_(targets), fps_(rate_of(asset.clips)) {
-    for (const Clip& clip : asset.clips) {
-      for (const Track& track : clip.tracks) {
-        if (!stays_at_rest(track, asset)) driven_.emplace(track.target, track.property);
-      }
-    }
-  }
+      : graph_(graph), asset_(asset), targets_(targets), fps_(rate_of(asset.clips)) {}
 
   void add(const Clip& clip) {
     const auto [stack_id, stack] = graph_.add("AnimationStack", "AnimStack", clip.name);
@@ -136,10 +109,8 @@ class TakeWriter {
     std::vector<double> times = rig::key_times(clip, frame_rate(clip));
     std::ranges::copy(rig::key_times(clip, fps_), std::back_inserter(times));
     rig::merge_times(times);
-    std::map<Slot, const Track*> tracks;
-    for (const Track& track : clip.tracks) {
-      if (driven_.contains({track.target, track.property})) tracks[{track.target, track.property}] = &track;
-    }
+    std::map<std::pair<Index, Property>, const Track*> tracks;
+    for (const Track& track : clip.tracks) tracks[{track.target, track.property}] = &track;
     for (const auto& [slot, track] : tracks) add_track(*track, times, layer);
     if (tracks.empty() && !asset_.skeleton.joints.empty()) add_track(idle_track(), times, layer);
   }
@@ -228,9 +199,6 @@ class TakeWriter {
   const Asset& asset_;
   const Targets& targets_;
   double fps_;
-  /// What some clip takes from its rest. A clip that holds it there keeps that track, so that a player who
-  /// switches takes is not left with the last one's value.
-  std::set<Slot> driven_;
 };
 
 }  // namespace

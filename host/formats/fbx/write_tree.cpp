@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "formats/fbx/write.hpp"
@@ -11,6 +12,39 @@
 
 namespace pliant::io::fbx::out {
 namespace {
+
+/// Whether a track holds what the asset has at rest, as nearly as the floats of a file can.
+bool stays_at_rest(const Track& track, const Asset& asset) {
+  constexpr double kRounding = 1e-7;
+  if (rig::moves(track)) return false;
+  const std::array<double, 4> value = rig::value_at(track, 0);
+  const std::array<double, 4> rest =
+      track.property == Track::Property::kWeight
+          ? std::array<double, 4>{asset.blendshapes[track.target].weight}
+          : rig::numbers_of(asset.skeleton.joints[track.target].rest, track.property);
+  double size = 0;
+  double gap = 0;
+  for (std::size_t i = 0; i < Track::width_of(track.property); ++i) {
+    size = std::max(size, std::abs(rest[i]));
+    gap = std::max(gap, std::abs(value[i] - rest[i]));
+  }
+  return gap <= kRounding * size;
+}
+
+/// Exporters key every node. A track that holds its rest stays if another clip changes the same thing, so
+/// that a player who switches takes is not left with the last one's value.
+void drop_idle_tracks(Asset& asset) {
+  std::set<std::pair<Index, Track::Property>> driven;
+  for (const Clip& clip : asset.clips) {
+    for (const Track& track : clip.tracks) {
+      if (!stays_at_rest(track, asset)) driven.emplace(track.target, track.property);
+    }
+  }
+  for (Clip& clip : asset.clips) {
+    std::erase_if(clip.tracks,
+                  [&](const Track& track) { return !driven.contains({track.target, track.property}); });
+  }
+}
 
 /// What is around a joint.
 struct Surroundings {
@@ -32,8 +66,9 @@ std::vector<Surroundings> surroundings_of(const Asset& asset) {
       if (track.property == Track::Property::kWeight) continue;
       all[track.target].has_keys = true;
       const Index parent = joints[track.target].parent;
-      if (parent != kNoIndex && track.property == Track::Property::kRotation)
+      if (parent != kNoIndex && track.property == Track::Property::kRotation) {
         all[parent].has_turned_child = true;
+      }
     }
   }
   for (std::size_t j = 0; j < joints.size(); ++j) {
@@ -181,8 +216,9 @@ void unscale_bones(Asset& asset) {
     for (Track& track : clip.tracks) {
       if (Track::width_of(track.property) != 3) continue;
       const Vec3 factor = factor_of(track.target, track.property);
-      for (std::size_t i = 0; i < track.values.size(); ++i)
+      for (std::size_t i = 0; i < track.values.size(); ++i) {
         track.values[i] *= factor[static_cast<int>(i % 3)];
+      }
     }
   }
 }
@@ -191,6 +227,7 @@ void unscale_bones(Asset& asset) {
 
 Asset arranged(const Asset& asset, std::string_view file, Notes& notes) {
   Asset result = rig::regularized(asset);
+  drop_idle_tracks(result);
   adopt_moving_props(result);
   place_objects(result);
   join_armatures(result);
