@@ -86,6 +86,14 @@ std::vector<std::remove_const_t<T>> to_vector(std::span<T> values) {
   return {values.begin(), values.end()};
 }
 
+/// One member of each element.
+template <class Element, class Member>
+std::vector<Member> column_of(const std::vector<Element>& elements, Member Element::* member) {
+  std::vector<Member> column(elements.size());
+  std::ranges::transform(elements, column.begin(), member);
+  return column;
+}
+
 using IndexPair = std::array<Index, 2>;
 
 inline std::vector<Marker> to_markers(std::span<const IndexPair> pairs) {
@@ -105,6 +113,7 @@ void def_array(nb::class_<Class>& type, const char* name, std::vector<T> Class::
 void bind_basics(nb::module_& module);
 void bind_skins(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_assets(nb::module_& module);
 void bind_usd(nb::module_& module);
 void bind_rigidity(nb::module_& module);
 void bind_linear(nb::module_& module);
@@ -114,8 +123,8 @@ void bind_jobs(nb::module_& module);
 void bind_command(nb::module_& module);
 
 inline void bind_all(nb::module_& module) {
-  for (const auto bind : {bind_basics, bind_jobs, bind_skins, bind_files, bind_usd, bind_rigidity,
-                          bind_linear, bind_shapes, bind_motion, bind_command}) {
+  for (const auto bind : {bind_basics, bind_jobs, bind_skins, bind_files, bind_assets, bind_usd,
+                          bind_rigidity, bind_linear, bind_shapes, bind_motion, bind_command}) {
     bind(module);
   }
 }

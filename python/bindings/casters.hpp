@@ -16,6 +16,17 @@
 #include <type_traits>
 
 #include "pliant/animation.hpp"
+#include "pliant/transform.hpp"
+
+namespace pliant::python {
+
+/// A result that Python gets as an array, where a vector would be a list.
+template <class T>
+struct Copied {
+  std::vector<T> values{};
+};
+
+}  // namespace pliant::python
 
 // The library's types as Python's. A span is a view of a contiguous array, never a copy; the package has
 // already given each array its type and shape.
@@ -88,10 +99,13 @@ struct Numbers {
   using Number = T;
   static constexpr std::size_t kCount = 1;
 };
-template <>
-struct Numbers<pliant::Vec3> {
+/// In the order of their members.
+template <class T>
+  requires std::is_same_v<T, pliant::Vec3> || std::is_same_v<T, pliant::Mat3> ||
+           std::is_same_v<T, pliant::Affine> || std::is_same_v<T, pliant::Transform>
+struct Numbers<T> {
   using Number = double;
-  static constexpr std::size_t kCount = 3;
+  static constexpr std::size_t kCount = sizeof(T) / sizeof(double);
 };
 template <class T, std::size_t Count>
 struct Numbers<std::array<T, Count>> {
@@ -121,6 +135,16 @@ struct type_caster<std::span<T>> {
   }
 
   make_caster<Array> array;
+};
+
+template <class T>
+struct type_caster<pliant::python::Copied<T>> {
+  NB_TYPE_CASTER(pliant::python::Copied<T>, make_caster<std::span<T>>::Name)
+
+  static handle from_cpp(const pliant::python::Copied<T>& copied, rv_policy policy,
+                         cleanup_list* cleanup) noexcept {
+    return make_caster<std::span<const T>>::from_cpp(std::span(copied.values), policy, cleanup);
+  }
 };
 
 /// It comes in as a copy, and goes out with its memory.

@@ -1,6 +1,8 @@
 // Meshes, and the file layer.
 
 #include "bindings.hpp"
+#include "formats/obj/mtl.hpp"
+#include "formats/palette.hpp"
 #include "mesh/appearance.hpp"
 #include "mesh/normals.hpp"
 #include "mesh/quarter_turn.hpp"
@@ -24,11 +26,52 @@ PreviewAim to_aim(const Aim& aim) {
   return part ? PreviewAim(*part) : PreviewAim();
 }
 
-void bind_mesh(nb::module_& module) {
+template <double (*kCurve)(double)>
+Copied<double> each_through(std::span<const double> values) {
+  Copied<double> results{std::vector<double>(values.size())};
+  std::ranges::transform(values, results.values.begin(), kCurve);
+  return results;
+}
+
+void bind_appearance(nb::module_& module) {
+  module.def("to_linear", each_through<io::to_linear>, "encoded"_a);
+  module.def("to_encoded", each_through<io::to_encoded>, "linear"_a);
   nb::enum_<UpAxis>(module, "UpAxis").value("y", UpAxis::kY).value("z", UpAxis::kZ);
+  nb::class_<Appearance::Image>(module, "Image")
+      .def(nb::init<std::string, Path, std::string, std::string>(), "name"_a, "file"_a, "content"_a,
+           "problem"_a)
+      .def("fields", [](const Appearance::Image& self) {
+        return std::tuple(self.name, self.file.string(), self.bytes, self.problem);
+      });
+  nb::class_<Appearance>(module, "Appearance")
+      .def(nb::init<>())
+      .def_rw("material_libraries", &Appearance::material_libraries)
+      .def_rw("folder", &Appearance::folder)
+      .def_rw("library_files", &Appearance::library_files)
+      .def_rw("gltf", &Appearance::gltf)
+      .def_rw("material_names", &Appearance::material_names)
+      .def_rw("images", &Appearance::images)
+      .def_rw("only_textures", &Appearance::only_textures)
+      .def_rw("left_out", &Appearance::left_out)
+      .def_rw("up_axis", &Appearance::up_axis)
+      .def_rw("meters_per_unit", &Appearance::meters_per_unit)
+      .def_prop_rw(
+          "axes",
+          [](const Appearance& self) {
+            return std::span(self.axes ? &*self.axes : nullptr, self.axes ? 1 : 0);
+          },
+          [](Appearance& self, std::span<const Mat3> axes) {
+            self.axes = axes.empty() ? std::nullopt : std::optional(axes[0]);
+          });
+}
+
+void bind_mesh(nb::module_& module) {
   nb::class_<Part>(module, "Part")
       .def(nb::init<Index, std::string, std::string, std::string>(), "first_face"_a, "object"_a, "group"_a,
-           "material"_a);
+           "material"_a)
+      .def("fields", [](const Part& self) {
+        return std::tuple(self.first_face, self.object, self.group, self.material);
+      });
   nb::class_<Mesh> mesh(module, "Mesh");
   mesh.def(nb::init<>())
       .def("copy", [](const Mesh& self) { return self; })
@@ -42,20 +85,22 @@ void bind_mesh(nb::module_& module) {
       .def_prop_ro(
           "meters_per_unit",
           [](const Mesh& self) { return self.appearance ? self.appearance->meters_per_unit : std::nullopt; })
-      .def(
-          "set_units",
-          [](Mesh& self, UpAxis up_axis, double meters_per_unit) {
-            Appearance appearance;
-            appearance.up_axis = up_axis;
-            appearance.meters_per_unit = meters_per_unit;
-            self.appearance = std::make_shared<const Appearance>(appearance);
-          },
-          "up_axis"_a, "meters_per_unit"_a)
-      .def_prop_ro("has_materials",
-                   [](const Mesh& self) {
-                     return std::any_of(self.parts.begin(), self.parts.end(),
-                                        [](const Part& part) { return !part.material.empty(); });
-                   })
+      .def_rw("extra_uvs", &Mesh::extra_uvs)
+      .def_prop_rw(
+          "appearance",
+          [](const Mesh& self) { return self.appearance ? std::optional(*self.appearance) : std::nullopt; },
+          [](Mesh& self, const std::optional<Appearance>& given) {
+            self.appearance = given ? std::make_shared<const Appearance>(*given) : nullptr;
+          })
+      // Their names, and the text of a glTF that has them.
+      .def("materials",
+           [](const Mesh& self) -> std::pair<std::vector<std::string>, std::string> {
+             if (!self.appearance) return {};
+             const Appearance& own = *self.appearance;
+             if (!own.gltf.empty()) return {own.material_names, own.gltf};
+             const Appearance converted = io::convert_material_libraries(own);
+             return {converted.material_names, converted.gltf};
+           })
       .def(
           "validate", [](const Mesh& self) { validate(self); }, Unlocked())
       .def(
@@ -81,6 +126,7 @@ void bind_mesh(nb::module_& module) {
   def_array(mesh, "corner_uvs", &Mesh::corner_uvs);
   def_array(mesh, "corner_smoothing", &Mesh::corner_smoothing);
   def_array(mesh, "colors", &Mesh::colors);
+  def_array(mesh, "face_colors", &Mesh::face_colors);
 
   nb::class_<Normals>(module, "Normals")
       .def(nb::init<const Mesh&>(), "mesh"_a, nb::keep_alive<1, 2>())
@@ -116,6 +162,7 @@ void bind_mesh(nb::module_& module) {
 }  // namespace
 
 void bind_files(nb::module_& module) {
+  bind_appearance(module);
   bind_mesh(module);
   module.def("read_mesh", read_mesh, "path"_a, Unlocked());
   module.def(
@@ -136,18 +183,22 @@ void bind_files(nb::module_& module) {
       .def(
           "__init__",
           [](AnimationReader* self, const std::vector<Path>& paths, std::optional<double> fps,
-             std::vector<std::string> clips, bool blendshapes, std::optional<QuarterTurn> turn) {
-            new (self) AnimationReader(paths, {fps, "", blendshapes, nullptr, turn, std::move(clips)});
+             std::vector<std::string> clips, bool blendshapes, std::optional<QuarterTurn> turn,
+             const Execution& execution) {
+            new (self)
+                AnimationReader(paths, {fps, "", blendshapes, nullptr, turn, std::move(clips), execution});
           },
-          "paths"_a, "fps"_a.none(), "clips"_a, "blendshapes"_a, "turn"_a.none(), Unlocked())
+          "paths"_a, "fps"_a.none(), "clips"_a, "blendshapes"_a, "turn"_a.none(), "execution"_a, Unlocked())
       .def_prop_ro("vertex_count", &AnimationReader::vertex_count)
       .def_prop_ro("frame_count", &AnimationReader::frame_count)
       .def_prop_ro("fps", &AnimationReader::fps)
       .def_prop_ro("frame_names", &AnimationReader::frame_names)
       .def_prop_ro("clips", &AnimationReader::clips)
       .def_prop_ro("notes", &AnimationReader::notes)
+      .def_prop_ro("backend", &AnimationReader::backend)
       .def_prop_ro("frames_left", &AnimationReader::frames_left)
-      .def("read", nb::overload_cast<FrameView>(&AnimationReader::read), "frames"_a, Unlocked())
+      .def("read", nb::overload_cast<FrameView, Verifier*>(&AnimationReader::read), "frames"_a,
+           "verifier"_a.none(), Unlocked())
       .def("skip", &AnimationReader::skip, "frames"_a);
 
   nb::class_<WriteOptions>(module, "WriteOptions")

@@ -11,18 +11,10 @@ namespace {
 /// The three rows of a rotation, and then a translation.
 constexpr std::size_t kPointsInPose = 4;
 
-/// One member of each element.
-template <class Element, class Member>
-std::vector<Member> column_of(const std::vector<Element>& elements, Member Element::* member) {
-  std::vector<Member> column(elements.size());
-  std::ranges::transform(elements, column.begin(), member);
-  return column;
-}
-
 void bind_compact_files(nb::module_& module) {
   nb::class_<CompactOptions>(module, "CompactOptions")
-      .def(nb::init<std::size_t, bool, std::optional<double>, bool>(), "bones"_a, "own_skeleton"_a,
-           "max_error"_a.none(), "compress"_a);
+      .def(nb::init<std::size_t, bool, std::optional<double>, bool, bool>(), "bones"_a, "own_skeleton"_a,
+           "max_error"_a.none(), "compress"_a, "no_bones"_a);
   nb::class_<Compaction>(module, "Compaction")
       .def_ro("bones", &Compaction::bones)
       .def_ro("shapes", &Compaction::shapes)

@@ -8,6 +8,7 @@
 #include "files/text.hpp"
 #include "formats/formats.hpp"
 #include "formats/frame_checks.hpp"
+#include "rig/objects.hpp"
 
 namespace pliant::python {
 namespace {
@@ -70,11 +71,6 @@ class Source final : public io::SerialSource {
   }
 
   [[nodiscard]] Mesh mesh() const { return stage_.call<Mesh>("mesh"); }
-  [[nodiscard]] std::optional<std::vector<Vec3>> bind_pose() const {
-    const auto frames = stage_.call<Animation>("bind_pose");
-    if (frames.frame_count() == 0) return {};
-    return std::vector(frames.positions().begin(), frames.positions().end());
-  }
   [[nodiscard]] std::size_t vertex_count() const override { return vertex_count_; }
   [[nodiscard]] std::size_t frame_count() const override { return frame_count_; }
   [[nodiscard]] std::optional<double> fps() const override { return fps_; }
@@ -126,29 +122,73 @@ class Sink final : public io::FrameSink {
   Scalar scalar_;
 };
 
+class StageFile final : public io::AssetFile {
+ public:
+  explicit StageFile(const Path& path) : stage_(path, "AssetReader", checked(path).string()) {}
+
+  /// False for a stage that is better read as frames.
+  bool read_outline() {
+    if (!stage_.call<bool>("is_asset")) return false;
+    for (const std::string& layer : stage_.call<std::vector<std::string>>("layers")) io::log_read(layer);
+    outline = stage_.call<Asset>("outline");
+    using Rows = std::array<Vec3, 4>;
+    for (const std::optional<Rows>& rows : stage_.call<std::vector<std::optional<Rows>>>("bound_at")) {
+      std::optional<Affine>& place = bound_at.emplace_back();
+      if (rows) place = {{(*rows)[0], (*rows)[1], (*rows)[2]}, (*rows)[3]};
+    }
+    return true;
+  }
+
+ private:
+  Clip read_clip(std::size_t index, std::optional<double> fps, Notes& /*notes*/) const override {
+    return stage_.call<Clip>("clip", index, fps);
+  }
+
+  Held stage_;
+};
+
+std::unique_ptr<io::AssetFile> open_asset(const Path& path) {
+  auto file = std::make_unique<StageFile>(path);
+  return file->read_outline() ? std::move(file) : nullptr;
+}
+
+Notes write_usd(const Path& path, const Asset& asset, const AssetOptions& options) {
+  io::OutputFile file(path);
+  const Held stage(path, "AssetWriter", path.string(), std::filesystem::absolute(file.temporary()).string(),
+                   rig::regularized(asset), options.start_frame);
+  auto notes = stage.call<Notes, OutputError>("finish");
+  file.commit();
+  return notes;
+}
+
+std::vector<std::string> named_layers(const Path& path) {
+  return in_python<InputError>(path, [&] {
+    return nb::cast<std::vector<std::string>>(
+        nb::module_::import_("pliant._usd").attr("named_layers")(path.string()));
+  });
+}
+
 }  // namespace
 
-void bind_usd(nb::module_& /*module*/) {
+void bind_usd(nb::module_& module) {
+  module.def(
+      "is_far",
+      [](std::span<const Vec3> points) {
+        return io::is_blurred_by_floats(frame_of(points), diagonal(points));
+      },
+      "points"_a);
   io::provide_usd(
       {.extension = "",
-       .open_asset = [](const Path& /*path*/) { return std::unique_ptr<io::AssetFile>(); },
+       .open_asset = open_asset,
        .read_mesh = [](const Path& path) { return Source(path, {}).mesh(); },
        .open = [](const Path& path, const ReadOptions& options) -> std::unique_ptr<io::FrameSource> {
          return std::make_unique<Source>(path, options);
        },
-       .write_asset = [](const Path& path, const Asset& /*asset*/, const AssetOptions& /*options*/) -> Notes {
-         fail("{}: Pliant cannot write a rig to USD yet; give --bones none", path.string());
-       },
+       .write_asset = write_usd,
        .sink = [](const io::SinkRequest& request) -> std::unique_ptr<io::FrameSink> {
          return std::make_unique<Sink>(request);
        },
-       .layers =
-           [](const Path& path) {
-             return in_python<InputError>(path, [&] {
-               return nb::cast<std::vector<std::string>>(
-                   nb::module_::import_("pliant._usd").attr("named_layers")(path.string()));
-             });
-           }});
+       .layers = named_layers});
 }
 
 }  // namespace pliant::python

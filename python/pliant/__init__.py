@@ -1,5 +1,6 @@
 """Pliant deforms and animates meshes in large batches. docs/python.md is the manual."""
 
+from pliant._asset import Asset, MeshObject, Units, add_clips, read_asset, write_asset
 from pliant._batch import run_batch
 from pliant._core import version as __version__
 from pliant._creatures import Creature, Drawing, Kit, Population, read_drawing, read_drawings
@@ -53,7 +54,21 @@ from pliant._maps import Correspondence, correspond, read_map, read_markers, res
 from pliant._markers import FoundMarkers, find_markers, markers_at, read_point_markers, write_markers
 from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
+from pliant._playback import Playback, play
 from pliant._preview import write_map_preview, write_preview
+from pliant._rig import (
+    Binding,
+    Blendshape,
+    Blendshapes,
+    Clip,
+    Joint,
+    Offsets,
+    Pose,
+    Skeleton,
+    Track,
+    Transform,
+    frame_rate,
+)
 from pliant._rigidity import Arap, MapQuality, Transfer, Transfers, read_handles, read_held, read_weights
 from pliant._skin import Skin, fit_skin
 from pliant._solutions import Gradients, MotionQuality, Solution
@@ -65,8 +80,13 @@ __all__ = [
     "AnimationWriter",
     "Arap",
     "ArapJob",
+    "Asset",
     "BackendUnavailable",
+    "Binding",
+    "Blendshape",
+    "Blendshapes",
     "Cholesky",
+    "Clip",
     "Compaction",
     "ConvertJob",
     "CorrespondJob",
@@ -87,6 +107,7 @@ __all__ = [
     "InputError",
     "Instances",
     "Job",
+    "Joint",
     "Kit",
     "Lattice",
     "LatticeGradients",
@@ -97,23 +118,28 @@ __all__ = [
     "MarkersJob",
     "Matching",
     "Mesh",
+    "MeshObject",
     "Morph",
     "MorphJob",
     "MotionQuality",
     "MultigridCg",
     "Note",
+    "Offsets",
     "OutOfDeviceMemory",
     "Outcome",
     "OutputError",
     "PlayJob",
+    "Playback",
     "PlayedCrowd",
     "PliantWarning",
     "Population",
+    "Pose",
     "PreviewJob",
     "RouteJob",
     "Scene",
     "SceneJob",
     "Session",
+    "Skeleton",
     "Skin",
     "Solution",
     "SolveError",
@@ -121,22 +147,29 @@ __all__ = [
     "StateGraph",
     "Tool",
     "ToolJob",
+    "Track",
     "Transfer",
     "TransferJob",
     "Transfers",
+    "Transform",
     "Transition",
+    "Units",
     "Verification",
     "VerificationError",
     "__version__",
+    "add_clips",
     "correspond",
     "deform",
     "devices",
     "find_markers",
     "fit_skin",
+    "frame_rate",
     "markers_at",
     "match_facets",
     "match_points",
+    "play",
     "read_animation",
+    "read_asset",
     "read_bind_pose",
     "read_drawing",
     "read_drawings",
@@ -153,6 +186,7 @@ __all__ = [
     "rest_misfit",
     "run_batch",
     "write_animation",
+    "write_asset",
     "write_map",
     "write_map_preview",
     "write_markers",

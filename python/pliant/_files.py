@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Literal, Self, TypedDict, Unpack
+from typing import Literal, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from pliant import _arrays, _core
 from pliant._arrays import Floats
 from pliant._errors import InputError, Note
-from pliant._execution import Execution, choice, to_core, whole
+from pliant._execution import Execution, Verify, choice, to_core, verified, whole
 from pliant._mesh import Mesh, unwrap, wrap
 
 File = str | os.PathLike[str]
@@ -23,10 +23,10 @@ Turn = Literal["x90", "x270", "y90", "y270", "z90", "z270"]
 Instances = _core.Instances
 
 
-class ReadOptions(TypedDict, total=False):
+class ReadOptions(Execution, total=False):
     #: The rate at which FBX, glTF and USD animation is sampled.
     fps: float | None
-    #: The FBX or glTF clip, by name or number. "A+B" plays two together; a list, or "all", one after another.
+    #: The clip, by name or number. "A+B" plays two together; a list, or "all", one after another.
     clip: str | int | Sequence[str | int]
     #: Read a glTF's morph targets, or an FBX or USD file's blendshapes, as frames.
     blendshapes: bool
@@ -47,8 +47,9 @@ class WriteOptions(Execution, total=False):
     meters_per_unit: float | None
     #: The name and the number of frames of each clip in turn. A GLB has an animation for each.
     clips: Mapping[str, int] | Iterable[tuple[str, int]]
-    #: For a GLB: fits this many bones and a skin, or poses the skeleton in the mesh's own file.
-    bones: int | Literal["target"] | None
+    #: Fits this many bones and a skin; "target" poses the skeleton that the mesh was read with, and "none"
+    #: writes a morph target for each frame.
+    bones: int | Literal["target", "none"] | None
     #: For a GLB: keeps the fewest morph targets that hold every vertex within this share of the diagonal.
     max_error: float | None
     #: For a GLB: quantises, and packs with meshopt.
@@ -93,17 +94,24 @@ class AnimationReader:
         clip: str | int | Sequence[str | int] = "",
         blendshapes: bool = False,
         turn: Turn | None = None,
+        **execution: Unpack[Execution],
     ) -> None:
+        """The keywords of `Execution` say where a file's clips are played."""
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         quarter = None if turn is None else choice(_core.QuarterTurn, turn, "turn")
         clips = [str(word) for word in np.ravel(np.array(clip, object))]
-        self._core = _core.AnimationReader(listed, fps, clips, blendshapes, quarter)
+        self._core = _core.AnimationReader(listed, fps, clips, blendshapes, quarter, to_core(execution))
         self._lock = threading.Lock()
         self.vertex_count = self._core.vertex_count
         self.frame_count = self._core.frame_count
         #: None unless the first file states a rate.
         self.fps = self._core.fps
         self.notes = self._core.notes
+
+    @property
+    def backend(self) -> str | None:
+        """Where its clips are played; None if the files have only frames."""
+        return None if self._core.backend is None else self._core.backend.name
 
     @property
     def frame_names(self) -> list[str]:
@@ -114,13 +122,16 @@ class AnimationReader:
         """The name and the number of frames of each clip that was asked for, as a writer takes them."""
         return [(clip.name, clip.frames) for clip in self._core.clips]
 
-    def read(self, count: int | None = None, *, dtype: DTypeLike = np.float64) -> Floats:
-        """The next frames, at most `count`; none at the end. `dtype` is float32 or float64."""
+    def read(self, count: int | None = None, *, dtype: DTypeLike = np.float64, verify: Verify = 0) -> Floats:
+        """The next frames, at most `count`; none at the end. `dtype` is float32 or float64.
+
+        `verify` checks frames that are played from clips; see `Verification`.
+        """
         with self._lock:
             left = self._core.frames_left
             shape = (left if count is None else min(whole(count, "count"), left), self.vertex_count, 3)
             frames = _arrays.host_output(None, shape, dtype)
-            self._core.read(frames)
+            verified(verify, len(frames), lambda verifier: self._core.read(frames, verifier))
             return frames
 
     def skip(self, count: int) -> None:
@@ -151,7 +162,7 @@ class AnimationWriter:
         up_axis: Literal["y", "z"] | None = None,
         meters_per_unit: float | None = None,
         clips: Mapping[str, int] | Iterable[tuple[str, int]] = (),
-        bones: int | Literal["target"] | None = None,
+        bones: int | Literal["target", "none"] | None = None,
         max_error: float | None = None,
         compress: bool = False,
         instances: Instances | None = None,
@@ -168,8 +179,10 @@ class AnimationWriter:
         )
         named = clips.items() if isinstance(clips, Mapping) else clips
         options.clips = [_core.NamedClip(name, whole(frames, "a clip's frames")) for name, frames in named]
-        count = 0 if bones is None or bones == "target" else whole(bones, "bones")
-        options.compact = _core.CompactOptions(count, bones == "target", max_error, compress)
+        if isinstance(bones, str) and bones not in ("target", "none"):
+            raise InputError(f"bones is {bones!r}; it must be a number, 'target' or 'none'")
+        count = 0 if bones is None or isinstance(bones, str) else whole(bones, "bones")
+        options.compact = _core.CompactOptions(count, bones == "target", max_error, compress, bones == "none")
         options.execution = to_core(execution)
         if instances is not None:
             options.set_instances(instances)

@@ -12,7 +12,14 @@ from pliant._arrays import Doubles
 from pliant._errors import InputError, Note
 
 Scalar = TypeVar("Scalar", bound=np.generic)
-_PICKLED = ("name", "notes", "positions", "face_offsets", "corners", "uvs", "corner_uvs", "colors")
+_PICKLED = (
+    *("name", "notes", "positions", "face_offsets", "corners", "uvs", "corner_uvs", "extra_uvs"),
+    *("corner_smoothing", "colors", "face_colors"),
+)
+_PICKLED_APPEARANCE = (
+    *("material_libraries", "folder", "library_files", "gltf", "material_names", "only_textures"),
+    *("left_out", "up_axis", "meters_per_unit"),
+)
 
 
 def frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
@@ -34,7 +41,7 @@ def _set_faces(core: _core.Mesh, faces: Any) -> None:
 class Mesh:
     """A polygon mesh; without faces, a point cloud. It is immutable, and its arrays are read-only.
 
-    One that was read from a file also carries that file's names, materials and smoothing to its outputs.
+    One that was read from a file also carries that file's names, materials, smoothing and rig to its outputs.
     """
 
     _core: _core.Mesh
@@ -71,17 +78,35 @@ class Mesh:
     def __repr__(self) -> str:
         return f"<pliant.Mesh {self.name!r}: {self.vertex_count} vertices, {self.face_count} faces>"
 
+    def __copy__(self) -> "Mesh":
+        return self
+
     def __deepcopy__(self, _memo: object) -> "Mesh":
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field: getattr(self._core, field) for field in _PICKLED}
+        state = {field: getattr(self._core, field) for field in _PICKLED}
+        state["parts"] = [part.fields() for part in self._core.parts]
+        state["appearance"] = None
+        if own := self._core.appearance:
+            plain = {field: getattr(own, field) for field in _PICKLED_APPEARANCE}
+            state["appearance"] = plain, own.axes.tolist(), [image.fields() for image in own.images]
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._core = _core.Mesh()
-        for field in _PICKLED:
-            setattr(self._core, field, state[field])
-        self._core.validate()
+        core = self._core = _core.Mesh()
+        for field in state.keys() & _PICKLED:
+            setattr(core, field, state[field])
+        core.parts = [_core.Part(*part) for part in state.get("parts", ())]
+        if state.get("appearance"):
+            (plain, axes, images), own = state["appearance"], _core.Appearance()
+            for field, value in plain.items():
+                setattr(own, field, value)
+            own.axes, own.images = np.array(axes, np.float64), [_core.Image(*image) for image in images]
+            core.appearance = own
+        # An asset's mesh may be empty.
+        if core.vertex_count or core.face_count:
+            core.validate()
 
     def with_positions(self, positions: ArrayLike) -> "Mesh":
         """The same faces and attributes in another shape."""

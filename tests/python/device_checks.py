@@ -128,6 +128,11 @@ def check(library):
     crowd = pliant.Crowd(pliant.read_graph(ROOT / "data/states/character.json", **there), 2, **there)
     agrees(lambda _, out: crowd.read(out))
 
+    swelling = pliant.Asset(mesh, blendshapes=[pliant.Blendshape("a", pliant.Offsets([1], [[0, 1, 2]]))])
+    swelling.clips.append(pliant.Clip("a", 1, [pliant.Track(0, "weight", [0, 1], [0, 1])]))
+    playback = pliant.Playback(swelling, **there)
+    agrees(lambda _, out: playback.apply(0, [0.25, 1], out=out))
+
     if library.allocates:
         check_research(library)
     with pytest.raises(pliant.InputError, match="so the job has to run there"):

@@ -69,7 +69,7 @@ def test_a_result_holds_the_same_points_as_the_npy(animals, extension):
 
 def test_uvs_colours_and_point_clouds_come_back():
     house = pliant.read_mesh(SAMPLES / "house.obj")
-    assert "materials are not written" in pliant.write_mesh("house.usda", house)[0]
+    assert "textures are not written" in pliant.write_mesh("house.usda", house)[0]
     np.testing.assert_allclose(pliant.read_mesh("house.usda").uvs, np.nan_to_num(house.uvs), atol=1e-7)
     pliant.write_mesh("cloud.usdc", pliant.Mesh(TRIANGLE, colors=TRIANGLE))
     np.testing.assert_array_equal(pliant.read_mesh("cloud.usdc").positions, TRIANGLE)
@@ -281,9 +281,11 @@ def test_a_bind_pose_stands_where_the_skeleton_does():
     binding.CreateJointWeightsPrimvar(False, 1).Set([1] * 3)
     stage.Save()
     assert pliant.read_bind_pose("skin.usda") is None
-    assert "its skin" in pliant.read_mesh("skin.usda").notes[0]
+    assert np.allclose(pliant.read_mesh("skin.usda").positions, 2 * TRIANGLE)
     binding.CreateGeomBindTransformAttr(Gf.Matrix4d(1).SetTranslate((0, 5, 0)))
+    skeleton.CreateRestTransformsAttr([Gf.Matrix4d(1).SetTranslate((1, 0, 0))])
     stage.Save()
+    assert np.allclose(pliant.read_mesh("skin.usda").positions, 2 * (TRIANGLE + np.array([1, 5, 0])))
     assert np.allclose(pliant.read_bind_pose("skin.usda"), 2 * (TRIANGLE + np.array([0, 5, 0])))
 
 
