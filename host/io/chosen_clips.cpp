@@ -9,6 +9,7 @@
 #include "files/text.hpp"
 #include "rig/clips.hpp"
 #include "rig/joints.hpp"
+#include "rig/objects.hpp"
 
 namespace pliant::io {
 namespace {
@@ -100,27 +101,37 @@ Clip read_together(const AssetFile& file, const Take& take, const Read& read, No
   return played_together(std::move(clips));
 }
 
-/// Blender exports a scene as a clip for each object or armature. They are one animation if no two move the
-/// same. Returns those in which something moves, or none.
+/// For each object, what a clip moves if it moves the object's blendshapes: its armature, or else its own
+/// joint.
+std::vector<Index> owners_of_objects(const Asset& asset, std::span<const Index> armatures) {
+  const Binding& skin = asset.binding;
+  std::vector<Index> owners(asset.objects.size());
+  std::ranges::transform(asset.objects, owners.begin(), [&](const MeshObject& object) {
+    if (!rig::is_skinned(asset, object)) return armatures[object.joint];
+    return armatures[skin.binds[skin.influences[skin.starts[object.first_vertex]].bind].joint];
+  });
+  return owners;
+}
+
+/// Blender exports a scene as a clip for each object or armature. They are one animation if each moves just
+/// one, and no two the same. Returns those in which something moves, or none.
 std::vector<Clip> clips_of_own_objects(const ShownFile& file, std::optional<double> fps, Notes& notes) {
   const Asset& outline = file.outline();
   const std::vector<Index> armatures = rig::armatures_of(outline.skeleton);
-  /// An object's blendshapes have a clip apart from its transform, and so do an armature's bones.
-  using Owner = std::pair<Index, int>;
+  const std::vector<Index> objects = owners_of_objects(outline, armatures);
   const auto owner_of = [&](const Track& track) {
-    if (track.property == Track::Property::kWeight) return Owner{outline.blendshapes[track.target].object, 0};
-    return Owner{armatures[track.target], 1};
+    return track.property == Track::Property::kWeight ? objects[outline.blendshapes[track.target].object]
+                                                      : armatures[track.target];
   };
-  std::set<Owner> taken;
+  std::set<Index> taken;
   std::vector<Clip> clips;
   Notes found;
   for (std::size_t c = 0; c < outline.clips.size(); ++c) {
     Clip clip = file.clip(c, fps, found);
     if (!rig::moves(clip)) continue;
-    std::set<Owner> own;
-    for (const Track& track : clip.tracks) own.insert(owner_of(track));
-    taken.merge(own);
-    if (!own.empty()) return {};
+    const Index owner = owner_of(clip.tracks[0]);
+    const auto is_its = [&](const Track& track) { return owner_of(track) == owner; };
+    if (!std::ranges::all_of(clip.tracks, is_its) || !taken.insert(owner).second) return {};
     clips.push_back(std::move(clip));
   }
   if (clips.size() < 2) return {};

@@ -37,8 +37,8 @@ std::vector<ChosenClip> choose_clips(const std::vector<Path>& paths, const ReadO
                                      const FileOpener& open);
 
 /// The clip that a take picks, with several played together where it says so. By default it is the first, or
-/// all together if each moves objects of its own; none if the file is better read as its blendshapes or its
-/// rest pose.
+/// all together if each moves one object of its own; none if the file is better read as its blendshapes or
+/// its rest pose.
 std::optional<Clip> take_clip(const ShownFile& file, const Take& take, std::optional<double> fps,
                               Notes& notes);
 /// The same for a take that is not the default, with the file's own numbers.

@@ -473,6 +473,8 @@ TEST_F(Fbx, MatchesTheFramesOfMayaMaxAndBlender) {
                          std::initializer_list<std::size_t> numbers, const std::string& clip = "") {
     const Mesh rest = read_mesh(folder / file);
     const Animation played = AnimationReader({folder / file}, {.clip = clip}).read();
+    // The files are numbered by the scene's frames, and Maya's takes start at 1.
+    const std::size_t start = file.starts_with("maya") ? 1 : 0;
     for (const std::size_t number : numbers) {
       const Mesh expected = read_mesh(folder / fmt::format("{}_{}.obj", frames, number));
       ASSERT_LT(number, played.frame_count());
@@ -483,7 +485,7 @@ TEST_F(Fbx, MatchesTheFramesOfMayaMaxAndBlender) {
       }
       std::vector<Vec3> found(expected.vertex_count());
       for (std::size_t c = 0; c < rest.corners.size(); ++c) {
-        found[expected.corners[c]] = played.frame(number)[rest.corners[c]];
+        found[expected.corners[c]] = played.frame(number - start)[rest.corners[c]];
       }
       EXPECT_LT(distance(found, expected.positions, diagonal(expected.positions)), 1e-4)
           << file << ' ' << number;

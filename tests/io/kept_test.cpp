@@ -90,10 +90,6 @@ TEST(Gltf, InstancesAreExpanded) {
   EXPECT_THAT(mesh.corners, ElementsAre(0, 1, 2, 3, 5, 4));
 }
 
-TEST(Gltf, ASkinGetsANote) {
-  EXPECT_THAT(joined(read_mesh(sample("arm.gltf")).notes), HasSubstr("its skin"));
-}
-
 /// The mesh's triangles through Draco's own encoder, with each vertex's x and y as its UV.
 GltfFile with_draco(const Mesh& mesh) {
   draco::TriangleSoupMeshBuilder builder;

@@ -106,6 +106,7 @@ TEST(Clips, ThoseNotPlayedGetANote) {
   GltfFile file = two_objects();
   file.clip("up", 0, "translation", {0, 1}, {0, 0, 0, 0, 1, 0});
   file.clip("in+out", 1, "translation", {0, 1}, {0, 0, 0, 0, 0, 2});
+  file.clip("down", 0, "translation", {0, 1}, {0, 0, 0, 0, -1, 0});
   const auto path = file.write(scratch);
   EXPECT_THAT(joined(AnimationReader({path}).notes()), HasSubstr("read the clip up, and not in+out"));
   EXPECT_THAT(AnimationReader({path}, {.clip = "0"}).notes(), IsEmpty());

@@ -65,6 +65,13 @@ class MaterialReader {
     return file_name((video != nullptr ? *video : texture).record.children());
   }
 
+  /// Whether it shows the file that the material has for its colour, whose alpha glTF takes.
+  static bool is_color_texture(const Object& material, const Object& texture) {
+    return std::ranges::any_of(material.members, [&](const Object::Link& link) {
+      return slot_of(link.property) == "baseColorTexture" && file_of(*link.object) == file_of(texture);
+    });
+  }
+
   void add(const Object& object) {
     document_.file().spend(256);
     std::string name = object.name();
@@ -81,6 +88,11 @@ class MaterialReader {
       if (!member->is("Texture") && !member->is("LayeredTexture")) continue;
       // Blender writes a texture for an image that was never saved, with its folder for a file.
       if (member->is("Texture") && file_of(*member) == "." && !embedded_.contains(".")) continue;
+      if (property.starts_with("Transparen") && is_color_texture(object, *member)) {
+        // Blended surfaces are not sorted, and exporters link the alpha of opaque ones too.
+        material["alphaMode"] = "MASK";
+        continue;
+      }
       const std::string slot = slot_of(property);
       Json& owner = slot == "baseColorTexture" ? surface : material;
       if (slot.empty() || !member->is("Texture") || owner.contains(slot)) {

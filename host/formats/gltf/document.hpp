@@ -33,6 +33,8 @@ inline constexpr std::size_t kMaxImageBytes = std::size_t{4} << 30U;
 // Flags in the "extras" of Pliant's own files.
 /// On a node whose mesh is a further piece of its parent's.
 inline constexpr const char* kContinuesMesh = "pliant_continues_mesh";
+/// On a node that shows a mesh: its place among the objects, whose order need not be that of the tree.
+inline constexpr const char* kObjectNumber = "pliant_object";
 /// On the root that puts a mesh into metres with y up.
 inline constexpr const char* kConvertsUnits = "pliant_converts_units";
 /// On the asset. Files from Pliant that lack it have their vertex colours in sRGB.

@@ -60,6 +60,12 @@ std::vector<Geometry::Shown> Geometry::find_shown() const {
     all.back().nodes.push_back(n);
     all.back().meshes.push_back(node["mesh"].count(document_.length("meshes")));
   }
+  const auto node_of = [&](const Shown& shown) { return document_.root()["nodes"].at(shown.nodes[0]); };
+  if (std::ranges::all_of(all,
+                          [&](const Shown& shown) { return has_extra(node_of(shown), kObjectNumber); })) {
+    std::ranges::stable_sort(
+        all, {}, [&](const Shown& shown) { return node_of(shown)["extras"][kObjectNumber].number(); });
+  }
   return all;
 }
 

@@ -91,6 +91,7 @@ class Model {
         for (std::size_t& mesh : meshes) mesh = builder_.add("meshes", builder_.json["meshes"][mesh]);
       }
       if (const std::optional<std::size_t> skin = objects_[o].skin) nodes[node]["skin"] = first_skin + *skin;
+      if (objects_.size() > 1) nodes[node]["extras"][kObjectNumber] = o;
       map.objects.push_back(meshes.empty() ? meshes : show_meshes(builder_, node, meshes));
     }
     is_shown_ = true;
