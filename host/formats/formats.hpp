@@ -157,6 +157,8 @@ std::unique_ptr<AssetFile> open_gltf(const Path& path);
 Notes write_bvh(const Path& path, const Asset& asset, const AssetOptions& options);
 Notes write_fbx(const Path& path, const Asset& asset, const AssetOptions& options);
 Notes write_glb(const Path& path, const Asset& asset, const AssetOptions& options);
+/// What an asset's `original` has that users would miss in another format, as words; or nothing.
+std::string only_in_gltf(const Asset& asset);
 /// Each kind's mesh is stored once.
 Notes write_glb(const Path& path, const Crowd& crowd, const AssetOptions& options);
 

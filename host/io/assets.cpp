@@ -70,6 +70,12 @@ ShownFile::ShownFile(SharedFile file) : file_(std::move(file)) {
   if (rig::has_hidden(file_->outline)) shown_ = rig::shown_part(file_->outline, &shapes_);
 }
 
+std::size_t count_with_keys(const AssetFile& file) {
+  std::size_t count = 0;
+  for (std::size_t c = 0; c < file.outline.clips.size(); ++c) count += file.has_keys(c) ? 1 : 0;
+  return count;
+}
+
 Clip checked_clip(const AssetFile& file, std::size_t index, std::optional<double> fps, Notes& notes) {
   const Asset& outline = file.outline;
   Clip clip = file.clip(index, fps, notes);
@@ -208,7 +214,11 @@ Notes write_asset(const std::filesystem::path& path, const Asset& asset, const A
   if (asset.mesh.positions.empty() && asset.skeleton.joints.empty()) {
     fail("{}: the asset has neither a mesh nor a joint to write", path.string());
   }
-  return format.write_asset(path, asset, options);
+  Notes notes = format.write_asset(path, asset, options);
+  const std::string lost = io::is_gltf(path) || format.is_skeleton ? "" : io::only_in_gltf(asset);
+  if (!lost.empty())
+    notes.emplace_back(fmt::format("{}: left out {}, which a GLB or VRM keeps", path.string(), lost));
+  return notes;
 }
 
 }  // namespace pliant

@@ -45,6 +45,8 @@ class ShownFile {
   std::vector<Index> shapes_;
 };
 
+/// Of its clips.
+std::size_t count_with_keys(const AssetFile& file);
 /// One of a file's clips, checked.
 Clip checked_clip(const AssetFile& file, std::size_t index, std::optional<double> fps, Notes& notes);
 /// As `read_asset` gives it. Clips that have no keys are left out, and `fps` is as for `AssetFile::clip`.

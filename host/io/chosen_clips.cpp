@@ -72,16 +72,12 @@ Clip played_together(std::vector<Clip> clips) {
 }
 
 /// Clips by name or number, with plus signs between them.
-std::vector<std::size_t> numbers_of(const AssetFile& file, const Take& take) {
-  if (take.number) return {*take.number};
-  const Names names = names_of(file);
+std::vector<std::size_t> numbers_of(const Names& names, std::string_view words, std::string_view owner) {
   std::vector<std::size_t> numbers;
-  for (std::string_view rest = take.word;;) {
+  for (std::string_view rest = words;;) {
     const std::size_t end = place_of(names, rest) ? std::string_view::npos : rest.find('+');
     const std::optional<std::size_t> place = place_of(names, rest.substr(0, end));
-    if (!place)
-      fail("{}: there is no clip {}; the file has {}", file.outline.mesh.name, excerpt(rest.substr(0, end)),
-           listed(names));
+    if (!place) fail("there is no clip {}; {} {}", excerpt(rest.substr(0, end)), owner, listed(names));
     numbers.push_back(*place);
     if (end == std::string_view::npos) return numbers;
     rest.remove_prefix(end + 1);
@@ -91,7 +87,9 @@ std::vector<std::size_t> numbers_of(const AssetFile& file, const Take& take) {
 template <class Read>
 Clip read_together(const AssetFile& file, const Take& take, const Read& read, Notes& notes) {
   std::vector<Clip> clips;
-  for (const std::size_t number : numbers_of(file, take)) {
+  const auto find = [&] { return numbers_of(names_of(file), take.word, "the file has"); };
+  for (const std::size_t number :
+       take.number ? std::vector{*take.number} : blaming(file.outline.mesh.name, find)) {
     const Clip& clip = clips.emplace_back(read(number));
     if (file.has_stub_clips && !take.number && !rig::moves(clip)) {
       notes.emplace_back(
@@ -238,6 +236,14 @@ std::optional<Clip> take_clip(const ShownFile& file, const Take& take, std::opti
                               Notes& notes) {
   if (take.word.empty() && !take.number) return default_clip(file, fps, notes);
   return read_together(*file.file(), take, [&](std::size_t c) { return file.clip(c, fps, notes); }, notes);
+}
+
+Clip clip_among(const std::vector<Clip>& clips, std::string_view words) {
+  Names names(clips.size());
+  std::ranges::transform(clips, names.begin(), &Clip::name);
+  std::vector<Clip> some;
+  for (const std::size_t number : numbers_of(names, words, "the files have")) some.push_back(clips[number]);
+  return played_together(std::move(some));
 }
 
 Clip named_clip(const AssetFile& file, const Take& take, std::optional<double> fps, Notes& notes) {

@@ -43,6 +43,8 @@ std::optional<Clip> take_clip(const ShownFile& file, const Take& take, std::opti
                               Notes& notes);
 /// The same for a take that is not the default, with the file's own numbers.
 Clip named_clip(const AssetFile& file, const Take& take, std::optional<double> fps, Notes& notes);
+/// The same among the clips of several files.
+Clip clip_among(const std::vector<Clip>& clips, std::string_view words);
 
 /// Without a sequence's number.
 std::string stem_of(const Path& path);

@@ -42,9 +42,8 @@ class FittingSink : public FrameSink {
   }
 
  protected:
-  FittingSink(const Format& format, const SinkRequest& request, std::vector<FrameSpool::Part> parts)
-      : format_(format),
-        path_(request.path),
+  FittingSink(const SinkRequest& request, std::vector<FrameSpool::Part> parts)
+      : path_(request.path),
         options_(request.options),
         frame_count_(request.frame_count),
         units_(units_of(request.mesh, options_)),
@@ -72,12 +71,11 @@ class FittingSink : public FrameSink {
 
   void write_out(Asset& asset, Notes& notes) const {
     asset.units = units_;
-    std::ranges::copy(format_.write_asset(path_, asset, {options_.compact.compress, options_.start_frame}),
+    std::ranges::copy(write_asset(path_, asset, {options_.compact.compress, options_.start_frame}),
                       std::back_inserter(notes));
   }
 
   // NOLINTBEGIN(*-non-private-member-variables-in-classes)
-  const Format& format_;
   Path path_;
   WriteOptions options_;
   std::size_t frame_count_;
@@ -94,8 +92,8 @@ class FittingSink : public FrameSink {
 /// The asset that the mesh was read from, with further clips for its skeleton.
 class OwnRigSink final : public FittingSink {
  public:
-  OwnRigSink(const Format& format, const SinkRequest& request, const AssetFile& file)
-      : FittingSink(format, request, {{0, request.mesh.vertex_count()}}),
+  OwnRigSink(const SinkRequest& request, const AssetFile& file)
+      : FittingSink(request, {{0, request.mesh.vertex_count()}}),
         asset_(whole_asset(file)),
         armature_(rig::has_hidden(asset_) ? rig::shown_part(asset_) : asset_, skinning::Joints::kHinged) {
     const std::vector<Vec3> rest = ShownFile(file_of(request.mesh)).rest_positions();
@@ -159,8 +157,8 @@ std::vector<FrameSpool::Part> parts_of(const Instances& instances) {
 /// A new rig for each shape, and clips for each of its instances.
 class NewRigSink final : public FittingSink {
  public:
-  NewRigSink(const Format& format, const SinkRequest& request, std::shared_ptr<const Instances> instances)
-      : FittingSink(format, request, parts_of(*instances)),
+  NewRigSink(const SinkRequest& request, std::shared_ptr<const Instances> instances)
+      : FittingSink(request, parts_of(*instances)),
         appearance_(request.mesh.appearance),
         instances_(std::move(instances)),
         members_(instances_->members),
@@ -249,9 +247,9 @@ class NewRigSink final : public FittingSink {
 
 }  // namespace
 
-std::unique_ptr<FrameSink> fitting_sink(const Format& format, const SinkRequest& request) {
+std::unique_ptr<FrameSink> fitting_sink(const SinkRequest& request) {
   if (!request.options.compact.own_skeleton)
-    return std::make_unique<NewRigSink>(format, request, instances_of(request));
+    return std::make_unique<NewRigSink>(request, instances_of(request));
   const SharedFile file = file_of(request.mesh);
   if (!file) {
     fail(
@@ -260,7 +258,7 @@ std::unique_ptr<FrameSink> fitting_sink(const Format& format, const SinkRequest&
         "--bones N fits a new one",
         name_of(request.mesh, "mesh"));
   }
-  return std::make_unique<OwnRigSink>(format, request, *file);
+  return std::make_unique<OwnRigSink>(request, *file);
 }
 
 }  // namespace pliant::io

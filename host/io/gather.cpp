@@ -15,16 +15,12 @@ namespace {
 
 bool has_mesh(const SharedFile& file) { return !file->outline.mesh.positions.empty(); }
 
-/// Whether a file with a mesh of its own has clips for the same character, as each of Mixamo's downloads
-/// does.
-bool is_take_of(const AssetFile& file, const AssetFile& character) {
-  const Asset& own = file.outline;
-  const Asset& other = character.outline;
-  return !own.clips.empty() && own.mesh.corners == other.mesh.corners &&
-         own.mesh.vertex_count() == other.mesh.vertex_count() && rig::has_bones(own.skeleton) &&
-         std::ranges::all_of(own.binding.binds, [&](const Binding::Bind& bind) {
-           return other.skeleton.find(own.skeleton.joints[bind.joint].name) != kNoIndex;
-         });
+/// Whether a file with a mesh of its own has clips for the character's skeleton, as each of Mixamo's
+/// downloads does.
+bool has_clips_for(const AssetFile& file, const AssetFile& character) {
+  return count_with_keys(file) > 0 && rig::has_bones(file.outline.skeleton) &&
+         rig::has_bones(character.outline.skeleton) &&
+         rig::NameMatch(character.outline, file.outline).is_one_rig;
 }
 
 class Gathering {
@@ -38,38 +34,35 @@ class Gathering {
       const SharedFile file = opened(path);
       // A baked animation's blendshapes are its frames, which stream.
       if (!file || (file->is_baked && !rig::has_bones(file->outline.skeleton))) return false;
-      if (has_mesh(file) && options_.motion_only && (inputs_.size() == 1 || file != opened(inputs_[0])))
-        return false;
       if (!character_ || (!has_mesh(character_) && has_mesh(file))) character_ = file;
     }
     if (!options_.character.empty()) character_ = opened(options_.character);
     if (!character_) return false;
     return std::ranges::all_of(inputs_, [&](const Path& path) {
       const SharedFile file = opened(path);
-      return file == character_ || !has_mesh(file) || is_take_of(*file, *character_);
+      if (file == character_) return !options_.motion_only || inputs_.size() > 1;
+      const bool is_same_mesh = file->outline.mesh.corners == character_->outline.mesh.corners;
+      return !has_mesh(file) ||
+             (has_clips_for(*file, *character_) && !(options_.motion_only && is_same_mesh));
     });
   }
 
   Asset gather() {
     Asset asset = whole_asset(*character_, options_.fps);
     Notes& notes = asset.mesh.notes;
-    const bool is_input =
-        std::ranges::any_of(inputs_, [&](const Path& path) { return opened(path) == character_; });
-    if (options_.clips.empty()) {
-      for (const Path& path : inputs_) {
-        if (opened(path) != character_) add(asset, {path}, {"all"});
-      }
-    } else {
-      if (is_input) asset.clips.clear();
-      add(asset, inputs_, options_.clips);
+    // What the options choose from: the inputs' clips, and not those of a character that is given apart.
+    std::vector<Clip> offered;
+    for (const Path& path : inputs_) {
+      const SharedFile file = opened(path);
+      std::vector<Clip> clips = file == character_ ? std::exchange(asset.clips, {}) : carried(*file, notes);
+      if (clips.size() == 1 && is_known_by_file(*file)) clips[0].name = stem_of(path);
+      std::ranges::move(clips, std::back_inserter(offered));
+    }
+    for (Clip& clip : options_.clips.empty() ? std::move(offered) : chosen(offered, notes)) {
+      rig::add_clip(asset.clips, std::move(clip), asset.mesh.name, notes);
     }
     for (Clip& clip : asset.clips) {
       if (options_.fps) clip = blaming(asset.mesh.name, [&] { return rig::resampled(clip, *options_.fps); });
-    }
-    for (const Path& path : inputs_) {
-      if (has_mesh(opened(path)) || opened(path) == character_ || !opened(path)->outline.clips.empty())
-        continue;
-      notes.emplace_back(path.string() + ": it has no clip to add");
     }
     return asset;
   }
@@ -83,32 +76,54 @@ class Gathering {
     return entry->second;
   }
 
-  void add(Asset& asset, const std::vector<Path>& paths, const std::vector<std::string>& words) {
-    Notes& notes = asset.mesh.notes;
-    for (const ChosenClip& chosen :
-         choose_clips(paths, {.clips = words}, [this](const Path& path) { return opened(path); })) {
-      if (chosen.take.word.empty() && !chosen.take.number) continue;
-      for (const Path& path : chosen.paths) {
-        const SharedFile file = opened(path);
-        // One word is asked of every input, and the character's file may have no clip at all.
-        if (file == character_ && chosen.paths.size() > 1 && file->outline.clips.empty()) continue;
-        Clip clip = named_clip(*file, chosen.take, options_.fps, notes);
-        if (!chosen.name.empty()) clip.name = chosen.name;
-        if (file != character_) {
-          clip = rig::Namesakes(character_->outline, file->outline).carry(clip, notes);
-          // A file of one clip is known by its own name. The clip's is often just its exporter's.
-          if (count_with_keys(*file) == 1) clip.name = stem_of(path);
-        }
-        rig::add_clip(asset.clips, std::move(clip), path.string(), notes);
-      }
+  /// Another file's clips, for the character.
+  std::vector<Clip> carried(const AssetFile& file, Notes& notes) const {
+    const Asset& motion = file.outline;
+    const rig::Namesakes namesakes(character_->outline, motion);
+    std::vector<Clip> clips;
+    for (std::size_t c = 0; c < motion.clips.size(); ++c) {
+      if (file.has_keys(c))
+        clips.push_back(namesakes.carry(checked_clip(file, c, options_.fps, notes), notes, options_.fps));
     }
+    if (clips.empty()) notes.emplace_back(motion.mesh.name + ": it has no clip to add");
+    if (motion.mesh.positions.empty()) {
+      notes.insert(notes.end(), motion.mesh.notes.begin(), motion.mesh.notes.end());
+    } else if (motion.mesh.corners != character_->outline.mesh.corners) {
+      notes.emplace_back(fmt::format("{}: only its clips were taken, for the mesh of {}", motion.mesh.name,
+                                     character_->outline.mesh.name));
+    }
+    return clips;
   }
 
-  static std::size_t count_with_keys(const AssetFile& file) {
-    std::size_t count = 0;
-    for (std::size_t c = 0; c < file.outline.clips.size() && count < 2; ++c)
-      count += file.has_keys(c) ? 1 : 0;
-    return count;
+  /// For a file of one clip, whose name is often just its exporter's. The character's own keeps its name,
+  /// unless the other files have that too.
+  bool is_known_by_file(const AssetFile& file) {
+    if (&file != character_.get()) return true;
+    return std::ranges::any_of(inputs_, [&](const Path& path) {
+      const SharedFile other = opened(path);
+      return other != character_ &&
+             (options_.clips == std::vector<std::string>{"all"} ||
+              std::ranges::count(other->outline.clips, file.outline.clips.back().name, &Clip::name) > 0);
+    });
+  }
+
+  [[nodiscard]] std::vector<Clip> chosen(const std::vector<Clip>& offered, Notes& notes) {
+    std::vector<Clip> clips;
+    for (const std::string& word : options_.clips) {
+      if (word == "all" && std::ranges::count(offered, word, &Clip::name) == 0) return offered;
+      const SharedFile only = inputs_.size() == 1 ? opened(inputs_[0]) : nullptr;
+      // One file's clips have its own names and numbers, as they do when they are played.
+      if (!only || (only != character_ && word == stem_of(inputs_[0]))) {
+        clips.push_back(clip_among(offered, word));
+        continue;
+      }
+      const Clip own = named_clip(*only, {word}, options_.fps, notes);
+      clips.push_back(
+          only == character_
+              ? own
+              : rig::Namesakes(character_->outline, only->outline).carry(own, notes, options_.fps));
+    }
+    return clips;
   }
 
   const std::vector<Path>& inputs_;

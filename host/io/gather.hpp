@@ -15,7 +15,7 @@ struct GatherOptions {
   std::vector<std::string> clips{};
   /// A rate to sample the clips at, in place of their own keys.
   std::optional<double> fps{};
-  /// Whether only inputs that have no mesh will do.
+  /// Whether inputs that have the character's own mesh are wanted as frames, and so will not do.
   bool motion_only = false;
 };
 

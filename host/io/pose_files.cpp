@@ -183,8 +183,8 @@ std::unique_ptr<FrameSource> PoseFiles::open_motion(const SharedFile& file, cons
   const std::optional<Clip> clip = take_clip(motion, take, fps, notes);
   if (!clip) fail("{}: it has a skeleton, but neither a mesh nor a clip", motion.name());
   const double rate = fps.value_or(clip->fps.value_or(kDefaultFps));
-  const Clip carried =
-      rig::Namesakes(character_->file().outline(), motion.outline()).carry(*clip, notes, rate);
+  Clip carried = rig::Namesakes(character_->file().outline(), motion.outline()).carry(*clip, notes, rate);
+  if (count_with_keys(*file) == 1) carried.name = stem_of(motion.name());
   return clip_source(character_, carried, rate, motion.name(), notes);
 }
 

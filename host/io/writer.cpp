@@ -134,7 +134,7 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
         fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB, FBX or USD keeps them", name,
                     counted(lost, "blendshape"), other.string())));
   }
-  if (request.options.compact.fits()) return io::fitting_sink(format, request);
+  if (request.options.compact.fits()) return io::fitting_sink(request);
   if (format.encoder == nullptr) return io::frame_sink(format, request);
   if (shapes.empty()) return std::make_unique<MeshFilesSink>(request, format);
   return io::exact_at_rest(

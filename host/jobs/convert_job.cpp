@@ -21,6 +21,41 @@ namespace {
 
 using io::is_gltf;
 
+/// A BVH states no units, and one that is not in metres makes a giant in a format that does.
+Notes doubt_units(const Asset& asset, const std::string& output) {
+  constexpr double kLargestCreature = 10;
+  if (!io::input_format(asset.mesh.name).is_skeleton || io::output_format(output).is_skeleton) return {};
+  std::vector<Vec3> joints;
+  for (const Affine& world : asset.skeleton.world()) joints.push_back(world.translation);
+  const double size = diagonal(joints);
+  if (size < kLargestCreature) return {};
+  return {
+      fmt::format("{}: BVH states no units, so its skeleton is taken to be {:.0f} metres across; if that is "
+                  "centimetres, give --meters-per-unit 0.01",
+                  asset.mesh.name, size)};
+}
+
+/// Says and reports what an output got.
+void sum_up(const Asset& asset, const std::string& output, Context& context) {
+  std::size_t frames = 0;
+  for (const Clip& clip : asset.clips)
+    frames += static_cast<std::size_t>(std::min(clip.duration * frame_rate(clip) + 1.5, 1e18));
+  const auto bones = static_cast<std::size_t>(std::ranges::count_if(asset.skeleton.joints, &Joint::is_bone));
+  context.outcome().frames = std::max<std::size_t>(frames, 1);
+  context.report("frames", context.outcome().frames);
+  context.report("vertices", asset.mesh.vertex_count());
+  context.report("joints", bones);
+  context.report("clips", asset.clips.size());
+  const bool has_mesh = !io::output_format(output).is_skeleton;
+  Strings parts;
+  if (has_mesh && !asset.mesh.positions.empty()) parts.push_back(counted_vertices(asset.mesh.vertex_count()));
+  if (bones > 0) parts.push_back(counted(bones, "joint"));
+  if (has_mesh && !asset.blendshapes.empty())
+    parts.push_back(counted(rig::blendshape_names(asset).size(), "blendshape"));
+  if (!asset.clips.empty()) parts.push_back(counted(asset.clips.size(), "clip"));
+  context.say(fmt::format("wrote {}: {}", output, fmt::join(parts, ", ")));
+}
+
 /// Writes the inputs as one asset, if they are the files of a rig and nothing asks for their frames.
 bool convert_rig(const ConvertJob& job, Context& context) {
   const JobOptions& common = context.options();
@@ -40,26 +75,9 @@ bool convert_rig(const ConvertJob& job, Context& context) {
     for (const Appearance::Image& image : asset->mesh.appearance->images) io::guard(image.file);
   }
   context.note(asset->mesh.notes);
+  if (!common.meters_per_unit) context.note(doubt_units(*asset, job.output));
   context.note(write_asset(job.output, *asset, {compact.compress, common.start_frame}));
-
-  std::size_t frames = 0;
-  for (const Clip& clip : asset->clips)
-    frames += static_cast<std::size_t>(std::min(clip.duration * frame_rate(clip) + 1.5, 1e18));
-  const auto bones = static_cast<std::size_t>(std::ranges::count_if(asset->skeleton.joints, &Joint::is_bone));
-  context.outcome().frames = std::max<std::size_t>(frames, 1);
-  context.report("frames", context.outcome().frames);
-  context.report("vertices", asset->mesh.vertex_count());
-  context.report("joints", bones);
-  context.report("clips", asset->clips.size());
-  const bool has_mesh = !io::output_format(job.output).is_skeleton;
-  Strings parts;
-  if (has_mesh && !asset->mesh.positions.empty())
-    parts.push_back(counted_vertices(asset->mesh.vertex_count()));
-  if (bones > 0) parts.push_back(counted(bones, "joint"));
-  if (has_mesh && !asset->blendshapes.empty())
-    parts.push_back(counted(rig::blendshape_names(*asset).size(), "blendshape"));
-  if (!asset->clips.empty()) parts.push_back(counted(asset->clips.size(), "clip"));
-  context.say(fmt::format("wrote {}: {}", job.output, fmt::join(parts, ", ")));
+  sum_up(*asset, job.output, context);
   return true;
 }
 

@@ -19,13 +19,12 @@ kernels::fast::Keys keys_of(const Track& track) {
   return {track.property, track.interpolation, track.times.size(), track.times.data(), track.values.data()};
 }
 
-bool has_keys_on_frames(const Clip& clip, double fps) {
+/// The share of the times that lie on this rate's frames.
+double share_on_frames(std::span<const double> times, double fps) {
   const auto is_on_frame = [fps](double time) {
     return std::abs(time * fps - std::round(time * fps)) <= 4 * rig::frame_slack(time * fps);
   };
-  return std::ranges::all_of(clip.tracks, [&](const Track& track) {
-    return !rig::moves(track) || std::ranges::all_of(track.times, is_on_frame);
-  });
+  return static_cast<double>(std::ranges::count_if(times, is_on_frame)) / static_cast<double>(times.size());
 }
 
 }  // namespace
@@ -40,12 +39,21 @@ void sample(const Clip& clip, double time, Pose& pose) {
 
 double frame_rate(const Clip& clip) {
   if (clip.fps) return *clip.fps;
-  // The commonest come first, since keys at 12 a second are also on the frames of 24 and of 60.
-  for (const double fps : {24.0, 30.0, 25.0, 60.0, 50.0, 48.0, 24 / 1.001, 30 / 1.001, 60 / 1.001, 120.0,
-                           100.0, 90.0, 72.0, 96.0, 240.0}) {
-    if (has_keys_on_frames(clip, fps)) return fps;
+  std::vector<double> times;
+  for (const Track& track : clip.tracks) {
+    if (rig::moves(track))
+      std::ranges::copy_if(track.times, std::back_inserter(times), [](double t) { return t != 0; });
   }
-  return kDefaultFps;
+  if (times.empty()) return kDefaultFps;
+  // The commonest come first, since keys at 12 a second are also on the frames of 24 and of 60.
+  constexpr std::array kRates{24.0,       30.0,  25.0,  60.0, 50.0, 48.0, 24 / 1.001, 30 / 1.001,
+                              60 / 1.001, 120.0, 100.0, 90.0, 72.0, 96.0, 240.0};
+  // Exporters add a few keys between frames. Half the true rate has only half of them, and so is not taken
+  // for it.
+  constexpr double kMostKeys = 0.75;
+  const auto* const found =
+      std::ranges::find_if(kRates, [&](double fps) { return share_on_frames(times, fps) >= kMostKeys; });
+  return found == kRates.end() ? kDefaultFps : *found;
 }
 
 namespace rig {

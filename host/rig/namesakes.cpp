@@ -3,49 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <map>
+#include <limits>
 #include <set>
 
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
 #include "mesh/name.hpp"
 #include "rig/clips.hpp"
-#include "rig/joints.hpp"
 
 namespace pliant {
 namespace rig {
 namespace {
-
-/// What is left of a name after any exporter: no namespace, case or punctuation.
-std::string bare_name(std::string_view name) {
-  std::string bare;
-  for (const unsigned char c : name.substr(name.find_last_of(":|") + 1)) {
-    if (std::isalnum(c) != 0 || c >= 128) bare.push_back(static_cast<char>(std::tolower(c)));
-  }
-  // Some exporters drop the colon of Mixamo's namespace, which may have a number.
-  constexpr std::string_view kMixamo = "mixamorig";
-  if (bare.starts_with(kMixamo)) bare.erase(0, bare.find_first_not_of("0123456789", kMixamo.size()));
-  return bare;
-}
-
-/// Finds things by their names, as they are if that can be.
-class NameIndex {
- public:
-  void add(const std::string& name, Index index) {
-    exact_[name].push_back(index);
-    bare_[bare_name(name)].push_back(index);
-  }
-  [[nodiscard]] std::span<const Index> find(const std::string& name) const {
-    if (const auto found = exact_.find(name); found != exact_.end() && !name.empty()) return found->second;
-    const auto found = bare_.find(bare_name(name));
-    return found == bare_.end() || found->first.empty() ? std::span<const Index>() : found->second;
-  }
-
- private:
-  std::map<std::string, std::vector<Index>> exact_;
-  std::map<std::string, std::vector<Index>> bare_;
-};
 
 double degrees_apart(const Vec3& a, const Vec3& b) {
   return std::atan2(norm(cross(a, b)), dot(a, b)) / kDegree;
@@ -62,14 +30,6 @@ std::string first_few(std::vector<std::string> names) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::vector<std::string> bone_names(const Skeleton& skeleton) {
-  std::vector<std::string> names;
-  for (const Joint& joint : skeleton.joints) {
-    if (joint.is_bone) names.push_back(joint.name);
-  }
-  return names;
-}
-
 /// Two rigs that agree in this share of their bones are taken to be one. The others have been edited, or
 /// slide.
 constexpr double kMost = 0.8;
@@ -81,16 +41,19 @@ Namesakes::Namesakes(const Asset& character, const Asset& motion)
       motion_(motion),
       conversion_{inverse(character.units.matrix()) * motion.units.matrix()},
       own_rest_(character.skeleton.world()),
-      other_rest_(motion.skeleton.world()) {
-  pair_joints();
-  pair_shapes();
-  const std::vector<std::string> own = bone_names(character.skeleton);
-  const std::vector<std::string> other = bone_names(motion.skeleton);
-  // Hips, a head and a few more have the same names in rigs that have nothing else in common.
-  const bool has_bones = !pairs_.empty() && 2 * pairs_.size() > std::min(own.size(), other.size());
-  const bool has_others = std::ranges::any_of(shapes_, [](const auto& some) { return !some.empty(); }) ||
-                          std::ranges::any_of(nodes_, [](Index node) { return node != kNoIndex; });
-  if (!has_bones && !(has_others && (own.empty() || other.empty()))) {
+      other_rest_(motion.skeleton.world()),
+      match_(character, motion) {
+  const std::vector<Joint>& joints = character.skeleton.joints;
+  std::vector<Index> nearest(joints.size());
+  for (Index j = 0; j < joints.size(); ++j) {
+    nearest[j] = joints[j].parent == kNoIndex ? kNoIndex : nearest[joints[j].parent];
+    const Index partner = match_.bones[j];
+    if (partner == kNoIndex || !is_invertible(own_rest_[j]) || !is_invertible(other_rest_[partner])) continue;
+    pairs_.push_back({j, partner, std::exchange(nearest[j], static_cast<Index>(pairs_.size()))});
+  }
+  if (!match_.is_one_rig) {
+    const std::vector<std::string> own = bone_names(character.skeleton);
+    const std::vector<std::string> other = bone_names(motion.skeleton);
     if (own.empty()) {
       fail("{}: it has only joints to move, and {} has no skeleton", name_of(motion.mesh, "motion"),
            name_of(character.mesh, "character"));
@@ -99,47 +62,9 @@ Namesakes::Namesakes(const Asset& character, const Asset& motion)
          name_of(motion.mesh, "motion"), first_few(other), name_of(character.mesh, "character"),
          pairs_.size(), other.size(), first_few(own));
   }
+  stand_upright();
   compare_sizes();
   find_axes();
-}
-
-void Namesakes::pair_joints() {
-  const std::vector<Joint>& own = character_.skeleton.joints;
-  const std::vector<Joint>& other = motion_.skeleton.joints;
-  NameIndex names;
-  for (Index j = 0; j < other.size(); ++j) names.add(other[j].name, j);
-  nodes_.assign(other.size(), kNoIndex);
-  const auto parent_name = [](const std::vector<Joint>& joints, Index j) {
-    return joints[j].parent == kNoIndex ? "" : joints[joints[j].parent].name;
-  };
-  std::vector<Index> nearest(own.size(), kNoIndex);
-  for (Index j = 0; j < own.size(); ++j) {
-    nearest[j] = own[j].parent == kNoIndex ? kNoIndex : nearest[own[j].parent];
-    const std::span<const Index> found = names.find(own[j].name);
-    const auto alike = std::ranges::find(found, own[j].is_bone, [&](Index o) { return other[o].is_bone; });
-    if (found.empty() || (alike == found.end() && !own[j].is_bone)) continue;
-    const Index partner = alike == found.end() ? found[0] : *alike;
-    if (!own[j].is_bone) {
-      if (conversion_ == Affine{} && parent_name(own, j) == parent_name(other, partner)) nodes_[partner] = j;
-    } else if (is_invertible(own_rest_[j]) && is_invertible(other_rest_[partner])) {
-      pairs_.push_back({j, partner, std::exchange(nearest[j], static_cast<Index>(pairs_.size()))});
-    }
-  }
-}
-
-void Namesakes::pair_shapes() {
-  const auto object_name = [](const Asset& asset, const Blendshape& shape) {
-    return asset.objects.empty() ? "" : asset.skeleton.joints[asset.objects[shape.object].joint].name;
-  };
-  NameIndex names;
-  for (Index s = 0; s < character_.blendshapes.size(); ++s) names.add(character_.blendshapes[s].name, s);
-  for (const Blendshape& shape : motion_.blendshapes) {
-    const std::span<const Index> found = names.find(shape.name);
-    const auto same = std::ranges::find(found, object_name(motion_, shape), [&](Index s) {
-      return object_name(character_, character_.blendshapes[s]);
-    });
-    shapes_.push_back(same == found.end() ? std::vector(found.begin(), found.end()) : std::vector{*same});
-  }
 }
 
 Vec3 Namesakes::own_bone(const Pair& pair) const {
@@ -154,6 +79,48 @@ Vec3 Namesakes::other_bone(const Pair& pair) const {
          (other_rest_[pair.other].translation - other_rest_[pairs_[pair.above].other].translation);
 }
 
+/// A BVH states no axes either. It rests with no joint turned, and if its bones then lie as the character's
+/// do but for a quarter turn, the whole file is turned so.
+void Namesakes::stand_upright() {
+  const auto is_unturned = [](const Joint& joint) { return joint.rest.rotation == Quaternion{}; };
+  if (!std::ranges::all_of(motion_.skeleton.joints, is_unturned)) return;
+  // The mean cosine between the two's bones, by their lengths.
+  const auto agreement = [&](const Mat3& turn) {
+    double sum = 0;
+    double length = 0;
+    for (const Pair& pair : pairs_) {
+      sum += dot(own_bone(pair), normalized(turn * other_bone(pair)));
+      length += norm(own_bone(pair));
+    }
+    return length > 0 ? sum / length : 0;
+  };
+  // Arms in a T and arms that hang leave less than this, and no wrong turn of a body does.
+  constexpr double kSameBody = 0.6;
+  const Mat3 best = std::ranges::max(quarter_turns(), {}, agreement);
+  if (agreement({}) < kSameBody && agreement(best) > kSameBody)
+    conversion_.linear = best * conversion_.linear;
+}
+
+/// How much higher the character stands than the motion's would, by the bones from its lowest joint up. None
+/// if they do not rise.
+std::optional<double> Namesakes::ratio_of_legs() const {
+  const Vec3 down = -character_.units.axes.y;
+  const auto depth = [&](const Pair& pair) {
+    return pair.above == kNoIndex ? -std::numeric_limits<double>::infinity()
+                                  : dot(down, own_rest_[pair.own].translation);
+  };
+  double own = 0;
+  double other = 0;
+  for (const Pair* pair = &*std::ranges::max_element(pairs_, {}, depth); pair->above != kNoIndex;
+       pair = &pairs_[pair->above]) {
+    // The motion may rest in any pose, so its bones are laid along the character's.
+    const double steepness = std::max(0.0, dot(down, normalized(own_bone(*pair))));
+    own += steepness * norm(own_bone(*pair));
+    other += steepness * norm(other_bone(*pair));
+  }
+  return std::isnormal(own / other) ? std::optional(own / other) : std::nullopt;
+}
+
 /// The bones' lengths say more than the files' units do, since a BVH states none.
 void Namesakes::compare_sizes() {
   constexpr double kSameLength = 0.005;
@@ -164,10 +131,12 @@ void Namesakes::compare_sizes() {
   }
   if (ratios.empty()) return;
   std::ranges::sort(ratios);
-  const double ratio = ratios[ratios.size() / 2];
+  double ratio = ratios[ratios.size() / 2];
   const auto alike =
       std::ranges::count_if(ratios, [&](double r) { return std::abs(r / ratio - 1) < kSameLength; });
   is_congruent_ = static_cast<double>(alike) >= kMost * static_cast<double>(ratios.size());
+  // What is scaled then is the root's travel and height, which have to keep the feet on the floor.
+  if (!is_congruent_) ratio = ratio_of_legs().value_or(ratio);
   // A ratio this near to 1 is only the files' rounding.
   if (std::abs(ratio - 1) > 1e-5) conversion_.linear = ratio * conversion_.linear;
 }
@@ -294,10 +263,10 @@ Clip Namesakes::carry(const Clip& clip, Notes& notes, std::optional<double> fps)
   for (const Track& track : clip.tracks) {
     const Index target = track.target;
     if (track.property == Track::Property::kWeight) {
-      for (const Index shape : shapes_[target]) result.tracks.emplace_back(track).target = shape;
-      if (shapes_[target].empty() && moves(track)) lost.insert(motion_.blendshapes[target].name);
-    } else if (nodes_[target] != kNoIndex) {
-      result.tracks.emplace_back(track).target = nodes_[target];
+      for (const Index shape : match_.shapes[target]) result.tracks.emplace_back(track).target = shape;
+      if (match_.shapes[target].empty() && moves(track)) lost.insert(motion_.blendshapes[target].name);
+    } else if (match_.nodes[target] != kNoIndex) {
+      result.tracks.emplace_back(track).target = match_.nodes[target];
     } else if (counts[target] == 0 && is_tip[target] == 0 && moves(track)) {
       lost.insert(joints[target].name);
     }
@@ -307,6 +276,11 @@ Clip Namesakes::carry(const Clip& clip, Notes& notes, std::optional<double> fps)
                 blaming(name_of(motion_.mesh, "motion"),
                         [&] { return key_times(clip, fps.value_or(frame_rate(clip))); }),
                 result);
+  }
+  if (match_.has_twins) {
+    notes.emplace_back(
+        fmt::format("{}: it has several characters with the names in {}, and only the first takes the clip",
+                    name_of(character_.mesh, "character"), name_of(motion_.mesh, "motion")));
   }
   if (!lost.empty()) {
     notes.emplace_back(fmt::format("{}: {} has nothing of the name of {} that move: {}",

@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "pliant/asset.hpp"
+#include "rig/name_match.hpp"
 
 namespace pliant::rig {
 
 /// Carries clips between two files of one rig, whose joints and blendshapes have the same names. Exporters
-/// change a rig's units, its axes and those of each joint, and put prefixes before its names.
+/// change a rig's units, its axes and those of each joint.
 ///
 /// It reads neither asset's mesh nor clips. Both have to outlive it.
 class Namesakes {
@@ -31,8 +31,8 @@ class Namesakes {
     Mat3 axes{};
   };
 
-  void pair_joints();
-  void pair_shapes();
+  void stand_upright();
+  [[nodiscard]] std::optional<double> ratio_of_legs() const;
   void compare_sizes();
   void find_axes();
   /// From the pair above to this one, at rest and in the character's coordinates.
@@ -47,12 +47,9 @@ class Namesakes {
   Affine conversion_;
   std::vector<Affine> own_rest_;
   std::vector<Affine> other_rest_;
+  NameMatch match_;
   /// Parents first.
   std::vector<Pair> pairs_;
-  /// For each of the motion's nodes that is no bone, the character's that takes its keys as they are.
-  std::vector<Index> nodes_;
-  /// For each of the motion's blendshapes, the character's.
-  std::vector<std::vector<Index>> shapes_;
   /// Whether the two have the same proportions, so that a bone's place means the same in both.
   bool is_congruent_ = true;
 };

@@ -1,6 +1,5 @@
 """An asset's clips as time samples."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -137,9 +136,7 @@ class ClipWriter:
         step = _POSED_AT_ONCE // (len(joints) + len(rest.weights) + 1) + 1
         spans: list[Span] = []
         for clip in self._clips:
-            span, times, codes = lay_out(
-                clip, math.ceil(spans[-1].last) + 1 if spans else start_frame, self.fps
-            )
+            span, times, codes = lay_out(clip, spans[-1].last_frame + 1 if spans else start_frame, self.fps)
             spans.append(span)
             for first in range(0, len(times), step):
                 some = times[first : first + step]

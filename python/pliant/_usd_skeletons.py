@@ -187,7 +187,7 @@ class Armature:
             add(NOT_BONES, kinds.IntArray, plain)
         if self._sockets:
             names, holders, places = zip(*self._sockets, strict=True)
-            add(SOCKETS[0], kinds.StringArray, names)
-            add(SOCKETS[1], kinds.IntArray, holders)
+            add(SOCKETS[0], kinds.StringArray, Vt.StringArray(names))
+            add(SOCKETS[1], kinds.IntArray, Vt.IntArray(holders))
             add(SOCKETS[2], kinds.Matrix4dArray, Vt.Matrix4dArray([matrix_to_usd(place) for place in places]))
         return paths

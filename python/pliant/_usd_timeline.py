@@ -24,6 +24,11 @@ class Span(NamedTuple):
     last: float
     fps: float
 
+    @property
+    def last_frame(self) -> int:
+        """The first whole time code that the clip does not go past. Files round their times to floats."""
+        return math.ceil(self.last - 1e-3)
+
 
 def has_table(stage: Any) -> bool:
     return _TABLE in stage.GetRootLayer().customLayerData
@@ -53,7 +58,7 @@ def write_table(stage: Any, spans: Sequence[Span]) -> None:
     }
     if spans:
         stage.SetStartTimeCode(spans[0].first)
-        stage.SetEndTimeCode(math.ceil(spans[-1].last))
+        stage.SetEndTimeCode(spans[-1].last_frame)
 
 
 def lay_out(clip: _core.Clip, first: int, rate: float) -> tuple[Span, Doubles, Doubles]:

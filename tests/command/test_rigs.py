@@ -122,9 +122,9 @@ def test_a_clip_with_no_mesh_needs_its_character(arm):
 def test_files_of_one_character_give_it_a_clip_each(arm):
     shutil.copy("arm.glb", "again.glb")
     run("convert", "arm.glb", "again.glb", "-o", "all.glb")
-    assert info("all.glb")["clips"] == ["bend", "again"]
+    assert info("all.glb")["clips"] == ["arm", "again"]
     assert furthest(solve("convert", "all.glb", "--clip", "again"), arm) < 1e-5
-    run("convert", "all.glb", "--clip", "again", "--fps", 48, "-o", "one.glb")
+    run("convert", "arm.glb", "again.glb", "--clip", "again", "--fps", 48, "-o", "one.glb")
     found = info("one.glb")
     assert (found["clips"], found["frames"], found["fps"]) == (["again"], 11, 48)
 
@@ -193,3 +193,9 @@ def test_the_clap_plays_on_the_avatar(data):
     run("convert", clap, "--mesh", avatar, "--bones", "target", "-o", "clap.fbx")
     assert info("clap.fbx")["joints"] == info(avatar)["joints"]
     assert furthest(solve("convert", "clap.fbx"), frames) < 1e-5 * size
+
+
+def test_a_bvh_in_centimetres_gets_a_warning_until_its_units_are_given(arm):
+    run("convert", "arm.glb", "--meters-per-unit", 100, "-o", "large.bvh")
+    assert "--meters-per-unit 0.01" in warnings_of(run("convert", "large.bvh", "-o", "a.glb"))[0]
+    assert not warnings_of(run("convert", "large.bvh", "--meters-per-unit", 0.01, "-o", "a.glb"))

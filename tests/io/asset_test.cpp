@@ -52,9 +52,13 @@ TEST_F(AssetFiles, KeepJointsShapesAndClips) {
   for (const char* name : {"a.glb", "a.fbx"}) {
     for (unsigned seed = 0; seed < 4; ++seed) {
       Asset asset = RandomRigs(seed).character();
+      asset.mesh.uvs = {{0.5, 0.5}};
+      asset.mesh.corner_uvs.resize(asset.mesh.corners.size());
+      asset.mesh.extra_uvs = {std::vector<Uv>(asset.mesh.vertex_count(), {0.25, 0.75})};
       if (seed % 2 == 1) asset.units = {0.01, {{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}};
       const Asset back = through(name, asset);
       EXPECT_EQ(bones_of(back), bones_of(asset));
+      EXPECT_EQ(back.mesh.extra_uvs, asset.mesh.extra_uvs);
       ASSERT_EQ(back.blendshapes.size(), 2);
       EXPECT_EQ(back.blendshapes[1].name, "blink");
       EXPECT_NEAR(back.blendshapes[0].weight, 0.25, 1e-7);
@@ -119,10 +123,14 @@ TEST_F(AssetFiles, KeepAVrmsExtensionsWhileClipsAndShapesComeAndGo) {
        {},
        {{0, Track::Property::kWeight, Track::Interpolation::kLinear, {0, 1}, {0, 1}},
         {1, Track::Property::kTranslation, Track::Interpolation::kLinear, {0, 1}, {0, 0, 0, 4, 0, 0}}}});
+  asset.skeleton.joints.push_back({"socket", 1, {{1, 2, 3}}, false});
+  EXPECT_THAT(joined(write_asset(scratch_ / "a.fbx", asset)),
+              HasSubstr("left out its file's cameras and extension"));
   EXPECT_THAT(write_asset(scratch_ / "a.vrm", asset), ::testing::IsEmpty());
   const Json json = json_of(scratch_ / "a.vrm");
   EXPECT_EQ(json["extensions"], vrm);
   EXPECT_EQ(json["nodes"][1]["name"], "b");
+  EXPECT_EQ(json["nodes"][json["nodes"][1]["children"][0].get<std::size_t>()]["name"], "socket");
   EXPECT_TRUE(json.contains("cameras"));
   EXPECT_LT(std::filesystem::file_size(scratch_ / "a.vrm"), 4000);
   const Asset back = read_asset(scratch_ / "a.vrm");
@@ -131,7 +139,7 @@ TEST_F(AssetFiles, KeepAVrmsExtensionsWhileClipsAndShapesComeAndGo) {
 
   asset.mesh.positions[0].x = 7;
   EXPECT_THAT(joined(write_asset(scratch_ / "b.vrm", asset)),
-              HasSubstr("extensions and cameras are left out"));
+              HasSubstr("loses its file's cameras and extension VRMC_vrm"));
   EXPECT_EQ(read_mesh(scratch_ / "b.vrm").positions[0].x, 7);
 }
 

@@ -199,6 +199,13 @@ def test_props_sockets_and_loose_objects():
     assert_allclose(back.mesh.normals, np.tile([0, 0, 1], (36, 1)), atol=1e-6)
 
 
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_few_sockets_are_a_list_and_no_vector(count):
+    asset = plain()
+    asset.skeleton.joints += [Joint(f"socket{i}", 1, Transform((i, 0, 0)), False) for i in range(count)]
+    assert bones(check_written(asset)) == ["lower", "upper"]
+
+
 def test_skins_across_armatures_and_bind_poses():
     joints = [
         Joint("left", None, Transform((0, 1, 0)), False),

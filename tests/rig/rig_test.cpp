@@ -64,6 +64,8 @@ TEST(Clips, ShowTheRateThatTheirKeysWereMadeAt) {
     Track track{0, kWeight};
     for (int f = 0; f < 40; ++f) rig::add_key(track, static_cast<float>(f / fps), {1.0 * f});
     EXPECT_EQ(frame_rate({"", 2, {}, {track}}), fps);
+    for (const double between : {40.37, 41.5, 41.81}) rig::add_key(track, between / fps, {between});
+    EXPECT_EQ(frame_rate({"", 2, {}, {track}}), fps);
   }
 }
 
@@ -92,7 +94,7 @@ TEST(Playback, LosesOnlyTheFloatsOwnRoundingFarFromTheOrigin) {
   std::vector<float> floats(std::size_t{3} * 24 * 3);
   Verifier verifier(3, 3);
   PlaybackWorkspace(Playback(asset), {Backend::kCpu})
-      .apply(0, std::array{0.0, 0.05, 0.11}, frames_of(floats, 24), {.verifier = &verifier});
+      .apply(0, std::array{0.0, 0.05, 0.11}, pliant::frames_of(floats, 24), {.verifier = &verifier});
   EXPECT_THAT(verifier.result().frames, ElementsAre(0, 1, 2));
 }
 
@@ -209,6 +211,52 @@ TEST(Namesakes, KeepTheCharactersOwnProportions) {
   add_clips(character, motion);
   for (const Track& track : character.clips[2].tracks)
     EXPECT_TRUE(track.property == kRotation || track.target == 1);
+}
+
+/// A figure that stands on the floor with no joint turned, as a BVH has it. Most of its bones are fingers.
+Asset figure(double leg, double finger, const Mat3& axes = {}) {
+  Asset asset{.skeleton = {{{"hips", kNoIndex, {{0, leg, 0}}},
+                            {"knee", 0, {{0.1, -leg / 2, 0}}},
+                            {"foot", 1, {{0, -leg / 2, 0}}},
+                            {"other knee", 0, {{-0.1, -leg / 2, 0}}},
+                            {"neck", 0, {{0, 0.6, 0}}}}}};
+  std::vector<Joint>& joints = asset.skeleton.joints;
+  for (Index j = 0; j < 9; ++j) joints.push_back({fmt::format("finger {}", j), 4 + j, {{finger, 0, 0}}});
+  for (Joint& joint : joints) joint.rest.translation = axes * joint.rest.translation;
+  const Vec3 start = joints[0].rest.translation;
+  const Vec3 end = start + axes * Vec3{0, 0, leg};
+  asset.clips = {{"stride",
+                  1,
+                  1,
+                  {{0, kTranslation, kLinear, {0, 1}, {start.x, start.y, start.z, end.x, end.y, end.z}}}}};
+  return asset;
+}
+
+Vec3 at_the_end(const Asset& asset, Index joint) {
+  Pose pose = asset.rest_pose();
+  sample(asset.clips.back(), 1, pose);
+  return asset.skeleton.world(pose.joints)[joint].translation;
+}
+
+TEST(Namesakes, KeepTheFeetOnTheFloorWhateverTheHandsAndTheAxes) {
+  for (const Mat3& axes :
+       {Mat3{}, Mat3{{1, 0, 0}, {0, 0, -1}, {0, 1, 0}}, Mat3{{0, 1, 0}, {0, 0, 1}, {1, 0, 0}}}) {
+    Asset character = figure(1.2, 0.02);
+    add_clips(character, figure(0.8, 0.05, axes));
+    EXPECT_LT(norm(at_the_end(character, 2) - Vec3{0.1, 0, 1.2}), 0.04);
+  }
+}
+
+TEST(Namesakes, MoveOnlyTheFirstOfTwins) {
+  Asset both = figure(1, 0.02);
+  for (Joint joint : figure(1, 0.02).skeleton.joints) {
+    if (joint.parent != kNoIndex) joint.parent += 14;
+    both.skeleton.joints.push_back(joint);
+  }
+  both.skeleton.joints[14].rest.translation.x = 3;
+  EXPECT_THAT(joined(add_clips(both, figure(1, 0.02))), HasSubstr("only the first takes the clip"));
+  EXPECT_EQ(at_the_end(both, 0), (Vec3{0, 1, 1}));
+  EXPECT_EQ(at_the_end(both, 14), (Vec3{3, 1, 0}));
 }
 
 TEST(Namesakes, RefuseAnotherRig) {

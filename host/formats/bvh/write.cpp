@@ -94,6 +94,18 @@ class Writer {
       notes.emplace_back(name_ +
                          ": BVH has no blendshapes, so their keys are left out; GLB and FBX keep them");
     }
+    const auto scales_bones = [&](const Clip& clip) {
+      return std::ranges::any_of(clip.tracks, [&](const Track& track) {
+        // Exporters that bake a scale of 1 leave noise in it.
+        const auto [least, most] = std::ranges::minmax(track.values);
+        return track.property == Track::Property::kScale && rig::moves(track) &&
+               most - least > 1e-3 * std::abs(most);
+      });
+    };
+    if (std::ranges::any_of(asset_.clips, scales_bones)) {
+      notes.emplace_back(name_ +
+                         ": BVH has no scales, so their keys move the joints but will not stretch a skin");
+    }
     if (!asset_.mesh.positions.empty()) {
       notes.push_back(remark(name_ + ": BVH holds only joints and their motion, so the mesh is left out"));
     }

@@ -76,12 +76,7 @@ class SceneJoiner {
       mesh_.notes.emplace_back(fmt::format("{}: left out {}", file_.name(), std::string_view(loss)),
                                loss.is_warning());
     }
-    if (materials_.lost_textures > 0) {
-      // Only an output that has materials misses them.
-      materials_.appearance.left_out.emplace_back(
-          fmt::format("left out {} of {}; only diffuse, normal and emissive ones are kept",
-                      counted(materials_.lost_textures, "texture"), file_.name()));
-    }
+    note_what_outputs_miss();
     state_units(scene_.document(), materials_.appearance);
     asset_.units = units_of(materials_.appearance);
     if (asset_.units.axes != Mat3{}) {
@@ -103,7 +98,27 @@ class SceneJoiner {
     return determinant((place * scene_.nodes().stored()[instance.node].geometric()).linear) < 0;
   }
 
+  /// Only an output that has materials could have held these.
+  void note_what_outputs_miss() {
+    const auto note = [&](std::size_t count, std::string_view what, std::string_view why) {
+      if (count == 0) return;
+      materials_.appearance.left_out.emplace_back(
+          fmt::format("left out {} of {}{}", what, file_.name(), why));
+    };
+    note(materials_.lost_textures, counted(materials_.lost_textures, "texture"),
+         "; only diffuse, normal and emissive ones are kept");
+    note(std::ranges::count_if(polygons_, &Polygons::lost_uvs), "further UV sets",
+         ", as they have seams of their own");
+    // MotionBuilder saves its own views as cameras.
+    const auto is_camera_or_light = [](const Object& o) {
+      return (o.is("Model", "Camera") && !o.label.starts_with("Producer")) || o.is("Model", "Light");
+    };
+    note(std::ranges::count_if(scene_.document().objects(), is_camera_or_light), "the cameras and lights",
+         ", but for their nodes");
+  }
+
   void finish_rig() {
+    for (std::vector<Uv>& set : mesh_.extra_uvs) set.resize(mesh_.vertex_count());
     Binding& binding = asset_.binding;
     if (!binding.starts.empty()) binding.starts.resize(mesh_.vertex_count() + 1, binding.influences.size());
     if (!binding.dual_shares.empty()) binding.dual_shares.resize(mesh_.vertex_count());
@@ -203,6 +218,12 @@ class SceneJoiner {
     }
     if (has_normals_)
       asset_.normals.insert(asset_.normals.end(), polygons.normals.begin(), polygons.normals.end());
+    for (std::size_t set = 0; set < polygons.mesh.extra_uvs.size(); ++set) {
+      std::vector<Uv>& all =
+          set < mesh_.extra_uvs.size() ? mesh_.extra_uvs[set] : mesh_.extra_uvs.emplace_back();
+      all.resize(instance.first_vertex);
+      all.insert(all.end(), polygons.mesh.extra_uvs[set].begin(), polygons.mesh.extra_uvs[set].end());
+    }
     if (polygons.mesh.colors.empty()) return;
     mesh_.colors.resize(mesh_.vertex_count(), kWhite);
     std::ranges::copy(polygons.mesh.colors, &mesh_.colors[instance.first_vertex]);

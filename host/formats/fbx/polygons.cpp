@@ -67,13 +67,13 @@ class PolygonReader {
 
   Polygons read() && {
     read_uvs();
+    read_further_uvs();
     read_normals();
     read_colors();
     read_slots();
     const auto several = [&](std::string_view name) {
       return std::ranges::count(records_, name, &Record::name) > 1;
     };
-    if (several("LayerElementUV")) result_.losses.push_back(remark("the UV sets after the first"));
     if (several("LayerElementColor")) result_.losses.push_back(remark("the colour sets after the first"));
     return std::move(result_);
   }
@@ -118,6 +118,29 @@ class PolygonReader {
     if (spoilt) result_.losses.emplace_back("the UVs that are not numbers, and put 0 for them");
     mesh.corner_uvs.reserve(corners_.size());
     for (const StoredCorner& corner : corners_) mesh.corner_uvs.push_back(element.at(corner));
+  }
+
+  /// A mesh has one of each a vertex, so a set with seams of its own is lost, and so are those after it.
+  void read_further_uvs() {
+    constexpr std::size_t kMostSets = 8;
+    std::size_t sets = 0;
+    for (const Record& record : records_) {
+      if (record.name != "LayerElementUV" || ++sets == 1) continue;
+      record.file->spend(3 * vertex_count_ + corners_.size());
+      const LayerElement element(record, "UV", "UVIndex", 2);
+      std::vector<Uv> uvs(vertex_count_);
+      std::vector<bool> seen(vertex_count_);
+      const auto agrees = [&](const StoredCorner& corner) {
+        const std::size_t i = element.at(corner);
+        const Uv uv = i == kNoIndex ? Uv{} : Uv{element.values[2 * i], element.values[2 * i + 1]};
+        if (!seen[corner.vertex]) uvs[corner.vertex] = uv;
+        seen[corner.vertex] = true;
+        return uvs[corner.vertex] == uv && std::isfinite(uv[0] + uv[1]);
+      };
+      result_.lost_uvs = sets > kMostSets || !std::ranges::all_of(corners_, agrees);
+      if (result_.lost_uvs) return;
+      result_.mesh.extra_uvs.push_back(std::move(uvs));
+    }
   }
 
   /// They tell which edges are hard, and are kept if every corner has one.

@@ -16,6 +16,8 @@ struct Polygons {
   std::vector<Index> slots;
   /// What was left out, each as the end of a sentence that starts "left out".
   Notes losses;
+  /// Whether a further UV set is among that.
+  bool lost_uvs = false;
 };
 
 Polygons read_polygons(const Object& geometry, std::size_t vertex_count);

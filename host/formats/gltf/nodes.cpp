@@ -111,6 +111,11 @@ NodeTree::NodeTree(const Document& document) {
   joints_.resize(nodes.size());
   for (const std::size_t node : shown_) add_joint(document, node);
   find_bones(document);
+  // Other files know a bone only by its name. This is the one that Blender gives.
+  for (std::size_t n = 0; n < nodes.size(); ++n) {
+    Joint& joint = skeleton_.joints[joints_[n]];
+    if (joint.is_bone && joint.name.empty()) joint.name = fmt::format("Node_{}", n);
+  }
   if (document.length("scenes") == 0) return;
   roots.clear();
   for (const JsonView& node : root["scenes"].at(root.count_or("scene", 0)).list("nodes")) {

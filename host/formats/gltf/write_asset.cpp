@@ -1,5 +1,7 @@
 // GLB output of an asset, or of a crowd of them.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -233,10 +235,9 @@ void note_losses(const Asset& asset, const Builder& builder, bool is_new, Notes&
   const auto note = [&](bool applies, std::string_view text) {
     if (applies) notes.emplace_back(fmt::format("{}: {}", builder.name(), text));
   };
-  const Json* const old = is_new && asset.original ? &asset.original->json : nullptr;
-  note(old != nullptr && (old->contains("extensions") || old->contains("cameras")),
-       "the mesh, its skin or the tree of joints is no longer as it was read, so its file's extensions and "
-       "cameras are left out");
+  const std::string lost = is_new ? only_in_gltf(asset) : "";
+  note(!lost.empty(),
+       "the mesh, its skin or the tree of joints is no longer as it was read, which loses " + lost);
   note(io::extension_of(builder.name()) == ".vrm" && !is_vrm(builder.json),
        "the character has no VRM data, so this is a plain GLB, which VRM viewers refuse; name it .glb");
   note(rig::has_hidden(asset),
@@ -254,6 +255,17 @@ Notes distinct(Notes notes) {
 
 }  // namespace
 }  // namespace gltf
+
+std::string only_in_gltf(const Asset& asset) {
+  if (!asset.original) return "";
+  const Json& json = asset.original->json;
+  std::vector<std::string> things;
+  if (json.contains("cameras")) things.emplace_back("cameras");
+  if (json.contains("extensions") && json["extensions"].is_object()) {
+    for (const auto& [name, value] : json["extensions"].items()) things.push_back("extension " + name);
+  }
+  return things.empty() ? "" : one_line(fmt::format("its file's {}", fmt::join(things, " and ")));
+}
 
 Notes write_glb(const Path& path, const Asset& asset, const AssetOptions& options) {
   gltf::Builder builder(path, options.compress);

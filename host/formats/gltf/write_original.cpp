@@ -33,16 +33,21 @@ std::size_t original_of(const Clip& clip, const Original& original) {
 
 /// A matrix with shear became two joints, which a node can stand for only as they were.
 bool keeps_joints(const Asset& asset, const Original& original) {
-  const std::vector<Joint>& joints = asset.skeleton.joints;
   const std::vector<Joint>& old = original.asset.skeleton.joints;
+  if (asset.skeleton.joints.size() < old.size()) return false;
+  const std::span joints = std::span(asset.skeleton.joints).first(old.size());
   if (!std::ranges::equal(joints, old, {}, &Joint::parent, &Joint::parent) ||
       !std::ranges::equal(joints, old, {}, &Joint::is_bone, &Joint::is_bone)) {
     return false;
   }
   const auto is_sheared = [&](Index j) {
-    return original.nodes[j] == kNoIndex ||
-           (old[j].parent != kNoIndex && original.nodes[old[j].parent] == kNoIndex);
+    return j < old.size() && (original.nodes[j] == kNoIndex ||
+                              (old[j].parent != kNoIndex && original.nodes[old[j].parent] == kNoIndex));
   };
+  for (const Joint& added : std::span(asset.skeleton.joints).subspan(old.size())) {
+    if (added.parent == kNoIndex || (added.parent < old.size() && original.nodes[added.parent] == kNoIndex))
+      return false;
+  }
   for (Index j = 0; j < joints.size(); ++j) {
     if (is_sheared(j) && joints[j].rest != old[j].rest) return false;
   }
@@ -114,7 +119,13 @@ class Overwriter {
         if (track.property != Track::Property::kWeight) keyed[track.target] = 1;
       }
     }
-    for (std::size_t j = 0; j < joints.size(); ++j) {
+    for (const Joint& added : std::span(joints).subspan(original_.nodes.size())) {
+      Json json{{"name", stored_name(added.name)}};
+      set_transform(json, added.rest);
+      nodes_.joints.push_back(static_cast<Index>(builder_.add("nodes", std::move(json))));
+      node(nodes_.joints[added.parent])["children"].push_back(nodes_.joints.back());
+    }
+    for (std::size_t j = 0; j < original_.nodes.size(); ++j) {
       if (original_.nodes[j] == kNoIndex) continue;
       const Joint& old = original_.asset.skeleton.joints[j];
       Json& json = node(original_.nodes[j]);
