@@ -83,9 +83,10 @@ Asset rigged(const Mesh& mesh, Index joints, Index shapes, std::size_t keys) {
 /// They start before the clip, and end after it.
 std::vector<double> times_of(std::size_t frames) {
   std::vector<double> times(frames);
-  for (std::size_t f = 0; f < frames; ++f)
+  for (std::size_t f = 0; f < frames; ++f) {
     times[f] =
         1.1 * static_cast<double>(f) / static_cast<double>(std::max<std::size_t>(frames, 2) - 1) - 0.05;
+  }
   return times;
 }
 

@@ -106,8 +106,9 @@ std::vector<Vec3> ShownFile::rest_positions() const {
   require_mesh();
   kernels::ShapeTables shapes;
   for (std::size_t s = 0; s < outline().blendshapes.size(); ++s) {
-    if (const double weight = outline().blendshapes[s].weight; weight != 0)
+    if (const double weight = outline().blendshapes[s].weight; weight != 0) {
       playback::add_shape(shapes, weight, offsets(s));
+    }
   }
   return playback::rest_positions(outline(), shapes);
 }
@@ -158,16 +159,18 @@ std::optional<std::vector<Vec3>> bind_pose_of(const Mesh& mesh) {
   for (std::size_t s = 0; s < outline.blendshapes.size(); ++s) {
     const double weight = outline.blendshapes[s].weight;
     const Offsets offsets = weight == 0 ? Offsets{} : checked_offsets(*file, s);
-    for (std::size_t i = 0; i < offsets.indices.size(); ++i)
+    for (std::size_t i = 0; i < offsets.indices.size(); ++i) {
       points[offsets.indices[i]] += weight * offsets.values[i];
+    }
   }
   const bool hides = rig::has_hidden(outline);
   std::vector<Vec3> positions;
   for (std::size_t o = 0; o < outline.objects.size(); ++o) {
     const MeshObject& object = outline.objects[o];
     if (hides && object.is_hidden) continue;
-    for (std::size_t v = object.first_vertex; v < object.end_vertex; ++v)
+    for (std::size_t v = object.first_vertex; v < object.end_vertex; ++v) {
       positions.push_back(pose.places[o](points[v]));
+    }
   }
   check_finite(frame_of(positions), outline.mesh.name, 0);
   return positions;
@@ -216,8 +219,9 @@ Notes write_asset(const std::filesystem::path& path, const Asset& asset, const A
   }
   Notes notes = format.write_asset(path, asset, options);
   const std::string lost = io::is_gltf(path) || format.is_skeleton ? "" : io::only_in_gltf(asset);
-  if (!lost.empty())
+  if (!lost.empty()) {
     notes.emplace_back(fmt::format("{}: left out {}, which a GLB or VRM keeps", path.string(), lost));
+  }
   return notes;
 }
 

@@ -107,8 +107,9 @@ class BindPoseFinder {
   void list_skins() {
     const std::vector<Joint>& joints = asset_.skeleton.joints;
     std::vector<std::size_t> depths(joints.size());
-    for (std::size_t j = 0; j < joints.size(); ++j)
+    for (std::size_t j = 0; j < joints.size(); ++j) {
       depths[j] = joints[j].parent == kNoIndex ? 0 : depths[joints[j].parent] + 1;
+    }
     for (std::size_t o = 0; o < asset_.objects.size(); ++o) {
       std::map<Index, double> loads;
       for (std::size_t v = asset_.objects[o].first_vertex; v < asset_.objects[o].end_vertex; ++v) {
@@ -170,8 +171,9 @@ class BindPoseFinder {
                            : resize && stated     ? *resize * *stated
                                                   : carried(link.joint) * link.inverse_bind;
       places[skin.object] = place;
-      for (const Index b : skin.binds)
+      for (const Index b : skin.binds) {
         bound.try_emplace(binds_[b].joint, place * inverse(binds_[b].inverse_bind));
+      }
     }
     std::vector<Affine> all(places.size());
     for (std::size_t o = 0; o < all.size(); ++o) {
@@ -184,8 +186,9 @@ class BindPoseFinder {
   [[nodiscard]] std::vector<Vec3> positions(std::span<const Affine> places) const {
     std::vector<Vec3> points = asset_.mesh.positions;
     for (std::size_t o = 0; o < places.size(); ++o) {
-      for (std::size_t v = asset_.objects[o].first_vertex; v < asset_.objects[o].end_vertex; ++v)
+      for (std::size_t v = asset_.objects[o].first_vertex; v < asset_.objects[o].end_vertex; ++v) {
         points[v] = places[o](points[v]);
+      }
     }
     return points;
   }

@@ -82,8 +82,9 @@ void StoredShapes::copy(std::span<const std::size_t> shapes, const Mesh& mesh, F
       fail("{}: the file changed while it was being read", path_.string());
     }
     source->read(shape, frame_of(positions));
-    for (std::size_t v = 0; v < positions.size(); ++v)
+    for (std::size_t v = 0; v < positions.size(); ++v) {
       positions[v] = mesh.positions[v] + (positions[v] - own[v]);
+    }
     check_finite(frame_of(positions), path_.string(), shape);
     sink.write(frame_of(positions));
   }

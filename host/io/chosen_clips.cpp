@@ -34,8 +34,9 @@ std::string listed(const Names& names) {
 /// By name, by number, or by the action's part of Blender's "Armature|action" if only one has it.
 std::optional<std::size_t> place_of(const Names& names, std::string_view word) {
   if (const auto named = std::ranges::find(names, word); named != names.end()) return named - names.begin();
-  if (const auto number = static_cast<std::size_t>(parse_integer(word).value_or(-1)); number < names.size())
+  if (const auto number = static_cast<std::size_t>(parse_integer(word).value_or(-1)); number < names.size()) {
     return number;
+  }
   const auto has_action = [end = fmt::format("|{}", word)](const std::string& name) {
     return name.ends_with(end);
   };
@@ -170,8 +171,9 @@ std::optional<Clip> default_clip(const ShownFile& file, std::optional<double> fp
   if (names.size() == 1) return clip;
   bool others_move = !file.file()->has_stub_clips;
   Notes ignored;
-  for (std::size_t c = *chosen + 1; c < names.size() && !others_move; ++c)
+  for (std::size_t c = *chosen + 1; c < names.size() && !others_move; ++c) {
     others_move = rig::moves(file.clip(c, fps, ignored));
+  }
   names.erase(names.begin() + static_cast<std::ptrdiff_t>(*chosen));
   notes.emplace_back(
       one_line(fmt::format("{}: read the clip {}, and not {}; --clip picks others or all, or several to play "

@@ -230,10 +230,12 @@ class NewRigSink final : public FittingSink {
     const Normals* const shaded = asset.mesh.corners.empty() ? nullptr : &normals;
     const Motion motion = fitter_.fit(armature, frames, shaded, step, device);
     const skinning::MotionWriter writer(asset, armature, motion, shaded);
-    for (std::size_t m = 0; m < moving.size(); ++m)
+    for (std::size_t m = 0; m < moving.size(); ++m) {
       add_clips(crowd_.members[moving[m]].clips, writer, m * frame_count_, notes);
-    for (const std::size_t member : members)
+    }
+    for (const std::size_t member : members) {
       crowd_.members[member].kind = static_cast<Index>(crowd_.kinds.size());
+    }
     asset.units = units_;
     crowd_.kinds.push_back(std::move(asset));
   }
@@ -248,8 +250,9 @@ class NewRigSink final : public FittingSink {
 }  // namespace
 
 std::unique_ptr<FrameSink> fitting_sink(const SinkRequest& request) {
-  if (!request.options.compact.own_skeleton)
+  if (!request.options.compact.own_skeleton) {
     return std::make_unique<NewRigSink>(request, instances_of(request));
+  }
   const SharedFile file = file_of(request.mesh);
   if (!file) {
     fail(

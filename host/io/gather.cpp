@@ -71,8 +71,9 @@ class Gathering {
   /// Null for a pattern, or a file without a rig.
   SharedFile opened(const Path& path) {
     const auto [entry, added] = files_.try_emplace(identity_of(path));
-    if (std::error_code error; added && std::filesystem::exists(path, error))
+    if (std::error_code error; added && std::filesystem::exists(path, error)) {
       entry->second = open_asset_file(path);
+    }
     return entry->second;
   }
 
@@ -82,8 +83,9 @@ class Gathering {
     const rig::Namesakes namesakes(character_->outline, motion);
     std::vector<Clip> clips;
     for (std::size_t c = 0; c < motion.clips.size(); ++c) {
-      if (file.has_keys(c))
+      if (file.has_keys(c)) {
         clips.push_back(namesakes.carry(checked_clip(file, c, options_.fps, notes), notes, options_.fps));
+      }
     }
     if (clips.empty()) notes.emplace_back(motion.mesh.name + ": it has no clip to add");
     if (motion.mesh.positions.empty()) {

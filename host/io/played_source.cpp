@@ -223,8 +223,9 @@ playback::Player& Performer::player() {
 }
 
 playback::Player& Performer::exact_player() {
-  if (!exact_player_)
+  if (!exact_player_) {
     exact_player_ = std::make_unique<playback::Player>(rig_, Device({Backend::kCpu, execution_.threads}));
+  }
   return *exact_player_;
 }
 

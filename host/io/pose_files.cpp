@@ -103,8 +103,9 @@ std::vector<Index> vertices_for(const Mesh& mesh, const Mesh& rest) {
       mesh.vertex_count() != rest.vertex_count() ||
       ((is_gltf(mesh.name) || is_gltf(rest.name)) && shared_edges(triangulate(mesh), triangulate(rest)) < 1);
   std::optional<std::vector<Index>> vertices = doubtful ? same_vertices(rest, mesh) : std::nullopt;
-  if (vertices && !(mesh.vertex_count() == vertices->size() && keeps_numbers(*vertices)))
+  if (vertices && !(mesh.vertex_count() == vertices->size() && keeps_numbers(*vertices))) {
     return std::move(*vertices);
+  }
   if (numbered_differently(mesh, rest)) refuse_numbering(mesh, rest);
   return {};
 }
@@ -174,9 +175,10 @@ std::unique_ptr<FrameSource> PoseFiles::open_motion(const SharedFile& file, cons
   if (options_.rest == nullptr || options_.blendshapes) motion.require_mesh();
   if (!character_) {
     const SharedFile own = file_of(*options_.rest);
-    if (!own)
+    if (!own) {
       fail("{}: it has only joints to move, and {} has no skeleton", motion.name(),
            name_of(*options_.rest, "rest mesh"));
+    }
     character_ = std::make_shared<Performer>(ShownFile(own), options_.execution);
   }
   Notes notes;
@@ -198,8 +200,9 @@ std::unique_ptr<FrameSource> PoseFiles::open(const Path& path, const Take& take,
   own.fps = fps;
   const Format& format = input_format(path);
   const Mesh* const rest = options_.rest;
-  if (format.open != nullptr && (rest == nullptr || format.is_cache || path == rest->name))
+  if (format.open != nullptr && (rest == nullptr || format.is_cache || path == rest->name)) {
     return format.open(path, own);
+  }
   const Mesh mesh = read_mesh(path);
   auto source = format.open != nullptr ? format.open(path, own) : std::make_unique<MeshSource>(mesh, rest);
   return renumbered(path, std::move(source), rest,

@@ -77,8 +77,9 @@ struct AnimationReader::State {
     if (options.fps || all.size() == 1) return;
     for (const File& each : all) {
       std::error_code error;
-      if (std::filesystem::exists(each.path, error))
+      if (std::filesystem::exists(each.path, error)) {
         rate = std::max(rate, opener.rate_of(each.path, each.take));
+      }
     }
   }
 

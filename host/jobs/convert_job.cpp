@@ -38,8 +38,9 @@ Notes doubt_units(const Asset& asset, const std::string& output) {
 /// Says and reports what an output got.
 void sum_up(const Asset& asset, const std::string& output, Context& context) {
   std::size_t frames = 0;
-  for (const Clip& clip : asset.clips)
+  for (const Clip& clip : asset.clips) {
     frames += static_cast<std::size_t>(std::min(clip.duration * frame_rate(clip) + 1.5, 1e18));
+  }
   const auto bones = static_cast<std::size_t>(std::ranges::count_if(asset.skeleton.joints, &Joint::is_bone));
   context.outcome().frames = std::max<std::size_t>(frames, 1);
   context.report("frames", context.outcome().frames);
@@ -50,8 +51,9 @@ void sum_up(const Asset& asset, const std::string& output, Context& context) {
   Strings parts;
   if (has_mesh && !asset.mesh.positions.empty()) parts.push_back(counted_vertices(asset.mesh.vertex_count()));
   if (bones > 0) parts.push_back(counted(bones, "joint"));
-  if (has_mesh && !asset.blendshapes.empty())
+  if (has_mesh && !asset.blendshapes.empty()) {
     parts.push_back(counted(rig::blendshape_names(asset).size(), "blendshape"));
+  }
   if (!asset.clips.empty()) parts.push_back(counted(asset.clips.size(), "clip"));
   context.say(fmt::format("wrote {}: {}", output, fmt::join(parts, ", ")));
 }

@@ -92,8 +92,9 @@ void execute(const InfoJob& job, Context& context) {
   const auto print = [&](const Json& facts) {
     context.print(job.json ? dump(facts, 2) + '\n' : as_table(facts));
   };
-  if (file && file->outline.mesh.positions.empty() && job.mesh.empty())
+  if (file && file->outline.mesh.positions.empty() && job.mesh.empty()) {
     return print(describe_motion(job, file, context));
+  }
   Input input(job, context);
   const Mesh& mesh = input.mesh;
   const MeshReport report = inspect(mesh);

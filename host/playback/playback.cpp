@@ -18,8 +18,9 @@ struct playback::Plan {
   explicit Plan(const Asset& asset)
       : rig(std::make_shared<const Rig>(asset)),
         shapes(std::make_shared<const kernels::ShapeTables>(tables_of(asset.blendshapes))) {
-    for (const Clip& clip : asset.clips)
+    for (const Clip& clip : asset.clips) {
       clips.push_back(std::make_shared<const kernels::ClipTables>(tables_of(clip)));
+    }
   }
 
   std::shared_ptr<const Rig> rig;
@@ -31,8 +32,9 @@ struct playback::Plan {
 namespace {
 
 void check_clip_number(std::size_t clip, std::size_t count, std::string_view name) {
-  if (clip >= count)
+  if (clip >= count) {
     fail("{}: there is no clip {}; it has {}, counted from 0", name, clip, counted(count, "clip"));
+  }
 }
 
 }  // namespace
@@ -65,8 +67,9 @@ const Execution& PlaybackWorkspace::execution() const { return player_->device()
 void PlaybackWorkspace::apply(std::optional<std::size_t> clip, std::span<const double> times,
                               FrameView frames, const ApplyOptions& options) {
   if (clip) check_clip_number(*clip, plan_->clips.size(), plan_->rig->name);
-  if (!std::ranges::all_of(times, [](double time) { return std::isfinite(time); }))
+  if (!std::ranges::all_of(times, [](double time) { return std::isfinite(time); })) {
     fail("a time is not finite");
+  }
   check_frames("the output", frames, times.size(), plan_->rig->tables.skin.points.size());
   if (player_->device().must_move_for(frames.place)) {
     player_ = std::make_unique<playback::Player>(plan_->rig, Device(player_->device().on_cuda()));

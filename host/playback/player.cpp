@@ -44,8 +44,9 @@ Rig::Rig(const Asset& asset) : name(name_of(asset.mesh, "asset")) {
       for (const auto& [bind, weight] : influences) {
         skin.influences.push_back({number_of(numbers[bind], asset.binding.binds[bind]), weight / total});
       }
-      if (influences.empty())
+      if (influences.empty()) {
         skin.influences.push_back({number_of(own, {object.joint, object.inverse_bind}), 1});
+      }
       skin.starts.push_back(skin.influences.size());
     }
   }

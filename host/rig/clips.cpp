@@ -41,8 +41,9 @@ double frame_rate(const Clip& clip) {
   if (clip.fps) return *clip.fps;
   std::vector<double> times;
   for (const Track& track : clip.tracks) {
-    if (rig::moves(track))
+    if (rig::moves(track)) {
       std::ranges::copy_if(track.times, std::back_inserter(times), [](double t) { return t != 0; });
+    }
   }
   if (times.empty()) return kDefaultFps;
   // The commonest come first, since keys at 12 a second are also on the frames of 24 and of 60.

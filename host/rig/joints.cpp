@@ -102,8 +102,9 @@ std::vector<Affine> bind_matrices(const Asset& asset) {
   std::vector<Index> heaviest(joints.size(), kNoIndex);
   for (Index b = 0; b < loads.size(); ++b) {
     Index& best = heaviest[binding.binds[b].joint];
-    if (loads[b] > (best == kNoIndex ? 0 : loads[best]) && is_invertible(binding.binds[b].inverse_bind))
+    if (loads[b] > (best == kNoIndex ? 0 : loads[best]) && is_invertible(binding.binds[b].inverse_bind)) {
       best = b;
+    }
   }
   std::vector<Affine> worlds(joints.size());
   for (std::size_t j = 0; j < joints.size(); ++j) {

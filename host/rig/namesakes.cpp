@@ -94,11 +94,9 @@ void Namesakes::stand_upright() {
     }
     return length > 0 ? sum / length : 0;
   };
-  // Arms in a T and arms that hang leave less than this, and no wrong turn of a body does.
-  constexpr double kSameBody = 0.6;
+  // Two poses of one body agree far better the right way up than any other, however their limbs differ.
   const Mat3 best = std::ranges::max(quarter_turns(), {}, agreement);
-  if (agreement({}) < kSameBody && agreement(best) > kSameBody)
-    conversion_.linear = best * conversion_.linear;
+  if (agreement(best) > 2 * agreement({})) conversion_.linear = best * conversion_.linear;
 }
 
 /// How much higher the character stands than the motion's would, by the bones from its lowest joint up. None
@@ -301,8 +299,9 @@ Notes add_clips(Asset& character, const Asset& motion) {
   std::vector<Clip> clips;
   clips.reserve(motion.clips.size());
   for (const Clip& clip : motion.clips) clips.push_back(namesakes.carry(clip, notes));
-  for (Clip& clip : clips)
+  for (Clip& clip : clips) {
     rig::add_clip(character.clips, std::move(clip), name_of(character.mesh, "character"), notes);
+  }
   notes.erase(std::unique(notes.begin(), notes.end()), notes.end());
   return notes;
 }

@@ -178,8 +178,9 @@ void move_points(Asset& asset, std::span<const Affine> maps) {
   for (std::size_t o = 0; o < maps.size(); ++o) {
     if (maps[o] == Affine{}) continue;
     const MeshObject& object = asset.objects[o];
-    for (Index v = object.first_vertex; v < object.end_vertex; ++v)
+    for (Index v = object.first_vertex; v < object.end_vertex; ++v) {
       mesh.positions[v] = maps[o](mesh.positions[v]);
+    }
     // At a scale that keeps a normal's length, where the map only turns and resizes.
     const double volume = determinant(maps[o].linear);
     turns[o] = (volume == 0 ? 1 : std::cbrt(std::abs(volume)) / volume) * cofactors(maps[o].linear);
@@ -235,8 +236,9 @@ Asset shown_part(const Asset& asset, std::vector<Index>* shapes) {
     Blendshape& shape = shown.blendshapes.emplace_back(asset.blendshapes[s]);
     shape.object = objects[old];
     if (shape.in_between_of != kNoIndex) shape.in_between_of = numbers[shape.in_between_of];
-    for (Index& v : shape.points.indices)
+    for (Index& v : shape.points.indices) {
       v -= asset.objects[old].first_vertex - shown.objects[shape.object].first_vertex;
+    }
   }
   for (Clip& clip : shown.clips) renumber_shapes(clip, numbers);
   if (shapes != nullptr) *shapes = std::move(numbers);

@@ -23,8 +23,9 @@ void check_skeleton(const Skeleton& skeleton) {
   if (skeleton.joints.size() > kMaxJoints) fail("its joints are past the limit of {}", kMaxJoints);
   for (Index j = 0; j < skeleton.joints.size(); ++j) {
     const auto& [name, parent, rest, is_bone] = skeleton.joints[j];
-    if (parent != kNoIndex && parent >= j)
+    if (parent != kNoIndex && parent >= j) {
       fail("joint {} ({}) has to come after its parent, {}", j, name, parent);
+    }
     if (!has_finite_entries(rest.matrix()) || !std::isfinite(rest.rotation.inner(rest.rotation))) {
       fail("the rest transform of joint {} ({}) is not finite", j, name);
     }
@@ -151,8 +152,9 @@ void rig::check_sizes(const Track& track, std::size_t joints, std::size_t blends
 
 void rig::check(const Clip& clip, std::size_t joints, std::size_t blendshapes) {
   blaming("the clip " + clip.name, [&] {
-    if (!(clip.duration >= 0) || !std::isfinite(clip.duration))
+    if (!(clip.duration >= 0) || !std::isfinite(clip.duration)) {
       fail("it cannot last {} seconds", clip.duration);
+    }
     if (clip.fps) check_fps(*clip.fps);
     for (const Track& track : clip.tracks) {
       check_sizes(track, joints, blendshapes);

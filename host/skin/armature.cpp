@@ -26,8 +26,9 @@ std::vector<char> holding_bones(const Asset& asset, std::span<const Index> above
     const Index bone = asset.skeleton.joints[joint].is_bone ? joint : above[joint];
     if (bone != kNoIndex) holding[bone] = 1;
   };
-  for (const Binding::Influence& influence : asset.binding.influences)
+  for (const Binding::Influence& influence : asset.binding.influences) {
     mark(asset.binding.binds[influence.bind].joint);
+  }
   for (const MeshObject& object : asset.objects) {
     for (std::size_t v = object.first_vertex; v < object.end_vertex; ++v) {
       if (asset.binding.of(v).empty()) mark(object.joint);
@@ -48,16 +49,18 @@ std::vector<Index> bones_to_move(const Asset& asset, Joints joints) {
   for (Index j = 0; j < above.size(); ++j) {
     const bool is_between =
         branches[j] > 1 || (branches[j] == 1 && above[j] != kNoIndex && needed[above[j]] != 0);
-    if (joints == Joints::kLoose ? !asset.skeleton.joints[j].is_bone : holding[j] == 0 && !is_between)
+    if (joints == Joints::kLoose ? !asset.skeleton.joints[j].is_bone : holding[j] == 0 && !is_between) {
       continue;
+    }
     needed[j] = 1;
     bones.push_back(j);
   }
   if (joints == Joints::kLoose) return bones;
   const std::string name = name_of(asset.mesh, "mesh");
   if (bones.empty()) fail("{}: it has no skin for --bones target to pose; --bones N fits a new one", name);
-  if (bones.size() > kMostOwnBones)
+  if (bones.size() > kMostOwnBones) {
     fail("{}: its joints are past the limit of {} for --bones target", name, kMostOwnBones);
+  }
   return bones;
 }
 
@@ -74,8 +77,9 @@ Armature::Armature(const Asset& asset, Joints joints)
     }
     const Index parent = mesh_.joints[b].parent;
     Affine above = joint.parent == kNoIndex ? Affine{} : world[joint.parent];
-    if (parent != kNoIndex)
+    if (parent != kNoIndex) {
       above = joint.parent == bones_[parent] ? Affine{} : inverse(rests_[parent].world) * above;
+    }
     rests_.push_back({above, joint.rest, world[bones_[b]]});
   }
   double total = 0;
@@ -99,8 +103,9 @@ Affine Armature::space_of(std::size_t bone, std::span<const Affine> worlds) cons
 
 Vec3 Armature::centroid_in(std::span<const Affine> poses) const {
   Vec3 sum;
-  for (std::size_t b = 0; b < size(); ++b)
+  for (std::size_t b = 0; b < size(); ++b) {
     sum += poses[b].linear * rests_[b].moment + rests_[b].load * poses[b].translation;
+  }
   return sum;
 }
 
@@ -120,8 +125,9 @@ void Armature::to_keys(std::span<const Affine> poses, double step, std::span<Tra
   // Closing the joints has moved the mesh a little, which the roots take back.
   const Vec3 shift = centroid_in(poses) - centroid_in(to_poses(keys));
   for (std::size_t b = 0; b < size(); ++b) {
-    if (slides(b))
+    if (slides(b)) {
       keys[b].translation = as_floats(keys[b].translation + inverse(rests_[b].above.linear) * shift);
+    }
   }
 }
 

@@ -46,8 +46,9 @@ Asset asset_of(const Skin& skin) {
     double total = 0;
     for (std::size_t k = 0; k < bones.size(); ++k) {
       if (weights[k] == 0) continue;
-      if (bones[k] >= joints.size())
+      if (bones[k] >= joints.size()) {
         fail("vertex {} of the skin has bone {} of {}", v, bones[k], joints.size());
+      }
       asset.binding.influences.push_back({bones[k], weights[k]});
       total += weights[k];
     }
@@ -71,8 +72,9 @@ BoundMesh::BoundMesh(const Asset& asset, std::span<const Index> bones) {
     joints.push_back({std::exchange(nearest[j], static_cast<Index>(joints.size())), world[j].translation});
   }
   playback::Rig rig(asset);
-  for (const auto& [joint, inverse_bind] : rig.tables.binds)
+  for (const auto& [joint, inverse_bind] : rig.tables.binds) {
     binds_.push_back({nearest[joint], world[joint] * inverse_bind});
+  }
   kernels::SkinTables& skin = rig.tables.skin;
   for (const Blendshape& shape : asset.blendshapes) {
     for (std::size_t i = 0; shape.weight != 0 && i < shape.points.indices.size(); ++i) {
@@ -95,8 +97,9 @@ void BoundMesh::settle() {
     const Vec3 point{skin_.points[v][0], skin_.points[v][1], skin_.points[v][2]};
     for (std::size_t i = skin_starts_[v]; i < skin_starts_[v + 1]; ++i) {
       const auto& [weight, bind] = skin_.influences[i];
-      if (binds_[bind].bone != kNoIndex)
+      if (binds_[bind].bone != kNoIndex) {
         influences_.push_back({binds_[bind].bone, bind, weight, binds_[bind].place(point)});
+      }
     }
     starts_.push_back(influences_.size());
   }

@@ -62,8 +62,9 @@ MotionWriter::MotionWriter(Asset& asset, const Armature& armature, const Motion&
                        sparse(std::span(motion.normal_offsets).subspan(k * normal_count, normal_count))});
     }
     first += points.size();
-    if (std::ranges::all_of(added, [](const Blendshape& shape) { return shape.points.indices.empty(); }))
+    if (std::ranges::all_of(added, [](const Blendshape& shape) { return shape.points.indices.empty(); })) {
       continue;
+    }
     for (std::size_t k = 0; k < shapes.count; ++k) {
       shapes_.emplace_back(static_cast<Index>(asset.blendshapes.size()), k);
       asset.blendshapes.push_back(std::move(added[k]));

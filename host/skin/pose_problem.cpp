@@ -36,8 +36,9 @@ void PoseProblem::add_products(double mass, std::span<const Influence> influence
 
 void PoseProblem::add_vertex(Index vertex, double mass, std::span<const Influence> influences) {
   add_products(mass, influences);
-  for (const Influence& influence : influences)
+  for (const Influence& influence : influences) {
     terms_[influence.bone].push_back({vertex, mass * influence.weight, influence.rest});
+  }
 }
 
 void PoseProblem::add_joint(Index a, Index b, const Vec3& point, double mass) {

@@ -39,7 +39,10 @@ def arm():
     """The frames of arm.glb, which has two bones."""
     poses = bending()
     run("convert", "bend.npy", "--mesh", "tube.obj", "--bones", 2, "-o", "arm.glb")
-    return poses
+    played = solve("convert", "arm.glb", backend="reference")
+    # The fit itself is only this near. Whatever carries the rig on has to keep it far more exactly.
+    assert furthest(played, poses) < 1e-4
+    return played
 
 
 @pytest.mark.parametrize("name", ["a.glb", "a.fbx"])
@@ -77,8 +80,14 @@ def test_a_clip_is_played_and_verified_on_each_backend(arm, backend):
 @pytest.mark.parametrize("source", ["glb", "fbx"])
 @pytest.mark.parametrize("output", ["glb", "fbx"])
 def test_bones_target_takes_and_writes_any_format(arm, source, output):
+    # The rig's weights are fitted, so the frames that it can make exactly are some that it has made.
+    bending(turn=-0.8)
+    run("convert", "bend.npy", "--mesh", "arm.glb", "--bones", "target", "-o", "hinged.glb")
+    back = solve("convert", "hinged.glb", "--clip", "bend_2")
+    assert furthest(back, arm) > 1
+    np.save("bend.npy", back)
+
     run("convert", "arm.glb", "-o", f"own.{source}")
-    back = bending(turn=-0.8)
     run("convert", "bend.npy", "--mesh", f"own.{source}", "--bones", "target", "-o", f"a.{output}")
     assert info(f"a.{output}")["clips"] == ["bend", "bend_2"]
     assert furthest(solve("convert", f"a.{output}", "--clip", "bend"), arm) < 1e-5

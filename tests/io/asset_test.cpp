@@ -134,8 +134,9 @@ TEST_F(AssetFiles, KeepAVrmsExtensionsWhileClipsAndShapesComeAndGo) {
   EXPECT_TRUE(json.contains("cameras"));
   EXPECT_LT(std::filesystem::file_size(scratch_ / "a.vrm"), 4000);
   const Asset back = read_asset(scratch_ / "a.vrm");
-  for (std::size_t c = 0; c < 2; ++c)
+  for (std::size_t c = 0; c < 2; ++c) {
     EXPECT_LT(distance(played_in_metres(back, c), played_in_metres(asset, c)), 1e-6);
+  }
 
   asset.mesh.positions[0].x = 7;
   EXPECT_THAT(joined(write_asset(scratch_ / "b.vrm", asset)),

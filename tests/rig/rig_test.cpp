@@ -209,8 +209,9 @@ TEST(Namesakes, KeepTheCharactersOwnProportions) {
   std::vector<Joint>& joints = character.skeleton.joints;
   for (Index j = 2; j <= 10; ++j) joints[j].rest.translation = (0.5 + 0.1 * j) * joints[j].rest.translation;
   add_clips(character, motion);
-  for (const Track& track : character.clips[2].tracks)
+  for (const Track& track : character.clips[2].tracks) {
     EXPECT_TRUE(track.property == kRotation || track.target == 1);
+  }
 }
 
 /// A figure that stands on the floor with no joint turned, as a BVH has it. Most of its bones are fingers.

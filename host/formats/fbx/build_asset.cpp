@@ -151,8 +151,9 @@ class SceneJoiner {
     for (std::size_t c = geometry.first_channel; c < geometry.end_channel; ++c) {
       std::string name = scene_.channels()[c].name();
       // Two channels of one mesh stay two, whatever they are called.
-      while (name.empty() || !names.insert(name).second)
+      while (name.empty() || !names.insert(name).second) {
         name += fmt::format("_{}", c - geometry.first_channel);
+      }
       add_blendshapes(scene_.channels()[c], name, object);
     }
     asset_.objects.push_back(object);
@@ -163,8 +164,9 @@ class SceneJoiner {
     binding.starts.resize(object.first_vertex + 1, binding.influences.size());
     std::vector<std::size_t> next(object.end_vertex - object.first_vertex + 1);
     for (const Skin::Cluster& cluster : skin.clusters()) {
-      for (std::size_t i = 0; i < cluster.vertices.size(); ++i)
+      for (std::size_t i = 0; i < cluster.vertices.size(); ++i) {
         next[cluster.vertices[i] + 1] += cluster.weights[i] != 0 ? 1 : 0;
+      }
     }
     next[0] = binding.influences.size();
     std::partial_sum(next.begin(), next.end(), next.begin());
@@ -175,8 +177,9 @@ class SceneJoiner {
       binding.binds.push_back({scene_.nodes().joint(cluster.node), cluster.from_mesh * object.inverse_bind});
       asset_.skeleton.joints[binding.binds.back().joint].is_bone = true;
       for (std::size_t i = 0; i < cluster.vertices.size(); ++i) {
-        if (cluster.weights[i] != 0)
+        if (cluster.weights[i] != 0) {
           binding.influences[next[cluster.vertices[i]]++] = {bind, cluster.weights[i]};
+        }
       }
     }
     if (skin.dual_shares().empty()) return;
@@ -216,8 +219,9 @@ class SceneJoiner {
       }
       add_face(instance, f, mirrored);
     }
-    if (has_normals_)
+    if (has_normals_) {
       asset_.normals.insert(asset_.normals.end(), polygons.normals.begin(), polygons.normals.end());
+    }
     for (std::size_t set = 0; set < polygons.mesh.extra_uvs.size(); ++set) {
       std::vector<Uv>& all =
           set < mesh_.extra_uvs.size() ? mesh_.extra_uvs[set] : mesh_.extra_uvs.emplace_back();

@@ -72,8 +72,9 @@ void Channel::put_full_shape_first() {
   const auto find_knots = [this] {
     knots_.clear();
     for (std::size_t s = 0; s < stages_.size(); ++s) knots_.emplace_back(stages_[s].percent, s);
-    if (std::ranges::find(stages_, 0.0, &Stage::percent) == stages_.end())
+    if (std::ranges::find(stages_, 0.0, &Stage::percent) == stages_.end()) {
       knots_.emplace_back(0, stages_.size());
+    }
     std::ranges::sort(knots_);
   };
   if (const auto full = std::ranges::find(stages_, 100.0, &Stage::percent); full != stages_.end()) {
@@ -84,8 +85,9 @@ void Channel::put_full_shape_first() {
     Stage blend{100, {}};
     for (std::size_t s = 0; s < weights.size(); ++s) {
       std::ranges::copy(stages_[s].offsets.indices, std::back_inserter(blend.offsets.indices));
-      for (const Vec3& offset : stages_[s].offsets.values)
+      for (const Vec3& offset : stages_[s].offsets.values) {
         blend.offsets.values.push_back(weights[s] * offset);
+      }
     }
     // A lone shape lies on the line from the mesh to that one.
     if (stages_.size() == 1) stages_.clear();

@@ -24,8 +24,9 @@ std::filesystem::path file_within(const std::filesystem::path& folder, const std
 
 /// glTF's name for the texture on a material's property; empty if it has no such thing.
 std::string slot_of(std::string_view property) {
-  if (property == "DiffuseColor" || property == "Maya|baseColor" || property.ends_with("|base_color_map"))
+  if (property == "DiffuseColor" || property == "Maya|baseColor" || property.ends_with("|base_color_map")) {
     return "baseColorTexture";
+  }
   if (property == "NormalMap" || property == "Maya|normalCamera") return "normalTexture";
   return property == "EmissiveColor" || property == "Maya|emissionColor" ? "emissiveTexture" : "";
 }

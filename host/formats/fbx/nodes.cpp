@@ -57,8 +57,9 @@ bool is_ever_uneven(const Document& document, const Object& node, const Vec3& st
              return curves.contains(axis) ? curves.at(axis).at(time) : constants.number(axis, otherwise);
            };
            std::vector<double> times{0};
-           for (const auto& [axis, curve] : curves)
+           for (const auto& [axis, curve] : curves) {
              std::ranges::copy(curve.key_times(), std::back_inserter(times));
+           }
            return std::ranges::any_of(times, [&](double time) {
              return !is_even(
                  {at("d|X", stored.x, time), at("d|Y", stored.y, time), at("d|Z", stored.z, time)});

@@ -156,11 +156,13 @@ class PolygonReader {
       result_.corner_normals.push_back(static_cast<Index>(i));
     }
     result_.normals.resize(n.size() / 3);
-    for (std::size_t i = 0; i < result_.normals.size(); ++i)
+    for (std::size_t i = 0; i < result_.normals.size(); ++i) {
       result_.normals[i] = {n[3 * i], n[3 * i + 1], n[3 * i + 2]};
+    }
     if (std::ranges::count(result_.corner_normals, kNoIndex) == 0 &&
-        std::ranges::all_of(result_.normals, is_finite))
+        std::ranges::all_of(result_.normals, is_finite)) {
       return;
+    }
     result_.normals.clear();
     result_.corner_normals.clear();
   }

@@ -145,8 +145,9 @@ void Take::bake_nodes(std::span<const double> times, Clip& clip) const {
   const std::vector<std::size_t> changed = changed_nodes();
   scene_->document().file().spend(changed.size() * times.size());
   std::map<std::size_t, Baked> all;
-  for (const std::size_t n : changed)
+  for (const std::size_t n : changed) {
     all.emplace(n, Baked{rig::JointKeys(nodes.joint(n) - 1), rig::JointKeys(nodes.joint(n))});
+  }
   for (const Driver& driver : drivers_) {
     if (!driver.slot) continue;
     Baked& baked = all.at(driver.target);
@@ -154,8 +155,9 @@ void Take::bake_nodes(std::span<const double> times, Clip& clip) const {
     const bool is_keyed =
         std::ranges::any_of(driver.curves, [](const auto& curve) { return curve.has_value(); });
     // The first three slots are in the order of the properties.
-    if (is_keyed && *driver.slot <= Placement::kScaling)
+    if (is_keyed && *driver.slot <= Placement::kScaling) {
       baked.own.keep(static_cast<Track::Property>(*driver.slot));
+    }
   }
   std::vector<Nodes::Scales> scales = nodes.stored_scales();
   for (const double time : times) {
@@ -214,8 +216,9 @@ void Take::bake_blendshapes(std::span<const double> times, Clip& clip) const {
                                        : std::lerp(percent, value, driver->blend.weight);
         }
         const std::vector<double> weights = channel.weights_at(percent);
-        for (std::size_t s = 0; s < weights.size(); ++s)
+        for (std::size_t s = 0; s < weights.size(); ++s) {
           rig::add_key(clip.tracks[first_track + s], time, {weights[s]});
+        }
       }
     }
   }
@@ -225,10 +228,12 @@ void Take::add_notes(const Clip& clip, double fps, Notes& notes) const {
   const auto note = [&](std::string_view text, bool is_warning) {
     notes.emplace_back(one_line(fmt::format("{}: {}", scene_->document().file().name(), text)), is_warning);
   };
-  if (start_ != 0)
+  if (start_ != 0) {
     note(fmt::format("the clip {} starts at the scene's frame {:g}", name_, start_ * fps), false);
-  if (fades_layers_)
+  }
+  if (fades_layers_) {
     note("the keys on an animation layer's weight were not played; merge the layers on export", true);
+  }
 
   const std::vector<Joint>& joints = scene_->nodes().skeleton().joints;
   std::set<Index> travelling;

@@ -28,8 +28,9 @@ std::optional<ChannelTarget> pointed_at(const JsonView& pointer, std::size_t nod
     return word;
   };
   const auto node = static_cast<std::size_t>(parse_integer(next_word()).value_or(-1));
-  if (node >= nodes)
+  if (node >= nodes) {
     pointer.error("{} names none of the {}", excerpt(pointer.text()), counted(nodes, "node"));
+  }
   const std::optional<Track::Property> property = property_called(next_word());
   if (!property || (!rest.empty() && property != Track::Property::kWeight)) return {};
   if (rest.empty()) return ChannelTarget{node, *property};
@@ -162,18 +163,21 @@ void NodeTree::add_joint(const Document& document, std::size_t node) {
 void NodeTree::find_bones(const Document& document) {
   std::vector<Joint>& joints = skeleton_.joints;
   for (const JsonView& skin : document.root().list("skins")) {
-    for (const JsonView& node : skin.list("joints"))
+    for (const JsonView& node : skin.list("joints")) {
       joints[joints_[node.count(joints_.size())]].is_bone = true;
+    }
   }
   if (document.length("skins") + document.length("meshes") > 0) return;
   for (const JsonView& animation : document.root().list("animations")) {
     for (const JsonView& channel : animation.list("channels")) {
-      if (const auto target = target_of(channel, joints_.size()))
+      if (const auto target = target_of(channel, joints_.size())) {
         joints[joints_[target->node]].is_bone = true;
+      }
     }
   }
-  for (Joint& joint : joints)
+  for (Joint& joint : joints) {
     joint.is_bone = joint.is_bone || (joint.parent != kNoIndex && joints[joint.parent].is_bone);
+  }
 }
 
 }  // namespace pliant::io::gltf

@@ -114,8 +114,9 @@ Original::Original(io::gltf::Geometry& geometry, Asset whole, std::span<const Af
   std::size_t bytes = 0;
   for (std::size_t index = 0; index < document.length("bufferViews"); ++index) {
     bytes += document.view(index).size;
-    if (bytes > std::numeric_limits<std::uint32_t>::max())
+    if (bytes > std::numeric_limits<std::uint32_t>::max()) {
       root.error("its buffer views are past GLB's limit of 4 GiB");
+    }
   }
   for (std::size_t index = 0; index < document.length("bufferViews"); ++index) {
     const io::gltf::Bytes view = document.view(index);
@@ -124,8 +125,9 @@ Original::Original(io::gltf::Geometry& geometry, Asset whole, std::span<const Af
   if (std::ranges::any_of(root.list("images"), [](const JsonView& image) { return image.has("uri"); })) {
     images = document.images();
   }
-  for (Index node = 0; node < geometry.tree().joints().size(); ++node)
+  for (Index node = 0; node < geometry.tree().joints().size(); ++node) {
     nodes[geometry.tree().joints()[node]] = node;
+  }
 
   std::map<const io::gltf::Layout*, std::size_t> uses;
   for (const io::gltf::Geometry::Copy& copy : geometry.copies()) ++uses[copy.layout];

@@ -81,8 +81,9 @@ class ClipReader {
   /// Any number of channels may name one accessor.
   void spend(std::size_t numbers) {
     spent_ += numbers;
-    if (spent_ > kMaxClipNumbers)
+    if (spent_ > kMaxClipNumbers) {
       animation_.error("its keys are past the limit of {} numbers", kMaxClipNumbers);
+    }
   }
 
   /// A track with the sampler's times, and no values yet.

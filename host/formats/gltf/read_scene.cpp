@@ -158,8 +158,9 @@ class SceneReader {
     own.count = static_cast<Index>(binds.size()) - own.first;
     if (json.has("inverseBindMatrices")) {
       const std::vector<double> m = document_.accessor(json["inverseBindMatrices"], 16).read(0, own.count);
-      for (std::size_t j = 0; j < own.count; ++j)
+      for (std::size_t j = 0; j < own.count; ++j) {
         binds[own.first + j].inverse_bind = from_columns(&m[16 * j]);
+      }
     }
     return own;
   }
@@ -212,8 +213,9 @@ class SceneReader {
   }
 
   void read_attributes(const Copy& copy, const Block& block) {
-    for (std::size_t v = 0; v < block.count; ++v)
+    for (std::size_t v = 0; v < block.count; ++v) {
       mesh_.positions[copy.vertex(block, v)] = point_at(block.positions, v);
+    }
     const JsonView attributes = block.primitive["attributes"];
     const auto read = [&](const char* name, std::size_t components) {
       return block.read(document_.attribute(block.primitive, name, components));
@@ -233,8 +235,9 @@ class SceneReader {
     if (attributes.has("NORMAL")) {
       const std::vector<double> normals = read("NORMAL", 3);
       asset_.normals.resize(mesh_.vertex_count());
-      for (std::size_t v = 0; v < block.count; ++v)
+      for (std::size_t v = 0; v < block.count; ++v) {
         asset_.normals[copy.vertex(block, v)] = point_at(normals, v);
+      }
     }
     if (attributes.has("COLOR_0") && block.count > 0) {
       const std::vector<double> c = read("COLOR_0", 0);

@@ -35,8 +35,9 @@ Json in_metres(Builder& builder, Json nodes, const Units& units, Notes& notes) {
   Json root{{"name", "metres_y_up"}, {"children", std::move(nodes)}, {"extras", {{kConvertsUnits, true}}}};
   const double hand = determinant(units.axes);
   const Mat3 turn = units.axes * Mat3{{hand, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-  if (const Quaternion q = Quaternion::of(turn); turn != Mat3{})
+  if (const Quaternion q = Quaternion::of(turn); turn != Mat3{}) {
     root["rotation"] = {q.v.x, q.v.y, q.v.z, q.w};
+  }
   root["scale"] = {hand * units.meters, units.meters, units.meters};
   notes.push_back(remark(fmt::format("{}: glTF is in metres with y up, so its root node scales by {:g}{}{}",
                                      builder.name(), units.meters, turn != Mat3{} ? " and turns" : "",

@@ -29,8 +29,9 @@ std::size_t SkinWriter::add(const MeshObject& object, MeshWriter& mesh) {
     if (bind_of.try_emplace(joint, bind).second) armatures.insert(armatures_[joint]);
   }
   std::vector<Index> joints;
-  for (const Index armature : armatures)
+  for (const Index armature : armatures) {
     joints.insert(joints.end(), bones_[armature].begin(), bones_[armature].end());
+  }
   std::ranges::sort(joints);
   if (joints.size() > std::numeric_limits<std::uint16_t>::max()) {
     fail("{}: {} are past glTF's limit of 65535 in a skin", builder_.name(), counted(joints.size(), "bone"));

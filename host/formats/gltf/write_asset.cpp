@@ -118,8 +118,9 @@ class Model {
             : std::span(asset_.corner_normals)
                   .subspan(asset_.mesh.face_offsets[object.first_face], mesh.corners.size());
     if (mesh.corner_smoothing.empty()) {
-      for (const Index normal : corner_normals)
+      for (const Index normal : corner_normals) {
         mesh.corner_smoothing.push_back(smoothing_label(asset_.normals[normal]));
+      }
     }
     std::vector<float> floats(3 * mesh.vertex_count());
     for (std::size_t i = 0; i < floats.size(); ++i) {
@@ -128,8 +129,9 @@ class Model {
     MeshWriter writer(builder_, mesh, {shapes_[index].size(), builder_.step_of(floats), true});
     // For each of the writer's normals, the asset's.
     std::vector<Index> sources(corner_normals.empty() ? 0 : writer.normals().count());
-    for (std::size_t c = 0; c < corner_normals.size(); ++c)
+    for (std::size_t c = 0; c < corner_normals.size(); ++c) {
       sources[writer.normals().of_corner()[c]] = corner_normals[c];
+    }
     std::vector<Vec3> normals(sources.size());
     std::ranges::transform(sources, normals.begin(), [&](Index n) { return asset_.normals[n]; });
     writer.add_base(mesh.positions, {}, normals);
@@ -159,16 +161,18 @@ class Model {
       for (std::size_t i = 0; i < shape.points.indices.size(); ++i) {
         const std::size_t v = shape.points.indices[i] - asset_.objects[object].first_vertex;
         moved[v] += shape.points.values[i];
-        for (int a = 0; a < 3; ++a)
+        for (int a = 0; a < 3; ++a) {
           offsets[3 * v + a] = to_float32(shape.points.values[i][a], builder_.name());
+        }
       }
       std::vector<Vec3> turns(at_rest.size());
       if (shape.normals.indices.empty()) {
         std::ranges::transform(normals.compute(moved), at_rest, turns.begin(), std::minus());
       } else {
         std::vector<Vec3> given(asset_.normals.size());
-        for (std::size_t i = 0; i < shape.normals.indices.size(); ++i)
+        for (std::size_t i = 0; i < shape.normals.indices.size(); ++i) {
           given[shape.normals.indices[i]] = shape.normals.values[i];
+        }
         std::ranges::transform(normal_sources, turns.begin(), [&](Index n) { return given[n]; });
       }
       writer.spread(offsets, turns, values);
@@ -186,8 +190,9 @@ class Model {
     // The nearest joint that is above all the others, or among them. Parents come first.
     const std::vector<Joint>& joints = asset_.skeleton.joints;
     std::set<Index> tops(skin.joints.begin(), skin.joints.end());
-    while (tops.size() > 1 && *tops.rbegin() != kNoIndex)
+    while (tops.size() > 1 && *tops.rbegin() != kNoIndex) {
       tops.insert(joints[tops.extract(*tops.rbegin()).value()].parent);
+    }
     if (const Index top = *tops.rbegin(); top != kNoIndex) {
       // Blender takes the inverse binds to start from that node, or from its parent if it is a joint.
       Index j = std::ranges::find(skin.joints, top) == skin.joints.end() ? top : joints[top].parent;
@@ -206,8 +211,9 @@ class Model {
 };
 
 void add_scene(Builder& builder, Json roots, const Units& units, Notes& notes) {
-  if (builder.json["nodes"].size() >= kMaxNodes)
+  if (builder.json["nodes"].size() >= kMaxNodes) {
     fail("{}: the nodes are past the limit of {}", builder.name(), kMaxNodes);
+  }
   roots = in_metres(builder, std::move(roots), units, notes);
   builder.json["scene"] = builder.add("scenes", {{"nodes", std::move(roots)}});
 }

@@ -45,8 +45,9 @@ bool keeps_joints(const Asset& asset, const Original& original) {
                               (old[j].parent != kNoIndex && original.nodes[old[j].parent] == kNoIndex));
   };
   for (const Joint& added : std::span(asset.skeleton.joints).subspan(old.size())) {
-    if (added.parent == kNoIndex || (added.parent < old.size() && original.nodes[added.parent] == kNoIndex))
+    if (added.parent == kNoIndex || (added.parent < old.size() && original.nodes[added.parent] == kNoIndex)) {
       return false;
+    }
   }
   for (Index j = 0; j < joints.size(); ++j) {
     if (is_sheared(j) && joints[j].rest != old[j].rest) return false;
@@ -130,8 +131,9 @@ class Overwriter {
       const Joint& old = original_.asset.skeleton.joints[j];
       Json& json = node(original_.nodes[j]);
       if (joints[j].name != old.name) json["name"] = stored_name(joints[j].name);
-      if (joints[j].rest != old.rest || (keyed[j] != 0 && json.contains("matrix")))
+      if (joints[j].rest != old.rest || (keyed[j] != 0 && json.contains("matrix"))) {
         set_transform(json, joints[j].rest);
+      }
     }
   }
 
@@ -175,8 +177,9 @@ class Overwriter {
     blank["POSITION"] = 0;
     blank.erase("TANGENT");
     const std::vector<float> zero(3);
-    for (Json& accessor : blank)
+    for (Json& accessor : blank) {
       accessor = builder_.add_sparse(block.vertices.size(), {}, {}, 3, range_of(zero, 3));
+    }
 
     for (std::size_t k = targets.size(); k < shapes.size(); ++k) {
       Json& target = targets.emplace_back(blank);
