@@ -222,7 +222,7 @@ std::vector<ChosenClip> choose_clips(const std::vector<Path>& paths, const ReadO
     const bool is_own_word = paths.size() == 1 && all[0].take.number;
     const Names own = is_own_word ? clips_in(paths[0], open) : names;
     if (const std::optional<std::size_t> place = place_of(own, word); place && is_own_word) {
-      chosen.push_back({own[*place].empty() ? stem_of(paths[0]) : own[*place], paths, {own[*place], *place}});
+      chosen.push_back({own[*place].empty() ? stem_of(paths[0]) : own[*place], paths, {own[*place], place}});
     } else if (place) {
       chosen.push_back(all[*place]);
     } else if (is_own_word) {

@@ -80,7 +80,8 @@ Json describe_motion(const InfoJob& job, const io::SharedFile& file, Context& co
     facts["fps"] = fps;
   }
   facts["joints"] = bones_of(file);
-  facts["clips"] = io::clips_in(file->outline.mesh.name, [&](const io::Path& /*path*/) { return file; });
+  facts["clips"] =
+      io::clips_in(file->outline.mesh.name, [&](const io::Path& /*path*/) { return io::SharedFile(file); });
   return facts;
 }
 

@@ -26,8 +26,8 @@ HWY_INLINE void blend(const fast::Influence<Real>* influence, const fast::Influe
   const auto part = [&](std::size_t k) HWY_ATTR {
     return hn::Load(kTag, reinterpret_cast<const Real*>(matrices + influence->bind) + k * kLanes);
   };
-  hn::Vec<decltype(kTag)>
-      parts[16 / kLanes];  // NOLINT(*-avoid-c-arrays): a template would drop their alignment.
+  // NOLINTNEXTLINE(*-avoid-c-arrays): a template would drop their alignment.
+  hn::Vec<decltype(kTag)> parts[16 / kLanes];
 #pragma GCC unroll 16
   for (std::size_t k = 0; k < 16 / kLanes; ++k) parts[k] = hn::Mul(hn::Set(kTag, influence->weight), part(k));
   while (++influence < end) {
