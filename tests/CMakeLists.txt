@@ -25,7 +25,7 @@ if(PLIANT_HAS_CUDA)
                    LIBRARIES pliant_emulated)
 endif()
 
-pliant_sources(solve_sources tests/core/*.cpp tests/linear/*.cpp tests/rig/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
+pliant_sources(solve_sources tests/core/*.cpp tests/linear/*.cpp tests/rig/*.cpp tests/retarget/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
                tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp tests/skin/*.cpp tests/jobs/*.cpp
                tests/device/stream_test.cpp)
 add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy)

@@ -332,7 +332,7 @@ SUITE = {
     "matching": (10, ["matching"]),
     "states": (15, ["routes", "crowd", "plain-crowd", "crowd-poses"]),
     "arap": (20, ["arap"]),
-    "skins": (10, ["skin", "bones", "playback"]),
+    "skins": (10, ["skin", "bones", "playback", "retarget"]),
     "gradients": (10, ["transfer-gradient", "lattice-gradient"]),
     "cholesky": (5, ["cholesky"]),
     "cg": (40, ["rigid-transfer-cg"]),

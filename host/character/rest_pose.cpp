@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "core/fail.hpp"
 #include "core/ramp.hpp"
@@ -21,6 +22,8 @@ using anatomy::Limbs;
 using rigidity::Match;
 
 constexpr std::size_t kSlices = 16;
+/// Below this, a limb differs from the source's by its build as much as by its pose.
+constexpr double kOtherPoseDegrees = 12;
 /// A limb has reached the trunk where it is this much wider than before.
 constexpr double kWidening = 1.4;
 /// The weight of a place that is given, beside an edge's 1.
@@ -231,18 +234,62 @@ class EdgeFit {
   std::vector<Vec3> sums_;
 };
 
+/// Whether another limb is of its size, and leaves the body at its level.
+bool has_twin(const Stance& stance, const Limb& limb) {
+  const auto is_near = [](double a, double b) { return std::min(a, b) > 0.6 * std::max(a, b); };
+  return std::ranges::any_of(stance.limbs.all, [&](const Limb& other) {
+    return &other != &limb && is_near(limb.area, other.area) && is_near(limb.length, other.length) &&
+           std::abs(dot(limb.base - other.base, stance.up)) < 0.3 * norm(limb.end - limb.base);
+  });
+}
+
+/// Whether the source has as much of a limb there. An antler is paired with no more than an ear.
+bool is_on_source(const Model& model, const Stance& stance, Index l) {
+  std::set<Index> faces;
+  double own = 0;
+  double theirs = 0;
+  for (const auto& [t, patch, area] : stance.patches.parts) {
+    if (stance.limbs.limb_of[patch] != l) continue;
+    own += area;
+    for (const Match& match : model.driven(t) ? model.matches_of(t) : std::span<const Match>()) {
+      if (faces.insert(match.face).second) theirs += corners_of(model.source.rest, match.vertices).area();
+    }
+  }
+  return theirs * std::pow(model.alignment.scale / model.diagonal, 2) > 0.3 * own;
+}
+
+/// The arm of what stands tall, or a wing, by its share of the skin. A smaller limb that is no leg is a fin.
+bool is_held_freely(const Stance& stance, Index l) {
+  Bounds bounds;
+  bounds.add(stance.patches.centres);
+  const bool is_tall = std::abs(dot(bounds.size(), stance.up)) > 0.5 * bounds.diagonal();
+  return std::ranges::count(stance.legs, l, &Stance::Leg::limb) == 0 &&
+         stance.limbs.all[l].area > (is_tall ? 0.025 : 0.15);
+}
+
 }  // namespace
 
-PoseDifference::PoseDifference(const Model& model, const Stance& stance)
+PoseDifference::PoseDifference(const Model& model, const Stance& stance, bool all_pairs)
     : model_(model), stance_(stance), turns_(stance.patches.size()) {
   const std::vector<Moments> moments = moments_of_patches(model, stance.patches);
   const Limbs& limbs = stance.limbs;
   std::vector<Vec3> sums(turns_.size());
   for (Index l = 0; l < limbs.all.size(); ++l) {
+    const Limb& limb = limbs.all[l];
+    if (!has_twin(stance, limb) || !(all_pairs || is_held_freely(stance, l)) ||
+        !is_on_source(model, stance, l)) {
+      continue;
+    }
     const Rings rings(stance, l);
     const LimbTurns turns(rings, moments);
-    const Vec3 direction = limbs.all[l].direction();
     double degrees = 0;
+    for (const Index p : limb.patches) {
+      const double cosine =
+          dot(rotation_by(turns.turn_at(rings.depths[p])) * limb.direction(), limb.direction());
+      degrees += stance.patches.areas[p] / limb.area * std::acos(std::clamp(cosine, -1.0, 1.0)) / kDegree;
+    }
+    if (!all_pairs && degrees < kOtherPoseDegrees) continue;
+    degrees_.push_back(degrees);
     for (Index p = 0; p < sums.size(); ++p) {
       if (limbs.limb_of[p] != l && limbs.along[p] > 0.1) continue;
       const Vec3 turn = turns.turn_at(rings.depths[p]);
@@ -251,11 +298,7 @@ PoseDifference::PoseDifference(const Model& model, const Stance& stance)
       if (share > 0.99 && rings.length - rings.depths[p] < rings.radius + stance.patches.spacing) {
         roots_.emplace_back(p, turns.joint + rotation_by(turn) * (stance.patches.centres[p] - turns.joint));
       }
-      if (limbs.limb_of[p] != l) continue;
-      const double cosine = std::clamp(dot(rotation_by(turn) * direction, direction), -1.0, 1.0);
-      degrees += stance.patches.areas[p] / limbs.all[l].area * std::acos(cosine) / kDegree;
     }
-    degrees_.push_back(degrees);
   }
   std::ranges::transform(sums, turns_.begin(),
                          [](const Vec3& turn) { return Quaternion::of(rotation_by(turn)); });

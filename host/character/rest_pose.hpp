@@ -14,10 +14,12 @@ using rigidity::Model;
 /// How the target's limbs would have to turn for it to stand as the source does at rest.
 class PoseDifference {
  public:
-  /// Both have to outlive it.
-  PoseDifference(const Model& model, const Stance& stance);
+  /// Only limbs that come in pairs count, since a head, a tail or a trunk differs by nature. Unless
+  /// `all_pairs`, so do legs that it stands on, fins, and limbs that are nearly as the source's are. The
+  /// first two have to outlive it.
+  PoseDifference(const Model& model, const Stance& stance, bool all_pairs);
 
-  /// For each limb, the mean angle between it and its part of the source.
+  /// For each limb that counts, the mean angle between it and its part of the source.
   [[nodiscard]] const std::vector<double>& degrees() const { return degrees_; }
   /// The target's vertices with its limbs turned so. The trunk keeps its shape, and the feet their floor.
   [[nodiscard]] std::vector<Vec3> undo(std::span<const Vec3> vertices) const;

@@ -34,35 +34,25 @@ std::optional<Similarity> realigned(const Mesh& source, const Mesh& target, cons
   return PairedPoints(source, target, map).fit(Alignment::kAuto);
 }
 
-/// What `--match-pose` would change, or has changed. Empty if no limb is turned far.
-std::string describe(const PoseDifference& difference) {
-  constexpr double kNoticeableDegrees = 15;
-  const std::vector<double>& degrees = difference.degrees();
-  const auto limbs = static_cast<std::size_t>(
-      std::ranges::count_if(degrees, [](double d) { return d > kNoticeableDegrees; }));
-  return limbs == 0 ? ""
-                    : fmt::format("{} by up to {:.0f}°", counted(limbs, "limb"), std::ranges::max(degrees));
-}
-
-/// The target in the source's rest pose. The alignment is sized and placed anew, as limbs that spread make a
-/// body larger.
-Mesh in_source_pose(const Mesh& source, const Mesh& target, const RigidityOptions& options,
-                    Correspondence& map, Notes& notes) {
-  const kernels::SourceTables tables = rigidity::make_source_tables(source, map.source_triangles);
-  const Model model(tables, target, map, options, SourceRole::kDrives,
-                    seam_hints(source, target, map, options.face));
+/// The target in the source's rest pose; none if it is in that already. The alignment is sized and placed
+/// anew, as limbs that spread make a body larger.
+std::optional<Mesh> in_source_pose(const Mesh& source, const Mesh& target, const Model& model, bool all_pairs,
+                                   Similarity& alignment, const Correspondence& map, Notes& notes) {
+  if (!all_pairs && !poses_may_differ(model)) return {};
   const Stance stance(model.surface, model.alignment.rotation);
-  const PoseDifference difference(model, stance);
+  const PoseDifference difference(model, stance, all_pairs);
+  const std::vector<double>& degrees = difference.degrees();
+  if (degrees.empty()) return {};
   Mesh posed{.name = target.name,
              .positions = difference.undo(target.positions),
              .face_offsets = target.face_offsets,
              .corners = target.corners};
   const PairedPoints points(source, posed, map);
-  map.alignment.scale = points.fit(Alignment::kFree).value_or(map.alignment).scale;
-  map.alignment.translation += centroid(points.to) - map.alignment(centroid(points.from));
-  if (const std::string turns = describe(difference); !turns.empty()) {
-    notes.push_back(remark(fmt::format("turned {} into the source's rest pose", turns)));
-  }
+  alignment.scale = points.fit(Alignment::kFree).value_or(alignment).scale;
+  alignment.translation += centroid(points.to) - alignment(centroid(points.from));
+  notes.push_back(remark(
+      fmt::format("turned {} by up to {:.0f}° into the source's rest pose; --no-match-pose leaves them",
+                  counted(degrees.size(), "limb"), std::ranges::max(degrees))));
   return posed;
 }
 
@@ -81,7 +71,7 @@ std::optional<SourceFace> face_to_follow(const Mesh& source, const Correspondenc
 
 void add_face_rules(SourceFace source, const Mesh& target, const RigidityOptions& options,
                     PlanBuilder& builder) {
-  if (options.ground) {
+  if (options.ground.value_or(false)) {
     fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off",
          name_of(target, "target"));
   }
@@ -105,32 +95,16 @@ void add_face_rules(SourceFace source, const Mesh& target, const RigidityOptions
        missed > 0});
 }
 
-void note_other_pose(const PoseDifference& difference, PlanBuilder& builder) {
-  // Unlike animals that stand alike differ by less, and a T-pose and an A-pose by more.
-  constexpr double kOtherPoseDegrees = 30;
-  const std::string turns = describe(difference);
-  if (turns.empty()) return;
-  builder.note({fmt::format("its rest pose differs from the source's in {}, and so will every frame; "
-                            "--match-pose takes that out",
-                            turns),
-                std::ranges::max(difference.degrees()) > kOtherPoseDegrees});
-}
-
 /// The rules for whatever is no face.
 void add_body_rules(const Mesh& source, const Mesh& target, const Correspondence& map,
                     const RigidityOptions& options, PlanBuilder& builder) {
   Model& model = builder.model();
-  const bool compare = !options.match_pose && poses_may_differ(model);
-  if (compare || options.ground) {
+  if (options.ground.value_or(false)) {
     const Stance stance(model.surface, model.alignment.rotation);
-    if (compare) note_other_pose(PoseDifference(model, stance), builder);
-    if (options.ground) {
-      const contact::Grounding grounding = blaming(name_of(target, "target"), [&] {
-        return contact::find_grounding(model, stance, target.positions);
-      });
-      builder.add_stage(grounding.stage);
-      builder.note(remark(grounding.description));
-    }
+    const contact::Grounding grounding = blaming(
+        name_of(target, "target"), [&] { return contact::find_grounding(model, stance, target.positions); });
+    builder.add_stage(grounding.stage);
+    builder.note(remark(grounding.description));
   }
   // With the same vertices, the source itself says where each piece goes, and how far each slit opens.
   if (map.same_vertices) {
@@ -148,30 +122,28 @@ struct Draft {
   MapQuality map_quality{};
 };
 
-Draft draft_transfer(const Mesh& source, const Mesh& given_target, const Correspondence& given_map,
-                     const RigidityOptions& options, PoseKind poses) {
-  pairing::check_map("the map", given_map, source, given_target);
-  if (options.ground && !options.handles.empty()) {
-    fail("--ground and --handles both place the target; give one of them");
-  }
-  Notes notes;
-  const std::optional<Similarity> fresh = realigned(source, given_target, given_map);
-  Correspondence updated = fresh || options.match_pose ? given_map : Correspondence();
-  if (fresh) {
-    updated.alignment = *fresh;
-    notes.push_back(remark(
-        "it or the source has other units, axes or place than the map records, so they were aligned again"));
-  }
-  const Mesh posed =
-      options.match_pose ? in_source_pose(source, given_target, options, updated, notes) : Mesh();
-  const Mesh& target = options.match_pose ? posed : given_target;
-  const Correspondence& map = fresh || options.match_pose ? updated : given_map;
-
+/// `notes` say what was done to the target and the map so far.
+Draft draft_for(const Mesh& source, const Mesh& target, const Correspondence& map,
+                const RigidityOptions& options, PoseKind poses, Notes notes) {
   Draft draft{
       {source, target, map, options, SourceRole::kDrives, seam_hints(source, target, map, options.face)}};
   PlanBuilder& builder = draft.builder;
+  std::optional<SourceFace> face = face_to_follow(source, map, builder.model(), options.face, poses);
+  // Handles are placed on the target as it is, and a shape is added to that.
+  const bool may_turn = !face && !map.same_vertices && poses == PoseKind::kFrames && options.handles.empty();
+  if (options.match_pose.value_or(may_turn)) {
+    Similarity alignment = map.alignment;
+    if (const std::optional<Mesh> posed = in_source_pose(
+            source, target, builder.model(), options.match_pose.has_value(), alignment, map, notes)) {
+      Correspondence moved = map;
+      moved.alignment = alignment;
+      RigidityOptions done = options;
+      done.match_pose = false;
+      return draft_for(source, *posed, moved, done, poses, std::move(notes));
+    }
+  }
   for (const Note& note : notes) builder.note(note);
-  if (std::optional<SourceFace> face = face_to_follow(source, map, builder.model(), options.face, poses)) {
+  if (face) {
     draft.is_face = true;
     add_face_rules(std::move(*face), target, options, builder);
   } else {
@@ -182,8 +154,23 @@ Draft draft_transfer(const Mesh& source, const Mesh& given_target, const Corresp
   return draft;
 }
 
+Draft draft_transfer(const Mesh& source, const Mesh& target, const Correspondence& map,
+                     const RigidityOptions& options, PoseKind poses) {
+  pairing::check_map("the map", map, source, target);
+  if (options.ground.value_or(false) && !options.handles.empty()) {
+    fail("--ground and --handles both place the target; give one of them");
+  }
+  const std::optional<Similarity> fresh = realigned(source, target, map);
+  if (!fresh) return draft_for(source, target, map, options, poses, {});
+  Correspondence updated = map;
+  updated.alignment = *fresh;
+  return draft_for(source, target, updated, options, poses,
+                   {remark("it or the source has other units, axes or place than the map records, so they "
+                           "were aligned again")});
+}
+
 std::shared_ptr<const rigidity::Plan> plan_arap(const Mesh& mesh, const RigidityOptions& options) {
-  if (options.match_pose || options.ground) {
+  if (options.match_pose.value_or(false) || options.ground.value_or(false)) {
     fail("--match-pose and --ground are for a transfer, which has a source");
   }
   return rigidity::make_arap_plan(mesh, options, seam_hints(mesh, options.face));

@@ -105,6 +105,7 @@ std::vector<BenchJob> creature_jobs();
 std::vector<BenchJob> state_jobs();
 std::vector<BenchJob> skin_jobs();
 std::vector<BenchJob> playback_jobs();
+std::vector<BenchJob> retarget_jobs();
 std::vector<BenchJob> gradient_jobs();
 std::vector<BenchJob> all_jobs();
 

@@ -136,6 +136,12 @@ std::unique_ptr<kernels::PlaybackEngine> Device::playback_engine(const kernels::
               kernels::cuda::playback_engine, rig);
 }
 
+std::unique_ptr<kernels::RetargetEngine> Device::retarget_engine(
+    const kernels::RetargetTables& tables) const {
+  return pick(kernels::reference::retarget_engine, kernels::cpu::retarget_engine,
+              kernels::cuda::retarget_engine, tables);
+}
+
 std::unique_ptr<kernels::MatchEngine> Device::match_engine() const {
   return pick(kernels::reference::match_engine, kernels::cpu::match_engine, kernels::cuda::match_engine);
 }

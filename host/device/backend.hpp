@@ -11,6 +11,7 @@
 #include "matching.hpp"
 #include "playback.hpp"
 #include "pliant/backend.hpp"
+#include "retarget.hpp"
 #include "rigidity.hpp"
 #include "skin.hpp"
 
@@ -53,6 +54,8 @@ class Device {
   [[nodiscard]] std::unique_ptr<kernels::BlendEngine> blend_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::SkinEngine> skin_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::PlaybackEngine> playback_engine(const kernels::RigTables& rig) const;
+  [[nodiscard]] std::unique_ptr<kernels::RetargetEngine> retarget_engine(
+      const kernels::RetargetTables& tables) const;
   [[nodiscard]] std::unique_ptr<kernels::MatchEngine> match_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::CreatureEngine> creature_engine(kernels::Lake& lake) const;
   [[nodiscard]] kernels::Routes find_routes(const kernels::WeightedGraph& graph) const;

@@ -176,6 +176,20 @@ std::optional<std::vector<Vec3>> bind_pose_of(const Mesh& mesh) {
   return positions;
 }
 
+std::vector<char> faces_of_body(const Mesh& mesh) {
+  const SharedFile file = file_of(mesh);
+  if (!file) return {};
+  const ShownFile shown(file);
+  std::vector<char> faces;
+  for (const MeshObject& object : shown.outline().objects) {
+    faces.resize(object.end_face, rig::is_skinned(shown.outline(), object) ? 1 : 0);
+  }
+  const auto skinned = static_cast<std::size_t>(std::ranges::count(faces, 1));
+  return faces.size() == mesh.face_count() && skinned < faces.size() && 2 * skinned >= faces.size()
+             ? faces
+             : std::vector<char>();
+}
+
 std::vector<Index> shown_vertices(const Mesh& mesh) {
   const SharedFile file = file_of(mesh);
   std::vector<Index> vertices;

@@ -55,6 +55,10 @@ Asset whole_asset(const AssetFile& file, std::optional<double> fps = {});
 /// As `read_bind_pose`, for a mesh that has been read already.
 std::optional<std::vector<Vec3>> bind_pose_of(const Mesh& mesh);
 
+/// For each face of a mesh that was read with a skin, whether it is in a skinned object, and so no prop or
+/// base. Empty if all are, or less than half, as of a robot whose plates hang from its joints.
+std::vector<char> faces_of_body(const Mesh& mesh);
+
 /// For each vertex of all the objects of a mesh's file, the mesh's, or `kNoIndex` if it is hidden. Empty if
 /// none is.
 std::vector<Index> shown_vertices(const Mesh& mesh);

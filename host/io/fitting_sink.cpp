@@ -10,7 +10,10 @@
 #include "io/assets.hpp"
 #include "io/frame_spool.hpp"
 #include "mesh/name.hpp"
+#include "pliant/retarget.hpp"
+#include "retarget/root_motion.hpp"
 #include "rig/clips.hpp"
+#include "rig/joints.hpp"
 #include "rig/objects.hpp"
 #include "rig/rounding.hpp"
 #include "skin/fit.hpp"
@@ -89,13 +92,22 @@ class FittingSink : public FrameSink {
   virtual void fit_and_write(Notes& notes) = 0;
 };
 
+/// Null for a rig that has no anatomy to go by.
+std::unique_ptr<const retargeting::Figure> figure_of(const Asset& asset) {
+  if (!rig::has_bones(asset.skeleton) || asset.skeleton.joints.size() > kMaxRetargetJoints) return nullptr;
+  return std::make_unique<const retargeting::Figure>(asset, std::vector<std::string>(), "target");
+}
+
 /// The asset that the mesh was read from, with further clips for its skeleton.
 class OwnRigSink final : public FittingSink {
  public:
   OwnRigSink(const SinkRequest& request, const AssetFile& file)
       : FittingSink(request, {{0, request.mesh.vertex_count()}}),
         asset_(whole_asset(file)),
-        armature_(rig::has_hidden(asset_) ? rig::shown_part(asset_) : asset_, skinning::Joints::kHinged) {
+        evened_(even_out_scales(asset_)),
+        figure_(figure_of(asset_)),
+        armature_(rig::has_hidden(asset_) ? rig::shown_part(asset_) : asset_, skinning::Joints::kHinged,
+                  figure_.get()) {
     const std::vector<Vec3> rest = ShownFile(file_of(request.mesh)).rest_positions();
     const auto near = [size = diagonal(rest)](const Vec3& a, const Vec3& b) {
       return norm(a - b) <= 1e-5 * size;
@@ -115,22 +127,36 @@ class OwnRigSink final : public FittingSink {
  private:
   void fit_and_write(Notes& notes) override {
     const skinning::BoundMesh& mesh = armature_.mesh();
-    const skinning::Frames frames{
-        frame_count_, mesh.rest.size(),
-        [this](std::size_t f, std::span<Vec3> points) { spool_.read(f, 0, points); }};
+    std::vector<std::size_t> loose;
+    for (std::size_t v = 0; v < mesh.rest.size() && !options_.compact.max_error; ++v) {
+      if (mesh.influences_of(v).empty()) loose.push_back(v);
+    }
+    const skinning::Frames frames{frame_count_, mesh.rest.size(), [&](std::size_t f, std::span<Vec3> points) {
+                                    spool_.read(f, 0, points);
+                                    for (const std::size_t v : loose) points[v] = mesh.rest[v];
+                                  }};
+    notes.insert(notes.end(), evened_.begin(), evened_.end());
     const Motion motion = fitter_.fit(armature_, frames, nullptr, fitter_.step_of(mesh.rest),
                                       fitter_.device_for(frames.vertices, armature_.size(), frames.count));
-    add_clips(asset_.clips, skinning::MotionWriter(asset_, armature_, motion, nullptr), 0, notes);
-    std::size_t loose = 0;
-    for (std::size_t v = 0; v < frames.vertices; ++v) loose += mesh.influences_of(v).empty() ? 1 : 0;
-    if (loose > 0 && !options_.compact.max_error) {
+    const skinning::MotionWriter writer(asset_, armature_, motion, nullptr);
+    std::vector<Clip> later =
+        options_.new_clips_first ? std::exchange(asset_.clips, {}) : std::vector<Clip>();
+    const std::size_t first = asset_.clips.size();
+    add_clips(asset_.clips, writer, 0, notes);
+    for (std::size_t c = first; figure_ && c < asset_.clips.size(); ++c) {
+      move_travel_to_root(*figure_, asset_.clips[c]);
+    }
+    for (Clip& clip : later) rig::add_clip(asset_.clips, std::move(clip), path_.string(), notes);
+    if (!loose.empty()) {
       notes.emplace_back(fmt::format("{}: no joint holds {}, so the clips leave that part still",
-                                     path_.string(), counted_vertices(loose)));
+                                     path_.string(), counted_vertices(loose.size())));
     }
     write_out(asset_, notes);
   }
 
   Asset asset_;
+  Notes evened_;
+  std::unique_ptr<const retargeting::Figure> figure_;
   Armature armature_;
 };
 

@@ -14,6 +14,7 @@
 #include "io/gather.hpp"
 #include "io/shape_files.hpp"
 #include "jobs/input.hpp"
+#include "rig/joints.hpp"
 #include "rig/objects.hpp"
 
 namespace pliant::jobs {
@@ -41,7 +42,7 @@ void sum_up(const Asset& asset, const std::string& output, Context& context) {
   for (const Clip& clip : asset.clips) {
     frames += static_cast<std::size_t>(std::min(clip.duration * frame_rate(clip) + 1.5, 1e18));
   }
-  const auto bones = static_cast<std::size_t>(std::ranges::count_if(asset.skeleton.joints, &Joint::is_bone));
+  const std::size_t bones = rig::bone_count(asset.skeleton);
   context.outcome().frames = std::max<std::size_t>(frames, 1);
   context.report("frames", context.outcome().frames);
   context.report("vertices", asset.mesh.vertex_count());

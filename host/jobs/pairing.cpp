@@ -15,6 +15,8 @@ namespace {
 
 /// A bind pose is symmetric, with its limbs apart, so a stored one has to fit this much better.
 constexpr double kBetterFit = 0.5;
+/// A target is compared under the map of its stored pose, which favours that.
+constexpr double kBetterTarget = 0.9;
 
 /// Null if the source has none but its stored pose.
 std::shared_ptr<const Mesh> in_bind_pose(const std::string& path, const Mesh& stored, Context& context) {
@@ -76,7 +78,7 @@ Pairer::Pairer(CorrespondJob job, std::string map_file, SharedMesh source, Share
     : job_(std::move(job)),
       map_file_(std::move(map_file)),
       stored_(std::move(source)),
-      target_(std::move(target)),
+      stored_target_(std::move(target)),
       context_(context) {}
 
 RestSource Pairer::choose_rest(RestPose asked) {
@@ -101,6 +103,25 @@ RestSource Pairer::choose_rest(RestPose asked) {
   return keep ? stored : bind;
 }
 
+Pairer::SharedMesh Pairer::choose_target(const RestSource& source) {
+  const SharedMesh bound = in_bind_pose(job_.target, *stored_target_, context_);
+  if (!bound) return target_;
+  try {
+    const Correspondence& map = pair(source)->map;
+    if (map.same_vertices ||
+        rest_misfit(*source.mesh, *bound, map) > kBetterTarget * rest_misfit(*source.mesh, *target_, map)) {
+      return target_;
+    }
+  } catch (const InputError&) {
+    // A pose in which no markers are found does not suit.
+    if (!map_file_.empty()) throw;
+  }
+  context_.note({remark(fmt::format("{}: its bind pose is taken for its rest pose, as it suits {}",
+                                    job_.target, job_.source))});
+  last_ = {};
+  return target_ = bound;
+}
+
 std::shared_ptr<const pairing::Pairing> Pairer::pair(const RestSource& source) {
   if (last_.second && last_.first == source.pose) return last_.second;
   job_.rest_pose = source.pose;
@@ -108,7 +129,8 @@ std::shared_ptr<const pairing::Pairing> Pairer::pair(const RestSource& source) {
       map_file_.empty()
           ? plan_key(job_)
           : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
-  last_ = {source.pose, context_.plan(key, 16 * (stored_->corners.size() + target_->corners.size()),
+  last_ = {source.pose, context_.plan(key + (target_ == stored_target_ ? "" : " bind"),
+                                      16 * (stored_->corners.size() + target_->corners.size()),
                                       [&] { return announced(make(*source.mesh)); })};
   return last_.second;
 }
@@ -122,13 +144,14 @@ pairing::Pairing Pairer::make(const Mesh& source) const {
   }
   // Points were picked on the mesh as a viewer shows it.
   const auto [markers, notes] =
-      given_markers(job_.markers, job_.source_markers, job_.target_markers, *stored_, *target_);
+      given_markers(job_.markers, job_.source_markers, job_.target_markers, *stored_, *stored_target_);
   CorrespondOptions options = job_.correspond;
   if (!job_.source_mask.empty()) {
     const Weights mask = read_weights(job_.source_mask, source, WeightChannel::kAnimation);
     options.source_mask.assign(mask.values().begin(), mask.values().end());
   }
-  pairing::Pairing pairing = pairing::pair_meshes(source, *target_, markers, options);
+  pairing::Pairing pairing = pairing::pair_meshes(source, *target_, markers, options,
+                                                  {io::faces_of_body(*stored_), io::faces_of_body(*target_)});
   pairing.map.notes.insert(pairing.map.notes.begin(), notes.begin(), notes.end());
   return pairing;
 }
@@ -162,9 +185,9 @@ Json to_json(const FoundMarkers& markers) {
 void execute(const CorrespondJob& job, Context& context) {
   check_output(job.output, "a map is JSON, not a mesh; name it .map or .json");
   const std::shared_ptr<const Mesh> stored = context.mesh(job.source);
-  const std::shared_ptr<const Mesh> target = context.mesh(job.target);
-  Pairer pairer(job, "", stored, target, context);
+  Pairer pairer(job, "", stored, context.mesh(job.target), context);
   const RestSource source = pairer.choose_rest(job.rest_pose);
+  const std::shared_ptr<const Mesh> target = pairer.choose_target(source);
   const std::shared_ptr<const pairing::Pairing> pairing = pairer.pair(source);
   context.note(pairing->map.notes);
   const Correspondence& map = pairing->map;

@@ -31,6 +31,9 @@ class Pairer {
 
   /// Says which pose it took, if the source has two.
   [[nodiscard]] RestSource choose_rest(RestPose asked);
+  /// The target in its bind pose if that suits this source far better than its stored one, which is then what
+  /// is paired; else as it is stored.
+  [[nodiscard]] SharedMesh choose_target(const RestSource& source);
   [[nodiscard]] std::shared_ptr<const pairing::Pairing> pair(const RestSource& source);
 
  private:
@@ -41,7 +44,8 @@ class Pairer {
   CorrespondJob job_;
   std::string map_file_;
   SharedMesh stored_;
-  SharedMesh target_;
+  SharedMesh stored_target_;
+  SharedMesh target_ = stored_target_;
   Context& context_;
   /// A session may keep no plans, so the last one is kept here.
   std::pair<RestPose, std::shared_ptr<const pairing::Pairing>> last_;

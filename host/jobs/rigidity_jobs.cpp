@@ -6,11 +6,15 @@
 #include "device/frames.hpp"
 #include "files/text.hpp"
 #include "formats/formats.hpp"
+#include "io/assets.hpp"
+#include "jobs/input.hpp"
+#include "jobs/joint_transfer.hpp"
 #include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
+#include "rig/joints.hpp"
 #include "rigidity/winding.hpp"
 
 namespace pliant::jobs {
@@ -85,9 +89,18 @@ class Output {
          const RigidityOptions& solve, Context& context)
       : writer(path, mesh, frames, options),
         path_(std::move(path)),
+        options_(options),
         mesh_(mesh),
         context_(context),
         convergence_(path_, solve) {}
+
+  /// Before any frame is written.
+  void pose_own_skeleton(const AnimationReader& poses) {
+    options_.compact.own_skeleton = options_.new_clips_first = true;
+    options_.clips = poses.clips();
+    options_.keep_blendshapes_of.clear();
+    writer = AnimationWriter(path_, mesh_, poses.frame_count(), options_);
+  }
 
   [[nodiscard]] Flow::Track track() const { return {writer.vertex_count(), writer.scalar()}; }
 
@@ -134,6 +147,7 @@ class Output {
 
  private:
   std::string path_;
+  WriteOptions options_;
   const Mesh& mesh_;
   Context& context_;
   Convergence convergence_;
@@ -141,8 +155,8 @@ class Output {
 
 /// One target of a transfer, with its files read.
 struct Target {
-  Target(const TransferJob& all, std::size_t index, bool for_shapes, Context& context)
-      : job(all), shapes(for_shapes), shared(context.mesh(all.target[index])) {
+  Target(const TransferJob& all, std::size_t number, bool for_shapes, Context& context)
+      : job(all), index(number), shapes(for_shapes), shared(context.mesh(all.target[index])) {
     const auto own = [&](const Strings& values, std::string_view flag) {
       return value_for(values, flag, index, all.target.size(), "target");
     };
@@ -180,11 +194,14 @@ struct Target {
     job.rest_pose = rest.pose;
     key = plan_key(job) + (shapes ? " shapes" : "");
     const Mesh& source = *rest.mesh;
+    // Handles are placed on the target as it is stored, and shapes are added to that.
+    const bool is_tied = shapes || !job.solve.handles.empty() || job.solve.match_pose == false;
+    const std::shared_ptr<const Mesh> at_rest = is_tied ? shared : its_pairer.choose_target(rest);
     const std::shared_ptr<const pairing::Pairing> pairing = its_pairer.pair(rest);
     markers = pairing->markers;
     context.note(pairing->map.notes);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
-      return Transfer(source, mesh, pairing->map, job.solve,
+      return Transfer(source, *at_rest, pairing->map, job.solve,
                       shapes ? PoseKind::kBlendshapes : PoseKind::kFrames);
     });
     context.note(transfer.notes());
@@ -193,6 +210,7 @@ struct Target {
 
   /// The job as it would be for this target alone.
   TransferJob job;
+  std::size_t index;
   /// Whether the poses are blendshapes.
   bool shapes;
   std::shared_ptr<const Mesh> shared;
@@ -203,10 +221,27 @@ struct Target {
   FoundMarkers markers;
 };
 
-}  // namespace
+/// Whether a target's own skeleton takes the frames, though no option says so. Bones cannot make a face.
+bool keeps_rig(const Target& target, const Transfer& transfer, const std::string& output) {
+  const CompactOptions& compact = target.job.common.compact;
+  const io::SharedFile file = io::file_of(target.mesh);
+  return !compact.fits() && !compact.no_bones && !target.shapes && !transfer.is_face() && file &&
+         !file->outline.binding.influences.empty() && rig::bone_count(file->outline.skeleton) > 2 &&
+         io::output_format(output).write_asset != nullptr;
+}
 
-void execute(const TransferJob& job, Context& context) {
-  const Strings names = names_for(job.output, job.target, "target");
+/// The file whose own mesh is the source, where none is given.
+std::string source_among(const Strings& poses) {
+  const std::string first = Input::first_file(poses).string();
+  if (io::input_format(first).is_cache) {
+    fail("{}: a point cache has no faces, so give its mesh as the --source", first);
+  }
+  return first;
+}
+
+/// Fills the entries of the report that are still null.
+void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector<Json>& entries,
+                       Context& context) {
   [[maybe_unused]] const std::future<void> ahead = context.read_ahead(job.target[0]);
   const std::shared_ptr<const Mesh> source = context.mesh(job.source);
   require_faces(source->name, source->face_count());
@@ -218,15 +253,16 @@ void execute(const TransferJob& job, Context& context) {
   std::deque<Target> targets;
   std::deque<Output> outputs;
   for (std::size_t t = 0; t < names.size(); ++t) {
+    if (!entries[t].is_null()) continue;
     const Target& target = targets.emplace_back(job, t, job.blendshapes || poses.is_blendshapes(), context);
     if (const std::size_t length = target.handles.frame_count(); length > frames) {
       context.note({fmt::format("{}: the handles run for {}, but the poses end after {}", target.mesh.name,
                                 counted(length, "frame"), frames)});
     }
+    // So that a bad path fails before the work.
     outputs.emplace_back(names[t], target.mesh, frames,
                          write_options(poses, job.blendshapes, names[t], &target.mesh, context),
                          target.job.solve, context);
-    flow.outputs.push_back(outputs.back().track());
   }
   std::vector<Transfer> transfers;
   std::string keys;
@@ -240,6 +276,11 @@ void execute(const TransferJob& job, Context& context) {
     if (!rest.mesh) rest = pairer.choose_rest(asked);
     workload = workload + transfers.emplace_back(target.plan(rest, pairer, context)).workload(frames);
     keys += target.key;
+  }
+  for (std::size_t t = 0; t < targets.size(); ++t) {
+    const std::string& name = names[targets[t].index];
+    if (keeps_rig(targets[t], transfers[t], name)) outputs[t].pose_own_skeleton(poses);
+    flow.outputs.push_back(outputs[t].track());
   }
 
   const Execution execution = context.choose(workload);
@@ -281,15 +322,27 @@ void execute(const TransferJob& job, Context& context) {
   flow.write = [&](std::size_t t, ConstFrameView chunk) { outputs[t].writer.write(chunk); };
   context.stream(flow);
 
-  Json entries;
   for (std::size_t t = 0; t < targets.size(); ++t) {
-    entries.push_back(outputs[t].commit(transfers[t].solver()));
-    entries.back().update({{"face", transfers[t].is_face()},
-                           {"pairing", to_json(transfers[t].map_quality())},
-                           {"markers", to_json(targets[t].markers)},
-                           {"motion", outputs[t].motion()}});
+    Json& entry = entries[targets[t].index] = outputs[t].commit(transfers[t].solver());
+    entry.update({{"method", "surface"},
+                  {"face", transfers[t].is_face()},
+                  {"pairing", to_json(transfers[t].map_quality())},
+                  {"markers", to_json(targets[t].markers)},
+                  {"motion", outputs[t].motion()}});
   }
-  context.report("targets", std::move(entries));
+}
+
+}  // namespace
+
+void execute(const TransferJob& job, Context& context) {
+  const Strings names = names_for(job.output, job.target, "target");
+  std::vector<Json> entries = transfer_joints(job, names, context);
+  if (std::ranges::any_of(entries, &Json::is_null)) {
+    TransferJob with_source = job;
+    if (job.source.empty()) with_source.source = source_among(job.poses);
+    transfer_surfaces(with_source, names, entries, context);
+  }
+  context.report("targets", entries);
 }
 
 void execute(const ArapJob& job, Context& context) {

@@ -35,8 +35,12 @@ void add_weights(Table& t, std::string name, Text& member, std::string help, std
 
 template <class PairingJob>
 void add_meshes(Table& t, PairingJob& job) {
-  t.input("source", job.source, "The source mesh at rest").required();
-  t.input("target", job.target, "The target mesh at rest").required();
+  if constexpr (std::is_same_v<PairingJob, TransferJob>) {
+    t.input("source", job.source, "The source at rest").by_default("the first of the poses");
+  } else {
+    t.input("source", job.source, "The source mesh at rest").required();
+  }
+  t.input("target", job.target, "The target at rest").required();
   t.input("markers", job.markers, "Pairs of source and target vertices; a few guide the search for more")
       .by_default("found");
   t.input("source-markers", job.source_markers,
@@ -58,6 +62,8 @@ void add_pairing(Table& t, PairingJob& job) {
            {{"auto", MarkerSearch::kAuto}, {"on", MarkerSearch::kOn}, {"off", MarkerSearch::kOff}},
            "Whether markers are found; auto does so where too few are given");
   t.text("source-parts", options.source_parts, "Only these objects, groups or materials of the source drive")
+      .called("NAME");
+  t.text("target-parts", options.target_parts, "Only these of the target are paired, and the rest goes along")
       .called("NAME");
   t.input("source-mask", job.source_mask,
           "Only where this is above 0.5 does the source drive: a list, or green vertex colour");
@@ -123,18 +129,32 @@ void add_continuation(Table& t, SolvingJob& job) {
 
 std::string_view rows(Table& t, TransferJob& job) {
   add_pairing(t, job);
-  t.input("poses", job.poses, "The source's poses: meshes, animations, or a name.%04d.obj")
+  t.input("poses", job.poses, "The source's poses: clips, meshes, animations, or a name.%04d.obj")
       .required()
       .after_plan();
   t.input("map", job.map, "What pliant correspond wrote")
       .excludes({"markers", "source-markers", "find-markers", "max-distance", "align", "source-parts",
-                 "source-mask"});
+                 "target-parts", "source-mask"});
   t.output("output", job.output,
            "One for each target, or one name with {target} in it; {shape} gives a file a shape")
       .required()
       .standing_for([&job] { return with_shapes(names_for(job.output, job.target, "target"), job.poses); });
   add_reading(t, job.clip, job.blendshapes);
   add_turn(t, job.turn_poses);
+  t.start_group("Joints");
+  t.choice("method", job.method,
+           {{"auto", TransferMethod::kAuto},
+            {"joints", TransferMethod::kJoints},
+            {"surface", TransferMethod::kSurface}},
+           "What drives the target; auto takes joints where both have skeletons")
+      .after_plan();
+  t.input("joint-map", job.joint_map, "Pairs of joints, in place of those that are found").after_plan();
+  t.output("save-joint-map", job.save_joint_map, "Also write the pairs, as JSON to edit")
+      .standing_for([&job] {
+        return job.save_joint_map.empty() ? Strings{} : names_for(job.save_joint_map, job.target, "target");
+      });
+  t.text("keep-joints", job.keep_joints, "Joints of the target that get no keys; * stands for any letters")
+      .after_plan();
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "0 if matched, else 1");
   add_weights(t, "animation-weight", job.animation_weight, "How much triangles follow the source", "1");
@@ -410,8 +430,11 @@ void declare_sourceless(Table& t, RigidityOptions& options) {
 void declare(Table& t, RigidityOptions& options) {
   declare_sourceless(t, options);
   t.flag("match-pose", options.match_pose,
-         "Turn the target's limbs into the source's rest pose, before a transfer");
-  t.flag("ground", options.ground, "Keep the target's feet on the floor, and still, where the source's are");
+         "Turn the target's limbs into the source's rest pose first; --no-match-pose never does")
+      .by_default("those that differ by pose");
+  t.flag("ground", options.ground,
+         "Keep the target's feet on the floor where the source's are; --no-ground never does")
+      .by_default("where joints drive joints");
 }
 
 void declare(Table& t, CompactOptions& options) {

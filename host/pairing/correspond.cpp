@@ -9,11 +9,13 @@
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
+#include "mesh/parts.hpp"
 #include "mesh/require_faces.hpp"
 #include "mesh/same_vertices.hpp"
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
+#include "pairing/bodies_alone.hpp"
 #include "pairing/counterparts.hpp"
 #include "pairing/layers.hpp"
 #include "pairing/registration.hpp"
@@ -164,27 +166,9 @@ Pairs pair_triangles(const pairing::Registration& fit, double max_distance, bool
   return pairs;
 }
 
-}  // namespace
-
-pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
-                                      const CorrespondOptions& options) {
-  validate(source);
-  validate(target);
-  if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
-  for (const Mesh* mesh : {&source, &target}) {
-    require_faces(name_of(*mesh, "mesh"), mesh->face_count());
-  }
-  const std::vector<char> chosen = chosen_triangles(source, options);
-  if (markers.empty() && options.find_markers != MarkerSearch::kOn) {
-    if (std::optional<Correspondence> map = pair_same_faces(source, target, options.alignment)) {
-      if (!chosen.empty() && map->source_triangles != triangulate(source)) {
-        fail("parts of {} can be chosen only with --find-markers on", name_of(source, "source"));
-      }
-      std::erase_if(map->pairs,
-                    [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
-      return {std::move(*map)};
-    }
-  }
+pairing::Pairing pair_surfaces(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+                               std::span<const char> chosen, const CorrespondOptions& options) {
+  using namespace pairing;
   FoundMarkers found = complete_markers(source, target, markers, options.find_markers, true);
   if (found.markers.empty()) {
     fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
@@ -201,8 +185,66 @@ pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, st
     fail("no triangle of {} comes near {}: check the markers, or raise --max-distance",
          name_of(source, "source"), name_of(target, "target"));
   }
-  for (Note& note : assess(source, target, map).notes) map.notes.push_back(std::move(note));
   return {std::move(map), std::move(found)};
+}
+
+void keep_target_parts(const Mesh& target, const std::vector<std::string>& parts, Pairs& pairs) {
+  if (parts.empty()) return;
+  const std::vector<char> faces = faces_of_parts(target, parts, "target");
+  std::vector<char> triangles;
+  for (std::size_t f = 0; f < faces.size(); ++f) triangles.resize(first_triangle(target, f + 1), faces[f]);
+  std::erase_if(pairs, [&](const Correspondence::Pair& pair) { return triangles[pair.target] == 0; });
+  if (pairs.empty()) fail("{}: no face of those parts comes near the source", name_of(target, "target"));
+}
+
+}  // namespace
+
+pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+                                      const CorrespondOptions& options, const Bodies& bodies) {
+  validate(source);
+  validate(target);
+  if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
+  for (const Mesh* mesh : {&source, &target}) {
+    require_faces(name_of(*mesh, "mesh"), mesh->face_count());
+  }
+  const std::vector<char> chosen = chosen_triangles(source, options);
+  if (markers.empty() && options.find_markers != MarkerSearch::kOn) {
+    if (std::optional<Correspondence> map = pair_same_faces(source, target, options.alignment)) {
+      if (!chosen.empty() && map->source_triangles != triangulate(source)) {
+        fail("parts of {} can be chosen only with --find-markers on", name_of(source, "source"));
+      }
+      std::erase_if(map->pairs,
+                    [&](const auto& pair) { return !chosen.empty() && chosen[pair.source] == 0; });
+      keep_target_parts(target, options.target_parts, map->pairs);
+      return {std::move(*map)};
+    }
+  }
+  const auto alone = [&](const Mesh& mesh, const std::vector<std::string>& parts,
+                         const std::vector<char>& body, Index Marker::* side) {
+    std::vector<Index> marked;
+    for (const Marker& marker : markers) {
+      if (marker.*side < mesh.vertex_count()) marked.push_back(marker.*side);
+    }
+    return BodyAlone(mesh, parts.empty() ? body : faces_of_parts(mesh, parts, "mesh"), marked);
+  };
+  const BodyAlone from = alone(source, options.source_parts, bodies.source, &Marker::source);
+  const BodyAlone to = alone(target, options.target_parts, bodies.target, &Marker::target);
+  std::vector<Marker> own(markers.begin(), markers.end());
+  for (Marker& marker : own) marker = {from.own_vertex(marker.source), to.own_vertex(marker.target)};
+  Pairing pairing = pair_surfaces(from.mesh(), to.mesh(), own, from.own_triangles(chosen), options);
+  Correspondence& map = pairing.map;
+  for (Note& note : assess(from.mesh(), to.mesh(), map).notes) map.notes.push_back(std::move(note));
+
+  for (Marker& marker : pairing.markers.markers) {
+    marker = {from.whole_vertex(marker.source), to.whole_vertex(marker.target)};
+  }
+  for (auto& [s, t] : map.pairs) std::tie(s, t) = std::pair(from.whole_triangle(s), to.whole_triangle(t));
+  map.source_vertex_count = source.vertex_count();
+  map.target_vertex_count = target.vertex_count();
+  if (!from.is_whole()) map.source_triangles = triangulate(source);
+  if (!to.is_whole()) map.target_triangles = triangulate(target);
+  keep_target_parts(target, options.target_parts, map.pairs);
+  return pairing;
 }
 
 Correspondence correspond(const Mesh& source, const Mesh& target, std::span<const Marker> markers,

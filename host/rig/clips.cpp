@@ -100,7 +100,10 @@ std::vector<double> key_times(const Clip& clip, double fps) {
   frames_in(clip.duration, fps, "the clip " + clip.name);
   std::vector<double> keys;
   for (const Track& track : clip.tracks) {
-    if (moves(track)) keys.insert(keys.end(), track.times.begin(), track.times.end());
+    // Most tracks have the times of the one before.
+    const bool is_known = keys.size() >= track.times.size() &&
+                          std::equal(track.times.rbegin(), track.times.rend(), keys.rbegin());
+    if (!is_known && moves(track)) keys.insert(keys.end(), track.times.begin(), track.times.end());
   }
   return frames_and_keys(clip.duration, fps, keys);
 }

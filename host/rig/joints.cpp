@@ -94,6 +94,10 @@ std::vector<Index> armatures_of(const Skeleton& skeleton) {
 
 bool has_bones(const Skeleton& skeleton) { return std::ranges::any_of(skeleton.joints, &Joint::is_bone); }
 
+std::size_t bone_count(const Skeleton& skeleton) {
+  return std::ranges::count_if(skeleton.joints, &Joint::is_bone);
+}
+
 std::vector<Affine> bind_matrices(const Asset& asset) {
   const Binding& binding = asset.binding;
   std::vector<double> loads(binding.binds.size());

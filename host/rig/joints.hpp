@@ -19,6 +19,7 @@ std::vector<Index> parent_bones(const Skeleton& skeleton);
 /// no parent. Any other joint stands for itself.
 std::vector<Index> armatures_of(const Skeleton& skeleton);
 bool has_bones(const Skeleton& skeleton);
+std::size_t bone_count(const Skeleton& skeleton);
 
 /// Each joint in the scene, in the pose that the mesh was bound in. One that holds no vertex keeps its place
 /// beside its parent.

@@ -9,18 +9,6 @@
 namespace pliant::rig {
 namespace {
 
-/// What is left of a name after any exporter: no namespace, case or punctuation.
-std::string bare_name(std::string_view name) {
-  std::string bare;
-  for (const unsigned char c : name.substr(name.find_last_of(":|") + 1)) {
-    if (std::isalnum(c) != 0 || c >= 128) bare.push_back(static_cast<char>(std::tolower(c)));
-  }
-  // Some exporters drop the colon of Mixamo's namespace, which may have a number.
-  constexpr std::string_view kMixamo = "mixamorig";
-  if (bare.starts_with(kMixamo)) bare.erase(0, bare.find_first_not_of("0123456789", kMixamo.size()));
-  return bare;
-}
-
 /// Finds things by their names, as they are if that can be.
 class NameIndex {
  public:
@@ -39,6 +27,23 @@ class NameIndex {
   std::map<std::string, std::vector<Index>> bare_;
 };
 
+std::string parent_name(const std::vector<Joint>& joints, Index joint) {
+  return joints[joint].parent == kNoIndex ? "" : joints[joints[joint].parent].name;
+}
+
+}  // namespace
+
+std::string bare_name(std::string_view name) {
+  std::string bare;
+  for (const unsigned char c : name.substr(name.find_last_of(":|") + 1)) {
+    if (std::isalnum(c) != 0 || c >= 128) bare.push_back(static_cast<char>(std::tolower(c)));
+  }
+  // Some exporters drop the colon of Mixamo's namespace, which may have a number.
+  constexpr std::string_view kMixamo = "mixamorig";
+  if (bare.starts_with(kMixamo)) bare.erase(0, bare.find_first_not_of("0123456789", kMixamo.size()));
+  return bare;
+}
+
 std::vector<std::vector<Index>> match_shapes(const Asset& character, const Asset& motion) {
   std::vector<std::vector<Index>> shapes;
   const auto object_name = [](const Asset& asset, const Blendshape& shape) {
@@ -55,12 +60,6 @@ std::vector<std::vector<Index>> match_shapes(const Asset& character, const Asset
   }
   return shapes;
 }
-
-std::string parent_name(const std::vector<Joint>& joints, Index joint) {
-  return joints[joint].parent == kNoIndex ? "" : joints[joints[joint].parent].name;
-}
-
-}  // namespace
 
 NameMatch::NameMatch(const Asset& character, const Asset& motion)
     : bones(character.skeleton.joints.size(), kNoIndex),

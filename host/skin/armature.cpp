@@ -1,5 +1,7 @@
 #include "skin/armature.hpp"
 
+#include <ranges>
+
 #include "core/fail.hpp"
 #include "mesh/name.hpp"
 #include "rig/joints.hpp"
@@ -16,6 +18,16 @@ constexpr std::size_t kMostOwnBones = 2048;
 Quaternion stored(const Quaternion& turn, bool packed) {
   if (!packed) return {static_cast<float>(turn.w), as_floats(turn.v)};
   return {rounded(turn.w, 1 / rig::kRotationSteps), rounded(turn.v, 1 / rig::kRotationSteps)};
+}
+
+/// A fit that goes past the limit has frames that no joint could make, and is believed less the further it
+/// goes. At half a turn nothing is left of it, so nothing jumps there.
+Quaternion within_limit(const Quaternion& turn, const Quaternion& rest, double limit) {
+  const Quaternion away = rest.inverse() * turn;
+  const Vec3 vector = away.scaled(away.w < 0 ? -1 : 1).vector();
+  const double degrees = norm(vector) / kDegree;
+  if (degrees <= limit) return turn;
+  return rest * Quaternion::of(rotation_about(vector, limit * (180 - degrees) / (180 - limit) * kDegree));
 }
 
 /// For each joint, whether it is the bone that some vertex goes with. A mesh without a skin, such as a hat,
@@ -66,7 +78,7 @@ std::vector<Index> bones_to_move(const Asset& asset, Joints joints) {
 
 }  // namespace
 
-Armature::Armature(const Asset& asset, Joints joints)
+Armature::Armature(const Asset& asset, Joints joints, const retargeting::Figure* figure)
     : bones_(bones_to_move(asset, joints)), mesh_(asset, bones_), joints_(joints) {
   const std::vector<Affine> world = asset.skeleton.world();
   for (std::size_t b = 0; b < size(); ++b) {
@@ -80,7 +92,7 @@ Armature::Armature(const Asset& asset, Joints joints)
     if (parent != kNoIndex) {
       above = joint.parent == bones_[parent] ? Affine{} : inverse(rests_[parent].world) * above;
     }
-    rests_.push_back({above, joint.rest, world[bones_[b]]});
+    rests_.push_back({parent, above, joint.rest, world[bones_[b]]});
   }
   double total = 0;
   for (std::size_t v = 0; v < mesh_.rest.size(); ++v) {
@@ -94,10 +106,32 @@ Armature::Armature(const Asset& asset, Joints joints)
     rest.load /= total;
     rest.moment = rest.moment / total;
   }
+  if (figure != nullptr) follow(*figure);
+}
+
+void Armature::follow(const retargeting::Figure& figure) {
+  constexpr double kThumb = 70;
+  constexpr double kFinger = 120;
+  const retargeting::Body& body = figure.body;
+  std::vector<double> limits(body.parents.size());
+  for (const retargeting::LimbPair& pair : figure.limbs) {
+    for (const retargeting::Limb& limb : pair.sides) {
+      for (const Index j : limb.thumb) limits[j] = kThumb;
+      for (const Index j : limb.fingers | std::views::join) limits[j] = kFinger;
+    }
+  }
+  const std::vector<Index> above = rig::parent_bones(body.skeleton);
+  for (std::size_t b = 0; b < size(); ++b) {
+    const Index j = bones_[b];
+    const bool is_loose =
+        body.has(j) && (j == body.top() || !body.has(above[j] == kNoIndex ? body.top() : above[j]));
+    if (is_loose) mesh_.joints[b].parent = kNoIndex;
+    if (!slides(b)) rests_[b].limit = limits[j];
+  }
 }
 
 Affine Armature::space_of(std::size_t bone, std::span<const Affine> worlds) const {
-  const Index parent = mesh_.joints[bone].parent;
+  const Index parent = rests_[bone].parent;
   return parent == kNoIndex ? rests_[bone].above : worlds[parent] * rests_[bone].above;
 }
 
@@ -116,16 +150,25 @@ void Armature::to_keys(std::span<const Affine> poses, double step, std::span<Tra
     const Transform& rest = rests_[b].local;
     const Affine space = space_of(b, worlds);
     const Affine local = inverse(space) * poses[b] * rests_[b].world;
+    Quaternion turn = Quaternion::of(local.linear * inverse(scaling_by(rest.scale)));
+    if (rests_[b].limit > 0) {
+      // From where its parent was fitted, so that it does not make up for what that gave back.
+      const Index parent = rests_[b].parent;
+      const Affine fitted =
+          inverse(poses[parent] * rests_[parent].world * rests_[b].above) * poses[b] * rests_[b].world;
+      turn = within_limit(Quaternion::of(fitted.linear * inverse(scaling_by(rest.scale))),
+                          rest.rotation.unit(), rests_[b].limit);
+    }
     keys[b] = {slides(b) ? as_floats(rounded(local.translation, joints_ == Joints::kLoose ? step : 0))
                          : rest.translation,
-               stored(Quaternion::of(local.linear * inverse(scaling_by(rest.scale))), step > 0), rest.scale};
+               stored(turn, step > 0), rest.scale};
     worlds[b] = space * keys[b].matrix();
   }
   if (joints_ == Joints::kLoose) return;
   // Closing the joints has moved the mesh a little, which the roots take back.
   const Vec3 shift = centroid_in(poses) - centroid_in(to_poses(keys));
   for (std::size_t b = 0; b < size(); ++b) {
-    if (slides(b)) {
+    if (rests_[b].parent == kNoIndex) {
       keys[b].translation = as_floats(keys[b].translation + inverse(rests_[b].above.linear) * shift);
     }
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "retarget/figure.hpp"
 #include "skin/bound_mesh.hpp"
 #include "skin/poser.hpp"
 
@@ -14,8 +15,9 @@ namespace pliant::skinning {
 class Armature {
  public:
   /// Loose joints are all the bones. Hinged ones are those that move a vertex, and those between them; only
-  /// their roots move other than by turning. Throws `InputError` for a bone that cannot be posed.
-  Armature(const Asset& asset, Joints joints);
+  /// their roots move other than by turning. With the asset's `figure`, so do those that do not hang from
+  /// their limbs, and digits keep natural limits. Throws `InputError` for a bone that cannot be posed.
+  Armature(const Asset& asset, Joints joints, const retargeting::Figure* figure = nullptr);
 
   [[nodiscard]] const BoundMesh& mesh() const { return mesh_; }
   /// Among the asset's joints.
@@ -32,6 +34,8 @@ class Armature {
 
  private:
   struct Rest {
+    /// The nearest bone above it in the file.
+    Index parent = kNoIndex;
     /// From its parent joint's space to that of the bone above it, or for a root to the scene's.
     Affine above;
     Transform local;
@@ -39,8 +43,11 @@ class Armature {
     /// Its share of all the weights, and that times the centre of what it holds.
     double load = 0;
     Vec3 moment{};
+    /// The most degrees that it turns from its rest, if there is a limit.
+    double limit = 0;
   };
 
+  void follow(const retargeting::Figure& figure);
   [[nodiscard]] Affine space_of(std::size_t bone, std::span<const Affine> worlds) const;
   [[nodiscard]] Vec3 centroid_in(std::span<const Affine> poses) const;
 

@@ -78,6 +78,9 @@ struct CorrespondOptions {
   /// mean is above a half.
   std::vector<double> source_mask{};
   MarkerSearch find_markers = MarkerSearch::kAuto;
+  /// If any are given, only these objects, groups or materials of the target are paired, and the rest goes
+  /// along with them.
+  std::vector<std::string> target_parts{};
 };
 
 struct FoundMarkers {

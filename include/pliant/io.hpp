@@ -131,6 +131,8 @@ struct WriteOptions {
   /// Where bones are fitted, and how many frames' poses are found again on the reference backend.
   Execution execution{};
   std::size_t verify = 0;
+  /// With `CompactOptions::own_skeleton`: whether the new clips come before the mesh's own, and not after.
+  bool new_clips_first = false;
 };
 
 /// Reads a mesh at rest. The extension picks the format; a point cache gives its first frame, without faces.

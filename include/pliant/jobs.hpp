@@ -69,11 +69,18 @@ enum class RestPose {
   kStored,  ///< The one that its joints are stored in.
 };
 
+enum class TransferMethod {
+  kAuto,     ///< Joints where both have skeletons that pair, and no option is about surfaces.
+  kJoints,   ///< The source's joints drive the target's.
+  kSurface,  ///< The source's triangles drive the target's.
+};
+
 /// Poses one or more targets as a source is posed. The lists that go with the targets have one entry for all,
 /// or one for each.
 struct TransferJob {
   static constexpr std::string_view kCommand = "transfer";
 
+  /// By default the first of `poses`.
   std::string source{};
   Names target{};
   Names poses{};
@@ -100,6 +107,11 @@ struct TransferJob {
   /// By default, only if the handles twist so far that frames which are solved on their own would jump.
   std::optional<bool> warm_start{};
   bool free_handles = false;
+  TransferMethod method = TransferMethod::kAuto;
+  /// Files.
+  Names joint_map{};
+  Names save_joint_map{};
+  Names keep_joints{};
 };
 
 /// Pairs two meshes' triangles, and saves the map.

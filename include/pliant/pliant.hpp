@@ -20,6 +20,7 @@
 #include "pliant/morph.hpp"
 #include "pliant/playback.hpp"
 #include "pliant/preview.hpp"
+#include "pliant/retarget.hpp"
 #include "pliant/rig.hpp"
 #include "pliant/rigidity.hpp"
 #include "pliant/scene.hpp"

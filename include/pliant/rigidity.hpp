@@ -81,10 +81,12 @@ struct RigidityOptions {
   Solver solver = Solver::kAuto;
   Weld weld = Weld::kAuto;
   FaceRules face = FaceRules::kAuto;
-  /// For a transfer: turns the target's limbs into the source's rest pose first, as from an A to a T.
-  bool match_pose = false;
-  /// For a transfer: keeps the target's feet on the floor, and still, where the source's are.
-  bool ground = false;
+  /// For a transfer: turns the target's limbs into the source's rest pose first, as from an A to a T. By
+  /// default only arms and wings that clearly differ; if true, all paired limbs.
+  std::optional<bool> match_pose{};
+  /// For a transfer: keeps the target's feet on the floor, and still, where the source's are. By default only
+  /// where joints drive joints, which keeps the feet down and does not hold them still.
+  std::optional<bool> ground{};
 };
 
 /// `options.iterations`, or the number that `kAutoIterations` stands for under these options.

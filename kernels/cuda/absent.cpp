@@ -10,6 +10,7 @@
 #include "matching.hpp"
 #include "playback.hpp"
 #include "pliant/error.hpp"
+#include "retarget.hpp"
 #include "rigidity.hpp"
 #include "skin.hpp"
 
@@ -65,6 +66,11 @@ void copy(const void* /*from*/, void* /*to*/, std::size_t /*bytes*/, Place /*des
 }
 
 std::unique_ptr<SkinEngine> skin_engine(const Execution& /*execution*/) { throw BackendUnavailable(kReason); }
+
+std::unique_ptr<RetargetEngine> retarget_engine(const Execution& /*execution*/,
+                                                const RetargetTables& /*tables*/) {
+  throw BackendUnavailable(kReason);
+}
 
 std::unique_ptr<PlaybackEngine> playback_engine(const Execution& /*execution*/, const RigTables& /*rig*/) {
   throw BackendUnavailable(kReason);

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/curves.hpp"
+
 namespace pliant::kernels::reference {
 namespace {
 
@@ -25,34 +27,6 @@ Affine3d affine_of(const Affine& map) {
   result.linear().row(2) = vector_of(map.linear.z);
   result.translation() = vector_of(map.translation);
   return result;
-}
-
-Vector4d curve_at(const ClipTables& clip, const ClipTables::Curve& curve, double time) {
-  const bool cubic = curve.interpolation == Track::Interpolation::kCubic;
-  const std::size_t width = Track::width_of(curve.property);
-  const auto stored = [&](std::size_t key, std::size_t part) {
-    Vector4d value = Vector4d::Zero();
-    std::copy_n(&clip.values[curve.first_value + width * (cubic ? 3 * key + part : key)], width,
-                value.data());
-    return value;
-  };
-  const std::span times = std::span(clip.times).subspan(curve.first_time, curve.keys);
-  const double slack = kSameTime * std::abs(time);
-  const auto next = static_cast<std::size_t>(std::ranges::upper_bound(times, time + slack) - times.begin());
-  if (next == 0) return stored(0, 1);
-  const std::size_t key = next - 1;
-  if (next == times.size() || time - times[key] <= slack) return stored(key, 1);
-  if (curve.interpolation == Track::Interpolation::kStep) return stored(key, 1);
-
-  const double span = times[next] - times[key];
-  const double t = (time - times[key]) / span;
-  if (cubic) {
-    return (2 * t * t * t - 3 * t * t + 1) * stored(key, 1) +
-           span * (t * t * t - 2 * t * t + t) * stored(key, 2) +
-           (3 * t * t - 2 * t * t * t) * stored(next, 1) + span * (t * t * t - t * t) * stored(next, 0);
-  }
-  if (curve.property != Track::Property::kRotation) return (1 - t) * stored(key, 1) + t * stored(next, 1);
-  return Quaterniond(stored(key, 1)).slerp(t, Quaterniond(stored(next, 1))).coeffs();
 }
 
 struct Local {
@@ -177,6 +151,34 @@ class Engine final : public PlaybackEngine {
 };
 
 }  // namespace
+
+Vector4d curve_at(const ClipTables& clip, const ClipTables::Curve& curve, double time) {
+  const bool cubic = curve.interpolation == Track::Interpolation::kCubic;
+  const std::size_t width = Track::width_of(curve.property);
+  const auto stored = [&](std::size_t key, std::size_t part) {
+    Vector4d value = Vector4d::Zero();
+    std::copy_n(&clip.values[curve.first_value + width * (cubic ? 3 * key + part : key)], width,
+                value.data());
+    return value;
+  };
+  const std::span times = std::span(clip.times).subspan(curve.first_time, curve.keys);
+  const double slack = kSameTime * std::abs(time);
+  const auto next = static_cast<std::size_t>(std::ranges::upper_bound(times, time + slack) - times.begin());
+  if (next == 0) return stored(0, 1);
+  const std::size_t key = next - 1;
+  if (next == times.size() || time - times[key] <= slack) return stored(key, 1);
+  if (curve.interpolation == Track::Interpolation::kStep) return stored(key, 1);
+
+  const double span = times[next] - times[key];
+  const double t = (time - times[key]) / span;
+  if (cubic) {
+    return (2 * t * t * t - 3 * t * t + 1) * stored(key, 1) +
+           span * (t * t * t - 2 * t * t + t) * stored(key, 2) +
+           (3 * t * t - 2 * t * t * t) * stored(next, 1) + span * (t * t * t - t * t) * stored(next, 0);
+  }
+  if (curve.property != Track::Property::kRotation) return (1 - t) * stored(key, 1) + t * stored(next, 1);
+  return Quaterniond(stored(key, 1)).slerp(t, Quaterniond(stored(next, 1))).coeffs();
+}
 
 std::unique_ptr<PlaybackEngine> playback_engine(const RigTables& rig) {
   return std::make_unique<Engine>(rig);

@@ -114,6 +114,7 @@ void bind_basics(nb::module_& module);
 void bind_skins(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_assets(nb::module_& module);
+void bind_retarget(nb::module_& module);
 void bind_usd(nb::module_& module);
 void bind_rigidity(nb::module_& module);
 void bind_linear(nb::module_& module);
@@ -123,8 +124,8 @@ void bind_jobs(nb::module_& module);
 void bind_command(nb::module_& module);
 
 inline void bind_all(nb::module_& module) {
-  for (const auto bind : {bind_basics, bind_jobs, bind_skins, bind_files, bind_assets, bind_usd,
-                          bind_rigidity, bind_linear, bind_shapes, bind_motion, bind_command}) {
+  for (const auto bind : {bind_basics, bind_jobs, bind_skins, bind_files, bind_assets, bind_retarget,
+                          bind_usd, bind_rigidity, bind_linear, bind_shapes, bind_motion, bind_command}) {
     bind(module);
   }
 }

@@ -83,12 +83,12 @@ void bind_maps(nb::module_& module) {
       "correspond",
       [](const Mesh& source, const Mesh& target, std::span<const IndexPair> markers, double max_distance,
          Alignment alignment, const std::vector<std::string>& parts, std::span<const double> mask,
-         MarkerSearch search) {
+         MarkerSearch search, const std::vector<std::string>& target_parts) {
         return correspond(source, target, to_markers(markers),
-                          {max_distance, alignment, parts, to_vector(mask), search});
+                          {max_distance, alignment, parts, to_vector(mask), search, target_parts});
       },
       "source"_a, "target"_a, "markers"_a, "max_distance"_a, "alignment"_a, "parts"_a, "mask"_a, "search"_a,
-      Unlocked());
+      "target_parts"_a, Unlocked());
   module.def(
       "find_markers",
       [](const Mesh& source, const Mesh& target, std::span<const IndexPair> given) {

@@ -56,6 +56,7 @@ from pliant._mesh import Mesh
 from pliant._morph import Matching, Morph, match_facets, match_points
 from pliant._playback import Playback, play
 from pliant._preview import write_map_preview, write_preview
+from pliant._retarget import JointMap, Retarget, even_out_scales, read_joint_map, retarget, write_joint_map
 from pliant._rig import (
     Binding,
     Blendshape,
@@ -108,6 +109,7 @@ __all__ = [
     "Instances",
     "Job",
     "Joint",
+    "JointMap",
     "Kit",
     "Lattice",
     "LatticeGradients",
@@ -135,6 +137,7 @@ __all__ = [
     "Population",
     "Pose",
     "PreviewJob",
+    "Retarget",
     "RouteJob",
     "Scene",
     "SceneJob",
@@ -161,6 +164,7 @@ __all__ = [
     "correspond",
     "deform",
     "devices",
+    "even_out_scales",
     "find_markers",
     "fit_skin",
     "frame_rate",
@@ -176,6 +180,7 @@ __all__ = [
     "read_graph",
     "read_handles",
     "read_held",
+    "read_joint_map",
     "read_map",
     "read_markers",
     "read_mesh",
@@ -184,9 +189,11 @@ __all__ = [
     "read_tool",
     "read_weights",
     "rest_misfit",
+    "retarget",
     "run_batch",
     "write_animation",
     "write_asset",
+    "write_joint_map",
     "write_map",
     "write_map_preview",
     "write_markers",

@@ -56,19 +56,23 @@ def correspond(
     source_parts: Sequence[str] | str = (),
     source_mask: ArrayLike = (),
     find_markers: Literal["auto", "on", "off"] = "auto",
+    target_parts: Sequence[str] | str = (),
 ) -> Correspondence:
     """`markers` has rows of a source and a target vertex. Those that are missing are found.
 
     Only the source's objects, groups or materials that `source_parts` names drive the target, and only where
     `source_mask`, a value for each vertex, is above 0.5. By default, hidden layers drive only their like.
+    With `target_parts`, only those of the target are paired, and the rest goes along with them.
     """
-    parts = [source_parts] if isinstance(source_parts, str) else list(source_parts)
+    parts, own = (
+        [names] if isinstance(names, str) else list(names) for names in (source_parts, target_parts)
+    )
     mask = _arrays.doubles(source_mask, "source_mask").ravel()
     pairs = _arrays.indices(markers, "markers", 2)
     alignment = choice(_core.Alignment, align, "align")
     search = choice(_core.MarkerSearch, find_markers, "find_markers")
     meshes = unwrap(source, "source"), unwrap(target, "target")
-    return Correspondence(_core.correspond(*meshes, pairs, max_distance, alignment, parts, mask, search))
+    return Correspondence(_core.correspond(*meshes, pairs, max_distance, alignment, parts, mask, search, own))
 
 
 def rest_misfit(source: Mesh, target: Mesh, correspondence: Correspondence) -> float:

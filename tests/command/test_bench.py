@@ -26,6 +26,7 @@ JOBS = {
     "skin": "place_bones",
     "bones": "place_bones",
     "playback": "skin_points",
+    "retarget": "pose_targets",
     "transfer-gradient": "pull_blends",
     "lattice-gradient": "pull_controls",
     "cholesky": "gather_columns",

@@ -10,18 +10,21 @@ namespace {
 using testing::Contains;
 using testing::Not;
 
-TEST(RestPoses, AnAIsNotedAndMatchedToAT) {
+TEST(RestPoses, AnAIsMatchedToATByDefault) {
   const Person tee;
   const Mesh source = tee.mesh();
   for (const double arms : {30.0, 50.0}) {
     const Person low{.arms = arms, .cell = 0.04};
     const Mesh target = low.mesh();
     const Correspondence map = correspond(source, target);
-    EXPECT_THAT(Transfer(source, target, map).notes(), Contains(HasSubstr("--match-pose")));
+    const Animation unmatched =
+        Transfer(source, target, map, {.match_pose = false}).apply(frames_of({source}));
+    EXPECT_LT(checks::relative_distance(unmatched.positions(), target.positions, 1), 1e-5);
     EXPECT_LT(rest_misfit(tee.with_arm_turned(source, {0, 0, 1}, -arms), target, map),
               rest_misfit(source, target, map));
 
-    const Transfer matched(source, target, map, {.match_pose = true});
+    const Transfer matched(source, target, map);
+    EXPECT_THAT(matched.notes(), Contains(HasSubstr("turned 2 limbs")));
     const Animation frames = matched.apply(frames_of({source, tee.with_arm_turned(source, {0, 0, 1}, -70)}));
     const Vec3 tip = low.hand(1) + 0.04 * normalized(low.hand(1) - low.shoulder(1));
     const Index hand = vertex_near(target, tip);
@@ -40,7 +43,30 @@ TEST(RestPoses, AnotherBuildIsNoOtherPose) {
   const Mesh source = Person().mesh();
   const Mesh target = Person{.arms = 5, .hips = 0.75, .girth = 1.4, .cell = 0.04}.mesh();
   EXPECT_THAT(Transfer(source, target, correspond(source, target)).notes(),
-              Not(Contains(HasSubstr("--match-pose"))));
+              Not(Contains(HasSubstr("rest pose"))));
+}
+
+TEST(Surroundings, AFloorOrASecondFigureTakesNoPartInThePairing) {
+  const Mesh source = Person{.cell = 0.05}.mesh();
+  const Mesh target = Person{.girth = 1.2, .cell = 0.06}.mesh();
+  const Correspondence alone = correspond(source, target);
+  const auto beside = [](Mesh mesh, const Mesh& other, const Vec3& shift) {
+    const auto first = static_cast<Index>(mesh.vertex_count());
+    mesh.parts = {{0, "body"}, {static_cast<Index>(mesh.face_count()), "other"}};
+    for (const Vec3& p : other.positions) mesh.positions.push_back(p + shift);
+    for (std::size_t f = 0; f < other.face_count(); ++f) {
+      mesh.add_face({first + other.face(f)[0], first + other.face(f)[1], first + other.face(f)[2]});
+    }
+    return mesh;
+  };
+  const Mesh floor{
+      .positions = {{-2, 0, -2}, {0, 0, 3}, {2, 0, -2}}, .face_offsets = {0, 3}, .corners = {0, 1, 2}};
+  EXPECT_EQ(correspond(beside(source, floor, {0, -0.02, 0}), beside(target, floor, {0, -0.02, 0})).pairs,
+            alone.pairs);
+  EXPECT_EQ(correspond(beside(source, target, {2, 0, 0}), beside(target, source, {0, 0, 1}), {},
+                       {.source_parts = {"body"}, .target_parts = {"body"}})
+                .pairs,
+            alone.pairs);
 }
 
 PLIANT_ON_EACH_BACKEND(Bodies);

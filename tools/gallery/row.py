@@ -72,7 +72,7 @@ def _inputs(pair: Pair, data: Path, folder: Path) -> list[str | Path]:
     if isinstance(pair, Body):
         target = _stripped(data / pair.target, folder) if pair.bare else data / pair.target
         clip = ["--clip", pair.clip] if pair.clip else []
-        return ["--source", data / pair.source, "--poses", data / pair.source, *clip, "--target", target]
+        return ["--poses", data / pair.source, *clip, "--target", target]
     return [
         "--source",
         data / pair.source,

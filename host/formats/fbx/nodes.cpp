@@ -198,8 +198,9 @@ void Nodes::make_joints(const Document& document) {
     }
     node.hidden = node.hidden || (node.parent && node.inherits_hiding && nodes_[*node.parent].hidden);
     const auto [above, own] = local(n, stored_[n], stored_scales_);
-    Joint joint{node.object->name(), node.parent ? nodes_[*node.parent].joint : kNoIndex, own,
-                node.object->type == "LimbNode" || node.object->type == "Limb"};
+    Joint joint{
+        node.object->name(), node.parent ? nodes_[*node.parent].joint : kNoIndex, own,
+        node.object->type == "LimbNode" || node.object->type == "Limb" || node.object->type == "Root"};
     if (node.undoes_scale) {
       joints.push_back({joint.name + "_unscaled", joint.parent, above, false});
       joint.parent = static_cast<Index>(joints.size() - 1);

@@ -17,7 +17,7 @@ import { PaintedWeights } from './weights.js';
  */
 
 const UNPAIRED = 0xffffffff;
-const SWITCHES = { 'Match the rest poses': '--match-pose', 'Keep to the ground': '--ground' };
+const SWITCHES = { 'Leave the rest poses': '--no-match-pose', 'Keep to the ground': '--ground' };
 
 /** @type {Record<string, number[] | undefined>} The colour of each. */
 const BRUSHES = { Rigidity: [0.2, 0.42, 0.95], Weight: [0.25, 0.72, 0.36] };
@@ -103,7 +103,7 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
     askew.length === 0 ? 'Mirror' : `Mirror, though ${askew[0]} is not symmetric`);
   const switches = Object.entries(SWITCHES).map(([text, flag]) => {
     const input = element('input', { type: 'checkbox', name: flag.slice(2) });
-    input.onchange = () => project.add({ switches: input.checked ? { drop: [], put: [flag] } : { drop: [flag], put: [] } });
+    input.onchange = () => project.add({ switches: input.checked ? { drop: [flag.replace('--no-', '--')].filter((other) => other !== flag), put: [flag] } : { drop: [flag], put: [] } });
     return { flag, input, label: element('label', { className: 'check' }, input, text) };
   });
   const markers = new MarkerTool(viewers, meshes, {

@@ -1,0 +1,283 @@
+// A transfer in which joints drive joints.
+
+#include "jobs/joint_transfer.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "files/file_log.hpp"
+#include "formats/units.hpp"
+#include "io/motions.hpp"
+#include "io/shape_files.hpp"
+#include "jobs/run.hpp"
+#include "mesh/appearance.hpp"
+#include "pliant/playback.hpp"
+#include "pliant/retarget.hpp"
+#include "rig/clips.hpp"
+#include "rig/joints.hpp"
+
+namespace pliant::jobs {
+namespace {
+
+/// Whoever gives one of these wants the surfaces paired.
+constexpr std::array kSurfaceOptions{"markers",
+                                     "source-markers",
+                                     "map",
+                                     "find-markers",
+                                     "source-mask",
+                                     "max-distance",
+                                     "align",
+                                     "blendshapes",
+                                     "turn-poses",
+                                     "rigidity",
+                                     "animation-weight",
+                                     "handles",
+                                     "rigidity-scale",
+                                     "iterations",
+                                     "local-iterations",
+                                     "tolerance",
+                                     "solver",
+                                     "acceleration",
+                                     "weld",
+                                     "face",
+                                     "painted-rigidity",
+                                     "painted-animation-weight",
+                                     "painted-source-mask",
+                                     "handle-vertices"};
+
+/// Why joints cannot do this job, as a clause; empty if they may.
+std::string obstacle_in(const TransferJob& job, const Strings& outputs) {
+  const JobTable given(job);
+  const JobTable blank(TransferJob{});
+  for (const std::string_view name : kSurfaceOptions) {
+    const auto value_in = [&](const JobTable& all) {
+      return std::ranges::find(all.table.rows(), name, &Option::name)->get();
+    };
+    if (value_in(given) != value_in(blank)) {
+      return fmt::format("--{} is for a transfer between surfaces", name);
+    }
+  }
+  if (job.rest_pose == RestPose::kStored) return "--rest-pose stored is for a transfer between surfaces";
+  return std::ranges::any_of(outputs, io::names_shapes) ? "{shape} is for a transfer between surfaces" : "";
+}
+
+struct Target {
+  std::size_t index = 0;
+  io::SharedFile file{};
+  Asset asset{};
+  /// One for each of the job's motions.
+  std::vector<Retarget> plans{};
+  std::vector<Clip> clips{};
+  Notes notes{};
+};
+
+class JointTransfer {
+ public:
+  JointTransfer(const TransferJob& job, const Strings& outputs, Context& context)
+      : job_(job),
+        outputs_(outputs),
+        context_(context),
+        insists_(job.method == TransferMethod::kJoints || !job.joint_map.empty() ||
+                 !job.save_joint_map.empty() || !job.keep_joints.empty()) {}
+
+  std::vector<Json> run() {
+    std::vector<Json> entries(outputs_.size());
+    if (!gather()) return entries;
+    context_.note(notes_);
+    retarget();
+    for (Target& target : targets_) entries[target.index] = write(target);
+    return entries;
+  }
+
+ private:
+  /// Always false, if it returns.
+  [[nodiscard]] bool decline(std::string_view reason) const {
+    if (insists_) fail("joints cannot drive joints here: {}", reason);
+    return false;
+  }
+
+  bool gather() {
+    if (job_.method == TransferMethod::kSurface) return decline("--method surface pairs no joints");
+    if (const std::string obstacle = obstacle_in(job_, outputs_); !obstacle.empty()) return decline(obstacle);
+    const auto may_have_rig = [](const std::string& path) {
+      const io::Format* const format = io::find_format(path);
+      return format != nullptr && format->open_asset != nullptr;
+    };
+    if (!std::ranges::all_of(job_.poses, may_have_rig)) return decline(job_.poses[0] + " has no skeleton");
+    for (std::size_t t = 0; t < outputs_.size(); ++t) {
+      const std::string& path = job_.target[t];
+      const io::SharedFile file = may_have_rig(path) ? io::open_asset_file(path) : nullptr;
+      if ((file && rig::has_bones(file->outline.skeleton)) || decline(path + " has no skeleton")) {
+        targets_.push_back({t, file});
+      }
+    }
+    if (targets_.empty()) return false;
+    motions_ = io::read_motions({job_.poses.begin(), job_.poses.end()},
+                                {.fps = job_.common.fps, .clips = job_.clip}, job_.source, notes_);
+    if (motions_.empty()) return decline("the poses are no clips of a skeleton");
+    std::vector<Target> planned;
+    for (Target& target : targets_) {
+      if (plan(target)) planned.push_back(std::move(target));
+    }
+    targets_ = std::move(planned);
+    return !targets_.empty();
+  }
+
+  /// False if the surfaces say more than the skeletons do.
+  bool plan(Target& target) const {
+    target.asset = io::whole_asset(*target.file);
+    target.notes = target.asset.mesh.notes;
+    std::ranges::copy(even_out_scales(target.asset), std::back_inserter(target.notes));
+    const std::string map = value_for(job_.joint_map, "--joint-map", target.index, outputs_.size(), "target");
+    const RetargetOptions options{map.empty() ? JointMap() : read_joint_map(map),
+                                  job_.keep_joints,
+                                  job_.correspond.source_parts,
+                                  job_.correspond.target_parts,
+                                  job_.solve.match_pose.value_or(true),
+                                  job_.solve.ground.value_or(true)};
+    for (const Asset& motion : motions_) {
+      const Retarget& plan = target.plans.emplace_back(motion, target.asset, options);
+      const bool has_surfaces = !motion.mesh.corners.empty() && !target.asset.mesh.corners.empty();
+      if (has_surfaces && !insists_) {
+        if (std::min(rig::bone_count(motion.skeleton), rig::bone_count(target.asset.skeleton)) < 3) {
+          return false;
+        }
+        if (plan.paired_share() < 0.5) {
+          context_.note({fmt::format(
+              "{}: only {:.0f}% of its skeleton is like that of {}, so their surfaces are paired; "
+              "--method joints or a --joint-map uses the joints all the same",
+              target.asset.mesh.name, 100 * plan.paired_share(), motion.mesh.name)});
+          return false;
+        }
+      }
+      std::ranges::copy(plan.notes(motion.clips), std::back_inserter(target.notes));
+    }
+    return true;
+  }
+
+  void retarget() {
+    const std::optional<double> fps = job_.common.fps;
+    Workload workload;
+    for (std::size_t m = 0; m < motions_.size(); ++m) {
+      const std::size_t frames = RetargetWorkspace::frame_count(motions_[m].clips, fps);
+      frames_ += frames;
+      for (const Target& target : targets_) workload = workload + target.plans[m].workload(frames);
+    }
+    const Execution execution = context_.choose(workload);
+    Verifier* const verifier = context_.verifier(frames_);
+    for (std::size_t m = 0; m < motions_.size(); ++m) {
+      std::vector<Retarget> plans;
+      for (const Target& target : targets_) plans.push_back(target.plans[m]);
+      std::vector<std::vector<Clip>> results =
+          RetargetWorkspace(plans, execution).apply(motions_[m].clips, fps, {.verifier = verifier});
+      for (std::size_t t = 0; t < results.size(); ++t) {
+        std::ranges::move(results[t], std::back_inserter(targets_[t].clips));
+      }
+    }
+  }
+
+  void write_rig(Target& target, const std::string& output) const {
+    Asset& asset = target.asset;
+    const JobOptions& common = context_.options();
+    // The result is what a viewer should play first. `--bones target` asks for it to be added to the others.
+    std::vector<Clip> first = std::move(target.clips);
+    std::vector<Clip> second = std::exchange(asset.clips, {});
+    if (common.compact.own_skeleton) {
+      std::swap(first, second);
+    } else if (io::output_format(output).is_skeleton) {
+      // Its clips would run into one another.
+      second.clear();
+    }
+    Notes renamed;
+    for (std::vector<Clip>* const clips : {&first, &second}) {
+      for (Clip& clip : *clips) rig::add_clip(asset.clips, std::move(clip), output, renamed);
+    }
+    context_.note(renamed);
+    asset.units = io::units_of(asset.mesh, context_.write_options());
+    if (asset.mesh.appearance) {
+      for (const Appearance::Image& image : asset.mesh.appearance->images) io::guard(image.file);
+    }
+    context_.note(write_asset(output, asset, {common.compact.compress, common.start_frame}));
+    context_.wrote(output, frames_, counted(rig::bone_count(asset.skeleton), "joint"));
+  }
+
+  void write_frames(Target& target, const std::string& output) const {
+    const Mesh mesh = io::ShownFile(target.file).rest_mesh();
+    double rate = 0;
+    for (const Clip& clip : target.clips) rate = std::max(rate, frame_rate(clip));
+    WriteOptions options = context_.write_options(rate);
+    options.keep_blendshapes_of = mesh.name;
+    std::vector<std::pair<std::size_t, double>> moments;
+    std::vector<NamedClip> named;
+    for (std::size_t c = 0; c < target.clips.size(); ++c) {
+      const Clip& clip = target.clips[c];
+      for (const double time : rig::frame_times(clip.duration, options.fps, clip.name)) {
+        moments.emplace_back(c, time);
+      }
+      named.push_back({clip.name, rig::frames_in(clip.duration, options.fps, clip.name)});
+    }
+    if (named.size() > 1 || options.compact.fits()) options.clips = named;
+    target.asset.clips = std::move(target.clips);
+    const Playback playback(target.asset);
+    PlaybackWorkspace player(playback, context_.choose(playback.workload(moments.size())));
+    AnimationWriter writer(output, mesh, moments.size(), options);
+    constexpr std::size_t kChunkPoints = 1'000'000;
+    context_.stream(writer, moments.size(), kChunkPoints / mesh.vertex_count() + 1,
+                    [&](std::size_t first, FrameView frames) {
+                      for (std::size_t done = 0; done < frames.frames;) {
+                        const std::size_t clip = moments[first + done].first;
+                        std::vector<double> times;
+                        for (std::size_t f = done; f < frames.frames && moments[first + f].first == clip;
+                             ++f) {
+                          times.push_back(moments[first + f].second);
+                        }
+                        player.apply(clip, times, frames.slice(done, times.size()));
+                        done += times.size();
+                      }
+                    });
+    context_.commit(writer, output);
+    context_.wrote(output, moments.size(), counted_vertices(mesh.vertex_count()));
+  }
+
+  Json write(Target& target) const {
+    const std::string& output = outputs_[target.index];
+    const CompactOptions& compact = context_.options().compact;
+    context_.note(target.notes);
+    const JointMap& map = target.plans[0].joint_map();
+    const auto paired = static_cast<std::size_t>(
+        std::ranges::count_if(map, [](const JointPair& pair) { return !pair.source.empty(); }));
+    context_.describe(fmt::format("{}: paired {} of its {} with those of {}", target.asset.mesh.name, paired,
+                                  counted(map.size(), "joint"), motions_[0].mesh.name));
+    if (io::output_format(output).write_asset != nullptr && compact.bones == 0 && !compact.no_bones) {
+      write_rig(target, output);
+    } else {
+      write_frames(target, output);
+    }
+    if (!job_.save_joint_map.empty()) {
+      write_joint_map(names_for(job_.save_joint_map, job_.target, "target")[target.index], map);
+    }
+    return {{"target", target.asset.mesh.name},
+            {"output", output},
+            {"method", "joints"},
+            {"vertices", target.asset.mesh.vertex_count()},
+            {"joints",
+             {{"count", map.size()}, {"paired", paired}, {"body_paired", target.plans[0].paired_share()}}}};
+  }
+
+  const TransferJob& job_;
+  const Strings& outputs_;
+  Context& context_;
+  bool insists_;
+  std::vector<Target> targets_;
+  std::vector<Asset> motions_;
+  Notes notes_;
+  std::size_t frames_ = 0;
+};
+
+}  // namespace
+
+std::vector<Json> transfer_joints(const TransferJob& job, const Strings& outputs, Context& context) {
+  return JointTransfer(job, outputs, context).run();
+}
+
+}  // namespace pliant::jobs
