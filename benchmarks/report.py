@@ -261,6 +261,7 @@ def peers(results: Row) -> Iterator[str]:
             "factor",
             "blender",
             "playback",
+            "retarget",
             "matching",
             "routes",
             "bones",

@@ -42,6 +42,7 @@ PARTS = {
     "huge": imported("waiting", "huge"),
     "blender": imported("blender_lattice"),
     "playback": imported("blender_playback"),
+    "retarget": imported("blender_retarget"),
     "playback-growth": imported("blender_playback", "growth"),
     "matching": imported("matching"),
     "matching-growth": imported("matching", "growth"),

@@ -19,6 +19,7 @@ if sys.argv[2] == "1":
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 import bpy
+from bpy_extras import anim_utils
 
 Points = NDArray[np.float64]
 
@@ -182,6 +183,51 @@ class Calls:
             for item in meshes:
                 positions(item.evaluated_get(graph))
         return time.process_time() - start
+
+    def retarget(self, poses: Path, file: Path, pelvis: str, output: Path) -> dict[str, Any]:
+        """Has a character's bones copy their namesakes, bakes an action of each clip, and exports it."""
+        bpy.ops.wm.read_factory_settings(use_empty=True)
+        begin = time.process_time()
+        IMPORTERS[poses.suffix][0](filepath=str(poses))
+        (source,) = (item for item in bpy.data.objects if item.pose)
+        theirs, clips = list(bpy.data.objects), list(bpy.data.actions)
+        IMPORTERS[file.suffix][0](filepath=str(file))
+        (target,) = (item for item in bpy.data.objects if item.pose and item != source)
+        # Meshes would be deformed in every frame, which a bake does not need.
+        meshes = [item for item in bpy.data.objects if item.type == "MESH"]
+        for item in meshes:
+            item.hide_viewport = True
+        options = anim_utils.BakeOptions(**dict.fromkeys(anim_utils.BakeOptions.__annotations__, False))
+        options.do_pose = options.do_visual_keying = options.do_location = options.do_rotation = True
+        for bone in target.pose.bones:
+            for kind in ["COPY_ROTATION", *(["COPY_LOCATION"] if bone.name == pelvis else [])]:
+                constraint = bone.constraints.new(kind)
+                constraint.target, constraint.subtarget = source, bone.name
+        seconds, count, first_frames = 0.0, 0, {}
+        for action in clips:
+            source.animation_data.action = action
+            source.animation_data.action_slot = action.slots[0]
+            frames = range(round(action.frame_range[1]) + 1)
+            start = time.process_time()
+            anim_utils.bake_action(target, action=None, frames=frames, bake_options=options)
+            seconds, count = seconds + time.process_time() - start, count + len(frames)
+            bpy.context.scene.frame_set(0)
+            first_frames[action.name] = {
+                b.name: in_scene(target.matrix_world, np.array(b.head)) for b in target.pose.bones if b.parent
+            }
+        for bone in target.pose.bones:
+            for constraint in list(bone.constraints):
+                bone.constraints.remove(constraint)
+        for item in meshes:
+            item.hide_viewport = False
+        bpy.data.batch_remove([*theirs, *clips])
+        bpy.ops.export_scene.gltf(filepath=str(output), export_force_sampling=False)
+        return {
+            "whole": time.process_time() - begin,
+            "bake": seconds,
+            "frames": count,
+            "first_frames": first_frames,
+        }
 
     def deform(
         self,
