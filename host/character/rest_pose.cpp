@@ -258,11 +258,13 @@ bool is_on_source(const Model& model, const Stance& stance, Index l) {
   return theirs * std::pow(model.alignment.scale / model.diagonal, 2) > 0.3 * own;
 }
 
-/// The arm of what stands tall, or a wing, by its share of the skin. A smaller limb that is no leg is a fin.
+/// The arm of what stands tall on two legs, or a wing, by its share of the skin. Any other limb that is no
+/// leg is a fin or an antler.
 bool is_held_freely(const Stance& stance, Index l) {
   Bounds bounds;
   bounds.add(stance.patches.centres);
-  const bool is_tall = std::abs(dot(bounds.size(), stance.up)) > 0.5 * bounds.diagonal();
+  const bool is_tall =
+      stance.legs.size() <= 2 && std::abs(dot(bounds.size(), stance.up)) > 0.5 * bounds.diagonal();
   return std::ranges::count(stance.legs, l, &Stance::Leg::limb) == 0 &&
          stance.limbs.all[l].area > (is_tall ? 0.025 : 0.15);
 }

@@ -43,9 +43,9 @@ def test_each_job_is_timed_and_only_a_checked_result_has_an_error() -> None:
     on_host = [t for t in timings if not t["backend"].startswith("cuda")]
     expected = [(j, b) for j in JOBS for b in ("reference", "cpu") if (j, b) != ("new-creature", "reference")]
     assert [(t["job"], t["backend"]) for t in on_host] == expected
-    # Matchings, routes and solves are held to their definitions; the reference has no yardstick for others.
+    # These are held to their definitions; the reference has no yardstick for others.
     assert [t["error"] is not None for t in on_host] == [
-        backend == "cpu" or job in ("matching", "routes", "cholesky") for job, backend in expected
+        backend == "cpu" or job in ("matching", "routes", "cholesky", "retarget") for job, backend in expected
     ]
     assert next(t["error"] for t in on_host if t["job"] == "new-creature") > 0
 

@@ -1,7 +1,6 @@
 """What other programs need of a GLB: metres with y up, linear colours, few primitives and whole tables."""
 
 import json
-import shutil
 import struct
 from pathlib import Path
 
@@ -213,7 +212,7 @@ def test_a_transfer_between_rigged_files_warns_only_of_a_clip_that_it_picked(ani
         np.save(f"{name}.npy", np.load(animals / "gallop.npy")[:6])
     clips = ("walk.npy", "run.npy", "--clip", "all")
     write("convert", *clips, "--mesh", animals / "dog.obj", "--bones", 8, output="source.glb")
-    shutil.copy("source.glb", "target.glb")
+    write("convert", "source.glb", "--rest", output="target.glb")
     job = ("transfer", "--source", "source.glb", "--poses", "source.glb", "--target", "target.glb")
     [warning, _] = run(*job, "-o", "a.glb").stderr.splitlines()
     assert "read the clip walk, and not run" in warning

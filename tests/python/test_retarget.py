@@ -42,7 +42,7 @@ def disguised(asset, seed):
 def with_copied_rotations(source, target):
     """Each joint has its namesake's keys for rotation, and the pelvis its travel, scaled by their heights."""
     result = copy.deepcopy(target)
-    result.clips = [pliant.Clip("copy", source.clips[0].duration, 24)]
+    result.clips = [pliant.Clip("copy", source.clips[0].duration, fps=24)]
     heights = [a.skeleton.world()[a.skeleton.find("pelvis"), 1, 3] for a in (source, target)]
     for track in copy.deepcopy(source.clips[0].tracks):
         name = source.skeleton.joints[track.target].name
@@ -80,10 +80,8 @@ def test_a_capture_lays_each_limb_as_its_own(data, name, theirs):
     times = np.linspace(0, source.clips[0].duration, 7)
 
     def directions(asset, names):
-        places = asset.skeleton.world(asset.sample(0, times))[
-            :, [asset.skeleton.find(n) for n in names], :3, 3
-        ]
-        bones = np.diff(places, axis=1)[:, [0, 1, 3, 4]] @ asset.units.axes.T
+        places = asset.skeleton.world(asset.sample(0, times))[..., :3, 3]
+        bones = np.diff(places[:, [asset.skeleton.find(n) for n in names]], axis=1)[:, [0, 1, 3, 4]] @ asset.units.axes.T
         return bones / np.linalg.norm(bones, axis=2, keepdims=True)
 
     own = [f"{part}.L" for part in ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")]
