@@ -184,6 +184,35 @@ class Calls:
                 positions(item.evaluated_get(graph))
         return time.process_time() - start
 
+    def automatic_weights(
+        self,
+        points: list[list[float]],
+        triangles: list[list[int]],
+        bones: list[tuple[list[float], list[float]]],
+    ) -> list[list[float]]:
+        """Vertices × bones, for bones with these heads and tails. Seams are merged first."""
+        bpy.ops.wm.read_factory_settings(use_empty=True)
+        merged, twins = np.unique(np.round(points, 5), axis=0, return_inverse=True)
+        faces = [face for face in twins.ravel()[triangles].tolist() if len(set(face)) == 3]
+        mesh = add_object(bpy.data.meshes.new("mesh"))
+        mesh.data.from_pydata(merged.tolist(), [], faces)
+        armature = add_object(bpy.data.armatures.new("armature"))
+        for item in (mesh, armature):
+            item.select_set(True)
+        bpy.context.view_layer.objects.active = armature
+        bpy.ops.object.mode_set(mode="EDIT")
+        for number, (head, tail) in enumerate(bones):
+            bone = armature.data.edit_bones.new(str(number))
+            bone.head, bone.tail = head, tail
+        bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.ops.object.parent_set(type="ARMATURE_AUTO")
+        weights = np.zeros((len(merged), len(bones)))
+        for vertex in mesh.data.vertices:
+            for entry in vertex.groups:
+                weights[vertex.index, int(mesh.vertex_groups[entry.group].name)] = entry.weight
+        weights /= np.maximum(weights.sum(1, keepdims=True), 1e-30)
+        return list(weights[twins.ravel()].tolist())
+
     def retarget(self, poses: Path, file: Path, pelvis: str, output: Path) -> dict[str, Any]:
         """Has a character's bones copy their namesakes, bakes an action of each clip, and exports it."""
         bpy.ops.wm.read_factory_settings(use_empty=True)

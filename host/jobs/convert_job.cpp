@@ -36,7 +36,38 @@ Notes doubt_units(const Asset& asset, const std::string& output) {
                   asset.mesh.name, size)};
 }
 
-/// Says and reports what an output got.
+/// Writes the inputs as one asset, if they are the files of a rig and nothing asks for their frames.
+bool convert_rig(const ConvertJob& job, Context& context) {
+  const JobOptions& common = context.options();
+  const CompactOptions& compact = common.compact;
+  if (io::output_format(job.output).write_asset == nullptr || io::names_shapes(job.output) ||
+      job.blendshapes || job.frame || job.turn_poses || compact.bones > 0 || compact.max_error ||
+      compact.no_bones) {
+    return false;
+  }
+  // With --bones target, the frames of a file that has a mesh are fitted anew.
+  std::optional<Asset> asset = io::gather_asset({job.input.begin(), job.input.end()},
+                                                {job.mesh, job.clip, common.fps, compact.own_skeleton});
+  if (!asset) return false;
+  if (job.rest) asset->clips.clear();
+  context.note(asset->mesh.notes);
+  if (!common.meters_per_unit) context.note(doubt_units(*asset, job.output));
+  write_rigged(job.output, *asset, context);
+  sum_up(*asset, job.output, context);
+  return true;
+}
+
+}  // namespace
+
+void write_rigged(const std::string& output, Asset& asset, Context& context) {
+  asset.units = io::units_of(asset.mesh, context.write_options());
+  if (asset.mesh.appearance) {
+    for (const Appearance::Image& image : asset.mesh.appearance->images) io::guard(image.file);
+  }
+  context.note(
+      write_asset(output, asset, {context.options().compact.compress, context.options().start_frame}));
+}
+
 void sum_up(const Asset& asset, const std::string& output, Context& context) {
   std::size_t frames = 0;
   for (const Clip& clip : asset.clips) {
@@ -58,33 +89,6 @@ void sum_up(const Asset& asset, const std::string& output, Context& context) {
   if (!asset.clips.empty()) parts.push_back(counted(asset.clips.size(), "clip"));
   context.say(fmt::format("wrote {}: {}", output, fmt::join(parts, ", ")));
 }
-
-/// Writes the inputs as one asset, if they are the files of a rig and nothing asks for their frames.
-bool convert_rig(const ConvertJob& job, Context& context) {
-  const JobOptions& common = context.options();
-  const CompactOptions& compact = common.compact;
-  if (io::output_format(job.output).write_asset == nullptr || io::names_shapes(job.output) ||
-      job.blendshapes || job.frame || job.turn_poses || compact.bones > 0 || compact.max_error ||
-      compact.no_bones) {
-    return false;
-  }
-  // With --bones target, the frames of a file that has a mesh are fitted anew.
-  std::optional<Asset> asset = io::gather_asset({job.input.begin(), job.input.end()},
-                                                {job.mesh, job.clip, common.fps, compact.own_skeleton});
-  if (!asset) return false;
-  if (job.rest) asset->clips.clear();
-  asset->units = io::units_of(asset->mesh, context.write_options());
-  if (asset->mesh.appearance) {
-    for (const Appearance::Image& image : asset->mesh.appearance->images) io::guard(image.file);
-  }
-  context.note(asset->mesh.notes);
-  if (!common.meters_per_unit) context.note(doubt_units(*asset, job.output));
-  context.note(write_asset(job.output, *asset, {compact.compress, common.start_frame}));
-  sum_up(*asset, job.output, context);
-  return true;
-}
-
-}  // namespace
 
 WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
                            const Mesh* keeping, Context& context) {

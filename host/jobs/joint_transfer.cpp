@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "contact/faults.hpp"
 #include "core/fail.hpp"
-#include "files/file_log.hpp"
-#include "formats/units.hpp"
 #include "io/motions.hpp"
 #include "io/shape_files.hpp"
+#include "jobs/bare_people.hpp"
+#include "jobs/input.hpp"
 #include "jobs/run.hpp"
-#include "mesh/appearance.hpp"
 #include "pliant/playback.hpp"
 #include "pliant/retarget.hpp"
 #include "rig/clips.hpp"
@@ -63,11 +63,14 @@ std::string obstacle_in(const TransferJob& job, const Strings& outputs) {
 
 struct Target {
   std::size_t index = 0;
+  /// Null if it is bare.
   io::SharedFile file{};
   Asset asset{};
   /// One for each of the job's motions.
   std::vector<Retarget> plans{};
+  RetargetOptions options{};
   std::vector<Clip> clips{};
+  contact::Faults faults{};
   Notes notes{};
 };
 
@@ -103,18 +106,18 @@ class JointTransfer {
       const io::Format* const format = io::find_format(path);
       return format != nullptr && format->open_asset != nullptr;
     };
-    if (!std::ranges::all_of(job_.poses, may_have_rig)) return decline(job_.poses[0] + " has no skeleton");
     for (std::size_t t = 0; t < outputs_.size(); ++t) {
       const std::string& path = job_.target[t];
       const io::SharedFile file = may_have_rig(path) ? io::open_asset_file(path) : nullptr;
-      if ((file && rig::has_bones(file->outline.skeleton)) || decline(path + " has no skeleton")) {
-        targets_.push_back({t, file});
-      }
+      targets_.push_back({t, file && rig::has_bones(file->outline.skeleton) ? file : nullptr});
     }
-    if (targets_.empty()) return false;
-    motions_ = io::read_motions({job_.poses.begin(), job_.poses.end()},
-                                {.fps = job_.common.fps, .clips = job_.clip}, job_.source, notes_);
-    if (motions_.empty()) return decline("the poses are no clips of a skeleton");
+    if (std::ranges::all_of(job_.poses, may_have_rig)) {
+      motions_ = io::read_motions({job_.poses.begin(), job_.poses.end()},
+                                  {.fps = job_.common.fps, .clips = job_.clip}, job_.source, notes_);
+    }
+    if (motions_.empty() && !trace_source()) {
+      return decline("the poses are no clips of a skeleton, nor frames of a person");
+    }
     std::vector<Target> planned;
     for (Target& target : targets_) {
       if (plan(target)) planned.push_back(std::move(target));
@@ -123,18 +126,33 @@ class JointTransfer {
     return !targets_.empty();
   }
 
+  /// A source that has only frames gets a skeleton, for the targets whose build its surface does not fit.
+  bool trace_source() {
+    const std::string source = job_.source.empty() ? Input::first_file(job_.poses).string() : job_.source;
+    std::erase_if(targets_, [&](const Target& target) {
+      return !insists_ && !bare_.differ_in_build(source, job_.target[target.index]);
+    });
+    std::optional<Asset> motion = targets_.empty() ? std::nullopt : bare_.traced_motion(source);
+    if (motion) motions_.push_back(std::move(*motion));
+    return is_traced_ = motion.has_value();
+  }
+
   /// False if the surfaces say more than the skeletons do.
-  bool plan(Target& target) const {
-    target.asset = io::whole_asset(*target.file);
+  bool plan(Target& target) {
+    std::optional<Asset> asset = target.file
+                                     ? io::whole_asset(*target.file)
+                                     : bare_.rigged_for(motions_, job_.target[target.index], insists_);
+    if (!asset) return false;
+    target.asset = std::move(*asset);
     target.notes = target.asset.mesh.notes;
     std::ranges::copy(even_out_scales(target.asset), std::back_inserter(target.notes));
     const std::string map = value_for(job_.joint_map, "--joint-map", target.index, outputs_.size(), "target");
-    const RetargetOptions options{map.empty() ? JointMap() : read_joint_map(map),
-                                  job_.keep_joints,
-                                  job_.correspond.source_parts,
-                                  job_.correspond.target_parts,
-                                  job_.solve.match_pose.value_or(true),
-                                  job_.solve.ground.value_or(true)};
+    const RetargetOptions& options = target.options = {map.empty() ? JointMap() : read_joint_map(map),
+                                                       job_.keep_joints,
+                                                       job_.correspond.source_parts,
+                                                       target.file ? job_.correspond.target_parts : Strings{},
+                                                       job_.solve.match_pose.value_or(true),
+                                                       job_.solve.ground.value_or(true)};
     for (const Asset& motion : motions_) {
       const Retarget& plan = target.plans.emplace_back(motion, target.asset, options);
       const bool has_surfaces = !motion.mesh.corners.empty() && !target.asset.mesh.corners.empty();
@@ -171,7 +189,9 @@ class JointTransfer {
       std::vector<std::vector<Clip>> results =
           RetargetWorkspace(plans, execution).apply(motions_[m].clips, fps, {.verifier = verifier});
       for (std::size_t t = 0; t < results.size(); ++t) {
-        std::ranges::move(results[t], std::back_inserter(targets_[t].clips));
+        Target& target = targets_[t];
+        measure_faults(motions_[m], target.asset, results[t], target.options, target.faults);
+        std::ranges::move(results[t], std::back_inserter(target.clips));
       }
     }
   }
@@ -193,16 +213,13 @@ class JointTransfer {
       for (Clip& clip : *clips) rig::add_clip(asset.clips, std::move(clip), output, renamed);
     }
     context_.note(renamed);
-    asset.units = io::units_of(asset.mesh, context_.write_options());
-    if (asset.mesh.appearance) {
-      for (const Appearance::Image& image : asset.mesh.appearance->images) io::guard(image.file);
-    }
-    context_.note(write_asset(output, asset, {common.compact.compress, common.start_frame}));
+    write_rigged(output, asset, context_);
     context_.wrote(output, frames_, counted(rig::bone_count(asset.skeleton), "joint"));
   }
 
   void write_frames(Target& target, const std::string& output) const {
-    const Mesh mesh = io::ShownFile(target.file).rest_mesh();
+    const std::shared_ptr<const Mesh> shown = context_.mesh(job_.target[target.index]);
+    const Mesh& mesh = *shown;
     double rate = 0;
     for (const Clip& clip : target.clips) rate = std::max(rate, frame_rate(clip));
     WriteOptions options = context_.write_options(rate);
@@ -253,12 +270,16 @@ class JointTransfer {
     } else {
       write_frames(target, output);
     }
+    context_.note(target.faults.notes(output));
     if (!job_.save_joint_map.empty()) {
       write_joint_map(names_for(job_.save_joint_map, job_.target, "target")[target.index], map);
     }
     return {{"target", target.asset.mesh.name},
             {"output", output},
             {"method", "joints"},
+            {"traced", is_traced_},
+            {"rigged", target.file == nullptr},
+            {"quality", to_json(target.faults)},
             {"vertices", target.asset.mesh.vertex_count()},
             {"joints",
              {{"count", map.size()}, {"paired", paired}, {"body_paired", target.plans[0].paired_share()}}}};
@@ -267,7 +288,9 @@ class JointTransfer {
   const TransferJob& job_;
   const Strings& outputs_;
   Context& context_;
+  BarePeople bare_{job_, context_};
   bool insists_;
+  bool is_traced_ = false;
   std::vector<Target> targets_;
   std::vector<Asset> motions_;
   Notes notes_;
@@ -275,6 +298,15 @@ class JointTransfer {
 };
 
 }  // namespace
+
+Json to_json(const contact::Faults& faults) {
+  Json all = Json::object();
+  for (const auto& [name, fault] :
+       {std::pair("floor", faults.floor), {"slide", faults.slide}, {"inside", faults.inside}}) {
+    if (fault) all[name] = {{"amount", fault->amount}, {"clip", fault->clip}, {"seconds", fault->seconds}};
+  }
+  return all;
+}
 
 std::vector<Json> transfer_joints(const TransferJob& job, const Strings& outputs, Context& context) {
   return JointTransfer(job, outputs, context).run();

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "contact/faults.hpp"
 #include "jobs/context.hpp"
 
 namespace pliant::jobs {
@@ -10,5 +11,8 @@ namespace pliant::jobs {
 /// allows. `outputs` has a name for each target. Returns each target's entry in the report, which is null for
 /// one that is left to the surface transfer.
 std::vector<Json> transfer_joints(const TransferJob& job, const Strings& outputs, Context& context);
+
+/// A report's "quality".
+Json to_json(const contact::Faults& faults);
 
 }  // namespace pliant::jobs

@@ -12,6 +12,7 @@
 #include "jobs/pairing.hpp"
 #include "jobs/run.hpp"
 #include "jobs/shared_solve.hpp"
+#include "mesh/parts.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
 #include "rig/joints.hpp"
@@ -31,6 +32,18 @@ void read_into(Weights& weights, const std::string& argument, std::string_view f
   } else {
     fail("{} {}: this is neither a number nor a file that exists", flag, argument);
   }
+}
+
+/// What the source does not drive keeps its shape, and a whole piece of that is carried along.
+void hold_rigid(const Strings& parts, const Mesh& mesh, Weights& animation) {
+  if (parts.empty()) return;
+  std::vector<double> weights(animation.values().begin(), animation.values().end());
+  weights.resize(mesh.vertex_count(), weights.empty() ? 1 : weights[0]);
+  const std::vector<char> faces = faces_of_parts(mesh, parts, "target");
+  for (std::size_t f = 0; f < faces.size(); ++f) {
+    for (const Index v : mesh.face(f)) weights[v] = faces[f] != 0 ? 0 : weights[v];
+  }
+  animation = std::move(weights);
 }
 
 /// Also gives `options` their vertices. Without a file, any that it has already are held at rest.
@@ -165,6 +178,7 @@ struct Target {
               WeightChannel::kRigidity);
     read_into(job.solve.animation_weight, own(all.animation_weight, "--animation-weight"),
               "--animation-weight", mesh, WeightChannel::kAnimation);
+    hold_rigid(all.rigid_parts, mesh, job.solve.animation_weight);
     handles = read_into(job.solve, own(all.handles, "--handles"), mesh, all.free_handles);
     job.rigidity = job.animation_weight = {};
     job.target = all.target[index];

@@ -15,6 +15,7 @@ Outcome run(const Job& job, Workbench& workbench, const Observer& observer);
 
 // The work of each job. Its options have been checked, and none of its outputs is among its inputs.
 void execute(const TransferJob& job, Context& context);
+void execute(const RigJob& job, Context& context);
 void execute(const CorrespondJob& job, Context& context);
 void execute(const MarkersJob& job, Context& context);
 void execute(const ArapJob& job, Context& context);
@@ -42,6 +43,11 @@ ReadOptions read_options(const ReadingJob& job, bool blendshapes, const Mesh& re
 /// the file of `keeping`, if that is given, go with them.
 WriteOptions write_options(const AnimationReader& input, bool blendshapes, const std::string& output,
                            const Mesh* keeping, Context& context);
+
+/// Writes an asset in the units and with the options that the job has.
+void write_rigged(const std::string& output, Asset& asset, Context& context);
+/// Says and reports what an output got.
+void sum_up(const Asset& asset, const std::string& output, Context& context);
 
 /// Writes meshes whose faces differ from frame to frame, with their notes, progress and a summary.
 void write_changing_faces(const std::string& path, std::size_t frames,

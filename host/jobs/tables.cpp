@@ -146,7 +146,7 @@ std::string_view rows(Table& t, TransferJob& job) {
            {{"auto", TransferMethod::kAuto},
             {"joints", TransferMethod::kJoints},
             {"surface", TransferMethod::kSurface}},
-           "What drives the target; auto takes joints where both have skeletons")
+           "What drives the target; auto takes joints for a rig or a bare person, if the source has some")
       .after_plan();
   t.input("joint-map", job.joint_map, "Pairs of joints, in place of those that are found").after_plan();
   t.output("save-joint-map", job.save_joint_map, "Also write the pairs, as JSON to edit")
@@ -157,12 +157,26 @@ std::string_view rows(Table& t, TransferJob& job) {
       .after_plan();
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "0 if matched, else 1");
+  t.text("rigid-parts", job.rigid_parts, "These objects, groups or materials of a bare target do not bend")
+      .called("NAME");
   add_weights(t, "animation-weight", job.animation_weight, "How much triangles follow the source", "1");
   // The plan depends on which vertices these are, which `solve` is given, and not on where they go.
   t.input("handles", job.handles, "Vertices whose positions are given").after_plan();
   add_continuation(t, job);
   declare(t, job.solve);
   return "Pose one or more targets as a source is posed";
+}
+
+std::string_view rows(Table& t, RigJob& job) {
+  t.input("mesh", job.mesh, "The character").positional().required();
+  t.output("output", job.output, "The same with a skeleton and a skin").required();
+  t.input("like", job.like, "A rigged character or a skeleton, whose joints it gets")
+      .by_default("a built-in person or quadruped");
+  t.text("parts", job.rig.parts, "Only these objects, groups or materials are the character").called("NAME");
+  t.text("rigid-parts", job.rig.rigid_parts, "These do not bend, like the parts that are found to be hard")
+      .called("NAME");
+  t.text("soft-parts", job.rig.soft_parts, "These bend, even if they are found to be hard").called("NAME");
+  return "Put a skeleton into a bare mesh, and paint its weights";
 }
 
 std::string_view rows(Table& t, CorrespondJob& job) {

@@ -7,6 +7,7 @@
 
 #include "anatomy/exposure.hpp"
 #include "core/fail.hpp"
+#include "mesh/body_alone.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
 #include "mesh/parts.hpp"
@@ -15,11 +16,12 @@
 #include "mesh/triangle_index.hpp"
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
-#include "pairing/bodies_alone.hpp"
 #include "pairing/counterparts.hpp"
 #include "pairing/layers.hpp"
+#include "pairing/map.hpp"
 #include "pairing/registration.hpp"
 #include "pairing/search/find_markers.hpp"
+#include "pairing/search/landmarks.hpp"
 
 namespace pliant {
 namespace {
@@ -166,10 +168,9 @@ Pairs pair_triangles(const pairing::Registration& fit, double max_distance, bool
   return pairs;
 }
 
-pairing::Pairing pair_surfaces(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
+pairing::Pairing pair_surfaces(const Mesh& source, const Mesh& target, FoundMarkers found,
                                std::span<const char> chosen, const CorrespondOptions& options) {
   using namespace pairing;
-  FoundMarkers found = complete_markers(source, target, markers, options.find_markers, true);
   if (found.markers.empty()) {
     fail("{} ({}, {}) and {} ({}, {}) have different faces, so markers are needed: pass --markers or --map",
          name_of(source, "source"), counted_vertices(source.vertex_count()),
@@ -197,6 +198,28 @@ void keep_target_parts(const Mesh& target, const std::vector<std::string>& parts
   if (pairs.empty()) fail("{}: no face of those parts comes near the source", name_of(target, "target"));
 }
 
+std::vector<Index> marked(std::span<const Marker> markers, Index Marker::* side) {
+  std::vector<Index> vertices;
+  for (const Marker& marker : markers) vertices.push_back(marker.*side);
+  return vertices;
+}
+
+/// Clears the flags of the faces that are on these vertices. No flags at all stand for every face.
+void leave_out(std::span<const char> vertices, const Mesh& mesh, std::vector<char>& faces) {
+  if (std::ranges::count(vertices, 1) == 0) return;
+  faces.resize(mesh.face_count(), 1);
+  for (std::size_t f = 0; f < faces.size(); ++f) {
+    if (vertices[mesh.face(f)[0]] != 0) faces[f] = 0;
+  }
+}
+
+/// A hard part is driven only by another, as an eye is. With no driver it is carried along whole.
+void unpair_gear(std::span<const char> on_target, std::span<const char> on_source, Correspondence& map) {
+  std::erase_if(map.pairs, [&](const Correspondence::Pair& pair) {
+    return on_target[map.target_triangles[pair.target][0]] > on_source[map.source_triangles[pair.source][0]];
+  });
+}
+
 }  // namespace
 
 pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, std::span<const Marker> markers,
@@ -206,6 +229,9 @@ pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, st
   if (!(options.max_distance > 0)) fail("the largest distance between paired triangles must be above 0");
   for (const Mesh* mesh : {&source, &target}) {
     require_faces(name_of(*mesh, "mesh"), mesh->face_count());
+  }
+  for (std::size_t m = 0; m < markers.size(); ++m) {
+    check_marker(fmt::format("marker {}", m), markers[m], source, target);
   }
   const std::vector<char> chosen = chosen_triangles(source, options);
   if (markers.empty() && options.find_markers != MarkerSearch::kOn) {
@@ -219,19 +245,36 @@ pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, st
       return {std::move(*map)};
     }
   }
-  const auto alone = [&](const Mesh& mesh, const std::vector<std::string>& parts,
-                         const std::vector<char>& body, Index Marker::* side) {
-    std::vector<Index> marked;
-    for (const Marker& marker : markers) {
-      if (marker.*side < mesh.vertex_count()) marked.push_back(marker.*side);
-    }
-    return BodyAlone(mesh, parts.empty() ? body : faces_of_parts(mesh, parts, "mesh"), marked);
+  const auto faces_of = [](const Mesh& mesh, const std::vector<std::string>& parts,
+                           const std::vector<char>& body) {
+    return parts.empty() ? body : faces_of_parts(mesh, parts, "mesh");
   };
-  const BodyAlone from = alone(source, options.source_parts, bodies.source, &Marker::source);
-  const BodyAlone to = alone(target, options.target_parts, bodies.target, &Marker::target);
-  std::vector<Marker> own(markers.begin(), markers.end());
-  for (Marker& marker : own) marker = {from.own_vertex(marker.source), to.own_vertex(marker.target)};
-  Pairing pairing = pair_surfaces(from.mesh(), to.mesh(), own, from.own_triangles(chosen), options);
+  const std::vector<char> source_faces = faces_of(source, options.source_parts, bodies.source);
+  std::vector<char> target_faces = faces_of(target, options.target_parts, bodies.target);
+  const std::optional<Kin> kin = Kin::find(source, target, source_faces, target_faces);
+  // The user says what is paired by naming parts, or by putting a marker on one.
+  const std::vector<char> is_gear = kin && options.target_parts.empty()
+                                        ? kin->target.find_gear(marked(markers, &Marker::target))
+                                        : std::vector<char>();
+  leave_out(is_gear, target, target_faces);
+  const bool is_by_anatomy =
+      kin && kin->are_people() && markers.empty() && options.find_markers != MarkerSearch::kOff;
+  FoundMarkers found = is_by_anatomy ? kin->found() : FoundMarkers{{markers.begin(), markers.end()}};
+  std::erase_if(found.markers, [&](const Marker& marker) {
+    return is_by_anatomy && !is_gear.empty() && is_gear[marker.target] != 0;
+  });
+  found.found = is_by_anatomy ? found.markers.size() : 0;
+
+  const BodyAlone from(source, source_faces, marked(found.markers, &Marker::source));
+  const BodyAlone to(target, target_faces, marked(found.markers, &Marker::target));
+  for (Marker& marker : found.markers) {
+    marker = {from.own_vertex(marker.source), to.own_vertex(marker.target)};
+  }
+  if (!is_by_anatomy) {
+    found = complete_markers(from.mesh(), to.mesh(), found.markers, options.find_markers, true);
+  }
+  Pairing pairing =
+      pair_surfaces(from.mesh(), to.mesh(), std::move(found), from.own_triangles(chosen), options);
   Correspondence& map = pairing.map;
   for (Note& note : assess(from.mesh(), to.mesh(), map).notes) map.notes.push_back(std::move(note));
 
@@ -244,6 +287,7 @@ pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, st
   if (!from.is_whole()) map.source_triangles = triangulate(source);
   if (!to.is_whole()) map.target_triangles = triangulate(target);
   keep_target_parts(target, options.target_parts, map.pairs);
+  if (std::ranges::count(is_gear, 1) > 0) unpair_gear(is_gear, kin.value().source.find_gear({}), map);
   return pairing;
 }
 

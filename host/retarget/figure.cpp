@@ -118,9 +118,9 @@ class Figure::Finder {
                                    !body_.meanings[child].is_extra();
                           });
     const bool is_in_line = degrees_apart(trunk, base_of(legs) - end_of(legs)) < 40;
-    const bool is_person = depth(legs) < depth(arms) && body_.reach(arms[0]) < 1.5 * leg && !has_tail &&
-                           (is_in_line || (is_posed_ && !body_.has_flesh));
-    if (!is_person || degrees_apart(trunk, kUp) < (is_posed_ ? 30 : 60)) return;
+    const bool is_biped = depth(legs) < depth(arms) && body_.reach(arms[0]) < 1.5 * leg && !has_tail &&
+                          (is_in_line || (is_posed_ && !body_.has_flesh));
+    if (!is_biped || degrees_apart(trunk, kUp) < (is_posed_ ? 30 : 60)) return;
     const Vec3 axis =
         std::abs(trunk.y) > std::abs(trunk.z) ? sign_of(trunk.y) * kUp : sign_of(trunk.z) * kFront;
     turn_by(turn_between({1, 0, 0}, {1, 0, 0}, is_posed_ ? trunk : axis, kUp));
@@ -407,6 +407,14 @@ class Figure::Finder {
 Figure::Figure(const Asset& asset, const std::vector<std::string>& parts, std::string_view role)
     : body(asset, parts, role) {
   const Finder finder(asset, *this);
+}
+
+bool is_person(const Figure& figure) {
+  const auto is_hinged = [&](bool LimbPair::* flag) {
+    const auto pair = std::ranges::find_if(figure.limbs, flag);
+    return pair != figure.limbs.end() && pair->sides[0].hinges && pair->sides[1].hinges;
+  };
+  return figure.is_upright && is_hinged(&LimbPair::is_hind) && is_hinged(&LimbPair::is_fore);
 }
 
 }  // namespace pliant::retargeting

@@ -56,4 +56,7 @@ class Figure {
   class Finder;
 };
 
+/// Whether it is upright, with a person's arms and legs.
+bool is_person(const Figure& figure);
+
 }  // namespace pliant::retargeting

@@ -43,6 +43,8 @@ double misfit(const Body& body, const Chain& chain, std::span<const Vec3> points
   // A collar starts near the middle of the body, and a shoulder does not.
   cost += beyond(-std::abs(points[i].x - body.place(body.top()).x) / bone,
                  kind == LimbKind::kArm ? -0.3 : -0.1, 0.12);
+  // Few rigs have joints for an arm's twist, and none for its collar.
+  if (kind == LimbKind::kArm && i == 0 && k > 2) cost += 4;
   if (k == chain.size()) {
     cost += 5;
   } else if (kind == LimbKind::kArm && branches_at(body, chain[k]) > 1) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "retarget/spine.hpp"
 #include "rig/joints.hpp"
 #include "rig/name_match.hpp"
 
@@ -13,11 +14,6 @@ namespace pliant::retargeting {
 namespace {
 
 using Chain = std::span<const Index>;
-
-/// How far along the way from one point to another a third lies.
-double share_along(const Vec3& point, const Vec3& from, const Vec3& to) {
-  return dot(point - from, to - from) / std::max(dot(to - from, to - from), 1e-300);
-}
 
 double likeness(const Figure& source, const LimbPair& theirs, const Figure& target, const LimbPair& own) {
   const bool stand = theirs.stands && own.stands;
@@ -67,61 +63,17 @@ std::vector<Index> pair_limbs(const Figure& source, const Figure& target) {
   return partners;
 }
 
-/// A figure's spine, cut at its chest and its head.
-struct Spine {
-  /// `holder` has the front limbs, if any are paired.
-  Spine(const Figure& figure, Index holder) : body(figure.body), joints(figure.spine), hips(figure.hips) {
-    chest = static_cast<std::size_t>(std::ranges::find(joints, holder) - joints.begin()) % joints.size();
-    const Chain beyond = joints.subspan(chest + 1);
-    auto found = std::ranges::find(beyond, Role::kHead, [&](Index j) { return body.meanings[j].role; });
-    is_head_named = found != beyond.end();
-    // Eyes, ears and a jaw all hang from it. Else it is the one with most flesh.
-    if (found == beyond.end() && !beyond.empty()) {
-      found = std::find_if(beyond.begin() + 1, beyond.end(),
-                           [&](Index j) { return body.children[j].size() > 1; });
-    }
-    if (found == beyond.end() && body.has_flesh) {
-      found = std::ranges::max_element(beyond, {}, [&](Index j) { return body.flesh[j].area; });
-    } else if (found == beyond.end() && !beyond.empty()) {
-      // A last joint that points nowhere only marks the crown.
-      found =
-          beyond.end() - (beyond.size() > 2 && body.tip(beyond.back()) == body.place(beyond.back()) ? 2 : 1);
-    }
-    head = beyond.empty() ? chest : chest + 1 + static_cast<std::size_t>(found - beyond.begin());
+/// How many bones lie above each, in rising order.
+std::vector<std::size_t> depths_of(const Skeleton& skeleton) {
+  const std::vector<Index> above = rig::parent_bones(skeleton);
+  std::vector<std::size_t> depths(above.size());
+  for (std::size_t j = 0; j < depths.size(); ++j) {
+    if (skeleton.joints[j].is_bone) depths[j] = above[j] == kNoIndex ? 1 : depths[above[j]] + 1;
   }
-
-  [[nodiscard]] Vec3 middle(std::size_t i) const {
-    return 0.5 * (body.place(joints[i]) +
-                  (i + 1 < joints.size() ? body.place(joints[i + 1]) : body.tip(joints[i])));
-  }
-
-  /// From 0 at the pelvis to 1 at the chest.
-  [[nodiscard]] std::vector<Knot> trunk() const {
-    std::vector<Knot> knots{{joints[0], 0}};
-    for (std::size_t i = 1; i <= chest; ++i) {
-      knots.push_back({joints[i], share_along(middle(i), hips, middle(chest))});
-    }
-    return knots;
-  }
-
-  /// The neck goes from 0 to 1, and the chest and the head lie half of that beyond it.
-  [[nodiscard]] std::vector<Knot> neck() const {
-    std::vector<Knot> knots{{joints[chest], -0.5}};
-    for (std::size_t i = chest + 1; i < head; ++i) {
-      knots.push_back(
-          {joints[i], share_along(middle(i), body.place(joints[chest + 1]), body.place(joints[head]))});
-    }
-    if (head > chest) knots.push_back({joints[head], 1.5});
-    return knots;
-  }
-
-  const Body& body;
-  Chain joints;
-  Vec3 hips;
-  std::size_t chest = 0;
-  std::size_t head = 0;
-  bool is_head_named = false;
-};
+  std::erase(depths, 0);
+  std::ranges::sort(depths);
+  return depths;
+}
 
 class Pairer {
  public:
@@ -157,7 +109,7 @@ class Pairer {
   void pair_spines(Spine theirs, Spine own) {
     // Where one rig names its head, the other's is known by counting.
     if (theirs.is_head_named && !own.is_head_named &&
-        source_.body.order.size() == target_.body.order.size()) {
+        depths_of(source_.body.skeleton) == depths_of(target_.body.skeleton)) {
       own.head = std::min(own.chest + theirs.head - theirs.chest, own.joints.size() - 1);
     }
     share_out(theirs.neck(), own.neck(), links_);
@@ -283,18 +235,6 @@ class Pairer {
   const Figure& target_;
   Links& links_;
 };
-
-/// How many bones lie above each, in rising order.
-std::vector<std::size_t> depths_of(const Skeleton& skeleton) {
-  const std::vector<Index> above = rig::parent_bones(skeleton);
-  std::vector<std::size_t> depths(above.size());
-  for (std::size_t j = 0; j < depths.size(); ++j) {
-    if (skeleton.joints[j].is_bone) depths[j] = above[j] == kNoIndex ? 1 : depths[above[j]] + 1;
-  }
-  std::erase(depths, 0);
-  std::ranges::sort(depths);
-  return depths;
-}
 
 /// Their spines have the same names; or where the names say nothing, their trees have the same shape.
 bool are_one_skeleton(const Figure& source, const Figure& target, const Links& links) {

@@ -19,6 +19,7 @@ class RestMatcher {
  public:
   RestMatcher(const Figure& source, const Figure& target, const Pairing& pairing)
       : source_(source.body), target_(target.body), links_(pairing.links), matches_(links_.size()) {
+    const bool copies = pairing.is_one_skeleton && !has_axes_already(target.spine);
     for (std::size_t t = 0; t < target.limbs.size(); ++t) {
       const LimbPair& own = target.limbs[t];
       const LimbPair* const theirs = pairing.limbs[t] == kNoIndex ? nullptr : &source.limbs[pairing.limbs[t]];
@@ -29,10 +30,10 @@ class RestMatcher {
         const bool stand_alike =
             own.stands && theirs != nullptr && theirs->stands && !(limb.hinges && theirs->sides[side].hinges);
         if (!is_fin && !stand_alike) match_limb(limb, own.stands);
-        if (pairing.is_one_skeleton) copy_axes(std::span(limb.chain).first(limb.girdle + 1));
+        if (copies) copy_axes(std::span(limb.chain).first(limb.girdle + 1));
       }
     }
-    if (pairing.is_one_skeleton) copy_axes(target.spine);
+    if (copies) copy_axes(target.spine);
   }
 
   [[nodiscard]] Transforms pose() const {
@@ -70,13 +71,25 @@ class RestMatcher {
     }
   }
 
+  /// Whether these joints are turned as their partners are, but for one turn of the whole. `add_rig` leaves a
+  /// trunk so, and copied rotations then keep its shape.
+  [[nodiscard]] bool has_axes_already(std::span<const Index> joints) const {
+    const auto turn_of = [&](Index j) {
+      return links_[j] ? target_.pose[j].rotation * source_.pose[links_[j].first].rotation.inverse()
+                       : Quaternion{};
+    };
+    return std::ranges::all_of(joints,
+                               [&](Index j) { return degrees_apart(turn_of(j), turn_of(joints[0])) < 1; });
+  }
+
   /// Has these joints, but for the last, turn as if the source's rotations were copied to them. That lays a
   /// bone along the source's if the skeleton aims an axis down it, and else leaves it as it rests.
   void copy_axes(std::span<const Index> chain) {
     for (std::size_t i = 0; i + 1 < chain.size(); ++i) {
       Match& match = matches_[chain[i]] = between(chain[i], chain[i + 1]);
       if (match.theirs == Vec3{}) continue;
-      const Vec3 own = normalized(source_.pose[links_[chain[i]].first].rotation.inverse()(match.theirs));
+      const Quaternion& axes = source_.pose[links_[chain[i]].first].rotation;
+      const Vec3 own = normalized(axes.inverse()(match.theirs));
       match.stays = std::max({std::abs(own.x), std::abs(own.y), std::abs(own.z)}) < std::cos(kDegree);
     }
     matches_[chain.back()].stays = matches_[chain.back()].stays || matches_[chain.back()].own == Vec3{};

@@ -26,7 +26,8 @@ Points flesh_of_legs(const Asset& asset, const Figure& figure) {
   const std::vector<Index> above = rig::parent_bones(asset.skeleton);
   const std::vector<Affine> world = asset.skeleton.world();
   Points points;
-  for (const MeshObject& object : asset.objects) {
+  const std::vector<MeshObject> whole{{.end_vertex = static_cast<Index>(asset.mesh.vertex_count())}};
+  for (const MeshObject& object : asset.objects.empty() ? whole : asset.objects) {
     const Index bone = asset.skeleton.joints[object.joint].is_bone ? object.joint : above[object.joint];
     const Binding::Bind hanging{
         bone, bone == kNoIndex ? Affine{} : inverse(world[bone]) * world[object.joint] * object.inverse_bind};
@@ -67,9 +68,18 @@ Points under_joints(const Figure& figure) {
 }  // namespace
 
 std::vector<Sole> soles_of(const Asset& asset, const Figure& figure) {
-  // Down, and as that is seen from a foot on its heel, its toes or its edge.
-  constexpr std::array<Vec3, 7> kDowns{
-      {{0, -1, 0}, {0, -1, 0.5}, {0, -1, -0.5}, {0, -1, 3}, {0, -1, -3}, {1, -1, 0}, {-1, -1, 0}}};
+  // Down, and as that is seen from a foot on its heel, its toes, its edge or a corner.
+  constexpr std::array<Vec3, 11> kDowns{{{0, -1, 0},
+                                         {0, -1, 0.5},
+                                         {0, -1, -0.5},
+                                         {0, -1, 3},
+                                         {0, -1, -3},
+                                         {1, -1, 0},
+                                         {-1, -1, 0},
+                                         {0.7, -1, 0.7},
+                                         {-0.7, -1, 0.7},
+                                         {0.7, -1, -0.7},
+                                         {-0.7, -1, -0.7}}};
   const Points points = figure.body.has_flesh ? flesh_of_legs(asset, figure) : under_joints(figure);
   const auto level_of = [](const Points::value_type& entry) {
     return std::ranges::min(entry.second, {}, &Vec3::y).y;

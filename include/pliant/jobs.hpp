@@ -18,6 +18,7 @@
 #include "pliant/lattice.hpp"
 #include "pliant/morph.hpp"
 #include "pliant/preview.hpp"
+#include "pliant/rigging.hpp"
 #include "pliant/rigidity.hpp"
 
 // Each command as a plain value, from files to files. A `Session` runs one, and `run_batch` many. A member
@@ -70,7 +71,7 @@ enum class RestPose {
 };
 
 enum class TransferMethod {
-  kAuto,     ///< Joints where both have skeletons that pair, and no option is about surfaces.
+  kAuto,     ///< Joints if the source has some and the target can take them, and no option is about surfaces.
   kJoints,   ///< The source's joints drive the target's.
   kSurface,  ///< The source's triangles drive the target's.
 };
@@ -112,6 +113,19 @@ struct TransferJob {
   Names joint_map{};
   Names save_joint_map{};
   Names keep_joints{};
+  Names rigid_parts{};
+};
+
+/// Puts a skeleton into a bare mesh, and paints its weights.
+struct RigJob {
+  static constexpr std::string_view kCommand = "rig";
+
+  std::string mesh{};
+  std::string output{};
+  /// By default a built-in skeleton.
+  std::string like{};
+  RigOptions rig{};
+  JobOptions common{};
 };
 
 /// Pairs two meshes' triangles, and saves the map.
@@ -339,7 +353,7 @@ struct PreviewJob {
 };
 
 using Job = std::variant<TransferJob, CorrespondJob, ArapJob, DeformJob, ToolJob, SceneJob, MorphJob,
-                         CreatureJob, RouteJob, PlayJob, ConvertJob, InfoJob, PreviewJob, MarkersJob>;
+                         CreatureJob, RouteJob, PlayJob, ConvertJob, InfoJob, PreviewJob, MarkersJob, RigJob>;
 
 }  // namespace pliant
 #pragma GCC visibility pop

@@ -22,6 +22,7 @@
 #include "pliant/preview.hpp"
 #include "pliant/retarget.hpp"
 #include "pliant/rig.hpp"
+#include "pliant/rigging.hpp"
 #include "pliant/rigidity.hpp"
 #include "pliant/scene.hpp"
 #include "pliant/session.hpp"

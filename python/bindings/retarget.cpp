@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.hpp"
+#include "pliant/rigging.hpp"
 
 namespace pliant::python {
 namespace {
@@ -52,6 +53,16 @@ void bind_retarget(nb::module_& module) {
         return std::pair(std::move(result), std::move(added));
       },
       "source"_a, "target"_a, "options"_a, "execution"_a, Unlocked());
+  module.def(
+      "add_rig",
+      [](const Asset& character, const Asset* like, NameList parts, NameList rigid, NameList soft) {
+        const RigOptions options{std::move(parts), std::move(rigid), std::move(soft)};
+        Asset result = like != nullptr ? add_rig(character, *like, options) : add_rig(character, options);
+        const Notes& all = result.mesh.notes;
+        Notes added = for_python({all.begin() + std::ssize(character.mesh.notes), all.end()});
+        return std::pair(std::move(result), std::move(added));
+      },
+      "character"_a, "like"_a.none(), "parts"_a, "rigid_parts"_a, "soft_parts"_a, Unlocked());
   module.def(
       "even_out_scales", [](Asset& asset) { return for_python(even_out_scales(asset)); }, "character"_a,
       Unlocked());

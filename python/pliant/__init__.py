@@ -42,6 +42,7 @@ from pliant._jobs import (
     Outcome,
     PlayJob,
     PreviewJob,
+    RigJob,
     RouteJob,
     SceneJob,
     Session,
@@ -70,6 +71,7 @@ from pliant._rig import (
     Transform,
     frame_rate,
 )
+from pliant._rigging import add_rig
 from pliant._rigidity import Arap, MapQuality, Transfer, Transfers, read_handles, read_held, read_weights
 from pliant._skin import Skin, fit_skin
 from pliant._solutions import Gradients, MotionQuality, Solution
@@ -138,6 +140,7 @@ __all__ = [
     "Pose",
     "PreviewJob",
     "Retarget",
+    "RigJob",
     "RouteJob",
     "Scene",
     "SceneJob",
@@ -161,6 +164,7 @@ __all__ = [
     "VerificationError",
     "__version__",
     "add_clips",
+    "add_rig",
     "correspond",
     "deform",
     "devices",

@@ -691,6 +691,13 @@ class RetargetOptions:
 def retarget(
     source: Asset, target: Asset, options: RetargetOptions, execution: Execution
 ) -> tuple[Asset, list[pliant._errors.Note]]: ...
+def add_rig(
+    character: Asset,
+    like: Asset | None,
+    parts: Sequence[str],
+    rigid_parts: Sequence[str],
+    soft_parts: Sequence[str],
+) -> tuple[Asset, list[pliant._errors.Note]]: ...
 def even_out_scales(character: Asset) -> list[pliant._errors.Note]: ...
 
 class Retarget:

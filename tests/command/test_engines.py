@@ -213,7 +213,9 @@ def test_the_foxs_three_clips_on_the_lion_fit_in_a_megabyte(data):
 
 def test_the_walk_plays_on_the_brunettes_own_skeleton(blender, data):
     walk, brunette = data / "characters/max_walk_low.glb", data / "characters/brunette-t.glb"
-    reported = write("transfer", "--poses", walk, "--target", brunette, "--bones", "target", "--method", "surface")
+    reported = write(
+        "transfer", "--poses", walk, "--target", brunette, "--bones", "target", "--method", "surface"
+    )
     assert reported["rms_error"] < 0.01
     assert info("a.glb")["blendshapes"] == info(brunette)["blendshapes"] != []
     assert np.array_equal(*(frames_of("convert", file, "--blendshapes") for file in ("a.glb", brunette)))

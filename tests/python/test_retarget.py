@@ -56,7 +56,7 @@ def with_copied_rotations(source, target):
     return result
 
 
-@pytest.mark.parametrize("name", ["man", "woman", "stout-rabbit"])
+@pytest.mark.parametrize("name", ["man", "woman"])
 @pytest.mark.parametrize("clip", ["Fighting Left Jab", "Dance Charleston"])
 def test_one_skeleton_gives_copied_rotations_in_any_disguise(data, name, clip):
     source, target = clip_of(data, "mannequin-clips.glb", clip), pliant.read_asset(data / f"rigs/{name}.glb")
@@ -65,6 +65,20 @@ def test_one_skeleton_gives_copied_rotations_in_any_disguise(data, name, clip):
     for each in (target, disguised(target, 1)):
         frames = pliant.play(pliant.retarget(source, each), fps=8)
         assert np.sqrt(((frames - truth) ** 2).sum(2).mean(1)).mean() < 0.015 * height
+
+
+def test_a_stout_body_with_long_collars_gets_the_joints_of_copied_rotations(data):
+    """Its belly changes when it is bound anew, and copied rotations put its wide feet under the floor."""
+    source = clip_of(data, "mannequin-clips.glb", "Fighting Left Jab")
+    target = pliant.read_asset(data / "rigs/stout-rabbit.glb")
+    joints = [target.skeleton.find(name) for name in ("head", "lowerarm_l", "hand_r", "calf_l", "foot_r")]
+
+    def places(asset):
+        return asset.skeleton.world(asset.sample(0, [0.2, 0.6]))[..., :3, 3][:, joints]
+
+    truth, height = places(with_copied_rotations(source, target)), np.ptp(target.mesh.positions[:, 1])
+    for each in (target, disguised(target, 1)):
+        assert_allclose(places(pliant.retarget(source, each, ground=False)), truth, atol=0.015 * height)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +95,10 @@ def test_a_capture_lays_each_limb_as_its_own(data, name, theirs):
 
     def directions(asset, names):
         places = asset.skeleton.world(asset.sample(0, times))[..., :3, 3]
-        bones = np.diff(places[:, [asset.skeleton.find(n) for n in names]], axis=1)[:, [0, 1, 3, 4]] @ asset.units.axes.T
+        bones = (
+            np.diff(places[:, [asset.skeleton.find(n) for n in names]], axis=1)[:, [0, 1, 3, 4]]
+            @ asset.units.axes.T
+        )
         return bones / np.linalg.norm(bones, axis=2, keepdims=True)
 
     own = [f"{part}.L" for part in ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")]

@@ -11,6 +11,7 @@
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
 #include "pairing/map.hpp"
+#include "pairing/search/landmarks.hpp"
 #include "pairing/search/search.hpp"
 
 namespace pliant::pairing {
@@ -45,7 +46,11 @@ Proxy proxy_of(const Mesh& mesh, const std::string& name, Subject& subject) {
 class Search {
  public:
   Search(const Mesh& source, const Mesh& target, std::span<const Marker> given, bool may_mirror)
-      : source_name_(name_of(source, "source")), target_name_(name_of(target, "target")), given_(given) {
+      : source_(source),
+        target_(target),
+        source_name_(name_of(source, "source")),
+        target_name_(name_of(target, "target")),
+        given_(given) {
     for (std::size_t m = 0; m < given.size(); ++m) {
       check_marker(fmt::format("marker {}", m), given[m], source, target);
     }
@@ -76,10 +81,14 @@ class Search {
   [[nodiscard]] FoundMarkers run() const {
     const Proxy& source = subjects_[0].proxy;
     const Proxy& target = subjects_[1].proxy;
+    const std::optional<Kin> kin =
+        given_.empty() && !face_ && !mirrored_ ? Kin::find(source_, target_) : std::nullopt;
+    if (kin && kin->are_people()) return kin->found();
     Finding finding = face_ ? search_faces(subjects_[0], *face_, subjects_[1], pins_, mirrored_) : Finding();
     if (finding.likeness <= 0 && !(face_ && face_->is_mask && !face_->openings.empty())) {
       finding = search_bodies(source, target, pins_, mirrored_);
     }
+    if (kin) confirm(*kin, finding);
     if (finding.likeness <= 0 || finding.pairs.size() < 2 * kLeastMarkers) return {};
 
     FoundMarkers found{{given_.begin(), given_.end()},
@@ -104,10 +113,22 @@ class Search {
     if (!found.markers.empty()) return found;
     fail("{} and {} are too unlike to find markers between them; give a few with --markers, {}", source_name_,
          target_name_,
-         face_ ? "such as the corners of the eyes and mouth" : "such as the tips of the head and limbs");
+         face_ ? "such as the corners of the eyes and mouth"
+               : "such as the front of the head and the tip of each limb");
   }
 
  private:
+  /// Anatomy settles which way round two creatures are, where their surfaces leave a doubt.
+  void confirm(const Kin& kin, Finding& finding) const {
+    if (finding.lead >= 1) return;
+    std::vector<NodePair> feet;
+    for (const auto& [from, to] : kin.markers()) {
+      feet.push_back({node_at(subjects_[0].proxy, source_, from), node_at(subjects_[1].proxy, target_, to)});
+    }
+    Finding guided = search_bodies(subjects_[0].proxy, subjects_[1].proxy, feet, false);
+    if (guided.likeness > 0 && guided.lead > finding.lead) finding = std::move(guided);
+  }
+
   static Index node_at(const Proxy& proxy, const Mesh& mesh, Index vertex) {
     const Index node = proxy.surface.node_of[vertex];
     return node != kNoIndex ? node : nearest_nodes(proxy.surface, mesh.positions)[vertex];
@@ -152,6 +173,8 @@ class Search {
     return notes;
   }
 
+  const Mesh& source_;
+  const Mesh& target_;
   std::string source_name_;
   std::string target_name_;
   std::span<const Marker> given_;

@@ -3,12 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "pliant/correspondence.hpp"
+#include "pliant/mesh.hpp"
 
-namespace pliant::pairing {
+namespace pliant {
 
 /// A mesh without what only stands or lies around its character: a floor, a base, a prop or a second figure.
-/// Pairing looks at this alone.
+/// Pairing and rigging look at this alone.
 class BodyAlone {
  public:
   /// `wanted` has a flag for each face that is the character's for certain, or is empty. Any piece goes that
@@ -37,4 +37,4 @@ class BodyAlone {
   std::vector<Index> triangles_;
 };
 
-}  // namespace pliant::pairing
+}  // namespace pliant

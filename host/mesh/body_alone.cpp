@@ -1,4 +1,4 @@
-#include "pairing/bodies_alone.hpp"
+#include "mesh/body_alone.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include "mesh/bounds.hpp"
 #include "mesh/triangulate.hpp"
 
-namespace pliant::pairing {
+namespace pliant {
 namespace {
 
 /// For each vertex, the lowest of those that faces or a shared place join it to.
@@ -110,4 +110,4 @@ std::vector<char> BodyAlone::own_triangles(std::span<const char> flags) const {
   return own;
 }
 
-}  // namespace pliant::pairing
+}  // namespace pliant

@@ -1,0 +1,292 @@
+#include "contact/faults.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "mesh/bounds.hpp"
+#include "mesh/triangulate.hpp"
+#include "pliant/playback.hpp"
+#include "retarget/figure.hpp"
+#include "rig/objects.hpp"
+
+namespace pliant::contact {
+namespace {
+
+using retargeting::Figure;
+using retargeting::Limb;
+using retargeting::LimbPair;
+
+/// Past these, a fault is plain to see.
+constexpr double kVisibleFloor = 0.025;
+constexpr double kVisibleSlide = 0.04;
+constexpr double kVisibleInside = 0.07;
+/// Of the height. A source stands while it is within the first of its floor. A planted foot is within the
+/// second of its lowest level, and moves by less than the third in a second.
+constexpr double kStanding = 0.01;
+constexpr double kPlantedLevel = 0.02;
+constexpr double kPlantedSpeed = 0.1;
+/// A source that goes this far under its floor does not mean to stand on it.
+constexpr double kNoFloor = 0.15;
+/// The measure costs about as much as this many frames of this many clips, and looks inside in every few.
+constexpr std::size_t kFrames = 32;
+constexpr std::size_t kClips = 6;
+constexpr std::size_t kInsideStride = 4;
+constexpr std::size_t kArmSamples = 100;
+
+/// A character in its figure's scene.
+class Actor {
+ public:
+  Actor(const Asset& asset, const std::vector<std::string>& parts, std::string_view role)
+      : figure(asset, parts, role), asset_(asset), to_scene_(figure.scene.matrix()) {
+    std::vector<const LimbPair*> legs;
+    for (const LimbPair& pair : figure.limbs) {
+      if (pair.stands) legs.push_back(&pair);
+    }
+    std::ranges::sort(legs, {}, &LimbPair::front);
+    for (const LimbPair* const pair : legs) {
+      for (const Limb& leg : pair->sides) {
+        feet_.push_back(
+            leg.chain[std::min(leg.hinges ? leg.hinges->end : leg.chain.size(), leg.chain.size() - 1)]);
+      }
+    }
+    Bounds bounds;
+    if (figure.body.has_flesh) {
+      player_.emplace(Playback(asset), Execution{Backend::kCpu});
+      bounds.add(rest = vertices({}, 0));
+    } else {
+      for (const Index j : figure.body.order) {
+        bounds.add(figure.body.place(j) + Vec3{0, figure.origin.y - figure.hips.y, 0});
+      }
+    }
+    floor_ = bounds.low.y;
+    height = std::max(bounds.size().y, 1e-30);
+  }
+
+  [[nodiscard]] std::vector<Vec3> vertices(std::optional<std::size_t> clip, double time) {
+    std::vector<Vec3> points(asset_.mesh.vertex_count());
+    player_.value().apply(clip, {&time, 1}, {points.data(), Scalar::kDouble, Place::kHost, 1, points.size()});
+    std::ranges::transform(points, points.begin(), to_scene_);
+    return points;
+  }
+
+  /// What is seen of it at a time. Lengths are over its height.
+  struct Moment {
+    std::vector<Vec3> vertices{};
+    std::vector<Vec3> feet{};
+    double clearance = 0;
+  };
+  [[nodiscard]] Moment at(std::size_t clip, double time) {
+    Pose pose = asset_.rest_pose();
+    sample(asset_.clips[clip], time, pose);
+    const retargeting::Transforms joints = retargeting::composed(asset_.skeleton, pose.joints, figure.scene);
+    Moment moment;
+    for (const Index foot : feet_) moment.feet.push_back(joints[foot].translation / height);
+    Bounds bounds;
+    if (player_) {
+      bounds.add(moment.vertices = vertices(clip, time));
+    } else {
+      for (const Index j : figure.body.order) bounds.add(joints[j].translation);
+    }
+    moment.clearance = (bounds.low.y - floor_) / height;
+    return moment;
+  }
+
+  Figure figure;
+  /// Empty without a mesh.
+  std::vector<Vec3> rest;
+  double height = 0;
+
+ private:
+  const Asset& asset_;
+  Affine to_scene_;
+  std::optional<PlaybackWorkspace> player_;
+  std::vector<Index> feet_;
+  double floor_ = 0;
+};
+
+/// Tells how much of a person's forearms and hands is inside the rest, by the faces that lines through them
+/// meet.
+class InsideGauge {
+ public:
+  InsideGauge(const Asset& asset, const Actor& actor) {
+    const LimbPair& arms = *std::ranges::find_if(actor.figure.limbs, &LimbPair::is_fore);
+    const std::vector<char> in_arm = vertices_from(asset, actor.figure, arms, &Limb::Hinges::upper);
+    for (const Triangle& t : triangulate(asset.mesh)) {
+      if (in_arm[t[0]] + in_arm[t[1]] + in_arm[t[2]] == 0) body_.push_back(t);
+    }
+    const std::vector<char> in_forearm = vertices_from(asset, actor.figure, arms, &Limb::Hinges::lower);
+    const std::size_t stride = std::ranges::count(in_forearm, 1) / kArmSamples + 1;
+    for (Index v = 0, seen = 0; v < in_forearm.size(); ++v) {
+      const bool is_prop = !asset.binding.influences.empty() && asset.binding.of(v).empty();
+      if (in_forearm[v] != 0 && !is_prop && seen++ % stride == 0) samples_.push_back(v);
+    }
+    const std::vector<char> at_rest = find_inside(actor.rest);
+    for (std::size_t k = at_rest.size(); k-- > 0;) {
+      if (at_rest[k] != 0) samples_.erase(samples_.begin() + static_cast<std::ptrdiff_t>(k));
+    }
+  }
+
+  [[nodiscard]] double share_in(std::span<const Vec3> vertices) const {
+    return static_cast<double>(std::ranges::count(find_inside(vertices), 1)) /
+           static_cast<double>(std::max<std::size_t>(samples_.size(), 1));
+  }
+
+ private:
+  /// For each vertex, whether it is held mostly by the arms from one of their hinges on.
+  static std::vector<char> vertices_from(const Asset& asset, const Figure& figure, const LimbPair& arms,
+                                         std::size_t Limb::Hinges::* hinge) {
+    const std::vector<Joint>& joints = asset.skeleton.joints;
+    std::vector<char> is_below(joints.size());
+    for (const Limb& arm : arms.sides) is_below[arm.chain[arm.hinges.value().*hinge]] = 1;
+    for (const Index j : figure.body.order) {
+      if (j != figure.body.top() && is_below[figure.body.parents[j]] != 0) is_below[j] = 1;
+    }
+    for (Index j = 0; j < joints.size(); ++j) {
+      if (!figure.body.has(j) && joints[j].parent != kNoIndex) is_below[j] = is_below[joints[j].parent];
+    }
+    std::vector<char> flags(asset.mesh.vertex_count());
+    for (const MeshObject& object : asset.objects) {
+      std::fill(flags.begin() + object.first_vertex, flags.begin() + object.end_vertex,
+                is_below[object.joint]);
+    }
+    for (Index v = 0; v < flags.size(); ++v) {
+      double held = 0;
+      for (const auto& [bind, weight] : asset.binding.of(v)) {
+        held += is_below[asset.binding.binds[bind].joint] != 0 ? weight : 0;
+      }
+      if (!asset.binding.of(v).empty()) flags[v] = held > 0.5 ? 1 : 0;
+    }
+    return flags;
+  }
+
+  /// A point is inside if a line along z leaves more surfaces than it enters, going either way.
+  [[nodiscard]] std::vector<char> find_inside(std::span<const Vec3> vertices) const {
+    std::vector<std::pair<double, std::size_t>> by_height;
+    for (std::size_t k = 0; k < samples_.size(); ++k) by_height.emplace_back(vertices[samples_[k]].y, k);
+    std::ranges::sort(by_height);
+    std::vector<std::array<int, 2>> windings(samples_.size());
+    for (const auto& [i, j, k] : body_) {
+      const auto [low, high] = std::minmax({vertices[i].y, vertices[j].y, vertices[k].y});
+      for (auto entry = std::ranges::lower_bound(by_height, std::pair(low, std::size_t{0}));
+           entry != by_height.end() && entry->first <= high; ++entry) {
+        const Vec3& p = vertices[samples_[entry->second]];
+        const Vec3 a = vertices[i] - p;
+        const Vec3 b = vertices[j] - p;
+        const Vec3 c = vertices[k] - p;
+        const auto [least, most] = std::minmax({cross(a, b).z, cross(b, c).z, cross(c, a).z});
+        if (least <= 0 && most >= 0) continue;
+        const int leaves = dot(a, cross(b, c)) > 0 ? 1 : -1;
+        windings[entry->second][(leaves > 0) == (least > 0) ? 0 : 1] += leaves;
+      }
+    }
+    std::vector<char> flags(samples_.size());
+    std::ranges::transform(windings, flags.begin(),
+                           [](const std::array<int, 2>& ways) { return ways[0] * ways[1] > 0 ? 1 : 0; });
+    return flags;
+  }
+
+  std::vector<Triangle> body_;
+  std::vector<Index> samples_;
+};
+
+using Moments = std::vector<Actor::Moment>;
+
+void measure_slide(const Moments& theirs, const Moments& own, const Clip& clip, Fault& slide) {
+  const double step = clip.duration / (kFrames - 1);
+  for (std::size_t foot = 0; foot < own[0].feet.size(); ++foot) {
+    const auto level = [&](const Actor::Moment& moment) { return moment.feet[foot].y; };
+    const double lowest = level(*std::ranges::min_element(theirs, {}, level));
+    for (std::size_t first = 0, f = 1; f < own.size(); ++f) {
+      if (level(theirs[f]) > lowest + kPlantedLevel ||
+          norm(theirs[f].feet[foot] - theirs[f - 1].feet[foot]) >= kPlantedSpeed * step) {
+        first = f;
+      }
+      const auto drift = [&](const Moments& moments) {
+        const Vec3 way = moments[f].feet[foot] - moments[first].feet[foot];
+        return std::hypot(way.x, way.z);
+      };
+      slide.worsen(drift(own) - drift(theirs), clip.name, static_cast<double>(f) * step);
+    }
+  }
+}
+
+/// How far a frame is off its floor, given how far above their floors the lowest points are.
+double floor_error(double source_clearance, double clearance) {
+  const double hovers = source_clearance < kStanding ? clearance - std::max(source_clearance, 0.0) : 0;
+  return std::max(std::min(source_clearance, 0.0) - clearance, hovers);
+}
+
+Fault& started(std::optional<Fault>& fault) { return fault ? *fault : fault.emplace(); }
+
+}  // namespace
+
+void measure_faults(const Asset& source, const Asset& target, std::span<const Clip> clips,
+                    const RetargetOptions& options, Faults& faults) {
+  if (target.mesh.corners.empty() || clips.empty()) return;
+  // Only what is shown, and the clips that are looked at.
+  std::array<Asset, 2> assets{rig::has_hidden(source) ? rig::shown_part(source) : source,
+                              rig::has_hidden(target) ? rig::shown_part(target) : target};
+  for (Asset& asset : assets) {
+    asset.clips.clear();
+    asset.blendshapes.clear();
+  }
+  for (std::size_t k = 0, count = std::min(clips.size(), kClips); k < count; ++k) {
+    for (const int side : {0, 1}) {
+      Clip& clip = assets[side].clips.emplace_back(
+          (side == 0 ? std::span(source.clips) : clips)[k * clips.size() / count]);
+      std::erase_if(clip.tracks,
+                    [](const Track& track) { return track.property == Track::Property::kWeight; });
+    }
+  }
+  Actor theirs(assets[0], options.source_parts, "source");
+  Actor own(assets[1], options.target_parts, "target");
+  if (own.rest.empty()) return;
+  const bool stand = options.ground && theirs.figure.height > 0 && own.figure.height > 0;
+  std::optional<InsideGauge> gauge;
+  if (retargeting::is_person(own.figure)) gauge.emplace(assets[1], own);
+  for (std::size_t c = 0; c < assets[1].clips.size(); ++c) {
+    const Clip& clip = assets[1].clips[c];
+    std::array<Moments, 2> moments;
+    Fault inside;
+    Fault floor;
+    double insides = 0;
+    for (std::size_t f = 0; f < kFrames; ++f) {
+      const double time = clip.duration * static_cast<double>(f) / (kFrames - 1);
+      Actor::Moment& before = moments[0].emplace_back(theirs.at(c, time));
+      Actor::Moment& after = moments[1].emplace_back(own.at(c, time));
+      floor.worsen(floor_error(before.clearance, after.clearance), clip.name, time);
+      const double share = gauge && f % kInsideStride == 0 ? gauge->share_in(after.vertices) : 0;
+      inside.worsen(share, clip.name, time);
+      insides += share * kInsideStride / kFrames;
+      before.vertices = after.vertices = std::vector<Vec3>();
+    }
+    if (gauge) started(faults.inside).worsen(insides, clip.name, inside.seconds);
+    // A clip that is played in the air, or down stairs, has no such floor.
+    if (!stand ||
+        std::ranges::min_element(moments[0], {}, &Actor::Moment::clearance)->clearance < -kNoFloor) {
+      continue;
+    }
+    started(faults.floor).worsen(floor.amount, clip.name, floor.seconds);
+    if (moments[0][0].feet.size() == moments[1][0].feet.size()) {
+      measure_slide(moments[0], moments[1], clip, started(faults.slide));
+    }
+  }
+}
+
+Notes Faults::notes(const std::string& output) const {
+  std::vector<std::string> seen;
+  const auto add = [&](const std::optional<Fault>& fault, double visible, std::string_view before,
+                       std::string_view after) {
+    if (!fault || fault->amount <= visible) return;
+    seen.push_back(fmt::format("{}{:.0f}%{} ({}{}at {:.1f} s)", before, 100 * fault->amount, after,
+                               fault->clip, fault->clip.empty() ? "" : " ", fault->seconds));
+  };
+  add(inside, kVisibleInside, "", " of its forearms and hands is inside its body");
+  add(floor, kVisibleFloor, "it is under the floor or over it by ", " of its height");
+  add(slide, kVisibleSlide, "a planted foot slides by ", " of its height");
+  if (seen.empty()) return {};
+  return {fmt::format("{}: {}", output, fmt::join(seen, ", and "))};
+}
+
+}  // namespace pliant::contact

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "pliant/retarget.hpp"
+
+// What a viewer would see is wrong with a result, beyond what its source does.
+
+namespace pliant::contact {
+
+/// The worst that was found of one fault, and where.
+struct Fault {
+  double amount = 0;
+  std::string clip{};
+  double seconds = 0;
+
+  void worsen(double by, const std::string& in_clip, double time) {
+    if (by > amount) *this = {by, in_clip, time};
+  }
+};
+
+/// Each is missing where it does not apply. Lengths are shares of the height.
+struct Faults {
+  /// How far it sinks under its floor, or hovers while the source stands.
+  std::optional<Fault> floor{};
+  /// How far a foot drifts while the source's is planted.
+  std::optional<Fault> slide{};
+  /// The share of a person's forearms and hands that is inside the rest, in the mean of a clip.
+  std::optional<Fault> inside{};
+
+  /// One warning about `output`, if any would show.
+  [[nodiscard]] Notes notes(const std::string& output) const;
+};
+
+/// Plays a sample of the frames of `clips`, which are the source's on the target, and adds to `faults`.
+void measure_faults(const Asset& source, const Asset& target, std::span<const Clip> clips,
+                    const RetargetOptions& options, Faults& faults);
+
+}  // namespace pliant::contact
