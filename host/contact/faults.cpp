@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "mesh/bounds.hpp"
+#include "mesh/triangle.hpp"
 #include "mesh/triangulate.hpp"
 #include "pliant/playback.hpp"
 #include "retarget/figure.hpp"
@@ -21,6 +22,7 @@ using retargeting::LimbPair;
 constexpr double kVisibleFloor = 0.025;
 constexpr double kVisibleSlide = 0.04;
 constexpr double kVisibleInside = 0.07;
+constexpr double kVisibleDistortion = 0.18;
 /// Of the height. A source stands while it is within the first of its floor. A planted foot is within the
 /// second of its lowest level, and moves by less than the third in a second.
 constexpr double kStanding = 0.01;
@@ -109,10 +111,10 @@ class Actor {
 /// meet.
 class InsideGauge {
  public:
-  InsideGauge(const Asset& asset, const Actor& actor) {
+  InsideGauge(const Asset& asset, const Actor& actor, std::span<const Triangle> triangles) {
     const LimbPair& arms = *std::ranges::find_if(actor.figure.limbs, &LimbPair::is_fore);
     const std::vector<char> in_arm = vertices_from(asset, actor.figure, arms, &Limb::Hinges::upper);
-    for (const Triangle& t : triangulate(asset.mesh)) {
+    for (const Triangle& t : triangles) {
       if (in_arm[t[0]] + in_arm[t[1]] + in_arm[t[2]] == 0) body_.push_back(t);
     }
     const std::vector<char> in_forearm = vertices_from(asset, actor.figure, arms, &Limb::Hinges::lower);
@@ -190,6 +192,26 @@ class InsideGauge {
   std::vector<Index> samples_;
 };
 
+/// The share of the area that has an edge stretched or squeezed by over a half.
+double share_distorted(std::span<const Triangle> triangles, std::span<const Vec3> rest,
+                       std::span<const Vec3> posed) {
+  constexpr double kFarOff = 1.5;
+  constexpr std::size_t kSamples = 2000;
+  double all = 0;
+  double distorted = 0;
+  for (std::size_t t = 0; t < triangles.size(); t += triangles.size() / kSamples + 1) {
+    const auto [i, j, k] = triangles[t];
+    const auto is_off = [&](Index a, Index b) {
+      const auto [shorter, longer] = std::minmax({norm(rest[a] - rest[b]), norm(posed[a] - posed[b])});
+      return longer > kFarOff * shorter;
+    };
+    const double area = corners_of(rest, triangles[t]).area();
+    all += area;
+    distorted += is_off(i, j) || is_off(j, k) || is_off(k, i) ? area : 0;
+  }
+  return all > 0 ? distorted / all : 0;
+}
+
 using Moments = std::vector<Actor::Moment>;
 
 void measure_slide(const Moments& theirs, const Moments& own, const Clip& clip, Fault& slide) {
@@ -243,8 +265,9 @@ void measure_faults(const Asset& source, const Asset& target, std::span<const Cl
   Actor own(assets[1], options.target_parts, "target");
   if (own.rest.empty()) return;
   const bool stand = options.ground && theirs.figure.height > 0 && own.figure.height > 0;
+  const std::vector<Triangle> triangles = triangulate(assets[1].mesh);
   std::optional<InsideGauge> gauge;
-  if (retargeting::is_person(own.figure)) gauge.emplace(assets[1], own);
+  if (retargeting::is_person(own.figure)) gauge.emplace(assets[1], own, triangles);
   for (std::size_t c = 0; c < assets[1].clips.size(); ++c) {
     const Clip& clip = assets[1].clips[c];
     std::array<Moments, 2> moments;
@@ -257,6 +280,10 @@ void measure_faults(const Asset& source, const Asset& target, std::span<const Cl
       Actor::Moment& after = moments[1].emplace_back(own.at(c, time));
       floor.worsen(floor_error(before.clearance, after.clearance), clip.name, time);
       const double share = gauge && f % kInsideStride == 0 ? gauge->share_in(after.vertices) : 0;
+      if (f % kInsideStride == 0) {
+        started(faults.distorted)
+            .worsen(share_distorted(triangles, own.rest, after.vertices), clip.name, time);
+      }
       inside.worsen(share, clip.name, time);
       insides += share * kInsideStride / kFrames;
       before.vertices = after.vertices = std::vector<Vec3>();
@@ -283,6 +310,7 @@ Notes Faults::notes(const std::string& output) const {
                                fault->clip, fault->clip.empty() ? "" : " ", fault->seconds));
   };
   add(inside, kVisibleInside, "", " of its forearms and hands is inside its body");
+  add(distorted, kVisibleDistortion, "", " of its surface is stretched or crushed");
   add(floor, kVisibleFloor, "it is under the floor or over it by ", " of its height");
   add(slide, kVisibleSlide, "a planted foot slides by ", " of its height");
   if (seen.empty()) return {};

@@ -29,6 +29,8 @@ struct Faults {
   std::optional<Fault> slide{};
   /// The share of a person's forearms and hands that is inside the rest, in the mean of a clip.
   std::optional<Fault> inside{};
+  /// The share of its surface that is far longer or shorter than at rest.
+  std::optional<Fault> distorted{};
 
   /// One warning about `output`, if any would show.
   [[nodiscard]] Notes notes(const std::string& output) const;

@@ -69,7 +69,14 @@ std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, cons
   const bool has_choice = !insists && (figure.body.has_flesh || !job_.source.empty());
   if (has_choice && (!is_person(figure) || std::ranges::any_of(motions, moves_shapes))) return {};
   const Found& found = find(target, options.parts);
-  if (has_choice && (found.person() == nullptr || same_faces(motions[0].mesh, *found.mesh))) return {};
+  if (has_choice && same_faces(motions[0].mesh, *found.mesh)) return {};
+  if (has_choice && !found.body) {
+    context_.note(
+        {fmt::format("{}: no body was found to put a skeleton into, so its surface is paired with the "
+                     "source's, which often fails for a person; pliant rig says why",
+                     target)});
+  }
+  if (has_choice && found.person() == nullptr) return {};
   Asset asset = read_asset(target);
   // An asset also has the objects that its file hides.
   const BareBody body = found.body && found.mesh->vertex_count() == asset.mesh.vertex_count()

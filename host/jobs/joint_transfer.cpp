@@ -301,8 +301,10 @@ class JointTransfer {
 
 Json to_json(const contact::Faults& faults) {
   Json all = Json::object();
-  for (const auto& [name, fault] :
-       {std::pair("floor", faults.floor), {"slide", faults.slide}, {"inside", faults.inside}}) {
+  for (const auto& [name, fault] : {std::pair("floor", faults.floor),
+                                    {"slide", faults.slide},
+                                    {"inside", faults.inside},
+                                    {"distorted", faults.distorted}}) {
     if (fault) all[name] = {{"amount", fault->amount}, {"clip", fault->clip}, {"seconds", fault->seconds}};
   }
   return all;

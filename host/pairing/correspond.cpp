@@ -257,8 +257,8 @@ pairing::Pairing pairing::pair_meshes(const Mesh& source, const Mesh& target, st
                                         ? kin->target.find_gear(marked(markers, &Marker::target))
                                         : std::vector<char>();
   leave_out(is_gear, target, target_faces);
-  const bool is_by_anatomy =
-      kin && kin->are_people() && markers.empty() && options.find_markers != MarkerSearch::kOff;
+  const bool is_by_anatomy = kin && kin->are_people() && kin->show_fronts() && markers.empty() &&
+                             options.find_markers != MarkerSearch::kOff;
   FoundMarkers found = is_by_anatomy ? kin->found() : FoundMarkers{{markers.begin(), markers.end()}};
   std::erase_if(found.markers, [&](const Marker& marker) {
     return is_by_anatomy && !is_gear.empty() && is_gear[marker.target] != 0;

@@ -31,8 +31,10 @@ double misfit(const Body& body, const Chain& chain, std::span<const Vec3> points
   const auto beyond = [](double value, double usual, double spread) {
     return squared(std::max(0.0, value - usual) / spread);
   };
-  double cost = squared(std::log(upper / lower) / 0.35) + beyond(along[i] / bone, 0.7, 0.3) +
-                beyond((along.back() - along[k]) / bone, 0.9, 0.5);
+  // The flesh of a hand may be a sword's, of any length.
+  const double hand = std::min((along.back() - along[k]) / bone, k + 1 == chain.size() ? 2.0 : 10.0);
+  double cost =
+      squared(std::log(upper / lower) / 0.35) + beyond(along[i] / bone, 0.7, 0.3) + beyond(hand, 0.9, 0.5);
   for (std::size_t inner = i + 1; inner < k; ++inner) {
     if (inner != j) {
       cost +=

@@ -118,9 +118,35 @@ void strip_rig(const Skeleton& old, Asset& character) {
   }
 }
 
+/// A warning if nothing says which way it faces.
+Note describe(const std::string& name, const anatomy::Physique& body, std::span<const Hold> holds) {
+  const auto axis_of = [](const Vec3& way) {
+    const int axis = std::ranges::max({0, 1, 2}, {}, [&](int k) { return std::abs(way[k]); });
+    return fmt::format("{}{}", way[axis] > 0 ? '+' : '-', "xyz"[axis]);
+  };
+  const std::string front = axis_of(body.placing.rotation.z);
+  const std::string kind = body.is_person
+                               ? fmt::format("a person with {} on a hand",
+                                             counted(body.arms.value()[0].hand.fingers.size(), "finger"))
+                               : fmt::format("a creature on {} legs", 2 * body.legs.size());
+  const bool is_guess = !body.shows_front && front != "+z" && front != "-y";
+  return {fmt::format(
+              "{}: it is taken for {}, with {} up and its front at {}, and {}{}", name, kind,
+              axis_of(body.placing.rotation.y), front,
+              counted(std::ranges::count(holds, true, &Hold::is_hard), "hard piece"),
+              is_guess ? "; its shape does not show its front, so turn it to face +z if that is wrong" : ""),
+          is_guess};
+}
+
 }  // namespace
 
 std::optional<BareBody> BareBody::find(const Mesh& mesh, std::span<const char> wanted) {
+  std::string_view obstacle;
+  return find(mesh, wanted, obstacle);
+}
+
+std::optional<BareBody> BareBody::find(const Mesh& mesh, std::span<const char> wanted,
+                                       std::string_view& obstacle) {
   const std::string name = name_of(mesh, "mesh");
   require_faces(name, mesh.face_count());
   if (mesh.vertex_count() > kMaxRiggedVertices) return {};
@@ -131,7 +157,7 @@ std::optional<BareBody> BareBody::find(const Mesh& mesh, std::span<const char> w
   std::vector<Triangle> triangles = triangulate(mesh);
   std::erase_if(triangles, [&](const Triangle& triangle) { return body.is_scenery_[triangle[0]] != 0; });
   Surface& surface = body.surface = make_surface(name, mesh.positions, triangles, Weld::kAll);
-  std::optional<anatomy::Physique> physique = anatomy::find_physique(surface);
+  std::optional<anatomy::Physique> physique = anatomy::find_physique(surface, obstacle);
   if (!physique) return {};
   body.physique = std::move(*physique);
   std::ranges::transform(surface.positions, surface.positions.begin(), body.physique.placing);
@@ -141,29 +167,27 @@ std::optional<BareBody> BareBody::find(const Mesh& mesh, std::span<const char> w
   return body;
 }
 
-std::optional<BareBody> BareBody::find(const Asset& character, const std::vector<std::string>& parts) {
-  std::vector<char> wanted = faces_of_parts(character.mesh, parts, "mesh");
-  for (const MeshObject& object :
-       std::span(character.objects).first(rig::has_hidden(character) ? character.objects.size() : 0)) {
-    if (object.is_hidden) std::fill(wanted.begin() + object.first_face, wanted.begin() + object.end_face, 0);
-  }
-  if (std::ranges::count(wanted, 1) == 0) return {};
-  if (std::ranges::count(wanted, 0) == 0) wanted.clear();
-  return find(character.mesh, wanted);
-}
-
 BareBody BareBody::require(const Asset& character, const std::vector<std::string>& parts) {
   const std::string name = name_of(character.mesh, "mesh");
   if (character.mesh.vertex_count() > kMaxRiggedVertices) {
     fail("{}: its {} vertices are past the limit of {} for rigging", name, character.mesh.vertex_count(),
          kMaxRiggedVertices);
   }
-  std::optional<BareBody> body = find(character, parts);
+  require_faces(name, character.mesh.face_count());
+  std::vector<char> wanted = faces_of_parts(character.mesh, parts, "mesh");
+  for (const MeshObject& object :
+       std::span(character.objects).first(rig::has_hidden(character) ? character.objects.size() : 0)) {
+    if (object.is_hidden) std::fill(wanted.begin() + object.first_face, wanted.begin() + object.end_face, 0);
+  }
+  if (std::ranges::count(wanted, 1) == 0) fail("{}: those parts are all hidden", name);
+  if (std::ranges::count(wanted, 0) == 0) wanted.clear();
+  std::string_view obstacle;
+  std::optional<BareBody> body = find(character.mesh, wanted, obstacle);
   if (!body) {
-    fail(
-        "{}: no body was found in it to put a skeleton into; it has to stand on its legs, and a person needs "
-        "a head and arms that are clear of the trunk",
-        name);
+    fail("{}: no body was found to put a skeleton into, as {}{}", name, obstacle,
+         character.mesh.parts.size() > 1 && parts.empty()
+             ? "; if it holds more than one character, name the parts of one"
+             : "");
   }
   return std::move(*body);
 }
@@ -174,6 +198,11 @@ std::optional<Asset> BareBody::stock() const {
 }
 
 Asset BareBody::rigged(Asset character, const retargeting::Figure& like, const RigOptions& options) const {
+  for (const std::string& part : options.rigid_parts) {
+    if (std::ranges::count(options.soft_parts, part) > 0) {
+      fail("{} cannot be both a rigid part and a soft one", part);
+    }
+  }
   const Mesh& mesh = character.mesh;
   const Fitting fitting(like, physique, name_of(mesh, "mesh"));
   const Paint paint = paint_weights(surface, physique, fitting.strands);
@@ -194,14 +223,14 @@ Asset BareBody::rigged(Asset character, const retargeting::Figure& like, const R
   const std::vector<Index> numbers =
       add_skeleton(like.body, fitting.pose, inverse(physique.placing), character);
   const auto scenery = static_cast<Index>(binding.binds.size());
-  if (std::ranges::count(is_scenery_, 1) > 0) {
+  if (std::ranges::count(is_scenery_, 1) > 0 || std::ranges::any_of(holds, &Hold::is_scenery)) {
     character.skeleton.joints.push_back({.name = "Scenery"});
     binding.binds.push_back({scenery});
   }
   for (Index v = 0; v < nodes.size(); ++v) {
     const Hold& hold = holds[surface.piece_of[nodes[v]]];
-    if (is_scenery_[v] != 0 || hold.is_hard) {
-      binding.influences.push_back({is_scenery_[v] != 0 ? scenery : numbers[hold.joint], 1});
+    if (const bool stays = is_scenery_[v] != 0 || hold.is_scenery; stays || hold.is_hard) {
+      binding.influences.push_back({stays ? scenery : numbers[hold.joint], 1});
     } else {
       for (const auto& [joint, weight] : influences_of(paint, nodes[v])) {
         binding.influences.push_back({numbers[joint], weight});
@@ -209,6 +238,7 @@ Asset BareBody::rigged(Asset character, const retargeting::Figure& like, const R
     }
     binding.starts.push_back(binding.influences.size());
   }
+  character.mesh.notes.push_back(describe(name_of(mesh, "mesh"), physique, holds));
   drop_idle_binds(character);
   strip_rig(old, character);
   return character;

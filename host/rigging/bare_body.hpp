@@ -16,9 +16,8 @@ class BareBody {
  public:
   /// Nothing if it stands on no legs. `wanted` is as for `BodyAlone`.
   static std::optional<BareBody> find(const Mesh& mesh, std::span<const char> wanted = {});
-  /// Leaves out hidden objects, and any but these parts.
-  static std::optional<BareBody> find(const Asset& character, const std::vector<std::string>& parts);
-  /// The same, and throws `InputError` in place of nothing.
+  /// Leaves out hidden objects, and any but these parts. Throws `InputError`, with the cause, in place of
+  /// nothing.
   static BareBody require(const Asset& character, const std::vector<std::string>& parts);
 
   /// `character` is what it was found in.
@@ -35,6 +34,9 @@ class BareBody {
   Surface surface;
 
  private:
+  static std::optional<BareBody> find(const Mesh& mesh, std::span<const char> wanted,
+                                      std::string_view& obstacle);
+
   /// For each vertex, whether it is left out.
   std::vector<char> is_scenery_;
 };

@@ -156,8 +156,10 @@ class Fitter {
       trunk.bones.push_back({owner, seats_[joints[i]].place});
       strands_.plates[owner] = joints[0];
     }
-    trunk.end = own.at(2);
-    if (!trunk.bones.empty()) strands_.body.push_back(trunk);
+    // Whatever lies past the head's joint is the head's, even if it is nearer to the neck.
+    trunk.bones.push_back({joints.back(), own.at(2), true});
+    trunk.end = own.at(2.1);
+    strands_.body.push_back(trunk);
     strands_.body.push_back({{{joints.back(), own.at(2)}}, own.at(3)});
     if (const double skull = bones_.reach(joints.back()); skull > 0) {
       seats_[joints.back()].scale = std::clamp(norm(own.at(3) - own.at(2)) / skull, 0.3 * scale_, 3 * scale_);

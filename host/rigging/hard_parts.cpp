@@ -18,6 +18,8 @@ constexpr double kStray = 0.005;
 /// Of the height: the size of a buckle, and how far a prop stands clear of the body on average.
 constexpr double kTrinket = 0.07;
 constexpr double kClear = 0.02;
+/// A halo or a fairy floats nearer than this.
+constexpr double kOutOfReach = 0.3;
 
 /// Areas, by the joints that hold them.
 using Shares = std::map<Index, double>;
@@ -118,7 +120,8 @@ bool has_one_bone(const Shares& own, const Shares& all) {
   return others < (1 - kOnOneBone) * own.at(main);
 }
 
-/// The bone that these places of a prop are on most; or the hand, if it has any of them.
+/// The bone that these places of a prop are on most; or a hand or the trunk, if that has any of them. A tail
+/// also brushes a thigh.
 Index bearer_of(const Shares& grip, const Strands& strands) {
   for (const Strands::Digits& digits : strands.hands) {
     double held = share_of(grip, digits.hand);
@@ -127,7 +130,9 @@ Index bearer_of(const Shares& grip, const Strands& strands) {
     }
     if (held > 0.05) return digits.hand;
   }
-  return largest_of(grip);
+  Shares trunk;
+  for (const Strand::Bone& bone : strands.body[0].bones) trunk[bone.joint] = share_of(grip, bone.joint);
+  return largest_of(trunk[largest_of(trunk)] > 0.05 ? trunk : grip);
 }
 
 /// Pieces that were set aside are one prop if their boxes overlap. One that stands clear of the body is hard.
@@ -157,7 +162,7 @@ void hold_props(std::span<const char> is_aside, const Strands& strands, std::vec
   for (const Index p : aside) {
     const Piece& whole = wholes[props.find(p)];
     if (whole.gap < kClear * whole.area) continue;
-    holds[p] = {bearer_of(whole.grip, strands), true, true};
+    holds[p] = {bearer_of(whole.grip, strands), true, true, whole.least_gap > kOutOfReach};
     pieces[p].held.clear();
   }
 }

@@ -14,6 +14,8 @@ struct Hold {
   bool is_hard = false;
   /// Whether it is hard, and the bone has other flesh.
   bool is_gear = false;
+  /// Whether it is too far from the body to be carried.
+  bool is_scenery = false;
 };
 
 /// One for each piece. The arguments are those of `paint_weights`, and its result.

@@ -128,9 +128,12 @@ class Painter {
       if (amount < 0.01) continue;
       const Vec3 point = placing(surface_.positions[node]);
       // From just under the skin, so that what lies across a narrow gap is far.
-      Vec3 under = point - 0.75 * solid.cell() * (placing.rotation * normalized(normals_[node]));
-      if (keep_sides && std::abs(point.x) > 0.05 * solid.cell()) {
-        under.x = std::copysign(std::max(std::abs(under.x), solid.cell()), point.x);
+      const Vec3 normal = placing.rotation * normalized(normals_[node]);
+      Vec3 under = point - 0.75 * solid.cell() * normal;
+      // Thighs that touch may even cross the plane, and each faces the other.
+      const bool is_between = std::abs(point.x) < 1.5 * solid.cell() && std::abs(normal.x) > 0.4;
+      if (keep_sides && (is_between || std::abs(point.x) > 0.05 * solid.cell())) {
+        under.x = std::copysign(std::max(std::abs(under.x), solid.cell()), is_between ? -normal.x : point.x);
       }
       const Index cell = solid.near(under);
       const Claim& nearest =

@@ -33,6 +33,7 @@ struct Strands {
     std::vector<Strand> strands{};
   };
 
+  /// The trunk is first.
   std::vector<Strand> body{};
   /// Left, then right.
   std::array<Digits, 2> hands{};

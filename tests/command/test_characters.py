@@ -68,7 +68,7 @@ def test_a_ball_is_refused(data):
 
 
 def test_a_walk_that_is_stored_in_mid_stride_starts_from_its_bind_pose(data):
-    job = ("transfer", "--source", data / WALK, "--poses", data / WALK)
+    job = ("transfer", "--source", data / WALK, "--poses", data / WALK, "--method", "surface")
     done = run(*job, "--target", data / "characters/makehuman-body.obj", "--verbose", "-o", "a.npy")
     assert "bind pose" in done.stderr
     assert "turned 2 limbs" in done.stderr

@@ -123,7 +123,7 @@ def test_a_plan_takes_several_targets_and_a_map(data):
 def test_the_command_needs_only_a_clip_and_a_target(data):
     job = ["transfer", "--poses", data / "rigs/freebvh.bvh", "--target", data / "rigs/t-rex.glb"]
     done = run(*job, "-o", "a.glb", "--report", "r.json", "--save-joint-map", "map.json")
-    assert done.stderr.count("\n") == 1
+    assert done.stderr.startswith("wrote a.glb: 69 frames of 29 joints")
     assert json.loads(Path("r.json").read_text())["targets"][0]["method"] == "joints"
     own = [clip.name for clip in pliant.read_asset(data / "rigs/t-rex.glb").clips]
     result = pliant.read_asset("a.glb")

@@ -7,7 +7,8 @@ namespace {
 
 /// Of the height. Anything shorter is an ear, a fin or a pocket.
 constexpr double kShortestArm = 0.08;
-/// What length counts for in a sheet, such as a cape; and on the head, as for antlers and pigtails.
+/// What length counts for in a sheet, such as a cape; and on the head, as for a brim or pigtails. The higher
+/// something starts, the nearer it comes to that.
 constexpr double kSheetWorth = 0.25;
 constexpr double kOnHeadWorth = 0.3;
 /// From the shoulder to the fingertips, where the wrist usually is and how much that varies.
@@ -86,7 +87,7 @@ Vec3 shoulder_of(const Solid& solid, const Course& free, double radius) {
   const double most = norm(start - free.along(0)) + radius * (0.15 + slope);
   const double least_depth = 0.75 * solid.depth_at(start);
   Vec3 shoulder = start;
-  while (norm(shoulder - start) < most && inwards != Vec3{} &&
+  while (norm(shoulder - start) < most && shoulder.x / free.along(0).x > 0.55 && inwards != Vec3{} &&
          solid.depth_at(shoulder + 0.5 * radius * inwards) >= least_depth) {
     shoulder += 0.25 * solid.cell() * inwards;
   }
@@ -126,7 +127,9 @@ Outgrowths::Outgrowths(const Solid& solid, const Course& trunk, std::span<const 
     const double along = trunk.nearest(p);
     const bool is_on_trunk = along > 0.1 * trunk.length() && norm(trunk.along(along) - p) < solid.cell();
     const bool is_on_head = trunk.length() - along < 1.5 * solid.depth(cell) + 2 * solid.cell();
-    worths[cell] = !is_on_trunk ? 0 : is_on_head ? kOnHeadWorth : 1;
+    worths[cell] = !is_on_trunk ? 0
+                   : is_on_head ? kOnHeadWorth
+                                : 1 - (1 - kOnHeadWorth) * along / trunk.length();
     merits_[cell] = -solid.depth(cell);
   }
   for (const Index cell : paths_.order) {
@@ -185,6 +188,8 @@ Course Outgrowths::arm_on(const Course& way) const {
   points.push_back(way.points().back());
   const Course free(smoothed(points, 2));
   const double radius = cuts.radius_near(free.along(0.1 * free.length()));
+  // A bulge is no arm.
+  if (free.length() < std::max(kShortestArm, 1.5 * radius)) return {};
   Vec3 shoulder = shoulder_of(solid_, free, radius);
   // An armpit that sags pulls the middle down, and hardly any arm rests raised.
   if (const Vec3 level{shoulder.x, free.along(0.4 * free.length()).y, shoulder.z};

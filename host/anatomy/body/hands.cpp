@@ -146,11 +146,17 @@ class HandReader {
       }
       islands[island_of[cell] = own].cells.push_back(cell);
     }
-    if (digits.empty() && !islands.empty()) close(islands[0], kKnuckles * islands[0].peak);
-    // A cuff is thin, and ends near the wrist.
+    if (islands.empty()) return {};
+    // A cuff is thin, and ends near the wrist. The corner of a block is as bulky as it is long.
     std::erase_if(digits, [&](const Digit& digit) {
-      return solid_.centre(digit.cells[0]).x < 0.25 || deepest_of(digit.cells) < solid_.cell();
+      const double bulk =
+          static_cast<double>(digit.cells.size()) * std::pow(solid_.cell() / (digit.peak - digit.web), 3);
+      return solid_.centre(digit.cells[0]).x < 0.25 || deepest_of(digit.cells) < solid_.cell() || bulk > 0.7;
     });
+    const double longest = islands[0].peak;
+    if (std::ranges::none_of(digits, [&](const Digit& digit) { return digit.peak > 0.85 * longest; })) {
+      digits.push_back({std::move(islands[0].cells), longest, kKnuckles * longest});
+    }
     std::ranges::sort(digits, std::greater(), [](const Digit& digit) { return digit.peak; });
     return digits;
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "anatomy/body/course.hpp"
@@ -41,6 +42,8 @@ struct Physique {
   bool is_symmetric = false;
   /// Upright on two legs, with two arms.
   bool is_person = false;
+  /// If its shape does not, its front is taken to be where most files have it.
+  bool shows_front = false;
   /// For each piece, whether it is held or hangs on one side. The solid is without those.
   std::vector<char> is_aside{};
   Solid solid{};
@@ -57,7 +60,8 @@ struct Physique {
   std::optional<LeftAndRight<Arm>> arms{};
 };
 
-/// Nothing if the surface does not stand on legs, as a person or a beast does.
-std::optional<Physique> find_physique(const Surface& surface);
+/// Nothing if the surface does not stand on legs, as a person or a beast does. `obstacle` then says why, as a
+/// clause.
+std::optional<Physique> find_physique(const Surface& surface, std::string_view& obstacle);
 
 }  // namespace pliant::anatomy

@@ -259,6 +259,7 @@ std::vector<Stand> find_stands(const Surface& surface) {
       stand.placing = {axes, scale, -scale * (axes * middle + Vec3{0, turned.low.y, 0})};
       stand.volume = solid.size() * std::pow(scale * solid.cell(), 3);
       stand.merit = fit * fit * footing(solid, turn) * convention_for(axes.y);
+      stand.is_usual = axes.y.y > 0.9 && axes.z.z > 0.9;
       stands.push_back(stand);
     }
   }

@@ -13,6 +13,8 @@ struct Stand {
   Similarity placing;
   /// Whether all of it mirrors itself, apart from the pieces that are set aside.
   bool is_symmetric = false;
+  /// Whether it is as most files have it: with y up, and facing +z.
+  bool is_usual = false;
   /// For each piece, whether it is left out of the solid, as a shield on one arm is.
   std::vector<char> is_aside;
   /// Once it is placed.

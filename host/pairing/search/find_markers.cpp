@@ -83,7 +83,7 @@ class Search {
     const Proxy& target = subjects_[1].proxy;
     const std::optional<Kin> kin =
         given_.empty() && !face_ && !mirrored_ ? Kin::find(source_, target_) : std::nullopt;
-    if (kin && kin->are_people()) return kin->found();
+    if (kin && kin->are_people() && kin->show_fronts()) return kin->found();
     Finding finding = face_ ? search_faces(subjects_[0], *face_, subjects_[1], pins_, mirrored_) : Finding();
     if (finding.likeness <= 0 && !(face_ && face_->is_mask && !face_->openings.empty())) {
       finding = search_bodies(source, target, pins_, mirrored_);
@@ -120,7 +120,7 @@ class Search {
  private:
   /// Anatomy settles which way round two creatures are, where their surfaces leave a doubt.
   void confirm(const Kin& kin, Finding& finding) const {
-    if (finding.lead >= 1) return;
+    if (finding.lead >= 1 || !kin.show_fronts()) return;
     std::vector<NodePair> feet;
     for (const auto& [from, to] : kin.markers()) {
       feet.push_back({node_at(subjects_[0].proxy, source_, from), node_at(subjects_[1].proxy, target_, to)});

@@ -157,7 +157,7 @@ std::vector<Marker> Kin::markers() const {
     const anatomy::Arm& their_arm = from.arms.value()[s];
     const anatomy::Arm& arm = to.arms.value()[s];
     marking.add_hands(their_arm, arm);
-    marking.add_rings({their_arm.course}, {arm.course}, {0.1, 0.55, 1, 1.5, 1.95});
+    marking.add_rings({their_arm.course}, {arm.course}, {0.5, 1, 1.5, 1.95});
     marking.add_rings({from.legs[0][s], {1, 0, 0}}, {to.legs[0][s], {1, 0, 0}}, {0.5, 1, 1.5, 1.95, 2.6});
   }
   return marking.markers;

@@ -18,6 +18,10 @@ class Kin {
                                  std::span<const char> target_faces = {});
 
   [[nodiscard]] bool are_people() const { return source.physique.is_person; }
+  /// Without that, the markers may be the wrong way round.
+  [[nodiscard]] bool show_fronts() const {
+    return source.physique.shows_front && target.physique.shows_front;
+  }
   /// For people, they lie around the trunk, the head, each limb and each digit. For creatures they are only
   /// on the feet, which says which way round they are.
   [[nodiscard]] std::vector<Marker> markers() const;
