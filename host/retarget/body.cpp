@@ -23,7 +23,8 @@ class Body::Finder {
         joints_(asset.skeleton.joints),
         above_(rig::parent_bones(asset.skeleton)),
         below_(joints_.size()),
-        is_in_(joints_.size()) {
+        is_in_(joints_.size()),
+        stored_(composed(asset.skeleton, asset.rest_pose().joints, Transform::of({asset.units.matrix()}))) {
     choose_character(asset, is_source);
     for (const Index j : bones_) {
       bounds_.add(body_.place(j));
@@ -33,7 +34,7 @@ class Body::Finder {
     if (body_.has_flesh && !flesh_spans_bones()) {
       body_.has_flesh = false;
       body_.flesh.assign(joints_.size(), {});
-      body_.pose = composed(asset.skeleton, asset.rest_pose().joints, Transform::of({asset.units.matrix()}));
+      body_.pose = stored_;
     }
     keep_working_bones();
     find_ends();
@@ -52,7 +53,7 @@ class Body::Finder {
     for (Index j = 0; j < joints_.size(); ++j) {
       if (joints_[j].is_bone && above_[j] != kNoIndex) sets.join(j, above_[j]);
     }
-    for (const MeshObject& object : asset.objects) {
+    for (const MeshObject& object : objects_of(asset)) {
       for (Index v = object.first_vertex, last = kNoIndex; v < object.end_vertex; ++v) {
         for (const Binding::Influence& influence : asset.binding.of(v)) {
           const Index joint = asset.binding.binds[influence.bind].joint;
@@ -200,8 +201,12 @@ class Body::Finder {
     Index main = std::ranges::max(pieces_, {}, [&](Index piece) {
       const double own = sums[piece].first;
       const bool has_twin = std::ranges::any_of(pieces_, [&](Index other) {
-        return other != piece && std::abs(sums[other].first - own) < 0.1 * own &&
-               std::abs(aside(other) - aside(piece)) < 0.01 * size_;
+        const Vec3& place = body_.place(piece);
+        // An arm that holds an axe is heavier than its twin, and still starts at the mirror image.
+        const bool starts_alike =
+            norm(body_.place(other) - Vec3{-place.x, place.y, place.z}) < 0.01 * std::abs(place.x);
+        return other != piece && (starts_alike || (std::abs(sums[other].first - own) < 0.1 * own &&
+                                                   std::abs(aside(other) - aside(piece)) < 0.01 * size_));
       });
       return (has_twin ? 0.05 : 1) * own / (aside(piece) + 0.05 * size_);
     });
@@ -242,6 +247,19 @@ class Body::Finder {
     is_in_[pelvis] = true;
   }
 
+  /// In a rig such as Rigify's, a piece hangs from a control, and the bone that it belongs under lies on
+  /// that. A root that everything hangs from says nothing.
+  [[nodiscard]] bool lies_on_control_of(Index piece, Index joint) const {
+    constexpr std::size_t kMostBranches = 5;
+    const auto coincide = [&](Index a, Index b) {
+      return norm(stored_[a].translation - stored_[b].translation) < 1e-3 * size_;
+    };
+    Index control = above_[piece];
+    while (control != kNoIndex && coincide(control, piece)) control = above_[control];
+    return control != kNoIndex && above_[control] != kNoIndex && below_[control].size() <= kMostBranches &&
+           coincide(control, joint);
+  }
+
   [[nodiscard]] double fit_below(Index piece, Index joint) const {
     double all = 0;
     double shared = 0;
@@ -259,8 +277,8 @@ class Body::Finder {
     // A bone mostly starts where its parent ends.
     const double miss =
         norm(place - body_.tip(joint)) / std::max(norm(place - body_.place(joint)), 1e-6 * size_);
-    return (all > 0 ? shared / all : 0) - 4 * body_.distance_to_bone(place, joint) / size_ -
-           0.5 * std::min(miss, 1.2);
+    return (all > 0 ? shared / all : 0) + (lies_on_control_of(piece, joint) ? 1 : 0) -
+           4 * body_.distance_to_bone(place, joint) / size_ - 0.5 * std::min(miss, 1.2);
   }
 
   /// The best fits first, unless they would close a loop.
@@ -295,6 +313,7 @@ class Body::Finder {
   std::vector<Index> above_;
   std::vector<std::vector<Index>> below_;
   std::vector<bool> is_in_;
+  Transforms stored_;
   /// The character's.
   std::vector<Index> bones_;
   /// Their topmost bones.

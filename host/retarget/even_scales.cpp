@@ -3,11 +3,47 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/point_index.hpp"
 #include "mesh/name.hpp"
 #include "pliant/retarget.hpp"
 #include "retarget/poses.hpp"
 
 namespace pliant {
+namespace {
+
+/// The bind pose within parents. A control that holds no skin has none, and goes with a bone that it lies on.
+retargeting::Transforms bound_with_controls(const Asset& asset) {
+  const std::vector<Joint>& joints = asset.skeleton.joints;
+  retargeting::Transforms locals = retargeting::bind_locals(asset);
+  const std::vector<Affine> stored = asset.skeleton.world();
+  const std::vector<Affine> bound = asset.skeleton.world(locals);
+  std::vector<char> holds(joints.size());
+  for (const auto& [bind, weight] : asset.binding.influences) {
+    holds[asset.binding.binds[bind].joint] |= weight > 0 ? 1 : 0;
+  }
+  std::vector<Vec3> places;
+  std::vector<Index> holders;
+  for (Index j = 0; j < joints.size(); ++j) {
+    if (holds[j] == 0) continue;
+    places.push_back(stored[j].translation);
+    holders.push_back(j);
+  }
+  if (holders.empty()) return locals;
+  const double reach = 1e-4 * diagonal(places);
+  const PointIndex index(std::move(places));
+  std::vector<Affine> worlds(joints.size());
+  for (Index j = 0; j < joints.size(); ++j) {
+    const Affine above = joints[j].parent == kNoIndex ? Affine{} : worlds[joints[j].parent];
+    const Index bone = holds[j] != 0 ? j : holders[index.nearest(stored[j].translation)];
+    const bool lies_on_it =
+        joints[j].is_bone && norm(stored[bone].translation - stored[j].translation) <= reach;
+    if (lies_on_it && is_invertible(above)) locals[j].translation = inverse(above)(bound[bone].translation);
+    worlds[j] = above * locals[j].matrix();
+  }
+  return locals;
+}
+
+}  // namespace
 
 Index retargeting::first_uneven(const Skeleton& skeleton) {
   Index first = kNoIndex;
@@ -28,7 +64,7 @@ Notes even_out_scales(Asset& character) {
   const Index uneven = first_uneven(character.skeleton);
   if (uneven == kNoIndex) return {};
   std::vector<Joint>& joints = character.skeleton.joints;
-  const Transforms bound = bind_locals(character);
+  const Transforms bound = bound_with_controls(character);
   const std::vector<Affine> before = character.skeleton.world(bound);
   std::vector<Affine> after(joints.size());
   // For each joint, from its old space to its new one, and its new scale over the old.

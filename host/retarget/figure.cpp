@@ -329,6 +329,20 @@ class Figure::Finder {
     }
   }
 
+  /// A capture's skeleton may rest with y up, and its clip have z up. The person then stands on z = 0, and
+  /// does not rest on y = 0 as one who lies on the floor does.
+  [[nodiscard]] bool plays_with_z_up() const {
+    if (!figure_.is_upright || body_.has_flesh) return false;
+    const auto stands_on_z = [&](const Transforms& frame) {
+      Bounds bounds;
+      for (const Index j : body_.order) bounds.add(frame[j].translation);
+      const Vec3 trunk = frame[figure_.spine.back()].translation - frame[figure_.pelvis()].translation;
+      return degrees_apart(trunk, kFront) < 40 && std::abs(bounds.low.z) < 0.08 * body_.size &&
+             std::abs(bounds.low.y) > 0.04 * body_.size;
+    };
+    return 3 * std::ranges::count_if(frames_, stands_on_z) > 2 * std::ssize(frames_);
+  }
+
   /// The scene is turned as the reference pose was, if that is how the figure is found in it.
   void choose_scene() {
     const Mat3 nearest = std::ranges::min(quarter_turns(), {},
@@ -347,6 +361,9 @@ class Figure::Finder {
     const bool has_own_axes = body_.has_flesh || !is_posed_;
     const bool is_turned = has_own_axes && agreement(turn) >= agreement({});
     scene_turn_ = is_turned ? turn : Quaternion{};
+    if (!is_turned || degrees_apart(turn, {}) < 1) {
+      scene_turn_ = plays_with_z_up() ? least_turn(kFront, kUp) : scene_turn_;
+    }
     rests_in_scene_ = !is_posed_ && degrees_apart(scene_turn_, turn_) < 15;
     figure_.scene = composed({.rotation = scene_turn_}, units_);
   }

@@ -42,6 +42,11 @@ void add_hanging(const Asset& asset, std::span<const double> areas, std::vector<
 
 }  // namespace
 
+std::vector<MeshObject> objects_of(const Asset& asset) {
+  if (!asset.objects.empty()) return asset.objects;
+  return {{.end_vertex = static_cast<Index>(asset.mesh.vertex_count())}};
+}
+
 std::vector<Flesh> flesh_of(const Asset& asset, const std::vector<std::string>& parts,
                             std::string_view role) {
   const Mesh& mesh = asset.mesh;

@@ -8,6 +8,9 @@
 
 namespace pliant::retargeting {
 
+/// Its own; or if it has none, one with all its vertices.
+std::vector<MeshObject> objects_of(const Asset& asset);
+
 /// The part of a mesh that one bone holds.
 struct Flesh {
   double area = 0;

@@ -26,8 +26,7 @@ Points flesh_of_legs(const Asset& asset, const Figure& figure) {
   const std::vector<Index> above = rig::parent_bones(asset.skeleton);
   const std::vector<Affine> world = asset.skeleton.world();
   Points points;
-  const std::vector<MeshObject> whole{{.end_vertex = static_cast<Index>(asset.mesh.vertex_count())}};
-  for (const MeshObject& object : asset.objects.empty() ? whole : asset.objects) {
+  for (const MeshObject& object : objects_of(asset)) {
     const Index bone = asset.skeleton.joints[object.joint].is_bone ? object.joint : above[object.joint];
     const Binding::Bind hanging{
         bone, bone == kNoIndex ? Affine{} : inverse(world[bone]) * world[object.joint] * object.inverse_bind};

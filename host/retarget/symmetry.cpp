@@ -18,6 +18,15 @@ Vec3 start_of(const Body& body, Index joint) {
   return 0.5 * (body.place(chain[0]) + body.place(chain[1]));
 }
 
+/// The shorter branch's length over the longer's, without their last bones. One of those may hold an axe.
+double share_between_joints(const Body& body, Index a, Index b) {
+  const auto length_of = [&](Index first) {
+    return body.reach(first) - body.reach(body.chain_from(first).back());
+  };
+  const auto [shorter, longer] = std::minmax({length_of(a), length_of(b)});
+  return longer > 0 ? shorter / longer : 0;
+}
+
 /// Whether these branches all end on one side of a joint.
 bool is_one_sided(const Body& body, Index joint, std::span<const Index> branches) {
   const auto aside = [&](Index branch) {
@@ -130,7 +139,9 @@ std::vector<Twins> find_twins(const Body& body) {
           return std::numeric_limits<double>::infinity();
         }
         const Vec3 gap = start_of(body, first) - start_of(body, other);
-        return 1 - body.reach(other) / body.reach(first) + std::hypot(gap.y, gap.z) / body.reach(first);
+        const double share =
+            std::max(body.reach(other) / body.reach(first), share_between_joints(body, first, other));
+        return 1 - share + std::hypot(gap.y, gap.z) / body.reach(first);
       };
       const auto twin = std::ranges::min_element(open, {}, unlike);
       if (twin == open.end() || unlike(*twin) > 0.6) {

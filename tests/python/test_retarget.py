@@ -105,6 +105,22 @@ def test_a_capture_lays_each_limb_as_its_own(data, name, theirs):
     assert_allclose(directions(result, own), directions(source, theirs), atol=0.02)
 
 
+def test_arms_that_hang_from_controls_move_as_if_they_hung_from_the_body(data):
+    source, man = clip_of(data, "mannequin-clips.glb", "Bow"), pliant.read_asset(data / "rigs/man.glb")
+    world, joints = man.skeleton.world(), copy.deepcopy(man.skeleton.joints)
+    controls = [pliant.Joint("master")]
+    for joint in joints:
+        joint.parent = None if joint.parent is None else joint.parent + 3
+    for side in "lr":
+        joints[man.skeleton.find(f"upperarm_{side}")].parent = len(controls)
+        collar = pliant.Transform.of(world[man.skeleton.find(f"clavicle_{side}")])
+        controls.append(pliant.Joint(f"org_{side}", 0, collar))
+    rigify = pliant.Asset(man.mesh, pliant.Skeleton(controls + joints), copy.deepcopy(man.binding))
+    rigify.binding.joints = rigify.binding.joints + 3
+    frames, truth = (pliant.play(pliant.retarget(source, each), fps=4) for each in (rigify, man))
+    assert_allclose(frames, truth, atol=0.01)
+
+
 def test_a_plan_takes_several_targets_and_a_map(data):
     source = clip_of(data, "mannequin-clips.glb", "Bow")
     targets = [pliant.read_asset(data / f"rigs/{name}.glb") for name in ("zombie", "vroid")]

@@ -62,6 +62,15 @@ double furthest_joint(const Asset& source, const Asset& result, const Affine& ma
   return furthest;
 }
 
+TEST(Captures, OneThatRestsWithYUpAndPlaysWithZUpIsStoodUp) {
+  const Asset upright = dancer();
+  Asset lying = upright;
+  const Index root = lying.skeleton.joints[2].parent;
+  const double half = std::sqrt(0.5);
+  lying.clips[0].tracks.push_back({root, kRotation, Track::Interpolation::kLinear, {0}, {half, 0, 0, half}});
+  EXPECT_LT(furthest_joint(retarget(upright, person({})), retarget(lying, person({}))), 0.05);
+}
+
 const Track* track_of(const Asset& asset, std::string_view joint, Track::Property property) {
   const std::vector<Track>& tracks = asset.clips[0].tracks;
   const auto found = std::ranges::find_if(tracks, [&](const Track& track) {

@@ -39,11 +39,11 @@ std::optional<Physique> find_physique(const Surface& surface, std::string_view& 
   if (usual != stands.end() && usual->merit > kUsualWillDo * stands[0].merit) {
     as_usual = physique_in(surface, *usual, obstacle);
   }
-  if (as_usual && as_usual->is_person) return as_usual;
+  if (as_usual && as_usual->is_person && as_usual->shows_front) return as_usual;
   for (auto stand = stands.begin(); stand != stands.end() && stand->merit >= kNearBest * stands[0].merit;
        ++stand) {
     // A bird also stands on its raised wings.
-    if (as_usual && stand->placing.rotation.y.y < -0.9) return as_usual;
+    if (as_usual && !as_usual->is_person && stand->placing.rotation.y.y < -0.9) return as_usual;
     if (std::optional<Physique> physique =
             stand == usual ? as_usual : physique_in(surface, *stand, obstacle)) {
       return physique;
