@@ -21,10 +21,18 @@ from gallery.obj import write_obj
 
 ROOT = Path(__file__).resolve().parent.parent
 XBOT, MAN = "rigs/mixamo-xbot.glb", "rigs/man.glb"
-PEOPLE = [MAN, XBOT, "characters/brunette-t.glb"] + [
-    f"rigs/{name}.glb"
-    for name in "woman zombie stout-rabbit chibi-knight chibi-barbarian witch avatar robot vroid".split()  # noqa: SIM905
-]
+NAMES = (
+    "woman",
+    "zombie",
+    "stout-rabbit",
+    "chibi-knight",
+    "chibi-barbarian",
+    "witch",
+    "avatar",
+    "robot",
+    "vroid",
+)
+PEOPLE = [MAN, *(f"rigs/{name}.glb" for name in NAMES), XBOT, "characters/brunette-t.glb"]
 LIMBS = ("arm", "forearm", "hand", "thigh", "shin", "foot")
 ROLES = ["hips", "head", *(f"{role}.{side}" for role in LIMBS for side in SIDES)]
 

@@ -165,6 +165,7 @@ class InsideGauge {
   /// A point is inside if a line along z leaves more surfaces than it enters, going either way.
   [[nodiscard]] std::vector<char> find_inside(std::span<const Vec3> vertices) const {
     std::vector<std::pair<double, std::size_t>> by_height;
+    by_height.reserve(samples_.size());
     for (std::size_t k = 0; k < samples_.size(); ++k) by_height.emplace_back(vertices[samples_[k]].y, k);
     std::ranges::sort(by_height);
     std::vector<std::array<int, 2>> windings(samples_.size());

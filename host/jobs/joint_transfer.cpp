@@ -185,6 +185,7 @@ class JointTransfer {
     Verifier* const verifier = context_.verifier(frames_);
     for (std::size_t m = 0; m < motions_.size(); ++m) {
       std::vector<Retarget> plans;
+      plans.reserve(targets_.size());
       for (const Target& target : targets_) plans.push_back(target.plans[m]);
       std::vector<std::vector<Clip>> results =
           RetargetWorkspace(plans, execution).apply(motions_[m].clips, fps, {.verifier = verifier});

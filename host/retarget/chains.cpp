@@ -55,6 +55,7 @@ std::vector<Knot> knots_along(const Body& body, std::span<const Index> chain) {
   const std::vector<double> along = lengths_along(middles);
   const double length = std::max(halves[0] + along.back() + halves.back(), 1e-300);
   std::vector<Knot> knots;
+  knots.reserve(chain.size());
   for (std::size_t i = 0; i < chain.size(); ++i) knots.push_back({chain[i], (halves[0] + along[i]) / length});
   return knots;
 }

@@ -392,6 +392,7 @@ class Figure::Finder {
     double level = origin.y - leg;
     if (!rests_in_scene_ || !(body_.has_flesh || is_on_floor(level))) {
       std::vector<double> levels;
+      levels.reserve(frames_.size());
       for (const Transforms& frame : frames_) levels.push_back(lowest_in(frame, scene_turn_));
       std::ranges::sort(levels);
       level = levels[levels.size() / 4];

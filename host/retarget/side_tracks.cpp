@@ -66,7 +66,9 @@ void add_side_tracks(const Plan& plan, const Clip& clip, std::span<const double>
       if (result.tracks[t].target != original || result.tracks[t].property == Track::Property::kWeight) {
         continue;
       }
-      result.tracks.emplace_back(Track(result.tracks[t])).target = repeat;
+      Track copy = result.tracks[t];
+      copy.target = repeat;
+      result.tracks.push_back(std::move(copy));
     }
   }
 }

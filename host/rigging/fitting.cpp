@@ -252,7 +252,9 @@ class Fitter {
     strand.bones.push_back({strands_.hands[s].hand = wrist, own.at(2)});
     std::vector<Vec3> their_knuckles;
     std::vector<Vec3> knuckles;
+    their_knuckles.reserve(limb.fingers.size());
     for (const std::vector<Index>& finger : limb.fingers) their_knuckles.push_back(bones_.place(finger[0]));
+    knuckles.reserve(hand.fingers.size());
     for (const Course& finger : hand.fingers) knuckles.push_back(finger.at(0));
     const Vec3 theirs = limb.fingers.empty() ? end_of(limb.chain) : centroid(their_knuckles);
     const Vec3 ahead = limb.fingers.empty() ? own.at(3) : knuckles.empty() ? own.at(2.5) : centroid(knuckles);

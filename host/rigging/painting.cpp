@@ -30,6 +30,7 @@ class Claim {
  public:
   Claim(const Solid& solid, const Similarity& placing, const Strand& strand, bool keeps_side) {
     std::vector<Vec3> points;
+    points.reserve(strand.bones.size());
     for (const Strand::Bone& bone : strand.bones) points.push_back(placing(bone.start));
     points.push_back(placing(strand.end));
     const anatomy::Course line(points);
@@ -121,6 +122,7 @@ class Painter {
     share_out(strands.size(),
               [&](std::size_t s) { made[s].emplace(solid, placing, strands[s], keep_sides); });
     std::vector<Claim> claims;
+    claims.reserve(made.size());
     for (std::optional<Claim>& claim : made) claims.push_back(std::move(claim).value());
     for (Index node = 0; node < normals_.size(); ++node) {
       const std::span<float> weights = paint_.of(node);

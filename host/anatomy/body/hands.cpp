@@ -69,6 +69,7 @@ class HandReader {
     }
     if (hand.fingers.size() < 2) return;
     std::vector<Vec3> knuckles;
+    knuckles.reserve(hand.fingers.size());
     for (const Course& finger : hand.fingers) knuckles.push_back(finger.at(0.5));
     Vec3 across = spread_of(knuckles).axes.z;
     if (dot(across, hand.thumb.empty() ? front : hand.thumb.at(1.5) - centroid(knuckles)) > 0) {
@@ -181,6 +182,7 @@ class HandReader {
       bands[std::lround(paths_.costs[cell] / band)].push_back(solid_.centre(cell));
     }
     std::vector<Vec3> line;
+    line.reserve(bands.size());
     for (const auto& [level, points] : bands) line.push_back(centroid(points));
     return smoothed(line, 1);
   }
@@ -194,6 +196,7 @@ class HandReader {
     const double deepest = deepest_of(cells);
     if (2 * deepest > 0.9 * (digit.peak - knuckle)) return {};
     std::vector<Vec3> flattened;
+    flattened.reserve(cells.size());
     for (const Index cell : cells) flattened.push_back({0, solid_.centre(cell).y, solid_.centre(cell).z});
     const Vec3 across = spread_of(flattened).axes.z;
     const Vec3 along = normalized(middle_of(cells).back() - middle_of(cells).front());

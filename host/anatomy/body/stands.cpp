@@ -243,6 +243,7 @@ std::vector<Stand> find_stands(const Surface& surface) {
     const Mat3 frame = mirrors.frame_of(plane);
     const Vec3 middle = surface.bounds.centre() - plane.side_of(surface.bounds.centre()) * plane.normal;
     std::vector<Vec3> points;
+    points.reserve(surface.positions.size());
     for (const Vec3& p : surface.positions) points.push_back(frame * (p - middle));
     const Pieces pieces = pieces_without(surface, stand.is_aside);
     const Bounds box = bounds_of(points, pieces);
