@@ -9,6 +9,7 @@
 #include "mesh/triangulate.hpp"
 #include "pliant/playback.hpp"
 #include "retarget/figure.hpp"
+#include "retarget/soles.hpp"
 #include "rig/objects.hpp"
 
 namespace pliant::contact {
@@ -63,6 +64,13 @@ class Actor {
     }
     floor_ = bounds.low.y;
     height = std::max(bounds.size().y, 1e-30);
+    // Feet that are stored in mid-stride are not on the floor.
+    if (const std::vector<retargeting::Sole> soles = soles_of(asset, figure); player_ && !soles.empty()) {
+      const double stored = figure.origin.y - depth_of(soles, figure.stored, figure.origin);
+      if (std::abs(stored - floor_) < kStanding * height) {
+        floor_ = figure.origin.y - depth_of(soles, figure.body.pose, figure.hips);
+      }
+    }
   }
 
   [[nodiscard]] std::vector<Vec3> vertices(std::optional<std::size_t> clip, double time) {
