@@ -15,7 +15,7 @@ Quaternion quaternion_of(const Curve::Value& value) { return {value[3], {value[0
 Curve::Curve(Index joint, Track::Property property, double tolerance)
     : track_{joint, property}, tolerance_(tolerance) {}
 
-Vec3 Curve::way(const Value& from, const Value& to) const {
+[[gnu::always_inline]] inline Vec3 Curve::way(const Value& from, const Value& to) const {
   if (track_.property != Track::Property::kRotation) {
     return {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
   }
@@ -26,11 +26,15 @@ Vec3 Curve::way(const Value& from, const Value& to) const {
   return std::copysign(2 + s * (1.0 / 3 + s * (3.0 / 20 + s * (5.0 / 56))), turn.w) * turn.v;
 }
 
+void Curve::reserve(std::size_t samples) {
+  track_.times.reserve(samples);
+  track_.values.reserve(samples * Track::width_of(track_.property));
+}
+
 void Curve::keep(const Sample& sample) {
   key_ = sample;
   track_.times.push_back(sample.time);
-  track_.values.insert(track_.values.end(), sample.value.begin(),
-                       sample.value.begin() + static_cast<std::ptrdiff_t>(Track::width_of(track_.property)));
+  for (std::size_t i = 0; i < Track::width_of(track_.property); ++i) track_.values.push_back(sample.value[i]);
   least_ = {-kInfinity, -kInfinity, -kInfinity};
   most_ = -least_;
 }
@@ -41,15 +45,16 @@ void Curve::add(double time, Value value) {
       quaternion_of(value).inner(quaternion_of(last_.value)) < 0) {
     for (double& part : value) part = -part;
   }
-  const auto slope_to = [&] { return (1 / (time - key_.time)) * way(key_.value, value); };
-  Vec3 slope = slope_to();
+  double per_second = 1 / (time - key_.time);
+  Vec3 slope = per_second * way(key_.value, value);
   bool passes = is_finite(slope);
   for (int a = 0; a < 3; ++a) passes = passes && slope[a] >= least_[a] && slope[a] <= most_[a];
   if (!passes && last_.time > key_.time) {
     keep(last_);
-    slope = slope_to();
+    per_second = 1 / (time - key_.time);
+    slope = per_second * way(key_.value, value);
   }
-  const double room = tolerance_ / (time - key_.time);
+  const double room = tolerance_ * per_second;
   for (int a = 0; a < 3; ++a) {
     least_[a] = std::max(least_[a], slope[a] - room);
     most_[a] = std::min(most_[a], slope[a] + room);
@@ -60,6 +65,10 @@ void Curve::add(double time, Value value) {
 Track Curve::finish() {
   if (last_.time > key_.time && !(track_.times.size() == 1 && stays_near(track_, last_.value, tolerance_))) {
     keep(last_);
+  }
+  if (2 * track_.times.size() < track_.times.capacity()) {
+    track_.times.shrink_to_fit();
+    track_.values.shrink_to_fit();
   }
   return std::move(track_);
 }

@@ -16,6 +16,8 @@ class Curve {
   /// `tolerance` is in radians for a rotation, and else in the track's own numbers.
   Curve(Index joint, Track::Property property, double tolerance);
 
+  /// Makes room for a key at each of so many samples, which a capture needs.
+  void reserve(std::size_t samples);
   void add(double time, Value value);
   /// A track that never moves has one key.
   Track finish();

@@ -141,12 +141,14 @@ class RetargetWorkspace::State {
       threads_.for_each(keyed.size(), [&](std::size_t k) {
         const std::size_t width = Track::width_of(keyed[k].property);
         for (std::size_t f = 0; f < chunk.size(); ++f) {
-          if (!curves[k]) curves[k].emplace(keyed[k].joint, keyed[k].property, kRedundant * keyed[k].size);
-          Curve::Value value{};
-          for (std::size_t i = 0; i < width; ++i) {
-            value[i] = channels[(keyed[k].channel + i) * chunk.size() + f];
+          if (!curves[k]) {
+            curves[k].emplace(keyed[k].joint, keyed[k].property, kRedundant * keyed[k].size);
+            curves[k]->reserve(std::ranges::equal_range(moments, chunk[f].clip, {}, &Moment::clip).size());
           }
-          curves[k]->add(chunk[f].time, value);
+          const auto part = [&](std::size_t i) {
+            return channels[(keyed[k].channel + i) * chunk.size() + f];
+          };
+          curves[k]->add(chunk[f].time, {part(0), part(1), part(2), width == 4 ? part(3) : 0});
           if (first + f + 1 < moments.size() && moments[first + f + 1].clip == chunk[f].clip) continue;
           tracks[k][chunk[f].clip] = finish(keyed[k], *curves[k]);
           curves[k].reset();
