@@ -103,7 +103,8 @@ export async function openTransfer({ Source: source, Target: target, Poses: give
     askew.length === 0 ? 'Mirror' : `Mirror, though ${askew[0]} is not symmetric`);
   const switches = Object.entries(SWITCHES).map(([text, flag]) => {
     const input = element('input', { type: 'checkbox', name: flag.slice(2) });
-    input.onchange = () => project.add({ switches: input.checked ? { drop: [flag.replace('--no-', '--')].filter((other) => other !== flag), put: [flag] } : { drop: [flag], put: [] } });
+    const opposites = flag.startsWith('--no-') ? [flag.replace('--no-', '--')] : [];
+    input.onchange = () => project.add({ switches: input.checked ? { drop: opposites, put: [flag] } : { drop: [flag], put: [] } });
     return { flag, input, label: element('label', { className: 'check' }, input, text) };
   });
   const markers = new MarkerTool(viewers, meshes, {
