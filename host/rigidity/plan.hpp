@@ -61,7 +61,7 @@ struct Stage {
 /// then add constraints to the model, and stages after the solve.
 class PlanBuilder {
  public:
-  /// The map has to suit the meshes, and `options` have to outlive the builder.
+  /// The map has to suit the meshes.
   PlanBuilder(const Mesh& source, const Mesh& target, const Correspondence& map,
               const RigidityOptions& options, SourceRole role, const SeamHints& seams);
 
@@ -82,7 +82,7 @@ class PlanBuilder {
  private:
   void compile();
 
-  const RigidityOptions& options_;
+  RigidityOptions options_;
   std::shared_ptr<Plan> plan_;
   std::unique_ptr<Model> model_;
   bool loose_pieces_placed_ = false;
