@@ -123,7 +123,7 @@ void execute(const InfoJob& job, Context& context) {
   facts["groups"] = distinct(mesh, &Part::group);
   facts["materials"] = distinct(mesh, &Part::material);
   facts["joints"] = bones_of(file);
-  facts["clips"] = io::clips_in(first, [&](const io::Path& /*path*/) { return file; });
+  facts["clips"] = io::clips_in(first, [&](const io::Path& /*path*/) { return io::SharedFile(file); });
   facts["blendshapes"] = io::StoredShapes(first, mesh).names();
   if (const auto fault = input.frames.frame_count() > 1 ? fault_in(input.frames, context) : std::nullopt) {
     facts["unusable"] = *fault;
