@@ -55,7 +55,8 @@ pliant_layer(mesh USES core LIBRARIES Eigen3::Eigen meshoptimizer::meshoptimizer
 pliant_layer(rig USES mesh)
 pliant_layer(formats USES files rig LIBRARIES ${json} ${file_libraries})
 pliant_layer(playback USES device rig)
-pliant_layer(retarget USES device files rig LIBRARIES ${json})
+pliant_layer(contact USES mesh)
+pliant_layer(retarget USES contact device files rig LIBRARIES ${json})
 pliant_layer(skin USES playback retarget LIBRARIES Eigen3::Eigen)
 pliant_layer(io USES formats skin LIBRARIES ${json})
 pliant_layer(preview USES io LIBRARIES GIF::GIF stb::stb)
@@ -64,16 +65,16 @@ pliant_layer(rigging USES anatomy linear retarget)
 pliant_layer(pairing USES rigging LIBRARIES ${json} pugixml::pugixml yaml-cpp::yaml-cpp)
 # All layers share the kernels' tables and the public options, so their parts for faces and feet are ruled out by name.
 pliant_layer(rigidity USES io linear
-             FORBIDS "(face|ground)_tables[.]hpp" "/(settle|ground)[.](hpp|cuh)" "(Face|Ground)Tables" FaceRules
-                     "is_(face|grounded)" "(options_?|tables|target)[.](face|ground|match_pose)[^a-z_]")
-pliant_layer(contact USES anatomy rigidity)
-pliant_layer(character USES contact pairing)
+             FORBIDS "(face|contact)_tables[.]hpp" "/(settle|contact)[.](hpp|cuh)" "contact/[a-z]" "(Face|Contact)Tables" FaceRules
+                     is_face has_contact "(options_?|tables|target)[.](face|ground|contact|match_pose)[^a-z_]")
+pliant_layer(character USES pairing rigidity)
+pliant_layer(quality USES playback retarget)
 pliant_layer(lattice USES io LIBRARIES ${json})
 pliant_layer(creature USES preview LIBRARIES ${json} GEOS::geos_c)
 pliant_layer(states USES io LIBRARIES ${json})
 pliant_layer(morph USES character)
 pliant_layer(scene USES lattice rigidity states LIBRARIES ${json})
-pliant_layer(jobs USES creature morph scene LIBRARIES ${json})
+pliant_layer(jobs USES creature morph quality scene LIBRARIES ${json})
 pliant_layer(batch USES jobs LIBRARIES ${json} xxHash::xxhash)
 add_custom_target(source_digest BYPRODUCTS source_digest.cpp
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/source_digest.cpp

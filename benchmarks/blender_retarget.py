@@ -22,6 +22,8 @@ def rows(folder: Path) -> Iterator[Row]:
     if DATA is None:
         return
     words = ["--poses", DATA / SOURCE, "--clip", "all", "--target", DATA / TARGET, "--threads", "1"]
+    # Blender only copies the rotations.
+    words += ["--no-contact", "--no-ground"]
     command = [str(word) for word in (PLIANT, "transfer", *words, "--backend", "cpu", "-qo", "out.glb")]
     ours = fastest_times(folder, {"pliant": command}, ROUNDS)["pliant"].cpu
     result = pliant.read_asset(folder / "out.glb")

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "contact_tables.hpp"
 #include "playback.hpp"
 #include "shared/floats.hpp"
 
@@ -29,8 +30,8 @@ struct RetargetTables {
   };
   /// Of the source: what is the same for all targets.
   struct Travel {
-    /// So many joints, from the first, need their positions. They are these two, those of the soles, and
-    /// those above them.
+    /// So many joints, from the first, need their positions. They are these two, those that contact needs,
+    /// and those above them.
     Index placed = 1;
     Index pelvis = 0;
     Index root = 0;
@@ -39,15 +40,6 @@ struct RetargetTables {
     /// Where that point and the root are when the source has not travelled.
     fast::Float3 hips_origin{};
     fast::Float3 root_origin{};
-    /// The level of its lowest sole when it stands, and one over the height of its hips above that.
-    float floor = 0;
-    float per_height = 0;
-  };
-  /// A point of the source's feet.
-  struct Sole {
-    Index joint = 0;
-    /// It turns with the joint, and is not scaled.
-    fast::Float3 offset{};
   };
 
   /// The rotation of a target's joint in the scene: its turn times `rest`; or with no `first`, its parent's
@@ -65,6 +57,8 @@ struct RetargetTables {
     fast::Float3 mirror{1, 1, 1};
     /// The first of the four channels that get its rotation within its parent, if any do.
     Index channel = kNoIndex;
+    /// Contact's, whose move turns it further.
+    Index hinge = kNoIndex;
   };
   /// A point of a target: an earlier one, and an offset that is rotated by a step.
   struct Place {
@@ -83,33 +77,48 @@ struct RetargetTables {
   };
   /// A target's first places are given by the source's travel: the scene's origin, its hips and its root.
   static constexpr Index kGivenPlaces = 3;
-  /// As shares of the height of the source's hips.
-  static constexpr float kStands = 0.1F;
-  static constexpr float kFlies = 0.5F;
   struct Target {
     /// Each from the first up to the second.
     std::array<Index, 2> steps{};
     std::array<Index, 2> places{};
     std::array<Index, 2> slides{};
-    /// The places from this one on are its soles. If it has any, its hips go up or down until the lowest is
-    /// as far above `floor` as the source's is, at its scale. That fades as the source's rise from `kStands`
-    /// to `kFlies`.
-    Index first_sole = 0;
-    float floor = 0;
     /// Of travel.
     float scale = 1;
     fast::Float3 hips_origin{};
     fast::Float3 root_origin{};
   };
 
+  /// A point of contact's is a sum of these: the weight times a place, and a turned offset. The place is
+  /// taken from the point on the floor that travels with the hips. On the source, both numbers are a joint's.
+  struct Attachment {
+    Index place = 0;
+    Index turn = 0;
+    fast::Float3 offset{};
+    float weight = 0;
+  };
+
   std::vector<Joint> joints;
   Travel travel;
-  std::vector<Sole> soles;
   std::vector<Step> steps;
   std::vector<Place> places;
   std::vector<Slide> slides;
   std::vector<Target> targets;
   std::size_t channels = 0;
+
+  /// Empty, or for the one target. Then the last three channels are the numbers of `Unresolved`.
+  ContactTables contact;
+  /// Of the source's points and then the target's: each has the attachments from its start up to the next.
+  std::vector<Index> attachment_starts{0};
+  std::vector<Attachment> attachments;
+  /// Of the source and the target, in their scenes.
+  std::array<float, 2> heights{1, 1};
+  std::array<float, 2> floors{};
+
+  /// A survey has the source's travel along x and z, and then each point of each sole, on the source and on
+  /// the target. It is in contact's coordinates.
+  [[nodiscard]] std::size_t survey_rows() const {
+    return 2 + std::size_t{6} * ContactTables::kSolePoints * contact.soles;
+  }
 };
 
 /// Any number of the source's clips.
@@ -133,8 +142,10 @@ class RetargetEngine {
   virtual ~RetargetEngine() = default;
 
   virtual void load(const MotionTables& motion) = 0;
-  /// `result` is channels × moments, on the host.
-  virtual void run(std::span<const Moment> moments, std::span<float> result) = 0;
+  /// Before contact. `result` is rows × moments, on the host.
+  virtual void survey(std::span<const Moment> moments, std::span<float> result) = 0;
+  /// `result` is channels × moments, on the host. Only contact needs cues.
+  virtual void run(std::span<const Moment> moments, const ContactCues& cues, std::span<float> result) = 0;
 };
 
 namespace reference {

@@ -87,12 +87,15 @@ class RigidityKernels {
   virtual void advance(const StepRule& rule) = 0;
   /// False only if every frame has stopped. A device may answer for an earlier iteration.
   virtual bool may_continue() = 0;
-  /// Carries the followers, places the pieces, writes the frames, and settles them if they are a face's.
-  virtual void finish(PointsOut result) = 0;
+  /// Carries the followers, places the pieces, and writes the frames. Unless they are wanted `as_solved`, the
+  /// plan's stages then pass over them.
+  virtual void finish(PointsOut result, bool as_solved) = 0;
 
-  /// These two wait for the device, and fill an entry for each frame.
+  /// These wait for the device, and fill an entry for each frame.
   virtual void read_status(std::span<FrameStatus> status) = 0;
   virtual void read_energy(std::span<double> energy) = 0;
+  /// After the stages. It leaves the entries alone if none of those reports anything.
+  virtual void read_unresolved(std::span<Unresolved> left) = 0;
 
   /// More kernels on the same state. This object and the tables have to outlive them.
   [[nodiscard]] virtual std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) = 0;

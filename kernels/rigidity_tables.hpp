@@ -3,9 +3,9 @@
 #include <array>
 #include <vector>
 
+#include "contact_tables.hpp"
 #include "elements.hpp"
 #include "face_tables.hpp"
-#include "ground_tables.hpp"
 #include "linear.hpp"
 #include "pliant/geometry.hpp"
 
@@ -105,7 +105,7 @@ struct TargetTables {
   /// Target units for each unit of the source's travel.
   double travel_scale = 1;
   FaceTables face;
-  GroundTables ground;
+  SurfaceContact contact;
 
   /// Term k, which belongs to element e with these tangents.
   [[nodiscard]] SourceTerm term(const SourceTables& source, std::size_t e, Index k,
@@ -117,7 +117,7 @@ struct TargetTables {
     return {vertices, static_cast<Index>(source.rest.size()) + f, {frame * tangents[0], frame * tangents[1]}};
   }
   [[nodiscard]] bool is_face() const { return !face.vertices.empty(); }
-  [[nodiscard]] bool is_grounded() const { return !ground.vertices.empty(); }
+  [[nodiscard]] bool has_contact() const { return !contact.tables.empty(); }
   [[nodiscard]] Index row_count() const { return node_count + static_cast<Index>(followers.size()); }
 };
 

@@ -326,13 +326,13 @@ class Step:
 #: The benchmark's suite in parts, so that a slow job loses only its own part.
 SUITE = {
     "rigid-transfer": (30, ["rigid-transfer"]),
-    "transfer": (15, ["transfer"]),
+    "transfer": (15, ["transfer", "body", "body-contact"]),
     "lattices": (25, ["lattice", "moving-lattice", "curved-lattice"]),
     "creatures": (15, ["lake", "new-creature"]),
     "matching": (10, ["matching"]),
     "states": (15, ["routes", "crowd", "plain-crowd", "crowd-poses"]),
     "arap": (20, ["arap"]),
-    "skins": (10, ["skin", "bones", "playback", "retarget"]),
+    "skins": (10, ["skin", "bones", "playback", "retarget", "contact"]),
     "gradients": (10, ["transfer-gradient", "lattice-gradient"]),
     "cholesky": (5, ["cholesky"]),
     "cg": (40, ["rigid-transfer-cg"]),

@@ -258,15 +258,17 @@ bool is_on_source(const Model& model, const Stance& stance, Index l) {
   return theirs * std::pow(model.alignment.scale / model.diagonal, 2) > 0.3 * own;
 }
 
+bool stands_tall(const Stance& stance) {
+  Bounds bounds;
+  bounds.add(stance.patches.centres);
+  return stance.legs.size() <= 2 && std::abs(dot(bounds.size(), stance.up)) > 0.5 * bounds.diagonal();
+}
+
 /// The arm of what stands tall on two legs, or a wing, by its share of the skin. Any other limb that is no
 /// leg is a fin or an antler.
 bool is_held_freely(const Stance& stance, Index l) {
-  Bounds bounds;
-  bounds.add(stance.patches.centres);
-  const bool is_tall =
-      stance.legs.size() <= 2 && std::abs(dot(bounds.size(), stance.up)) > 0.5 * bounds.diagonal();
   return std::ranges::count(stance.legs, l, &Stance::Leg::limb) == 0 &&
-         stance.limbs.all[l].area > (is_tall ? 0.025 : 0.15);
+         stance.limbs.all[l].area > (stands_tall(stance) ? 0.025 : 0.15);
 }
 
 }  // namespace
@@ -352,6 +354,10 @@ std::vector<Vec3> PoseDifference::undo(std::span<const Vec3> vertices) const {
     result[v] = model_.to_target(nodes[nearest[v]] + lift + turns_[patches.patch_of[nearest[v]]](offset));
   }
   return result;
+}
+
+bool is_person_arm(const Stance& stance, Index limb) {
+  return stands_tall(stance) && is_held_freely(stance, limb) && has_twin(stance, stance.limbs.all[limb]);
 }
 
 bool poses_may_differ(const Model& model) {

@@ -40,4 +40,7 @@ class PoseDifference {
 /// find than a `Stance`.
 bool poses_may_differ(const Model& model);
 
+/// Whether a limb is one of the two arms of what stands tall.
+bool is_person_arm(const Stance& stance, Index limb);
+
 }  // namespace pliant::character

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "character/contact.hpp"
 #include "character/face/rig.hpp"
 #include "character/rest_pose.hpp"
 #include "character/seams.hpp"
 #include "character/ties.hpp"
-#include "contact/ground.hpp"
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
 #include "mesh/name.hpp"
@@ -81,7 +81,7 @@ void add_face_rules(SourceFace source, const Mesh& target, const RigidityOptions
   add_constraints(face, options, model);
   // Handles say where the head goes, so it is not settled then.
   const bool held = std::ranges::count(model.piece_held, 1) > 0;
-  if (!held) builder.add_stage(settling_stage(face, model, target.positions, options));
+  if (!held) builder.set_stage(settling_stage(face, model, target.positions, options));
 
   const std::size_t matched = face.rims.size();
   const std::size_t missed = face.source.openings.size() - matched;
@@ -95,17 +95,32 @@ void add_face_rules(SourceFace source, const Mesh& target, const RigidityOptions
        missed > 0});
 }
 
+/// By default it is for the frames of a body with legs. Handles say where a target goes, and one with the
+/// source's own vertices is the source again.
+void add_contact(const Mesh& target, const RigidityOptions& options, bool may_apply, PlanBuilder& builder) {
+  if (!options.ground.value_or(may_apply) && !options.contact.value_or(may_apply)) return;
+  const Model& model = builder.model();
+  const Stance stance(model.surface, model.alignment.rotation);
+  const bool applies = may_apply && !stance.legs.empty();
+  const contact::Wishes wishes{options.ground.value_or(applies), options.contact.value_or(applies)};
+  if (!wishes.floor && !wishes.body) return;
+  std::optional<ContactStage> found = find_contact(model, stance, target.positions, wishes);
+  if (!found && options.ground.value_or(false)) {
+    fail(
+        "{}: a foot has no counterpart on the source, so --ground cannot place it; put a marker on each foot",
+        name_of(target, "target"));
+  }
+  if (!found) return;
+  builder.set_stage(found->stage);
+  if (wishes.floor) builder.note(remark(found->description));
+}
+
 /// The rules for whatever is no face.
 void add_body_rules(const Mesh& source, const Mesh& target, const Correspondence& map,
-                    const RigidityOptions& options, PlanBuilder& builder) {
+                    const RigidityOptions& options, PoseKind poses, PlanBuilder& builder) {
   Model& model = builder.model();
-  if (options.ground.value_or(false)) {
-    const Stance stance(model.surface, model.alignment.rotation);
-    const contact::Grounding grounding = blaming(
-        name_of(target, "target"), [&] { return contact::find_grounding(model, stance, target.positions); });
-    builder.add_stage(grounding.stage);
-    builder.note(remark(grounding.description));
-  }
+  add_contact(target, options, poses == PoseKind::kFrames && !map.same_vertices && options.handles.empty(),
+              builder);
   // With the same vertices, the source itself says where each piece goes, and how far each slit opens.
   if (map.same_vertices) {
     tie_slits(model);
@@ -147,7 +162,7 @@ Draft draft_for(const Mesh& source, const Mesh& target, const Correspondence& ma
     draft.is_face = true;
     add_face_rules(std::move(*face), target, options, builder);
   } else {
-    add_body_rules(source, target, map, options, builder);
+    add_body_rules(source, target, map, options, poses, builder);
   }
   draft.map_quality = pairing::assess_checked(source, target, map);
   builder.add_notes(draft.map_quality.notes);
@@ -157,8 +172,9 @@ Draft draft_for(const Mesh& source, const Mesh& target, const Correspondence& ma
 Draft draft_transfer(const Mesh& source, const Mesh& target, const Correspondence& map,
                      const RigidityOptions& options, PoseKind poses) {
   pairing::check_map("the map", map, source, target);
-  if (options.ground.value_or(false) && !options.handles.empty()) {
-    fail("--ground and --handles both place the target; give one of them");
+  if ((options.ground.value_or(false) || options.contact.value_or(false)) && !options.handles.empty()) {
+    fail("{} and --handles both place the target; give one of them",
+         options.ground.value_or(false) ? "--ground" : "--contact");
   }
   const std::optional<Similarity> fresh = realigned(source, target, map);
   if (!fresh) return draft_for(source, target, map, options, poses, {});
@@ -170,8 +186,9 @@ Draft draft_transfer(const Mesh& source, const Mesh& target, const Correspondenc
 }
 
 std::shared_ptr<const rigidity::Plan> plan_arap(const Mesh& mesh, const RigidityOptions& options) {
-  if (options.match_pose.value_or(false) || options.ground.value_or(false)) {
-    fail("--match-pose and --ground are for a transfer, which has a source");
+  if (options.match_pose.value_or(false) || options.ground.value_or(false) ||
+      options.contact.value_or(false)) {
+    fail("--match-pose, --ground and --contact are for a transfer, which has a source");
   }
   return rigidity::make_arap_plan(mesh, options, seam_hints(mesh, options.face));
 }

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <type_traits>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
+#include "examples/people.hpp"
 #include "examples/shapes.hpp"
 #include "mesh/require_faces.hpp"
 #include "pliant/arap.hpp"
@@ -143,6 +145,20 @@ Timer time_transfer(const Mesh& mesh, const RigidityOptions& options) {
                                   options, mesh, target);
 }
 
+/// A person whose arms hang close to the trunk, onto a stouter one. Only the size of the mesh counts.
+Timer time_body(const Mesh& mesh, bool has_contact) {
+  // The surface nets of this person have about so many vertices for a cell of 1.
+  constexpr double kVertices = 2.6;
+  const double cell = std::min(std::sqrt(kVertices / static_cast<double>(mesh.vertex_count())), 0.06);
+  const Mesh source = examples::with_flesh(examples::person({.arms = 70}), 1, cell).mesh;
+  Mesh target = source;
+  for (Vec3& p : target.positions) p.z *= 1.4;
+  const Correspondence map = correspond(source, target);
+  return timer<TransferWorkspace>(
+      [&](const RigidityOptions& o) { return Transfer(source, target, map, o); },
+      {.solver = Solver::kCholesky, .ground = has_contact, .contact = has_contact}, source, target);
+}
+
 Timer time_arap(const Mesh& mesh, const BenchSettings& settings) {
   require_faces(mesh.name, mesh.face_count());
   constexpr std::size_t kHandles = 16;
@@ -165,10 +181,15 @@ std::vector<BenchJob> rigidity_jobs() {
   const auto rigid = [](Solver solver) {
     return [solver](const Mesh& m, const BenchSettings& s) { return time_transfer(m, iterating(s, solver)); };
   };
+  const auto body = [](bool has_contact) {
+    return [has_contact](const Mesh& m, const BenchSettings&) { return time_body(m, has_contact); };
+  };
   return {
       {.name = "transfer", .prepare = linear, .largest_batch = 1024, .solves = true},
       {.name = "rigid-transfer", .prepare = rigid(Solver::kCholesky), .largest_batch = 1024, .solves = true},
       {.name = "rigid-transfer-cg", .prepare = rigid(Solver::kCg), .solves = true},
+      {.name = "body", .prepare = body(false)},
+      {.name = "body-contact", .prepare = body(true)},
       {.name = "arap", .prepare = time_arap, .solves = true}};
 }
 

@@ -75,7 +75,7 @@ Check ground_check() {
   const Mesh source = examples::isosurface(stool, {{-0.81, -0.3, -1.22}, {0.8, 1.8, 1.2}}, 0.13);
   Mesh target = source;
   for (Vec3& p : target.positions) p.y = std::max(0.7 * p.y, p.y - 0.24);
-  const Transfer transfer(source, target, correspond(source, target), {.ground = true});
+  const Transfer transfer(source, target, correspond(source, target), {.ground = true, .contact = true});
   return against_reference("feet on the ground", kAgreement, diagonal(target.positions),
                            [transfer, poses = examples::wobble(source, 3)](const Execution& e) {
                              return transfer.apply(poses, e);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "contact/faults.hpp"
 #include "core/fail.hpp"
 #include "io/motions.hpp"
 #include "io/shape_files.hpp"
@@ -13,6 +12,7 @@
 #include "jobs/run.hpp"
 #include "pliant/playback.hpp"
 #include "pliant/retarget.hpp"
+#include "quality/faults.hpp"
 #include "rig/clips.hpp"
 #include "rig/joints.hpp"
 
@@ -70,7 +70,8 @@ struct Target {
   std::vector<Retarget> plans{};
   RetargetOptions options{};
   std::vector<Clip> clips{};
-  contact::Faults faults{};
+  quality::Faults faults{};
+  quality::UnresolvedFrames unresolved{};
   Notes notes{};
 };
 
@@ -152,7 +153,8 @@ class JointTransfer {
                                                        job_.correspond.source_parts,
                                                        target.file ? job_.correspond.target_parts : Strings{},
                                                        job_.solve.match_pose.value_or(true),
-                                                       job_.solve.ground.value_or(true)};
+                                                       job_.solve.ground.value_or(true),
+                                                       job_.solve.contact.value_or(true)};
     for (const Asset& motion : motions_) {
       const Retarget& plan = target.plans.emplace_back(motion, target.asset, options);
       const bool has_surfaces = !motion.mesh.corners.empty() && !target.asset.mesh.corners.empty();
@@ -187,10 +189,17 @@ class JointTransfer {
       std::vector<Retarget> plans;
       plans.reserve(targets_.size());
       for (const Target& target : targets_) plans.push_back(target.plans[m]);
+      RetargetWorkspace workspace(plans, execution);
       std::vector<std::vector<Clip>> results =
-          RetargetWorkspace(plans, execution).apply(motions_[m].clips, fps, {.verifier = verifier});
+          workspace.apply(motions_[m].clips, fps, {.verifier = verifier});
       for (std::size_t t = 0; t < results.size(); ++t) {
         Target& target = targets_[t];
+        std::span<const Unresolved> left = workspace.unresolved(t);
+        for (std::size_t c = 0; !left.empty(); ++c) {
+          const std::size_t count = RetargetWorkspace::frame_count({&motions_[m].clips[c], 1}, fps);
+          for (std::size_t f = 0; f < count; ++f) target.unresolved.add(results[t][c].name, f, left[f]);
+          left = left.subspan(count);
+        }
         measure_faults(motions_[m], target.asset, results[t], target.options, target.faults);
         std::ranges::move(results[t], std::back_inserter(target.clips));
       }
@@ -272,6 +281,7 @@ class JointTransfer {
       write_frames(target, output);
     }
     context_.note(target.faults.notes(output));
+    context_.note(target.unresolved.notes(output));
     if (!job_.save_joint_map.empty()) {
       write_joint_map(names_for(job_.save_joint_map, job_.target, "target")[target.index], map);
     }
@@ -281,6 +291,7 @@ class JointTransfer {
             {"traced", is_traced_},
             {"rigged", target.file == nullptr},
             {"quality", to_json(target.faults)},
+            {"unresolved", to_json(target.unresolved)},
             {"vertices", target.asset.mesh.vertex_count()},
             {"joints",
              {{"count", map.size()}, {"paired", paired}, {"body_paired", target.plans[0].paired_share()}}}};
@@ -300,13 +311,24 @@ class JointTransfer {
 
 }  // namespace
 
-Json to_json(const contact::Faults& faults) {
+Json to_json(const quality::Faults& faults) {
   Json all = Json::object();
   for (const auto& [name, fault] : {std::pair("floor", faults.floor),
                                     {"slide", faults.slide},
                                     {"inside", faults.inside},
                                     {"distorted", faults.distorted}}) {
     if (fault) all[name] = {{"amount", fault->amount}, {"clip", fault->clip}, {"seconds", fault->seconds}};
+  }
+  return all;
+}
+
+Json to_json(const quality::UnresolvedFrames& unresolved) {
+  Json all = Json::array();
+  for (const auto& [kind, clip, first, last, worst] : unresolved.runs()) {
+    all.push_back({{"kind", quality::UnresolvedFrames::kKinds[kind]},
+                   {"clip", clip},
+                   {"frames", {first, last}},
+                   {"amount", worst}});
   }
   return all;
 }

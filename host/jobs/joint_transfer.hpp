@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "contact/faults.hpp"
 #include "jobs/context.hpp"
+#include "quality/faults.hpp"
+#include "quality/unresolved.hpp"
 
 namespace pliant::jobs {
 
@@ -13,6 +14,7 @@ namespace pliant::jobs {
 std::vector<Json> transfer_joints(const TransferJob& job, const Strings& outputs, Context& context);
 
 /// A report's "quality".
-Json to_json(const contact::Faults& faults);
+Json to_json(const quality::Faults& faults);
+Json to_json(const quality::UnresolvedFrames& unresolved);
 
 }  // namespace pliant::jobs

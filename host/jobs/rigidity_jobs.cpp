@@ -15,6 +15,7 @@
 #include "mesh/parts.hpp"
 #include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
+#include "points.hpp"
 #include "rig/joints.hpp"
 #include "rigidity/winding.hpp"
 
@@ -131,6 +132,9 @@ class Output {
                              {"converged", reports[f].converged},
                              {"history", std::move(history)}});
     }
+    for (std::size_t f = 0; f < reports.size(); ++f) {
+      unresolved.add("", convergence_.frames() + f, reports[f].unresolved);
+    }
     convergence_.add(report);
   }
 
@@ -138,6 +142,7 @@ class Output {
   Json commit(Solver solver) {
     context_.commit(writer, path_);
     context_.note(convergence_.notes());
+    context_.note(unresolved.notes(path_));
     if (!convergence_.converged()) context_.outcome().converged = false;
     const std::string_view name = solver == Solver::kCg ? "cg" : "cholesky";
     const auto iterations = static_cast<std::size_t>(convergence_.most_iterations());
@@ -157,6 +162,7 @@ class Output {
   }
 
   AnimationWriter writer;
+  quality::UnresolvedFrames unresolved;
 
  private:
   std::string path_;
@@ -309,13 +315,25 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
   };
   Continuations continuations(std::move(keyed), std::ranges::any_of(targets, needs_chain));
   flow.chunk_frames = solver.chunk_frames();
-  flow.read = [&](FrameView chunk) { poses.read(chunk, played); };
+  std::optional<Vec3> shift;
+  flow.read = [&](FrameView chunk) {
+    poses.read(chunk, played);
+    if (!shift) shift = solver.workspace().onto_floor(chunk);
+    const kernels::PointsOut points = kernels::points_of(chunk);
+    for (std::size_t i = 0; *shift != Vec3{} && i < chunk.points(); ++i) points.set(i, points[i] + *shift);
+  };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
     if (first == 0) {
       Notes notes = solver.workspace().pose_notes(chunk, job.poses[0]);
       // The user, or the reader of a cache, may have looked at the axes already.
       if (job.turn_poses || std::ranges::any_of(poses.notes(), is_about_axes)) {
         std::erase_if(notes, is_about_axes);
+      }
+      if (const double level = norm(shift.value()); level > 0) {
+        notes.push_back(
+            remark(fmt::format("{}: it stands {:.3g} above the floor of {}, on the level of the origin, so "
+                               "that is taken for its floor",
+                               job.poses[0], level, source->name)));
       }
       context.note(notes);
     }
@@ -342,7 +360,8 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
                   {"face", transfers[t].is_face()},
                   {"pairing", to_json(transfers[t].map_quality())},
                   {"markers", to_json(targets[t].markers)},
-                  {"motion", outputs[t].motion()}});
+                  {"motion", outputs[t].motion()},
+                  {"unresolved", to_json(outputs[t].unresolved)}});
   }
 }
 

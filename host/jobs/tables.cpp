@@ -447,8 +447,11 @@ void declare(Table& t, RigidityOptions& options) {
          "Turn the target's limbs into the source's rest pose first; --no-match-pose never does")
       .by_default("those that differ by pose");
   t.flag("ground", options.ground,
-         "Keep the target's feet on the floor where the source's are; --no-ground never does")
-      .by_default("where joints drive joints");
+         "Keep the target above the floor, and planted where the source is; --no-ground never does")
+      .by_default("for a body with legs");
+  t.flag("contact", options.contact,
+         "Keep its limbs out of its body, and its hands on what the source's touch; --no-contact never does")
+      .by_default("for a body with legs");
 }
 
 void declare(Table& t, CompactOptions& options) {

@@ -215,8 +215,7 @@ Plan::Plan(const Asset& source_asset, const Asset& target_asset, const RetargetO
     for (const Index j : targets.matching(pattern)) drives[j].is_kept = true;
   }
   place_target(*this);
-  source_soles = soles_of(source_asset, source);
-  if (options.ground && !source_soles.empty()) target_soles = soles_of(target_asset, target);
+  contact = {source_asset, target_asset, *this, pairing, {options.ground, options.contact, true}};
   repeats = find_repeats(target);
 
   std::vector<std::vector<Index>> namesakes = rig::match_shapes(target_asset, source_asset);

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "pliant/retarget.hpp"
-#include "retarget/pairing.hpp"
-#include "retarget/soles.hpp"
+#include "retarget/contact.hpp"
 
 namespace pliant::retargeting {
 
@@ -32,9 +31,7 @@ struct Plan {
   Vec3 origin;
   /// The target's travel over the source's.
   double scale = 1;
-  /// The target has none where it is not kept on the floor.
-  std::vector<Sole> source_soles;
-  std::vector<Sole> target_soles;
+  RigContact contact;
   /// Some files repeat a skeleton for each of a character's meshes. Each joint of a repeat, and its original.
   std::vector<std::pair<Index, Index>> repeats;
 

@@ -40,10 +40,10 @@ Notes Retarget::notes(std::span<const Clip> clips) const {
 Workload Retarget::workload(std::size_t frames) const {
   const auto joints = static_cast<double>(plan_->target.body.order.size());
   return {.frames = static_cast<double>(frames),
-          .operations = 250 * joints,
+          .operations = 250 * joints + contact::operations_of(plan_->contact.tables),
           .bytes = 150 * joints,
           .bus_bytes = 16 * joints,
-          .launches = 4.0 / 16384};
+          .launches = (plan_->contact.tables.empty() ? 4.0 : 60.0) / 16384};
 }
 
 Asset retarget(const Asset& source, Asset target, const RetargetOptions& options,

@@ -51,11 +51,9 @@ void add_source(std::span<const std::shared_ptr<const Plan>> plans, Tables& tabl
   const Index root = source.body.carrier();
   add(source.pelvis());
   add(root);
-  for (const auto& [joint, offset] : plans[0]->source_soles) {
-    add(joint);
-    tables.kernel.soles.push_back({numbers[joint], narrowed(offset)});
+  for (const RigContact::Point& point : plans[0]->contact.points[0]) {
+    for (const Skin::Hold& hold : point.holds) add(hold.joint);
   }
-  const double depth = depth_of(plans[0]->source_soles, source.body.pose, source.hips);
   const Transform& pelvis = source.body.pose[source.pelvis()];
   tables.kernel.travel = {static_cast<Index>(tables.kernel.joints.size()),
                           numbers[source.pelvis()],
@@ -63,9 +61,7 @@ void add_source(std::span<const std::shared_ptr<const Plan>> plans, Tables& tabl
                           narrowed(by_axis(reciprocal(pelvis.scale),
                                            pelvis.rotation.inverse()(source.hips - pelvis.translation))),
                           narrowed(source.origin),
-                          narrowed(root == kNoIndex ? Vec3{} : source.stored[root].translation),
-                          static_cast<float>(source.origin.y - depth),
-                          depth > 0 ? static_cast<float>(1 / depth) : 0};
+                          narrowed(root == kNoIndex ? Vec3{} : source.stored[root].translation)};
   for (const std::shared_ptr<const Plan>& plan : plans) {
     for (const Drive& drive : plan->drives) {
       add(drive.link.first);
@@ -93,18 +89,13 @@ class TargetTables {
     kernel_.places.resize(first_place_ + RetargetTables::kGivenPlaces);
     add_steps();
     add_places();
-    for (const Sole& sole : plan.target_soles) place_of(sole.joint);
-    const auto first_sole = static_cast<Index>(kernel_.places.size());
-    for (const auto& [joint, offset] : plan.target_soles) add_place(places_[joint], steps_[joint], offset);
-    kernel_.targets.push_back(
-        {{first_step_, static_cast<Index>(kernel_.steps.size())},
-         {first_place_, static_cast<Index>(kernel_.places.size())},
-         {first_slide, static_cast<Index>(kernel_.slides.size())},
-         first_sole,
-         static_cast<float>(target_.origin.y - depth_of(plan.target_soles, body_.pose, target_.hips)),
-         static_cast<float>(plan.scale),
-         narrowed(plan.origin),
-         narrowed(has_root() ? target_.stored[body_.root].translation : Vec3{})});
+    if (!plan.contact.tables.empty()) add_contact();
+    kernel_.targets.push_back({{first_step_, static_cast<Index>(kernel_.steps.size())},
+                               {first_place_, static_cast<Index>(kernel_.places.size())},
+                               {first_slide, static_cast<Index>(kernel_.slides.size())},
+                               static_cast<float>(plan.scale),
+                               narrowed(plan.origin),
+                               narrowed(has_root() ? target_.stored[body_.root].translation : Vec3{})});
   }
 
  private:
@@ -127,13 +118,27 @@ class TargetTables {
     return channel;
   }
 
-  /// A joint with no partner has no keys, unless the file does not hang it from what it has to go with.
+  /// A joint with no partner has no keys, unless the file does not hang it from what it has to go with, or
+  /// contact turns it.
   [[nodiscard]] Drive drive_of(Index j) const {
     Drive drive = plan_.drives[j];
     if (drive.is_kept) return {};
-    if (drive.link || !is_loose(j)) return drive;
+    if (drive.link || (!is_loose(j) && std::ranges::count(plan_.contact.pivots, j) == 0)) return drive;
+    const bool is_optional = !is_loose(j);
     while (j != kNoIndex && !plan_.drives[j].link) j = body_.parents[j];
-    return j == kNoIndex ? Drive{} : plan_.drives[j];
+    drive = j == kNoIndex ? Drive{} : plan_.drives[j];
+    drive.is_optional = drive.is_optional || is_optional;
+    return drive;
+  }
+
+  /// A joint that only contact turns goes with its driven ancestor as it is stored, just as it would with no
+  /// keys.
+  [[nodiscard]] Quaternion rest_of(Index j) const {
+    if (!body_.has(j)) return target_.stored[j].rotation;
+    Index above = j;
+    while (!plan_.drives[above].link && !is_loose(above)) above = body_.parents[above];
+    if (above == j) return plan_.pose[j].rotation;
+    return plan_.pose[above].rotation * target_.stored[above].rotation.inverse() * target_.stored[j].rotation;
   }
 
   void add_steps() {
@@ -141,7 +146,9 @@ class TargetTables {
     for (Index j = 0; j < joints_.size(); ++j) {
       is_needed[j] = plan_.drives[j].link || is_loose(j) || j == target_.pelvis() ? 1 : 0;
     }
-    for (const Sole& sole : plan_.target_soles) is_needed[sole.joint] = 1;
+    for (const RigContact::Point& point : plan_.contact.points[1]) {
+      for (const Skin::Hold& hold : point.holds) is_needed[hold.joint] = 1;
+    }
     // Each needs those above it: in the body for its place, and in the file for its parent's space.
     for (const Index j : std::views::reverse(body_.order)) {
       if (is_needed[j] != 0 && j != body_.top()) is_needed[body_.parents[j]] = 1;
@@ -158,11 +165,12 @@ class TargetTables {
                                 .mirror = narrowed(mirror)};
       const auto [link, twist, is_optional, is_kept] = drive_of(j);
       if (link || (j == body_.root && has_root())) {
-        step.rest = packed((body_.has(j) ? plan_.pose[j] : target_.stored[j]).rotation);
+        step.rest = packed(rest_of(j));
         step.first = link ? tables_.numbers[link.first] : kernel_.travel.root;
         step.second = link.second == kNoIndex ? kNoIndex : tables_.numbers[link.second];
         step.share = static_cast<float>(link.share);
         step.twist = narrowed(twist);
+        if (link && !plan_.contact.tables.empty()) step.hinge = plan_.contact.hinge_of[j];
         step.channel = add_channels(j, Track::Property::kRotation, is_optional, 1);
       }
       steps_[j] = static_cast<Index>(kernel_.steps.size());
@@ -221,6 +229,29 @@ class TargetTables {
       kernel_.slides.push_back({place_of(joints_[j].parent), place_of(j), parent_step(j), narrowed(unscale),
                                 add_channels(j, Track::Property::kTranslation, j == body_.root,
                                              body_.size * std::abs(unscale.x))});
+    }
+  }
+
+  void add_contact() {
+    const RigContact& contact = plan_.contact;
+    kernel_.contact = contact.tables;
+    kernel_.channels += 3;
+    for (const int side : {0, 1}) {
+      kernel_.heights[side] = static_cast<float>(contact.heights[side]);
+      kernel_.floors[side] = static_cast<float>(contact.floors[side]);
+      for (const auto& [place, holds] : contact.points[side]) {
+        for (const auto& [joint, share] : holds) {
+          const double weight = share / contact.heights[side];
+          const Transform& pose = (side == 0 ? plan_.source.body.pose : plan_.pose)[joint];
+          // The source's turns start from this pose, and the target's steps from none.
+          const Vec3 offset = weight * (place - pose.translation);
+          kernel_.attachments.push_back({side == 0 ? tables_.numbers[joint] : place_of(joint),
+                                         side == 0 ? tables_.numbers[joint] : steps_[joint],
+                                         narrowed(side == 0 ? offset : pose.rotation.inverse()(offset)),
+                                         static_cast<float>(weight)});
+        }
+        kernel_.attachment_starts.push_back(static_cast<Index>(kernel_.attachments.size()));
+      }
     }
   }
 

@@ -21,7 +21,7 @@ struct Keyed {
   double size = 1;
 };
 
-/// The kernel's tables for several plans of one source.
+/// The kernel's tables for several plans of one source, or for one that has contact.
 struct Tables {
   explicit Tables(std::span<const std::shared_ptr<const Plan>> plans);
 

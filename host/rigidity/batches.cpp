@@ -51,6 +51,44 @@ View part_of(View view, std::size_t first, std::size_t count) {
                    plan.target_name, result, run.first + frame, inputs);
 }
 
+/// Takes a gradient back through a plan's stage, and leaves the solve's own share to be done on the host.
+class StagePullback {
+ public:
+  StagePullback(const Plan& plan, kernels::RigidityKernels& batch, ConstFrameView poses, int device,
+                CudaStream stream, Pullback& work)
+      : result_(work.poses),
+        device_(device),
+        stream_(stream),
+        cotangent_(to_animation(work.cotangent, device, stream)),
+        through_stage_(poses.vertices, poses.frames),
+        through_solve_(result_.points() > 0 ? poses.vertices : 0, poses.frames) {
+    const Animation given = to_animation(poses, device, stream);
+    Animation solved(cotangent_.vertex_count(), poses.frames);
+    batch.finish(kernels::points_of(solved.view()), true);
+    for (std::size_t f = 0, good = first_not_finite(batch, poses.frames); f < good; ++f) {
+      plan.stage.value().pull(plan.target, given.frame(f), solved.frame(f), cotangent_.frame(f),
+                              through_stage_.frame(f));
+    }
+    work.cotangent = cotangent_.view();
+    work.poses = through_solve_.view();
+  }
+
+  void finish() {
+    if (result_.points() == 0) return;
+    const std::span<Vec3> sum = through_solve_.positions();
+    std::ranges::transform(sum, through_stage_.positions(), sum.begin(), std::plus());
+    copy_frames(through_solve_.view(), result_, device_, stream_);
+  }
+
+ private:
+  FrameView result_;
+  int device_;
+  CudaStream stream_;
+  Animation cotangent_;
+  Animation through_stage_;
+  Animation through_solve_;
+};
+
 }  // namespace
 
 Batches::Batches(Plans plans, const Execution& execution)
@@ -93,13 +131,16 @@ void Batches::solve(const Run& run, Verifier* verifier) {
         const Plan& plan = *plans_[t];
         kernels::RigidityKernels& batch = slots_[slot].worker->target(t);
         const kernels::PointsOut result = kernels::points_of(run.targets[t].output.slice(first, count));
-        batch.finish(result);
+        batch.finish(result, false);
         if (const std::size_t good = read_reports(plan, batch, run.targets[t].reports.subspan(first, count));
             good < count) {
           explain_failure(plan, run, first + good, "result",
                           run.targets[t].start.frames > 0 ? "that pose, its handles or its start"
                                                           : "that pose or its handles");
         }
+        std::vector<Unresolved> left(count);
+        batch.read_unresolved(left);
+        for (std::size_t f = 0; f < count; ++f) run.targets[t].reports[first + f].unresolved = left[f];
         for (std::size_t f = 0; !result.on_device && f < count; ++f) {
           handles[t].impose(first + f, result.from(f * plan.target.rest.size()));
         }
@@ -126,8 +167,13 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
         kernels::RigidityKernels& batch = slots_[slot].worker->target(0);
         read_reports(plan, batch, run.targets[0].reports.subspan(first, count));
         if (!slots_[slot].adjoint) slots_[slot].adjoint = batch.adjoint(adjoint_->tables());
-        const Pullback work{request.cotangent.slice(first, count), part_of(request.poses, first, count),
-                            part_of(rows.view(), first, count), weights ? &seeds[slot] : nullptr};
+        Pullback work{request.cotangent.slice(first, count), part_of(request.poses, first, count),
+                      part_of(rows.view(), first, count), weights ? &seeds[slot] : nullptr};
+        std::optional<StagePullback> staged;
+        if (plan.stage) {
+          staged.emplace(plan, batch, run.poses.slice(first, count), device_.execution().device, run.stream,
+                         work);
+        }
         if (const std::size_t good =
                 adjoint_->apply(batch, *slots_[slot].adjoint, work, adjoint.subspan(first, count));
             good < count) {
@@ -135,6 +181,7 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
               plan, run, first + good, "gradient",
               "its solve has stopped on the brink of buckling; or that pose, its handles or its cotangent");
         }
+        if (staged) staged->finish();
       });
   for (const TableSeeds& own : seeds) {
     pull_weights(plan.painting, plan.target, own, report.rigidity, report.animation_weight);

@@ -108,7 +108,7 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
   // The sums of the table of floors in docs/kernels.md, less the arithmetic that patches repeat. A round is
   // one launch of `relax_patches`.
   return {.frames = count,
-          .operations = (33 + plan.stage_operations) * v + 284 * t +
+          .operations = (33 + (plan.stage ? plan.stage->operations : 0)) * v + 284 * t +
                         iterations * (33 * v + (192 + 75 * passes) * t + 6 * solves * entries),
           .bytes = 144 * v + 100 * t +
                    iterations * ((120 + 12 * rounds + 72 * solves) * v + (48 + 32 * rounds) * t),

@@ -123,11 +123,10 @@ PlanBuilder::PlanBuilder(const Mesh& source, const Mesh& target, const Correspon
   plan.target.travel_scale = model_->alignment.scale;
 }
 
-void PlanBuilder::add_stage(const Stage& stage) {
-  stage.install(plan_->target);
-  plan_->stage_operations += stage.operations;
-  loose_pieces_placed_ = loose_pieces_placed_ || stage.places_loose_pieces;
-  refuse_gradient(stage.name + " has no gradient");
+void PlanBuilder::set_stage(Stage stage) {
+  std::exchange(stage.install, {})(plan_->target);
+  if (!stage.pull) refuse_gradient(stage.name + " has no gradient");
+  plan_->stage = std::move(stage);
 }
 
 void PlanBuilder::refuse_gradient(std::string reason) {
@@ -162,7 +161,7 @@ void PlanBuilder::compile() {
   if (!plan.painting.empty()) plan.painting.face_of = std::move(triangles);
 
   const auto loose = static_cast<std::size_t>(std::ranges::count(model.piece_solved, 0));
-  if (loose > 0 && !loose_pieces_placed_) {
+  if (loose > 0 && !(plan.stage && plan.stage->places_loose_pieces)) {
     note(remark(fmt::format("{} will follow the nearest surface", counted(loose, "loose piece"))));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,26 @@
 #include "rigidity_tables.hpp"
 
 namespace pliant::rigidity {
+
+/// A pass that the kernels make over each solved frame. The solver does not know what it does.
+struct Stage {
+  /// For messages.
+  std::string name;
+  /// Puts the pass's own tables among the target's.
+  std::function<void(kernels::TargetTables&)> install{};
+  /// Its arithmetic for each vertex, as far as that counts in the choice of a backend.
+  double operations = 0;
+  /// Whether it moves the loose pieces, which otherwise follow the surface nearest to them.
+  bool places_loose_pieces = false;
+  /// Differentiates it for one frame, on the host; without this, the plan has no gradient. The cotangent
+  /// comes as that of its result and leaves as that of the solved frame, and the gradient by the pose is
+  /// added to.
+  std::function<void(const kernels::TargetTables&, std::span<const Vec3> pose, std::span<const Vec3> solved,
+                     std::span<Vec3> cotangent, std::span<Vec3> by_pose)>
+      pull{};
+  /// The shift that poses need in order to be where it expects them, going by the first.
+  std::function<Vec3(ConstFrameView poses)> placing{};
+};
 
 /// Everything about a transfer that does not depend on the poses.
 struct Plan {
@@ -32,8 +53,7 @@ struct Plan {
   std::vector<std::pair<Index, Index>> joined_handles;
   Notes notes;
   MotionGauge gauge;
-  /// What the stages cost, for each vertex of a frame.
-  double stage_operations = 0;
+  std::optional<Stage> stage;
   /// Empty if the plan has a gradient.
   std::string why_no_gradient;
   /// Whether the frames depend on the source's poses.
@@ -45,20 +65,8 @@ struct Plan {
   void renumber(std::span<const Index> place);
 };
 
-/// A pass that the kernels make over each solved frame. The solver does not know what it does.
-struct Stage {
-  /// For messages.
-  std::string name;
-  /// Puts the pass's own tables among the target's.
-  std::function<void(kernels::TargetTables&)> install;
-  /// Its arithmetic for each vertex, as far as that counts in the choice of a backend.
-  double operations = 0;
-  /// Whether it moves the loose pieces, which otherwise follow the surface nearest to them.
-  bool places_loose_pieces = false;
-};
-
 /// A plan that can still be added to. As it is constructed it holds the paper's problem. A layer above may
-/// then add constraints to the model, and stages after the solve.
+/// then add constraints to the model, and a stage after the solve.
 class PlanBuilder {
  public:
   /// The map has to suit the meshes.
@@ -67,8 +75,8 @@ class PlanBuilder {
 
   /// Links may be added freely. Whoever changes its weights or adds guides has to `refuse_gradient`.
   [[nodiscard]] Model& model() { return *model_; }
-  /// A plan with a stage has no gradient.
-  void add_stage(const Stage& stage);
+  /// A plan has one at most.
+  void set_stage(Stage stage);
   /// The first reason that is given becomes the error.
   void refuse_gradient(std::string reason);
   /// The note is put after the target's name.
@@ -85,7 +93,6 @@ class PlanBuilder {
   RigidityOptions options_;
   std::shared_ptr<Plan> plan_;
   std::unique_ptr<Model> model_;
-  bool loose_pieces_placed_ = false;
 };
 
 }  // namespace pliant::rigidity

@@ -311,9 +311,27 @@ Notes TransferWorkspace::pose_notes(ConstFrameView poses, std::string_view name)
   });
   const Plan& plan = *state_->plans()[0];
   const double size = bounds.diagonal() / plan.source.diagonal;
-  if (size >= 0.2 && size <= 5) return quarter_turn_notes(poses, name, plan.source.rest, plan.source_name);
-  return {fmt::format("{}: the first pose is {:.3g} times the size of {}; are they in different units?", name,
-                      size, plan.source_name)};
+  if (size < 0.2 || size > 5) {
+    return {fmt::format("{}: the first pose is {:.3g} times the size of {}; are they in different units?",
+                        name, size, plan.source_name)};
+  }
+  if (const double level = norm(onto_floor(poses)); level > 0) {
+    return {
+        fmt::format("{}: the first pose stands {:.3g} above the floor of {}, so the result will float; add "
+                    "the shift from onto_floor to the poses",
+                    name, level, plan.source_name)};
+  }
+  return quarter_turn_notes(poses, name, plan.source.rest, plan.source_name);
+}
+
+Vec3 TransferWorkspace::onto_floor(ConstFrameView poses) const {
+  for (const auto& plan : state_->plans()) {
+    check_frames("the poses", poses, poses.frames, plan->source.rest.size());
+    if (poses.frames > 0 && poses.place == Place::kHost && plan->stage && plan->stage->placing) {
+      return plan->stage->placing(poses);
+    }
+  }
+  return {};
 }
 
 SolveReport TransferWorkspace::apply(ConstFrameView poses, FrameView output, const ApplyOptions& options) {

@@ -5,6 +5,7 @@
 #include "pliant/asset.hpp"
 #include "pliant/backend.hpp"
 #include "pliant/batch.hpp"
+#include "pliant/contact.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/creature.hpp"
 #include "pliant/error.hpp"

@@ -10,6 +10,7 @@
 
 #include "pliant/asset.hpp"
 #include "pliant/backend.hpp"
+#include "pliant/contact.hpp"
 #include "pliant/verify.hpp"
 
 // One skeleton's clips on another skeleton. See docs/retargeting.md.
@@ -51,8 +52,10 @@ struct RetargetOptions {
   std::vector<std::string> target_parts{};
   /// Turns the target's limbs into the source's rest pose first.
   bool match_pose = true;
-  /// Raises or lowers the target in each frame, so that its feet are as near to the floor as the source's.
+  /// Keeps the target above the floor, and on it and still wherever the source is.
   bool ground = true;
+  /// Keeps its limbs out of its body, and makes its hands touch what the source's do.
+  bool contact = true;
 };
 
 /// A plan: how one target's joints follow one source's. It is immutable, cheap to copy, and can be shared
@@ -91,6 +94,9 @@ class RetargetWorkspace {
   /// frames; or with `fps`, at that rate's frames alone.
   std::vector<std::vector<Clip>> apply(std::span<const Clip> clips, std::optional<double> fps = {},
                                        const ApplyOptions& options = {});
+  /// What contact left on a target in the last `apply`, in each frame of one clip after another. It is empty
+  /// for a target that has no contact.
+  [[nodiscard]] std::span<const Unresolved> unresolved(std::size_t target = 0) const;
   /// How many frames that computes, for a `Verifier`.
   static std::size_t frame_count(std::span<const Clip> clips, std::optional<double> fps = {});
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "pliant/animation.hpp"
+#include "pliant/contact.hpp"
 #include "pliant/mesh.hpp"
 
 // What `Transfer` and `Arap` share: their options, painted weights, handles and reports.
@@ -84,9 +85,11 @@ struct RigidityOptions {
   /// For a transfer: turns the target's limbs into the source's rest pose first, as from an A to a T. By
   /// default only arms and wings that clearly differ; if true, all paired limbs.
   std::optional<bool> match_pose{};
-  /// For a transfer: keeps the target's feet on the floor, and still, where the source's are. By default only
-  /// where joints drive joints, which keeps the feet down and does not hold them still.
+  /// For a transfer: keeps the target above the floor, and on it and still wherever the source is. By default
+  /// that is done for frames of a body with legs, unless it has handles or the source's own vertices.
   std::optional<bool> ground{};
+  /// Keeps its limbs out of its body, and makes its hands touch what the source's do; by default likewise.
+  std::optional<bool> contact{};
 };
 
 /// `options.iterations`, or the number that `kAutoIterations` stands for under these options.
@@ -111,6 +114,7 @@ struct FrameReport {
   bool cg_failed = false;
   /// Filled only where the workspace records history.
   std::vector<Iteration> history{};
+  Unresolved unresolved{};
 };
 
 /// How like the source's motion the target's is, in the worst of the frames that were measured.

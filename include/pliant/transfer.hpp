@@ -92,6 +92,9 @@ class TransferWorkspace {
   /// Says if the first of these poses is so much larger or smaller than the source that their units must
   /// differ. `name` starts the note. Poses on a device get none. `apply` has this among its own notes.
   [[nodiscard]] Notes pose_notes(ConstFrameView poses, std::string_view name = "the poses") const;
+  /// The shift that brings poses onto the source's floor. It is 0 unless the source has its origin in its
+  /// trunk, and the first pose, which is on the host, stands on the level of that origin.
+  [[nodiscard]] Vec3 onto_floor(ConstFrameView poses) const;
 
   /// Poses the one target, with any handles held at rest. `output` has as many frames as `poses`.
   SolveReport apply(ConstFrameView poses, FrameView output, const ApplyOptions& options = {});
@@ -105,7 +108,7 @@ class TransferWorkspace {
                                   std::span<const Continuation> continuations,
                                   const ApplyOptions& options = {});
   /// Solves the one target, and differentiates its converged frames. Frames that it has given before make a
-  /// start that spares most of the solve. Throws `InputError` for a face, or with `RigidityOptions::ground`.
+  /// start that spares most of the solve. Throws `InputError` for a face.
   GradientReport gradient(ConstFrameView poses, const Animation& handles, const GradientRequest& request,
                           const Continuation& continuation = {}, CudaStream stream = nullptr);
 

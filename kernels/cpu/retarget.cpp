@@ -1,11 +1,11 @@
-// Retargeting on the CPU. Frames fill the SIMD lanes, and all the rows of one vector of frames stay in the
-// first-level cache.
+// Retargeting on the CPU. Frames fill the SIMD lanes, and all the rows of one tile of frames stay in the
+// cache.
 
 #include <algorithm>
 #include <vector>
 
+#include "cpu/contact.hpp"
 #include "cpu/targets.hpp"
-#include "cpu/threads.hpp"
 #include "shared/retarget_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,44 +18,37 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 
 // clang-format off
 #include "cpu/lanes.inl"
+#include "cpu/tile_rows.inl"
+#include "shared/row_math.inl"
 #include "shared/retarget_math.inl"
 // clang-format on
 
-using Frames = Lanes<hn::CappedTag<float, 16>>;
-
-struct FrameRows {
-  float* data;
-
-  [[nodiscard]] PLIANT_LANE Frames get(std::size_t row) const {
-    return Frames::load(data + row * Frames::kCount);
-  }
-  PLIANT_LANE void set(std::size_t row, Frames value) const { value.store(data + row * Frames::kCount); }
-};
-
-/// `result` starts at the first of these moments, and its channels lie `stride` apart.
-void retarget_run(const RetargetTables& tables, const MotionTables& motion, std::span<const Moment> moments,
-                  float* result, std::size_t stride) {
-  constexpr std::size_t kWidth = Frames::kCount;
+/// Fills a tile's rows and channels from its samples. `moves` may be null.
+void retarget_tile(const RetargetTables& tables, float* moves, float* tile, float* channels) {
   const fast::RetargetView view = fast::view_of(tables);
-  const fast::MotionView keys{motion.curves.data(), motion.keys.curves.data(), motion.keys.times.data(),
-                              motion.keys.values.data()};
-  std::vector<float> scratch((view.rows() + tables.channels) * kWidth);
-  const FrameRows rows{scratch.data()};
-  const FrameRows channels{scratch.data() + view.rows() * kWidth};
-  for (std::size_t first = 0; first < moments.size(); first += kWidth) {
-    const std::size_t count = std::min(kWidth, moments.size() - first);
-    for (std::size_t j = 0; j < view.joint_count; ++j) {
-      for (std::size_t lane = 0; lane < kWidth; ++lane) {
-        fast::sample_joint(view, keys, j, moments[first + std::min(lane, count - 1)], rows.data + lane,
-                           kWidth);
-      }
-    }
+  for (std::size_t first = 0; first < Contact::kTile; first += Frames::kCount) {
+    const TileRows rows{tile + first};
     turn_source<Frames>(view, rows);
     for (const RetargetTables::Target& target : tables.targets) {
-      pose_target<Frames>(view, target, rows, channels);
+      pose_target<Frames>(view, target, rows, moves == nullptr ? rows : TileRows{moves + first},
+                          moves != nullptr, TileRows{channels + first});
     }
-    for (std::size_t c = 0; c < tables.channels; ++c) {
-      std::copy_n(channels.data + c * kWidth, count, result + c * stride + first);
+  }
+}
+
+void survey_tile(const RetargetTables& tables, float* tile, float* result) {
+  for (std::size_t first = 0; first < Contact::kTile; first += Frames::kCount) {
+    survey_soles<Frames>(fast::view_of(tables), TileRows{tile + first}, TileRows{result + first});
+  }
+}
+
+void attach_tile(const RetargetTables& tables, Index side, float* tile, float* points) {
+  const fast::RetargetView view = fast::view_of(tables);
+  const std::size_t count = (side == 0 ? tables.contact.source_radii : tables.contact.target_radii).size();
+  for (std::size_t first = 0; first < Contact::kTile; first += Frames::kCount) {
+    for (Index p = 0; p < count; ++p) {
+      put(TileRows{points + first}, fast::ContactView::point(p),
+          attached_point<Frames>(view, side, p, TileRows{tile + first}));
     }
   }
 }
@@ -66,27 +59,82 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pliant::kernels::cpu {
 
-HWY_EXPORT(retarget_run);
+HWY_EXPORT(retarget_tile);
+HWY_EXPORT(survey_tile);
+HWY_EXPORT(attach_tile);
 
 namespace {
 
 class Retargeter final : public RetargetEngine {
  public:
-  Retargeter(std::size_t threads, const RetargetTables& tables) : tables_(tables), threads_(threads) {}
+  Retargeter(std::size_t threads, const RetargetTables& tables)
+      : tables_(tables), view_(fast::view_of(tables)), contact_(tables.contact), threads_(threads) {}
 
-  void load(const MotionTables& motion) override { motion_ = &motion; }
+  void load(const MotionTables& motion) override {
+    motion_ = {motion.curves.data(), motion.keys.curves.data(), motion.keys.times.data(),
+               motion.keys.values.data()};
+  }
 
-  void run(std::span<const Moment> moments, std::span<float> result) override {
-    constexpr std::size_t kRunFrames = 256;
-    threads_.for_ranges(moments.size(), kRunFrames, [&](std::size_t first, std::size_t end) {
-      HWY_DYNAMIC_DISPATCH(retarget_run)
-      (tables_, *motion_, moments.subspan(first, end - first), result.data() + first, moments.size());
+  void survey(std::span<const Moment> moments, std::span<float> result) override {
+    for_tiles(moments, result, [&](std::size_t tile, float* rows) {
+      HWY_DYNAMIC_DISPATCH(survey_tile)(tables_, rows, pose(moments, tile, nullptr, rows));
+    });
+  }
+
+  void run(std::span<const Moment> moments, const ContactCues& cues, std::span<float> result) override {
+    const bool is_moved = !tables_.contact.empty();
+    const auto attach = [&](std::size_t tile, float* source, float* target) {
+      std::vector<float> rows = room();
+      pose(moments, tile, nullptr, rows.data());
+      HWY_DYNAMIC_DISPATCH(attach_tile)(tables_, 0, rows.data(), source);
+      HWY_DYNAMIC_DISPATCH(attach_tile)(tables_, 1, rows.data(), target);
+    };
+    if (is_moved) contact_.solve(moments.size(), attach, cues, threads_);
+    for_tiles(moments, result, [&](std::size_t tile, float* rows) {
+      pose(moments, tile, is_moved ? contact_.moves(tile) : nullptr, rows);
     });
   }
 
  private:
+  static constexpr std::size_t kTile = Contact::kTile;
+
+  /// For a tile's rows, and after them its results.
+  [[nodiscard]] std::vector<float> room() const {
+    return std::vector<float>((view_.rows() + std::max(tables_.channels, tables_.survey_rows())) * kTile);
+  }
+
+  /// Returns where the channels are.
+  float* pose(std::span<const Moment> moments, std::size_t tile, float* moves, float* rows) const {
+    for (std::size_t j = 0; j < view_.joint_count; ++j) {
+      for (std::size_t lane = 0; lane < kTile; ++lane) {
+        fast::sample_joint(view_, motion_, j, moments[std::min(tile * kTile + lane, moments.size() - 1)],
+                           rows + lane, kTile);
+      }
+    }
+    float* const channels = rows + view_.rows() * kTile;
+    HWY_DYNAMIC_DISPATCH(retarget_tile)(tables_, moves, rows, channels);
+    return channels;
+  }
+
+  template <class Work>
+  void for_tiles(std::span<const Moment> moments, std::span<float> result, const Work& work) const {
+    constexpr std::size_t kRunFrames = 16 * kTile;
+    const std::size_t frames = moments.size();
+    threads_.for_ranges(frames, kRunFrames, [&](std::size_t first, std::size_t end) {
+      std::vector<float> rows = room();
+      for (std::size_t f = first; f < end; f += kTile) {
+        work(f / kTile, rows.data());
+        for (std::size_t c = 0; c < result.size() / frames; ++c) {
+          std::copy_n(&rows[(view_.rows() + c) * kTile], std::min(kTile, end - f), &result[c * frames + f]);
+        }
+      }
+    });
+  }
+
   const RetargetTables& tables_;
-  const MotionTables* motion_ = nullptr;
+  fast::RetargetView view_;
+  fast::MotionView motion_{};
+  Contact contact_;
   Threads threads_;
 };
 

@@ -14,7 +14,7 @@
 
 #include "cpu/adjoint.hpp"
 #include "cpu/buffer.hpp"
-#include "cpu/ground.hpp"
+#include "cpu/contact.hpp"
 #include "cpu/linear.hpp"
 #include "cpu/settle.hpp"
 #include "cpu/single.hpp"
@@ -118,7 +118,8 @@ class Target final : public RigidityKernels {
         load_(rows(tables_.node_count)),
         placement_(rows(tables_.from_source.row_count())),
         fitted_(rotations()),
-        translations_(tables_.pieces.size() * 3 * lanes_) {}
+        translations_(tables_.pieces.size() * 3 * lanes_),
+        corrector_(tables_.contact) {}
 
   void start(const HandleMotion& handles) override {
     frames_ = {};
@@ -168,16 +169,25 @@ class Target final : public RigidityKernels {
                        [](const fast::FrameState& f) { return f.active != 0; });
   }
 
-  void finish(PointsOut result) override {
+  void finish(PointsOut result, bool as_solved) override {
     simd_.follow(layout_.followers, source_.field.data(), tables_.node_count, u_.data());
     place_pieces();
-    simd_.store(tables_, u_.data(), translations_.data(), source_.frames, result, frames_.data());
+    const bool is_corrected = tables_.has_contact() && !as_solved;
+    simd_.store(tables_, u_.data(), translations_.data(), source_.frames,
+                is_corrected ? PointsOut{corrector_.room(source_.frames, result)} : result, frames_.data());
+    if (as_solved) return;
     if (tables_.is_face()) settle(source_.tables, tables_, source_.poses, source_.frames, result);
-    if (tables_.is_grounded()) ground(source_.tables, tables_, source_.poses, source_.frames, result);
+    if (tables_.has_contact()) {
+      corrector_.apply(source_.poses, source_.tables.rest.size(), source_.frames, result);
+    }
   }
 
   void read_status(std::span<FrameStatus> status) override {
     std::transform(frames_.begin(), frames_.begin() + status.size(), status.begin(), fast::to_status);
+  }
+
+  void read_unresolved(std::span<Unresolved> left) override {
+    for (std::size_t f = 0; tables_.has_contact() && f < left.size(); ++f) left[f] = corrector_.unresolved(f);
   }
 
   void read_energy(std::span<double> energy) override {
@@ -243,6 +253,7 @@ class Target final : public RigidityKernels {
   /// Whether u is still 0 with no rotation to follow, so that the residual is the load alone.
   bool unstressed_ = false;
   std::vector<double> translations_;
+  SurfaceCorrector corrector_;
 };
 
 class Worker final : public RigidityWorker {
@@ -289,6 +300,8 @@ class Engine final : public RigidityEngine {
       const std::vector<Index>& vectors = target.system.vector_rows;
       floats += 3 * std::accumulate(vectors.begin(), vectors.end(), std::size_t{3} * target.row_count());
       if (target.rigid) floats += target.elements.size() * 3 * 4;
+      const fast::ContactView contact = fast::view_of(target.contact.tables);
+      floats += contact.kept_rows() + contact.scratch_rows() + 6 * target.contact.riders.size();
     }
     return floats * sizeof(float);
   }

@@ -13,6 +13,7 @@ class Threads {
   explicit Threads(std::size_t count);
   ~Threads();
 
+  [[nodiscard]] std::size_t count() const { return count_; }
   /// Calls `work` on this thread. The parallel loops in it get these threads.
   void run(const std::function<void()>& work) const;
   /// Calls `work` with each index below `items`, in any order.

@@ -8,8 +8,8 @@
 
 #include "../rigidity.hpp"
 #include "cuda/adjoint.cuh"
+#include "cuda/contact.cuh"
 #include "cuda/conveyor.hpp"
-#include "cuda/ground.cuh"
 #include "cuda/linear.cuh"
 #include "cuda/relaxation.cuh"
 #include "cuda/rigidity_kernels.cuh"
@@ -46,7 +46,7 @@ struct TargetLayout {
         rest(upload_points(target.rest)),
         linear(target.system, solve),
         face(target.face),
-        ground(target.ground) {}
+        contact(target.contact) {}
 
   const TargetTables& tables;
   DeviceArray<fast::Shape> shapes;
@@ -64,7 +64,7 @@ struct TargetLayout {
   DeviceArray<double> rest;
   LinearLayout linear;
   FaceLayout face;
-  GroundLayout ground;
+  SurfaceLayout contact;
 };
 
 struct Layout {
@@ -76,7 +76,7 @@ struct Layout {
 
   [[nodiscard]] bool keeps_poses() const {
     return std::any_of(targets.begin(), targets.end(),
-                       [](const auto& t) { return t.tables.is_face() || t.tables.is_grounded(); });
+                       [](const auto& t) { return t.tables.is_face() || t.tables.has_contact(); });
   }
 };
 
@@ -109,7 +109,7 @@ struct Batch {
   Conveyor conveyor;
   DeviceArray<float> field;
   DeviceArray<Vec3> travel;
-  /// Poses and results take turns in the first, unless a face or a floor needs the poses at the end.
+  /// Poses and results take turns in the first, unless a face or contact needs the poses at the end.
   DeviceArray<std::byte> staged;
   DeviceArray<std::byte> kept_poses;
   PointsIn poses;
@@ -140,8 +140,7 @@ class Target final : public RigidityKernels {
         energy_(lanes_.count()),
         bones_(tables_.is_face() ? lanes_.times(FaceTables::kBones) : 0),
         cells_(lanes_.times(tables_.face.cell_count())),
-        feet_(tables_.is_grounded() ? lanes_.times(fast::kShifts) : 0),
-        shifts_(feet_.size()) {}
+        corrector_(layout.contact, tables_.has_contact() ? lanes_.count() : 0) {}
 
   void start(const HandleMotion& handles) override {
     frames_.reset(batch_.frames);
@@ -191,7 +190,7 @@ class Target final : public RigidityKernels {
 
   bool may_continue() override { return poll_.may_be_set(); }
 
-  void finish(PointsOut result) override {
+  void finish(PointsOut result, bool as_solved) override {
     const ToUser to_user{tables_.diagonal * tables_.orientation, tables_.travel_scale * tables_.orientation};
     each(tables_.followers.size(), carry_followers, layout_.followers.view(), tables_.node_count,
          batch_.field.view(), u_.span(), lanes_);
@@ -202,9 +201,10 @@ class Target final : public RigidityKernels {
 
     const std::size_t scalars = batch_.frames * layout_.rest.size();
     result.visit([&]<class Number>(Coordinates<Number> frames) {
-      if (result.on_device) return store(DeviceSpan<Number>::adopt(frames.data, scalars), result, to_user);
+      if (result.on_device)
+        return store(DeviceSpan<Number>::adopt(frames.data, scalars), result, to_user, as_solved);
       const DeviceSpan<Number> staging = batch_.staging<Number>(batch_.staged, tables_.rest.size());
-      store(staging, result.like(staging.data()), to_user);
+      store(staging, result.like(staging.data()), to_user, as_solved);
       batch_.conveyor.download<Number>(staging, {frames.data, scalars});
     });
   }
@@ -212,6 +212,10 @@ class Target final : public RigidityKernels {
   void read_status(std::span<FrameStatus> status) override {
     const std::span<const FrameState> states = frames_.download(status.size());
     std::transform(states.begin(), states.end(), status.begin(), fast::to_status);
+  }
+
+  void read_unresolved(std::span<Unresolved> left) override {
+    if (tables_.has_contact()) corrector_.read(left, stream_);
   }
 
   void read_energy(std::span<double> energy) override {
@@ -269,16 +273,20 @@ class Target final : public RigidityKernels {
 
   /// `points` is the same memory as `result`.
   template <class Number>
-  void store(DeviceSpan<Number> result, PointsOut points, const ToUser& to_user) {
+  void write_solved(DeviceSpan<Number> result, const ToUser& to_user) {
     launch(store_frames<Number>, tile_grid(tables_.rest.size(), batch_.frames), dim3(kWarp, kTileRows), 0,
            stream_, TargetRest{layout_.rest.view(), layout_.outputs.view(), to_user.motion}, u_.view(),
            translations_.view(), batch_.frames, result, frames_.states(), lanes_);
-    if (tables_.is_grounded()) {
-      layout_.ground.ground({batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3,
-                             tables_.rest.size(), feet_.span().data(), shifts_.span().data()},
-                            stream_);
+  }
+
+  template <class Number>
+  void store(DeviceSpan<Number> result, PointsOut points, const ToUser& to_user, bool as_solved) {
+    if (tables_.has_contact() && !as_solved) {
+      write_solved(corrector_.room().first(result.size()), to_user);
+      return corrector_.apply(batch_.poses, batch_.source_rest.size() / 3, batch_.frames, points, stream_);
     }
-    if (!tables_.is_face()) return;
+    write_solved(result, to_user);
+    if (as_solved || !tables_.is_face()) return;
     layout_.face.settle(batch_.source_rest, layout_.rest.view(),
                         {batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3,
                          tables_.rest.size(), bones_.span().data(), cells_.span().data()},
@@ -306,8 +314,7 @@ class Target final : public RigidityKernels {
   Staged<float> energy_;
   DeviceArray<fast::BoneState> bones_;
   DeviceArray<double> cells_;
-  DeviceArray<fast::FootState> feet_;
-  DeviceArray<Vec3> shifts_;
+  SurfaceCorrector corrector_;
   std::map<int, Routine> local_steps_;
   Routine balance_;
   std::map<StepRule, Routine> advances_;
@@ -380,6 +387,8 @@ class Engine final : public RigidityEngine {
       floats += 3 * std::accumulate(vectors.begin(), vectors.end(),
                                     std::size_t{3} * target.row_count() + solver_scratch);
       floats += target.elements.size() * (target.rigid ? 6 + 2 * 4 + 1 : 6 + 1);
+      floats += layout.contact.contact.view().kept_rows() + layout.contact.contact.view().scratch_rows() +
+                6 * layout.contact.vertices;
       staged = std::max(staged, target.rest.size());
     }
     if (layout_.keeps_poses()) staged += layout_.source.rest.size();

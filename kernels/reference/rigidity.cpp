@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "reference/adjoint.hpp"
-#include "reference/ground.hpp"
+#include "reference/contact.hpp"
 #include "reference/settle.hpp"
 
 namespace pliant::kernels::reference {
@@ -161,7 +161,7 @@ class Target final : public RigidityKernels {
 
   bool may_continue() override { return !status_.met_tolerance; }
 
-  void finish(PointsOut result) override {
+  void finish(PointsOut result, bool as_solved) override {
     Index row = tables_.node_count;
     for (const Follower& follower : tables_.followers) {
       const Quaterniond rotation = polar_rotation(follower.frame, surface_gradient(follower.frame, u_));
@@ -185,8 +185,10 @@ class Target final : public RigidityKernels {
       const Vec3& travel = tables_.pieces[output.piece].held != 0 ? handle_travel_ : source_travel;
       frame[v] = tables_.rest[v] + (travel + tables_.orientation * Vec3{moved.x(), moved.y(), moved.z()});
     }
-    if (tables_.is_face()) settle(source_.tables, tables_, source_.pose, frame);
-    if (tables_.is_grounded()) ground(tables_.ground, source_.pose, frame);
+    if (!as_solved && tables_.is_face()) settle(source_.tables, tables_, source_.pose, frame);
+    if (!as_solved && tables_.has_contact()) {
+      unresolved_ = correct_surface(tables_.contact, source_.pose, frame);
+    }
     for (std::size_t v = 0; v < frame.size(); ++v) {
       result.set(v, frame[v]);
       status_.finite = status_.finite && is_finite(result[v]);
@@ -198,6 +200,8 @@ class Target final : public RigidityKernels {
     status[0].cg_iterations = linear_.iterations;
     status[0].cg_failed = linear_.failed;
   }
+
+  void read_unresolved(std::span<Unresolved> left) override { left[0] = unresolved_; }
 
   void read_energy(std::span<double> energy) override {
     energy[0] = 0;
@@ -242,6 +246,7 @@ class Target final : public RigidityKernels {
   Vector translations_;
   Vec3 handle_travel_;
   FrameStatus status_;
+  Unresolved unresolved_;
   int run_ = 0;
   /// The sum of the steps, and the last as it counts under the rule's memory.
   double path_ = 0;

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "retarget.hpp"
+#include "shared/contact_rows.hpp"
 #include "shared/keys.hpp"
 
 // What the fast backends keep while they retarget. Each number has a row, with an entry for each frame.
@@ -12,24 +13,28 @@ namespace pliant::kernels::fast {
 /// The tables, wherever they are, and the first row of each thing.
 struct RetargetView {
   const RetargetTables::Joint* joints;
-  const RetargetTables::Sole* soles;
   const RetargetTables::Step* steps;
   const RetargetTables::Place* places;
   const RetargetTables::Slide* slides;
   const RetargetTables::Target* targets;
+  const Index* attachment_starts;
+  const RetargetTables::Attachment* attachments;
   RetargetTables::Travel travel;
+  std::array<float, 2> heights;
+  std::array<float, 2> floors;
   std::size_t joint_count;
-  std::size_t sole_count;
   std::size_t step_count;
   std::size_t place_count;
+  Index source_points;
+  Index sole_points;
+  Index hinge_count;
+  std::size_t channel_count;
 
   static constexpr std::size_t kUnderHips = 0;
   /// How far the source's hips and root have travelled.
   static constexpr std::size_t kHips = 1;
   static constexpr std::size_t kRoot = 4;
-  /// Of its lowest sole, above its floor.
-  static constexpr std::size_t kClearance = 7;
-  [[nodiscard]] static constexpr std::size_t rotation(std::size_t joint) { return 8 + 4 * joint; }
+  [[nodiscard]] static constexpr std::size_t rotation(std::size_t joint) { return 7 + 4 * joint; }
   [[nodiscard]] constexpr std::size_t position(std::size_t joint) const {
     return rotation(joint_count) + 6 * joint;
   }
@@ -40,9 +45,23 @@ struct RetargetView {
 };
 
 inline RetargetView view_of(const RetargetTables& tables) {
-  return {tables.joints.data(), tables.soles.data(),   tables.steps.data(), tables.places.data(),
-          tables.slides.data(), tables.targets.data(), tables.travel,       tables.joints.size(),
-          tables.soles.size(),  tables.steps.size(),   tables.places.size()};
+  return {tables.joints.data(),
+          tables.steps.data(),
+          tables.places.data(),
+          tables.slides.data(),
+          tables.targets.data(),
+          tables.attachment_starts.data(),
+          tables.attachments.data(),
+          tables.travel,
+          tables.heights,
+          tables.floors,
+          tables.joints.size(),
+          tables.steps.size(),
+          tables.places.size(),
+          static_cast<Index>(tables.contact.source_radii.size()),
+          ContactTables::kSolePoints * tables.contact.soles,
+          static_cast<Index>(tables.contact.hinges.size()),
+          tables.channels};
 }
 
 struct MotionView {

@@ -38,11 +38,13 @@ void bind_retarget(nb::module_& module) {
       .def(
           "__init__",
           [](RetargetOptions* self, const Pairs& pairs, NameList keep, NameList source, NameList target,
-             bool match_pose, bool ground) {
-            new (self) RetargetOptions{map_of(pairs),     std::move(keep), std::move(source),
-                                       std::move(target), match_pose,      ground};
+             bool match_pose, bool ground, bool contact) {
+            new (self) RetargetOptions{
+                map_of(pairs), std::move(keep), std::move(source), std::move(target), match_pose,
+                ground,        contact};
           },
-          "joint_map"_a, "keep_joints"_a, "source_parts"_a, "target_parts"_a, "match_pose"_a, "ground"_a);
+          "joint_map"_a, "keep_joints"_a, "source_parts"_a, "target_parts"_a, "match_pose"_a, "ground"_a,
+          "contact"_a);
   module.def(
       "retarget",
       [](const Asset& source, const Asset& target, const RetargetOptions& options,

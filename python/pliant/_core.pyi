@@ -686,6 +686,7 @@ class RetargetOptions:
         target_parts: Sequence[str],
         match_pose: bool,
         ground: bool,
+        contact: bool,
     ) -> None: ...
 
 def retarget(

@@ -42,10 +42,10 @@ def write_joint_map(path: File, joint_map: GivenMap) -> None:
 
 
 def _settings(
-    joint_map: GivenMap | None, lists: Sequence[Names], match_pose: bool, ground: bool
+    joint_map: GivenMap | None, lists: Sequence[Names], match_pose: bool, ground: bool, contact: bool
 ) -> _core.RetargetOptions:
     keep, source, target = ([names] if isinstance(names, str) else list(names) for names in lists)
-    return _core.RetargetOptions(_pairs(joint_map or {}), keep, source, target, match_pose, ground)
+    return _core.RetargetOptions(_pairs(joint_map or {}), keep, source, target, match_pose, ground, contact)
 
 
 class Retarget:
@@ -63,6 +63,7 @@ class Retarget:
         target_parts: Names = (),
         match_pose: bool = True,
         ground: bool = True,
+        contact: bool = True,
         **execution: Unpack[Execution],
     ) -> None:
         """The pairs in `joint_map` take the place of those that are found, and `keep_joints` get no keys.
@@ -72,7 +73,9 @@ class Retarget:
         to_core(execution)
         self._execution = execution
         self._is_single = isinstance(target, Asset)
-        settings = _settings(joint_map, (keep_joints, source_parts, target_parts), match_pose, ground)
+        settings = _settings(
+            joint_map, (keep_joints, source_parts, target_parts), match_pose, ground, contact
+        )
         core = expect(source, Asset, "source")._to_core()
         targets = converted(
             [target] if isinstance(target, Asset) else target, Asset, "target", Asset._to_core
@@ -129,13 +132,14 @@ def retarget(
     target_parts: Names = (),
     match_pose: bool = True,
     ground: bool = True,
+    contact: bool = True,
     **execution: Unpack[Execution],
 ) -> Asset:
     """A copy of the target, with all the source's clips before its own. See `Retarget` for the options."""
     result, notes = _core.retarget(
         expect(source, Asset, "source")._to_core(),
         expect(target, Asset, "target")._to_core(),
-        _settings(joint_map, (keep_joints, source_parts, target_parts), match_pose, ground),
+        _settings(joint_map, (keep_joints, source_parts, target_parts), match_pose, ground, contact),
         to_core(execution),
     )
     warn(notes)

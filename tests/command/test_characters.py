@@ -24,7 +24,10 @@ def test_the_cat_drives_the_lion_close_to_the_published_poses(data):
     rest, *published = (read_obj(data / f"transfer/lion-poses/lion-{name}.obj")[0] for name in names)
     job = ("transfer", "--source", cat[0], "--target", data / LION, "--poses", *cat[1:])
     result = solve(*job, "--report", "report.json")
-    apart = result - published
+    cats = np.array([read_obj(name)[0][:, 1].min() for name in cat[1:]])
+    assert (result[..., 1].min(1) > np.minimum(cats, 0) - 0.005 * np.ptp(rest[:, 1])).all()
+    # The published poses know no floor, and go through it.
+    apart = solve(*job, "--no-ground", "--no-contact") - published
     assert (rms(apart - apart.mean(1, keepdims=True)) / diagonal(rest)).mean() < 0.013
     assert json.loads(Path("report.json").read_text())["targets"][0]["markers"]["confidence"] > 0.5
 
@@ -92,7 +95,7 @@ def test_planted_paws_keep_pace_with_the_foxs(data, clip):
     fox, lion = at_rest(data / FOX)[0], read_obj(data / LION)[0]
     run("convert", data / FOX, "--clip", clip, "--fps", 60, "-o", "poses.npy")
     job = ("transfer", "--source", data / FOX, "--poses", "poses.npy", "--target", data / LION)
-    notes = run(*job, "--ground", "--verbose", "-o", "grounded.npy").stderr
+    notes = run(*job, "--verbose", "-o", "grounded.npy").stderr
     ratio = float(re.search(r"travels (\S+) times", notes)[1])
 
     # The clips play on the spot, so the way that is walked is the floor that passes under the planted paws.
@@ -105,8 +108,8 @@ def test_planted_paws_keep_pace_with_the_foxs(data, clip):
         own = (planted * [contact_steps(paw) for paw in paws_of(lion, frames)]).sum(1)
         return np.linalg.norm(own - way, axis=1).sum() / np.linalg.norm(way, axis=1).sum()
 
-    slides = [slide(np.load("grounded.npy")), slide(solve(*job))]
-    print("slide with --ground, and without:", slides)
+    slides = [slide(np.load("grounded.npy")), slide(solve(*job, "--no-ground"))]
+    print("slide by default, and with --no-ground:", slides)
     assert slides[0] < 0.02 < slides[1]
 
 
@@ -121,5 +124,5 @@ def test_planted_paws_keep_pace_with_the_foxs(data, clip):
 def test_feet_reach_the_floor_and_do_not_sink(data, source, clip, target):
     heights = at_rest(data / target)[0][:, 1]
     job = ("transfer", "--source", data / source, "--poses", data / source, "--clip", clip)
-    frames = solve(*job, "--target", data / target, "--ground")
+    frames = solve(*job, "--target", data / target)
     assert abs(frames[..., 1].min() - heights.min()) < 0.005 * np.ptp(heights)

@@ -43,11 +43,13 @@ def test_a_clip_with_no_mesh_is_scored_on_the_targets_own_rig(data):
         for track in clip.clip.tracks
         if track.path == "rotation" and clip.names[track.node] in avatar.names
     ]
-    copied, _ = judge_body(pair, data, replace(avatar, clip=Clip(turns)))
+
+    def limbs_with(tracks):
+        played = replace(avatar, clip=Clip(tracks))
+        return judge_body(pair, data, played, lambda *_: played)[0]["limbs"]
+
     armless = [track for track in turns if "Arm" not in avatar.names[track.node]]
-    assert (
-        copied["limbs"] < 1 and judge_body(pair, data, replace(avatar, clip=Clip(armless)))[0]["limbs"] > 45
-    )
+    assert limbs_with(turns) < 1 and limbs_with(armless) > 45
 
 
 def test_an_artists_blink_in_the_heads_own_file_is_good(data):

@@ -100,8 +100,8 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
     page.click("#undo")
     page.click("#undo")
     np.testing.assert_array_equal(shown(page), marked)
-    page.click("[name=ground]")
-    assert "--ground" in page.command()[0] and np.abs(shown(page) - marked).max() > 1e-2
+    page.click("[name=no-ground]")
+    assert "--no-ground" in page.command()[0] and np.abs(shown(page) - marked).max() > 1e-2
 
 
 def test_a_mesh_follows_its_handles(client, page):

@@ -209,7 +209,7 @@ TEST_F(Cuda, EveryBenchJobChecksOutWithAndWithoutCopies) {
     EXPECT_LE(timing.error, job.tolerance) << job.name;
     resident += timing.resident_seconds > 0 ? 1 : 0;
   }
-  EXPECT_EQ(resident, 9);
+  EXPECT_EQ(resident, 11);
 }
 
 TEST_F(Cuda, CeilingsAreAmountsOverTimes) {

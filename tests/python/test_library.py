@@ -26,7 +26,7 @@ def test_a_layer_cannot_include_one_above_it():
         ("lattice", "morph", "rigidity/plan.hpp"),
         ("rigidity", "character", "anatomy/face.hpp"),
         ("rigidity", "character", "pairing/map.hpp"),
-        ("rigidity", "character", "contact/ground.hpp"),
+        ("rigidity", "character", "character/contact.hpp"),
         ("rigidity", "jobs", "character/face/rig.hpp"),
         ("scene", "jobs", "jobs/options.hpp"),
         ("batch", "cli", "cli/grammar.hpp"),
@@ -38,7 +38,8 @@ def test_a_layer_cannot_include_one_above_it():
     ("line", "allowed"),
     [
         ('#include "face_tables.hpp"', False),
-        ('#include "shared/ground.hpp"', False),
+        ('#include "cpu/contact.hpp"', False),
+        ('#include "contact/puppet.hpp"', False),
         ("if (plan.target.is_face()) return;", False),
         ("if (options.ground) return;", False),
         ("terms.push_back(match.face);", True),

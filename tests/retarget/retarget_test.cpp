@@ -12,6 +12,9 @@ using examples::person;
 using testing::Contains;
 using enum Track::Property;
 
+/// The dancer's feet dip under the floor, where contact would not follow.
+const RetargetOptions kCopy{.ground = false, .contact = false};
+
 Asset dancer(const examples::Build& build = {}) {
   Asset asset = person(build);
   asset.clips = {examples::wriggle(asset, 12)};
@@ -94,14 +97,25 @@ TEST_P(Retargets, ATwinMovesAlikeWhateverItsNamesAxesSizeAndPose) {
   const Asset source = dancer();
   for (const examples::Build build :
        {examples::Build{.size = 3, .is_scrambled = true}, {.arms = 55}, {.arms = 80, .is_scrambled = true}}) {
-    EXPECT_LT(furthest_joint(source, retarget(source, person(build), {}, execution()), {build.size * Mat3{}}),
-              2e-4);
+    EXPECT_LT(
+        furthest_joint(source, retarget(source, person(build), kCopy, execution()), {build.size * Mat3{}}),
+        2e-4);
   }
+}
+
+TEST(Retarget, ContactTreatsTwinsAlike) {
+  const Asset source = dancer();
+  const Asset plain = retarget(source, person({}));
+  for (const examples::Build build :
+       {examples::Build{.size = 3, .is_scrambled = true}, {.arms = 55}, {.is_mirrored = true}}) {
+    EXPECT_LT(furthest_joint(plain, retarget(source, person(build)), {build.size * Mat3{}}), 2e-4);
+  }
+  EXPECT_LT(furthest_joint(plain, retarget(source, person({.has_loose_feet = true})), {}, true), 2e-4);
 }
 
 TEST_P(Retargets, FeetUnderTheRootGoWithTheirShins) {
   const Asset source = dancer();
-  const Asset result = retarget(source, person({.has_loose_feet = true}), {}, execution());
+  const Asset result = retarget(source, person({.has_loose_feet = true}), kCopy, execution());
   EXPECT_LT(furthest_joint(source, result, {}, true), 1e-4);
   EXPECT_EQ(track_of(result, "shin.L", kTranslation), nullptr);
 }
@@ -157,8 +171,8 @@ TEST(Retarget, ALongerSpineSharesOutTheBend) {
 
 TEST(Retarget, AMirroredRigMovesAsAnyOtherDoes) {
   const Asset plain = dancer();
-  const Asset mirrored = retarget(plain, person({.is_mirrored = true}));
-  EXPECT_LT(furthest_joint(plain, retarget(mirrored, person({}))), 2e-4);
+  const Asset mirrored = retarget(plain, person({.is_mirrored = true}), kCopy);
+  EXPECT_LT(furthest_joint(plain, retarget(mirrored, person({}), kCopy)), 2e-4);
   EXPECT_LT(furthest_joint(plain, mirrored), 2e-4);
 }
 
@@ -168,9 +182,10 @@ TEST(Retarget, EachFileKeepsItsOwnFrontAndUp) {
                            rotation_about({1, 0, 0}, 90 * kDegree)}) {
     Asset target = person({.is_scrambled = true});
     target.skeleton.joints[0].rest.rotation = Quaternion::of(turn);
-    const Asset result = retarget(source, target);
+    const Asset result = retarget(source, target, kCopy);
     EXPECT_LT(furthest_joint(source, result, {turn}), 2e-4);
-    EXPECT_LT(furthest_joint(source, retarget(result, person({}))), 4e-4);
+    EXPECT_LT(furthest_joint(source, retarget(result, person({}), kCopy)), 4e-4);
+    EXPECT_LT(furthest_joint(retarget(source, person({})), retarget(source, target), {turn}), 2e-4);
   }
 }
 
@@ -220,21 +235,23 @@ TEST(Retarget, TheRootTakesTheTravel) {
 
 TEST(Retarget, LongFeetStayOnTheFloor) {
   Asset source = person({});
-  // On the tips of its toes, which are 0.2 ahead of its ankles and 0.06 below them.
+  // On its toes, which are 0.12 ahead of its ankles and 0.06 below them.
   const double rise = 0.12 * std::sin(40 * kDegree) + 0.06 * std::cos(40 * kDegree) - 0.06;
   source.clips = {
       {"tiptoe",
-       1,
+       2,
        30,
        {turning(source, "foot.L", {1, 0, 0}, 40),
         turning(source, "foot.R", {1, 0, 0}, 40),
+        turning(source, "toes.L", {1, 0, 0}, -40),
+        turning(source, "toes.R", {1, 0, 0}, -40),
         {2, kTranslation, Track::Interpolation::kLinear, {0, 1}, {0, 0.95, 0, 0, 0.95 + rise, 0}}}}};
   Asset target = person({});
   for (const std::string_view toes : {"toes.L", "toes.R"}) {
     target.skeleton.joints[target.skeleton.find(toes)].rest.translation.z = 0.3;
   }
   const auto toe_level = [&](bool ground) {
-    return world_at(retarget(source, target, {.ground = ground}), 1)[target.skeleton.find("toes.L")]
+    return world_at(retarget(source, target, {.ground = ground}), 2)[target.skeleton.find("toes.L")]
         .translation.y;
   };
   EXPECT_NEAR(toe_level(true), 0.02, 1e-4);
@@ -313,7 +330,8 @@ TEST(Retarget, AMapIsSavedEditedAndGivenBack) {
   EXPECT_THAT(saved, testing::UnorderedElementsAreArray(found.joint_map()));
   EXPECT_EQ(retarget(source, target, {saved}).clips, retarget(source, target).clips);
 
-  const Asset edited = retarget(source, target, {{{"head", "hips"}, {"hand.L"}}, {"thumb?.R"}});
+  const Asset edited =
+      retarget(source, target, {{{"head", "hips"}, {"hand.L"}}, {"thumb?.R"}, {}, {}, true, false, false});
   EXPECT_LT(
       norm(world_at(edited, 0.2)[target.skeleton.find("head")].linear.x - world_at(source, 0.2)[2].linear.x),
       1e-4);

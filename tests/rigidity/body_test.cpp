@@ -211,7 +211,7 @@ TEST_P(Bodies, ShortLegsNeitherSinkNorSlideOnTheGround) {
   }
 }
 
-TEST_P(Bodies, GroundAgreesWithTheReferenceAndLetsAJumpLeaveIt) {
+TEST_P(Bodies, GroundAgreesWithTheReferenceAndLetsAClipLeaveIt) {
   const Person person{.cell = 0.06};
   const Mesh source = person.mesh();
   const Mesh target =
@@ -226,7 +226,8 @@ TEST_P(Bodies, GroundAgreesWithTheReferenceAndLetsAJumpLeaveIt) {
   EXPECT_LT(
       distance(frames.positions(), transfer.apply(poses, {.backend = Backend::kReference}).positions(), size),
       1e-4);
-  EXPECT_LT(distance(frames.frame(7), target.positions, size), 2e-3);
+  const Mesh below = mapped(target, Similarity{.translation = {0, -0.3 * 0.7, 0}});
+  EXPECT_LT(distance(frames.frame(7), below.positions, size), 2e-3);
   EXPECT_NEAR(centroid(frames.frame(8)).y - centroid(target.positions).y, 0.7, 0.03);
 }
 

@@ -1,12 +1,13 @@
 """Scores and views of a body's result. Without a result, the views show what the job was given."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from gallery.character import Array, Character, Unscorable
+from gallery.contact_scores import jerk, kept_contacts, needless_motion
 from gallery.files import read_character
 from gallery.floor_scores import floor_error, foot_slide
 from gallery.geometry import diagonal, length
@@ -75,18 +76,30 @@ def _views(pair: Body, motions: list[Motion]) -> list[View]:
     return [whole, *_close_ups(motions[:2], figures[:2])]
 
 
-def score_body(pair: Body, source: Motion, result: Motion, truth: Motion | None, times: Array) -> Scores:
+def score_body(
+    pair: Body,
+    source: Motion,
+    result: Motion,
+    truth: Motion | None,
+    times: Array,
+    plain: Motion | None = None,
+) -> Scores:
+    """Contact has to leave the copied pose, so the likeness to that is judged on `plain`, which has none."""
+    copied = plain or result
     target, legs = result.character, 2 if pair.legs is None else pair.legs
     values = {
         "stretch": stretch(target, result.frames, pair.hard(target)),
         "lopsided": lopsidedness(source, result),
     }
     if truth:
-        values["truth"] = distance(target, result.frames, truth.frames) / result.height
+        values["truth"] = distance(target, copied.frames, truth.frames) / result.height
     if pair.legs is None:
+        kept = kept_contacts(source, result)
         values |= {
-            "limbs": limb_angle(source, result),
+            "limbs": limb_angle(source, copied),
             "inside": share_inside(result),
+            "touches": kept.mean() if len(kept) else None,
+            "alone": needless_motion(source, plain, result, times) if plain else None,
             "fingers": finger_curl(source, result),
         }
     else:
@@ -96,17 +109,28 @@ def score_body(pair: Body, source: Motion, result: Motion, truth: Motion | None,
     return in_units(values)
 
 
-def judge_body(pair: Body, data: Path, output: Character | None) -> tuple[Scores, list[View]]:
+def judge_body(
+    pair: Body, data: Path, output: Character | None, again: Callable[..., Character]
+) -> tuple[Scores, list[View]]:
+    """`again` runs the job with more options."""
     clip, target = read_character(data / pair.source, pair.clip), read_character(data / pair.target)
     if output is None:
         return {}, _unmoved(play(clip, clip.clip.times[[len(clip.clip.times) // 2]]), target)
     source_times, times = paired_times(clip, output)
     source = play(clip, source_times)
-    result = Motion(target, on_target(np.array([output.pose(time) for time in times]), output, target))
+
+    def motion_of(played: Character) -> Motion:
+        return Motion(target, on_target(np.array([played.pose(time) for time in times]), played, target))
+
+    result = motion_of(output)
     truth = copy_rotations(source, target, pair.other_axes) if pair.same_skeleton else None
-    return score_body(pair, source, result, truth, times), _views(
-        pair, [source, result, *([truth] if truth else [])]
+    scores = score_body(
+        pair, source, result, truth, times, motion_of(again("--no-contact")) if pair.legs is None else None
     )
+    if pair.legs != 0:
+        keys = output.clip.times
+        scores |= in_units({"jerk": jerk(output, keys) / jerk(again("--no-contact", "--no-ground"), keys)})
+    return scores, _views(pair, [source, result, *([truth] if truth else [])])
 
 
 def judge_poses(pair: Poses, data: Path, output: Character | None) -> tuple[Scores, list[View]]:

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -83,10 +84,14 @@ def _inputs(pair: Pair, data: Path, folder: Path) -> list[str | Path]:
     ]
 
 
-def _judge(pair: Pair, data: Path, output: Character | None) -> tuple[Scores, list[View]]:
+def _judge(
+    pair: Pair, data: Path, output: Character | None, again: Callable[..., Character]
+) -> tuple[Scores, list[View]]:
     if isinstance(pair, Head):
         return judge_head(pair, data, output)
-    return judge_body(pair, data, output) if isinstance(pair, Body) else judge_poses(pair, data, output)
+    return (
+        judge_body(pair, data, output, again) if isinstance(pair, Body) else judge_poses(pair, data, output)
+    )
 
 
 def run_pair(pair: Pair, setting: Setting) -> Row:
@@ -112,6 +117,12 @@ def run_pair(pair: Pair, setting: Setting) -> Row:
     def short(text: str) -> str:
         return text.replace(f"{setting.data}/", "").replace(f"{folder}/", "")
 
+    def again(*options: str) -> Character:
+        other = folder / "other.glb"
+        words = [str(other) if word == str(output) else word for word in command]
+        subprocess.run([*words, *options], capture_output=True, check=True)
+        return read_character(other)
+
     row = Row(pair.name, isinstance(pair, Head), [program.name, *map(short, command[1:])])
     if emulated and not program.exists():
         row.message = "this build has no emulator, which needs the CUDA Toolkit"
@@ -122,7 +133,9 @@ def run_pair(pair: Pair, setting: Setting) -> Row:
     lines = short(job.stderr).splitlines()
     row.warnings = [line.removeprefix("warning: ") for line in lines if line.startswith("warning: ")]
     try:
-        row.scores, views = _judge(pair, setting.data, None if job.returncode else read_character(output))
+        row.scores, views = _judge(
+            pair, setting.data, None if job.returncode else read_character(output), again
+        )
     except Unscorable as error:
         row.verdict, row.message = "failed", str(error)
         return row

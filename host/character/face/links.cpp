@@ -175,7 +175,7 @@ void add_constraints(const FaceRig& face, const RigidityOptions& options, Model&
   }
   if (held && options.rigidity.is_default()) feather_border(face, model);
   for (const RimPair& pair : face.rims) {
-    contact::link_rims(pair, face.source.surface.vertex_of, model.frames[FaceTables::kSkull], model);
+    link_rims(pair, face.source.surface.vertex_of, model.frames[FaceTables::kSkull], model);
   }
   link_walls(face, model.frames[FaceTables::kSkull], model);
   for (const std::vector<Index>& piece : pieces_of(face.surface)) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "anatomy/face.hpp"
-#include "contact/rims.hpp"
+#include "character/face/rims.hpp"
 #include "core/ramp.hpp"
 #include "mesh/triangle_index.hpp"
 #include "rigidity/plan.hpp"
@@ -17,7 +17,6 @@ namespace pliant::character {
 
 using anatomy::kHidden;
 using anatomy::Opening;
-using contact::RimPair;
 using rigidity::Model;
 
 /// A patch or a piece whose mean exposure is below this lies inside the head. It is above `kHidden`, as the

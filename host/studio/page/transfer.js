@@ -17,7 +17,11 @@ import { PaintedWeights } from './weights.js';
  */
 
 const UNPAIRED = 0xffffffff;
-const SWITCHES = { 'Leave the rest poses': '--no-match-pose', 'Keep to the ground': '--ground' };
+const SWITCHES = {
+  'Leave the rest poses': '--no-match-pose',
+  'Ignore the floor': '--no-ground',
+  'Let limbs cross': '--no-contact',
+};
 
 /** @type {Record<string, number[] | undefined>} The colour of each. */
 const BRUSHES = { Rigidity: [0.2, 0.42, 0.95], Weight: [0.25, 0.72, 0.36] };

@@ -1,4 +1,4 @@
-#include "contact/faults.hpp"
+#include "quality/faults.hpp"
 
 #include <fmt/format.h>
 
@@ -9,10 +9,10 @@
 #include "mesh/triangulate.hpp"
 #include "pliant/playback.hpp"
 #include "retarget/figure.hpp"
-#include "retarget/soles.hpp"
+#include "retarget/skin.hpp"
 #include "rig/objects.hpp"
 
-namespace pliant::contact {
+namespace pliant::quality {
 namespace {
 
 using retargeting::Figure;
@@ -65,12 +65,8 @@ class Actor {
     floor_ = bounds.low.y;
     height = std::max(bounds.size().y, 1e-30);
     // Feet that are stored in mid-stride are not on the floor.
-    if (const std::vector<retargeting::Sole> soles = soles_of(asset, figure); player_ && !soles.empty()) {
-      const double stored = figure.origin.y - depth_of(soles, figure.stored, figure.origin);
-      if (std::abs(stored - floor_) < kStanding * height) {
-        floor_ = figure.origin.y - depth_of(soles, figure.body.pose, figure.hips);
-      }
-    }
+    if (player_ && figure.height > 0)
+      floor_ = figure.origin.y - figure.hips.y + retargeting::Skin(asset, figure).floor;
   }
 
   [[nodiscard]] std::vector<Vec3> vertices(std::optional<std::size_t> clip, double time) {
@@ -326,4 +322,4 @@ Notes Faults::notes(const std::string& output) const {
   return {fmt::format("{}: {}", output, fmt::join(seen, ", and "))};
 }
 
-}  // namespace pliant::contact
+}  // namespace pliant::quality

@@ -8,7 +8,7 @@
 
 // What a viewer would see is wrong with a result, beyond what its source does.
 
-namespace pliant::contact {
+namespace pliant::quality {
 
 /// The worst that was found of one fault, and where.
 struct Fault {
@@ -40,4 +40,4 @@ struct Faults {
 void measure_faults(const Asset& source, const Asset& target, std::span<const Clip> clips,
                     const RetargetOptions& options, Faults& faults);
 
-}  // namespace pliant::contact
+}  // namespace pliant::quality

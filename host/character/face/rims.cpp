@@ -1,11 +1,11 @@
-#include "contact/rims.hpp"
+#include "character/face/rims.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/ramp.hpp"
 
-namespace pliant::contact {
+namespace pliant::character {
 namespace {
 
 /// The weight of all the links across one opening. The skin around it has a stiffness of about 3.
@@ -105,4 +105,4 @@ void link_rims(const RimPair& pair, std::span<const Index> source_vertex_of, con
   }
 }
 
-}  // namespace pliant::contact
+}  // namespace pliant::character

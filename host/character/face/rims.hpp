@@ -7,7 +7,7 @@
 
 // Lids and lips that meet on the source meet on the target.
 
-namespace pliant::contact {
+namespace pliant::character {
 
 /// An opening that both meshes have, running and opening the same way.
 struct RimPair {
@@ -25,4 +25,4 @@ struct RimPair {
 void link_rims(const RimPair& pair, std::span<const Index> source_vertex_of, const rigidity::WideFrame& frame,
                rigidity::Model& model);
 
-}  // namespace pliant::contact
+}  // namespace pliant::character
