@@ -259,6 +259,25 @@ std::string source_among(const Strings& poses) {
   return first;
 }
 
+void move_by(const Vec3& shift, FrameView frames) {
+  const kernels::PointsOut points = kernels::points_of(frames);
+  for (std::size_t i = 0; i < frames.points(); ++i) points.set(i, points[i] + shift);
+}
+
+/// `notes` are the workspace's on the poses, after they were moved by `shift`.
+Notes first_pose_notes(const TransferJob& job, const AnimationReader& poses, Notes notes, const Vec3& shift) {
+  // The user, or the reader of a cache, may have looked at the axes already.
+  if (job.turn_poses || std::ranges::any_of(poses.notes(), is_about_axes)) {
+    std::erase_if(notes, is_about_axes);
+  }
+  if (shift == Vec3{}) return notes;
+  notes.push_back(
+      remark(fmt::format("{}: it stands {:.3g} above the floor of {}, on the level of the origin, so that is "
+                         "taken for its floor",
+                         job.poses[0], norm(shift), job.source)));
+  return notes;
+}
+
 /// Fills the entries of the report that are still null.
 void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector<Json>& entries,
                        Context& context) {
@@ -319,23 +338,12 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
   flow.read = [&](FrameView chunk) {
     poses.read(chunk, played);
     if (!shift) shift = solver.workspace().onto_floor(chunk);
-    const kernels::PointsOut points = kernels::points_of(chunk);
-    for (std::size_t i = 0; *shift != Vec3{} && i < chunk.points(); ++i) points.set(i, points[i] + *shift);
+    if (*shift != Vec3{}) move_by(*shift, chunk);
   };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
     if (first == 0) {
-      Notes notes = solver.workspace().pose_notes(chunk, job.poses[0]);
-      // The user, or the reader of a cache, may have looked at the axes already.
-      if (job.turn_poses || std::ranges::any_of(poses.notes(), is_about_axes)) {
-        std::erase_if(notes, is_about_axes);
-      }
-      if (const double level = norm(shift.value()); level > 0) {
-        notes.push_back(
-            remark(fmt::format("{}: it stands {:.3g} above the floor of {}, on the level of the origin, so "
-                               "that is taken for its floor",
-                               job.poses[0], level, source->name)));
-      }
-      context.note(notes);
+      context.note(first_pose_notes(job, poses, solver.workspace().pose_notes(chunk, job.poses[0]),
+                                    shift.value_or(Vec3{})));
     }
     for (std::size_t t = 0; t < targets.size(); ++t) {
       handles[t] = targets[t].handles.sample(first, chunk.frames);

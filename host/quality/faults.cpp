@@ -65,8 +65,9 @@ class Actor {
     floor_ = bounds.low.y;
     height = std::max(bounds.size().y, 1e-30);
     // Feet that are stored in mid-stride are not on the floor.
-    if (player_ && figure.height > 0)
+    if (player_ && figure.height > 0) {
       floor_ = figure.origin.y - figure.hips.y + retargeting::Skin(asset, figure).floor;
+    }
   }
 
   [[nodiscard]] std::vector<Vec3> vertices(std::optional<std::size_t> clip, double time) {

@@ -82,6 +82,8 @@ class Carving {
     bool is_skinned = false;
   };
 
+  std::vector<Index> find_firsts();
+  void add_anchors();
   [[nodiscard]] std::vector<char> find_held(std::span<const Index> firsts) const;
 
   std::size_t vertex_count_;
@@ -142,7 +144,8 @@ std::vector<char> Carving::find_held(std::span<const Index> firsts) const {
   return is_held;
 }
 
-void Carving::share_out_vertices() {
+/// For each vertex, the first joint of its piece; `kNoIndex` on the trunk.
+std::vector<Index> Carving::find_firsts() {
   const Body& body = figure.body;
   std::vector<Index> first_of(body.parents.size(), kNoIndex);
   for (const Index j : body.order) {
@@ -153,6 +156,11 @@ void Carving::share_out_vertices() {
     if (skin.kinds[v] != Skin::Kind::kLoose) firsts[v] = first_of[skin.holds_of(v)[0].joint];
     if (firsts[v] != kNoIndex && skin.kinds[v] == Skin::Kind::kFlesh) pieces_.at(firsts[v]).is_skinned = true;
   }
+  return firsts;
+}
+
+void Carving::share_out_vertices() {
+  const std::vector<Index> firsts = find_firsts();
   // The hem of a gown would stand on the floor whenever its wearer stoops.
   const double hem =
       is_person(figure) ? std::lerp(skin.floor, figure.hips.y, 0.35) : skin.floor - skin.height;
@@ -182,6 +190,10 @@ void Carving::share_out_vertices() {
     if (owners[centre.vertex] == nullptr) continue;
     owners[centre.vertex]->balls.push_back({{placed(centre.place), centre.vertex}, radius / skin.height});
   }
+  add_anchors();
+}
+
+void Carving::add_anchors() {
   for (auto& [joint, piece] : pieces_) {
     const Index firm = piece.organ == Organ::kHead ? figure.spine.back() : joint;
     piece.flesh.anchor = skin.add(place(firm), firm);
@@ -203,7 +215,7 @@ std::vector<Skin::Hold> holds_of(const contact::Spot& spot, const Skin& skin) {
   std::vector<Skin::Hold> holds;
   holds.reserve(sums.size());
   for (const auto& [joint, weight] : sums) holds.push_back({joint, weight});
-  std::ranges::stable_sort(holds, std::greater(), &Skin::Hold::weight);
+  std::ranges::sort(holds, {}, [](const Skin::Hold& hold) { return std::pair(-hold.weight, hold.joint); });
   if (!spot.around.empty()) holds.resize(std::min(holds.size(), kMostAround));
   double total = 0;
   for (const Skin::Hold& hold : holds) total += hold.weight;

@@ -35,6 +35,13 @@ std::vector<char> find_trimmings(const Figure& figure) {
   return is_loose;
 }
 
+/// Makes weights of this sum add up to 1, and puts the heaviest first.
+std::span<const Skin::Hold> ranked(std::span<Skin::Hold> holds, double sum) {
+  for (Skin::Hold& hold : holds) hold.weight /= sum;
+  std::ranges::sort(holds, std::greater(), &Skin::Hold::weight);
+  return holds;
+}
+
 void add_mesh(const Asset& asset, const Figure& figure, Skin& skin) {
   const std::vector<Index> carriers = carriers_of(figure.body);
   const std::vector<char> is_loose = find_trimmings(figure);
@@ -63,14 +70,11 @@ void add_mesh(const Asset& asset, const Figure& figure, Skin& skin) {
         holds.push_back({joint, weight});
         held += weight;
       }
-      const std::span own = std::span(holds).subspan(skin.starts.back());
-      for (Skin::Hold& hold : own) hold.weight /= held;
-      std::ranges::sort(own, std::greater(), &Skin::Hold::weight);
       const bool is_own = held > 0.5 && !object.is_hidden && is_finite(place);
       if (!is_own) holds.resize(skin.starts.back());
-      skin.kinds.push_back(!is_own || is_loose[own[0].joint] != 0 ? Skin::Kind::kLoose
-                           : influences.empty()                   ? Skin::Kind::kProp
-                                                                  : Skin::Kind::kFlesh);
+      const std::span own = ranked(std::span(holds).subspan(skin.starts.back()), held);
+      const Skin::Kind kind = influences.empty() ? Skin::Kind::kProp : Skin::Kind::kFlesh;
+      skin.kinds.push_back(is_own && is_loose[own[0].joint] == 0 ? kind : Skin::Kind::kLoose);
       skin.points.push_back(place);
       skin.starts.push_back(holds.size());
     }

@@ -201,8 +201,9 @@ class Target final : public RigidityKernels {
 
     const std::size_t scalars = batch_.frames * layout_.rest.size();
     result.visit([&]<class Number>(Coordinates<Number> frames) {
-      if (result.on_device)
+      if (result.on_device) {
         return store(DeviceSpan<Number>::adopt(frames.data, scalars), result, to_user, as_solved);
+      }
       const DeviceSpan<Number> staging = batch_.staging<Number>(batch_.staged, tables_.rest.size());
       store(staging, result.like(staging.data()), to_user, as_solved);
       batch_.conveyor.download<Number>(staging, {frames.data, scalars});

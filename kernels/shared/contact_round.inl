@@ -236,8 +236,9 @@ PLIANT_LANE void ask_of_part(const fast::ContactView& view, Index k, float slack
   const Points<R, Rows> target{kept, view.target_radii};
   Vector3<R> trail = zero3<R>();
   for (Index c = 0; c < 3; c += 2) {
-    if (part.trails[c] != 0)
+    if (part.trails[c] != 0) {
       trail = mul_add(R(part.trails[c]), direction_of(target.axis(view.parts[0].target, c)), trail);
+    }
   }
   const R depth = larger(R(0.0F) - clearance, R(0.0F)) / R(contact::kBuried);
   system.ask(
@@ -251,9 +252,10 @@ PLIANT_LANE void ask_of_part(const fast::ContactView& view, Index k, float slack
   PLIANT_NO_UNROLL
   for (Index c = 0; c < 3; ++c) {
     const Vector3<R> axis = scene_axis<R>(c);
-    if (c != 1)
+    if (c != 1) {
       system.ask(movers, point, axis, zero3<R>(), beyond(dot(axis, way), slack),
                  R(contact::kTouchWeight) * hold);
+    }
     system.ask(movers, point, zero3<R>(), axis, R(slack > 0 ? 0.0F : 1.0F) * dot(axis, level),
                R(contact::kLevelWeight) * hold);
   }
@@ -311,8 +313,9 @@ template <class R, class Rows>
 PLIANT_LANE void take_step(const fast::ContactView& view, const fast::Round& round, const Rows& kept,
                            const Rows& scratch) {
   const StepSystem<R, Rows> system(view, round.copy, kept, scratch);
-  for (Index k = 0; k < view.part_count; ++k)
+  for (Index k = 0; k < view.part_count; ++k) {
     ask_of_part<R>(view, k, round.is_closing ? contact::kClosingSlack : 0, system, kept, scratch);
+  }
   for (Index k = 0; k < view.pair_count; ++k) ask_of_pair<R>(view, k, round, system, kept, scratch);
   system.take();
 }

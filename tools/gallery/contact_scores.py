@@ -50,13 +50,13 @@ def gaps(motion: Motion) -> Array:
         return [igl.point_mesh_squared_distance(p[own], p, faces)[0].min() ** 0.5 for p in motion.frames]
 
     pairs = [(hands[0], hands[1]), *((hand, other) for hand in hands for other in (head, trunk))]
-    return np.array([gap(*pair) for pair in pairs]).T / motion.height
+    return np.asarray(np.array([gap(*pair) for pair in pairs]).T / motion.height)
 
 
 def contacts(source: Motion) -> Array:
     """Which of `gaps` are shut. A skeleton shows only whether its hands meet."""
     if len(source.character.points):
-        return gaps(source) < TOUCHES
+        return np.asarray(gaps(source) < TOUCHES)
     left, right = (source.nodes[:, source.character.below(source.joints[f"hand.{side}"])] for side in SIDES)
     found = np.zeros((len(left), 5), bool)
     found[:, 0] = [cdist(a, b).min() < JOINTS_TOUCH * source.height for a, b in zip(left, right, strict=True)]
