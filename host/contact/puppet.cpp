@@ -242,16 +242,17 @@ class Compiler {
     }
   }
 
-  /// No two soles are quite level. The source's is taken to be so much higher, which leaves the rest pose
-  /// alone.
+  /// The source's part is taken to be so much higher, which leaves the rest pose alone. On a rig that only
+  /// evens out the soles, since one that is stored in mid-stride has a foot to put down.
   [[nodiscard]] double unevenness(Index part) const {
     constexpr double kMost = 0.005;
-    if (!wishes_.floor || tables_.parts[part].sole == kNoIndex || puppet_.parts[part].organ != Organ::kFoot) {
-      return 0;
-    }
-    const double rise =
-        puppet_.target[own_[part].probes[0]].y / puppet_.travel - puppet_.source[theirs_[part].probes[0]].y;
-    return std::abs(rise) < kMost ? rise : 0;
+    if (own_[part].probes.empty() || theirs_[part].probes.empty()) return 0;
+    const double level = puppet_.source[theirs_[part].probes[0]].y;
+    const double rise = puppet_.target[own_[part].probes[0]].y / puppet_.travel - level;
+    const bool is_evened = wishes_.has_cues
+                               ? puppet_.parts[part].organ == Organ::kFoot && std::abs(rise) < kMost
+                               : level < tables_.parts[part].holds[1];
+    return is_evened ? rise : 0;
   }
 
   ContactTables::Shape add_shape(const Fitted& fitted, const Flesh& flesh, Index part, bool is_source) {

@@ -60,7 +60,8 @@ Transfer loose_to_whole(const Surface& surface, const std::string& name) {
     whole.add_face(surface.triangles[t]);
     map.pairs.push_back({t, t});
   }
-  return {loose, whole, map, {.weld = Weld::kNone, .face = FaceRules::kOff}};
+  return {
+      loose, whole, map, {.weld = Weld::kNone, .face = FaceRules::kOff, .ground = false, .contact = false}};
 }
 
 }  // namespace

@@ -30,13 +30,15 @@ def transfer(data, cat, lion, tmp_path_factory):
 
 
 def test_is_close_to_the_published_poses(data, cat, lion, transfer):
-    result = solve(*transfer[:5], "--markers", data / "transfer/markers-cat-lion.yml", "--poses", *cat[1:])
+    # The published poses know no floor, and go through it.
+    poses = (*cat[1:], "--no-ground", "--no-contact")
+    result = solve(*transfer[:5], "--markers", data / "transfer/markers-cat-lion.yml", "--poses", *poses)
     rest, *published = (read_obj(path)[0] for path in lion)
     apart = result - published
     errors = rms(apart - apart.mean(1, keepdims=True)) / diagonal(rest)
     assert errors.mean() < 0.0125
     assert errors.max() < 0.02
-    assert np.array_equal(solve(*transfer, *cat[1:]), result), "a saved map gives the same bits"
+    assert np.array_equal(solve(*transfer, *poses), result), "a saved map gives the same bits"
 
 
 def test_the_rest_pose_leaves_the_lion_unmoved(cat, lion, transfer):

@@ -63,7 +63,7 @@ def test_one_skeleton_gives_copied_rotations_in_any_disguise(data, name, clip):
     truth = pliant.play(with_copied_rotations(source, target), fps=8)
     height = np.ptp(target.mesh.positions[:, 1])
     for each in (target, disguised(target, 1)):
-        frames = pliant.play(pliant.retarget(source, each), fps=8)
+        frames = pliant.play(pliant.retarget(source, each, contact=False), fps=8)
         assert np.sqrt(((frames - truth) ** 2).sum(2).mean(1)).mean() < 0.015 * height
 
 
@@ -78,7 +78,9 @@ def test_a_stout_body_with_long_collars_gets_the_joints_of_copied_rotations(data
 
     truth, height = places(with_copied_rotations(source, target)), np.ptp(target.mesh.positions[:, 1])
     for each in (target, disguised(target, 1)):
-        assert_allclose(places(pliant.retarget(source, each, ground=False)), truth, atol=0.015 * height)
+        assert_allclose(
+            places(pliant.retarget(source, each, ground=False, contact=False)), truth, atol=0.015 * height
+        )
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,7 @@ def test_a_stout_body_with_long_collars_gets_the_joints_of_copied_rotations(data
 )
 def test_a_capture_lays_each_limb_as_its_own(data, name, theirs):
     source = pliant.read_asset(data / "rigs" / name)
-    result = pliant.retarget(source, pliant.read_asset(data / "rigs/witch.glb"))
+    result = pliant.retarget(source, pliant.read_asset(data / "rigs/witch.glb"), ground=False, contact=False)
     times = np.linspace(0, source.clips[0].duration, 7)
 
     def directions(asset, names):
