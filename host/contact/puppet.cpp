@@ -44,6 +44,7 @@ constexpr Nature nature_of(Organ organ) {
 /// The whole body rises and sinks freely. Where frames find their own footholds, it also goes along with its
 /// feet; else it keeps to its travel. It hardly turns from its heading.
 constexpr float kFreeShift = 0.005F;
+constexpr float kYieldingShift = 0.05F;
 constexpr float kStiffShift = 0.3F;
 constexpr float kStiffHeading = 1;
 /// Frames that are not smoothed turn their hinges so much less readily, or like poses would take unlike ways.
@@ -59,9 +60,14 @@ constexpr double kSleeve = 0.045;
 constexpr double kSquash = 0.6;
 /// Feet and tails part only as far as the floor lets them.
 constexpr float kLightWeight = 0.01F;
-/// A foot swings close to the floor, and has to be eased onto its place from further off than another part.
-constexpr std::array kFootHolds{0.03F, 0.15F};
-constexpr std::array kOtherHolds{0.01F, 0.05F};
+
+/// The heights of the source's part between which the target's is let go from the floor. A foot swings close
+/// to it, and has to be eased onto its place from further off than another part; the more so in frames that
+/// are not eased in time. A tail that sweeps the floor carries no weight, and draws no other down.
+std::array<float, 2> holds_of(Organ organ, bool is_smoothed) {
+  if (organ == Organ::kFoot) return {0.03F, is_smoothed ? 0.15F : 0.35F};
+  return organ == Organ::kTail ? std::array{-2.0F, -1.0F} : std::array{0.01F, 0.05F};
+}
 
 /// The source's balls have to tell a touch from a near miss, and are measured only once in a frame.
 Packing packing_of(Organ organ, bool is_source) {
@@ -112,7 +118,7 @@ class Compiler {
           {.hinge = part.hinge,
            .core_axis = static_cast<Index>(core_axis),
            .core = is_round ? 0.0F : 1.0F,
-           .holds = part.organ == Organ::kFoot ? kFootHolds : kOtherHolds,
+           .holds = holds_of(part.organ, wishes.has_cues),
            .trails = kernels::fast::narrowed(part.organ == Organ::kTail ? normalized(part.axis) : Vec3{})});
     }
   }
@@ -229,7 +235,7 @@ class Compiler {
                                  static_cast<float>(2 * std::tan(nature.reach * kDegree / 2))};
       for (std::size_t k = 0; bend && k < bend->size(); ++k) add_point(false, (*bend)[k]);
       if (parent == kNoIndex) {
-        const float along = wishes_.has_cues ? kStiffShift : kFreeShift;
+        const float along = wishes_.has_cues ? kStiffShift : kYieldingShift;
         hinge = {parent, Freedom::kShift, hinge.point, {along, kFreeShift, along}, kAnywhere};
       } else if (shifts) {
         hinge = {parent,

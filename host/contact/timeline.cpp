@@ -71,7 +71,7 @@ void Timeline::add(double time, std::span<const float> survey) {
     links_[frame - 1][1] = {frame, seconds};
   }
   times_.push_back(time);
-  values_.resize(values_.size() + 1 + 2 * soles_);
+  values_.resize(values_.size() + cue_size_);
   for (std::size_t first = 0; first < soles_ * kPoints; first += kPoints) {
     const auto level = [&](std::size_t p) { return 0.5 * (now.source(p).y + before.source(p).y); };
     double lowest = Bounds::kFar;
@@ -212,7 +212,7 @@ Timeline::Window Timeline::window(std::size_t first, std::size_t count) const {
       window.neighbours.push_back({static_cast<Index>(place), static_cast<float>(weight)});
     }
     window.starts.push_back(static_cast<Index>(window.neighbours.size()));
-    const std::span own = std::span(values_).subspan(frames[k] * (1 + 2 * soles_), 1 + 2 * soles_);
+    const std::span own = std::span(values_).subspan(frames[k] * cue_size_, cue_size_);
     window.values.insert(window.values.end(), own.begin(), own.end());
   }
   return window;

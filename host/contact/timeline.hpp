@@ -12,7 +12,8 @@ namespace pliant::contact {
 /// not to slide, and which frames are smoothed together. Frames are numbered through all the clips.
 class Timeline {
  public:
-  explicit Timeline(const kernels::ContactTables& tables) : soles_(tables.soles), travel_(tables.travel) {}
+  explicit Timeline(const kernels::ContactTables& tables)
+      : soles_(tables.soles), cue_size_(tables.cue_size()), travel_(tables.travel) {}
 
   /// The next frame of a clip, with its survey as `RetargetTables` describes that.
   void add(double time, std::span<const float> survey);
@@ -44,9 +45,7 @@ class Timeline {
     Vec3 slip{};
   };
 
-  [[nodiscard]] float& value(std::size_t frame, std::size_t k) {
-    return values_[frame * (1 + 2 * soles_) + k];
-  }
+  [[nodiscard]] float& value(std::size_t frame, std::size_t k) { return values_[frame * cue_size_ + k]; }
   [[nodiscard]] const Tread& tread(std::size_t frame, std::size_t sole) const {
     return treads_[(frame - first_) * soles_ + sole];
   }
@@ -55,6 +54,7 @@ class Timeline {
   [[nodiscard]] std::vector<std::pair<std::size_t, double>> around(std::size_t frame) const;
 
   std::size_t soles_;
+  std::size_t cue_size_;
   double travel_;
   std::vector<std::array<Link, 2>> links_;
   std::vector<float> values_;

@@ -16,6 +16,7 @@
 #include "mesh/quarter_turn.hpp"
 #include "mesh/require_faces.hpp"
 #include "points.hpp"
+#include "quality/faults.hpp"
 #include "rig/joints.hpp"
 #include "rigidity/winding.hpp"
 
@@ -316,7 +317,10 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
     workload = workload + transfers.emplace_back(target.plan(rest, pairer, context)).workload(frames);
     keys += target.key;
   }
+  std::vector<quality::SurfaceGauge> gauges;
+  const double fps = context.write_options(poses.fps().value_or(kDefaultFps)).fps;
   for (std::size_t t = 0; t < targets.size(); ++t) {
+    gauges.emplace_back(*rest.mesh, targets[t].mesh);
     const std::string& name = names[targets[t].index];
     if (keeps_rig(targets[t], transfers[t], name)) outputs[t].pose_own_skeleton(poses);
     flow.outputs.push_back(outputs[t].track());
@@ -357,6 +361,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
       // A launch that several jobs shared has no measure of each.
       if (report.quality.frames == 0) report.quality = transfers[t].assess(chunk, results[t]);
       outputs[t].add(report);
+      gauges[t].add(chunk, results[t], fps);
     }
   };
   flow.write = [&](std::size_t t, ConstFrameView chunk) { outputs[t].writer.write(chunk); };
@@ -364,7 +369,10 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
 
   for (std::size_t t = 0; t < targets.size(); ++t) {
     Json& entry = entries[targets[t].index] = outputs[t].commit(transfers[t].solver());
+    // Handles stretch a mesh on purpose.
+    if (targets[t].job.solve.handles.empty()) context.note(gauges[t].faults.notes(names[targets[t].index]));
     entry.update({{"method", "surface"},
+                  {"quality", to_json(gauges[t].faults)},
                   {"face", transfers[t].is_face()},
                   {"pairing", to_json(transfers[t].map_quality())},
                   {"markers", to_json(targets[t].markers)},

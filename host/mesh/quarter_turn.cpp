@@ -49,26 +49,22 @@ Notes quarter_turn_notes(ConstFrameView frames, std::string_view name, std::span
     pose_sum += pose[v];
     rest_sum += rest[v];
   }
-  // 0 for the same shape, and 1 for an unrelated one. It may be let face any way about y.
-  const auto misfit = [&](QuarterTurn by, bool any_heading) {
+  // 0 for the same shape, and 1 for an unrelated one.
+  const auto misfit = [&](QuarterTurn by) {
     Vec3 sums;
-    Vec3 products;
     for (std::size_t v = 0; v < rest.size(); v += step) {
       const Vec3 p = turned(pose[v] - pose_sum / count, by);
       const Vec3 r = rest[v] - rest_sum / count;
       sums += {dot(p, r), dot(p, p), dot(r, r)};
-      products += {p.x * r.x + p.z * r.z, p.y * r.y, p.x * r.z - p.z * r.x};
     }
-    if (any_heading) sums.x = products.y + std::hypot(products.x, products.z);
     return 1 - sums.x / std::sqrt(sums.y * sums.z);
   };
   constexpr double kMostMisfit = 0.2;
   constexpr double kRounding = 1e-9;
-  double best = std::min(kMostMisfit, misfit(QuarterTurn::kNone, false) / 4 - kRounding);
+  double best = std::min(kMostMisfit, misfit(QuarterTurn::kNone) / 4 - kRounding);
   std::string_view remedy;
   for (const auto& [word, by] : kQuarterTurns) {
-    // Frames with z up are common, and their walker may head anywhere.
-    const double fit = misfit(by, by == QuarterTurn::kX270);
+    const double fit = misfit(by);
     if (fit < best) std::tie(best, remedy) = std::pair(fit, word);
   }
   if (remedy.empty()) return {};

@@ -8,6 +8,7 @@
 #include "mesh/triangle.hpp"
 #include "mesh/triangulate.hpp"
 #include "pliant/playback.hpp"
+#include "points.hpp"
 #include "retarget/figure.hpp"
 #include "retarget/skin.hpp"
 #include "rig/objects.hpp"
@@ -15,9 +16,11 @@
 namespace pliant::quality {
 namespace {
 
+using retargeting::Body;
 using retargeting::Figure;
 using retargeting::Limb;
 using retargeting::LimbPair;
+using retargeting::Skin;
 
 /// Past these, a fault is plain to see.
 constexpr double kVisibleFloor = 0.025;
@@ -31,10 +34,11 @@ constexpr double kPlantedLevel = 0.02;
 constexpr double kPlantedSpeed = 0.1;
 /// A source that goes this far under its floor does not mean to stand on it.
 constexpr double kNoFloor = 0.15;
-/// The measure costs about as much as this many frames of this many clips, and looks inside in every few.
+/// The measure costs about as much as this many frames of this many clips, and looks at the surface in every
+/// few.
 constexpr std::size_t kFrames = 32;
 constexpr std::size_t kClips = 6;
-constexpr std::size_t kInsideStride = 4;
+constexpr std::size_t kStride = 4;
 constexpr std::size_t kArmSamples = 100;
 
 /// A character in its figure's scene.
@@ -64,10 +68,9 @@ class Actor {
     }
     floor_ = bounds.low.y;
     height = std::max(bounds.size().y, 1e-30);
+    if (player_) skin.emplace(asset, figure);
     // Feet that are stored in mid-stride are not on the floor.
-    if (player_ && figure.height > 0) {
-      floor_ = figure.origin.y - figure.hips.y + retargeting::Skin(asset, figure).floor;
-    }
+    if (skin && figure.height > 0) floor_ = figure.origin.y - figure.hips.y + skin->floor;
   }
 
   [[nodiscard]] std::vector<Vec3> vertices(std::optional<std::size_t> clip, double time) {
@@ -100,8 +103,9 @@ class Actor {
   }
 
   Figure figure;
-  /// Empty without a mesh.
+  /// Both are empty without a mesh.
   std::vector<Vec3> rest;
+  std::optional<Skin> skin;
   double height = 0;
 
  private:
@@ -116,17 +120,25 @@ class Actor {
 /// meet.
 class InsideGauge {
  public:
-  InsideGauge(const Asset& asset, const Actor& actor, std::span<const Triangle> triangles) {
-    const LimbPair& arms = *std::ranges::find_if(actor.figure.limbs, &LimbPair::is_fore);
-    const std::vector<char> in_arm = vertices_from(asset, actor.figure, arms, &Limb::Hinges::upper);
-    for (const Triangle& t : triangles) {
-      if (in_arm[t[0]] + in_arm[t[1]] + in_arm[t[2]] == 0) body_.push_back(t);
+  InsideGauge(const Actor& actor, const Skin& skin) {
+    const Body& body = actor.figure.body;
+    std::vector<Index> joints;
+    for (const Limb& arm : std::ranges::find_if(actor.figure.limbs, &LimbPair::is_fore)->sides) {
+      joints.insert(joints.end(), {arm.chain[arm.hinges.value().upper], arm.chain[arm.hinges.value().lower]});
     }
-    const std::vector<char> in_forearm = vertices_from(asset, actor.figure, arms, &Limb::Hinges::lower);
-    const std::size_t stride = std::ranges::count(in_forearm, 1) / kArmSamples + 1;
-    for (Index v = 0, seen = 0; v < in_forearm.size(); ++v) {
-      const bool is_prop = !asset.binding.influences.empty() && asset.binding.of(v).empty();
-      if (in_forearm[v] != 0 && !is_prop && seen++ % stride == 0) samples_.push_back(v);
+    const std::vector<Index> owners = skin.owners_among(body, joints);
+    const auto is_in_body = [&](Index v) {
+      return owners[v] == kNoIndex && skin.kinds[v] != Skin::Kind::kLoose;
+    };
+    std::ranges::copy_if(skin.triangles, std::back_inserter(body_),
+                         [&](const Triangle& t) { return std::ranges::all_of(t, is_in_body); });
+    std::vector<Index> forearms;
+    for (Index v = 0; v < owners.size(); ++v) {
+      const bool is_past_elbow = owners[v] == joints[1] || owners[v] == joints[3];
+      if (is_past_elbow && skin.kinds[v] != Skin::Kind::kHeld) forearms.push_back(v);
+    }
+    for (std::size_t k = 0; k < forearms.size(); k += forearms.size() / kArmSamples + 1) {
+      samples_.push_back(forearms[k]);
     }
     const std::vector<char> at_rest = find_inside(actor.rest);
     for (std::size_t k = at_rest.size(); k-- > 0;) {
@@ -140,33 +152,6 @@ class InsideGauge {
   }
 
  private:
-  /// For each vertex, whether it is held mostly by the arms from one of their hinges on.
-  static std::vector<char> vertices_from(const Asset& asset, const Figure& figure, const LimbPair& arms,
-                                         std::size_t Limb::Hinges::* hinge) {
-    const std::vector<Joint>& joints = asset.skeleton.joints;
-    std::vector<char> is_below(joints.size());
-    for (const Limb& arm : arms.sides) is_below[arm.chain[arm.hinges.value().*hinge]] = 1;
-    for (const Index j : figure.body.order) {
-      if (j != figure.body.top() && is_below[figure.body.parents[j]] != 0) is_below[j] = 1;
-    }
-    for (Index j = 0; j < joints.size(); ++j) {
-      if (!figure.body.has(j) && joints[j].parent != kNoIndex) is_below[j] = is_below[joints[j].parent];
-    }
-    std::vector<char> flags(asset.mesh.vertex_count());
-    for (const MeshObject& object : asset.objects) {
-      std::fill(flags.begin() + object.first_vertex, flags.begin() + object.end_vertex,
-                is_below[object.joint]);
-    }
-    for (Index v = 0; v < flags.size(); ++v) {
-      double held = 0;
-      for (const auto& [bind, weight] : asset.binding.of(v)) {
-        held += is_below[asset.binding.binds[bind].joint] != 0 ? weight : 0;
-      }
-      if (!asset.binding.of(v).empty()) flags[v] = held > 0.5 ? 1 : 0;
-    }
-    return flags;
-  }
-
   /// A point is inside if a line along z leaves more surfaces than it enters, going either way.
   [[nodiscard]] std::vector<char> find_inside(std::span<const Vec3> vertices) const {
     std::vector<std::pair<double, std::size_t>> by_height;
@@ -200,7 +185,7 @@ class InsideGauge {
 
 /// The share of the area that has an edge stretched or squeezed by over a half.
 double share_distorted(std::span<const Triangle> triangles, std::span<const Vec3> rest,
-                       std::span<const Vec3> posed) {
+                       kernels::PointsIn posed) {
   constexpr double kFarOff = 1.5;
   constexpr std::size_t kSamples = 2000;
   double all = 0;
@@ -269,11 +254,11 @@ void measure_faults(const Asset& source, const Asset& target, std::span<const Cl
   }
   Actor theirs(assets[0], options.source_parts, "source");
   Actor own(assets[1], options.target_parts, "target");
-  if (own.rest.empty()) return;
+  if (!own.skin) return;
   const bool stand = options.ground && theirs.figure.height > 0 && own.figure.height > 0;
-  const std::vector<Triangle> triangles = triangulate(assets[1].mesh);
+  const std::vector<Triangle>& triangles = own.skin->triangles;
   std::optional<InsideGauge> gauge;
-  if (retargeting::is_person(own.figure)) gauge.emplace(assets[1], own, triangles);
+  if (retargeting::is_person(own.figure)) gauge.emplace(own, *own.skin);
   for (std::size_t c = 0; c < assets[1].clips.size(); ++c) {
     const Clip& clip = assets[1].clips[c];
     std::array<Moments, 2> moments;
@@ -285,13 +270,13 @@ void measure_faults(const Asset& source, const Asset& target, std::span<const Cl
       Actor::Moment& before = moments[0].emplace_back(theirs.at(c, time));
       Actor::Moment& after = moments[1].emplace_back(own.at(c, time));
       floor.worsen(floor_error(before.clearance, after.clearance), clip.name, time);
-      const double share = gauge && f % kInsideStride == 0 ? gauge->share_in(after.vertices) : 0;
-      if (f % kInsideStride == 0) {
+      const double share = gauge && f % kStride == 0 ? gauge->share_in(after.vertices) : 0;
+      if (f % kStride == 0) {
         started(faults.distorted)
-            .worsen(share_distorted(triangles, own.rest, after.vertices), clip.name, time);
+            .worsen(share_distorted(triangles, own.rest, {after.vertices.data()}), clip.name, time);
       }
       inside.worsen(share, clip.name, time);
-      insides += share * kInsideStride / kFrames;
+      insides += share * kStride / kFrames;
       before.vertices = after.vertices = std::vector<Vec3>();
     }
     if (gauge) started(faults.inside).worsen(insides, clip.name, inside.seconds);
@@ -304,6 +289,21 @@ void measure_faults(const Asset& source, const Asset& target, std::span<const Cl
     if (moments[0][0].feet.size() == moments[1][0].feet.size()) {
       measure_slide(moments[0], moments[1], clip, started(faults.slide));
     }
+  }
+}
+
+SurfaceGauge::SurfaceGauge(const Mesh& source, const Mesh& target)
+    : rests_{source.positions, target.positions}, triangles_{triangulate(source), triangulate(target)} {}
+
+void SurfaceGauge::add(ConstFrameView poses, ConstFrameView frames, double fps) {
+  const auto share_in = [&](int side, ConstFrameView frame) {
+    return share_distorted(triangles_[side], rests_[side], kernels::points_of(frame));
+  };
+  for (std::size_t f = 0; f < frames.frames; ++f, ++count_) {
+    if (count_ % kStride != 0) continue;
+    started(faults.distorted)
+        .worsen(share_in(1, frames.slice(f)) - share_in(0, poses.slice(f)), "",
+                static_cast<double>(count_) / fps);
   }
 }
 

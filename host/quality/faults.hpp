@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "pliant/retarget.hpp"
 
@@ -39,5 +41,22 @@ struct Faults {
 /// Plays a sample of the frames of `clips`, which are the source's on the target, and adds to `faults`.
 void measure_faults(const Asset& source, const Asset& target, std::span<const Clip> clips,
                     const RetargetOptions& options, Faults& faults);
+
+/// Measures the frames of a surface transfer as they go by.
+class SurfaceGauge {
+ public:
+  /// Both have to outlive it.
+  SurfaceGauge(const Mesh& source, const Mesh& target);
+
+  /// The next frames, on the host, and the poses that they were made from.
+  void add(ConstFrameView poses, ConstFrameView frames, double fps);
+
+  Faults faults;
+
+ private:
+  std::array<std::span<const Vec3>, 2> rests_;
+  std::array<std::vector<Triangle>, 2> triangles_;
+  std::size_t count_ = 0;
+};
 
 }  // namespace pliant::quality

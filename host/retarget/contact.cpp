@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <ranges>
 
-#include "core/disjoint_sets.hpp"
 #include "core/parallel.hpp"
-#include "mesh/weld.hpp"
 #include "retarget/plan.hpp"
 
 namespace pliant::retargeting {
@@ -78,13 +76,9 @@ class Carving {
   struct Piece {
     Organ organ;
     contact::Flesh flesh{};
-    /// Whether any of it is skinned.
-    bool is_skinned = false;
   };
 
-  std::vector<Index> find_firsts();
   void add_anchors();
-  [[nodiscard]] std::vector<char> find_held(std::span<const Index> firsts) const;
 
   std::size_t vertex_count_;
   Vec3 top_;
@@ -92,84 +86,18 @@ class Carving {
   std::array<contact::Flesh, kSlices> slices_;
 };
 
-/// For each vertex, whether a hand only holds it: it hangs from the hand, or is of a loose thing that reaches
-/// further than a hand does. `firsts` has the joints that the vertices' pieces begin at.
-std::vector<char> Carving::find_held(std::span<const Index> firsts) const {
-  const Body& body = figure.body;
-  const auto is_on_hand = [&](Index v) {
-    return firsts[v] != kNoIndex && pieces_.at(firsts[v]).organ == Organ::kHand;
-  };
-  std::vector<Index> own;
-  std::vector<Vec3> places;
-  std::vector<char> is_held(vertex_count_);
-  for (Index v = 0; v < vertex_count_; ++v) {
-    if (!is_on_hand(v)) continue;
-    own.push_back(v);
-    places.push_back(skin.points[v]);
-    const Index wrist = firsts[v];
-    const double forearm = body.reach(body.parents[wrist]) - body.reach(wrist);
-    const bool is_far =
-        norm(skin.points[v] - place(wrist)) >
-        std::max({1.5 * forearm, std::clamp(1.3 * body.reach(wrist), 0.12 * skin.height, 0.2 * skin.height)});
-    is_held[v] = is_far || (pieces_.at(wrist).is_skinned && skin.kinds[v] == Skin::Kind::kProp) ? 1 : 0;
-  }
-  DisjointSets things(vertex_count_);
-  const std::vector<Index> twins = equal_points(places);
-  for (std::size_t k = 0; k < own.size(); ++k) things.join(own[k], own[twins[k]]);
-  for (const auto& [a, b, c] : skin.triangles) {
-    things.join(a, b);
-    things.join(a, c);
-  }
-  std::vector<char> reaches(vertex_count_);
-  for (const Index v : own) reaches[things.find(v)] |= is_held[v];
-  // What holds a sword holds its hilt too: any loose thing that goes with the wrist alone.
-  std::set<Index> holders;
-  std::vector<char> bends(vertex_count_);
-  for (const Index v : own) {
-    if (is_held[v] != 0) holders.insert(firsts[v]);
-    if (const Skin::Hold& hold = skin.holds_of(v)[0]; hold.joint != firsts[v] || hold.weight < 1) {
-      bends[things.find(v)] = 1;
-    }
-  }
-  for (const Index v : own) {
-    if (holders.contains(firsts[v]) && bends[things.find(v)] == 0 && skin.kinds[v] == Skin::Kind::kFlesh) {
-      reaches[things.find(v)] = 1;
-    }
-  }
-  // The hand itself runs on into the arm.
-  for (Index v = 0; v < vertex_count_; ++v) {
-    if (!is_on_hand(v)) reaches[things.find(v)] = 0;
-  }
-  for (const Index v : own) is_held[v] |= reaches[things.find(v)];
-  return is_held;
-}
-
-/// For each vertex, the first joint of its piece; `kNoIndex` on the trunk.
-std::vector<Index> Carving::find_firsts() {
-  const Body& body = figure.body;
-  std::vector<Index> first_of(body.parents.size(), kNoIndex);
-  for (const Index j : body.order) {
-    first_of[j] = pieces_.contains(j) ? j : j == body.top() ? kNoIndex : first_of[body.parents[j]];
-  }
-  std::vector<Index> firsts(vertex_count_, kNoIndex);
-  for (Index v = 0; v < vertex_count_; ++v) {
-    if (skin.kinds[v] != Skin::Kind::kLoose) firsts[v] = first_of[skin.holds_of(v)[0].joint];
-    if (firsts[v] != kNoIndex && skin.kinds[v] == Skin::Kind::kFlesh) pieces_.at(firsts[v]).is_skinned = true;
-  }
-  return firsts;
-}
-
 void Carving::share_out_vertices() {
-  const std::vector<Index> firsts = find_firsts();
+  std::vector<Index> joints;
+  std::ranges::copy(std::views::keys(pieces_), std::back_inserter(joints));
+  const std::vector<Index> firsts = skin.owners_among(figure.body, joints);
   // The hem of a gown would stand on the floor whenever its wearer stoops.
   const double hem =
       is_person(figure) ? std::lerp(skin.floor, figure.hips.y, 0.35) : skin.floor - skin.height;
-  const std::vector<char> is_held = find_held(firsts);
   std::vector<contact::Flesh*> owners(vertex_count_);
   for (Index v = 0; v < vertex_count_; ++v) {
     if (skin.kinds[v] == Skin::Kind::kLoose) continue;
     Piece* const piece = firsts[v] == kNoIndex ? nullptr : &pieces_.at(firsts[v]);
-    if (piece != nullptr && is_held[v] != 0) {
+    if (piece != nullptr && skin.kinds[v] == Skin::Kind::kHeld) {
       piece->flesh.carried.push_back(v);
       continue;
     }
@@ -356,6 +284,11 @@ class PuppetMaker {
       const Vec3 end = is_last ? target_.tip(limb.chain.back()) : target_.place(joints[k + 1]);
       add_piece(joints[k], end, is_last && !is_arm ? Organ::kFoot : organs[k], joints[0], hinge);
       if (k < others.size()) cuts_.back().theirs = others[k];
+      // Without a wrist, the forearm does the touching.
+      if (is_arm && is_last && k + 1 < others.size()) {
+        cuts_.back().organ = Organ::kHand;
+        cuts_.back().theirs = others.back();
+      }
       if (k == 2) cuts_.back().axis = target_.place(joints[2]) - target_.place(joints[1]);
       if (k != 1 || !hinge_at.contains(joints[1])) continue;
       // An elbow bends forwards, and a knee backwards.

@@ -32,6 +32,14 @@ std::vector<char> find_trimmings(const Figure& figure) {
     }
   }
   for (const Index j : figure.spine) is_loose[j] = 0;
+  // Wings beat far below the feet, and a bird's pose does not say whether there is a floor to stop them.
+  if (!is_person(figure) && !figure.limbs.empty() && figure.limbs[0].is_fore && !figure.limbs[0].stands) {
+    std::vector<char> is_wing(is_loose.size());
+    for (const Limb& wing : figure.limbs[0].sides) is_wing[wing.chain[wing.girdle]] = 1;
+    for (const Index j : std::span(body.order).subspan(1)) {
+      is_loose[j] |= is_wing[j] |= is_wing[body.parents[j]];
+    }
+  }
   return is_loose;
 }
 
@@ -106,6 +114,20 @@ Skin::Skin(const Asset& asset, const Figure& figure) {
   }
   floor = all.empty() ? 0 : legs.empty() ? all.low.y : legs.low.y;
   height = all.empty() ? 0 : all.high.y - floor;
+  if (figure.body.has_flesh && is_person(figure)) mark_held(figure, *this);
+}
+
+std::vector<Index> Skin::owners_among(const Body& body, std::span<const Index> joints) const {
+  std::vector<Index> of_joint(body.parents.size(), kNoIndex);
+  for (const Index j : joints) of_joint[j] = j;
+  for (const Index j : std::span(body.order).subspan(1)) {
+    if (of_joint[j] == kNoIndex) of_joint[j] = of_joint[body.parents[j]];
+  }
+  std::vector<Index> owners(points.size(), kNoIndex);
+  for (Index v = 0; v < owners.size(); ++v) {
+    if (kinds[v] != Kind::kLoose) owners[v] = of_joint[holds_of(v)[0].joint];
+  }
+  return owners;
 }
 
 Index Skin::add(const Vec3& place, Index joint) {

@@ -21,6 +21,8 @@ struct Skin {
   [[nodiscard]] std::span<const Hold> holds_of(Index vertex) const {
     return std::span(holds).subspan(starts[vertex], starts[vertex + 1] - starts[vertex]);
   }
+  /// For each vertex, the nearest of these joints that its heaviest one is or hangs from; else `kNoIndex`.
+  [[nodiscard]] std::vector<Index> owners_among(const Body& body, std::span<const Index> joints) const;
   /// Adds a vertex that is one joint's alone.
   Index add(const Vec3& place, Index joint);
   /// Takes it from the reference pose to another.
@@ -28,9 +30,11 @@ struct Skin {
 
   enum class Kind : std::uint8_t {
     kFlesh,
-    /// It hangs from a bone, as a sword or a robot's plate does.
+    /// It hangs from a bone, as a helmet or a robot's plate does.
     kProp,
-    /// Hair and clothes that have joints of their own, and whatever is not the figure's.
+    /// A person carries it in a hand.
+    kHeld,
+    /// Wings, hair and clothes that have joints of their own, and whatever is not the figure's.
     kLoose,
   };
 
@@ -46,6 +50,8 @@ struct Skin {
   double height = 0;
 };
 
+/// Finds what is `kHeld` in a person's skin.
+void mark_held(const Figure& figure, Skin& skin);
 /// Fills a skin for a figure with no mesh.
 void add_stand_in(const Figure& figure, Skin& skin);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 namespace pliant::retargeting {
 namespace {
@@ -173,7 +174,7 @@ Squared square_up(Body& body, const Transforms& pose) {
   // The planes that files are made in come first, as they are exact.
   const std::array normals{kSide, Vec3{0, 0, 1}, across_longest_twins(body)};
   Squared best;
-  std::pair<bool, double> least{true, std::numeric_limits<double>::infinity()};
+  std::tuple least{true, true, std::numeric_limits<double>::infinity()};
   for (const Vec3& normal : normals) {
     if (normal == Vec3{}) continue;
     const Quaternion turn = turn_between(normal.x < 0 ? -normal : normal, kSide, kUp, kUp);
@@ -181,8 +182,11 @@ Squared square_up(Body& body, const Transforms& pose) {
     const std::vector<Twins> twins = find_twins(body);
     const double asymmetry = asymmetry_of(body, twins);
     const bool is_limbless = twins.empty() || body.reach(twins[0][0]) < 0.1 * body.size;
-    if (const std::pair rank(is_limbless, asymmetry + 1e-3); rank < least) {
-      least = {is_limbless, asymmetry};
+    // Legs in mid-stride also mirror each other from front to back, and the arms then have no twins to differ
+    // from.
+    const bool lacks_a_pair = twins.size() < 2 && !Squared{turn, asymmetry}.is_symmetric();
+    if (std::tuple(is_limbless, lacks_a_pair, asymmetry + 1e-3) < least) {
+      least = {is_limbless, lacks_a_pair, asymmetry};
       best = {turn, asymmetry};
     }
   }

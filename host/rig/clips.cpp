@@ -222,8 +222,8 @@ void add_clip(std::vector<Clip>& clips, Clip clip, std::string_view file, Notes&
     clip.name = fmt::format("{}_{}", asked, number);
   }
   if (clip.name != asked) {
-    notes.emplace_back(
-        fmt::format("{}: there is a clip called {} already, so the next is {}", file, asked, clip.name));
+    notes.push_back(remark(
+        fmt::format("{}: there is a clip called {} already, so the next is {}", file, asked, clip.name)));
   }
   clips.push_back(std::move(clip));
 }

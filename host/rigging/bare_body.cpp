@@ -184,10 +184,13 @@ BareBody BareBody::require(const Asset& character, const std::vector<std::string
   std::string_view obstacle;
   std::optional<BareBody> body = find(character.mesh, wanted, obstacle);
   if (!body) {
-    fail("{}: no body was found to put a skeleton into, as {}{}", name, obstacle,
-         character.mesh.parts.size() > 1 && parts.empty()
-             ? "; if it holds more than one character, name the parts of one"
-             : "");
+    fail(
+        "{}: no body was found to put a skeleton into, as {}; a person has to stand with arms and legs "
+        "spread, as in a T or an A{}",
+        name, obstacle,
+        character.mesh.parts.size() > 1 && parts.empty()
+            ? "; if it holds more than one character, name the parts of one"
+            : "");
   }
   return std::move(*body);
 }

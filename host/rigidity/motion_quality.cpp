@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t kSamples = 1500;
 constexpr std::size_t kMostSources = 6;
 constexpr std::size_t kMostFrames = 8;
+/// Of the diagonal. A body that moves less may be moving only a mane or a tail, which the target need not
+/// have.
+constexpr double kSlight = 0.015;
 
 Corners posed(kernels::PointsIn points, const Triangle& t) {
   return {points[t[0]], points[t[1]], points[t[2]]};
@@ -34,7 +37,8 @@ Vec3 mean_of_moving(std::vector<Vec3> motions) {
 
 MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options)
     : restrained_(!options.handles.empty() || !options.rigidity.is_default() ||
-                  !options.animation_weight.is_default()) {
+                  !options.animation_weight.is_default()),
+      slight_(model.guides.empty() ? kSlight : 0) {
   const Surface& surface = model.surface;
   double area = 0;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
@@ -102,7 +106,9 @@ MotionQuality MotionGauge::measure(const kernels::SourceTables& source, const ke
     }
     const auto total = static_cast<double>(samples_.size());
     if (std::sqrt(asked / total) < 1e-4 * target.travel_scale * source.diagonal) continue;
-    worst.add(SolveReport{.quality = {1, arrived / asked, flipped / total, restrained_}});
+    const double slight = total * std::pow(slight_ * target.travel_scale * source.diagonal, 2);
+    worst.add(
+        SolveReport{.quality = {1, (arrived + slight) / (asked + slight), flipped / total, restrained_}});
   }
   return worst.quality();
 }

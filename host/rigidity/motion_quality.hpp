@@ -27,6 +27,8 @@ class MotionGauge {
 
   std::vector<Sample> samples_;
   bool restrained_ = false;
+  /// So much motion is taken to have arrived in every frame.
+  double slight_ = 0;
 };
 
 }  // namespace pliant::rigidity

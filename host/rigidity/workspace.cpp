@@ -317,8 +317,8 @@ Notes TransferWorkspace::pose_notes(ConstFrameView poses, std::string_view name)
   }
   if (const double level = norm(onto_floor(poses)); level > 0) {
     return {
-        fmt::format("{}: the first pose stands {:.3g} above the floor of {}, so the result will float; add "
-                    "the shift from onto_floor to the poses",
+        fmt::format("{}: the first pose stands {:.3g} above the floor of {}, so the result will float; lower "
+                    "all the poses by that much",
                     name, level, plan.source_name)};
   }
   return quarter_turn_notes(poses, name, plan.source.rest, plan.source_name);

@@ -64,14 +64,14 @@ void Contact::solve(std::size_t frames, const Fill& fill, const ContactCues& cue
   };
   reserve(kept_, tiles * view_.kept_rows() * kTile);
   reserve(scratch_, workers * view_.scratch_rows() * kTile);
-  const bool has_cues = !cues.values.empty();
+  const bool has_cues = view_.has_cues;
   const auto run = [&](int round, std::size_t tile, float* scratch) {
     const std::size_t first = tile * kTile;
     const std::size_t count = std::min(kTile, frames - first);
     const Index copy = fast::Round(round, has_cues).copy;
     if (round == 0) {
       fill(tile, scratch, kept(tile));
-      const std::size_t size = cues.values.size() / frames;
+      const std::size_t size = has_cues ? view_.cue_size : 0;
       for (std::size_t i = 0; i < size * kTile; ++i) {
         scratch[view_.cues() * kTile + i] =
             cues.values[(first + std::min(i % kTile, count - 1)) * size + i / kTile];

@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(kFrameThreads, 1)
     aim_frames(ContactBatch batch, DeviceSpan<const float> cues) {
   const std::size_t f = flat_thread();
   if (f >= batch.frames) return;
-  const std::size_t size = cues.empty() ? 0 : 1 + 2 * batch.view.soles;
+  const std::size_t size = batch.view.has_cues ? batch.view.cue_size : 0;
   for (std::size_t i = 0; i < size; ++i) batch.scratch(f).set(batch.view.cues() + i, cues[f * size + i]);
   aim_hinges<float>(batch.view, batch.kept(f));
   aim_parts<float>(batch.view, batch.kept(f), batch.scratch(f));

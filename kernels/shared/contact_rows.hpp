@@ -25,7 +25,7 @@ struct ContactView {
   Index source_points;
   Index target_points;
   Index entry_count;
-  Index soles;
+  Index cue_size;
   float travel;
   bool has_cues;
 
@@ -66,7 +66,7 @@ struct ContactView {
   // Scratch, before the first round.
   [[nodiscard]] constexpr Index cues() const { return point(source_points); }
   /// The height of a part of the source, and how far its balls reach.
-  [[nodiscard]] constexpr Index source_part(Index part) const { return cues() + 1 + 2 * soles + 2 * part; }
+  [[nodiscard]] constexpr Index source_part(Index part) const { return cues() + cue_size + 2 * part; }
 
   // Scratch, in a round.
   /// A part's clearance and lowest point; after those, a pair's gap, its place and its normal.
@@ -94,7 +94,7 @@ inline ContactView view_of(const ContactTables& tables) {
           count(tables.source_radii),
           count(tables.target_radii),
           tables.empty() ? 0 : tables.unknowns.back().first_entry + tables.unknowns.back().depth + 1,
-          tables.soles,
+          static_cast<Index>(tables.cue_size()),
           tables.travel,
           tables.has_cues};
 }

@@ -122,7 +122,8 @@ TEST(Solids, PiecesThatDoNotTouchAreBridged) {
 }
 
 TEST(Rigging, JointsAreWhereABodyOfAnyBuildWasModelledAroundThem) {
-  for (const Doll& doll : {Doll{}, Doll{.arms = 50}, Doll{.arms = 20, .legs = 0.45, .head = 0.3}}) {
+  for (const Doll& doll :
+       {Doll{}, Doll{.arms = 50}, Doll{.arms = 75}, Doll{.arms = 20, .legs = 0.45, .head = 0.3}}) {
     SCOPED_TRACE(doll.arms);
     expect_joints_of(doll, add_rig({doll.mesh()}));
   }
@@ -214,6 +215,33 @@ TEST(Rigging, WhatIsWornOrHeldGoesWithOneBoneAndABaseStays) {
   EXPECT_LT(norm(joint_at(rigged, "LeftHand") - doll.on_arm(0.54)), 0.06);
   EXPECT_EQ(holders_of(add_rig({mesh}, RigOptions{.rigid_parts = {"splint"}}), splint).size(), 1);
   EXPECT_GT(holders_of(add_rig({mesh}, RigOptions{.soft_parts = {"splint"}}), splint).size(), 1);
+}
+
+TEST(Rigging, BootsThatDifferAreNoProps) {
+  const Doll doll;
+  Mesh mesh = doll.mesh();
+  add_block(mesh, {{0.05, -0.2, -0.06}, {0.15, 0.02, 0.2}}, "left");
+  add_block(mesh, {{-0.18, -0.2, -0.1}, {-0.08, 0.02, 0.16}}, "right");
+  EXPECT_NEAR(joint_at(add_rig({mesh}), "Root").y, -0.2, 0.01);
+}
+
+TEST(Rigging, ABodyInMidStrideTakesTheSourcesArms) {
+  Mesh mesh = Doll{.arms = 70}.mesh();
+  for (Vec3& p : mesh.positions) {
+    if (p.y < 0.85 && std::abs(p.x) < 0.22) p.z += std::copysign(0.25 * (0.85 - p.y), p.x);
+  }
+  Asset source = examples::person({});
+  source.clips = {examples::wriggle(source, 6)};
+  const Asset result = retarget(source, add_rig({mesh}), {.ground = false, .contact = false});
+  const auto upper_arm = [](const Asset& asset, const char* shoulder, const char* elbow) {
+    Pose pose = asset.rest_pose();
+    sample(asset.clips[0], 0.1, pose);
+    const std::vector<Affine> world = asset.skeleton.world(pose.joints);
+    return normalized(world.at(asset.skeleton.find(elbow)).translation -
+                      world.at(asset.skeleton.find(shoulder)).translation);
+  };
+  EXPECT_GT(dot(upper_arm(source, "upper_arm.L", "forearm.L"), upper_arm(result, "LeftArm", "LeftForeArm")),
+            std::cos(2 * kDegree));
 }
 
 TEST(Rigging, AQuadrupedHasItsHeadInFrontAndAFootOnEachCorner) {

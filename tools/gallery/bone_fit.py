@@ -11,9 +11,21 @@ from gallery.geometry import rigid_fit
 PASSES, SAMPLES = 12, 60
 
 
+def _plates(character: Character, skinned: list[int]) -> dict[int, int]:
+    """For each joint that a mesh hangs from by way of nodes that are no joints, that mesh's node."""
+    found = {}
+    for node in skinned:
+        above = character.parents[node]
+        while above >= 0 and above not in character.bones:
+            above = character.parents[above]
+        if above != character.parents[node]:
+            found[int(above)] = node
+    return found
+
+
 def fit_bones(character: Character, frames: Array) -> Array:
     """Frames × nodes × 4 × 4: the rigid motions from rest which, blended by the character's own weights, come
-    nearest to the frames. A node that has no skin goes with its parent."""
+    nearest to the frames. A node that has no skin goes with its plate, or else with its parent."""
     count = len(character.bones)
     to_nodes = sparse.csr_array(
         (np.ones(count), (np.arange(count), character.bones)), (count, len(character.names))
@@ -42,7 +54,8 @@ def fit_bones(character: Character, frames: Array) -> Array:
             moves[:, node, :3, :3], moves[:, node, :3, 3] = turn, shift
             moved[node] = rest[skin] @ turn.transpose(0, 2, 1) + shift[:, None]
             unexplained[:, skin] -= share[:, None] * moved[node]
+    plates = _plates(character, list(skins))
     for node, parent in enumerate(character.parents):
         if parent >= 0 and weights[:, node].max() < 0.1:
-            moves[:, node] = moves[:, parent]
+            moves[:, node] = moves[:, plates.get(node, parent)]
     return moves

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from gallery.character import Array, Character
 from gallery.geometry import length
 from gallery.joints import SIDES
+from gallery.limb_scores import body_and_forearms
 from gallery.motion import Motion
 
 #: Of the height. A source's hand touches within the first of a surface, and a result's within the second.
@@ -77,12 +78,8 @@ def needless_motion(source: Motion, plain: Motion, result: Motion, times: Array)
     touch in the source or near an overlap in the result, nor was lately or is soon."""
     if not len(source.character.points):
         return None
-    triangles = plain.character.triangles.astype(np.int64)
-    arms, forearms, props = (
-        sum(plain.limb(f"{role}.{s}") for s in SIDES) for role in ("arm", "forearm", "prop")
-    )
-    body = triangles[(np.asarray(arms) < 0.5)[triangles].all(1)]
-    own = _some(np.asarray(forearms - props) > 0.5)
+    body, forearms = body_and_forearms(plain)
+    own = _some(forearms)
     nearest = [
         igl.point_mesh_squared_distance(p[own], p, body)[0].min() ** 0.5 / plain.height for p in plain.frames
     ]

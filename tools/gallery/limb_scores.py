@@ -58,15 +58,20 @@ def finger_curl(source: Motion, result: Motion) -> float | None:
     return min(shares, default=None)
 
 
+def body_and_forearms(motion: Motion) -> tuple[Array, Array]:
+    """The triangles of the trunk, head and legs; and a mask of the forearms and hands, without props."""
+    triangles = motion.character.triangles
+    arms, forearms, props = (
+        np.asarray(sum(motion.limb(f"{role}.{side}") for side in SIDES))
+        for role in ("arm", "forearm", "prop")
+    )
+    return triangles[(arms < 0.5)[triangles].all(1)].astype(np.int64), forearms - props > 0.5
+
+
 def share_inside(result: Motion) -> float:
     """Of the vertices of forearms and hands that are outside the trunk, head and legs at rest, the share that
     is inside them, in the mean of the frames."""
-    triangles = result.character.triangles
-    arms, forearms, props = (
-        sum(result.limb(f"{role}.{side}") for side in SIDES) for role in ("arm", "forearm", "prop")
-    )
-    body = triangles[(np.asarray(arms) < 0.5)[triangles].all(1)].astype(np.int64)
-    tested = np.asarray(forearms - props) > 0.5
+    body, tested = body_and_forearms(result)
 
     def inside(points: Array) -> Array:
         return np.asarray(abs(igl.fast_winding_number(points, body, points[tested])) > 0.5)

@@ -11,6 +11,8 @@ constexpr double kShortestArm = 0.08;
 /// something starts, the nearer it comes to that.
 constexpr double kSheetWorth = 0.25;
 constexpr double kOnHeadWorth = 0.3;
+/// The same above a neck that leaves no doubt.
+constexpr double kOverNeckWorth = 0.1;
 /// From the shoulder to the fingertips, where the wrist usually is and how much that varies.
 constexpr double kWristShare = 0.735;
 constexpr double kWristSpread = 0.075;
@@ -26,6 +28,24 @@ std::vector<Paths::Source> sources_along(const Solid& solid, const Course& trunk
   add(trunk);
   std::ranges::for_each(others, add);
   return sources;
+}
+
+/// How far along a trunk its last deep constriction is, with bulk on both sides; its length if there is none.
+double neck_along(const Solid& solid, const Course& trunk) {
+  constexpr double kConstricted = 0.5;
+  std::vector<double> depths;
+  for (const Vec3& p : trunk.stretch(0, trunk.length(), solid.cell())) depths.push_back(solid.depth_at(p));
+  const double deepest = std::ranges::max(depths);
+  double above = 0;
+  for (std::size_t k = depths.size(); k-- > 1;) {
+    above = std::max(above, depths[k]);
+    const double below = std::ranges::max(std::span(depths).first(k));
+    if (std::min(above, below) > kConstricted * deepest &&
+        depths[k] < kConstricted * std::min(above, below)) {
+      return trunk.length() * static_cast<double>(k) / static_cast<double>(depths.size() - 1);
+    }
+  }
+  return trunk.length();
 }
 
 /// The cuts across a limb, from the trunk outwards, a cell apart.
@@ -78,9 +98,20 @@ class Cuts {
   std::vector<Section> cuts_;
 };
 
+/// How much flesh there is straight above a point.
+double headroom(const Solid& solid, const Vec3& point) {
+  double rise = 0;
+  while (solid.depth_at(point + Vec3{0, rise, 0}) > 0) rise += solid.cell();
+  return rise;
+}
+
 /// The arm's line goes on past the armpit until it is within the trunk's side. The steeper it hangs, the
-/// further that is.
+/// further that is. A hanging arm may lie against the trunk for most of its length, and its joint is then
+/// just under the top of the shoulder, unless a head rests on that.
 Vec3 shoulder_of(const Solid& solid, const Course& free, double radius) {
+  constexpr double kHanging = 0.3;
+  // In radii of the arm.
+  constexpr double kUnderTop = 1.6;
   const Vec3 start = free.along(std::min(radius, 0.2 * free.length()));
   const Vec3 inwards = normalized(start - free.along(0.45 * free.length()));
   const double slope = std::max(inwards.y, 0.0) / std::max(std::abs(inwards.x), 0.1);
@@ -91,7 +122,11 @@ Vec3 shoulder_of(const Solid& solid, const Course& free, double radius) {
          solid.depth_at(shoulder + 0.5 * radius * inwards) >= least_depth) {
     shoulder += 0.25 * solid.cell() * inwards;
   }
-  return shoulder;
+  const Vec3 within = shoulder - Vec3{std::copysign(0.7 * radius, start.x), 0, 0};
+  const double room = std::max(headroom(solid, shoulder), headroom(solid, within));
+  const double rise = room - kUnderTop * radius;
+  if (inwards.y < kHanging || room > free.length() || rise < 0) return shoulder;
+  return between(shoulder, within, std::min(rise / radius, 1.0)) + Vec3{0, rise, 0};
 }
 
 /// A wrist is narrower than its hand. That alone would be the middle of a large hand's forearm, or a finger.
@@ -116,6 +151,7 @@ Outgrowths::Outgrowths(const Solid& solid, const Course& trunk, std::span<const 
       merits_(solid.size()) {
   // How far each cell is past the trunk's own thickness, and what that is worth where its way starts.
   std::vector<double> worths(solid.size());
+  const double neck = neck_along(solid, trunk);
   for (const Index cell : paths_.order) {
     const Vec3 p = solid.centre(cell);
     if (const Index before = paths_.before[cell]; before != kNoIndex) {
@@ -125,11 +161,12 @@ Outgrowths::Outgrowths(const Solid& solid, const Course& trunk, std::span<const 
       continue;
     }
     const double along = trunk.nearest(p);
-    const bool is_on_trunk = along > 0.1 * trunk.length() && norm(trunk.along(along) - p) < solid.cell();
+    const bool is_on_trunk = along > 0.1 * neck && norm(trunk.along(along) - p) < solid.cell();
     const bool is_on_head = trunk.length() - along < 1.5 * solid.depth(cell) + 2 * solid.cell();
-    worths[cell] = !is_on_trunk ? 0
-                   : is_on_head ? kOnHeadWorth
-                                : 1 - (1 - kOnHeadWorth) * along / trunk.length();
+    worths[cell] = !is_on_trunk   ? 0
+                   : along > neck ? kOverNeckWorth
+                   : is_on_head   ? kOnHeadWorth
+                                  : 1 - (1 - kOnHeadWorth) * along / trunk.length();
     merits_[cell] = -solid.depth(cell);
   }
   for (const Index cell : paths_.order) {
@@ -175,6 +212,8 @@ std::optional<Handle> Outgrowths::handle_on(const Course& way) const {
     const double turn = dot(normalized(corner - way.along(at - kSpan)), normalized(after - corner));
     const double arm = std::max(solid_.depth_at(way.along(at - kSpan)), solid_.depth_at(corner));
     if (at + kSpan > way.length() || turn > sharpest || solid_.depth_at(after) > 0.7 * arm) continue;
+    // An arm that hangs from a square shoulder turns as sharply, and has no arm before it.
+    if (arm_on(Course(way.stretch(0, at, solid_.cell()))).empty()) continue;
     sharpest = turn;
     handle = {corner, after, normalized(way.along(at + 1.2 * kSpan) - way.along(at + 0.5 * kSpan)), arm};
   }

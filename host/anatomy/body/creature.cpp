@@ -34,7 +34,10 @@ Course BodyReader::leg_of_creature(const Vec3& start, const Course& back, int si
   };
   points.erase(std::find_if(points.begin() + 1, points.end(), joins_body), points.end());
   const Vec3 last = points.back();
-  const Vec3 over = back.along(back.nearest({0, back.along(back.nearest(last)).y, last.z}));
+  // A tail that hangs beside the leg is nearer than the trunk, and thinner.
+  const Vec3 over = std::ranges::max(back.stretch(0, back.length(), solid_.cell()), {}, [&](const Vec3& p) {
+    return solid_.depth_at(p) - 2 * std::abs(p.z - last.z);
+  });
   points.push_back({last.x, std::max(over.y - 0.3 * solid_.depth_at(over), last.y + solid_.cell()), last.z});
   const Section sole = section_at(solid_, points[0] + solid_.cell() * kOverhead, kOverhead, side);
   points[0].z = std::max(points[0].z, sole.bounds.high.z);

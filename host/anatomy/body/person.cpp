@@ -91,8 +91,9 @@ BodyReader::Outcome BodyReader::read_person() {
   const Column trunk(solid_, between(legs[0].at(legs_top + 0.04), legs[1].at(legs_top + 0.04), 0.5), 1, 1, 0);
   std::vector<Vec3> axis = trunk.points();
   while (axis.size() > 1 && solid_.depth_at(axis.back()) == 0) axis.pop_back();
+  // The top of a leg may be nearer to a stout body's arm than the trunk's middle is.
   const auto lower_part = [&](const Column& leg) {
-    return Course(Course(leg.points()).stretch(0, legs_top, solid_.cell()));
+    return Course(Course(leg.points()).stretch(0, 0.6 * legs_top, solid_.cell()));
   };
   if (const Outcome outcome =
           find_arms(Course(axis), std::array{lower_part(legs[0]), lower_part(legs[1])}, true);
@@ -105,6 +106,13 @@ BodyReader::Outcome BodyReader::read_person() {
   const double crown = axis.back().y;
   if (shoulders < crotch_ + 0.1 || crown < shoulders + 0.05) {
     return fail("it has no trunk below its arms, or no head above them");
+  }
+
+  // Ears are no arms, however far they stick out, if the body below them is wider.
+  const double flank =
+      section_at(solid_, trunk.at(std::lerp(crotch_, shoulders, 0.5)), kOverhead).bounds.size().x / 2;
+  if (arms[0].course.at(3).x - arms[1].course.at(3).x < 1.5 * flank) {
+    return fail("no arms stand clear of its trunk");
   }
 
   const double hips = hip_height(legs[0], trunk, shoulders);
@@ -135,6 +143,7 @@ bool BodyReader::is_plausible() const {
   constexpr double kMostOutside = 0.15;
   constexpr double kMostThin = 0.4;
   constexpr double kMostUnlike = 1.3;
+  constexpr double kMostShrug = 0.3;
   const auto is_sound = [&](const Course& limb) {
     const std::vector<Vec3> points = limb.stretch(0, limb.length_to(2), solid_.cell());
     const auto share = [&](const auto& test) {
@@ -146,7 +155,8 @@ bool BodyReader::is_plausible() const {
   };
   const auto is_pair = [&](const Course& left, const Course& right) {
     const auto [shorter, longer] = std::minmax({left.length(), right.length()});
-    return is_sound(left) && is_sound(right) && longer < kMostUnlike * shorter && shorter > 0.12;
+    return is_sound(left) && is_sound(right) && longer < kMostUnlike * shorter && shorter > 0.12 &&
+           std::abs(left.at(0).y - right.at(0).y) < kMostShrug * shorter;
   };
   const LeftAndRight<Arm>& arms = body_.arms.value();
   return is_pair(body_.legs[0][0], body_.legs[0][1]) && is_pair(arms[0].course, arms[1].course);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "anatomy/body/hands.hpp"
+#include "mesh/regions.hpp"
 
 namespace pliant::anatomy {
 
@@ -84,9 +85,14 @@ Hand BodyReader::hand_of(const Outgrowths& outgrowths, const Course& arm) const 
     const bool is_near = body_.is_aside[surface_.piece_of[n]] == 0 && norm(points_[n] - arm.at(2)) < reach;
     if (is_near) is_in[n] = is_past[solid_.near(points_[n])];
   }
-  Pieces pieces = pieces_;
-  for (std::vector<Triangle>& piece : pieces) {
-    std::erase_if(piece, [&](const Triangle& t) { return is_in[t[0]] + is_in[t[1]] + is_in[t[2]] == 0; });
+  const Region region = region_where(surface_, [&](Index t) {
+    return std::ranges::any_of(surface_.triangles[t], [&](Index node) { return is_in[node] != 0; });
+  });
+  // A thigh that the hand brushes is a second patch of the same piece.
+  Pieces pieces(surface_.piece_count);
+  for (const std::vector<Index>& patch : patches_of(surface_, region)) {
+    std::vector<Triangle>& piece = pieces[surface_.piece_of_triangle(patch[0])];
+    if (patch.size() > piece.size()) piece = triangles_of(surface_, patch);
   }
   return find_hand(points_, pieces, arm);
 }

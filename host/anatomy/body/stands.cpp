@@ -104,6 +104,7 @@ class Mirrors {
         return fit < (area < 0.05 * all ? kSymmetric : 0.5) ? 1 : 0;
       });
     }
+    keep_pairs(plane, areas, is_aside);
     double kept = 0;
     double twinned = 0;
     for (std::size_t p = 0; p < fits.size(); ++p) {
@@ -115,6 +116,23 @@ class Mirrors {
   }
 
  private:
+  /// Two pieces of one size in each other's places are a pair, such as boots that point different ways.
+  void keep_pairs(const Plane& plane, std::span<const double> areas, std::vector<char>& is_aside) const {
+    constexpr double kUnlike = 0.1;
+    constexpr double kAstray = 0.3;
+    std::vector<std::pair<Index, Bounds>> lone;
+    for (const Index p : members_of(is_aside)) lone.emplace_back(p, bounds_of(surface_, pieces_[p]));
+    for (const auto& [p, box] : lone) {
+      const Vec3 image = image_of(box.centre(), plane);
+      const auto is_twin = [&, p = p,
+                            reach = kAstray * box.diagonal()](const std::pair<Index, Bounds>& other) {
+        return other.first != p && std::abs(areas[other.first] - areas[p]) < kUnlike * areas[p] &&
+               norm(other.second.centre() - image) < reach;
+      };
+      if (std::ranges::any_of(lone, is_twin)) is_aside[p] = 0;
+    }
+  }
+
   /// Of the samples about their centre, once they are flattened along a unit vector.
   [[nodiscard]] Mat3 moments(const Vec3& flattened) const {
     const Vec3 centre = centroid(samples_);
