@@ -67,7 +67,7 @@ pliant_layer(pairing USES rigging LIBRARIES ${json} pugixml::pugixml yaml-cpp::y
 pliant_layer(rigidity USES io linear
              FORBIDS "(face|contact)_tables[.]hpp" "/(settle|contact)[.](hpp|cuh)" "contact/[a-z]" "(Face|Contact)Tables" FaceRules
                      is_face has_contact "(options_?|tables|target)[.](face|ground|contact|match_pose)[^a-z_]")
-pliant_layer(character USES pairing rigidity)
+pliant_layer(character USES pairing rigidity LIBRARIES ${json})
 pliant_layer(quality USES playback retarget)
 pliant_layer(lattice USES io LIBRARIES ${json})
 pliant_layer(creature USES preview LIBRARIES ${json} GEOS::geos_c)

@@ -6,20 +6,22 @@
 
 #include "pliant/geometry.hpp"
 
-// What *settles* a face once it has been solved for; docs/faces.md gives the reasons. Everything is in the
-// user's units.
+// What *settles* a face; docs/faces.md gives the reasons. Everything is in the user's units.
 //
-// Three rigid *bones* are fitted to each pose of the source. Each vertex of the target then keeps some share
-// of its solved motion, and takes the rest from a bone.
+// Rigid *bones* are fitted to each pose of the source. A vertex of the target goes with a blend of them, and
+// adds its *own* motion: what its place on the source does beyond those bones. Lids then make up what they
+// lack.
 
 namespace pliant::kernels {
 
 struct FaceTables {
   /// The *base* is the part of the source that the rest of the target is attached to. For a mask it is the
   /// skull.
-  enum Bone : std::uint8_t { kBase, kSkull, kJaw, kBones };
+  enum Bone : std::uint8_t { kBase, kSkull, kJaw, kFirstEye, kBones = kFirstEye + 2 };
   static constexpr Index kSamples = 64;
-  static constexpr std::uint8_t kNoBall = 255;
+  static constexpr Index kStations = 17;
+  static constexpr Index kLifts = 4;
+  static constexpr std::uint8_t kNoEye = 2;
 
   /// A vertex of the source on a bone, and its counterpart.
   struct Sample {
@@ -27,35 +29,86 @@ struct FaceTables {
     Index target = 0;
   };
 
-  struct Vertex {
-    /// The skin moves from the base by at most the sum of `reach` times the motion of these cells. A cell's
-    /// motion is the furthest that any of its vertices moves from the base, less the noise.
-    std::array<std::uint16_t, 4> cells{};
-    std::array<float, 4> reach{};
-    /// The vertex takes this share of the skin's motion. The rest is from `bone`, blended with the jaw.
-    float follow = 1;
+  /// A vertex of the source, and how much of the jaw's motion it has.
+  struct Term {
+    Index vertex = 0;
+    float weight = 0;
     float jaw = 0;
-    /// It stays this far from the centre of a ball, which moves with the skull blended with the jaw.
-    float clearance = 0;
-    Bone bone = kBase;
-    std::uint8_t ball = kNoBall;
+  };
+  /// A range of terms, whose sum it is.
+  using Place = std::array<Index, 2>;
+
+  struct Skin {
+    Place place{};
+    /// Its own motion is that of its place, times these: along the line through the eyes, and across that.
+    float sideways = 0;
+    float otherwise = 0;
+    /// Its share of the skull's motion beyond the base's, and of the jaw's beyond the skull's.
+    float skull = 0;
+    float jaw = 0;
+    /// So much of its own motion is that of the solved frame instead.
+    float solved = 0;
+    /// How far it may go towards the middle of the teeth.
+    float room = 1e30F;
+  };
+
+  struct Vertex {
+    Skin skin{};
+    /// The eye that it is of, or near to.
+    std::uint8_t eye = kNoEye;
+    bool is_eyeball = false;
+    /// Where along that eye it lies, and its shares of the motions of the upper lid and the lower.
+    float station = 0;
+    std::array<float, 2> lids{};
+    /// How far forward it has to go to clear the eye, when its lid has come 1, 2, … times `kLiftStep` of the
+    /// way.
+    std::array<float, kLifts> lifts{};
+  };
+
+  /// One place along an eye. Each pair is for the upper lid and the lower.
+  struct Station {
+    std::array<Place, 2> theirs{};
+    std::array<Skin, 2> own{};
+    /// The target's vertices that are nearest.
+    std::array<Index, 2> vertices{};
+    float their_gap = 0;
+    float gap = 0;
+    /// How far forward the upper lid is of the lower, over their gap.
+    float slope = 0;
+  };
+
+  struct Eye {
+    std::array<Station, kStations> stations{};
+    /// What its eyeball turns about.
+    Vec3 centre{};
+    /// The more this is, the more alike are the shares that a lid closes by along its length.
+    double evenness = 0;
+    /// The share of their gap by which shut lids overlap.
+    double overlap = 0;
+    bool has_lids = false;
+  };
+
+  struct Head {
+    Similarity alignment{};
+    /// The target's. Its rows go along the line through the eyes, up, and forward.
+    Mat3 axes{};
+    /// Where its front teeth are, and the middle of their arch.
+    Vec3 teeth{};
+    Vec3 arch{};
+    /// The diagonal of the source's skin.
+    double size = 1;
+    /// Whether handles have placed the solved frame, which then only has its lids mended.
+    bool is_held = false;
   };
 
   /// `kSamples` for each bone.
   std::vector<Sample> samples;
-  /// The source's vertices, cell by cell. Without cells, the skin's motion has no bound.
-  std::vector<Index> cell_offsets{0};
-  std::vector<Index> cell_vertices;
-  std::vector<Vec3> balls;
+  std::vector<Term> terms;
+  /// Two.
+  std::vector<Eye> eyes;
   /// One for each vertex of the target; none if the target is not a face.
   std::vector<Vertex> vertices;
-  /// Where the target's front teeth are.
-  Vec3 teeth;
-  Similarity alignment;
-  /// The diagonal of the source's skin.
-  double size = 1;
-
-  [[nodiscard]] Index cell_count() const { return static_cast<Index>(cell_offsets.size() - 1); }
+  Head head;
 };
 
 /// Motion of less than this share of the size is the rounding of a file.
@@ -71,5 +124,9 @@ inline constexpr double kLeastSpread = 0.3;
 /// them this many times its mean r plus this share of the size, and counts in full from twice that.
 inline constexpr double kSliding = 2.5;
 inline constexpr double kLeastParting = 3e-3;
+/// An eye of the source that has closed by the first share is taken to be shutting, and by the second shut.
+inline constexpr double kShutting = 0.6;
+inline constexpr double kShut = 0.85;
+inline constexpr double kLiftStep = 0.28;
 
 }  // namespace pliant::kernels

@@ -29,7 +29,23 @@ constexpr double kSmallestFeatures = 0.12;
 bool is_mask(const SkinPiece& skin) { return skin.spanned > kMaskSpan; }
 bool is_cut_off(const SkinPiece& skin) { return skin.spanned > kNeckSpan; }
 
-/// The sphere around the three widest openings, if they are laid out as two eyes and a mouth are.
+/// Winds the skin as most of its triangles were given.
+void wind_as_given(Surface& surface, const SkinPiece& skin, std::span<const Triangle> given) {
+  std::ptrdiff_t agreeing = 0;
+  for (Index t = 0; t < skin.region.size(); ++t) {
+    if (skin.region[t] == 0) continue;
+    const Triangle& own = surface.triangles[t];
+    const Triangle& vertices = given[surface.origin[t]];
+    const auto first = std::find(own.begin(), own.end(), surface.node_of[vertices[0]]) - own.begin();
+    agreeing += own[(first + 1) % 3] == surface.node_of[vertices[1]] ? 1 : -1;
+  }
+  for (Index t = 0; agreeing < 0 && t < skin.region.size(); ++t) {
+    if (skin.region[t] != 0) flip(surface, t);
+  }
+}
+
+}  // namespace
+
 std::optional<Face::Sphere> around_features(std::span<const Opening> openings) {
   const std::optional<std::size_t> lips =
       openings.size() < kFaceOpenings ? std::nullopt : mouth_among(openings);
@@ -47,23 +63,6 @@ std::optional<Face::Sphere> around_features(std::span<const Opening> openings) {
   return Face::Sphere{0.5 * mouth + 0.25 * (left.centre + right.centre),
                       kFeatureReach * std::max(across, norm(left.centre - mouth))};
 }
-
-/// Winds the skin as most of its triangles were given.
-void wind_as_given(Surface& surface, const SkinPiece& skin, std::span<const Triangle> given) {
-  std::ptrdiff_t agreeing = 0;
-  for (Index t = 0; t < skin.region.size(); ++t) {
-    if (skin.region[t] == 0) continue;
-    const Triangle& own = surface.triangles[t];
-    const Triangle& vertices = given[surface.origin[t]];
-    const auto first = std::find(own.begin(), own.end(), surface.node_of[vertices[0]]) - own.begin();
-    agreeing += own[(first + 1) % 3] == surface.node_of[vertices[1]] ? 1 : -1;
-  }
-  for (Index t = 0; agreeing < 0 && t < skin.region.size(); ++t) {
-    if (skin.region[t] != 0) flip(surface, t);
-  }
-}
-
-}  // namespace
 
 Face::Face(const Surface& surface, SkinPiece its_skin, const Exposure& exposure)
     : skin(std::move(its_skin)),

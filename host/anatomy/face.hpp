@@ -37,6 +37,9 @@ struct Face {
 /// Two eyes and a mouth.
 inline constexpr std::size_t kFaceOpenings = 3;
 
+/// The sphere around the three widest openings, if they are laid out as two eyes and a mouth are.
+std::optional<Face::Sphere> around_features(std::span<const Opening> openings);
+
 /// The piece as a face, or nothing if it is none. With `insist`, any piece will do.
 ///
 /// The surface has to be wound outwards. A mask has no inside to tell its front by, so it is wound again as

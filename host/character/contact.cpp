@@ -372,6 +372,8 @@ std::optional<ContactStage> find_contact(const Model& model, const Stance& stanc
   rigidity::Stage stage{
       .name = "contact",
       .operations = contact::operations_of(compiled.tables) / static_cast<double>(rest.size())};
+  // A body that moves less may be moving only a mane or a tail, which the target need not have.
+  stage.slight_motion = 0.015;
   if (wishes.floor) stage.placing = std::bind_front(onto_floor, carver.result.source.placing);
   stage.pull = [](const kernels::TargetTables& tables, auto... frames) {
     kernels::cpu::pull_contact(tables.contact, frames...);

@@ -5,6 +5,7 @@
 
 #include "character/contact.hpp"
 #include "character/face/rig.hpp"
+#include "character/face/settling.hpp"
 #include "character/rest_pose.hpp"
 #include "character/seams.hpp"
 #include "character/ties.hpp"
@@ -69,30 +70,18 @@ std::optional<SourceFace> face_to_follow(const Mesh& source, const Correspondenc
   return SourceFace::find(source, map, rules == FaceRules::kOn);
 }
 
-void add_face_rules(SourceFace source, const Mesh& target, const RigidityOptions& options,
-                    PlanBuilder& builder) {
+std::shared_ptr<const FaceRig> add_face_rules(const Mesh& source, SourceFace its_face, const Mesh& target,
+                                              const RigidityOptions& options, PlanBuilder& builder) {
   if (options.ground.value_or(false)) {
     fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off",
          name_of(target, "target"));
   }
   builder.refuse_gradient("it is taken for a face, whose rules have no gradient; pass --face off");
-  Model& model = builder.model();
-  const FaceRig face(model, std::move(source));
-  add_constraints(face, options, model);
-  // Handles say where the head goes, so it is not settled then.
-  const bool held = std::ranges::count(model.piece_held, 1) > 0;
-  if (!held) builder.set_stage(settling_stage(face, model, target.positions, options));
-
-  const std::size_t matched = face.rims.size();
-  const std::size_t missed = face.source.openings.size() - matched;
-  builder.note(
-      {fmt::format("it is taken for a face, with {} that {} as the source's{}; {}; --face off undoes this",
-                   counted(matched, "opening"), matched == 1 ? "closes" : "close",
-                   missed == 0 ? "" : fmt::format(" and no match for {} more", missed),
-                   held         ? "its handles hold the rest"
-                   : face.mouth ? "the rest goes with the skull or the jaw"
-                                : "the rest goes with the source's stillest part"),
-       missed > 0});
+  const FacePair pair(source, std::move(its_face), target, options.features, builder.model());
+  auto face = std::make_shared<const FaceRig>(pair, target);
+  builder.set_stage(settling_stage(pair, *face, options, builder.model()));
+  builder.note(pair.describe());
+  return face;
 }
 
 /// By default it is for the frames of a body with legs. Handles say where a target goes, and one with the
@@ -133,7 +122,7 @@ void add_body_rules(const Mesh& source, const Mesh& target, const Correspondence
 /// that is made.
 struct Draft {
   PlanBuilder builder;
-  bool is_face = false;
+  std::shared_ptr<const FaceRig> face{};
   MapQuality map_quality{};
 };
 
@@ -159,8 +148,7 @@ Draft draft_for(const Mesh& source, const Mesh& target, const Correspondence& ma
   }
   for (const Note& note : notes) builder.note(note);
   if (face) {
-    draft.is_face = true;
-    add_face_rules(std::move(*face), target, options, builder);
+    draft.face = add_face_rules(source, std::move(*face), target, options, builder);
   } else {
     add_body_rules(source, target, map, options, poses, builder);
   }
@@ -201,9 +189,18 @@ namespace pliant {
 Transfer::Transfer(const Mesh& source, const Mesh& target, const Correspondence& map,
                    const RigidityOptions& options, PoseKind poses) {
   character::Draft draft = character::draft_transfer(source, target, map, options, poses);
-  is_face_ = draft.is_face;
+  face_ = std::move(draft.face);
   map_quality_ = std::move(draft.map_quality);
   plan_ = std::move(draft.builder).build();
+}
+
+bool Transfer::turn_eyes(std::string_view name, std::span<Vec3> shape) const {
+  return !face_ || face_->turn_eyes(name, shape);
+}
+
+std::optional<ShapeQuality> Transfer::assess_shape(std::span<const Vec3> pose,
+                                                   std::span<const Vec3> shape) const {
+  return face_ ? std::optional(face_->measure(pose, shape)) : std::nullopt;
 }
 
 Arap::Arap(const Mesh& mesh, const RigidityOptions& options)

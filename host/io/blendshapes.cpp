@@ -11,6 +11,7 @@
 #include "files/text.hpp"
 #include "formats/frame_checks.hpp"
 #include "formats/names.hpp"
+#include "io/own_shapes.hpp"
 #include "io/played_source.hpp"
 #include "io/shape_sink.hpp"
 
@@ -99,6 +100,9 @@ std::unique_ptr<FrameSink> exact_at_rest(std::unique_ptr<FrameSink> sink, const 
 }
 
 std::unique_ptr<FrameSink> blendshape_sink(const Format& format, SinkRequest request, Notes& notes) {
+  if (std::unique_ptr<FrameSink> own = own_file_sink(format, request)) {
+    return exact_at_rest(std::move(own), request.mesh);
+  }
   const Path& file = request.options.keep_blendshapes_of;
   // Old shapes keep their places, since engines often know a shape by its number.
   const StoredShapes stored(file, request.mesh);

@@ -33,7 +33,7 @@ void check_compact(const Path& path, const WriteOptions& options) {
   if (max_error && !(*max_error >= 1e-6 && *max_error <= 1)) {
     fail("{}: --max-error is a share of the diagonal from 1e-6 to 1, not {}", name, *max_error);
   }
-  if (options.compact.fits() && !options.blendshape_names.empty()) {
+  if ((bones > 0 || max_error) && !options.blendshape_names.empty()) {
     fail(
         "{}: these frames are named blendshapes, which --bones and --max-error would lose; --compress keeps "
         "them",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
@@ -50,6 +51,9 @@ bool convert_rig(const ConvertJob& job, Context& context) {
                                                 {job.mesh, job.clip, common.fps, compact.own_skeleton});
   if (!asset) return false;
   if (job.rest) asset->clips.clear();
+  for (const std::string& table : std::views::reverse(job.weights)) {
+    context.note(add_performance(*asset, table, common.fps));
+  }
   context.note(asset->mesh.notes);
   if (!common.meters_per_unit) context.note(doubt_units(*asset, job.output));
   write_rigged(job.output, *asset, context);
@@ -128,6 +132,12 @@ WriteOptions write_options(const AnimationReader& input, bool blendshapes, const
 void execute(const ConvertJob& job, Context& context) {
   const io::Format& format = io::output_format(job.output);
   if (convert_rig(job, context)) return;
+  if (!job.weights.empty()) {
+    fail(
+        "--weights adds a clip to a head that has blendshapes, in a GLB, VRM, FBX or USD file, and writes "
+        "one of those "
+        "with no --bones; convert that to get its frames");
+  }
   Input input(job, context);
   const std::size_t available = input.frames.frame_count();
   if (job.frame >= available) {

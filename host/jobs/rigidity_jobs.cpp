@@ -7,6 +7,8 @@
 #include "files/text.hpp"
 #include "formats/formats.hpp"
 #include "io/assets.hpp"
+#include "io/shape_files.hpp"
+#include "jobs/face_shapes.hpp"
 #include "jobs/input.hpp"
 #include "jobs/joint_transfer.hpp"
 #include "jobs/pairing.hpp"
@@ -144,6 +146,7 @@ class Output {
     context_.commit(writer, path_);
     context_.note(convergence_.notes());
     context_.note(unresolved.notes(path_));
+    context_.note(shapes.notes(path_));
     if (!convergence_.converged()) context_.outcome().converged = false;
     const std::string_view name = solver == Solver::kCg ? "cg" : "cholesky";
     const auto iterations = static_cast<std::size_t>(convergence_.most_iterations());
@@ -164,6 +167,7 @@ class Output {
 
   AnimationWriter writer;
   quality::UnresolvedFrames unresolved;
+  FaceShapes shapes;
 
  private:
   std::string path_;
@@ -187,7 +191,10 @@ struct Target {
               "--animation-weight", mesh, WeightChannel::kAnimation);
     hold_rigid(all.rigid_parts, mesh, job.solve.animation_weight);
     handles = read_into(job.solve, own(all.handles, "--handles"), mesh, all.free_handles);
-    job.rigidity = job.animation_weight = {};
+    if (const std::string file = own(all.features, "--features"); !file.empty()) {
+      job.solve.features = read_face_features(file);
+    }
+    job.rigidity = job.animation_weight = job.features = {};
     job.target = all.target[index];
     job.markers = own(all.markers, "--markers");
     job.source_markers = own(all.source_markers, "--source-markers");
@@ -338,6 +345,8 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
   };
   Continuations continuations(std::move(keyed), std::ranges::any_of(targets, needs_chain));
   flow.chunk_frames = solver.chunk_frames();
+  const Strings shape_names =
+      targets[0].shapes || io::names_shapes(names[0]) ? poses.frame_names() : Strings();
   std::optional<Vec3> shift;
   flow.read = [&](FrameView chunk) {
     poses.read(chunk, played);
@@ -356,6 +365,10 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
     // A face is settled in its output's own numbers, and a shared launch has doubles.
     solver.apply(request, std::ranges::none_of(transfers, &Transfer::is_face));
     continuations.keep(results);
+    for (std::size_t t = 0; !shape_names.empty() && t < targets.size(); ++t) {
+      outputs[t].shapes.add(transfers[t], std::span(shape_names).subspan(first, chunk.frames), chunk,
+                            results[t]);
+    }
     for (std::size_t t = 0; t < targets.size(); ++t) {
       SolveReport& report = request.reports[t];
       // A launch that several jobs shared has no measure of each.
@@ -374,6 +387,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
     entry.update({{"method", "surface"},
                   {"quality", to_json(gauges[t].faults)},
                   {"face", transfers[t].is_face()},
+                  {"shapes", outputs[t].shapes.report()},
                   {"pairing", to_json(transfers[t].map_quality())},
                   {"markers", to_json(targets[t].markers)},
                   {"motion", outputs[t].motion()},

@@ -1,5 +1,7 @@
 #include "jobs/tables.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -160,6 +162,8 @@ std::string_view rows(Table& t, TransferJob& job) {
   t.text("rigid-parts", job.rigid_parts, "These objects, groups or materials of a bare target do not bend")
       .called("NAME");
   add_weights(t, "animation-weight", job.animation_weight, "How much triangles follow the source", "1");
+  t.input("features", job.features, "A face's eyes, teeth, lashes, lids and lips, as JSON")
+      .by_default("found");
   // The plan depends on which vertices these are, which `solve` is given, and not on where they go.
   t.input("handles", job.handles, "Vertices whose positions are given").after_plan();
   add_continuation(t, job);
@@ -350,6 +354,8 @@ std::string_view rows(Table& t, ConvertJob& job) {
           [&job] { return with_shapes({job.output}, job.frame || job.rest ? Strings() : job.input); });
   t.number("frame", job.frame, "Write only this frame, counted from 0", {0, kMaxFrames});
   t.flag("rest", job.rest, "Write only the mesh at rest").excludes({"frame"});
+  t.input("weights", job.weights, "Tables with a column for each blendshape, each of which becomes a clip")
+      .excludes({"rest", "frame", "blendshapes"});
   return "Write a mesh or animation in another format";
 }
 
@@ -414,6 +420,23 @@ std::vector<Job> one_of_each(std::index_sequence<kKinds...> /*kinds*/) {
 
 }  // namespace
 
+namespace {
+
+/// Empty if there are none.
+std::string key_of(const FaceFeatures& features) {
+  const auto& [eyes, upper, lower, tongue, lashes, brows, worn, left, right, mouth] = features;
+  std::string key;
+  for (const FaceFeatures::Pieces* const pieces : {&eyes, &upper, &lower, &tongue, &lashes, &brows, &worn}) {
+    key += fmt::format("{};{};", fmt::join(pieces->parts, "\n"), fmt::join(pieces->vertices, " "));
+  }
+  for (const FaceFeatures::Lines* const lines : {&left, &right, &mouth}) {
+    key += fmt::format("{};{};", fmt::join(lines->upper, " "), fmt::join(lines->lower, " "));
+  }
+  return key.find_first_not_of(';') == std::string::npos ? "" : key;
+}
+
+}  // namespace
+
 void declare_sourceless(Table& t, RigidityOptions& options) {
   t.number("rigidity-scale", options.rigidity_scale, "The length over which a rigidity of 1 resists bending")
       .called("LENGTH")
@@ -438,6 +461,7 @@ void declare_sourceless(Table& t, RigidityOptions& options) {
            "teeth");
   t.unlisted("painted-rigidity", [&options] { return bytes_of(options.rigidity.values()); });
   t.unlisted("painted-animation-weight", [&options] { return bytes_of(options.animation_weight.values()); });
+  t.unlisted("given-features", [&options] { return key_of(options.features); });
   t.unlisted("handle-vertices", [&options] { return bytes_of<Index>(options.handles); });
 }
 

@@ -12,17 +12,20 @@ namespace {
 /// Finds things by their names, as they are if that can be.
 class NameIndex {
  public:
+  explicit NameIndex(std::string (*key)(std::string_view) = bare_name) : key_(key) {}
+
   void add(const std::string& name, Index index) {
     exact_[name].push_back(index);
-    bare_[bare_name(name)].push_back(index);
+    bare_[key_(name)].push_back(index);
   }
   [[nodiscard]] std::span<const Index> find(const std::string& name) const {
     if (const auto found = exact_.find(name); found != exact_.end() && !name.empty()) return found->second;
-    const auto found = bare_.find(bare_name(name));
+    const auto found = bare_.find(key_(name));
     return found == bare_.end() || found->first.empty() ? std::span<const Index>() : found->second;
   }
 
  private:
+  std::string (*key_)(std::string_view);
   std::map<std::string, std::vector<Index>> exact_;
   std::map<std::string, std::vector<Index>> bare_;
 };
@@ -44,12 +47,28 @@ std::string bare_name(std::string_view name) {
   return bare;
 }
 
+std::string shape_key(std::string_view name) {
+  std::string side;
+  if (name.size() > 2 && std::string_view("_. -").find(name[name.size() - 2]) != std::string_view::npos) {
+    const int letter = std::tolower(static_cast<unsigned char>(name.back()));
+    side = letter == 'l' ? "left" : letter == 'r' ? "right" : "";
+    name.remove_suffix(side.empty() ? 0 : 2);
+  }
+  // A number after a dot tells copies apart.
+  const std::size_t dot = name.rfind('.');
+  if (dot != std::string_view::npos &&
+      name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos) {
+    name.remove_prefix(dot + 1);
+  }
+  return bare_name(name) + side;
+}
+
 std::vector<std::vector<Index>> match_shapes(const Asset& character, const Asset& motion) {
   std::vector<std::vector<Index>> shapes;
   const auto object_name = [](const Asset& asset, const Blendshape& shape) {
     return asset.objects.empty() ? "" : asset.skeleton.joints[asset.objects[shape.object].joint].name;
   };
-  NameIndex names;
+  NameIndex names(shape_key);
   for (Index s = 0; s < character.blendshapes.size(); ++s) names.add(character.blendshapes[s].name, s);
   for (const Blendshape& shape : motion.blendshapes) {
     const std::span<const Index> found = names.find(shape.name);

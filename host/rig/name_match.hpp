@@ -26,6 +26,8 @@ struct NameMatch {
 
 /// What is left of a name after any exporter: no namespace, case or punctuation.
 std::string bare_name(std::string_view name);
+/// The same for a blendshape, with its side spelled out, and without the name of a deformer before a dot.
+std::string shape_key(std::string_view name);
 /// For each of the motion's blendshapes, those of the character's that have its name.
 std::vector<std::vector<Index>> match_shapes(const Asset& character, const Asset& motion);
 std::vector<std::string> bone_names(const Skeleton& skeleton);

@@ -4,12 +4,12 @@
 
 #include "rigging/painting.hpp"
 
-#include <numeric>
+#include <algorithm>
 
 #include "anatomy/body/paths.hpp"
 #include "core/parallel.hpp"
 #include "core/similarity.hpp"
-#include "pliant/linear.hpp"
+#include "linear/screened.hpp"
 
 namespace pliant::rigging {
 namespace {
@@ -111,7 +111,7 @@ class Painter {
         share_among(body.arms.value()[s].hand.solid, body.arms.value()[s].hand.placing, digits, false, hand);
       }
     }
-    smooth();
+    linear::smooth_over(surface.positions, surface.triangles, blurs_, paint.weights);
   }
 
  private:
@@ -164,44 +164,6 @@ class Painter {
           amount);
       if (holder == kNoIndex) paint_.gaps[node] = gap;
     }
-  }
-
-  /// (A / blur² + L) w = A / blur² w₀, with cotangents kept positive so that no weight turns negative.
-  void smooth() {
-    constexpr double kSteepest = 20;
-    const std::size_t count = normals_.size();
-    std::vector<Index> offsets(count + 1, 1);
-    offsets[0] = 0;
-    for (const Triangle& triangle : surface_.triangles) {
-      for (const Index node : triangle) offsets[node + 1] += 2;
-    }
-    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    std::vector<Index> columns(offsets.back());
-    std::vector<double> values(offsets.back());
-    std::vector<Index> ends(offsets.begin(), offsets.end() - 1);
-    for (Index node = 0; node < count; ++node) {
-      // A speck would else make the matrix nearly singular.
-      const double screen = std::max(paint_.areas[node] / (blurs_[node] * blurs_[node]), 1e-3);
-      columns[ends[node]] = node;
-      values[ends[node]++] = screen;
-      for (float& weight : paint_.of(node)) weight *= static_cast<float>(screen);
-    }
-    for (const Triangle& triangle : surface_.triangles) {
-      for (int k = 0; k < 3; ++k) {
-        const Index a = triangle[(k + 1) % 3];
-        const Index b = triangle[(k + 2) % 3];
-        const Vec3 u = surface_.positions[a] - surface_.positions[triangle[k]];
-        const Vec3 v = surface_.positions[b] - surface_.positions[triangle[k]];
-        const double weight = std::clamp(0.5 * dot(u, v) / norm(cross(u, v)), 0.0, kSteepest);
-        for (const auto& [row, column] : {std::pair(a, b), {b, a}}) {
-          values[offsets[row]] += weight;
-          columns[ends[row]] = column;
-          values[ends[row]++] = -weight;
-        }
-      }
-    }
-    const ColumnView all{paint_.weights.data(), Scalar::kFloat, Place::kHost, count, paint_.joints.size()};
-    LinearWorkspace(LinearSystem({offsets, columns, values}), {Backend::kCpu}).solve(all, all);
   }
 
   const Surface& surface_;

@@ -62,11 +62,7 @@ void compile_terms(const Model& model, std::span<const Index> triangles, kernels
   tables.term_sources.reserve(triangles.size());
   for (const Index t : triangles) {
     const auto tangents = [&] { return rest_triangle({}, model.surface.corners(t)).tangents; };
-    if (model.guided(t)) {
-      const auto [first, second] = tangents();
-      std::ranges::for_each(model.frames[model.guides[t].frame].terms(first, second), add);
-    }
-    for (const Match& match : model.guided(t) ? std::span<const Match>() : model.matches_of(t)) {
+    for (const Match& match : model.matches_of(t)) {
       if (match.vertices == source.faces[match.face]) {
         tables.term_sources.push_back(match.face);
         continue;
@@ -99,7 +95,7 @@ void compile_triangles(const Model& model, std::span<const Index> triangles, std
     Triangle neighbours = surface.neighbours[t];
     for (Index& n : neighbours) n = element_of[n == kNoIndex ? t : n];
     elements.joints.push_back({rows_of(surface.triangles[t], row_of), neighbours});
-    elements.animation.append(model.following(t));
+    elements.animation.append(model.animation[t]);
     elements.rigidity.append(model.rigidity[t]);
     tables.rigid = tables.rigid || model.rigidity[t] > 0;
   }
@@ -146,7 +142,7 @@ kernels::SparseMatrix assemble(const kernels::TargetTables& tables) {
 WeightRange weight_range(const Model& model) {
   WeightRange weights{Bounds::kFar, 0};
   for (Index t = 0; t < model.surface.triangles.size(); ++t) {
-    const double weight = model.following(t) + model.rigidity[t];
+    const double weight = model.animation[t] + model.rigidity[t];
     weights = {std::min(weights.least, weight), std::max(weights.most, weight)};
   }
   return weights;

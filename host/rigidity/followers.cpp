@@ -54,7 +54,7 @@ class Carriers {
     std::vector<std::pair<double, Index>> by_area(surface_.piece_count);
     for (Index t = 0; t < surface_.triangles.size(); ++t) {
       if (model.solved(t)) {
-        if (!model.guided(t) || model.guides[t].carries) solved_.push_back(t);
+        solved_.push_back(t);
         for (const Index node : surface_.triangles[t]) at_node_[node] = t;
       } else {
         const Index piece = surface_.piece_of_triangle(t);

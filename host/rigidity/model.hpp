@@ -6,7 +6,6 @@
 #include "mesh/surface.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/rigidity.hpp"
-#include "rigidity/wide_frame.hpp"
 #include "rigidity_tables.hpp"
 
 namespace pliant::rigidity {
@@ -43,15 +42,6 @@ struct Tie {
   Vec3 gap;
 };
 
-/// Makes an undriven triangle weakly keep its shape in one of `Model::frames`, in place of following the
-/// source faces nearest to it.
-struct Guide {
-  double weight = 0;
-  std::size_t frame = 0;
-  /// Whether loose pieces may follow the triangle.
-  bool carries = true;
-};
-
 /// A target triangle's link to a source face.
 struct Match {
   /// Index into `SourceTables::faces`.
@@ -75,11 +65,6 @@ struct Model {
   [[nodiscard]] std::span<const Match> matches_of(Index triangle) const;
   /// A vertex of the source where a triangle's first match is.
   [[nodiscard]] Index source_vertex(Index triangle) const { return matches_of(triangle)[0].vertices[0]; }
-  [[nodiscard]] bool guided(Index triangle) const { return !guides.empty() && guides[triangle].weight > 0; }
-  /// How strongly a triangle follows its source faces or its guide.
-  [[nodiscard]] double following(Index triangle) const {
-    return guided(triangle) ? guides[triangle].weight : animation[triangle];
-  }
   [[nodiscard]] bool driven(Index triangle) const { return animation[triangle] > 0; }
   [[nodiscard]] bool solved(Index triangle) const {
     return piece_solved[surface.piece_of_triangle(triangle)] != 0;
@@ -120,9 +105,6 @@ struct Model {
 
   /// Constraints beyond the paper's energy. All are linear, so the matrix is still factored once.
   std::vector<Link> links;
-  /// Empty, or one for each triangle.
-  std::vector<Guide> guides;
-  std::vector<WideFrame> frames;
 
  private:
   void link_source(const Correspondence& map);

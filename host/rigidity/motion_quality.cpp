@@ -12,9 +12,6 @@ namespace {
 constexpr std::size_t kSamples = 1500;
 constexpr std::size_t kMostSources = 6;
 constexpr std::size_t kMostFrames = 8;
-/// Of the diagonal. A body that moves less may be moving only a mane or a tail, which the target need not
-/// have.
-constexpr double kSlight = 0.015;
 
 Corners posed(kernels::PointsIn points, const Triangle& t) {
   return {points[t[0]], points[t[1]], points[t[2]]};
@@ -35,18 +32,19 @@ Vec3 mean_of_moving(std::vector<Vec3> motions) {
 
 }  // namespace
 
-MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options)
+MotionGauge::MotionGauge(const Model& model, const RigidityOptions& options, double slight)
     : restrained_(!options.handles.empty() || !options.rigidity.is_default() ||
                   !options.animation_weight.is_default()),
-      slight_(model.guides.empty() ? kSlight : 0) {
+      slight_(slight) {
   const Surface& surface = model.surface;
+  const auto is_paired = [&](Index t) { return model.driven(t) && model.matched[t] != 0; };
   double area = 0;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
-    area += model.driven(t) ? surface.corners(t).area() : 0;
+    area += is_paired(t) ? surface.corners(t).area() : 0;
   }
   double passed = 0;
   for (Index t = 0; t < surface.triangles.size(); ++t) {
-    if (!model.driven(t)) continue;
+    if (!is_paired(t)) continue;
     const auto [a, b, c] = surface.triangles[t];
     for (passed += surface.corners(t).area(); passed >= area / kSamples; passed -= area / kSamples) {
       Sample& sample = samples_.emplace_back(

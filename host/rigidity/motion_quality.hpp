@@ -11,7 +11,8 @@ namespace pliant::rigidity {
 class MotionGauge {
  public:
   MotionGauge() = default;
-  MotionGauge(const Model& model, const RigidityOptions& options);
+  /// `slight` is as in `Stage`.
+  MotionGauge(const Model& model, const RigidityOptions& options, double slight);
 
   /// Frames on a device are not measured.
   [[nodiscard]] MotionQuality measure(const kernels::SourceTables& source,
@@ -27,7 +28,6 @@ class MotionGauge {
 
   std::vector<Sample> samples_;
   bool restrained_ = false;
-  /// So much motion is taken to have arrived in every frame.
   double slight_ = 0;
 };
 

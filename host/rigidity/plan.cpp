@@ -146,7 +146,7 @@ void PlanBuilder::compile() {
   const Model& model = *model_;
   Plan& plan = *plan_;
   kernels::TargetTables& tables = plan.target;
-  if (plan.is_driven) plan.gauge = MotionGauge(model, options_);
+  if (plan.is_driven) plan.gauge = MotionGauge(model, options_, plan.stage ? plan.stage->slight_motion : 0);
   plan.weights = weight_range(model);
   std::vector<Index> row_of = number_rows(model, plan);
 

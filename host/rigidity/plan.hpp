@@ -26,6 +26,8 @@ struct Stage {
   double operations = 0;
   /// Whether it moves the loose pieces, which otherwise follow the surface nearest to them.
   bool places_loose_pieces = false;
+  /// Of the diagonal: so much of each frame's motion is taken to have arrived.
+  double slight_motion = 0;
   /// Differentiates it for one frame, on the host; without this, the plan has no gradient. The cotangent
   /// comes as that of its result and leaves as that of the solved frame, and the gradient by the pose is
   /// added to.
@@ -73,7 +75,7 @@ class PlanBuilder {
   PlanBuilder(const Mesh& source, const Mesh& target, const Correspondence& map,
               const RigidityOptions& options, SourceRole role, const SeamHints& seams);
 
-  /// Links may be added freely. Whoever changes its weights or adds guides has to `refuse_gradient`.
+  /// Links may be added freely. Whoever changes its weights has to `refuse_gradient`.
   [[nodiscard]] Model& model() { return *model_; }
   /// A plan has one at most.
   void set_stage(Stage stage);

@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "pliant/mesh.hpp"
@@ -58,8 +61,8 @@ struct Asset {
   Blendshapes blendshapes{};
   std::vector<Clip> clips{};
   Units units{};
-  /// A GLB or VRM output keeps it, while the mesh, its skin and its blendshapes are the file's. Joints may
-  /// move, and clips and further blendshapes may come and go.
+  /// A GLB or VRM output keeps it, while the mesh and its skin are the file's. Joints may move, clips may
+  /// come and go, and blendshapes may be added or changed.
   std::shared_ptr<const Original> original{};
 
   /// Each joint and weight as it is where no clip moves it.
@@ -72,6 +75,15 @@ void validate(const Asset& asset);
 /// Gives `character` the clips of `motion`, on the joints and blendshapes of the same names. The two may
 /// differ in units, axes, size and the axes of their joints. Throws `InputError` if too few names agree.
 Notes add_clips(Asset& character, const Asset& motion);
+
+/// Gives `character` a blendshape, on those of its objects that it moves. `positions` are for the vertices
+/// that `read_mesh` gives of it. One that it has by that name is replaced, and keeps its own name and place;
+/// `eyeBlink_L` and `eyeBlinkLeft` are one name. Returns whether one was.
+bool set_blendshape(Asset& character, const std::string& name, std::span<const Vec3> positions);
+
+/// Gives `character` a clip from a table that has a column of weights for each of its blendshapes, as Live
+/// Link Face and Face Cap write. It comes before the others. `fps` is the rate of its frames or timecodes.
+Notes add_performance(Asset& character, const std::filesystem::path& table, std::optional<double> fps = {});
 
 struct AssetOptions {
   /// Packs a GLB with meshopt.

@@ -114,6 +114,8 @@ struct TransferJob {
   Names save_joint_map{};
   Names keep_joints{};
   Names rigid_parts{};
+  /// Files. Each takes the place of its namesake in `solve`.
+  Names features{};
 };
 
 /// Puts a skeleton into a bare mesh, and paints its weights.
@@ -305,6 +307,8 @@ struct ConvertJob {
   bool rest = false;
   JobOptions common{};
   std::optional<QuarterTurn> turn_poses{};
+  /// Tables, each of which becomes a clip.
+  Names weights{};
 };
 
 /// Prints what a file holds, and what in it would trouble a solve.

@@ -60,6 +60,37 @@ enum class FaceRules {
   kOff,
 };
 
+/// What is what on a target's face, where that is not found. Anything that is left empty is sought.
+struct FaceFeatures {
+  /// The pieces of these objects, groups or materials, and those that have one of these vertices.
+  struct Pieces {
+    std::vector<std::string> parts{};
+    std::vector<Index> vertices{};
+  };
+  /// Vertices along the edges of two lids or lips, from corner to corner.
+  struct Lines {
+    std::vector<Index> upper{};
+    std::vector<Index> lower{};
+  };
+
+  Pieces eyes{};
+  Pieces upper_teeth{};
+  Pieces lower_teeth{};
+  Pieces tongue{};
+  Pieces lashes{};
+  /// Or anything else that goes with the skin, such as a beard.
+  Pieces brows{};
+  /// What goes with the skull, such as hair.
+  Pieces worn{};
+  /// The character's own left and right.
+  Lines left_eye{};
+  Lines right_eye{};
+  Lines mouth{};
+};
+
+/// From JSON; docs/faces.md has its keys.
+FaceFeatures read_face_features(const std::filesystem::path& path);
+
 struct RigidityOptions {
   /// How strongly triangles keep their shape. By default 0 where the source drives them and 1 elsewhere.
   Weights rigidity{};
@@ -90,6 +121,7 @@ struct RigidityOptions {
   std::optional<bool> ground{};
   /// Keeps its limbs out of its body, and makes its hands touch what the source's do; by default likewise.
   std::optional<bool> contact{};
+  FaceFeatures features{};
 };
 
 /// `options.iterations`, or the number that `kAutoIterations` stands for under these options.

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "pliant/animation.hpp"
@@ -15,6 +19,9 @@
 namespace pliant::rigidity {
 struct Plan;
 }
+namespace pliant::character {
+class FaceRig;
+}
 
 #pragma GCC visibility push(default)
 namespace pliant {
@@ -25,6 +32,27 @@ enum class PoseKind {
   /// Shapes that are added up later, so each has to leave the skin that it does not move exactly still. A
   /// face then gets the rules for faces even if both meshes have the same vertices.
   kBlendshapes,
+};
+
+/// How one shape of a face has come out, as seen from the front.
+struct ShapeQuality {
+  struct Eye {
+    /// The area of it that shows, over that at rest; and the same on the source.
+    double showing = 1;
+    double source = 1;
+  };
+  /// The character's left and right, if they are open at rest.
+  std::array<std::optional<Eye>, 2> eyes{};
+  /// How much further the middles of the lips are apart than at rest, over the distance between the eyes.
+  std::optional<double> lips{};
+  /// The most that two points of one eyeball or row of teeth part or meet, over its length.
+  double stretch = 0;
+  /// The area of eyes and teeth that has come through the skin, over the square of the distance between the
+  /// eyes.
+  double through = 0;
+
+  /// What would be seen to be wrong with it, as a clause; or nothing.
+  [[nodiscard]] std::string fault() const;
 };
 
 /// As-rigid-as-possible deformation transfer from one source to one target.
@@ -54,7 +82,14 @@ class Transfer {
   /// Measures frames that it gave for these poses. A workspace does so unasked.
   [[nodiscard]] MotionQuality assess(ConstFrameView poses, ConstFrameView frames) const;
   /// Whether the rules for faces apply.
-  [[nodiscard]] bool is_face() const { return is_face_; }
+  [[nodiscard]] bool is_face() const { return face_ != nullptr; }
+  /// A mask has no eyeballs to turn. So this turns those of a shape by its name, if that is one of ARKit's
+  /// eight, such as eyeLookUpLeft, and they have not moved. False if the name asks for an eyeball that is
+  /// missing.
+  bool turn_eyes(std::string_view name, std::span<Vec3> shape) const;
+  /// Measures a shape that it gave for this pose. Nothing unless it is a face.
+  [[nodiscard]] std::optional<ShapeQuality> assess_shape(std::span<const Vec3> pose,
+                                                         std::span<const Vec3> shape) const;
   /// The solver in use, never `kAuto`.
   [[nodiscard]] Solver solver() const;
   [[nodiscard]] Workload workload(std::size_t frames) const;
@@ -66,7 +101,7 @@ class Transfer {
 
   std::shared_ptr<const rigidity::Plan> plan_;
   MapQuality map_quality_;
-  bool is_face_ = false;
+  std::shared_ptr<const character::FaceRig> face_;
 };
 
 /// A backend's tables and scratch memory, kept between batches. One thread uses it at a time.

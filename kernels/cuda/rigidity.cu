@@ -139,7 +139,7 @@ class Target final : public RigidityKernels {
         handle_travel_(lanes_.count()),
         energy_(lanes_.count()),
         bones_(tables_.is_face() ? lanes_.times(FaceTables::kBones) : 0),
-        cells_(lanes_.times(tables_.face.cell_count())),
+        lids_(tables_.is_face() ? lanes_.times(2 * FaceTables::kStations) : 0),
         corrector_(layout.contact, tables_.has_contact() ? lanes_.count() : 0) {}
 
   void start(const HandleMotion& handles) override {
@@ -290,7 +290,7 @@ class Target final : public RigidityKernels {
     if (as_solved || !tables_.is_face()) return;
     layout_.face.settle(batch_.source_rest, layout_.rest.view(),
                         {batch_.poses, points, batch_.frames, batch_.source_rest.size() / 3,
-                         tables_.rest.size(), bones_.span().data(), cells_.span().data()},
+                         tables_.rest.size(), bones_.span().data(), lids_.span().data()},
                         stream_);
   }
 
@@ -314,7 +314,7 @@ class Target final : public RigidityKernels {
   Staged<Vec3> handle_travel_;
   Staged<float> energy_;
   DeviceArray<fast::BoneState> bones_;
-  DeviceArray<double> cells_;
+  DeviceArray<fast::LidState> lids_;
   SurfaceCorrector corrector_;
   std::map<int, Routine> local_steps_;
   Routine balance_;

@@ -4,8 +4,8 @@
 #include "rigidity_tables.hpp"
 #include "shared/settle.hpp"
 
-// Settling faces on a GPU: a warp for each bone and then each cell of each frame, and then a thread for each
-// vertex. Frames stay as the caller has them, so a warp's vertices are neighbours in memory.
+// Settling faces on a GPU: a warp for each bone of each frame, then a thread for each eye, and then one for
+// each vertex. Frames stay as the caller has them, so a warp's vertices are neighbours in memory.
 
 namespace pliant::kernels::cuda {
 
@@ -17,7 +17,8 @@ struct FaceFrames {
   std::size_t source_size;
   std::size_t target_size;
   fast::BoneState* bones;
-  double* cells;
+  /// For each station of both eyes.
+  fast::LidState* lids;
 };
 
 /// A block is one warp, since a fit takes most of the registers that a thread may have.
@@ -29,63 +30,58 @@ static __global__ void __launch_bounds__(kWarp) fit_bones(fast::FaceView face, F
   if (threadIdx.x == 0) frames.bones[blockIdx.x] = state;
 }
 
-static __global__ void __launch_bounds__(kBlock) measure_cells(fast::FaceView face, FaceFrames frames) {
-  const std::size_t warp = flat_thread() / kWarp;
-  const std::size_t frame = warp / face.cell_count;
-  if (frame >= frames.count) return;
-  const double motion = fast::cell_motion(face, static_cast<Index>(warp % face.cell_count),
-                                          frames.poses.from(frame * frames.source_size),
-                                          frames.bones[frame * FaceTables::kBones].on_source, WarpTeam());
-  if (WarpTeam::rank() == 0) frames.cells[warp] = motion;
+static __global__ void __launch_bounds__(kWarp, 1) close_lids(fast::FaceView face, FaceFrames frames) {
+  const std::size_t frame = flat_thread() / 2;
+  const FaceTables::Eye& eye = face.eyes[flat_thread() % 2];
+  if (frame >= frames.count || !eye.has_lids) return;
+  fast::PosedFace(face, frames.poses.from(frame * frames.source_size),
+                  frames.bones + frame * FaceTables::kBones)
+      .close_lids(eye, frames.results.from(frame * frames.target_size),
+                  frames.lids + flat_thread() * FaceTables::kStations);
 }
 
-static __global__ void __launch_bounds__(kBlock) settle_vertices(fast::FaceView face, FaceFrames frames) {
+static __global__ void __launch_bounds__(kBlock, 1) settle_vertices(fast::FaceView face, FaceFrames frames) {
   const std::size_t v = flat_thread();
   const std::size_t frame = blockIdx.y;
   if (v >= frames.target_size) return;
   const PointsOut result = frames.results.from(frame * frames.target_size);
-  result.set(v, fast::settled(face, v, result[v], frames.bones + frame * FaceTables::kBones,
-                              frames.cells + frame * face.cell_count));
+  const fast::PosedFace posed(face, frames.poses.from(frame * frames.source_size),
+                              frames.bones + frame * FaceTables::kBones);
+  result.set(v, posed.settled(v, result[v], frames.lids + frame * 2 * FaceTables::kStations));
 }
 
 /// A face's tables on the device.
 class FaceLayout {
  public:
   explicit FaceLayout(const FaceTables& tables)
-      : tables_(tables),
+      : head_(tables.head),
         samples_(tables.samples),
-        cell_offsets_(tables.cell_offsets),
-        cell_vertices_(tables.cell_vertices),
-        balls_(tables.balls),
+        terms_(tables.terms),
+        eyes_(tables.eyes),
         vertices_(tables.vertices) {}
 
   /// The rest positions are on the device, as x, y, z in turn.
   void settle(DeviceSpan<const double> source, DeviceSpan<const double> target, const FaceFrames& frames,
               const Stream& stream) const {
     const fast::FaceView face{samples_.view().data(),
-                              cell_offsets_.view().data(),
-                              cell_vertices_.view().data(),
-                              balls_.view().data(),
+                              terms_.view().data(),
+                              eyes_.view().data(),
                               vertices_.view().data(),
                               reinterpret_cast<const Vec3*>(source.data()),
                               reinterpret_cast<const Vec3*>(target.data()),
-                              tables_.cell_count(),
-                              tables_.teeth,
-                              tables_.alignment,
-                              tables_.size};
+                              head_};
     const auto count = static_cast<unsigned>(frames.count);
     launch(fit_bones, count * FaceTables::kBones, kWarp, 0, stream, face, frames);
-    launch_flat(measure_cells, frames.count * face.cell_count * kWarp, stream, face, frames);
+    launch(close_lids, blocks_for(2 * frames.count, kWarp), kWarp, 0, stream, face, frames);
     launch(settle_vertices, dim3(blocks_for(frames.target_size, kBlock), count), kBlock, 0, stream, face,
            frames);
   }
 
  private:
-  const FaceTables& tables_;
+  FaceTables::Head head_;
   DeviceArray<FaceTables::Sample> samples_;
-  DeviceArray<Index> cell_offsets_;
-  DeviceArray<Index> cell_vertices_;
-  DeviceArray<Vec3> balls_;
+  DeviceArray<FaceTables::Term> terms_;
+  DeviceArray<FaceTables::Eye> eyes_;
   DeviceArray<FaceTables::Vertex> vertices_;
 };
 

@@ -1,219 +1,171 @@
 #pragma once
 
-#include <cmath>
-#include <cstddef>
-
-#include "face_tables.hpp"
-#include "points.hpp"
-#include "shared/team.hpp"
+#include "shared/face_bones.hpp"
 
 // Settling one frame of a face, for the CPU and CUDA. It is in double, so that what stays still keeps its
 // bits.
 
 namespace pliant::kernels::fast {
 
-/// The tables, wherever they lie.
-struct FaceView {
-  const FaceTables::Sample* samples;
-  const Index* cell_offsets;
-  const Index* cell_vertices;
-  const Vec3* balls;
-  const FaceTables::Vertex* vertices;
-  const Vec3* source_rest;
-  const Vec3* target_rest;
-  Index cell_count;
-  Vec3 teeth;
-  Similarity alignment;
-  double size;
+/// What one station adds to the upper lid and the lower, along the head's up; and how far each has closed.
+struct LidState {
+  std::array<double, 2> rise;
+  std::array<double, 2> closed;
 };
 
-/// A rigid motion as the displacement that it gives, which is exactly 0 at rest.
-struct Motion {
-  Mat3 turn{{}, {}, {}};
-  Vec3 centre{};
-  Vec3 move{};
-
-  constexpr Vec3 operator()(const Vec3& p) const { return turn * (p - centre) + move; }
-};
-
-struct BoneState {
-  Motion on_source{};
-  Motion on_target{};
-  /// How far the solved target lies from the bone, where the source keeps to it.
-  Vec3 drift{};
-  /// The mean distance of the source's samples from it, in the target's units.
-  double misfit = 0;
-};
-
-struct Row4 {
-  double w;
-  Vec3 v;
-};
-PLIANT_TEAMWORK double inner(const Row4& a, const Row4& b) { return a.w * b.w + dot(a.v, b.v); }
-PLIANT_TEAMWORK double length(const Vec3& v) { return std::sqrt(dot(v, v)); }
-
-/// R − I for the rotation that best carries a onto b, from Σ a bᵀ. Horn's quaternion is the leading
-/// eigenvector of a 4 × 4 matrix, which squaring leaves in each of its rows.
-PLIANT_TEAMWORK Mat3 best_turn(const Mat3& s) {
-  constexpr int kSquarings = 24;
-  const double lift = 2 * std::sqrt(dot(s.x, s.x) + dot(s.y, s.y) + dot(s.z, s.z));
-  if (!(lift > 0)) return {{}, {}, {}};
-  const double trace = s.x.x + s.y.y + s.z.z;
-  Row4 a{lift + trace, {s.y.z - s.z.y, s.z.x - s.x.z, s.x.y - s.y.x}};
-  Row4 b{a.v.x, {lift - trace + 2 * s.x.x, s.x.y + s.y.x, s.x.z + s.z.x}};
-  Row4 c{a.v.y, {b.v.y, lift - trace + 2 * s.y.y, s.y.z + s.z.y}};
-  Row4 d{a.v.z, {b.v.z, c.v.z, lift - trace + 2 * s.z.z}};
-  for (int i = 0; i < kSquarings; ++i) {
-    const double scale = 1 / (inner(a, a) + inner(b, b) + inner(c, c) + inner(d, d));
-    const auto squared = [=](const Row4& row) {
-      return Row4{scale * inner(row, a), scale * Vec3{inner(row, b), inner(row, c), inner(row, d)}};
-    };
-    a = squared(a), b = squared(b), c = squared(c), d = squared(d);
-  }
-  if (inner(b, b) > inner(a, a)) a = b;
-  if (inner(c, c) > inner(a, a)) a = c;
-  if (inner(d, d) > inner(a, a)) a = d;
-  const Mat3 skew{{0, -a.v.z, a.v.y}, {a.v.z, 0, -a.v.x}, {-a.v.y, a.v.x, 0}};
-  return (2 / inner(a, a)) * (a.w * skew + skew * skew);
-}
-
-/// Fits one bone to one pose.
-template <class Team>
-class BoneFit {
+/// One frame of a face whose bones have been fitted.
+class PosedFace {
  public:
-  PLIANT_TEAMWORK BoneFit(const FaceView& face, Index bone, PointsIn pose, const Team& team)
-      : face_(face), samples_(face.samples + bone * FaceTables::kSamples), pose_(pose), team_(team) {}
+  PLIANT_TEAMWORK PosedFace(const FaceView& face, PointsIn pose, const BoneState* bones)
+      : face_(face),
+        pose_(pose),
+        bones_(bones),
+        skull_(bones[FaceTables::kSkull]),
+        jaw_(bones[FaceTables::kJaw]) {
+    const FaceTables::Head& head = face.head;
+    const double parted = length(jaw_.on_target(head.teeth) - skull_.on_target(head.teeth));
+    const double doubt = kSliding * jaw_.misfit + kLeastParting * head.alignment.scale * head.size;
+    opening_ = within(parted / doubt - 1, 0, 1);
+  }
 
-  PLIANT_TEAMWORK BoneState operator()(PointsOut solved) {
-    double unmoved = 0;
-    each([&](Index, const Vec3&, const Vec3& moved) {
-      unmoved += length(moved) < kFaceNoise * face_.size ? 1 : 0;
-    });
-    if (team_.sum(unmoved) >= kUnmovedSamples) {
-      spread_ = kFaceNoise * face_.size;
-    } else {
-      for (int fit = 0; fit < kBoneFits; ++fit) {
-        refit();
-        double misfit = 0;
-        each([&](Index, const Vec3& rest, const Vec3& moved) { misfit += length(moved - motion_(rest)); });
-        misfit_ = team_.sum(misfit) / FaceTables::kSamples;
-        spread_ = std::fmax(kFirstSpread * face_.size / (1U << fit), kLeastSpread * misfit_);
+  /// Fills an eye's stations, before any of the solved frame is settled.
+  PLIANT_TEAMWORK void close_lids(const FaceTables::Eye& eye, PointsOut solved, LidState* states) const {
+    constexpr Index kLast = FaceTables::kStations - 1;
+    const Vec3 up = turned(face_.head.axes.y);
+    // First how far each lid has risen, on the source and on the target.
+    for (Index k = 0; k <= kLast; ++k) {
+      const FaceTables::Station& station = eye.stations[k];
+      for (int lid = 0; lid < 2; ++lid) {
+        const Index v = station.vertices[lid];
+        states[k].closed[lid] = dot(up, beyond_bones(station.theirs[lid]));
+        states[k].rise[lid] = dot(up, own_motion(station.own[lid], face_.target_rest[v], solved[v]));
       }
     }
+    // Both count from the corners, which go with the skin.
+    const double their_corners = 0.5 * (states[0].closed[0] + states[kLast].closed[0]);
+    const double corners = 0.5 * (states[0].rise[0] + states[kLast].rise[0]);
+    std::array<double, 2> mean{};
+    double mean_gap = 0;
+    for (Index k = 0; k <= kLast; ++k) {
+      mean[0] -= (states[k].closed[0] - their_corners) / FaceTables::kStations;
+      mean[1] += (states[k].closed[1] - their_corners) / FaceTables::kStations;
+      mean_gap += double{eye.stations[k].their_gap} / FaceTables::kStations;
+    }
+    const double shut = within(((mean[0] + mean[1]) / mean_gap - kShutting) / (kShut - kShutting), 0, 1);
+    // A large eye closes further than the source's, and does not open further.
+    const FaceTables::Station& middle = eye.stations[kLast / 2];
+    const double opening = middle.their_gap / std::fmax(double{middle.gap}, double{middle.their_gap});
+    const auto widened = [&](double share) { return share < 0 ? opening * share : share; };
+    for (Index k = 0; k <= kLast; ++k) {
+      LidState& state = states[k];
+      const double their_gap = eye.stations[k].their_gap + eye.evenness * mean_gap;
+      double upper = (their_corners - state.closed[0] + eye.evenness * mean[0]) / their_gap;
+      const double lower = (state.closed[1] - their_corners + eye.evenness * mean[1]) / their_gap;
+      const double left = 1 + eye.overlap - upper - lower;
+      upper += left < 0 ? left : shut * left;
+      const double gap = eye.stations[k].gap;
+      state = {
+          {corners - widened(upper) * gap - state.rise[0], corners + widened(lower) * gap - state.rise[1]},
+          {upper, lower}};
+    }
+  }
 
-    const Similarity& to = face_.alignment;
-    BoneState state{motion_,
-                    {to.rotation * motion_.turn * transpose(to.rotation), to(motion_.centre),
-                     to.scale * (to.rotation * motion_.move)}};
-    state.misfit = to.scale * misfit_;
-    double total = 0;
-    each([&](Index target, const Vec3& rest, const Vec3& moved) {
-      const Vec3 place = face_.target_rest[target];
-      const double w = weight(rest, moved);
-      state.drift += w * (solved[target] - place - state.on_target(place) -
-                          to.scale * (to.rotation * (moved - motion_(rest))));
-      total += w;
-    });
-    state.drift = team_sum(team_, state.drift) / team_.sum(total);
-    return state;
+  /// Where vertex `v` goes from where the solve put it. `lids` has both eyes' stations.
+  [[nodiscard]] PLIANT_TEAMWORK Vec3 settled(std::size_t v, const Vec3& solved, const LidState* lids) const {
+    const FaceTables::Vertex& vertex = face_.vertices[v];
+    const Vec3 rest = face_.target_rest[v];
+    if (face_.head.is_held && vertex.lids[0] + vertex.lids[1] == 0) return solved;
+    Vec3 own = own_motion(vertex.skin, rest, solved);
+    if (vertex.is_eyeball) {
+      own = (bones_[FaceTables::kFirstEye + vertex.eye].on_target.turn *
+             (rest - face_.eyes[vertex.eye].centre)) -
+            (skull_.on_target.turn * (rest - face_.eyes[vertex.eye].centre));
+    } else if (vertex.eye != FaceTables::kNoEye) {
+      own += lid_motion(vertex, own, lids + std::size_t{vertex.eye} * FaceTables::kStations);
+    }
+    return rest + (carried(vertex.skin, rest) + own);
   }
 
  private:
-  template <class Visit>
-  PLIANT_TEAMWORK void each(const Visit& visit) const {
-    for (Index i = team_.rank(); i < FaceTables::kSamples; i += Team::kSize) {
-      const Vec3 rest = face_.source_rest[samples_[i].source];
-      visit(samples_[i].target, rest, pose_[samples_[i].source] - rest);
+  static PLIANT_TEAMWORK double within(double x, double least, double most) {
+    return std::fmin(std::fmax(x, least), most);
+  }
+  [[nodiscard]] PLIANT_TEAMWORK Vec3 turned(const Vec3& way) const {
+    return way + skull_.on_target.turn * way;
+  }
+
+  /// In the target's axes and units.
+  [[nodiscard]] PLIANT_TEAMWORK Vec3 beyond_bones(const FaceTables::Place& place) const {
+    Vec3 moved;
+    for (Index k = place[0]; k < place[1]; ++k) {
+      const FaceTables::Term term = face_.terms[k];
+      const Vec3 rest = face_.source_rest[term.vertex];
+      Vec3 bones = skull_.on_source(rest);
+      if (opening_ > 0) bones += term.jaw * opening_ * (jaw_.on_source(rest) - bones);
+      moved += term.weight * (pose_[term.vertex] - rest - bones);
     }
+    const double noise = kFaceNoise * face_.head.size;
+    const double kept = within(length(moved) / noise - 1, 0, 1);
+    return kept * face_.head.alignment.scale * (face_.head.alignment.rotation * moved);
   }
 
-  [[nodiscard]] PLIANT_TEAMWORK double weight(const Vec3& rest, const Vec3& moved) const {
-    if (spread_ == 0) return 1;
-    const Vec3 off = (moved - motion_(rest)) / spread_;
-    return 1 / ((1 + dot(off, off)) * (1 + dot(off, off)));
+  [[nodiscard]] PLIANT_TEAMWORK Vec3 carried(const FaceTables::Skin& skin, const Vec3& rest) const {
+    const Vec3 base = bones_[FaceTables::kBase].on_target(rest);
+    const Vec3 skull = skull_.on_target(rest);
+    return base + skin.skull * (skull - base) + skin.jaw * opening_ * (jaw_.on_target(rest) - skull);
   }
 
-  PLIANT_TEAMWORK void refit() {
-    // Sums are about the first sample, which keeps them exact far from the origin.
-    const Vec3 origin = face_.source_rest[samples_[0].source];
-    const Vec3 travel = pose_[samples_[0].source] - origin;
-    double total = 0;
-    Vec3 from;
-    Vec3 to;
-    Mat3 products{{}, {}, {}};
-    each([&](Index, const Vec3& rest, const Vec3& moved) {
-      const double w = weight(rest, moved);
-      const Vec3 a = rest - origin;
-      const Vec3 b = a + (moved - travel);
-      total += w, from += w * a, to += w * b;
-      products = products + outer(w * a, b);
-    });
-    total = team_.sum(total);
-    from = team_sum(team_, from) / total;
-    to = team_sum(team_, to) / total;
-    products = {team_sum(team_, products.x), team_sum(team_, products.y), team_sum(team_, products.z)};
-    motion_ = {best_turn((1 / total) * products + outer(-from, to)), origin + from, travel + (to - from)};
+  [[nodiscard]] PLIANT_TEAMWORK Vec3 own_motion(const FaceTables::Skin& skin, const Vec3& rest,
+                                                const Vec3& solved) const {
+    if (face_.head.is_held) return solved - rest - carried(skin, rest);
+    Vec3 own;
+    if (skin.place[0] != skin.place[1]) {
+      const Vec3 theirs = beyond_bones(skin.place);
+      const Vec3 sideways = turned(face_.head.axes.x);
+      own = skin.otherwise * theirs +
+            (double{skin.sideways} - skin.otherwise) * dot(theirs, sideways) * sideways;
+    }
+    if (skin.solved != 0) own += skin.solved * (solved - rest - skull_.drift - carried(skin, rest) - own);
+    if (dot(own, own) <= double{skin.room} * skin.room) return own;
+    const Vec3 off = rest - face_.head.arch;
+    Vec3 out = turned(off - dot(off, face_.head.axes.y) * face_.head.axes.y);
+    out = out / std::fmax(length(out), 1e-300);
+    return own + std::fmax(-skin.room - dot(own, out), 0.0) * out;
+  }
+
+  [[nodiscard]] PLIANT_TEAMWORK Vec3 lid_motion(const FaceTables::Vertex& vertex, const Vec3& own,
+                                                const LidState* states) const {
+    const auto k = static_cast<Index>(std::fmin(vertex.station, FaceTables::kStations - 2));
+    const double share = double{vertex.station} - k;
+    const auto along = [&](double first, double second) { return first + share * (second - first); };
+    const FaceTables::Station* const stations = face_.eyes[vertex.eye].stations.data();
+    double rise = 0;
+    double slide = 0;
+    for (int lid = 0; lid < 2; ++lid) {
+      rise += vertex.lids[lid] * along(states[k].rise[lid], states[k + 1].rise[lid]);
+      slide += vertex.lids[lid] * along(states[k].rise[lid] * stations[k].slope,
+                                        states[k + 1].rise[lid] * stations[k + 1].slope);
+    }
+    const int lid = vertex.lids[0] >= vertex.lids[1] ? 0 : 1;
+    const double steps =
+        within(along(states[k].closed[lid], states[k + 1].closed[lid]) / kLiftStep, 0, FaceTables::kLifts);
+    double lift = 0;
+    for (Index i = 0; i < FaceTables::kLifts; ++i) {
+      lift += vertex.lifts[i] * std::fmax(1 - std::fabs(steps - 1 - i), 0.0);
+    }
+    const Vec3 front = turned(face_.head.axes.z);
+    // What the skin's own motion has brought it forward counts towards that.
+    const double ahead = face_.head.is_held ? 0 : std::fmax(dot(own, front), 0.0);
+    return rise * turned(face_.head.axes.y) + (slide + std::fmax(lift - ahead, 0.0)) * front;
   }
 
   const FaceView& face_;
-  const FaceTables::Sample* samples_;
   PointsIn pose_;
-  Team team_;
-  Motion motion_{};
-  /// σ; 0 before the first fit.
-  double spread_ = 0;
-  double misfit_ = 0;
+  const BoneState* bones_;
+  const BoneState& skull_;
+  const BoneState& jaw_;
+  /// How far the jaw's motion counts.
+  double opening_ = 0;
 };
-
-template <class Team>
-PLIANT_TEAMWORK double cell_motion(const FaceView& face, Index cell, PointsIn pose, const Motion& base,
-                                   const Team& team) {
-  double most = 0;
-  for (Index k = face.cell_offsets[cell] + team.rank(); k < face.cell_offsets[cell + 1]; k += Team::kSize) {
-    const Vec3 rest = face.source_rest[face.cell_vertices[k]];
-    const Vec3 off = pose[face.cell_vertices[k]] - rest - base(rest);
-    most = dot(off, off) > most ? dot(off, off) : most;
-  }
-  return std::fmax(std::sqrt(team.most(most)) - kFaceNoise * face.size, 0.0);
-}
-
-PLIANT_TEAMWORK double jaw_share(const FaceView& face, const BoneState* bones) {
-  const BoneState& jaw = bones[FaceTables::kJaw];
-  const double parted = length(jaw.on_target(face.teeth) - bones[FaceTables::kSkull].on_target(face.teeth));
-  const double doubt = kSliding * jaw.misfit + kLeastParting * face.alignment.scale * face.size;
-  return std::fmin(std::fmax(parted / doubt - 1, 0.0), 1.0);
-}
-
-/// Where vertex `v` goes from where the solve put it.
-PLIANT_TEAMWORK Vec3 settled(const FaceView& face, std::size_t v, const Vec3& solved, const BoneState* bones,
-                             const double* cells) {
-  const FaceTables::Vertex& vertex = face.vertices[v];
-  const Vec3 rest = face.target_rest[v];
-  const Vec3 base = bones[FaceTables::kBase].on_target(rest);
-  Vec3 own = solved - rest - bones[FaceTables::kSkull].drift - base;
-  if (face.cell_count > 0) {
-    const auto from = [&](std::size_t k) { return vertex.reach[k] * cells[vertex.cells[k]]; };
-    const double bound = from(0) + from(1) + from(2) + from(3);
-    if (dot(own, own) > bound * bound) own = (bound / length(own)) * own;
-  }
-  Vec3 moved = base + own;
-  const auto carried = [&](Index bone, const Vec3& point) {
-    const Vec3 motion = bones[bone].on_target(point);
-    if (vertex.jaw == 0) return motion;
-    // The jaw goes as far as the target's own chin has.
-    const BoneState& jaw = bones[FaceTables::kJaw];
-    return motion + vertex.jaw * jaw_share(face, bones) *
-                        (jaw.on_target(point) + jaw.drift - bones[FaceTables::kSkull].drift - motion);
-  };
-  if (vertex.follow < 1) moved += (1 - double{vertex.follow}) * (carried(vertex.bone, rest) - moved);
-  if (vertex.ball != FaceTables::kNoBall) {
-    const Vec3 centre = face.balls[vertex.ball];
-    const Vec3 out = rest - centre + (moved - carried(FaceTables::kSkull, centre));
-    if (const double distance = length(out); distance < vertex.clearance && distance > 0) {
-      moved += (vertex.clearance / distance - 1) * out;
-    }
-  }
-  return rest + moved;
-}
 
 }  // namespace pliant::kernels::fast

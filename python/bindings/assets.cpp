@@ -218,6 +218,13 @@ void bind_assets(nb::module_& module) {
       "add_clips",
       [](Asset& character, const Asset& motion) { return for_python(add_clips(character, motion)); },
       "character"_a, "motion"_a, Unlocked());
+  module.def("set_blendshape", set_blendshape, "character"_a, "name"_a, "positions"_a, Unlocked());
+  module.def(
+      "add_performance",
+      [](Asset& character, const std::filesystem::path& table, std::optional<double> fps) {
+        return for_python(add_performance(character, table, fps));
+      },
+      "character"_a, "table"_a, "fps"_a.none(), Unlocked());
 
   module.def(
       "play",

@@ -140,16 +140,18 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](RigidityOptions* self, std::span<const double> rigidity,
-             std::span<const double> animation_weight, std::span<const Index> handles, const Words& words) {
+             std::span<const double> animation_weight, std::span<const Index> handles,
+             const std::optional<Path>& features, const Words& words) {
             RigidityOptions options{.rigidity = to_vector(rigidity),
                                     .animation_weight = to_vector(animation_weight),
-                                    .handles = to_vector(handles)};
+                                    .handles = to_vector(handles),
+                                    .features = features ? read_face_features(*features) : FaceFeatures{}};
             jobs::Table table;
             jobs::declare(table, options);
             fill(table, words);
             new (self) RigidityOptions(std::move(options));
           },
-          "rigidity"_a, "animation_weight"_a, "handles"_a, "options"_a);
+          "rigidity"_a, "animation_weight"_a, "handles"_a, "features"_a.none(), "options"_a);
   module.def(
       "read_weights",
       [](const Path& path, const Mesh& mesh, WeightChannel channel) {
@@ -172,7 +174,26 @@ void bind_rigidity(nb::module_& module) {
   bind_maps(module);
   bind_options(module);
   bind_reports(module);
+  nb::class_<ShapeQuality>(module, "ShapeQuality")
+      .def_prop_ro("eyes",
+                   [](const ShapeQuality& self) {
+                     std::vector<std::optional<double>> shares;
+                     for (const auto& eye : self.eyes)
+                       shares.push_back(eye ? std::optional(eye->showing) : std::nullopt);
+                     return shares;
+                   })
+      .def_ro("lips", &ShapeQuality::lips)
+      .def_ro("stretch", &ShapeQuality::stretch)
+      .def_ro("through", &ShapeQuality::through)
+      .def_prop_ro("fault", &ShapeQuality::fault);
   bind_plan<Transfer>(module, "Transfer")
+      .def(
+          "turn_eyes",
+          [](const Transfer& self, const std::string& name, std::span<Vec3> shape) {
+            return self.turn_eyes(name, shape);
+          },
+          "name"_a, "shape"_a, Unlocked())
+      .def("assess_shape", &Transfer::assess_shape, "pose"_a, "shape"_a, Unlocked())
       .def_prop_ro("is_face", &Transfer::is_face)
       .def_prop_ro("map_quality", &Transfer::map_quality)
       .def(

@@ -1,6 +1,15 @@
 """Pliant deforms and animates meshes in large batches. docs/python.md is the manual."""
 
-from pliant._asset import Asset, MeshObject, Units, add_clips, read_asset, write_asset
+from pliant._asset import (
+    Asset,
+    MeshObject,
+    Units,
+    add_clips,
+    add_performance,
+    read_asset,
+    set_blendshape,
+    write_asset,
+)
 from pliant._batch import run_batch
 from pliant._core import version as __version__
 from pliant._creatures import Creature, Drawing, Kit, Population, read_drawing, read_drawings
@@ -72,7 +81,16 @@ from pliant._rig import (
     frame_rate,
 )
 from pliant._rigging import add_rig
-from pliant._rigidity import Arap, MapQuality, Transfer, Transfers, read_handles, read_held, read_weights
+from pliant._rigidity import (
+    Arap,
+    MapQuality,
+    ShapeQuality,
+    Transfer,
+    Transfers,
+    read_handles,
+    read_held,
+    read_weights,
+)
 from pliant._skin import Skin, fit_skin
 from pliant._solutions import Gradients, MotionQuality, Solution
 from pliant._states import AgentStatus, Crowd, Layer, PlayedCrowd, State, StateGraph, Transition, read_graph
@@ -119,6 +137,7 @@ __all__ = [
     "LinearGradients",
     "LinearSystem",
     "MapQuality",
+    "ShapeQuality",
     "MarkersJob",
     "Matching",
     "Mesh",
@@ -164,6 +183,8 @@ __all__ = [
     "VerificationError",
     "__version__",
     "add_clips",
+    "add_performance",
+    "set_blendshape",
     "add_rig",
     "correspond",
     "deform",

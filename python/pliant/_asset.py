@@ -107,7 +107,7 @@ class Asset(Value):
     normals: Doubles = field(default_factory=lambda: np.empty((0, 3)))
     corner_normals: Indices = field(default_factory=no_indices)
     units: Units = field(default_factory=Units)
-    #: A GLB or VRM output keeps it, while the mesh, its skin and its blendshapes are the file's.
+    #: A GLB or VRM output keeps it, while the mesh and its skin are the file's.
     original: Original | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
@@ -200,6 +200,29 @@ def write_asset(path: File, asset: Asset, *, compress: bool = False, start_frame
     """
     core = expect(asset, Asset, "asset")._to_core()
     return _core.write_asset(Path(path).absolute(), core, compress, whole(start_frame, "start_frame"))
+
+
+def set_blendshape(character: Asset, name: str, positions: ArrayLike) -> bool:
+    """Gives the character a blendshape, from positions for the vertices that `read_mesh` gives of it.
+
+    One that it has by that name is replaced. Returns whether one was.
+    """
+    core = expect(character, Asset, "character")._to_core()
+    replaced = _core.set_blendshape(core, name, _arrays.points(positions, "positions"))
+    character.blendshapes[:] = [Blendshape._of(shape) for shape in core.blendshapes]
+    if not character.objects:
+        character.objects.extend(MeshObject._of(run) for run in core.objects)
+        character.skeleton.joints[:] = [Joint._of(joint) for joint in core.skeleton.joints]
+    return replaced
+
+
+def add_performance(character: Asset, table: File, fps: float | None = None) -> list[Note]:
+    """Gives the character a first clip, from a table with a column of weights for each of its blendshapes."""
+    core = expect(character, Asset, "character")._to_core()
+    notes = _core.add_performance(core, table, fps)
+    character.clips.insert(0, Clip._of(core.clips[0]))
+    warn(notes)
+    return notes
 
 
 def add_clips(character: Asset, motion: Asset) -> list[Note]:

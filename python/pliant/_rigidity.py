@@ -70,6 +70,7 @@ def _to_core(
     handles: ArrayLike,
     rigidity: ArrayLike | None,
     animation_weight: ArrayLike | None,
+    features: File | None = None,
 ) -> _core.RigidityOptions:
     weights = (
         _arrays.doubles(() if values is None else values, name).ravel()
@@ -79,6 +80,7 @@ def _to_core(
         next(weights),
         next(weights),
         _arrays.indices(handles, "handles"),
+        features,
         _options.to_words(_RIGIDITY, options),
     )
 
@@ -91,6 +93,19 @@ class MapQuality:
     source_used: float
     distorted: float
     flipped: float
+
+
+@dataclass(frozen=True)
+class ShapeQuality:
+    """How one shape of a face has come out. docs/faces.md defines each."""
+
+    #: The share of the left eye and of the right that shows; None for one that is shut at rest.
+    eyes: list[float | None]
+    lips: float | None
+    stretch: float
+    through: float
+    #: What would be seen to be wrong, or "".
+    fault: str
 
 
 class Transfer:
@@ -107,17 +122,19 @@ class Transfer:
         rigidity: ArrayLike | None = None,
         animation_weight: ArrayLike | None = None,
         blendshapes: bool = False,
+        features: File | None = None,
         **options: Any,
     ) -> None:
         """`handles` are target vertices whose positions are given with the poses, or held at rest.
 
         `rigidity` and `animation_weight` are one value, or one for each target vertex. `blendshapes` says
-        that the poses will be blendshapes, as `--blendshapes` does.
+        that the poses will be blendshapes, as `--blendshapes` does. `features` is a file, as for
+        `--features`.
         """
-        settings = _to_core(options, handles, rigidity, animation_weight)
+        settings = _to_core(options, handles, rigidity, animation_weight, features)
         pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)
         self._parts = unwrap(source, "source"), unwrap(target, "target"), pairing._core
-        self._blendshapes = blendshapes
+        self._blendshapes, self._features = blendshapes, features
         self._settings = options, np.array(handles)
         self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
         self._plan(settings, _kept(rigidity=rigidity, animation_weight=animation_weight))
@@ -135,6 +152,20 @@ class Transfer:
         self._weights = weights
         self._alone = Transfers([self])
 
+    def turn_eyes(self, name: str, shape: ArrayLike) -> Doubles:
+        """A copy of a face's shape, with an eyeball turned if the name is a gaze, such as eyeLookUpLeft."""
+        turned = np.array(_arrays.points(shape, "shape", self._sizes[1]))
+        if not self._core.turn_eyes(name, turned):
+            warn([f"no eyeball was found, so only the lids move in {name}"])
+        return turned
+
+    def assess_shape(self, pose: ArrayLike, shape: ArrayLike) -> ShapeQuality | None:
+        """Measures a shape that it gave for a pose. None unless it is a face."""
+        found = self._core.assess_shape(
+            _arrays.points(pose, "pose", self._sizes[0]), _arrays.points(shape, "shape", self._sizes[1])
+        )
+        return found and ShapeQuality(found.eyes, found.lips, found.stretch, found.through, found.fault)
+
     def repainted(
         self, *, rigidity: ArrayLike | None = None, animation_weight: ArrayLike | None = None
     ) -> Self:
@@ -142,7 +173,10 @@ class Transfer:
         given = _kept(rigidity=rigidity, animation_weight=animation_weight)
         weights = {name: self._weights[name] if values is None else values for name, values in given.items()}
         other = copy.copy(self)
-        other._plan(_to_core(*self._settings, weights["rigidity"], weights["animation_weight"]), weights)
+        other._plan(
+            _to_core(*self._settings, weights["rigidity"], weights["animation_weight"], self._features),
+            weights,
+        )
         return other
 
     @_options.computes

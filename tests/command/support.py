@@ -107,15 +107,22 @@ def read_glb(path):
     assert (magic, version, length, json_size % 4) == (b"glTF", 2, len(raw), 0)
     document = json.loads(raw[20 : 20 + json_size])
 
+    def numbers(part, count, width):
+        view = document["bufferViews"][part["bufferView"]]
+        assert view["byteOffset"] % 4 == 0
+        kind = {5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}[part["componentType"]]
+        return np.frombuffer(raw, kind, count * width, 28 + json_size + view["byteOffset"]).reshape(-1, width)
+
     def array(index):
         accessor = document["accessors"][index]
-        view = document["bufferViews"][accessor["bufferView"]]
-        assert view["byteOffset"] % 4 == 0
         width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}[accessor["type"]]
-        kind = {5125: "<u4", 5126: "<f4"}[accessor["componentType"]]
-        return np.frombuffer(
-            raw, kind, accessor["count"] * width, 28 + json_size + view["byteOffset"]
-        ).reshape(-1, width)
+        if "bufferView" in accessor:
+            return numbers(accessor, accessor["count"], width)
+        values = np.zeros((accessor["count"], width), np.float32)
+        if sparse := accessor.get("sparse"):
+            rows = numbers(sparse["indices"], sparse["count"], 1).ravel()
+            values[rows] = numbers({"componentType": 5126} | sparse["values"], sparse["count"], width)
+        return values
 
     return document, array
 

@@ -128,7 +128,10 @@ TEST_F(AssetFiles, KeepAVrmsExtensionsWhileClipsAndShapesComeAndGo) {
               HasSubstr("left out its file's cameras and extension"));
   EXPECT_THAT(write_asset(scratch_ / "a.vrm", asset), ::testing::IsEmpty());
   const Json json = json_of(scratch_ / "a.vrm");
-  EXPECT_EQ(json["extensions"], vrm);
+  Json grown = vrm;
+  grown["VRMC_vrm"]["expressions"]["custom"]["bulge"]["morphTargetBinds"] = {
+      {{"node", 1}, {"index", 0}, {"weight", 1}}};
+  EXPECT_EQ(json["extensions"], grown);
   EXPECT_EQ(json["nodes"][1]["name"], "b");
   EXPECT_EQ(json["nodes"][json["nodes"][1]["children"][0].get<std::size_t>()]["name"], "socket");
   EXPECT_TRUE(json.contains("cameras"));

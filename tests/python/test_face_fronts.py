@@ -48,3 +48,20 @@ def test_the_fronts_agree(heads, target, markers, blendshapes, is_face):
     for front in ("command", "job"):
         assert json.loads(Path(f"{front}.json").read_text())["targets"][0]["face"] == is_face
         np.testing.assert_allclose(np.load(f"{front}.npy"), frames, atol=1e-6 * np.ptp(frames))
+
+
+def test_a_shape_is_measured_added_and_played(heads):
+    mask, head = (pliant.read_mesh(heads / name) for name in ("capture.obj", "head.obj"))
+    pose = pliant.read_mesh(heads / "capture-open.obj").positions
+    plan = pliant.Transfer(mask, head, pliant.read_markers(heads / "capture-markers.txt"), blendshapes=True)
+    shape = plan.apply(pose, backend="cpu").reshape(-1, 3)
+    assert (plan.turn_eyes("jawOpen", shape) == shape).all()
+    quality = plan.assess_shape(pose, shape)
+    assert quality.stretch < 1e-5 and not quality.fault
+
+    asset = pliant.Asset(head)
+    assert [pliant.set_blendshape(asset, name, shape) for name in ("jawOpen", "JawOpen")] == [False, True]
+    Path("take.csv").write_text("time,jawOpen\n0,0\n1,1\n")
+    pliant.add_performance(asset, "take.csv")
+    halfway = pliant.Playback(asset, backend="cpu").apply("take", [0.5])[0]
+    assert np.allclose(halfway, (head.positions + shape) / 2, atol=1e-6)

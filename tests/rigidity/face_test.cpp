@@ -220,7 +220,8 @@ TEST(Quality, AStillLayerThatHalvesTheMotionIsANote) {
   std::ranges::copy(expressions_of(mask).frame(kPucker), pose.frame(0).begin());
   const auto quality = [&] {
     Animation frames(mask.plan.size(), 1);
-    return TransferWorkspace(Transfer(layered, mask.mesh, map)).apply(pose.view(), frames.view());
+    return TransferWorkspace(Transfer(layered, mask.mesh, map, {.face = FaceRules::kOff}))
+        .apply(pose.view(), frames.view());
   };
   EXPECT_NEAR(quality().quality.arrived, 1, 0.01);
   EXPECT_TRUE(quality().notes.empty());

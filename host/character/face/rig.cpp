@@ -1,176 +1,131 @@
 #include "character/face/rig.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "character/face/features.hpp"
-#include "core/point_index.hpp"
-#include "mesh/name.hpp"
+#include "core/fail.hpp"
+#include "core/similarity.hpp"
+#include "rig/name_match.hpp"
 
 namespace pliant::character {
 namespace {
 
-using Role = FaceRig::Role;
+using anatomy::FrontView;
 
-// As shares of the diagonal of the source's skin.
-/// Teeth, lashes and hair that drive may stick this far out of the skin's box. Anything further out is a
-/// body.
-constexpr double kRoomAroundSkin = 0.15;
-/// Exposure is measured this far beyond the driven skin, which takes in the cavities behind it.
-constexpr double kExposureMargin = 0.2;
-/// The width of an eye, for a face on which none was found.
-constexpr double kUsualOpening = 0.15;
-/// Skin that is driven from this near the source's border is at that border.
-constexpr double kAtBorder = 0.03;
+/// A full look moves the front of an eye by these shares of the opening's width and height, and turns it by
+/// at most 30°.
+constexpr std::array kLook{0.22, 0.35};
+constexpr double kWidestLook = 30 * kDegree;
 
-/// An undriven patch with less area than this, over the square of that diagonal, is a gap in the pairing.
-constexpr double kSpeck = 0.002;
-/// A patch lies in an opening if it comes this near the middle and is no larger than this, both in the
-/// opening's widths.
-constexpr double kNearOpening = 0.2;
-constexpr double kLargestCap = 2;
-/// The inside of the mouth reaches this many of its widths from the lips, and this share of the way up to the
-/// eyes.
-constexpr double kMouthDepth = 3;
-constexpr double kPalateHeight = 0.6;
-
-/// The source's piece that drives the most, if all the others that drive lie within its box, as teeth do.
-std::optional<Index> main_piece(const Surface& source, const Correspondence& map, bool insist) {
-  std::vector<char> drives(map.source_triangles.size());
-  for (const Correspondence::Pair& pair : map.pairs) drives[pair.source] = 1;
-  std::vector<double> areas(source.piece_count);
-  std::vector<Bounds> bounds(source.piece_count);
-  Bounds all;
-  for (Index t = 0; t < source.triangles.size(); ++t) {
-    bounds[source.piece_of_triangle(t)].add(source.corners(t).centre());
-    if (drives[source.origin[t]] == 0) continue;
-    areas[source.piece_of_triangle(t)] += source.corners(t).area();
-    all.add(source.corners(t).centre());
-  }
-  const auto piece = static_cast<Index>(std::ranges::max_element(areas) - areas.begin());
-  const Bounds room = bounds[piece].grown(kRoomAroundSkin * bounds[piece].diagonal());
-  return insist || (room.contains(all.low) && room.contains(all.high)) ? std::optional(piece) : std::nullopt;
-}
-
-/// The target's piece that the source's skin drives the most of. It is wound to face the same way.
-Index driven_piece(const Model& model, const SourceFace& source, Surface& surface) {
-  std::vector<Vec3> normals(source.surface.positions.size());
-  for (const Index s : members_of(source.skin.region)) {
-    for (const Index node : source.surface.triangles[s]) {
-      normals[node] += source.surface.corners(s).area_vector();
-    }
-  }
-  std::vector<double> areas(surface.piece_count);
-  std::vector<double> agreement(surface.piece_count);
-  for (Index t = 0; t < surface.triangles.size(); ++t) {
-    const Index node = model.driven(t) ? source.surface.node_of[model.source_vertex(t)] : kNoIndex;
-    if (node == kNoIndex || normals[node] == Vec3{}) continue;
-    areas[surface.piece_of_triangle(t)] += surface.corners(t).area();
-    agreement[surface.piece_of_triangle(t)] +=
-        dot(surface.corners(t).area_vector(), normalized(normals[node]));
-  }
-  const auto piece = static_cast<Index>(std::ranges::max_element(areas) - areas.begin());
-  for (Index t = 0; agreement[piece] < 0 && t < surface.triangles.size(); ++t) {
-    if (surface.piece_of_triangle(t) == piece) flip(surface, t);
-  }
-  return piece;
-}
-
-/// For each driven triangle, how far its part of the source is from the source's border, over its diagonal.
-std::vector<double> border_distances(const Model& model, const SourceFace& source) {
-  std::vector<Vec3> points;
-  for (const auto& [t, side] : source.skin.border) {
-    const Vec3 a = source.surface.positions[source.surface.triangles[t][side]];
-    const Vec3 b = source.surface.positions[source.surface.triangles[t][(side + 1) % 3]];
-    points.insert(points.end(), {a, 0.5 * (a + b)});
-  }
-  const PointIndex border(std::move(points));
-  std::vector<double> distances(model.surface.triangles.size(), Bounds::kFar);
-  for (Index t = 0; t < distances.size() && !border.points().empty(); ++t) {
-    if (!model.driven(t)) continue;
-    for (const Index vertex : model.matches_of(t)[0].vertices) {
-      const Vec3& p = model.source.rest[vertex];
-      distances[t] = std::min(distances[t],
-                              norm(border.points()[border.nearest(p)] - p) / source.skin.bounds.diagonal());
-    }
-  }
-  return distances;
-}
-
-/// What an undriven patch of the skin's piece is. A horn or a snout that the source lacks stays rigid.
-Role role_of(const FaceRig& face, std::span<const Index> patch, std::span<const double> from_border,
-             bool held) {
-  const auto at_border = [&](Index t) {
-    return std::ranges::any_of(face.surface.neighbours[t],
-                               [&](Index n) { return n != kNoIndex && from_border[n] < kAtBorder; });
-  };
-  // A rigid speck would make the whole problem nonlinear, so it gives way. With handles the problem is
-  // nonlinear anyway.
-  if (!held && area_of(face.surface, patch) < kSpeck * face.size * face.size) return Role::kInside;
-  if (std::ranges::any_of(patch, at_border)) return Role::kBeyond;
-  const Bounds bounds = bounds_of(face.surface, patch);
-  const bool in_opening = std::ranges::any_of(face.rims, [&](const RimPair& pair) {
-    return bounds.grown(kNearOpening * pair.target.width).contains(pair.target.centre) &&
-           bounds.diagonal() < kLargestCap * pair.target.width;
+/// The sphere that fits the front of an eye's largest piece, in the head's coordinates. A flat iris gets a
+/// large one, and so slides.
+std::pair<Vec3, double> sphere_of(const Surface& surface, std::span<const Index> piece) {
+  constexpr double kFlattest = 6;
+  const Bounds box = bounds_of(surface, piece);
+  const double half = 0.25 * (box.size().x + box.size().y);
+  FrontView view(box, half / 12);
+  view.draw(surface.positions, surface.triangles, piece);
+  std::vector<Vec3> points{box.centre()};
+  view.for_each([&](int column, int row) {
+    if (view.at(column, row).triangle != kNoIndex) points.push_back(view.place(column, row));
   });
-  return in_opening || mean_of(face.surface, patch, face.exposure.own) < kMostlyHidden ? Role::kInside
-                                                                                       : Role::kOther;
+  const Vec3 middle = centroid(std::span(points).subspan(points.size() > 1 ? 1 : 0));
+  // A whole ball turns about its middle, whatever its cornea and its iris do.
+  if (box.size().z > 1.5 * half) return {box.centre(), half};
+  Mat3 spread{{}, {}, {}};
+  Vec3 skew;
+  for (const Vec3& p : std::span(points).subspan(1)) {
+    spread = spread + outer(p - middle, p - middle);
+    skew += 0.5 * dot(p - middle, p - middle) * (p - middle);
+  }
+  const Vec3 off = inverse(spread) * skew;
+  if (off.z < 0 && norm(off) < kFlattest * half) return {middle + off, std::hypot(norm(off), 0.7 * half)};
+  const Vec3 normal = principal_axes(spread).x;
+  return {middle - std::copysign(kFlattest * half, normal.z) * normal, kFlattest * half};
 }
 
 }  // namespace
 
-std::optional<SourceFace> SourceFace::find(const Mesh& source, const Correspondence& map, bool insist) {
-  Surface surface =
-      make_surface(name_of(source, "source"), source.positions, map.source_triangles, Weld::kAuto);
-  const std::optional<Index> piece = main_piece(surface, map, insist);
-  if (!piece) return {};
-  orient_outward(surface);
-  std::optional<anatomy::Face> face = anatomy::find_face(surface, *piece, map.source_triangles, insist);
-  if (!face) return {};
-  return SourceFace{std::move(*face), std::move(surface)};
-}
-
-FaceRig::FaceRig(const Model& model, SourceFace its_source)
-    : source(std::move(its_source)), surface(model.surface) {
-  orient_outward(surface);
-  piece = driven_piece(model, source, surface);
-  const Region driven = region_where(
-      surface, [&](Index t) { return surface.piece_of_triangle(t) == piece && model.driven(t); });
-  size = source.skin.bounds.diagonal() * model.alignment.scale / model.diagonal;
-  exposure = anatomy::measure_exposure(surface,
-                                       bounds_of(surface, members_of(driven)).grown(kExposureMargin * size));
-  Region open = region_where(surface, [&](Index t) { return driven[t] != 0 && exposure.own[t] >= kHidden; });
-  if (std::ranges::count(open, 1) == 0) open = driven;
-  skin = members_of(open);
-  skin_index.emplace(surface.positions, triangles_of(surface, skin));
-  find_features(model, open, *this);
-
-  const std::vector<double> from_border = border_distances(model, source);
-  roles.assign(surface.triangles.size(), Role::kOther);
-  for (const Index t : skin) roles[t] = Role::kSkin;
-  for (const std::vector<Index>& patch : patches_of(surface, region_where(surface, [&](Index t) {
-                                                      return surface.piece_of_triangle(t) == piece &&
-                                                             driven[t] == 0;
-                                                    }))) {
-    const Role role = role_of(*this, patch, from_border, model.piece_held[piece] != 0);
-    for (const Index t : patch) roles[t] = role;
+FaceRig::FaceRig(const FacePair& pair, const Mesh& target)
+    : rest_(target.positions),
+      is_on_head_(pair.target().roles.size()),
+      source_(pair.source()),
+      target_(pair.target()) {
+  const Head& head = pair.target();
+  const Surface& surface = head.surface;
+  std::vector<Vec3> placed(rest_.size());
+  std::ranges::transform(rest_, placed.begin(), head.placing);
+  nodes_ = nearest_nodes(surface, placed);
+  const std::vector<std::vector<Index>> pieces = pieces_of(surface);
+  std::array<std::vector<Index>, 2> eyes;
+  std::vector<std::size_t> part_of(pieces.size(), 4);
+  for (Index p = 0; p < pieces.size(); ++p) {
+    const Bounds box = bounds_of(surface, pieces[p]);
+    is_on_head_[p] = !head.has_eyes() || (box.high.y > -1.5 && std::abs(box.centre().x) < 3) ? 1 : 0;
+    if (head.roles[p] == Role::kEye) {
+      std::vector<Index>& largest = eyes[part_of[p] = box.centre().x > 0 ? 0 : 1];
+      if (box.diagonal() > bounds_of(surface, largest).diagonal()) largest = pieces[p];
+    }
+    if (head.roles[p] == Role::kUpperTeeth) part_of[p] = 2;
+    if (head.roles[p] == Role::kLowerTeeth) part_of[p] = 3;
   }
-  choose_bones(from_border, *this);
+  hard_parts_.resize(4);
+  for (Index v = 0; v < nodes_.size(); ++v) {
+    if (const std::size_t part = part_of[surface.piece_of[nodes_[v]]]; part < 4) {
+      hard_parts_[part].push_back(v);
+    }
+  }
+  for (const std::size_t e : {0U, 1U}) {
+    const std::optional<Rim>& rim = head.rims[e];
+    if (eyes[e].empty() || !rim) continue;
+    const auto [centre, radius] = sphere_of(surface, eyes[e]);
+    eyeballs_[e] = {hard_parts_[e],
+                    inverse(head.placing)(centre),
+                    {std::min(kLook[0] * rim->width() / radius, kWidestLook),
+                     std::min(kLook[1] * rim->gap() / radius, kWidestLook)}};
+  }
+  if (const std::optional<Rim>& mouth = head.rims[Head::kMouth]) {
+    const auto vertex_near = [&](const Rim::Line& line, double way) {
+      return surface.vertex_of[head.node_near(line[Rim::kStations / 2] + Vec3{0, 0.03 * way, 0.02})];
+    };
+    lips_ = {vertex_near(mouth->upper, 1), vertex_near(mouth->lower, -1)};
+  }
 }
 
-double FaceRig::opening_width(const Vec3& point) const {
-  if (mouth && (eyes.empty() || in_mouth(point))) return mouth->width;
-  return eyes.empty() ? kUsualOpening * size : eyes[0].width;
+/// An eye that is not quite round would come through its lid, and so sinks by as much as keeps it behind.
+void FaceRig::turn(const Eyeball& ball, const Vec3& axis, double radians, std::span<Vec3> shape) const {
+  constexpr int kTries = 6;
+  constexpr double kSinking = 0.008;
+  constexpr double kUnseen = 2e-4;
+  const double through = target_.areas_in(shape)[2];
+  const Mat3 rotation = rotation_about(axis, radians);
+  for (int tries = 0; tries == 0 || (tries < kTries && target_.areas_in(shape)[2] > through + kUnseen);
+       ++tries) {
+    const Vec3 back = -tries * kSinking / target_.placing.scale * target_.placing.rotation.z;
+    for (const Index v : ball.vertices) shape[v] = ball.centre + back + rotation * (rest_[v] - ball.centre);
+  }
 }
 
-bool FaceRig::in_mouth(const Vec3& point) const {
-  return mouth && mouth->distance(point) < kMouthDepth &&
-         std::ranges::all_of(
-             eyes,
-             [&](const Opening& eye) {
-               return dot(point - mouth->centre, mouth->up) <
-                      kPalateHeight * dot(eye.centre - mouth->centre, mouth->up);
-             });
+bool FaceRig::turn_eyes(std::string_view name, std::span<Vec3> shape) const {
+  if (shape.size() != rest_.size()) {
+    fail("the shape has {}, and the target {}", counted_vertices(shape.size()), rest_.size());
+  }
+  const std::string key = rig::shape_key(name);
+  const Mat3& axes = target_.placing.rotation;
+  for (const std::size_t e : {0U, 1U}) {
+    const Vec3 outwards = e == 0 ? axes.x : -axes.x;
+    for (const auto& [word, way] :
+         {std::pair("out", outwards), {"in", -outwards}, {"up", axes.y}, {"down", -axes.y}}) {
+      if (key != fmt::format("eyelook{}{}", word, e == 0 ? "left" : "right")) continue;
+      const std::optional<Eyeball>& ball = eyeballs_[e];
+      if (!ball) return false;
+      const auto has_moved = [&](Index v) {
+        return norm(shape[v] - rest_[v]) * target_.placing.scale > 0.01;
+      };
+      if (std::ranges::any_of(ball->vertices, has_moved)) return true;
+      turn(*ball, cross(axes.z, way), ball->radians[std::abs(dot(way, axes.y)) > 0.5 ? 1 : 0], shape);
+    }
+  }
+  return true;
 }
 
 }  // namespace pliant::character

@@ -2,92 +2,67 @@
 
 #include <array>
 #include <optional>
+#include <span>
+#include <string_view>
 #include <vector>
 
-#include "anatomy/face.hpp"
-#include "character/face/rims.hpp"
-#include "core/ramp.hpp"
-#include "mesh/triangle_index.hpp"
-#include "rigidity/plan.hpp"
-
-// A transfer between faces, as far as it can be told from the meshes and their pairs. docs/faces.md has the
-// rules.
+#include "character/face/pair.hpp"
+#include "pliant/transfer.hpp"
 
 namespace pliant::character {
 
-using anatomy::kHidden;
-using anatomy::Opening;
-using rigidity::Model;
-
-/// A patch or a piece whose mean exposure is below this lies inside the head. It is above `kHidden`, as the
-/// rim of a cavity sees more than its depth.
-inline constexpr double kMostlyHidden = 1.5 * kHidden;
-
-/// The face that drives the target.
-struct SourceFace : anatomy::Face {
-  /// Nothing unless one piece drives the target, and that piece is a face. With `insist`, any source will do.
-  static std::optional<SourceFace> find(const Mesh& source, const Correspondence& map, bool insist);
-
-  [[nodiscard]] bool is_mask() const { return kind == Kind::kMask; }
-
-  /// Wound outwards, in the user's units.
-  Surface surface;
-};
-
-struct Mouth {
-  Vec3 centre;
-  /// The normal of the plane between the teeth.
-  Vec3 up;
-  Vec3 front;
-  double width = 0;
-
-  /// How far above that plane a point lies, and how far from the centre, in widths.
-  [[nodiscard]] double height(const Vec3& p) const { return dot(p - centre, up) / width; }
-  [[nodiscard]] double distance(const Vec3& p) const { return norm(p - centre) / width; }
-};
-
-/// The target's parts, and the skin that tells how its skull and jaw move. Lengths are in the solve's
-/// coordinates.
-struct FaceRig {
-  enum class Role : char {
-    kSkin,    ///< Driven, and open to view.
-    kBeyond,  ///< Past the source's border.
-    kInside,  ///< A cavity, or a cap across an opening, that the source does not drive.
-    kOther,   ///< Left as in any transfer.
+/// What a transfer keeps of its two faces, in order to turn the eyes of its shapes and to measure them.
+class FaceRig {
+ public:
+  /// In the user's units.
+  struct Eyeball {
+    std::vector<Index> vertices{};
+    Vec3 centre{};
+    /// How far it turns for a full look aside, and up or down.
+    std::array<double, 2> radians{};
   };
 
-  FaceRig(const Model& model, SourceFace its_source);
+  FaceRig(const FacePair& pair, const Mesh& target);
 
-  /// The width of the opening nearest to a point, or a usual one.
-  [[nodiscard]] double opening_width(const Vec3& point) const;
-  /// Whether a point is near the mouth, and nearer to it than to an eye.
-  [[nodiscard]] bool in_mouth(const Vec3& point) const;
+  /// For each of the target's vertices.
+  [[nodiscard]] std::span<const Index> nodes() const { return nodes_; }
+  [[nodiscard]] const std::optional<Eyeball>& eyeball(std::size_t eye) const { return eyeballs_[eye]; }
+  /// Whether a piece is nearer to the skull than to the body.
+  [[nodiscard]] bool is_on_head(Index piece) const { return is_on_head_[piece] != 0; }
 
-  SourceFace source;
-  /// The model's surface, wound outwards.
-  Surface surface;
-  /// The piece that the source's skin drives, and the diagonal of that skin.
-  Index piece = 0;
-  double size = 0;
-  anatomy::Exposure exposure;
-  std::vector<Role> roles;
-  /// The triangles that are `kSkin`, and an index of them.
-  std::vector<Index> skin;
-  std::optional<TriangleIndex> skin_index;
+  /// As `Transfer` has them.
+  bool turn_eyes(std::string_view name, std::span<Vec3> shape) const;
+  [[nodiscard]] ShapeQuality measure(std::span<const Vec3> pose, std::span<const Vec3> shape) const;
 
-  std::vector<RimPair> rims;
-  std::optional<Mouth> mouth;
-  std::vector<Opening> eyes;
-  /// The skin that each of the tables' bones is fitted to.
-  std::array<std::vector<Index>, kernels::FaceTables::kBones> bones;
+ private:
+  /// One face as it is looked at. Its triangles are those near the features, on the mesh's own vertices.
+  struct Sight {
+    explicit Sight(const Head& head);
+
+    /// The area of each eye that shows, and that of eyes and teeth which lie over the outside of the skin.
+    [[nodiscard]] std::array<double, 3> areas_in(std::span<const Vec3> vertices) const;
+
+    Similarity placing;
+    std::size_t vertex_count;
+    std::array<std::optional<Rim>, 3> rims;
+    std::vector<Triangle> triangles;
+    /// The skin outside of the rims that is seen at rest; and eyes and teeth.
+    std::vector<Index> outside;
+    std::vector<Index> hard;
+    std::array<double, 3> at_rest{};
+  };
+
+  void turn(const Eyeball& ball, const Vec3& axis, double radians, std::span<Vec3> shape) const;
+
+  std::vector<Vec3> rest_;
+  std::vector<Index> nodes_;
+  std::array<std::optional<Eyeball>, 2> eyeballs_;
+  std::vector<char> is_on_head_;
+  /// The vertices of each eyeball and each row of teeth.
+  std::vector<std::vector<Index>> hard_parts_;
+  std::optional<std::array<Index, 2>> lips_;
+  Sight source_;
+  Sight target_;
 };
-
-/// Makes the skin beyond the source and the cavities give way, and adds the links that close lids and lips.
-void add_constraints(const FaceRig& face, const RigidityOptions& options, Model& model);
-
-/// The stage that gives each vertex its share of the solved motion, and the rest from a bone. `target` has
-/// the vertices in the user's units.
-rigidity::Stage settling_stage(const FaceRig& face, const Model& model, std::span<const Vec3> target,
-                               const RigidityOptions& options);
 
 }  // namespace pliant::character

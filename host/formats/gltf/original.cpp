@@ -140,10 +140,10 @@ Original::Original(io::gltf::Geometry& geometry, Asset whole, std::span<const Af
   }
 }
 
-Json io::gltf::copy_original(const Original& original, const std::vector<char>& kept, Builder& builder,
-                             Notes& notes) {
+Json io::gltf::copy_original(const Original& original, Json edited, const std::vector<char>& kept,
+                             Builder& builder, Notes& notes) {
   Json before = original.json;
-  Json& json = builder.json = original.json;
+  Json& json = builder.json = std::move(edited);
   for (std::size_t c = 0; c < kept.size(); ++c) {
     if (kept[c] == 0) json["animations"][c] = nullptr;
   }

@@ -46,10 +46,11 @@ struct Original {
 
 namespace io::gltf {
 
-/// Starts an empty builder with all that a file has, but for the animations that `kept` does not mark and the
-/// data that only they use. Buffers and images that lay beside it are taken in. Returns the kept animations,
-/// each at its old index.
-Json copy_original(const Original& original, const std::vector<char>& kept, Builder& builder, Notes& notes);
+/// Starts an empty builder with a file's `edited` JSON, but for the animations that `kept` does not mark and
+/// the data that is no longer used. Buffers and images that lay beside it are taken in. Returns the kept
+/// animations, each at its old index.
+Json copy_original(const Original& original, Json edited, const std::vector<char>& kept, Builder& builder,
+                   Notes& notes);
 
 /// Whether the asset differs from its original only in what `write_over_original` can change.
 bool fits_original(const Asset& asset);

@@ -5,6 +5,7 @@
 
 #include "files/bytes.hpp"
 #include "formats/gltf/clip_writer.hpp"
+#include "formats/gltf/expressions.hpp"
 #include "formats/gltf/original.hpp"
 #include "formats/gltf/scene.hpp"
 #include "formats/names.hpp"
@@ -59,15 +60,19 @@ bool keeps_joints(const Asset& asset, const Original& original) {
   });
 }
 
+/// Whether the original lacks a blendshape's points.
+bool is_new(const Asset& asset, std::size_t shape) {
+  const Blendshapes& old = asset.original->asset.blendshapes;
+  return shape >= old.size() || asset.blendshapes[shape].points != old[shape].points;
+}
+
 bool keeps_blendshapes(const Asset& asset, const Original& original) {
   const Blendshapes& old = original.asset.blendshapes;
   if (asset.blendshapes.size() < old.size()) return false;
   for (std::size_t s = 0; s < asset.blendshapes.size(); ++s) {
     const Blendshape& shape = asset.blendshapes[s];
-    if (s < old.size() ? shape.object != old[s].object || shape.points != old[s].points
-                       : !original.objects[shape.object].blocks) {
-      return false;
-    }
+    if (s < old.size() && shape.object != old[s].object) return false;
+    if (is_new(asset, s) && !original.objects[shape.object].blocks) return false;
   }
   return true;
 }
@@ -89,7 +94,7 @@ class Overwriter {
     for (const Clip& clip : asset_.clips) {
       if (sources.emplace_back(original_of(clip, original_)) < kept.size()) kept[sources.back()] = 1;
     }
-    const Json animations = copy_original(original_, kept, builder_, notes_);
+    const Json animations = copy_original(original_, without_replaced_targets(), kept, builder_, notes_);
     update_nodes();
     const std::vector<char> grown = update_blendshapes();
     for (std::size_t c = 0; c < sources.size(); ++c) {
@@ -109,6 +114,26 @@ class Overwriter {
   Json& node(std::size_t index) {
     Json& json = builder_.json["nodes"][index];
     return json.is_object() ? json : json = Json::object();
+  }
+
+  /// The original's JSON, in which the morph targets that get other points refer to none.
+  [[nodiscard]] Json without_replaced_targets() const {
+    Json json = original_.json;
+    const std::vector<std::vector<Index>> shapes = rig::shapes_by_object(asset_);
+    for (std::size_t o = 0; o < original_.objects.size(); ++o) {
+      for (std::size_t k = 0; k < shapes[o].size(); ++k) {
+        if (shapes[o][k] >= original_.asset.blendshapes.size() || !is_new(asset_, shapes[o][k])) continue;
+        for (const Original::Block& block : *original_.objects[o].blocks) {
+          const auto mesh = json["nodes"][original_.objects[o].nodes[block.piece]]["mesh"].get<std::size_t>();
+          for (const std::size_t p : block.primitives) {
+            Json& primitive = json["meshes"][mesh]["primitives"][p];
+            if (!primitive.contains("targets") || k >= primitive["targets"].size()) continue;
+            for (Json& accessor : primitive["targets"][k]) accessor = nullptr;
+          }
+        }
+      }
+    }
+    return json;
   }
 
   void update_nodes() {
@@ -142,6 +167,7 @@ class Overwriter {
     const std::vector<std::vector<Index>> shapes = rig::shapes_by_object(asset_);
     const Blendshapes& old = original_.asset.blendshapes;
     std::vector<char> grown(original_.objects.size());
+    std::vector<NewTarget> added;
     for (std::size_t o = 0; o < grown.size(); ++o) {
       const auto is_as_read = [&](Index s) { return s < old.size() && asset_.blendshapes[s] == old[s]; };
       if (std::ranges::all_of(shapes[o], is_as_read)) continue;
@@ -159,9 +185,17 @@ class Overwriter {
         if (!original_.objects[o].blocks || node(index).contains("weights")) node(index)["weights"] = weights;
         if (original_.objects[o].blocks) mesh["weights"] = weights;
       }
-      if (grown[o] == 0) continue;
+      if (std::ranges::none_of(shapes[o], [&](Index s) { return is_new(asset_, s); })) continue;
       for (const Original::Block& block : *original_.objects[o].blocks) add_targets(o, shapes[o], block);
+      for (std::size_t k = 0; k < shapes[o].size(); ++k) {
+        for (const std::size_t index : original_.objects[o].nodes) {
+          if (shapes[o][k] >= old.size()) {
+            added.push_back({stored_name(asset_.blendshapes[shapes[o][k]].name), index, k});
+          }
+        }
+      }
     }
+    add_expressions(builder_.json, added);
     return grown;
   }
 
@@ -181,10 +215,11 @@ class Overwriter {
       accessor = builder_.add_sparse(block.vertices.size(), {}, {}, 3, range_of(zero, 3));
     }
 
-    for (std::size_t k = targets.size(); k < shapes.size(); ++k) {
-      Json& target = targets.emplace_back(blank);
+    for (std::size_t k = 0; k < shapes.size(); ++k) {
+      if (k < targets.size() && !is_new(asset_, shapes[k])) continue;
+      Json& target = targets[k] = blank;
       const Offsets& points = asset_.blendshapes[shapes[k]].points;
-      if (shapes[k] < original_.asset.blendshapes.size() || block.vertices.empty()) continue;
+      if (!is_new(asset_, shapes[k]) || block.vertices.empty()) continue;
       std::vector<Vec3> all(run.end_vertex - run.first_vertex);
       for (std::size_t i = 0; i < points.indices.size(); ++i) {
         all[points.indices[i] - run.first_vertex] = original_.objects[object].to_stored * points.values[i];

@@ -1,6 +1,6 @@
-// A face may be any part of the target, at any scale. But its nose is on the target's plane of symmetry, and
-// sticks out. Each such place is tried as the nose, upright and upside down, and the likeliest are fitted.
-// Eyes and mouth are then paired rim to rim.
+// A face may be any part of the target, at any scale. Most show their eyes and mouth. Of any other, the nose
+// is on the target's plane of symmetry, and sticks out. Each such place is tried as the nose, upright and
+// upside down, and the likeliest are fitted. Eyes and mouth are then paired rim to rim.
 
 #include <algorithm>
 #include <cmath>
@@ -50,8 +50,6 @@ constexpr double kRivalDegrees = 30;
 /// The best is beyond doubt if its rival's misfit is larger by this share.
 constexpr double kClearMargin = 0.3;
 
-/// How much the logarithm of two openings' ratio of widths counts, beside their distance in widths.
-constexpr double kWidthCost = 0.7;
 /// The target is cropped this much wider than the face, which leaves the fit room to slide.
 constexpr double kCropMargin = 1.25;
 /// The stiffness that the skin is relaxed to, and in how many steps.
@@ -200,44 +198,24 @@ std::vector<FacePlacing> place_face(const Proxy& face, const Proxy& target, std:
   return placings;
 }
 
-/// Pairs the corners of two openings, and three places on each of their sides.
-void pair_rims(const Opening& source, const Opening& target, std::vector<NodePair>& pairs) {
-  pairs.push_back({source.sides[0].front().node, target.sides[0].front().node});
-  pairs.push_back({source.sides[0].back().node, target.sides[0].back().node});
-  for (std::size_t side = 0; side < 2; ++side) {
-    const auto nearest = [&](const Opening& opening, double fraction) {
-      return std::ranges::min(opening.sides[side], {}, [&](const Opening::Point& point) {
-        return std::abs(opening.fraction_of(point.place) - fraction);
-      });
-    };
-    for (const double fraction : {0.25, 0.5, 0.75}) {
-      const Opening::Point point = nearest(source, fraction);
-      const NodePair pair{point.node, nearest(target, source.fraction_of(point.place)).node};
-      const auto clashes = [&](const NodePair& other) {
-        return other.source == pair.source || other.target == pair.target;
-      };
-      if (std::ranges::none_of(pairs, clashes)) pairs.push_back(pair);
+/// Pairs the corners of each rim that both heads show, and three places on each of its edges.
+void pair_rims(const Head& source, const Head& target, Finding& finding) {
+  for (std::size_t r = 0; r < source.rims.size(); ++r) {
+    const std::optional<anatomy::Rim>& own = source.rims[r];
+    const std::optional<anatomy::Rim>& other = target.rims[r];
+    finding.missed_openings += own && !other ? 1 : 0;
+    if (!own || !other) continue;
+    for (const auto& [edge, off] : {std::pair(&anatomy::Rim::upper, 0.01), {&anatomy::Rim::lower, -0.01}}) {
+      for (const std::size_t station : {0U, 16U, 8U, 5U, 11U}) {
+        const NodePair pair{source.node_near((*own.*edge)[station] + Vec3{0, off, 0}),
+                            target.node_near((*other.*edge)[station] + Vec3{0, off, 0})};
+        const auto clashes = [&](const NodePair& known) {
+          return known.source == pair.source || known.target == pair.target;
+        };
+        const bool is_corner_again = off < 0 && station % 16 == 0;
+        if (!is_corner_again && std::ranges::none_of(finding.pairs, clashes)) finding.pairs.push_back(pair);
+      }
     }
-  }
-}
-
-/// `map` takes the whole source to the whole target.
-void pair_openings(std::span<const Opening> own, std::vector<Opening> others, const Similarity& map,
-                   Finding& finding) {
-  for (const Opening& opening : own) {
-    const double width = map.scale * opening.width;
-    const auto unlikeness = [&](const Opening& other) {
-      return norm(other.centre - map(opening.centre)) / width +
-             kWidthCost * std::abs(std::log(other.width / width));
-    };
-    const auto best = std::ranges::min_element(others, {}, unlikeness);
-    if (best == others.end() || unlikeness(*best) > 1) {
-      ++finding.missed_openings;
-      continue;
-    }
-    best->turn_like(map.rotation * opening.along, map.rotation * opening.up);
-    pair_rims(opening, *best, finding.pairs);
-    others.erase(best);
   }
 }
 
@@ -266,54 +244,69 @@ void pair_skin(const Proxy& source, const Proxy& face, const Proxy& target, cons
   }
 }
 
-/// The mouth's centre and then the eyes', if a face has just those.
-std::optional<std::vector<Vec3>> features_of(const FaceTemplate& face) {
-  const std::optional<std::size_t> mouth = anatomy::mouth_among(face.openings);
-  if (!mouth || face.openings.size() != anatomy::kFaceOpenings) return {};
-  return std::vector{face.openings[*mouth].centre, face.openings[(*mouth + 1) % 3].centre,
-                     face.openings[(*mouth + 2) % 3].centre};
-}
-
-/// Eyes on eyes and mouth on mouth, for a head whose shape says little, such as one with no nose.
-std::optional<FacePlacing> place_by_openings(const FaceTemplate& face, const Subject& target,
-                                             std::span<const Index> open, const TriangleIndex& skin,
-                                             bool mirrored) {
-  std::optional<std::vector<Vec3>> from = features_of(face);
-  const std::optional<FaceTemplate> other = from ? FaceTemplate::find(target) : std::nullopt;
-  std::optional<std::vector<Vec3>> to = other ? features_of(*other) : std::nullopt;
-  if (!from || !to) return {};
-  std::ranges::transform(*from, from->begin(), face.proxy.placing);
-  std::optional<FacePlacing> best;
-  // Both orders of the eyes are tried. The wrong one turns the face into the head, and fits badly.
-  for (int turn = 0; turn < 2; ++turn) {
-    std::swap((*to)[1], (*to)[2]);
-    const std::optional<Similarity> map = fit_alignment(*from, *to, Alignment::kFree, mirrored);
-    if (!map) return {};
-    FacePlacing moved{*map};
-    try_placing(face.proxy.patches, skin, 2, moved);
-    if (best && best->misfit < moved.misfit) continue;
-    best = {*map, moved.misfit, open[skin.nearest((*map)(centroid(*from))).triangle]};
-  }
-  return best;
-}
-
-/// `lead` is how far the placing is ahead of any other.
+/// `other` is the target's head, if its features were sought.
 Finding pair_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
-                   const FacePlacing& placing, double lead, std::span<const NodePair> given) {
-  const Surface& surface = target.proxy.surface;
-  Finding finding{.likeness = (kHopelessFaces - placing.misfit) / (kHopelessFaces - kAlikeFaces),
-                  .lead = lead};
-  const Index piece = surface.piece_of_triangle(placing.triangle);
-  const double radius = placing.map.scale * norm(std::ranges::max(face.proxy.patches.centres, {}, norm));
+                   const Similarity& map, Index piece, const Head* other, std::span<const NodePair> given) {
+  const double radius = map.scale * norm(std::ranges::max(face.proxy.patches.centres, {}, norm));
   const std::optional<Proxy> part =
-      crop(target, piece, placing.map.translation, kCropMargin * radius, 2 * kFacePatches);
-  if (finding.likeness <= 0 || !part) return {};
+      crop(target, piece, map.translation, kCropMargin * radius, 2 * kFacePatches);
+  if (!part) return {};
+  Finding finding{.likeness = 1};
+  if (face.head && other != nullptr) pair_rims(*face.head, *other, finding);
+  pair_skin(source.proxy, face.proxy, target.proxy, *part, map, given, finding.pairs);
+  return finding;
+}
 
-  pair_openings(
-      face.openings,
-      anatomy::find_openings(surface, anatomy::SkinPiece(surface, piece), target.exposure, 3 * radius),
-      placing.map * face.proxy.placing, finding);
-  pair_skin(source.proxy, face.proxy, target.proxy, *part, placing.map, given, finding.pairs);
+/// Eyes on eyes and mouth on mouth, whatever the shape of the rest.
+Finding pair_by_features(const Subject& source, const FaceTemplate& face, const Subject& target,
+                         const Head& other, std::span<const NodePair> given) {
+  const Head& own = face.head.value();
+  // A snout neither tilts the face nor enlarges it.
+  const std::optional<anatomy::Rim>& lips = own.rims[Head::kMouth];
+  const std::optional<anatomy::Rim>& mouth = other.rims[Head::kMouth];
+  const Vec3 theirs = lips ? lips->centre() : Vec3{0, -1, 0};
+  const Vec3 ours = mouth ? mouth->centre() : theirs;
+  const double scale = std::sqrt(ours.y / theirs.y);
+  const Similarity between{{}, scale, (ours - scale * theirs) / 3};
+  return pair_faces(source, face, target,
+                    inverse(other.placing) * between * own.placing * inverse(face.proxy.placing),
+                    target.proxy.surface.piece_of[other.node_near({})], &other, given);
+}
+
+/// A head that shows its eyes as pieces, or its eyes and mouth as openings.
+std::optional<Head> find_head(const Subject& subject, const anatomy::HeadLabels& labels) {
+  if (std::optional<Head> head = find_head_by_eyes(subject.proxy.surface, labels)) return head;
+  std::optional<FaceTemplate> face = FaceTemplate::find(subject);
+  return face && face->head && face->head->has_all_rims() ? std::move(face->head) : std::nullopt;
+}
+
+/// Where the best placing of the face's shape has it.
+Finding pair_by_shape(const Subject& source, const FaceTemplate& face, const Subject& target,
+                      const anatomy::HeadLabels& labels, std::span<const FacePlacing> placings,
+                      std::span<const NodePair> given) {
+  const FacePlacing& best = placings[0];
+  const double likeness = (kHopelessFaces - best.misfit) / (kHopelessFaces - kAlikeFaces);
+  if (likeness <= 0) return {};
+  std::optional<Head> other;
+  if (face.head) {
+    const Similarity map = best.map * face.proxy.placing * inverse(face.head->placing);
+    const std::optional<anatomy::Rim>& lips = face.head->rims[Head::kMouth];
+    other.emplace(target.proxy.surface, labels,
+                  anatomy::HeadGuess{transpose(map.rotation),
+                                     {map({0.5, 0, 0}), map({-0.5, 0, 0})},
+                                     lips ? std::optional(map(lips->centre())) : std::nullopt});
+  }
+  Finding finding =
+      pair_faces(source, face, target, best.map, target.proxy.surface.piece_of_triangle(best.triangle),
+                 other ? &*other : nullptr, given);
+  const auto rival = std::ranges::find_if(placings, [&](const FacePlacing& another) {
+    return norm(another.map.translation - best.map.translation) > kRivalDistance * best.map.scale ||
+           degrees_between(another.map.rotation, best.map.rotation) > kRivalDegrees;
+  });
+  // Eyes and a mouth that lie where they should leave no doubt.
+  if (other && other->has_all_rims()) return finding;
+  finding.likeness *= likeness;
+  finding.lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / kClearMargin;
   return finding;
 }
 
@@ -332,13 +325,26 @@ std::optional<FaceTemplate> FaceTemplate::find(const Subject& source) {
   std::optional<Proxy> proxy =
       crop(source, face.skin.piece, face.features->centre, face.features->radius, kFacePatches);
   if (!proxy) return {};
-  while (face.openings.size() > anatomy::kFaceOpenings) face.openings.pop_back();
-  return FaceTemplate{std::move(*proxy), std::move(face.openings), face.kind == anatomy::Face::Kind::kMask};
+  FaceTemplate found{std::move(*proxy), {}, !face.openings.empty(), face.kind == anatomy::Face::Kind::kMask};
+  if (const auto guess = guess_by_openings(surface, face.skin.piece, face.openings)) {
+    found.head.emplace(surface, anatomy::HeadLabels(source.mesh, surface), *guess);
+  }
+  return found;
 }
 
 Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
                      std::span<const NodePair> given, bool mirrored) {
   const Surface& surface = target.proxy.surface;
+  const anatomy::HeadLabels labels(target.mesh, surface);
+  if (face.head && !mirrored) {
+    const std::optional<Head> other = find_head(target, labels);
+    const auto agrees = [&](const NodePair& pair) {
+      return norm(face.head->surface.positions[pair.source] - other->surface.positions[pair.target]) < 1;
+    };
+    if (other && std::ranges::all_of(given, agrees)) {
+      return pair_by_features(source, face, target, *other, given);
+    }
+  }
   const std::vector<Index> open =
       members_of(region_where(surface, [&](Index t) { return target.exposure.own[t] >= kHidden; }));
   const TriangleIndex skin(surface.positions, triangles_of(surface, open));
@@ -356,19 +362,7 @@ Finding search_faces(const Subject& source, const FaceTemplate& face, const Subj
       return norm(placing.map(a) - b) < kMarkerMiss * placing.map.scale * std::max(1.0, norm(a));
     });
   });
-  if (placings.empty()) return {};
-
-  const FacePlacing& best = placings[0];
-  const auto rival = std::ranges::find_if(placings, [&](const FacePlacing& other) {
-    return norm(other.map.translation - best.map.translation) > kRivalDistance * best.map.scale ||
-           degrees_between(other.map.rotation, best.map.rotation) > kRivalDegrees;
-  });
-  const double lead = rival == placings.end() ? 1 : (rival->misfit / (best.misfit + 1e-3) - 1) / kClearMargin;
-  Finding by_shape = pair_faces(source, face, target, best, lead, given);
-  if (!given.empty() || (by_shape.likeness > 0 && by_shape.missed_openings == 0)) return by_shape;
-  const std::optional<FacePlacing> aligned = place_by_openings(face, target, open, skin, mirrored);
-  Finding by_openings = aligned ? pair_faces(source, face, target, *aligned, 1, given) : Finding();
-  return by_openings.likeness > 0 && by_openings.missed_openings == 0 ? by_openings : by_shape;
+  return placings.empty() ? Finding() : pair_by_shape(source, face, target, labels, placings, given);
 }
 
 }  // namespace pliant::pairing

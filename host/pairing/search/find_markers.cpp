@@ -72,7 +72,7 @@ class Search {
 
   /// Whether the given markers leave out a face's features, or a limb of each mesh.
   [[nodiscard]] bool is_needed() const {
-    if (face_) return given_.size() < kEnoughForFace && !face_->openings.empty();
+    if (face_) return given_.size() < kEnoughForFace && face_->has_openings;
     return has_bare_limb(subjects_[0].proxy, &NodePair::source) &&
            has_bare_limb(subjects_[1].proxy, &NodePair::target);
   }
@@ -85,7 +85,7 @@ class Search {
         given_.empty() && !face_ && !mirrored_ ? Kin::find(source_, target_) : std::nullopt;
     if (kin && kin->are_people() && kin->show_fronts()) return kin->found();
     Finding finding = face_ ? search_faces(subjects_[0], *face_, subjects_[1], pins_, mirrored_) : Finding();
-    if (finding.likeness <= 0 && !(face_ && face_->is_mask && !face_->openings.empty())) {
+    if (finding.likeness <= 0 && !(face_ && face_->is_mask && face_->has_openings)) {
       finding = search_bodies(source, target, pins_, mirrored_);
     }
     if (kin) confirm(*kin, finding);
@@ -187,8 +187,8 @@ class Search {
 
 }  // namespace
 
-Subject::Subject(const Mesh& mesh, std::string_view role)
-    : proxy(proxy_of(mesh, name_of(mesh, role), *this)) {}
+Subject::Subject(const Mesh& its_mesh, std::string_view role)
+    : mesh(its_mesh), proxy(proxy_of(mesh, name_of(mesh, role), *this)) {}
 
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
                               MarkerSearch search, bool may_mirror) {

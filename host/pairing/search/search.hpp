@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "anatomy/face.hpp"
+#include "anatomy/head/head.hpp"
 #include "pairing/search/elastic.hpp"
 
 // The search for markers. docs/characters.md describes it.
 
 namespace pliant::pairing {
 
+using anatomy::Head;
 using anatomy::kHidden;
-using anatomy::Opening;
 
 inline constexpr double kDoubtful = 0.5;
 
@@ -30,8 +31,9 @@ struct Finding {
 
 /// One of the two meshes, wound outwards.
 struct Subject {
-  Subject(const Mesh& mesh, std::string_view role);
+  Subject(const Mesh& its_mesh, std::string_view role);
 
+  const Mesh& mesh;
   /// Whether most of its faces were wound inwards, as after a reflection.
   bool inside_out = false;
   anatomy::Exposure exposure;
@@ -45,7 +47,8 @@ struct FaceTemplate {
 
   Proxy proxy;
   /// In the whole proxy's coordinates.
-  std::vector<Opening> openings;
+  std::optional<Head> head;
+  bool has_openings = false;
   /// Whether the face is all that there is of the source.
   bool is_mask = false;
 };
