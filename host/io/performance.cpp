@@ -134,7 +134,7 @@ class TakeReader {
     std::vector<std::array<double, 2>> stamps;
     table_.for_each_row([&](const Row& row) {
       const double number =
-          !column || unit < 0 ? static_cast<double>(stamps.size()) : row.number(*column, "the time");
+          !column || unit < 0 ? static_cast<double>(stamps.size()) : row.number(*column, "time");
       stamps.push_back(unit < 0 ? seconds_and_frames(row, column.value())
                                 : std::array{unit * number, unit == 0 ? number : 0});
     });

@@ -178,8 +178,9 @@ void bind_rigidity(nb::module_& module) {
       .def_prop_ro("eyes",
                    [](const ShapeQuality& self) {
                      std::vector<std::optional<double>> shares;
-                     for (const auto& eye : self.eyes)
+                     for (const auto& eye : self.eyes) {
                        shares.push_back(eye ? std::optional(eye->showing) : std::nullopt);
+                     }
                      return shares;
                    })
       .def_ro("lips", &ShapeQuality::lips)

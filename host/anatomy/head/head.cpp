@@ -189,6 +189,12 @@ void Head::find_eyes(const HeadLabels& labels, const FrontView& view) {
     if (rims[side]) continue;
     if (side == 1 && asymmetry < kSymmetricHead) break;
     rims[side] = find_rim(surface, view, &eyes, places[side], kEyeReach);
+    if (std::optional<Rim>& rim = rims[side]; rim && has_eyeballs()) {
+      // A deep fold above a lid may have passed for its edge.
+      const std::optional<Rim> tight = outline_within(*rim, view, eyes);
+      if (tight && area_of(*tight) < 0.8 * area_of(*rim)) rim = tight;
+      continue;
+    }
     // An iris may float in a recess that is much larger.
     const std::optional<Rim> recess = find_rim(surface, view, &view, places[side], kEyeReach);
     if (recess && (!rims[side] || is_around(*recess, *rims[side]))) rims[side] = recess;
@@ -198,6 +204,11 @@ void Head::find_eyes(const HeadLabels& labels, const FrontView& view) {
       rims[side] = other->mirrored();
     }
   }
+}
+
+bool Head::has_eyeballs() const {
+  const Vec3 size = bounds_of(surface, triangles_in({Role::kEye})).size();
+  return size.z > 0.75 * size.y && size.y > 0;
 }
 
 void Head::index_skin() {

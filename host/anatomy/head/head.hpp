@@ -82,6 +82,8 @@ struct Head {
   }
   /// The triangles of the pieces in these roles.
   [[nodiscard]] std::vector<Index> triangles_in(std::initializer_list<Role> wanted) const;
+  /// Whether its eyes are whole balls, and not discs or caps.
+  [[nodiscard]] bool has_eyeballs() const;
   /// The skin's triangle that is nearest to a point.
   [[nodiscard]] TriangleIndex::Hit on_skin(const Vec3& point, double reach = TriangleIndex::kAnyDistance,
                                            const Vec3& facing = {},

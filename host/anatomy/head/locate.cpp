@@ -77,17 +77,25 @@ std::optional<Head> find_head_by_eyes(const Surface& surface, const HeadLabels& 
   for (Index node = 0; node < surface.positions.size(); ++node) {
     boxes[labels.piece_of[node]].add(surface.positions[node]);
   }
+  // A head that lacks a mouth, or pieces for its eyes, has to do if there is no other.
   std::optional<Head> without_mouth;
+  std::optional<Head> without_eyes;
   for (const Mat3& axes : kUsualAxes) {
     for (const HeadGuess& guess : pairs_in(axes, boxes, labels)) {
       Head head(surface, labels, guess);
+      if (!head.has_eyes()) continue;
       const auto eye = static_cast<Index>(std::ranges::find(head.roles, Role::kEye) - head.roles.begin());
-      if (!head.has_eyes() || eye == head.roles.size()) continue;
-      if (head.has_all_rims()) return head;
-      if (!without_mouth && labels.calls(eye, "eye")) without_mouth = std::move(head);
+      const bool is_symmetric = head.asymmetry < kSymmetricHead;
+      if (eye == head.roles.size()) {
+        if (!without_eyes && head.has_all_rims() && is_symmetric) without_eyes = std::move(head);
+      } else if (head.has_all_rims()) {
+        return head;
+      } else if (!without_mouth && (labels.calls(eye, "eye") || (is_symmetric && head.has_eyeballs()))) {
+        without_mouth = std::move(head);
+      }
     }
   }
-  return without_mouth;
+  return without_mouth ? std::move(without_mouth) : std::move(without_eyes);
 }
 
 }  // namespace pliant::anatomy

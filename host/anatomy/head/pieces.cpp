@@ -8,12 +8,15 @@ namespace pliant::anatomy {
 namespace {
 
 constexpr std::string_view kTrimWords = "eyebrow|facebrow|brows|beard|stache";
-constexpr std::string_view kWornWords = "hair|glasses|goggle";
+constexpr std::string_view kHardWords = "glass|goggle|earring|earing";
+constexpr std::string_view kHairWords = "hair";
 /// An eyeball or an iris is no wider than this many times its height, nor higher.
 constexpr double kOblong = 1.8;
 /// Half of a piece that goes with the skin is this near to it. Twice that will do for one as small as a brow.
 constexpr double kOnSkin = 0.06;
 constexpr double kSmallPiece = 1.25;
+/// Whatever is all behind this is no part of the face.
+constexpr double kEars = -0.6;
 /// No row of teeth is higher, with its gums.
 constexpr double kHighestRow = 0.5;
 
@@ -63,29 +66,43 @@ class Sorter {
     const Bounds box = bounds_of(head_.surface, pieces_[piece]);
     const std::vector<Vec3> points = samples_of(head_.surface, pieces_[piece]);
     const bool is_lash = labels_.calls(piece, kLashWords);
-    if (!is_lash && labels_.calls(piece, kTrimWords)) return Role::kTrim;
+    const bool is_trim = !is_lash && labels_.calls(piece, kTrimWords);
     const auto holds = [&](const Bounds& eye) { return eye.contains(box.low) && eye.contains(box.high); };
-    if (!is_lash && is_round(box) && std::ranges::any_of(eyes_, holds)) return Role::kEye;
-    if (is_in_mouth(box, points)) return Role::kUpperTeeth;
-    if (!is_lash && labels_.calls(piece, kWornWords)) return Role::kWorn;
-    if (box.diagonal() < kSmallPiece && is_on_lid(piece, is_lash ? 3 * kOnSkin : kOnSkin)) return Role::kLash;
+    if (!is_lash && !is_trim && is_round(box) && std::ranges::any_of(eyes_, holds)) return Role::kEye;
+    if (!is_trim && is_in_mouth(box, points)) return Role::kUpperTeeth;
+    if (labels_.calls(piece, kHardWords) || box.high.z < kEars) return Role::kWorn;
+    if (!is_lash && !is_trim && labels_.calls(piece, kHairWords)) return Role::kWorn;
+    if (box.diagonal() < kSmallPiece && is_on_lid(piece, box, is_lash)) return Role::kLash;
+    if (is_trim || is_beard(piece, box)) return Role::kTrim;
     const double reach = box.diagonal() < kSmallPiece ? 2 * kOnSkin : kOnSkin;
     const auto is_near = [&](const Vec3& p) { return static_cast<bool>(head_.on_skin(p, reach)); };
     return share_of(points, is_near) > 0.5 ? Role::kTrim : Role::kWorn;
   }
 
-  [[nodiscard]] bool is_on_lid(Index piece, double reach) const {
-    const std::vector<Index> nodes = nodes_of(head_.surface, pieces_[piece]);
-    for (const std::optional<Rim>& rim : std::span(head_.rims).first(2)) {
-      const auto is_root = [&](Index node) {
-        const Vec3& p = head_.surface.positions[node];
-        const double station = rim->station_at(p.x);
-        return std::min(norm(Rim::on(rim->upper, station) - p), norm(Rim::on(rim->lower, station) - p)) <
-               reach;
-      };
-      if (rim && std::ranges::any_of(nodes, is_root)) return true;
+  /// Lashes have their roots along a lid's edge. A low brow may touch it, but only with one end.
+  [[nodiscard]] bool is_on_lid(Index piece, const Bounds& box, bool is_named) const {
+    const std::optional<Rim>& rim = head_.rims[box.centre().x > 0 ? 0 : 1];
+    if (!rim) return false;
+    Bounds roots;
+    for (const Index node : nodes_of(head_.surface, pieces_[piece])) {
+      const Vec3& p = head_.surface.positions[node];
+      const double station = rim->station_at(p.x);
+      const double distance =
+          std::min(norm(Rim::on(rim->upper, station) - p), norm(Rim::on(rim->lower, station) - p));
+      if (distance < (is_named ? 3 : 1) * kOnSkin) roots.add(p);
     }
-    return false;
+    return roots.high.x - roots.low.x >=
+           (is_named || box.size().x < 0.5 * rim->width() ? 0 : 0.5 * box.size().x);
+  }
+
+  /// It grows between the eyes and the lips, and hangs before the chin.
+  [[nodiscard]] bool is_beard(Index piece, const Bounds& box) const {
+    const std::optional<Rim>& lips = head_.rims[Head::kMouth];
+    if (!lips || box.high.y > 0 || box.high.y < lips->centre().y) return false;
+    const Vec3 chin = lips->centre() - Vec3{0, 0.35, 0};
+    FrontView ray(Bounds{chin, chin}.grown(0.5), 0.05);
+    return ray.draw(head_.surface.positions, head_.surface.triangles, pieces_[piece]).at(chin).z >
+           view_.at(chin).z;
   }
 
   [[nodiscard]] bool is_in_mouth(const Bounds& box, std::span<const Vec3> points) const {
@@ -170,7 +187,7 @@ bool is_eye(const Head& head, const HeadLabels& labels, Index piece, std::span<c
   const Vec3 middle = box.centre();
   if (std::hypot(middle.x - place.x, middle.y - place.y) > 0.35 || std::abs(box.high.z - place.z) > 0.5 ||
       !is_round(box) || box.size().x < 0.1 || box.size().x > 1.7 || labels.calls(piece, kLashWords) ||
-      labels.calls(piece, kWornWords)) {
+      labels.calls(piece, kHairWords)) {
     return false;
   }
   // A lens lies ahead of the skin, and lashes leave their middle open.

@@ -286,4 +286,22 @@ std::optional<Rim> find_rim(const Surface& surface, const FrontView& skin, const
   return rim || eyes != nullptr ? rim : RimTracer(surface, skin, eyes, place, reach, true).best();
 }
 
+std::optional<Rim> outline_within(const Rim& rim, const FrontView& skin, const FrontView& eyes) {
+  std::vector<Vec3> upper;
+  std::vector<Vec3> lower;
+  for (int column = skin.step_of(rim.upper.front().x); column <= skin.step_of(rim.upper.back().x); ++column) {
+    const double station = rim.station_at(column * kRimPixel);
+    int top = skin.step_of(Rim::on(rim.upper, station).y);
+    int bottom = skin.step_of(Rim::on(rim.lower, station).y);
+    const auto shows = [&](int row) { return eyes.at(column, row).z > skin.at(column, row).z; };
+    while (top > bottom + 1 && !shows(top - 1)) --top;
+    while (top > bottom + 1 && !shows(bottom + 1)) ++bottom;
+    if (top <= bottom + 1 || !std::isfinite(skin.at(column, top).z + skin.at(column, bottom).z)) continue;
+    upper.push_back(skin.place(column, top));
+    lower.push_back(skin.place(column, bottom));
+  }
+  if (static_cast<double>(upper.size()) * kRimPixel < kNarrowest) return {};
+  return Rim(evened(upper), evened(lower));
+}
+
 }  // namespace pliant::anatomy

@@ -45,4 +45,7 @@ inline constexpr double kRimPixel = 0.005;
 std::optional<Rim> find_rim(const Surface& surface, const FrontView& skin, const FrontView* eyes,
                             const Vec3& place, const Vec3& reach);
 
+/// Around as much of an eye as shows within a rim.
+std::optional<Rim> outline_within(const Rim& rim, const FrontView& skin, const FrontView& eyes);
+
 }  // namespace pliant::anatomy

@@ -90,6 +90,11 @@ class Search {
     }
     if (kin) confirm(*kin, finding);
     if (finding.likeness <= 0 || finding.pairs.size() < 2 * kLeastMarkers) return {};
+    // A place that has none of a face's features, and is not much like it either, is no face.
+    if (given_.empty() && finding.missed_openings == anatomy::kFaceOpenings &&
+        finding.likeness < kDoubtful / 2) {
+      return {};
+    }
 
     FoundMarkers found{{given_.begin(), given_.end()},
                        std::clamp(std::min(finding.likeness, finding.lead), 0.0, 1.0),
@@ -160,8 +165,8 @@ class Search {
     }
     if (finding.missed_openings > 0) {
       notes.emplace_back(
-          fmt::format("{}: it has no opening where {} of the source's eyes and mouth lie, so the markers "
-                      "there come from its shape alone",
+          fmt::format("{}: it has no opening where {} of the source's eyes and mouth lie, so its skin "
+                      "there stretches and does not part",
                       target_name_, finding.missed_openings));
     }
     if (by_winding_) {
