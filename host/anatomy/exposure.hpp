@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "mesh/surface.hpp"
@@ -18,8 +19,13 @@ struct Exposure {
   std::vector<double> all;
 };
 
+/// How many axes a surface is looked along. A rough look tells what is hidden, but not how much of the sky
+/// the rest sees.
+enum class Look : std::uint8_t { kRough = 8, kClose = 32 };
+
 /// The surface has to be wound outwards. Triangles whose centres lie outside `focus` get 1. Without `solids`,
 /// `own` is what it would be with no other piece there.
-Exposure measure_exposure(const Surface& surface, const Bounds& focus, bool solids = true);
+Exposure measure_exposure(const Surface& surface, const Bounds& focus, bool solids = true,
+                          Look look = Look::kClose);
 
 }  // namespace pliant::anatomy

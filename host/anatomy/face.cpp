@@ -26,7 +26,6 @@ constexpr double kFeatureReach = 1.25;
 /// Features with a smaller radius than this share of the skin's diagonal are those of a whole body.
 constexpr double kSmallestFeatures = 0.12;
 
-bool is_mask(const SkinPiece& skin) { return skin.spanned > kMaskSpan; }
 bool is_cut_off(const SkinPiece& skin) { return skin.spanned > kNeckSpan; }
 
 /// Winds the skin as most of its triangles were given.
@@ -45,6 +44,8 @@ void wind_as_given(Surface& surface, const SkinPiece& skin, std::span<const Tria
 }
 
 }  // namespace
+
+bool is_mask(const SkinPiece& skin) { return skin.spanned > kMaskSpan; }
 
 std::optional<Face::Sphere> around_features(std::span<const Opening> openings) {
   const std::optional<std::size_t> lips =

@@ -52,4 +52,7 @@ std::optional<Face> find_face(Surface& surface, Index piece, std::span<const Tri
 std::vector<Opening> eyes_and_mouth(std::span<const Vec3> positions, std::span<const Triangle> triangles,
                                     double least_share = 0);
 
+/// Whether it is a sheet, and no part of a solid.
+bool is_mask(const SkinPiece& skin);
+
 }  // namespace pliant::anatomy

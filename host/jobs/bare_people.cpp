@@ -51,15 +51,18 @@ const BarePeople::Found& BarePeople::find(const std::string& path, const Strings
   // About what its solids take.
   constexpr std::size_t kBytes = 8'000'000;
   const std::string key = fmt::format("{}\n{}", path, fmt::join(parts, "\n"));
-  std::shared_ptr<const Found>& found = found_[key];
-  if (found) return *found;
-  found = context_.plan(key, kBytes, [&] {
+  std::unique_lock lock(mutex_);
+  if (const auto known = found_.find(key); known != found_.end()) return *known->second;
+  lock.unlock();
+  std::shared_ptr<const Found> found = context_.plan(key, kBytes, [&] {
     const std::shared_ptr<const Mesh> mesh = context_.mesh(path);
     if (mesh->corners.empty()) return Found{mesh, {}};
-    return Found{mesh, BareBody::find(*mesh, parts.empty() ? io::faces_of_body(*mesh)
-                                                           : faces_of_parts(*mesh, parts, "mesh"))};
+    const std::vector<char> faces =
+        parts.empty() ? io::faces_of_body(*mesh) : faces_of_parts(*mesh, parts, "mesh");
+    return Found{mesh, context_.stage({"analyse", path}, [&] { return BareBody::find(*mesh, faces); })};
   });
-  return *found;
+  lock.lock();
+  return *found_.emplace(key, std::move(found)).first->second;
 }
 
 std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, const std::string& target,
@@ -85,7 +88,7 @@ std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, cons
   if (job_.joint_map.empty() && shares_fingers(figure, body.physique)) {
     figure = {rigging::stock_person(), {}, "skeleton"};
   }
-  return body.rigged(std::move(asset), figure, options);
+  return context_.stage({"rig", target}, [&] { return body.rigged(std::move(asset), figure, options); });
 }
 
 bool BarePeople::differ_in_build(const std::string& source, const std::string& target) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,6 +44,8 @@ class BarePeople {
 
   const TransferJob& job_;
   Context& context_;
+  /// Targets are rigged side by side.
+  std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Found>> found_;
 };
 

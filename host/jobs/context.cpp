@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "device/backend.hpp"
 #include "files/sequence.hpp"
 #include "files/text.hpp"
@@ -15,6 +16,17 @@
 namespace pliant::jobs {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// What one of several tasks has read and said.
+struct Aside {
+  io::FileLog files;
+  std::vector<std::function<void()>> sayings;
+};
+using AsideScope = ThreadScope<Aside>;
+
+}  // namespace
 
 std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
@@ -94,7 +106,7 @@ std::future<void> Context::read_ahead(const std::string& path) const {
 
 std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
   const auto read = [&] {
-    Mesh mesh = read_mesh(path);
+    Mesh mesh = stage({"read", path}, [&] { return read_mesh(path); });
     if (!mesh.appearance) return mesh;
     for (const Appearance::Image& image : mesh.appearance->images) io::guard(image.file);
     return mesh;
@@ -103,6 +115,28 @@ std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
     // A mesh with a rig keeps its file, which has the vertices again, and their weights.
     return (io::file_of(mesh) ? 4 : 1) * (48 * mesh.vertex_count() + 16 * mesh.corners.size());
   });
+}
+
+void Context::side_by_side(std::size_t count, const std::function<void(std::size_t)>& work) {
+  if (count == 1) return work(0);
+  std::vector<Aside> asides(count);
+  const auto gather = [&] {
+    for (const Aside& aside : asides) {
+      if (io::FileLog* const log = io::FileLogScope::current()) log->depend_on(aside.files);
+      for (const std::function<void()>& saying : aside.sayings) saying();
+    }
+  };
+  try {
+    share_out(count, [&](std::size_t k) {
+      const AsideScope scope(&asides[k]);
+      const io::FileLogScope files(&asides[k].files);
+      work(k);
+    });
+  } catch (...) {
+    gather();
+    throw;
+  }
+  gather();
 }
 
 const Execution& Context::choose(const Workload& workload) {
@@ -131,15 +165,16 @@ void Context::stream(Flow flow, std::optional<unsigned> threads) {
   execution.threads = threads.value_or(execution.threads);
   // Another thread may read or write, and its files are the job's too. Only readers add to the log.
   io::FileLog* const log = io::FileLogScope::current();
-  const auto logged = [log]<class... Args>(std::function<void(Args...)>& stage) {
-    if (!stage) return;
-    stage = [log, inner = std::move(stage)](Args... args) {
+  const auto watch = [&]<class... Args>(std::function<void(Args...)>& step, Stages::Name name) {
+    if (!step) return;
+    step = [this, log, name = std::move(name), inner = std::move(step)](Args... args) {
       const io::FileLogScope scope(log);
-      inner(args...);
+      stage(name, [&] { inner(args...); });
     };
   };
-  logged(flow.read);
-  logged(flow.write);
+  watch(flow.read, {"read frames"});
+  watch(flow.compute, {"compute", "", execution.backend});
+  watch(flow.write, {"write frames"});
   flow.progress = [&](std::size_t done) { progress(done, flow.frames); };
   pliant::stream(flow, execution, &workbench_.pool());
 }
@@ -165,7 +200,7 @@ WriteOptions Context::write_options(double fps) const {
 }
 
 void Context::commit(AnimationWriter& writer, const std::string& path) {
-  Notes notes = writer.commit();
+  Notes notes = stage({"write", path}, [&] { return writer.commit(); });
   const std::optional<Compaction>& compaction = writer.compaction();
   if (!compaction) return note(notes);
   // The error is a result, and no doubt.
@@ -188,6 +223,10 @@ void Context::say(std::string_view summary) const {
 }
 
 void Context::describe(std::string_view step) const {
+  if (Aside* const aside = AsideScope::current()) {
+    aside->sayings.emplace_back([this, text = std::string(step)] { describe(text); });
+    return;
+  }
   if (observer_.describe) observer_.describe(io::one_line(step));
 }
 
@@ -197,6 +236,10 @@ void Context::print(const std::string& text) {
 }
 
 void Context::note(const Notes& notes) {
+  if (Aside* const aside = AsideScope::current()) {
+    aside->sayings.emplace_back([this, notes] { note(notes); });
+    return;
+  }
   for (const Note& text : notes) {
     if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
     outcome_.notes.emplace_back(text);
@@ -249,6 +292,7 @@ Outcome Context::finish() {
     report("notes", outcome_.notes);
     report("warnings", warnings_among(outcome_.notes));
     report("seconds", outcome_.seconds);
+    report("stages", stages_.report());
     const std::string text = dump(report_, 1) + '\n';
     // The list of solves has opened the object already.
     report_file_->write(reported_frames_ == 0 ? text : "\n]," + text.substr(1));

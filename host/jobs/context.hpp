@@ -12,6 +12,7 @@
 #include "files/output_file.hpp"
 #include "jobs/json.hpp"
 #include "jobs/options.hpp"
+#include "jobs/stages.hpp"
 #include "jobs/workbench.hpp"
 #include "pliant/io.hpp"
 #include "pliant/session.hpp"
@@ -46,6 +47,15 @@ class Context {
   auto plan(const std::string& key, std::size_t bytes, const Make& make) const {
     return workbench_.plans().get(key, make, [bytes](const auto&) { return bytes; });
   }
+
+  /// Returns what `work` does, and reports its seconds.
+  template <class Work>
+  auto stage(const Stages::Name& name, const Work& work) const {
+    return stages_.time(name, work);
+  }
+  /// Prepares several things on the job's threads. `work` may ask for meshes and plans, time stages, take
+  /// notes and describe. What it says comes out afterwards, in order.
+  void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
 
   /// Where work of this size is to run. The outcome names the last backend that was chosen.
   const Execution& choose(const Workload& workload);
@@ -99,6 +109,7 @@ class Context {
   Outcome outcome_;
   std::unique_ptr<io::OutputFile> report_file_;
   Json report_;
+  mutable Stages stages_;
   std::size_t reported_frames_ = 0;
 };
 

@@ -68,8 +68,8 @@ void write_rigged(const std::string& output, Asset& asset, Context& context) {
   if (asset.mesh.appearance) {
     for (const Appearance::Image& image : asset.mesh.appearance->images) io::guard(image.file);
   }
-  context.note(
-      write_asset(output, asset, {context.options().compact.compress, context.options().start_frame}));
+  const AssetOptions options{context.options().compact.compress, context.options().start_frame};
+  context.note(context.stage({"write", output}, [&] { return write_asset(output, asset, options); }));
 }
 
 void sum_up(const Asset& asset, const std::string& output, Context& context) {

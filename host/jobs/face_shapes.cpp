@@ -5,6 +5,7 @@
 #include "core/parallel.hpp"
 #include "device/frames.hpp"
 #include "files/text.hpp"
+#include "rig/name_match.hpp"
 
 namespace pliant::jobs {
 
@@ -29,7 +30,9 @@ void FaceShapes::add(const Transfer& transfer, std::span<const std::string> name
 Notes FaceShapes::notes(const std::string& output) const {
   std::vector<std::string> faults;
   for (const auto& [name, quality] : measured_) {
-    if (const std::string fault = quality.fault(); !fault.empty()) {
+    if (rig::shape_key(name).starts_with("eyeblink") && !quality.eyes[0] && !quality.eyes[1]) {
+      faults.push_back(fmt::format("{} has no open eye to shut", name));
+    } else if (const std::string fault = quality.fault(); !fault.empty()) {
       faults.push_back(fmt::format("{} {}", name, fault));
     }
   }

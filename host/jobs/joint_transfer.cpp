@@ -109,23 +109,27 @@ class JointTransfer {
       const io::Format* const format = io::find_format(path);
       return format != nullptr && format->open_asset != nullptr;
     };
-    for (std::size_t t = 0; t < outputs_.size(); ++t) {
-      const std::string& path = job_.target[t];
-      const io::SharedFile file = may_have_rig(path) ? io::open_asset_file(path) : nullptr;
-      targets_.push_back({t, file && rig::has_bones(file->outline.skeleton) ? file : nullptr});
-    }
-    if (std::ranges::all_of(job_.poses, may_have_rig)) {
-      motions_ = io::read_motions({job_.poses.begin(), job_.poses.end()},
+    targets_.resize(outputs_.size());
+    context_.side_by_side(targets_.size() + 1, [&](std::size_t t) {
+      if (t < targets_.size()) {
+        const std::string& path = job_.target[t];
+        const auto open = [&] { return io::open_asset_file(path); };
+        const io::SharedFile file = may_have_rig(path) ? context_.stage({"read", path}, open) : nullptr;
+        targets_[t] = {t, file && rig::has_bones(file->outline.skeleton) ? file : nullptr};
+      } else if (std::ranges::all_of(job_.poses, may_have_rig)) {
+        motions_ = context_.stage({"read clips"}, [&] {
+          return io::read_motions({job_.poses.begin(), job_.poses.end()},
                                   {.fps = job_.common.fps, .clips = job_.clip}, job_.source, notes_);
-    }
+        });
+      }
+    });
     if (motions_.empty() && !trace_source()) {
       return decline("the poses are no clips of a skeleton, nor frames of a person");
     }
-    std::vector<Target> planned;
-    for (Target& target : targets_) {
-      if (plan(target)) planned.push_back(std::move(target));
-    }
-    targets_ = std::move(planned);
+    std::vector<char> is_planned(outputs_.size());
+    context_.side_by_side(targets_.size(),
+                          [&](std::size_t t) { is_planned[targets_[t].index] = plan(targets_[t]) ? 1 : 0; });
+    std::erase_if(targets_, [&](const Target& target) { return is_planned[target.index] == 0; });
     return !targets_.empty();
   }
 
@@ -158,7 +162,8 @@ class JointTransfer {
                                                        job_.solve.ground.value_or(true),
                                                        job_.solve.contact.value_or(true)};
     for (const Asset& motion : motions_) {
-      const Retarget& plan = target.plans.emplace_back(motion, target.asset, options);
+      const Retarget& plan = target.plans.emplace_back(context_.stage(
+          {"pair", job_.target[target.index]}, [&] { return Retarget(motion, target.asset, options); }));
       const bool has_surfaces = !motion.mesh.corners.empty() && !target.asset.mesh.corners.empty();
       if (has_surfaces && !insists_) {
         if (std::min(rig::bone_count(motion.skeleton), rig::bone_count(target.asset.skeleton)) < 3) {
@@ -192,9 +197,10 @@ class JointTransfer {
       plans.reserve(targets_.size());
       for (const Target& target : targets_) plans.push_back(target.plans[m]);
       RetargetWorkspace workspace(plans, execution);
-      std::vector<std::vector<Clip>> results =
-          workspace.apply(motions_[m].clips, fps, {.verifier = verifier});
-      for (std::size_t t = 0; t < results.size(); ++t) {
+      std::vector<std::vector<Clip>> results = context_.stage({"compute", "", execution.backend}, [&] {
+        return workspace.apply(motions_[m].clips, fps, {.verifier = verifier});
+      });
+      context_.side_by_side(results.size(), [&](std::size_t t) {
         Target& target = targets_[t];
         std::span<const Unresolved> left = workspace.unresolved(t);
         for (std::size_t c = 0; !left.empty(); ++c) {
@@ -202,9 +208,11 @@ class JointTransfer {
           for (std::size_t f = 0; f < count; ++f) target.unresolved.add(results[t][c].name, f, left[f]);
           left = left.subspan(count);
         }
-        measure_faults(motions_[m], target.asset, results[t], target.options, target.faults);
+        context_.stage({"measure", job_.target[target.index]}, [&] {
+          measure_faults(motions_[m], target.asset, results[t], target.options, target.faults);
+        });
         std::ranges::move(results[t], std::back_inserter(target.clips));
-      }
+      });
     }
   }
 

@@ -130,8 +130,10 @@ std::shared_ptr<const pairing::Pairing> Pairer::pair(const RestSource& source) {
           ? plan_key(job_)
           : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
   last_ = {source.pose, context_.plan(key + (target_ == stored_target_ ? "" : " bind"),
-                                      16 * (stored_->corners.size() + target_->corners.size()),
-                                      [&] { return announced(make(*source.mesh)); })};
+                                      16 * (stored_->corners.size() + target_->corners.size()), [&] {
+                                        return announced(context_.stage({"pair", job_.target},
+                                                                        [&] { return make(*source.mesh); }));
+                                      })};
   return last_.second;
 }
 

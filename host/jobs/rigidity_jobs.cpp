@@ -229,8 +229,10 @@ struct Target {
     markers = pairing->markers;
     context.note(pairing->map.notes);
     Transfer transfer = *context.plan(key, kPlanBytes * mesh.vertex_count(), [&] {
-      return Transfer(source, *at_rest, pairing->map, job.solve,
-                      shapes ? PoseKind::kBlendshapes : PoseKind::kFrames);
+      return context.stage({"plan", job.target[0]}, [&] {
+        return Transfer(source, *at_rest, pairing->map, job.solve,
+                        shapes ? PoseKind::kBlendshapes : PoseKind::kFrames);
+      });
     });
     context.note(transfer.notes());
     return transfer;
@@ -317,12 +319,16 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
   // A blendshape is read in the stored pose.
   const RestPose asked =
       targets[0].shapes && job.rest_pose == RestPose::kAuto ? RestPose::kStored : job.rest_pose;
-  RestSource rest;
-  for (Target& target : targets) {
-    Pairer pairer = target.pairer(source, context);
-    if (!rest.mesh) rest = pairer.choose_rest(asked);
-    workload = workload + transfers.emplace_back(target.plan(rest, pairer, context)).workload(frames);
-    keys += target.key;
+  std::deque<Pairer> pairers;
+  for (const Target& target : targets) pairers.push_back(target.pairer(source, context));
+  const RestSource rest = pairers[0].choose_rest(asked);
+  std::vector<std::optional<Transfer>> planned(targets.size());
+  context.side_by_side(targets.size(),
+                       [&](std::size_t t) { planned[t] = targets[t].plan(rest, pairers[t], context); });
+  pairers.clear();
+  for (std::size_t t = 0; t < targets.size(); ++t) {
+    workload = workload + transfers.emplace_back(std::move(planned[t]).value()).workload(frames);
+    keys += targets[t].key;
   }
   std::vector<quality::SurfaceGauge> gauges;
   const double fps = context.write_options(poses.fps().value_or(kDefaultFps)).fps;

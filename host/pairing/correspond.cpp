@@ -7,6 +7,7 @@
 
 #include "anatomy/exposure.hpp"
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "mesh/body_alone.hpp"
 #include "mesh/name.hpp"
 #include "mesh/numbering.hpp"
@@ -63,12 +64,13 @@ template <class Alike>
 Hits counterparts_of(const Surface& from, const Region& region, const pairing::Counterparts& to, double reach,
                      const Alike& alike) {
   Hits hits(region.size());
-  for (const Index t : members_of(region)) {
+  share_each(region.size(), [&](Index t) {
+    if (region[t] == 0) return;
     const Corners corners = from.corners(t);
     const TriangleIndex::Hit hit =
         to.find(corners.centre(), corners.normal(), reach, [&](Index other) { return alike(t, other); });
     if (hit && !to.beyond_border(hit, corners.centre())) hits[t] = hit;
-  }
+  });
   return hits;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/parallel.hpp"
 #include "core/point_index.hpp"
 #include "elements.hpp"
 #include "interrupt.hpp"
@@ -139,9 +140,12 @@ std::vector<Vec3> SurfaceFit::fit_closest_points(std::vector<Vec3> nodes, const 
         shares[node] += share;
       }
     }
+    std::vector<std::optional<Vec3>> found(nodes.size());
+    share_each(nodes.size(),
+               [&](Index node) { found[node] = goals(in_whole(node), nodes[node], normals[node]); });
     std::vector<Spring> springs;
     for (Index node = 0; node < nodes.size(); ++node) {
-      if (const std::optional<Vec3> goal = goals(in_whole(node), nodes[node], normals[node])) {
+      if (const std::optional<Vec3>& goal = found[node]) {
         springs.push_back({{node, *goal}, weight * shares[node]});
       }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "anatomy/face.hpp"
+#include "core/parallel.hpp"
 #include "mesh/name.hpp"
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
@@ -14,14 +15,16 @@ namespace {
 
 /// Turns over the pieces of `target` that mostly face away from the roughly fitted source.
 void face_like(Surface& target, const TriangleIndex& source) {
-  std::vector<double> votes(target.piece_count);
-  for (Index t = 0; t < target.triangles.size(); ++t) {
+  std::vector<double> ballots(target.triangles.size());
+  share_each(ballots.size(), [&](Index t) {
     const Corners corners = target.corners(t);
     const TriangleIndex::Hit hit = source.nearest(corners.centre());
     const double agreement = dot(corners.normal(), source.normal(hit.triangle));
     // Near triangles say the most, and a clear majority is needed.
-    votes[target.piece_of_triangle(t)] += corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
-  }
+    ballots[t] = corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
+  });
+  std::vector<double> votes(target.piece_count);
+  for (Index t = 0; t < ballots.size(); ++t) votes[target.piece_of_triangle(t)] += ballots[t];
   for (Index t = 0; t < target.triangles.size(); ++t) {
     if (votes[target.piece_of_triangle(t)] < 0) flip(target, t);
   }

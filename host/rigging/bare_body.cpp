@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "anatomy/face.hpp"
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
 #include "mesh/body_alone.hpp"
@@ -157,6 +158,10 @@ std::optional<BareBody> BareBody::find(const Mesh& mesh, std::span<const char> w
   std::vector<Triangle> triangles = triangulate(mesh);
   std::erase_if(triangles, [&](const Triangle& triangle) { return body.is_scenery_[triangle[0]] != 0; });
   Surface& surface = body.surface = make_surface(name, mesh.positions, triangles, Weld::kAll);
+  if (surface.piece_count == 1 && anatomy::is_mask(anatomy::SkinPiece(surface, 0))) {
+    obstacle = "it is an open sheet";
+    return {};
+  }
   std::optional<anatomy::Physique> physique = anatomy::find_physique(surface, obstacle);
   if (!physique) return {};
   body.physique = std::move(*physique);

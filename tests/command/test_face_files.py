@@ -148,7 +148,8 @@ TAKES = {
     "00:00:00:00.000,3,1,0,9\n00:00:00:30.000,3,0.25,1,9\n",
     "frames": "frame,jaw_open,eyeBlink_L\n10,0.5,0\n22,0,1\n34,1,0.25\n",
     "per cent": "ms\teyeBlinkLeft\tjawOpen\n0\t0\t50\n500\t100\t0\n1000\t25\t100\n",
-    "spreadsheet": '\ufeffTake 3;;\r\n\r\n"Time";"EyeBlinkLeft";"JawOpen";\r\n0;0;0,5;\r\n0,5;1;0;\r\n1;0,25;1;\r\n;;\r\n',
+    "spreadsheet": '\ufeffTake 3;;\r\n\r\n"Time";"EyeBlinkLeft";"JawOpen";\r\n'
+    "0;0;0,5;\r\n0,5;1;0;\r\n1;0,25;1;\r\n;;\r\n",
     "face cap": "info,version,1\nbs,eyeBlink_L,jawOpen\n"
     + "".join(f"k,{ms},{'0,' * 10}{a},{b}\n" for ms, a, b in [(0, 0, 0.5), (500, 1, 0), (1000, 0.25, 1)]),
 }

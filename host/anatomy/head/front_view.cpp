@@ -17,23 +17,26 @@ FrontView& FrontView::draw(std::span<const Vec3> points, std::span<const Triangl
                            std::span<const Index> members) {
   // A ray along an edge meets both of its sides, so that none slips between them.
   constexpr double kOnEdge = 1e-6;
-  const auto span_of = [&](int axis, const Corners& corners) {
-    const auto [least, most] = std::minmax({corners.a[axis], corners.b[axis], corners.c[axis]});
-    return std::pair(step_of(std::clamp(least, box_.low[axis], box_.high[axis])),
-                     step_of(std::clamp(most, box_.low[axis], box_.high[axis])));
+  // The steps that a triangle covers along an axis. Most cover none, and are done with at once.
+  const auto span_of = [&, scale = 1 / pixel_](double a, double b, double c, int first, int count) {
+    const double least = std::clamp(scale * std::min({a, b, c}) - first - kOnEdge, -1.0, 1.0 * count);
+    const double most = std::clamp(scale * std::max({a, b, c}) - first + kOnEdge, -1.0, count - 1.0);
+    return std::pair(first + static_cast<int>(least + 1), first + static_cast<int>(most + 1) - 1);
   };
   for (const Index t : members) {
-    const Corners corners = corners_of(points, triangles[t]);
-    const auto& [a, b, c] = corners;
+    const auto [a, b, c] = corners_of(points, triangles[t]);
+    const auto [left, right] = span_of(a.x, b.x, c.x, left_, columns_);
+    if (left > right) continue;
+    const auto [bottom, top] = span_of(a.y, b.y, c.y, bottom_, rows_);
     const double area = cross(b - a, c - a).z;
     if (area == 0 || std::max({a.z, b.z, c.z}) < box_.low.z) continue;
-    const auto [left, right] = span_of(0, corners);
-    const auto [bottom, top] = span_of(1, corners);
+    const Vec3 to_u = (c - a) / area;
+    const Vec3 to_v = (b - a) / area;
     for (int row = bottom; row <= top; ++row) {
       for (int column = left; column <= right; ++column) {
         const Vec3 p = Vec3{column * pixel_, row * pixel_, 0} - a;
-        const double u = cross(p, c - a).z / area;
-        const double v = cross(b - a, p).z / area;
+        const double u = cross(p, to_u).z;
+        const double v = cross(to_v, p).z;
         const double z = a.z + u * (b.z - a.z) + v * (c.z - a.z);
         Pixel& pixel = pixels_[offset_of(column, row)];
         if (std::min({u, v, 1 - u - v}) > -kOnEdge && z > std::max(pixel.z, box_.low.z)) pixel = {z, t};

@@ -11,7 +11,7 @@ namespace {
 
 using anatomy::FrontView;
 
-constexpr double kPixel = 0.008;
+constexpr double kPixel = 0.012;
 /// Around the eyes and the mouth, however far that opens.
 constexpr Bounds kSeen{{-1.1, -2.1, -0.9}, {1.1, 0.5, 3}};
 /// Something that is further ahead of the skin is not just through it.

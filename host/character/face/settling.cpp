@@ -133,12 +133,7 @@ class Settler {
             {theirs.vertex_of[node], head_.surface.vertex_of[pair_.counterpart_of(theirs.positions[node])]});
       }
     }
-    constexpr std::size_t kAtOnce = 1024;
-    share_out(nodes_.size() / kAtOnce + 1, [&](std::size_t k) {
-      for (std::size_t node = k * kAtOnce; node < std::min((k + 1) * kAtOnce, nodes_.size()); ++node) {
-        settle(static_cast<Index>(node));
-      }
-    });
+    share_each(nodes_.size(), [&](Index node) { settle(node); });
     if (pair_.is_mask() && head_.rims[Head::kMouth] && !model_.same_vertices) {
       smooth_mouth(head_, mouth_gain_, terms_, nodes_);
     }

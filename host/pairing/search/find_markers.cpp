@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "cpu/threads.hpp"
 #include "mesh/name.hpp"
 #include "mesh/require_faces.hpp"
 #include "mesh/triangulate.hpp"
@@ -27,7 +26,7 @@ constexpr double kRoomOnFace = 0.2;
 constexpr double kRoomOnBody = 2;
 
 /// Also fills in the subject's other members, which come before its proxy.
-Proxy proxy_of(const Mesh& mesh, const std::string& name, Subject& subject) {
+Proxy proxy_of(const Mesh& mesh, const std::string& name, anatomy::Look look, Subject& subject) {
   validate(mesh);
   require_faces(name, mesh.face_count());
   const std::vector<Triangle> triangles = triangulate(mesh);
@@ -37,7 +36,7 @@ Proxy proxy_of(const Mesh& mesh, const std::string& name, Subject& subject) {
   const Region turned = region_where(surface, [&](Index t) { return surface.triangles[t] != given[t]; });
   const Region kept = region_where(surface, [&](Index t) { return turned[t] == 0; });
   subject.inside_out = area_of(surface, members_of(turned)) > 4 * area_of(surface, members_of(kept));
-  subject.exposure = anatomy::measure_exposure(surface, surface.bounds);
+  subject.exposure = anatomy::measure_exposure(surface, surface.bounds, true, look);
   std::vector<double> visible = subject.exposure.all;
   for (double& value : visible) value = std::min(value / kHidden, 1.0);
   return {std::move(surface), visible, anatomy::kBodyPatches};
@@ -54,12 +53,10 @@ class Search {
     for (std::size_t m = 0; m < given.size(); ++m) {
       check_marker(fmt::format("marker {}", m), given[m], source, target);
     }
-    std::array<std::optional<Subject>, 2> subjects;
-    kernels::cpu::in_parallel(2, [&](std::size_t s) {
-      subjects[s].emplace(s == 0 ? source : target, s == 0 ? "source" : "target");
-    });
-    for (std::optional<Subject>& subject : subjects) subjects_.push_back(std::move(subject).value());
-    face_ = FaceTemplate::find(subjects_[0]);
+    face_ = FaceTemplate::find(subjects_.emplace_back(source, "source", anatomy::Look::kClose));
+    // A face is found by its features, which need no close look.
+    subjects_.emplace_back(target, "target",
+                           face_ && face_->head ? anatomy::Look::kRough : anatomy::Look::kClose);
     for (const Marker& marker : given) {
       pins_.push_back({node_at(subjects_[0].proxy, source, marker.source),
                        node_at(subjects_[1].proxy, target, marker.target)});
@@ -192,8 +189,8 @@ class Search {
 
 }  // namespace
 
-Subject::Subject(const Mesh& its_mesh, std::string_view role)
-    : mesh(its_mesh), proxy(proxy_of(mesh, name_of(mesh, role), *this)) {}
+Subject::Subject(const Mesh& its_mesh, std::string_view role, anatomy::Look look)
+    : mesh(its_mesh), proxy(proxy_of(mesh, name_of(mesh, role), look, *this)) {}
 
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
                               MarkerSearch search, bool may_mirror) {

@@ -31,7 +31,7 @@ struct Finding {
 
 /// One of the two meshes, wound outwards.
 struct Subject {
-  Subject(const Mesh& its_mesh, std::string_view role);
+  Subject(const Mesh& its_mesh, std::string_view role, anatomy::Look look);
 
   const Mesh& mesh;
   /// Whether most of its faces were wound inwards, as after a reflection.
