@@ -70,14 +70,16 @@ std::optional<SourceFace> face_to_follow(const Mesh& source, const Correspondenc
   return SourceFace::find(source, map, rules == FaceRules::kOn);
 }
 
+/// Null for a sheet such as a cloth, which is as open as a mask is, but where neither mesh shows eyes.
 std::shared_ptr<const FaceRig> add_face_rules(const Mesh& source, SourceFace its_face, const Mesh& target,
                                               const RigidityOptions& options, PlanBuilder& builder) {
+  const FacePair pair(source, std::move(its_face), target, options.features, builder.model());
+  if (pair.is_mask() && !pair.target().has_eyes() && options.face != FaceRules::kOn) return nullptr;
   if (options.ground.value_or(false)) {
     fail("{}: it is taken for a face, which has no feet; drop --ground, or pass --face off",
          name_of(target, "target"));
   }
   builder.refuse_gradient("it is taken for a face, whose rules have no gradient; pass --face off");
-  const FacePair pair(source, std::move(its_face), target, options.features, builder.model());
   auto face = std::make_shared<const FaceRig>(pair, target);
   builder.set_stage(settling_stage(pair, *face, options, builder.model()));
   builder.note(pair.describe());
@@ -147,11 +149,8 @@ Draft draft_for(const Mesh& source, const Mesh& target, const Correspondence& ma
     }
   }
   for (const Note& note : notes) builder.note(note);
-  if (face) {
-    draft.face = add_face_rules(source, std::move(*face), target, options, builder);
-  } else {
-    add_body_rules(source, target, map, options, poses, builder);
-  }
+  if (face) draft.face = add_face_rules(source, std::move(*face), target, options, builder);
+  if (!draft.face) add_body_rules(source, target, map, options, poses, builder);
   draft.map_quality = pairing::assess_checked(source, target, map);
   builder.add_notes(draft.map_quality.notes);
   return draft;

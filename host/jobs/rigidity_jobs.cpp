@@ -193,6 +193,7 @@ struct Target {
     handles = read_into(job.solve, own(all.handles, "--handles"), mesh, all.free_handles);
     if (const std::string file = own(all.features, "--features"); !file.empty()) {
       job.solve.features = read_face_features(file);
+      has_features = true;
     }
     job.rigidity = job.animation_weight = job.features = {};
     job.target = all.target[index];
@@ -235,6 +236,10 @@ struct Target {
       });
     });
     context.note(transfer.notes());
+    if (has_features && !transfer.is_face()) {
+      context.note({fmt::format("{}: it is not taken for a face, so --features did nothing; pass --face on",
+                                mesh.name)});
+    }
     return transfer;
   }
 
@@ -246,6 +251,7 @@ struct Target {
   std::shared_ptr<const Mesh> shared;
   const Mesh& mesh = *shared;
   Handles handles;
+  bool has_features = false;
   /// These come with the plan.
   std::string key;
   FoundMarkers markers;

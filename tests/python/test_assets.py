@@ -150,8 +150,7 @@ def test_clips_are_added_by_their_joints_names():
     pliant.add_clips(character, in_centimetres)
     assert character.clips is clips
     assert_allclose(pliant.play(character, "bend")[-1], bent(90), atol=1e-9)
-    with pytest.warns(pliant.PliantWarning, match="bend_2"):
-        pliant.add_clips(character, in_centimetres)
+    assert any("bend_2" in note for note in pliant.add_clips(character, in_centimetres))
     for joint in in_centimetres.skeleton.joints:
         joint.name = joint.name[::-1]
     with pytest.raises(pliant.InputError):

@@ -64,8 +64,15 @@ def test_a_clip_with_no_mesh_plays_on_a_bare_mesh(data):
     assert np.sqrt(((bare - own) ** 2).sum(2).mean()) < 0.03 * np.ptp(mesh.positions[:, 1])
 
 
+def test_buried_arms_are_reported(data):
+    stripped(data, "stout-rabbit")
+    job = ["--poses", data / "rigs/mannequin-clips.glb", "--clip", "Dance Charleston", "--no-contact"]
+    done = run("transfer", *job, "--target", "stout-rabbit.obj", "-o", "a.glb", "--report", "r.json")
+    assert report()["quality"]["inside"]["amount"] > 0.07 and "inside its body" in done.stderr
+
+
 @pytest.mark.parametrize("has_skeleton", [True, False])
-def test_a_chibis_gear_keeps_its_shape_and_its_buried_arms_are_reported(data, has_skeleton):
+def test_a_chibis_gear_keeps_its_shape_and_does_not_count_as_its_arms(data, has_skeleton):
     stripped(data, "chibi-knight")
     poses = ["--poses", data / "rigs/mannequin-clips.glb", "--clip", "Fighting Left Jab"]
     if not has_skeleton:
@@ -73,8 +80,8 @@ def test_a_chibis_gear_keeps_its_shape_and_its_buried_arms_are_reported(data, ha
         run("convert", *poses[1:], "-o", "jab.npy")
         poses = ["--source", "mannequin-clips.obj", "--poses", "jab.npy"]
     done = run("transfer", *poses, "--target", "chibi-knight.obj", "-o", "a.npy", "--report", "r.json")
-    assert report()["traced"] != has_skeleton and report()["quality"]["inside"]["amount"] > 0.07
-    assert done.stderr.count("warning:") == 1 and "inside its body" in done.stderr
+    assert report()["traced"] != has_skeleton and report()["quality"]["inside"]["amount"] < 0.03
+    assert "warning:" not in done.stderr
     knight, frames = pliant.read_asset(data / "rigs/chibi-knight.glb"), np.load("a.npy")
     gear = [
         o
