@@ -164,7 +164,9 @@ class Transfer:
         found = self._core.assess_shape(
             _arrays.points(pose, "pose", self._sizes[0]), _arrays.points(shape, "shape", self._sizes[1])
         )
-        return found and ShapeQuality(found.eyes, found.lips, found.stretch, found.through, found.fault)
+        if found is None:
+            return None
+        return ShapeQuality(found.eyes, found.lips, found.stretch, found.through, found.fault)
 
     def repainted(
         self, *, rigidity: ArrayLike | None = None, animation_weight: ArrayLike | None = None
