@@ -74,7 +74,7 @@ pliant_layer(creature USES preview LIBRARIES ${json} GEOS::geos_c)
 pliant_layer(states USES io LIBRARIES ${json})
 pliant_layer(morph USES character)
 pliant_layer(scene USES lattice rigidity states LIBRARIES ${json})
-pliant_layer(jobs USES creature morph quality scene LIBRARIES ${json})
+pliant_layer(jobs USES creature morph quality scene LIBRARIES ${json} xxHash::xxhash)
 pliant_layer(batch USES jobs LIBRARIES ${json} xxHash::xxhash)
 add_custom_target(source_digest BYPRODUCTS source_digest.cpp
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/source_digest.cpp

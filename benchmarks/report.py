@@ -182,6 +182,34 @@ def checked_steps(run: Row) -> Iterator[str]:
             yield f"<details>{summary}{tag('pre', step['log'])}</details>"
 
 
+def whole_jobs(rows: list[Row]) -> Iterator[str]:
+    """A table for each job: a column for each way that it ran, and a line for each stage."""
+    for job, runs in by_job(rows).items():
+        spent: dict[str, list[float]] = {}
+        for column, run in enumerate(runs):
+            for stage in run["stages"]:
+                spent.setdefault(stage["name"], [0.0] * len(runs))[column] += stage["seconds"]
+        lines = [
+            ("Seconds", *(run["seconds"] for run in runs)),
+            ("Speed over the first", *(runs[0]["seconds"] / run["seconds"] for run in runs)),
+            *((name, *(each or None for each in seconds)) for name, seconds in spent.items()),
+        ]
+        yield table((job, *(run["on"] for run in runs)), lines)
+    yield tag("p", "A stage's seconds are summed over the threads that ran it, so stages may overlap.")
+
+
+def host_shares(rows: list[Row]) -> Iterator[str]:
+    yield tag("h3", "What stays on the host under cuda")
+    yield tag("p", "The emulator ran the job on one thread. Its own seconds are taken off the process's.")
+    yield table(
+        ("Frames", "On cpu, s", "On the host under cuda, s", "Share, %", "MB to the GPU", "MB back"),
+        (
+            (r["frames"], r["cpu"], r["host"], 100 * r["host"] / r["cpu"], r["up"] / 1e6, r["down"] / 1e6)
+            for r in rows
+        ),
+    )
+
+
 def timed_steps(steps: list[Row]) -> Iterator[str]:
     """What `./dev gpu-check` measures beside the suite."""
     rows = []
@@ -226,6 +254,9 @@ def machine(run: Row) -> Iterator[str]:
         else "No GPU took part in this run"
     )
     yield tag("p", f"Commit {run.get('commit') or 'unknown'}. {processor_of(run)}. {hardware}.")
+    if checked_a_gpu and (whole := [step["whole"] for step in run["steps"] if "whole" in step]):
+        yield tag("h3", "Whole jobs")
+        yield from whole_jobs(sorted(whole, key=lambda row: row["on"]))
     if "steps" in run:
         yield from checked_steps(run)
     if checked_a_gpu:
@@ -427,6 +458,10 @@ def render(results: dict[str, Any]) -> str:
         tag("h1", "Pliant benchmarks"),
         tag("p", "Each result was checked before its time was kept. Times are the fastest of several runs."),
     ]
+    if rows := results.get("jobs"):
+        parts += [tag("h2", f"Whole jobs on {processor_of(results['machine'])}"), *whole_jobs(rows)]
+    if rows := results.get("host-share"):
+        parts += host_shares(rows)
     for run in (*results.get("merged", []), *results.get("backends", [])):
         parts += machine(run)
     if local := [*peers(results), *commands(results)]:

@@ -35,6 +35,8 @@ def imported(module: str, function: str = "rows") -> Callable[[Path], Iterable[R
 
 
 PARTS = {
+    "jobs": imported("whole_jobs"),
+    "host-share": imported("whole_jobs", "host_share"),
     "backends": backends,
     "libigl": imported("libigl_arap"),
     "preparation": imported("waiting", "preparation"),

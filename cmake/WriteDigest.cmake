@@ -1,4 +1,4 @@
-# Writes OUTPUT, which defines batch::source_digest() as a digest of the library's sources under SOURCE.
+# Writes OUTPUT, which defines jobs::source_digest() as a digest of the library's sources under SOURCE.
 file(GLOB_RECURSE sources RELATIVE ${SOURCE} ${SOURCE}/host/* ${SOURCE}/include/* ${SOURCE}/kernels/*
      ${SOURCE}/python/pliant/*.py)
 set(all)
@@ -8,4 +8,4 @@ foreach(source ${sources})
 endforeach()
 string(SHA1 digest "${all}")
 file(CONFIGURE OUTPUT ${OUTPUT} @ONLY
-     CONTENT "namespace pliant::batch {\nconst char* source_digest() { return \"@digest@\"; }\n}\n")
+     CONTENT "namespace pliant::jobs {\nconst char* source_digest() { return \"@digest@\"; }\n}\n")

@@ -38,6 +38,8 @@ namespace cuda {
 /// Never empty: where there is no device, one entry says why.
 std::vector<DeviceInfo> devices();
 std::size_t free_memory(int device);
+/// What its properties promise, but for the bus. Makes no context.
+Ceilings rated_ceilings(int device);
 /// Why the device cannot take a job that needs `bytes` now, as a clause such as "GPU 0 is held by another
 /// process"; empty if it can. Makes the device's context, and leaves no error behind.
 std::string obstacle(int device, std::size_t bytes);

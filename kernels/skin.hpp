@@ -2,12 +2,14 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "pliant/backend.hpp"
 #include "pliant/geometry.hpp"
+#include "points.hpp"
 
 // The two halves of fitting a skin to frames (Le and Deng 2012): the bones' poses for given weights, and the
 // weights for given poses. Points are centred, and scaled to a diagonal of 1.
@@ -70,6 +72,24 @@ struct WeightTask {
   float misfit = 0;
 };
 
+/// A skinned vertex is the sum of R `arm` + `weight` t over its terms, for the poses p → R p + t.
+struct SkinTerms {
+  struct Term {
+    Index bone = 0;
+    float weight = 0;
+    std::array<float, 3> arm{};
+  };
+
+  std::vector<Index> starts{0};
+  std::vector<Term> terms;
+};
+
+/// Of the squared distances from a frame's vertices.
+struct SkinMiss {
+  double sum = 0;
+  double largest = 0;
+};
+
 /// Poses are frames × bones.
 class SkinEngine {
  public:
@@ -77,6 +97,13 @@ class SkinEngine {
 
   /// Keeps frames × vertices points, for the calls that follow.
   virtual void load(std::span<const Vec3> points, std::size_t frames) = 0;
+  /// The same for frames that are computed where the engine is. `fill` writes them into the memory that it
+  /// is given, and they are complete when it returns. Each is then taken about its first vertex, which goes
+  /// into `origins`, and divided by `size`.
+  virtual void generate(std::size_t vertices, const std::function<void(FrameView)>& fill, double size,
+                        std::span<Vec3> origins) = 0;
+  /// How far the skin is from each frame.
+  virtual void measure(const SkinTerms& skin, std::span<const Affine> poses, std::span<SkinMiss> misses) = 0;
   /// Improves each frame's poses, whatever the other frames are.
   virtual void fit_poses(const PoseTables& tables, int sweeps, std::span<Affine> poses) = 0;
   /// There is a task for each vertex. `smoothing` is above 0.

@@ -21,6 +21,13 @@ def animals(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def people(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("people")
+    run("example", "people", "-o", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def blender():
     with Blender() as started:
         yield started

@@ -69,14 +69,18 @@ class Sizes:
     #: Each job from file to file runs at two lengths, which tell its fixed cost from its cost for each frame.
     frames: tuple[int, int]
     creatures: int
+    #: Of `pliant example people`: how many of them get the clips, which clips, and the bones of a compact file.
+    cast: int
+    clips: str
+    bones: int
     #: For `pliant selftest` and `pliant bench`.
     selftest: tuple[str, ...]
     bench: tuple[str, ...]
 
 
 #: 26,732 vertices, as many as the ICT head; a lake of 12 creatures has about as many.
-FULL = Sizes(rings=163, frames=(32, 1024), creatures=12, selftest=(), bench=("--repeats", "2"))
-SHORT = Sizes(rings=9, frames=(2, 4), creatures=2, selftest=("--short",), bench=("--short",))
+FULL = Sizes(163, (32, 1024), 12, cast=8, clips="all", bones=40, selftest=(), bench=("--repeats", "2"))
+SHORT = Sizes(9, (2, 4), 2, cast=1, clips="clap-1", bones=2, selftest=("--short",), bench=("--short",))
 
 
 @dataclass
@@ -211,6 +215,25 @@ def selftest(task: Task) -> None:
         task.keep("selftest", report)
 
 
+def cast(with_bones: bool, backend: str, task: Task) -> None:
+    """A library of clips onto a cast of bare people. It is verified on one of them, and then timed by stage."""
+    if not (task.scratch / "dancer.glb").exists():
+        task.run(PLIANT, "example", "people", "-o", ".")
+    people = [f"person-{number + 1}.obj" for number in range(task.sizes.cast)]
+    report = task.scratch / "report.json"
+    job: list[object] = ["transfer", "--poses", "dancer.glb", "--clip", task.sizes.clips, "-o", "{target}.glb"]
+    job += ["--backend", backend, "--report", report, *(("--bones", task.sizes.bones) if with_bones else ())]
+    task.run(PLIANT, *job, *VERIFY, "--target", people[0])
+    task.result["verify"] = json.loads(report.read_bytes())["verify"]
+    task.result["whole"] = {
+        "job": f"A library of clips onto {len(people)} people"
+        + (f", with --bones {task.sizes.bones}" if with_bones else ""),
+        "on": backend,
+        "seconds": task.run(PLIANT, *job, "--target", *people),
+        "stages": json.loads(report.read_bytes())["stages"],
+    }
+
+
 def file_to_file(job: str, backend: str, task: Task) -> None:
     """The long job is verified first, and both are then timed without the reference's share."""
     few, many = task.sizes.frames
@@ -325,7 +348,7 @@ class Step:
 
 #: The benchmark's suite in parts, so that a slow job loses only its own part.
 SUITE = {
-    "rigid-transfer": (30, ["rigid-transfer"]),
+    "rigid-transfer": (25, ["rigid-transfer"]),
     "transfer": (15, ["transfer", "body", "body-contact"]),
     "lattices": (25, ["lattice", "moving-lattice", "curved-lattice"]),
     "creatures": (15, ["lake", "new-creature"]),
@@ -335,14 +358,17 @@ SUITE = {
     "skins": (10, ["skin", "bones", "playback", "retarget", "contact"]),
     "gradients": (10, ["transfer-gradient", "lattice-gradient"]),
     "cholesky": (5, ["cholesky"]),
-    "cg": (40, ["rigid-transfer-cg"]),
+    "cg": (30, ["rigid-transfer-cg"]),
 }
 
 
 def steps(emulated: bool) -> Iterator[Step]:
     """The most important first."""
     yield Step("selftest", 20, selftest)
-    for job, share in (("transfer", 20), ("lattice", 5), ("creature", 5)):
+    for job, share, with_bones in (("cast", 5, False), ("cast-bones", 10, True)):
+        for backend in ("cuda", "cpu"):
+            yield Step(f"{job}-{backend}", share, partial(cast, with_bones, backend))
+    for job, share in (("transfer", 15), ("lattice", 5), ("creature", 5)):
         for backend in ("cuda", "cpu"):
             yield Step(f"{job}-{backend}", share, partial(file_to_file, job, backend))
     yield Step("start-up", 5, start_up)
@@ -352,7 +378,7 @@ def steps(emulated: bool) -> Iterator[Step]:
         yield Step(tool, share, partial(sanitize, tool))
     for library in ("emulated",) if emulated else ("torch", "cupy"):
         yield Step(f"arrays-{library}", 25, partial(arrays, library))
-    for job, share in (("transfer", 25), ("lattice", 12), ("creature", 12), ("matching", 12), ("routes", 12)):
+    for job, share in (("transfer", 20), ("lattice", 12), ("creature", 12), ("matching", 12), ("routes", 12)):
         yield Step(f"profile-{job}", share, partial(profile, job))
 
 

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "files/folder_claim.hpp"
 #include "files/sequence.hpp"
+#include "jobs/digest.hpp"
 #include "jobs/tables.hpp"
 
 namespace pliant {
@@ -13,7 +14,8 @@ namespace batch {
 void Entry::take(const Job& value, const std::optional<std::filesystem::path>& folder) {
   jobs::JobTable all(value);
   // With its paths as they were given, so that a project may be moved.
-  signature = fmt::format("{} {} {}", source_digest(), jobs::command_of(value), jobs::signature(all.table));
+  signature =
+      fmt::format("{} {} {}", jobs::source_digest(), jobs::command_of(value), jobs::signature(all.table));
   if (folder) jobs::root_paths(all.table, *folder);
   inputs = jobs::files_of(all.table, jobs::Option::Role::kInput);
   outputs = jobs::files_of(all.table, jobs::Option::Role::kOutput);

@@ -15,10 +15,6 @@ using jobs::Strings;
 
 inline constexpr std::size_t kMaxJobs = 1'000'000;
 
-/// A digest of the library's source code, which the build supplies. It starts each signature, so what other
-/// code wrote is never taken for done.
-const char* source_digest();
-
 /// A job's place in a batch.
 struct Entry {
   /// What messages call it.

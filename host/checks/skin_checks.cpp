@@ -3,8 +3,10 @@
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
+#include "device/frames.hpp"
 #include "examples/shapes.hpp"
 #include "pliant/skin.hpp"
+#include "skin/fitted_asset.hpp"
 
 namespace pliant::checks {
 namespace {
@@ -41,6 +43,33 @@ double hinge_error(const Execution& execution, Form form) {
   }
   const Animation found = played(fit_skin(tube, frames.view(), 2, execution), frames.view(), execution);
   return relative_distance(found.positions(), frames.positions(), diagonal(tube.positions));
+}
+
+/// Bones are posed to frames that are handed over in the backend's own memory. The errors that its kernels
+/// report are held to those of the keys as they play, and those to the reference's.
+double handover_error(const Execution& execution, Form form) {
+  const Mesh ring = examples::lumpy_torus(301);
+  const Animation frames = examples::wobble(ring, form == Form::kShort ? 3 : 35);
+  const Skin skin = fit_skin(ring, frames.view(), 5, kReference);
+  const skinning::Armature armature(skinning::asset_of(ring, &skin), skinning::Joints::kLoose);
+  const auto open = [&](const Execution& its) -> skinning::Frames::Player {
+    return [&frames, device = its.device](std::size_t first, FrameView room) {
+      copy_frames(frames.view().slice(first, room.frames), room, device);
+    };
+  };
+  const skinning::Motion motion = fit_motion(
+      armature, skinning::Frames::played(frames.frame_count(), ring.vertex_count(), open), {}, Device(execution));
+  Animation found(ring.vertex_count(), frames.frame_count());
+  for (std::size_t f = 0; f < frames.frame_count(); ++f) {
+    const std::span keys = std::span(motion.keys).subspan(f * armature.size(), armature.size());
+    std::ranges::copy(armature.mesh().posed(armature.to_poses(keys)), found.frame(f).begin());
+  }
+  const double rms = rms_distance(found, frames);
+  const auto points = static_cast<double>(frames.positions().size());
+  return (std::abs(std::sqrt(motion.sum_of_squares / points) - rms) +
+          std::abs(motion.furthest - relative_distance(found.positions(), frames.positions(), 1)) +
+          std::abs(rms - rms_distance(played(skin, frames.view(), kReference), frames))) /
+         diagonal(ring.positions);
 }
 
 /// A frame is one that a skin is fitted to, and then posed in.
@@ -98,6 +127,7 @@ std::vector<Check> skin_checks(Form form) {
   };
   return {
       {"two bones are found again", 2e-3, [form](const Execution& e) { return hinge_error(e, form); }, false},
+      {"a skin's own errors", 1e-5, [form](const Execution& e) { return handover_error(e, form); }, false},
       against_reference("a skin's poses", 1e-4, 4, posed)};
 }
 

@@ -8,6 +8,7 @@
 #include "cli/process.hpp"
 #include "cli/restart.hpp"
 #include "core/fail.hpp"
+#include "files/text.hpp"
 #include "jobs/run.hpp"
 
 namespace pliant::cli {
@@ -19,7 +20,10 @@ using jobs::Strings;
 class Display {
  public:
   Display(const Console& console, Verbosity verbosity) : console_(console) {
-    observer_.print = [this](const std::string& text) { console_.out << text << std::flush; };
+    observer_.print = [this](const std::string& text) {
+      erase_bar();
+      console_.out << text << std::flush;
+    };
     if (verbosity == Verbosity::kQuiet) return;
     observer_.say = [this](const std::string& line) {
       erase_bar();
@@ -28,9 +32,11 @@ class Display {
     if (verbosity == Verbosity::kVerbose) observer_.describe = observer_.say;
     if (!console.interactive) return;
     observer_.progress = [this](std::size_t done, std::size_t total) {
-      console_.err << fmt::format("\r{} {} of {} frames", progress_bar(done, total), done, total)
-                   << std::flush;
-      bar_shown_ = true;
+      show(fmt::format("{} {} of {} frames", progress_bar(done, total), done, total));
+    };
+    observer_.stage = [this](const std::string& name, const std::string& file) {
+      // A line that wraps could not be erased.
+      show(fmt::format("{} {:.48}", name, io::one_line(std::filesystem::path(file).filename().string())));
     };
   }
   Display(const Display&) = delete;
@@ -40,6 +46,11 @@ class Display {
   [[nodiscard]] const Observer& observer() const { return observer_; }
 
  private:
+  void show(const std::string& line) {
+    erase_bar();
+    console_.err << '\r' << line << std::flush;
+    bar_shown_ = true;
+  }
   void erase_bar() {
     if (std::exchange(bar_shown_, false)) console_.err << "\r\x1B[K" << std::flush;
   }

@@ -14,7 +14,7 @@ using jobs::Context;
 using jobs::Json;
 using jobs::Strings;
 
-enum class Example { kQuadrupeds, kHeads, kCreatures };
+enum class Example { kQuadrupeds, kHeads, kCreatures, kPeople };
 struct ExampleCommand {
   Example name = Example::kQuadrupeds;
   std::string output{};

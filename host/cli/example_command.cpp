@@ -4,8 +4,10 @@
 
 #include "cli/commands.hpp"
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "examples/drawings.hpp"
 #include "examples/heads.hpp"
+#include "examples/people.hpp"
 #include "examples/quadrupeds.hpp"
 
 namespace pliant::cli {
@@ -52,6 +54,25 @@ void write_creatures(const Path& folder) {
   write_kit(folder / "dragon.json", built_in_parts(BuiltInKit::kDragon));
 }
 
+/// As many clips and frames as a small library has, and a cast from slim to stout.
+void write_people(const Path& folder) {
+  constexpr std::size_t kClips = 37;
+  constexpr std::size_t kCast = 8;
+  Asset dancer = examples::with_flesh(examples::person({}), 1, 0.02);
+  for (std::size_t c = 0; c < kClips; ++c) {
+    const bool claps = c % 2 == 0;
+    dancer.clips.push_back((claps ? examples::clap : examples::wriggle)(dancer, 27 + c));
+    dancer.clips.back().name += fmt::format("-{}", c / 2 + 1);
+  }
+  write_asset(folder / "dancer.glb", dancer);
+  std::vector<Mesh> cast(kCast);
+  share_out(kCast, [&](std::size_t k) {
+    const auto number = static_cast<double>(k);
+    cast[k] = examples::with_flesh(examples::person({.arms = 5 * number}), 0.9 + 0.08 * number, 0.014).mesh;
+  });
+  for (std::size_t k = 0; k < kCast; ++k) write_mesh(folder / fmt::format("person-{}.obj", k + 1), cast[k]);
+}
+
 }  // namespace
 
 void declare(jobs::Table& table, ExampleCommand& command) {
@@ -59,7 +80,8 @@ void declare(jobs::Table& table, ExampleCommand& command) {
       .choice("name", command.name,
               {{"quadrupeds", Example::kQuadrupeds},
                {"heads", Example::kHeads},
-               {"creatures", Example::kCreatures}},
+               {"creatures", Example::kCreatures},
+               {"people", Example::kPeople}},
               "Which set")
       .positional();
   table.output("output", command.output, "The folder").called("FOLDER").required();
@@ -70,7 +92,7 @@ void execute(const ExampleCommand& command, Context& context) {
   std::filesystem::create_directories(command.output, error);
   if (error) fail("{}: the folder cannot be made: {}", command.output, error.message());
   constexpr std::array kSets{std::pair("quadrupeds", &write_quadrupeds), std::pair("heads", &write_heads),
-                             std::pair("creatures", &write_creatures)};
+                             std::pair("creatures", &write_creatures), std::pair("people", &write_people)};
   const auto [name, write] = kSets.at(static_cast<std::size_t>(command.name));
   write(command.output);
   context.say(fmt::format("wrote the {} in {}", name, command.output));

@@ -137,7 +137,7 @@ class OwnRigSink final : public FittingSink {
                                   }};
     notes.insert(notes.end(), evened_.begin(), evened_.end());
     const Motion motion = fitter_.fit(armature_, frames, nullptr, fitter_.step_of(mesh.rest),
-                                      fitter_.device_for(frames.vertices, armature_.size(), frames.count));
+                                      fitter_.device_for(frames, armature_.size()));
     const skinning::MotionWriter writer(asset_, armature_, motion, nullptr);
     std::vector<Clip> later =
         options_.new_clips_first ? std::exchange(asset_.clips, {}) : std::vector<Clip>();
@@ -183,8 +183,11 @@ std::vector<FrameSpool::Part> parts_of(const Instances& instances) {
 /// A new rig for each shape, and clips for each of its instances.
 class NewRigSink final : public FittingSink {
  public:
-  NewRigSink(const SinkRequest& request, std::shared_ptr<const Instances> instances)
+  /// With `open`, which plays the frames of a mesh that is no crowd, it is given none.
+  NewRigSink(const SinkRequest& request, std::shared_ptr<const Instances> instances,
+             skinning::Frames::Opener open = {})
       : FittingSink(request, parts_of(*instances)),
+        open_(std::move(open)),
         appearance_(request.mesh.appearance),
         instances_(std::move(instances)),
         members_(instances_->members),
@@ -227,6 +230,9 @@ class NewRigSink final : public FittingSink {
   /// The frames of these members one after another, each in its own space.
   [[nodiscard]] skinning::Frames frames_of(const std::vector<std::size_t>& members,
                                            std::size_t vertices) const {
+    if (open_) {
+      return skinning::Frames::played(frame_count_, vertices, open_, members_[0].placement.translation);
+    }
     return {members.size() * frame_count_, vertices,
             [this, members](std::size_t i, std::span<Vec3> positions) {
               const std::size_t member = members[i / frame_count_];
@@ -246,7 +252,7 @@ class NewRigSink final : public FittingSink {
     std::vector<std::size_t> moving = members;
     std::erase_if(moving, [&](std::size_t m) { return members_[m].repeats != kNoIndex; });
     const skinning::Frames frames = frames_of(moving, shape.vertex_count());
-    const Device device = fitter_.device_for(frames.vertices, bones_, frames.count);
+    const Device device = fitter_.device_for(frames, bones_);
     Skin skin = bones_ > 0 ? skinning::fit_skin(shape, frames, bones_, device) : Skin{};
     for (Skin::Joint& joint : skin.joints) joint.position = rig::as_floats(joint.position);
 
@@ -266,6 +272,7 @@ class NewRigSink final : public FittingSink {
     crowd_.kinds.push_back(std::move(asset));
   }
 
+  skinning::Frames::Opener open_;
   std::shared_ptr<const Appearance> appearance_;
   std::shared_ptr<const Instances> instances_;
   const std::vector<Instances::Member>& members_;
@@ -275,9 +282,14 @@ class NewRigSink final : public FittingSink {
 
 }  // namespace
 
-std::unique_ptr<FrameSink> fitting_sink(const SinkRequest& request) {
+bool can_fit_played(const Mesh& mesh, const WriteOptions& options) {
+  return options.compact.bones > 0 && !options.compact.own_skeleton && !options.compact.max_error &&
+         !options.instances && gltf::scalar_for(mesh.positions) == Scalar::kFloat;
+}
+
+std::unique_ptr<FrameSink> fitting_sink(const SinkRequest& request, skinning::Frames::Opener open) {
   if (!request.options.compact.own_skeleton) {
-    return std::make_unique<NewRigSink>(request, instances_of(request));
+    return std::make_unique<NewRigSink>(request, instances_of(request), std::move(open));
   }
   const SharedFile file = file_of(request.mesh);
   if (!file) {

@@ -120,8 +120,25 @@ void check_names(const Path& path, const io::Format& format, std::size_t shapes,
   }
 }
 
-std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::SinkRequest& request,
-                                         Notes& notes) {
+void check_request(const io::Format& format, const io::SinkRequest& request, Notes& notes) {
+  const std::string name = request.path.string();
+  const WriteOptions& options = request.options;
+  validate(request.mesh);
+  check_fps(options.fps);
+  if (const double unit = options.meters_per_unit.value_or(1); !(unit >= 1e-12 && unit <= 1e18)) {
+    fail("{}: a unit cannot be {} metres", name, unit);
+  }
+  check_frame_count(name, request.frame_count);
+  check_names(request.path, format, options.blendshape_names.size(), request.frame_count);
+  io::check_compact(request.path, options);
+  io::check_clips(request.path, options, request.frame_count, notes);
+  if (options.instances) io::check_instances(request.path, *options.instances, request.mesh);
+}
+
+std::unique_ptr<io::FrameSink> open_sink(const io::SinkRequest& request, Notes& notes,
+                                         skinning::Frames::Opener played = {}) {
+  const io::Format& format = io::output_format(request.path);
+  check_request(format, request, notes);
   const std::string name = request.path.string();
   const std::vector<std::string>& shapes = request.options.blendshape_names;
   if (format.encoder == nullptr && io::NumberedName::parse(request.path)) {
@@ -134,7 +151,7 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
         fmt::format("{}: left out the {} of {}; an output of blendshapes in GLB, FBX or USD keeps them", name,
                     counted(lost, "blendshape"), other.string())));
   }
-  if (request.options.compact.fits()) return io::fitting_sink(request);
+  if (request.options.compact.fits()) return io::fitting_sink(request, std::move(played));
   if (format.encoder == nullptr) return io::frame_sink(format, request);
   if (shapes.empty()) return std::make_unique<MeshFilesSink>(request, format);
   return io::exact_at_rest(
@@ -142,7 +159,23 @@ std::unique_ptr<io::FrameSink> open_sink(const io::Format& format, const io::Sin
       request.mesh);
 }
 
+Notes commit_sink(io::FrameSink& sink, const std::string& name, const Notes& earlier) {
+  Notes notes = sink.commit();
+  notes.insert(notes.end(), earlier.begin(), earlier.end());
+  if (const std::optional<Compaction> compaction = sink.compaction()) {
+    notes.push_back(remark(name + ": " + io::describe(*compaction)));
+  }
+  return notes;
+}
+
 }  // namespace
+
+io::FittedOutput io::write_played(const SinkRequest& request, skinning::Frames::Opener open) {
+  Notes notes;
+  const std::unique_ptr<FrameSink> sink = open_sink(request, notes, std::move(open));
+  notes = commit_sink(*sink, request.path.string(), notes);
+  return {std::move(notes), sink->compaction()};
+}
 
 Notes write_sequence(const Path& path, std::size_t frame_count,
                      const std::function<Mesh(std::size_t)>& mesh_at, const WriteOptions& options) {
@@ -189,19 +222,7 @@ struct AnimationWriter::State {
 AnimationWriter::AnimationWriter(const Path& path, const Mesh& mesh, std::size_t frame_count,
                                  const WriteOptions& options)
     : state_(std::make_unique<State>(State{path.string(), mesh.vertex_count(), frame_count})) {
-  const std::string& name = state_->name;
-  const io::Format& format = io::output_format(path);
-  validate(mesh);
-  check_fps(options.fps);
-  if (const double unit = options.meters_per_unit.value_or(1); !(unit >= 1e-12 && unit <= 1e18)) {
-    fail("{}: a unit cannot be {} metres", name, unit);
-  }
-  check_frame_count(name, frame_count);
-  check_names(path, format, options.blendshape_names.size(), frame_count);
-  io::check_compact(path, options);
-  io::check_clips(path, options, frame_count, state_->notes);
-  if (options.instances) io::check_instances(path, *options.instances, mesh);
-  state_->sink = open_sink(format, {path, mesh, frame_count, options}, state_->notes);
+  state_->sink = open_sink({path, mesh, frame_count, options}, state_->notes);
   // Doubles that no float can hold have to reach the sink, which says so.
   const auto is_modest = [](const Vec3& p) { return dot(p, p) < 1e60; };
   if (std::all_of(mesh.positions.begin(), mesh.positions.end(), is_modest)) {
@@ -243,10 +264,8 @@ Notes AnimationWriter::commit() {
   }
   if (!s.sink) fail("{}: it was already committed", s.name);
   const std::unique_ptr<io::FrameSink> sink = std::move(s.sink);
-  Notes notes = sink->commit();
-  notes.insert(notes.end(), s.notes.begin(), s.notes.end());
+  Notes notes = commit_sink(*sink, s.name, s.notes);
   s.compaction = sink->compaction();
-  if (s.compaction) notes.push_back(remark(s.name + ": " + io::describe(*s.compaction)));
   return notes;
 }
 

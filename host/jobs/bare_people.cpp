@@ -21,6 +21,9 @@ using anatomy::Physique;
 using retargeting::Figure;
 using rigging::BareBody;
 
+/// For each vertex.
+constexpr std::size_t kRigBytes = 80;
+
 bool moves_shapes(const Asset& motion) {
   return std::ranges::any_of(motion.clips, [](const Clip& clip) {
     return std::ranges::any_of(clip.tracks, [](const Track& track) {
@@ -71,24 +74,62 @@ std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, cons
   const RigOptions options{job_.correspond.target_parts, job_.rigid_parts};
   const bool has_choice = !insists && (figure.body.has_flesh || !job_.source.empty());
   if (has_choice && (!is_person(figure) || std::ranges::any_of(motions, moves_shapes))) return {};
+  if (const std::shared_ptr<const Mesh> mesh = context_.mesh(target);
+      has_choice && same_faces(motions[0].mesh, *mesh)) {
+    return {};
+  }
+  Asset asset = context_.stage({"read", target}, [&] { return read_asset(target); });
+  const Digest digest = Digest("a new rig")(motions[0], figure, asset, asset.clips, options.parts,
+                                            options.rigid_parts, has_choice, job_.joint_map.empty());
+  const std::shared_ptr<const NewRig> rig =
+      context_.kept(digest, target, kRigBytes * asset.mesh.vertex_count(),
+                    [&] { return make_rig(asset, target, std::move(figure), options, has_choice); });
+  if (!rig->exists) {
+    context_.note(rig->notes);
+    return {};
+  }
+  asset.objects = rig->objects;
+  asset.skeleton = rig->skeleton;
+  asset.binding = rig->binding;
+  asset.clips = rig->clips;
+  asset.mesh.notes.insert(asset.mesh.notes.end(), rig->notes.begin(), rig->notes.end());
+  return asset;
+}
+
+NewRig BarePeople::make_rig(Asset asset, const std::string& target, Figure figure, const RigOptions& options,
+                            bool has_choice) {
   const Found& found = find(target, options.parts);
-  if (has_choice && same_faces(motions[0].mesh, *found.mesh)) return {};
   if (has_choice && !found.body) {
-    context_.note(
-        {fmt::format("{}: no body was found to put a skeleton into, so its surface is paired with the "
-                     "source's, which often fails for a person; pliant rig says why",
-                     target)});
+    return {.notes = {
+                fmt::format("{}: no body was found to put a skeleton into, so its surface is paired with the "
+                            "source's, which often fails for a person; pliant rig says why",
+                            target)}};
   }
   if (has_choice && found.person() == nullptr) return {};
-  Asset asset = read_asset(target);
   // An asset also has the objects that its file hides.
-  const BareBody body = found.body && found.mesh->vertex_count() == asset.mesh.vertex_count()
-                            ? *found.body
-                            : BareBody::require(asset, options.parts);
+  std::optional<BareBody> whole;
+  if (!found.body || found.mesh->vertex_count() != asset.mesh.vertex_count()) {
+    whole = BareBody::require(asset, options.parts);
+  }
+  const BareBody& body = whole ? *whole : *found.body;
   if (job_.joint_map.empty() && shares_fingers(figure, body.physique)) {
     figure = {rigging::stock_person(), {}, "skeleton"};
   }
-  return context_.stage({"rig", target}, [&] { return body.rigged(std::move(asset), figure, options); });
+  asset.mesh.notes.clear();
+  asset = context_.stage({"rig", target}, [&] { return body.rigged(std::move(asset), figure, options); });
+  return {true,
+          std::move(asset.objects),
+          std::move(asset.skeleton),
+          std::move(asset.binding),
+          std::move(asset.clips),
+          std::move(asset.mesh.notes)};
+}
+
+void BarePeople::look_ahead(const std::string& target) {
+  try {
+    find(target, job_.correspond.target_parts);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): whoever needs it meets the error again.
+  }
 }
 
 bool BarePeople::differ_in_build(const std::string& source, const std::string& target) {

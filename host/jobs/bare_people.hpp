@@ -22,6 +22,9 @@ class BarePeople {
   /// it: that does better between creatures, and alone carries blendshapes. `insists` leaves no such choice.
   std::optional<Asset> rigged_for(std::span<const Asset> motions, const std::string& target, bool insists);
 
+  /// Analyses a target before it is known to need a skeleton.
+  void look_ahead(const std::string& target);
+
   /// Whether the source is a person, and the target one of a build that its surface does not fit.
   bool differ_in_build(const std::string& source, const std::string& target);
 
@@ -41,6 +44,8 @@ class BarePeople {
   };
   /// It is found once for all of a session's jobs.
   const Found& find(const std::string& path, const Strings& parts);
+  NewRig make_rig(Asset asset, const std::string& target, retargeting::Figure figure,
+                  const RigOptions& options, bool has_choice);
 
   const TransferJob& job_;
   Context& context_;

@@ -117,12 +117,29 @@ std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
   });
 }
 
+void Context::use_cache_folder(const std::string& folder) {
+  cache_name_ = folder;
+  if (!folder.empty()) cache_.emplace(folder);
+}
+
+void Context::announce(const Stages::Name& stage) const {
+  if (observer_.stage && is_own_thread()) observer_.stage(stage.name, stage.of);
+}
+
 void Context::side_by_side(std::size_t count, const std::function<void(std::size_t)>& work) {
   if (count == 1) return work(0);
-  std::vector<Aside> asides(count);
+  io::FileLog* const log = io::FileLogScope::current();
+  // A task may no more replace an input than the job may.
+  std::vector<Aside> asides(
+      count,
+      {log != nullptr ? io::FileLog{.guarded = log->guarded, .is_recorded = log->is_recorded} : io::FileLog{},
+       {}});
   const auto gather = [&] {
     for (const Aside& aside : asides) {
-      if (io::FileLog* const log = io::FileLogScope::current()) log->depend_on(aside.files);
+      if (log != nullptr) {
+        log->depend_on(aside.files);
+        log->written.insert(log->written.end(), aside.files.written.begin(), aside.files.written.end());
+      }
       for (const std::function<void()>& saying : aside.sayings) saying();
     }
   };
@@ -169,7 +186,7 @@ void Context::stream(Flow flow, std::optional<unsigned> threads) {
     if (!step) return;
     step = [this, log, name = std::move(name), inner = std::move(step)](Args... args) {
       const io::FileLogScope scope(log);
-      stage(name, [&] { inner(args...); });
+      stages_.time(name, [&] { inner(args...); });
     };
   };
   watch(flow.read, {"read frames"});
@@ -201,7 +218,10 @@ WriteOptions Context::write_options(double fps) const {
 
 void Context::commit(AnimationWriter& writer, const std::string& path) {
   Notes notes = stage({"write", path}, [&] { return writer.commit(); });
-  const std::optional<Compaction>& compaction = writer.compaction();
+  committed(std::move(notes), writer.compaction(), path);
+}
+
+void Context::committed(Notes notes, const std::optional<Compaction>& compaction, const std::string& path) {
   if (!compaction) return note(notes);
   // The error is a result, and no doubt.
   const std::string summary = std::move(notes.back());
@@ -248,10 +268,16 @@ void Context::note(const Notes& notes) {
 }
 
 void Context::progress(std::size_t done, std::size_t total) const {
-  if (observer_.progress) observer_.progress(done, total);
+  if (observer_.progress && is_own_thread()) observer_.progress(done, total);
 }
 
 void Context::wrote(const std::string& path, std::size_t frames, std::string_view of, std::string_view how) {
+  if (Aside* const aside = AsideScope::current()) {
+    aside->sayings.emplace_back([this, path, frames, what = std::string(of), way = std::string(how)] {
+      wrote(path, frames, what, way);
+    });
+    return;
+  }
   const std::string name = io::unescaped(path).string();
   say(fmt::format("wrote {}: {} of {} on {}{}, {:.2f} s", name, counted(frames, "frame"), of,
                   to_string(execution_.backend), how, seconds()));

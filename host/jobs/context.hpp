@@ -8,8 +8,11 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "files/output_file.hpp"
+#include "jobs/cache_folder.hpp"
+#include "jobs/digest.hpp"
 #include "jobs/json.hpp"
 #include "jobs/options.hpp"
 #include "jobs/stages.hpp"
@@ -48,13 +51,31 @@ class Context {
     return workbench_.plans().get(key, make, [bytes](const auto&) { return bytes; });
   }
 
+  /// From now on, `recalled` looks in this folder, unless its name is empty.
+  void use_cache_folder(const std::string& folder);
+  [[nodiscard]] bool has_cache_folder() const { return cache_.has_value(); }
+  /// Returns what `make` does, or what it did in an earlier run. `file` is what that is about.
+  template <class Make, class Value = std::invoke_result_t<Make>>
+  Value recalled(const Digest& digest, const std::string& file, const Make& make) const {
+    if (!cache_) return make();
+    std::optional<Value> value = stage({"recall", file}, [&] { return cache_->find<Value>(digest.text()); });
+    if (!value) cache_->keep(digest.text(), value.emplace(make()));
+    return std::move(*value);
+  }
+  /// Both `plan` and `recalled`.
+  template <class Make>
+  auto kept(const Digest& digest, const std::string& file, std::size_t bytes, const Make& make) const {
+    return plan(digest.text() + cache_name_, bytes, [&] { return recalled(digest, file, make); });
+  }
+
   /// Returns what `work` does, and reports its seconds.
   template <class Work>
   auto stage(const Stages::Name& name, const Work& work) const {
+    announce(name);
     return stages_.time(name, work);
   }
-  /// Prepares several things on the job's threads. `work` may ask for meshes and plans, time stages, take
-  /// notes and describe. What it says comes out afterwards, in order.
+  /// Does several things on the job's threads. `work` may ask for meshes and plans, time stages, write files,
+  /// take notes, describe and say what it wrote. What it says comes out afterwards, in order.
   void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
 
   /// Where work of this size is to run. The outcome names the last backend that was chosen.
@@ -77,6 +98,8 @@ class Context {
   [[nodiscard]] WriteOptions write_options(double fps = kDefaultFps) const;
   /// Publishes the output `path`, with its notes, and says and reports the error of a compact one.
   void commit(AnimationWriter& writer, const std::string& path);
+  /// The same for an output that has been published.
+  void committed(Notes notes, const std::optional<Compaction>& compaction, const std::string& path);
 
   void say(std::string_view summary) const;
   /// Says it only to a user who asked for every step.
@@ -96,12 +119,18 @@ class Context {
   Outcome finish();
 
  private:
+  /// The observer hears only from the thread that runs the job.
+  [[nodiscard]] bool is_own_thread() const { return std::this_thread::get_id() == thread_; }
+  void announce(const Stages::Name& stage) const;
   void sum_up_verifiers();
 
   JobOptions options_;
   Workbench& workbench_;
   const Observer& observer_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::thread::id thread_ = std::this_thread::get_id();
+  std::optional<CacheFolder> cache_;
+  std::string cache_name_;
   Execution execution_;
   std::set<std::string> inputs_;
   Strings outputs_;

@@ -3,8 +3,10 @@
 #include "jobs/joint_transfer.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/fail.hpp"
+#include "io/fitting_sink.hpp"
 #include "io/motions.hpp"
 #include "io/shape_files.hpp"
 #include "jobs/bare_people.hpp"
@@ -13,6 +15,7 @@
 #include "pliant/playback.hpp"
 #include "pliant/retarget.hpp"
 #include "quality/faults.hpp"
+#include "retarget/plan.hpp"
 #include "rig/clips.hpp"
 #include "rig/joints.hpp"
 
@@ -63,6 +66,26 @@ std::string obstacle_in(const TransferJob& job, const Strings& outputs) {
   return std::ranges::any_of(outputs, io::names_shapes) ? "{shape} is for a transfer between surfaces" : "";
 }
 
+/// A clip's number, and a time in it.
+using Moment = std::pair<std::size_t, double>;
+
+/// The moments have to outlive it.
+skinning::Frames::Player player_of(const Playback& playback, std::span<const Moment> moments,
+                                   const Execution& execution) {
+  return [moments, player = std::make_shared<PlaybackWorkspace>(playback, execution)](std::size_t first,
+                                                                                      FrameView frames) {
+    for (std::size_t done = 0; done < frames.frames;) {
+      const std::size_t clip = moments[first + done].first;
+      std::vector<double> times;
+      for (std::size_t f = done; f < frames.frames && moments[first + f].first == clip; ++f) {
+        times.push_back(moments[first + f].second);
+      }
+      player->apply(clip, times, frames.slice(done, times.size()));
+      done += times.size();
+    }
+  };
+}
+
 struct Target {
   std::size_t index = 0;
   /// Null if it is bare.
@@ -72,6 +95,8 @@ struct Target {
   std::vector<Retarget> plans{};
   RetargetOptions options{};
   std::vector<Clip> clips{};
+  /// One for each of the job's motions.
+  std::vector<quality::Sample> samples{};
   quality::Faults faults{};
   quality::UnresolvedFrames unresolved{};
   Notes notes{};
@@ -91,7 +116,8 @@ class JointTransfer {
     if (!gather()) return entries;
     context_.note(notes_);
     retarget();
-    for (Target& target : targets_) entries[target.index] = write(target);
+    finish();
+    for (Target& target : targets_) entries[target.index] = sum_up(target);
     return entries;
   }
 
@@ -110,18 +136,24 @@ class JointTransfer {
       return format != nullptr && format->open_asset != nullptr;
     };
     targets_.resize(outputs_.size());
-    context_.side_by_side(targets_.size() + 1, [&](std::size_t t) {
-      if (t < targets_.size()) {
-        const std::string& path = job_.target[t];
-        const auto open = [&] { return io::open_asset_file(path); };
-        const io::SharedFile file = may_have_rig(path) ? context_.stage({"read", path}, open) : nullptr;
-        targets_[t] = {t, file && rig::has_bones(file->outline.skeleton) ? file : nullptr};
-      } else if (std::ranges::all_of(job_.poses, may_have_rig)) {
+    std::atomic<bool> is_reading = std::ranges::all_of(job_.poses, may_have_rig);
+    context_.side_by_side(targets_.size() + 1, [&](std::size_t task) {
+      if (task == 0) {
+        if (!is_reading) return;
         motions_ = context_.stage({"read clips"}, [&] {
           return io::read_motions({job_.poses.begin(), job_.poses.end()},
                                   {.fps = job_.common.fps, .clips = job_.clip}, job_.source, notes_);
         });
+        is_reading = false;
+        return;
       }
+      const std::string& path = job_.target[task - 1];
+      const auto open = [&] { return io::open_asset_file(path); };
+      const io::SharedFile file = may_have_rig(path) ? context_.stage({"read", path}, open) : nullptr;
+      const Target& target =
+          targets_[task - 1] = {task - 1, file && rig::has_bones(file->outline.skeleton) ? file : nullptr};
+      // A thread that would only wait for the clips takes the mesh for a person's.
+      if (!target.file && is_reading && !context_.has_cache_folder()) bare_.look_ahead(path);
     });
     if (motions_.empty() && !trace_source()) {
       return decline("the poses are no clips of a skeleton, nor frames of a person");
@@ -144,6 +176,19 @@ class JointTransfer {
     return is_traced_ = motion.has_value();
   }
 
+  [[nodiscard]] Retarget pair(const Asset& motion, const Target& target) const {
+    constexpr std::size_t kContactBytes = 500'000;
+    const std::string& path = job_.target[target.index];
+    validate(motion);
+    validate(target.asset);
+    const auto keeper = [&](const retargeting::Plan& plan, const retargeting::Plan::ContactMaker& make) {
+      const Digest digest = Digest("contact")(motion, plan.source, target.asset, plan.target, target.options);
+      return *context_.kept(digest, path, kContactBytes,
+                            [&] { return context_.stage({"pair", path}, make); });
+    };
+    return retargeting::Plan::handle_of({motion, target.asset, target.options, keeper});
+  }
+
   /// False if the surfaces say more than the skeletons do.
   bool plan(Target& target) {
     std::optional<Asset> asset = target.file
@@ -154,16 +199,15 @@ class JointTransfer {
     target.notes = target.asset.mesh.notes;
     std::ranges::copy(even_out_scales(target.asset), std::back_inserter(target.notes));
     const std::string map = value_for(job_.joint_map, "--joint-map", target.index, outputs_.size(), "target");
-    const RetargetOptions& options = target.options = {map.empty() ? JointMap() : read_joint_map(map),
-                                                       job_.keep_joints,
-                                                       job_.correspond.source_parts,
-                                                       target.file ? job_.correspond.target_parts : Strings{},
-                                                       job_.solve.match_pose.value_or(true),
-                                                       job_.solve.ground.value_or(true),
-                                                       job_.solve.contact.value_or(true)};
+    target.options = {map.empty() ? JointMap() : read_joint_map(map),
+                      job_.keep_joints,
+                      job_.correspond.source_parts,
+                      target.file ? job_.correspond.target_parts : Strings{},
+                      job_.solve.match_pose.value_or(true),
+                      job_.solve.ground.value_or(true),
+                      job_.solve.contact.value_or(true)};
     for (const Asset& motion : motions_) {
-      const Retarget& plan = target.plans.emplace_back(context_.stage(
-          {"pair", job_.target[target.index]}, [&] { return Retarget(motion, target.asset, options); }));
+      const Retarget& plan = target.plans.emplace_back(pair(motion, target));
       const bool has_surfaces = !motion.mesh.corners.empty() && !target.asset.mesh.corners.empty();
       if (has_surfaces && !insists_) {
         if (std::min(rig::bone_count(motion.skeleton), rig::bone_count(target.asset.skeleton)) < 3) {
@@ -208,12 +252,45 @@ class JointTransfer {
           for (std::size_t f = 0; f < count; ++f) target.unresolved.add(results[t][c].name, f, left[f]);
           left = left.subspan(count);
         }
-        context_.stage({"measure", job_.target[target.index]}, [&] {
-          measure_faults(motions_[m], target.asset, results[t], target.options, target.faults);
-        });
+        target.samples.emplace_back(motions_[m], target.asset, results[t]);
         std::ranges::move(results[t], std::back_inserter(target.clips));
       });
     }
+  }
+
+  [[nodiscard]] bool keeps_rig(const Target& target) const {
+    const CompactOptions& compact = context_.options().compact;
+    return io::output_format(outputs_[target.index]).write_asset != nullptr && compact.bones == 0 &&
+           !compact.no_bones;
+  }
+
+  /// Measures each target, and writes it. Frames take all the threads for one target at a time.
+  void finish() {
+    for (const Target& target : targets_) {
+      context_.note(target.notes);
+      context_.describe(fmt::format("{}: paired {} of its {} with those of {}", target.asset.mesh.name,
+                                    paired_in(target), counted(target.plans[0].joint_map().size(), "joint"),
+                                    motions_[0].mesh.name));
+    }
+    context_.side_by_side(2 * targets_.size(), [&](std::size_t task) {
+      Target& target = targets_[task / 2];
+      if (task % 2 == 0) {
+        if (keeps_rig(target)) write_rig(target, outputs_[target.index]);
+        return;
+      }
+      for (const quality::Sample& sample : std::exchange(target.samples, {})) {
+        context_.stage({"measure", job_.target[target.index]},
+                       [&] { measure_faults(sample, target.options, target.faults); });
+      }
+    });
+    for (Target& target : targets_) {
+      if (!keeps_rig(target)) write_frames(target, outputs_[target.index]);
+    }
+  }
+
+  static std::size_t paired_in(const Target& target) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        target.plans[0].joint_map(), [](const JointPair& pair) { return !pair.source.empty(); }));
   }
 
   void write_rig(Target& target, const std::string& output) const {
@@ -244,7 +321,7 @@ class JointTransfer {
     for (const Clip& clip : target.clips) rate = std::max(rate, frame_rate(clip));
     WriteOptions options = context_.write_options(rate);
     options.keep_blendshapes_of = mesh.name;
-    std::vector<std::pair<std::size_t, double>> moments;
+    std::vector<Moment> moments;
     std::vector<NamedClip> named;
     for (std::size_t c = 0; c < target.clips.size(); ++c) {
       const Clip& clip = target.clips[c];
@@ -256,40 +333,35 @@ class JointTransfer {
     if (named.size() > 1 || options.compact.fits()) options.clips = named;
     target.asset.clips = std::move(target.clips);
     const Playback playback(target.asset);
-    PlaybackWorkspace player(playback, context_.choose(playback.workload(moments.size())));
-    AnimationWriter writer(output, mesh, moments.size(), options);
-    constexpr std::size_t kChunkPoints = 1'000'000;
-    context_.stream(writer, moments.size(), kChunkPoints / mesh.vertex_count() + 1,
-                    [&](std::size_t first, FrameView frames) {
-                      for (std::size_t done = 0; done < frames.frames;) {
-                        const std::size_t clip = moments[first + done].first;
-                        std::vector<double> times;
-                        for (std::size_t f = done; f < frames.frames && moments[first + f].first == clip;
-                             ++f) {
-                          times.push_back(moments[first + f].second);
-                        }
-                        player.apply(clip, times, frames.slice(done, times.size()));
-                        done += times.size();
-                      }
-                    });
-    context_.commit(writer, output);
+    const skinning::Frames::Opener open = [&](const Execution& execution) {
+      return player_of(playback, moments, execution);
+    };
+    const Execution execution = context_.choose(playback.workload(moments.size()));
+    if (io::can_fit_played(mesh, options)) {
+      const auto watched = [&](const Execution& its_execution) -> skinning::Frames::Player {
+        return [&, play = open(its_execution)](std::size_t first, FrameView frames) {
+          play(first, frames);
+          // Single frames are only samples.
+          if (frames.frames > 1) context_.progress(first + frames.frames, moments.size());
+        };
+      };
+      const auto [notes, compaction] = context_.stage({"fit bones", output, execution.backend}, [&] {
+        return io::write_played({output, mesh, moments.size(), options}, watched);
+      });
+      context_.ran_on(compaction.value().backend.value());
+      context_.committed(notes, compaction, output);
+    } else {
+      AnimationWriter writer(output, mesh, moments.size(), options);
+      constexpr std::size_t kChunkPoints = 1'000'000;
+      context_.stream(writer, moments.size(), kChunkPoints / mesh.vertex_count() + 1, open(execution));
+      context_.commit(writer, output);
+    }
     context_.wrote(output, moments.size(), counted_vertices(mesh.vertex_count()));
   }
 
-  Json write(Target& target) const {
+  Json sum_up(const Target& target) const {
     const std::string& output = outputs_[target.index];
-    const CompactOptions& compact = context_.options().compact;
-    context_.note(target.notes);
     const JointMap& map = target.plans[0].joint_map();
-    const auto paired = static_cast<std::size_t>(
-        std::ranges::count_if(map, [](const JointPair& pair) { return !pair.source.empty(); }));
-    context_.describe(fmt::format("{}: paired {} of its {} with those of {}", target.asset.mesh.name, paired,
-                                  counted(map.size(), "joint"), motions_[0].mesh.name));
-    if (io::output_format(output).write_asset != nullptr && compact.bones == 0 && !compact.no_bones) {
-      write_rig(target, output);
-    } else {
-      write_frames(target, output);
-    }
     context_.note(target.faults.notes(output));
     context_.note(target.unresolved.notes(output));
     if (!job_.save_joint_map.empty()) {
@@ -304,7 +376,9 @@ class JointTransfer {
             {"unresolved", to_json(target.unresolved)},
             {"vertices", target.asset.mesh.vertex_count()},
             {"joints",
-             {{"count", map.size()}, {"paired", paired}, {"body_paired", target.plans[0].paired_share()}}}};
+             {{"count", map.size()},
+              {"paired", paired_in(target)},
+              {"body_paired", target.plans[0].paired_share()}}}};
   }
 
   const TransferJob& job_;

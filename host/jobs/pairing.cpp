@@ -130,31 +130,36 @@ std::shared_ptr<const pairing::Pairing> Pairer::pair(const RestSource& source) {
           ? plan_key(job_)
           : plan_key(TransferJob{.source = job_.source, .target = job_.target, .map = map_file_});
   last_ = {source.pose, context_.plan(key + (target_ == stored_target_ ? "" : " bind"),
-                                      16 * (stored_->corners.size() + target_->corners.size()), [&] {
-                                        return announced(context_.stage({"pair", job_.target},
-                                                                        [&] { return make(*source.mesh); }));
-                                      })};
+                                      16 * (stored_->corners.size() + target_->corners.size()),
+                                      [&] { return announced(make(*source.mesh)); })};
   return last_.second;
 }
 
 pairing::Pairing Pairer::make(const Mesh& source) const {
   if (!map_file_.empty()) {
-    pairing::Pairing saved{read_map(map_file_)};
+    pairing::Pairing saved{context_.stage({"read", map_file_}, [&] { return read_map(map_file_); })};
     leave_out_hidden(saved.map, source, *target_);
     pairing::check_map(map_file_, saved.map, source, *target_);
     return saved;
   }
   // Points were picked on the mesh as a viewer shows it.
-  const auto [markers, notes] =
+  const PointMarkers given =
       given_markers(job_.markers, job_.source_markers, job_.target_markers, *stored_, *stored_target_);
   CorrespondOptions options = job_.correspond;
   if (!job_.source_mask.empty()) {
     const Weights mask = read_weights(job_.source_mask, source, WeightChannel::kAnimation);
     options.source_mask.assign(mask.values().begin(), mask.values().end());
   }
-  pairing::Pairing pairing = pairing::pair_meshes(source, *target_, markers, options,
-                                                  {io::faces_of_body(*stored_), io::faces_of_body(*target_)});
-  pairing.map.notes.insert(pairing.map.notes.begin(), notes.begin(), notes.end());
+  const pairing::Bodies bodies{io::faces_of_body(*stored_), io::faces_of_body(*target_)};
+  const auto pair_anew = [&] {
+    return context_.stage({"pair", job_.target}, [&] {
+      return pairing::pair_meshes(source, *target_, given.markers, options, bodies);
+    });
+  };
+  pairing::Pairing pairing = context_.recalled(
+      Digest("surfaces")(source, *target_, given.markers, options, bodies.source, bodies.target), job_.target,
+      pair_anew);
+  pairing.map.notes.insert(pairing.map.notes.begin(), given.notes.begin(), given.notes.end());
   return pairing;
 }
 

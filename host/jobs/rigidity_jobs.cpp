@@ -411,6 +411,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
 
 void execute(const TransferJob& job, Context& context) {
   const Strings names = names_for(job.output, job.target, "target");
+  context.use_cache_folder(job.cache_folder);
   std::vector<Json> entries = transfer_joints(job, names, context);
   if (std::ranges::any_of(entries, &Json::is_null)) {
     TransferJob with_source = job;

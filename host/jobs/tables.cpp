@@ -143,6 +143,10 @@ std::string_view rows(Table& t, TransferJob& job) {
       .standing_for([&job] { return with_shapes(names_for(job.output, job.target, "target"), job.poses); });
   add_reading(t, job.clip, job.blendshapes);
   add_turn(t, job.turn_poses);
+  t.output("cache-folder", job.cache_folder, "Keep pairings and new rigs here, so that later runs skip them")
+      .called("FOLDER")
+      .standing_for([] { return Strings{}; })
+      .only_speed();
   t.start_group("Joints");
   t.choice("method", job.method,
            {{"auto", TransferMethod::kAuto},

@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <ranges>
 
+#include "core/parallel.hpp"
 #include "mesh/triangle_index.hpp"
 
 namespace pliant {
@@ -28,14 +30,16 @@ std::vector<Touch> find_touches(const Surface& surface, double reach, std::span<
 
   const TriangleIndex index(surface.positions, surface.triangles);
   std::vector<Touch> touches;
-  for (auto& [cell, touch] : in_cell) {
+  std::ranges::copy(std::views::values(in_cell), std::back_inserter(touches));
+  share_each(touches.size(), [&](Index k) {
+    Touch& touch = touches[k];
     const double within = std::clamp(0.4 * std::sqrt(at_node[touch.node].area), reach, 3 * reach);
-    const auto foreign = [&, piece = cell.first](Index t) {
+    const auto foreign = [&, piece = surface.piece_of[touch.node]](Index t) {
       return surface.piece_of_triangle(t) != piece && counts(surface.piece_of_triangle(t));
     };
     touch.other = index.nearest(surface.positions[touch.node], within, {}, foreign).triangle;
-    if (touch.other != kNoIndex) touches.push_back(touch);
-  }
+  });
+  std::erase_if(touches, [](const Touch& touch) { return touch.other == kNoIndex; });
   return touches;
 }
 

@@ -30,19 +30,22 @@ struct Corners {
   }
 
   [[nodiscard]] Vec3 closest_point(const Vec3& p) const {
-    const Vec3 n = normal();
-    const auto inside = [&](const Vec3& from, const Vec3& to) {
-      return dot(cross(to - from, p - from), n) > 0;
+    const Vec3 n = cross(b - a, c - a);
+    Vec3 best;
+    double least = -1;
+    // It is on an edge that the point lies beyond, if there is one.
+    const auto try_edge = [&](const Vec3& from, const Vec3& edge) {
+      if (dot(cross(edge, p - from), n) > 0) return;
+      const double length = dot(edge, edge);
+      const Vec3 q = from + (length > 0 ? std::clamp(dot(p - from, edge) / length, 0.0, 1.0) : 0) * edge;
+      if (least >= 0 && dot(q - p, q - p) >= least) return;
+      best = q;
+      least = dot(q - p, q - p);
     };
-    if (inside(a, b) && inside(b, c) && inside(c, a)) return p - dot(p - a, n) * n;
-    Vec3 best = a;
-    for (const auto& [from, to] : {std::pair{a, b}, std::pair{b, c}, std::pair{c, a}}) {
-      const Vec3 edge = to - from;
-      if (edge == Vec3{}) continue;
-      const Vec3 q = from + std::clamp(dot(p - from, edge) / dot(edge, edge), 0.0, 1.0) * edge;
-      if (dot(q - p, q - p) < dot(best - p, best - p)) best = q;
-    }
-    return best;
+    try_edge(a, b - a);
+    try_edge(b, c - b);
+    try_edge(c, a - c);
+    return least < 0 ? p - dot(p - a, n) / dot(n, n) * n : best;
   }
 };
 

@@ -46,7 +46,6 @@ class TriangleIndex {
 
   std::vector<Corners> corners_;
   std::vector<Vec3> normals_;
-  double diagonal_ = 0;
   std::unique_ptr<Tree> tree_;
 };
 

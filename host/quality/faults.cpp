@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/parallel.hpp"
 #include "mesh/bounds.hpp"
 #include "mesh/triangle.hpp"
 #include "mesh/triangulate.hpp"
@@ -59,8 +60,11 @@ class Actor {
     }
     Bounds bounds;
     if (figure.body.has_flesh) {
-      player_.emplace(Playback(asset), Execution{Backend::kCpu});
-      bounds.add(rest = vertices({}, 0));
+      playback_.emplace(asset);
+      Stage stage(*this);
+      stage.play({}, 0);
+      rest = stage.vertices();
+      bounds.add(rest);
     } else {
       for (const Index j : figure.body.order) {
         bounds.add(figure.body.place(j) + Vec3{0, figure.origin.y - figure.hips.y, 0});
@@ -68,39 +72,62 @@ class Actor {
     }
     floor_ = bounds.low.y;
     height = std::max(bounds.size().y, 1e-30);
-    if (player_) skin.emplace(asset, figure);
+    if (playback_) skin.emplace(asset, figure);
     // Feet that are stored in mid-stride are not on the floor.
     if (skin && figure.height > 0) floor_ = figure.origin.y - figure.hips.y + skin->floor;
   }
 
-  [[nodiscard]] std::vector<Vec3> vertices(std::optional<std::size_t> clip, double time) {
-    std::vector<Vec3> points(asset_.mesh.vertex_count());
-    player_.value().apply(clip, {&time, 1}, {points.data(), Scalar::kDouble, Place::kHost, 1, points.size()});
-    std::ranges::transform(points, points.begin(), to_scene_);
-    return points;
-  }
-
   /// What is seen of it at a time. Lengths are over its height.
   struct Moment {
-    std::vector<Vec3> vertices{};
     std::vector<Vec3> feet{};
     double clearance = 0;
   };
-  [[nodiscard]] Moment at(std::size_t clip, double time) {
-    Pose pose = asset_.rest_pose();
-    sample(asset_.clips[clip], time, pose);
-    const retargeting::Transforms joints = retargeting::composed(asset_.skeleton, pose.joints, figure.scene);
-    Moment moment;
-    for (const Index foot : feet_) moment.feet.push_back(joints[foot].translation / height);
-    Bounds bounds;
-    if (player_) {
-      bounds.add(moment.vertices = vertices(clip, time));
-    } else {
-      for (const Index j : figure.body.order) bounds.add(joints[j].translation);
+
+  /// Where one thread plays it.
+  class Stage {
+   public:
+    explicit Stage(const Actor& actor) : actor_(actor) {
+      if (!actor.playback_) return;
+      player_.emplace(*actor.playback_, Execution{Backend::kCpu, 1});
+      played_.resize(actor.playback_->vertex_count());
     }
-    moment.clearance = (bounds.low.y - floor_) / height;
-    return moment;
-  }
+
+    void play(std::optional<std::size_t> clip, double time) {
+      player_.value().apply(clip, {&time, 1}, frame_of(played_));
+    }
+    /// As it was last played.
+    [[nodiscard]] const std::vector<Vec3>& vertices() {
+      placed_.resize(played_.size());
+      std::ranges::transform(played_, placed_.begin(), actor_.to_scene_);
+      return placed_;
+    }
+
+    [[nodiscard]] Moment show(std::size_t clip, double time) {
+      const Asset& asset = actor_.asset_;
+      Pose pose = asset.rest_pose();
+      sample(asset.clips[clip], time, pose);
+      const retargeting::Transforms joints =
+          retargeting::composed(asset.skeleton, pose.joints, actor_.figure.scene);
+      Moment moment;
+      for (const Index foot : actor_.feet_) moment.feet.push_back(joints[foot].translation / actor_.height);
+      double lowest = Bounds::kFar;
+      if (player_) {
+        play(clip, time);
+        for (const Vec3& p : played_) lowest = std::min(lowest, dot(actor_.to_scene_.linear.y, p));
+        lowest += actor_.to_scene_.translation.y;
+      } else {
+        for (const Index j : actor_.figure.body.order) lowest = std::min(lowest, joints[j].translation.y);
+      }
+      moment.clearance = (lowest - actor_.floor_) / actor_.height;
+      return moment;
+    }
+
+   private:
+    const Actor& actor_;
+    std::optional<PlaybackWorkspace> player_;
+    std::vector<Vec3> played_;
+    std::vector<Vec3> placed_;
+  };
 
   Figure figure;
   /// Both are empty without a mesh.
@@ -111,7 +138,7 @@ class Actor {
  private:
   const Asset& asset_;
   Affine to_scene_;
-  std::optional<PlaybackWorkspace> player_;
+  std::optional<Playback> playback_;
   std::vector<Index> feet_;
   double floor_ = 0;
 };
@@ -232,62 +259,81 @@ double floor_error(double source_clearance, double clearance) {
 
 Fault& started(std::optional<Fault>& fault) { return fault ? *fault : fault.emplace(); }
 
+/// `clip` is the target's of that number.
+Faults faults_in(const Actor& theirs, const Actor& own, const std::optional<InsideGauge>& gauge,
+                 const Clip& clip, std::size_t number, bool stand) {
+  std::array stages{Actor::Stage(theirs), Actor::Stage(own)};
+  std::array<Moments, 2> moments;
+  Faults faults;
+  Fault inside;
+  Fault floor;
+  double insides = 0;
+  for (std::size_t f = 0; f < kFrames; ++f) {
+    const double time = clip.duration * static_cast<double>(f) / (kFrames - 1);
+    for (const int side : {0, 1}) moments[side].push_back(stages[side].show(number, time));
+    floor.worsen(floor_error(moments[0][f].clearance, moments[1][f].clearance), clip.name, time);
+    if (f % kStride != 0) continue;
+    const std::span<const Vec3> vertices = stages[1].vertices();
+    started(faults.distorted)
+        .worsen(share_distorted(own.skin.value().triangles, own.rest, {vertices.data()}), clip.name, time);
+    const double share = gauge ? gauge->share_in(vertices) : 0;
+    inside.worsen(share, clip.name, time);
+    insides += share * kStride / kFrames;
+  }
+  if (gauge) started(faults.inside).worsen(insides, clip.name, inside.seconds);
+  // A clip that is played in the air, or down stairs, has no such floor.
+  if (!stand || std::ranges::min_element(moments[0], {}, &Actor::Moment::clearance)->clearance < -kNoFloor) {
+    return faults;
+  }
+  faults.floor = floor;
+  if (moments[0][0].feet.size() == moments[1][0].feet.size()) {
+    measure_slide(moments[0], moments[1], clip, started(faults.slide));
+  }
+  return faults;
+}
+
 }  // namespace
 
-void measure_faults(const Asset& source, const Asset& target, std::span<const Clip> clips,
-                    const RetargetOptions& options, Faults& faults) {
-  if (target.mesh.corners.empty() || clips.empty()) return;
-  // Only what is shown, and the clips that are looked at.
-  std::array<Asset, 2> assets{rig::has_hidden(source) ? rig::shown_part(source) : source,
-                              rig::has_hidden(target) ? rig::shown_part(target) : target};
-  for (Asset& asset : assets) {
-    asset.clips.clear();
-    asset.blendshapes.clear();
-  }
-  for (std::size_t k = 0, count = std::min(clips.size(), kClips); k < count; ++k) {
-    for (const int side : {0, 1}) {
-      Clip& clip = assets[side].clips.emplace_back(
-          (side == 0 ? std::span(source.clips) : clips)[k * clips.size() / count]);
+Sample::Sample(const Asset& source, const Asset& target, std::span<const Clip> clips) {
+  if (target.mesh.corners.empty()) return;
+  for (const int side : {0, 1}) {
+    const Asset& whole = side == 0 ? source : target;
+    Asset& asset = assets[side] = {.mesh = whole.mesh,
+                                   .objects = whole.objects,
+                                   .normals = whole.normals,
+                                   .corner_normals = whole.corner_normals,
+                                   .skeleton = whole.skeleton,
+                                   .binding = whole.binding,
+                                   .units = whole.units};
+    if (rig::has_hidden(asset)) asset = rig::shown_part(asset);
+    for (std::size_t k = 0, count = std::min(clips.size(), kClips); k < count; ++k) {
+      Clip& clip =
+          asset.clips.emplace_back((side == 0 ? std::span(source.clips) : clips)[k * clips.size() / count]);
       std::erase_if(clip.tracks,
                     [](const Track& track) { return track.property == Track::Property::kWeight; });
     }
   }
-  Actor theirs(assets[0], options.source_parts, "source");
-  Actor own(assets[1], options.target_parts, "target");
-  if (!own.skin) return;
-  const bool stand = options.ground && theirs.figure.height > 0 && own.figure.height > 0;
-  const std::vector<Triangle>& triangles = own.skin->triangles;
+}
+
+void measure_faults(const Sample& sample, const RetargetOptions& options, Faults& faults) {
+  const std::vector<Clip>& clips = sample.assets[1].clips;
+  if (clips.empty()) return;
+  std::optional<Actor> theirs;
+  std::optional<Actor> own;
+  side_by_side([&] { theirs.emplace(sample.assets[0], options.source_parts, "source"); },
+               [&] { own.emplace(sample.assets[1], options.target_parts, "target"); });
+  if (!own->skin) return;
   std::optional<InsideGauge> gauge;
-  if (retargeting::is_person(own.figure)) gauge.emplace(own, *own.skin);
-  for (std::size_t c = 0; c < assets[1].clips.size(); ++c) {
-    const Clip& clip = assets[1].clips[c];
-    std::array<Moments, 2> moments;
-    Fault inside;
-    Fault floor;
-    double insides = 0;
-    for (std::size_t f = 0; f < kFrames; ++f) {
-      const double time = clip.duration * static_cast<double>(f) / (kFrames - 1);
-      Actor::Moment& before = moments[0].emplace_back(theirs.at(c, time));
-      Actor::Moment& after = moments[1].emplace_back(own.at(c, time));
-      floor.worsen(floor_error(before.clearance, after.clearance), clip.name, time);
-      const double share = gauge && f % kStride == 0 ? gauge->share_in(after.vertices) : 0;
-      if (f % kStride == 0) {
-        started(faults.distorted)
-            .worsen(share_distorted(triangles, own.rest, {after.vertices.data()}), clip.name, time);
+  if (retargeting::is_person(own->figure)) gauge.emplace(*own, *own->skin);
+  const bool stand = options.ground && theirs->figure.height > 0 && own->figure.height > 0;
+  std::vector<Faults> each(clips.size());
+  share_out(clips.size(),
+            [&](std::size_t c) { each[c] = faults_in(*theirs, *own, gauge, clips[c], c, stand); });
+  for (const Faults& found : each) {
+    for (const auto kind : {&Faults::floor, &Faults::slide, &Faults::inside, &Faults::distorted}) {
+      if (const std::optional<Fault>& fault = found.*kind) {
+        started(faults.*kind).worsen(fault->amount, fault->clip, fault->seconds);
       }
-      inside.worsen(share, clip.name, time);
-      insides += share * kStride / kFrames;
-      before.vertices = after.vertices = std::vector<Vec3>();
-    }
-    if (gauge) started(faults.inside).worsen(insides, clip.name, inside.seconds);
-    // A clip that is played in the air, or down stairs, has no such floor.
-    if (!stand ||
-        std::ranges::min_element(moments[0], {}, &Actor::Moment::clearance)->clearance < -kNoFloor) {
-      continue;
-    }
-    started(faults.floor).worsen(floor.amount, clip.name, floor.seconds);
-    if (moments[0][0].feet.size() == moments[1][0].feet.size()) {
-      measure_slide(moments[0], moments[1], clip, started(faults.slide));
     }
   }
 }

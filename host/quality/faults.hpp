@@ -38,9 +38,16 @@ struct Faults {
   [[nodiscard]] Notes notes(const std::string& output) const;
 };
 
-/// Plays a sample of the frames of `clips`, which are the source's on the target, and adds to `faults`.
-void measure_faults(const Asset& source, const Asset& target, std::span<const Clip> clips,
-                    const RetargetOptions& options, Faults& faults);
+/// What is shown of a source and a target, with the few clips that are looked at.
+struct Sample {
+  /// `clips` are the source's on the target.
+  Sample(const Asset& source, const Asset& target, std::span<const Clip> clips);
+
+  std::array<Asset, 2> assets;
+};
+
+/// Plays some of the frames, and adds to `faults`.
+void measure_faults(const Sample& sample, const RetargetOptions& options, Faults& faults);
 
 /// Measures the frames of a surface transfer as they go by.
 class SurfaceGauge {

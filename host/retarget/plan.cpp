@@ -202,7 +202,8 @@ Notes doubts_about(const Plan& plan, const JointNames& names, const JointMap& gi
 
 }  // namespace
 
-Plan::Plan(const Asset& source_asset, const Asset& target_asset, const RetargetOptions& options)
+Plan::Plan(const Asset& source_asset, const Asset& target_asset, const RetargetOptions& options,
+           const ContactKeeper& keeper)
     : source(source_asset, options.source_parts, "source"),
       target(target_asset, options.target_parts, "target") {
   const JointNames sources(source.body);
@@ -215,7 +216,10 @@ Plan::Plan(const Asset& source_asset, const Asset& target_asset, const RetargetO
     for (const Index j : targets.matching(pattern)) drives[j].is_kept = true;
   }
   place_target(*this);
-  contact = {source_asset, target_asset, *this, pairing, {options.ground, options.contact, true}};
+  const auto make = [&] {
+    return RigContact(source_asset, target_asset, *this, pairing, {options.ground, options.contact, true});
+  };
+  contact = keeper ? keeper(*this, make) : make();
   repeats = find_repeats(target);
 
   std::vector<std::vector<Index>> namesakes = rig::match_shapes(target_asset, source_asset);

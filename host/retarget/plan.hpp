@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,14 @@ struct Drive {
 };
 
 struct Plan {
-  Plan(const Asset& source_asset, const Asset& target_asset, const RetargetOptions& options);
+  using ContactMaker = std::function<RigContact()>;
+  /// Contact is nearly all of the work. A keeper is shown the plan so far, and gives what the maker would.
+  using ContactKeeper = std::function<RigContact(const Plan&, const ContactMaker&)>;
+
+  Plan(const Asset& source_asset, const Asset& target_asset, const RetargetOptions& options,
+       const ContactKeeper& keeper = {});
+
+  static Retarget handle_of(Plan plan) { return Retarget(std::make_shared<const Plan>(std::move(plan))); }
 
   Figure source;
   Figure target;

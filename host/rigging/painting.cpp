@@ -42,7 +42,7 @@ class Claim {
     for (const Vec3& p : line.stretch(0, line.length(), solid.cell())) {
       sources.push_back({solid.near(p), -radius_at(p)});
     }
-    distances_ = Paths(solid, sources, Paths::Metric::kDirect, side).costs;
+    distances_ = anatomy::direct_costs(solid, sources, side);
     for (std::size_t i = 0; i < strand.bones.size(); ++i) {
       const Vec3 out = points[i + 1] - points[i];
       const Vec3 in = i > 0 ? points[i] - points[i - 1] : out;
@@ -124,10 +124,10 @@ class Painter {
     std::vector<Claim> claims;
     claims.reserve(made.size());
     for (std::optional<Claim>& claim : made) claims.push_back(std::move(claim).value());
-    for (Index node = 0; node < normals_.size(); ++node) {
+    share_each(normals_.size(), [&](Index node) {
       const std::span<float> weights = paint_.of(node);
       const double amount = holder == kNoIndex ? 1 : weights[paint_.column_of(holder)];
-      if (amount < 0.01) continue;
+      if (amount < 0.01) return;
       const Vec3 point = placing(surface_.positions[node]);
       // From just under the skin, so that what lies across a narrow gap is far.
       const Vec3 normal = placing.rotation * normalized(normals_[node]);
@@ -163,7 +163,7 @@ class Painter {
           (kSmoothing * thickness + (holder == kNoIndex ? kLooseSmoothing * loose : 0)) / placing.scale,
           amount);
       if (holder == kNoIndex) paint_.gaps[node] = gap;
-    }
+    });
   }
 
   const Surface& surface_;

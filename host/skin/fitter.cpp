@@ -23,8 +23,10 @@ double Fitter::step_of(std::span<const Vec3> rest) const {
   return std::min(step, rig::power_below(*options_.compact.max_error * diagonal(rest) / 16));
 }
 
-Device Fitter::device_for(std::size_t vertices, std::size_t bones, std::size_t frames) {
-  const Workload workload = bones == 0 ? Workload{} : Poser::workload(vertices, bones, frames);
+Device Fitter::device_for(const Frames& frames, std::size_t bones) {
+  Workload workload = bones == 0 ? Workload{} : Poser::workload(frames.vertices, bones, frames.count);
+  // Only poses cross then.
+  if (frames.open) workload.bus_bytes = 240.0 * static_cast<double>(bones);
   const BackendChoice choice = choose_backend(options_.execution, workload);
   notes_.insert(notes_.end(), choice.notes.begin(), choice.notes.end());
   if (bones > 0) compaction_.backend = choice.execution.backend;

@@ -20,8 +20,8 @@ class Fitter {
   [[nodiscard]] const std::vector<NamedClip>& clips() const { return clips_; }
   /// What lengths are rounded to, for a mesh that rests here; 0 unless the file is compressed.
   [[nodiscard]] double step_of(std::span<const Vec3> rest) const;
-  /// Where to fit a skin to so many frames, and pose it.
-  Device device_for(std::size_t vertices, std::size_t bones, std::size_t frames);
+  /// Where to fit a skin to these frames, and pose it.
+  Device device_for(const Frames& frames, std::size_t bones);
   /// Fits keys and shapes. Throws `InputError` if their error is past the bound.
   Motion fit(const Armature& armature, const Frames& frames, const Normals* normals, double step,
              const Device& device);

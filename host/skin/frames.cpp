@@ -1,30 +1,44 @@
 #include "skin/frames.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
 #include "cpu/threads.hpp"
 #include "device/frames.hpp"
+#include "points.hpp"
 
 namespace pliant::skinning {
 namespace {
 
 constexpr std::size_t kMostLookedAt = 1024;
 constexpr std::size_t kRulers = 1024;
+constexpr Execution kOneThread{.backend = Backend::kCpu, .threads = 1};
 
 /// The distances between some pairs of vertices.
-std::vector<double> measurements(std::span<const Vec3> frame) {
+std::vector<double> measurements(ConstFrameView frame) {
+  const kernels::PointsIn points = kernels::points_of(frame);
   std::vector<double> lengths(kRulers);
   for (std::size_t k = 0; k < kRulers; ++k) {
     constexpr std::size_t kPrime = 2'654'435'761;
-    lengths[k] = norm(frame[k * frame.size() / kRulers] - frame[(k + 1) * kPrime % frame.size()]);
+    lengths[k] = norm(points[k * frame.vertices / kRulers] - points[(k + 1) * kPrime % frame.vertices]);
   }
   return lengths;
 }
 
 }  // namespace
+
+Frames Frames::played(std::size_t count, std::size_t vertices, Opener open, const Vec3& origin) {
+  const auto read = [player = open(kOneThread), mutex = std::make_shared<std::mutex>(), origin](
+                        std::size_t f, std::span<Vec3> positions) {
+    const std::scoped_lock lock(*mutex);
+    player(f, frame_of(positions));
+    for (Vec3& p : positions) p -= origin;
+  };
+  return {count, vertices, read, std::move(open), origin};
+}
 
 Frames Frames::of(ConstFrameView view, std::size_t vertices) {
   if (view.place != Place::kHost) fail("a skin is fitted to frames in the host's memory");
@@ -57,14 +71,20 @@ std::vector<std::size_t> most_different(const Frames& frames, std::span<const Ve
   if (seen.size() <= most) return seen;
 
   std::vector<std::vector<double>> lengths(seen.size());
-  kernels::cpu::in_parallel(seen.size(), [&](std::size_t i) {
-    std::vector<Vec3> frame(frames.vertices);
-    frames.read(seen[i], frame);
-    lengths[i] = measurements(frame);
+  const std::size_t each = seen.size() / kernels::cpu::Threads::current_count() + 1;
+  kernels::cpu::in_runs(seen.size(), each, [&](std::size_t first, std::size_t end) {
+    const Frames::Player player = frames.open ? frames.open(kOneThread) : nullptr;
+    std::vector<float> floats(player ? 3 * frames.vertices : 0);
+    std::vector<Vec3> points(player ? 0 : frames.vertices);
+    const FrameView frame = player ? frame_of(floats) : frame_of(points);
+    for (std::size_t i = first; i < end; ++i) {
+      player ? player(seen[i], frame) : frames.read(seen[i], points);
+      lengths[i] = measurements(frame);
+    }
   });
   std::vector<double> gaps(seen.size(), HUGE_VAL);
   std::vector<std::size_t> chosen;
-  for (std::vector<double> last = measurements(rest); chosen.size() < most;) {
+  for (std::vector<double> last = measurements(frame_of(rest)); chosen.size() < most;) {
     for (std::size_t i = 0; i < seen.size(); ++i) {
       gaps[i] =
           std::min(gaps[i], std::inner_product(last.begin(), last.end(), lengths[i].begin(), 0.0, std::plus(),

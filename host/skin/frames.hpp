@@ -6,15 +6,25 @@
 #include <vector>
 
 #include "pliant/animation.hpp"
+#include "pliant/backend.hpp"
 
 namespace pliant::skinning {
 
 /// Frames that can be read in any order, by several threads at once. They need not be in memory.
 struct Frames {
+  /// Computes the frames from `first` on. One thread uses it at a time.
+  using Player = std::function<void(std::size_t first, FrameView frames)>;
+  using Opener = std::function<Player(const Execution& execution)>;
+
   std::size_t count = 0;
   std::size_t vertices = 0;
   std::function<void(std::size_t frame, std::span<Vec3> positions)> read{};
+  /// Set for frames that any backend can compute again, which then need never leave it. `read` gives what a
+  /// player does, less `origin`.
+  Opener open{};
+  Vec3 origin{};
 
+  static Frames played(std::size_t count, std::size_t vertices, Opener open, const Vec3& origin = {});
   /// Throws `InputError` unless they are on the host, finite, and of this many vertices.
   static Frames of(ConstFrameView view, std::size_t vertices);
 };

@@ -27,13 +27,20 @@ class Fitting {
   Fitting(const Armature& armature, const Frames& frames, const MotionOptions& options)
       : armature_(armature), mesh_(armature.mesh()), frames_(frames), options_(options) {}
 
-  void find_keys(const Device& device) {
+  /// With no shapes to follow, `measures` has the kernels measure the error too, while they have the frames.
+  void find_keys(const Device& device, bool measures) {
     const std::size_t joints = armature_.size();
     motion.keys.resize(frames_.count * joints);
-    Poser(mesh_, armature_.joints(), device)
-        .pose(frames_, options_.verifier, [&](std::size_t f, std::span<const Affine> poses) {
-          armature_.to_keys(poses, options_.step, std::span(motion.keys).subspan(f * joints, joints));
-        });
+    const auto take = [&](std::size_t f, std::span<Affine> poses) {
+      armature_.to_keys(poses, options_.step, std::span(motion.keys).subspan(f * joints, joints));
+      if (measures) std::ranges::copy(poses_in(f), poses.begin());
+    };
+    std::vector<kernels::SkinMiss> misses(measures ? frames_.count : 0);
+    Poser(mesh_, armature_.joints(), device).pose(frames_, options_.verifier, take, misses);
+    for (const auto& [sum, largest] : misses) {
+      motion.sum_of_squares += sum;
+      motion.furthest = std::max(motion.furthest, std::sqrt(largest));
+    }
   }
 
   /// Shapes that carried a mesh far would spend their precision on that. One that stays within its own size
@@ -179,7 +186,9 @@ class Fitting {
 Motion fit_motion(const Armature& armature, const Frames& frames, const MotionOptions& options,
                   const Device& device) {
   Fitting fitting(armature, frames, options);
-  armature.size() > 0 ? fitting.find_keys(device) : fitting.find_travel();
+  const bool is_bones_alone = armature.size() > 0 && !options.tolerance;
+  armature.size() > 0 ? fitting.find_keys(device, is_bones_alone) : fitting.find_travel();
+  if (is_bones_alone) return std::move(fitting.motion);
   // The shapes aim below the tolerance, as storing them rounds them. If that was too little, they aim lower.
   for (const double aim : {0.995, 0.5}) {
     if (options.tolerance) fitting.find_shapes(aim * *options.tolerance);

@@ -32,7 +32,7 @@ struct Motion {
   /// Of the distances from the frames' vertices.
   double sum_of_squares = 0;
   double furthest = 0;
-  /// Where that is.
+  /// Where that is, if there was a tolerance.
   std::size_t worst_frame = 0;
   std::size_t worst_vertex = 0;
   /// Whether the bones flatten the mesh there, so that no shape can move it.

@@ -116,6 +116,8 @@ struct TransferJob {
   Names rigid_parts{};
   /// Files. Each takes the place of its namesake in `solve`.
   Names features{};
+  /// Where pairings and new rigs are kept from one run to the next.
+  std::string cache_folder{};
 };
 
 /// Puts a skeleton into a bare mesh, and paints its weights.

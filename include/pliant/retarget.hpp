@@ -76,6 +76,9 @@ class Retarget {
 
  private:
   friend class RetargetWorkspace;
+  friend struct retargeting::Plan;
+  explicit Retarget(std::shared_ptr<const retargeting::Plan> plan) : plan_(std::move(plan)) {}
+
   std::shared_ptr<const retargeting::Plan> plan_;
 };
 

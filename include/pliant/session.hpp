@@ -47,6 +47,9 @@ struct Observer {
   std::function<void(std::size_t done, std::size_t total)> progress{};
   /// What merely describes the work: a remark, or a summary of one of its steps.
   std::function<void(const std::string& line)> describe{};
+  /// A stage is starting, named as in a report; `file` is what it is about, or empty. Stages that other
+  /// threads run meanwhile are not announced.
+  std::function<void(const std::string& name, const std::string& file)> stage{};
 };
 
 /// Bytes for the meshes and plans that jobs share.

@@ -1,5 +1,7 @@
 // Fitting a skin on the CPU: shares runs of terms, tiles of frames and vertices among the threads.
 
+#include <algorithm>
+
 #include "cpu/skin_loops.hpp"
 #include "cpu/threads.hpp"
 
@@ -13,13 +15,52 @@ class Engine final : public SkinEngine {
   explicit Engine(std::size_t threads) : threads_(threads) {}
 
   void load(std::span<const Vec3> points, std::size_t frames) override {
-    frames_ = frames;
-    stride_ = (frames + kTileFrames - 1) / kTileFrames * kTileFrames;
     const std::size_t vertices = points.size() / frames;
-    points_.resize(3 * stride_ * vertices);
+    make_room(vertices, frames);
     threads_.for_ranges(vertices, kRunVertices, [&](std::size_t first, std::size_t end) {
       fast::pack_points(points, frames, first, end, stride_, points_.data());
     });
+  }
+
+  void generate(std::size_t vertices, const std::function<void(FrameView)>& fill, double size,
+                std::span<Vec3> origins) override {
+    make_room(vertices, origins.size());
+    const std::size_t scalars = 3 * vertices;
+    given_.resize(frames_ * scalars);
+    fill({given_.data(), Scalar::kFloat, Place::kHost, frames_, vertices});
+    for (std::size_t f = 0; f < frames_; ++f) origins[f] = Coordinates<float>{&given_[f * scalars]}[0];
+    const auto scale = static_cast<float>(1 / size);
+    threads_.for_ranges(vertices, kRunVertices, [&](std::size_t first, std::size_t end) {
+      // Past the last frame, a tile repeats it.
+      for (std::size_t tile = 0; tile < stride_; tile += kTileFrames) {
+        std::array<const float*, kTileFrames> frames{};
+        std::array<std::array<float, kTileFrames>, 3> starts{};
+        for (std::size_t f = 0; f < kTileFrames; ++f) {
+          frames[f] = &given_[std::min(tile + f, frames_ - 1) * scalars];
+          for (std::size_t a = 0; a < 3; ++a) starts[a][f] = frames[f][a];
+        }
+        for (std::size_t s = 3 * first; s < 3 * end; ++s) {
+          std::array<float, kTileFrames> row = starts[s % 3];
+          for (std::size_t f = 0; f < kTileFrames; ++f) row[f] = scale * (frames[f][s] - row[f]);
+          std::ranges::copy(row, &points_[s * stride_ + tile]);
+        }
+      }
+    });
+  }
+
+  void measure(const SkinTerms& skin, std::span<const Affine> poses, std::span<SkinMiss> misses) override {
+    pack(poses, {});
+    fast::MissBatch batch{skin.starts.data(),
+                          skin.terms.data(),
+                          skin.starts.size() - 1,
+                          stride_,
+                          points_.data(),
+                          poses_.data(),
+                          nullptr};
+    pulls_.resize(2 * batch.runs() * stride_);
+    batch.results = pulls_.data();
+    threads_.for_each(batch.runs(), [&](std::size_t run) { measure_misses(batch, run); });
+    fast::join_misses(pulls_, stride_, misses);
   }
 
   void fit_poses(const PoseTables& tables, int sweeps, std::span<Affine> poses) override {
@@ -45,6 +86,12 @@ class Engine final : public SkinEngine {
   }
 
  private:
+  void make_room(std::size_t vertices, std::size_t frames) {
+    frames_ = frames;
+    stride_ = (frames + kTileFrames - 1) / kTileFrames * kTileFrames;
+    points_.resize(3 * stride_ * vertices);
+  }
+
   void pack(std::span<const Affine> poses, std::span<const PoseTables::Bone> bones) {
     poses_.resize(poses.size() / frames_ * fast::kPoseRows * stride_);
     fast::pack_poses(poses, frames_, bones, stride_, poses_);
@@ -53,6 +100,7 @@ class Engine final : public SkinEngine {
   Threads threads_;
   std::size_t frames_ = 0;
   std::size_t stride_ = 0;
+  std::vector<float> given_;
   std::vector<float> points_;
   std::vector<float> pulls_;
   std::vector<float> poses_;

@@ -33,6 +33,10 @@ void sum_all_frames(const fast::PoseBatch& batch, std::size_t run) {
   for (std::size_t f = 0; f < batch.stride; f += Wide::kCount) sum_run<Wide>(batch, run, f);
 }
 
+void measure_all_frames(const fast::MissBatch& batch, std::size_t run) {
+  for (std::size_t f = 0; f < batch.stride; f += Wide::kCount) measure_run<Wide>(batch, run, f);
+}
+
 void sweep_tile(const fast::PoseBatch& batch, std::span<const Index> order, int sweeps, std::size_t frame) {
   for (std::size_t f = frame; f < frame + kTileFrames; f += Wide::kCount) {
     for (const Index b : order) join_runs<Wide>(batch, b, f);
@@ -94,11 +98,16 @@ HWY_AFTER_NAMESPACE();
 namespace pliant::kernels::cpu {
 
 HWY_EXPORT(sum_all_frames);
+HWY_EXPORT(measure_all_frames);
 HWY_EXPORT(sweep_tile);
 HWY_EXPORT(weigh_vertices);
 
 void sum_pulls(const fast::PoseBatch& batch, std::size_t run) {
   HWY_DYNAMIC_DISPATCH(sum_all_frames)(batch, run);
+}
+
+void measure_misses(const fast::MissBatch& batch, std::size_t run) {
+  HWY_DYNAMIC_DISPATCH(measure_all_frames)(batch, run);
 }
 
 void place_bones(const fast::PoseBatch& batch, std::span<const Index> order, int sweeps, std::size_t frame) {

@@ -14,6 +14,7 @@ inline constexpr std::size_t kTileFrames = 16;
 
 /// In all the frames.
 void sum_pulls(const fast::PoseBatch& batch, std::size_t run);
+void measure_misses(const fast::MissBatch& batch, std::size_t run);
 /// In the tile that starts at `frame`.
 void place_bones(const fast::PoseBatch& batch, std::span<const Index> order, int sweeps, std::size_t frame);
 /// `points` are the rows of the first task's vertex, and of those after it.

@@ -23,6 +23,7 @@ constexpr const char* kReason = "this build was made without the CUDA Toolkit";
 
 std::vector<DeviceInfo> devices() { return {{Backend::kCuda, 0, false, kReason}}; }
 std::size_t free_memory(int /*device*/) { return 0; }
+Ceilings rated_ceilings(int /*device*/) { return {}; }
 std::string obstacle(int /*device*/, std::size_t /*bytes*/) { return kReason; }
 std::string loss() { return ""; }
 std::shared_ptr<void> make_current(int /*device*/) { throw BackendUnavailable(kReason); }

@@ -4,6 +4,8 @@
 #include <map>
 #include <span>
 
+#include "cpu/threads.hpp"
+
 namespace pliant::kernels::cuda {
 namespace {
 
@@ -195,12 +197,14 @@ class Compiler {
 
 BlockFactor::BlockFactor(const CholeskyFactor& factor) : row_count(factor.upper.row_count()) {
   std::vector<Block> blocks = find_blocks(factor.upper);
-  std::vector<Index> place(row_count);
+  // The large blocks come last, so they are dealt out in turn.
+  const std::size_t hands = cpu::Threads::current_count();
+  cpu::in_parallel(hands, [&](std::size_t hand) {
+    std::vector<Index> place(row_count);
+    for (std::size_t b = hand; b < blocks.size(); b += hands) invert(blocks[b], factor, place);
+  });
   std::map<Index, std::vector<const Block*>> by_height;
-  for (Block& block : blocks) {
-    invert(block, factor, place);
-    by_height[block.height].push_back(&block);
-  }
+  for (const Block& block : blocks) by_height[block.height].push_back(&block);
   Compiler compiler(blocks, *this);
   for (const auto& [height, level] : by_height) {
     for (const Block* block : level) compiler.forward(*block);

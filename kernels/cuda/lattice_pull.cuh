@@ -166,7 +166,7 @@ class Puller {
     if (pull.by_controls != nullptr) add_controls(pull, job, cotangent);
     const auto invalid = static_cast<std::size_t>(invalid_.download(1, stream_)[0]);
     inputs_.clear();
-    scratch_.clear();
+    taken_ = 0;
     return invalid;
   }
 
@@ -175,9 +175,13 @@ class Puller {
   static constexpr std::size_t kBlocks = 2048;
   static constexpr std::size_t kMostSums = std::size_t{16} << 20U;
 
+  /// Each call of a run takes the memory that the same call had in the run before.
   template <class T>
   DeviceSpan<T> scratch(std::size_t count) {
-    const DeviceSpan<std::byte> bytes = scratch_.emplace_back(count * sizeof(T)).span();
+    if (taken_ == scratch_.size()) scratch_.emplace_back();
+    DeviceArray<std::byte>& room = scratch_[taken_++];
+    if (room.size() < count * sizeof(T)) room = DeviceArray<std::byte>(count * sizeof(T));
+    const DeviceSpan<std::byte> bytes = room.span();
     return count == 0 ? DeviceSpan<T>() : DeviceSpan<T>::adopt(reinterpret_cast<T*>(bytes.data()), count);
   }
 
@@ -210,6 +214,7 @@ class Puller {
   Conveyor conveyor_;
   Parcel inputs_;
   std::vector<DeviceArray<std::byte>> scratch_;
+  std::size_t taken_ = 0;
   Staged<int> invalid_{1};
 };
 

@@ -16,8 +16,9 @@ namespace pliant::kernels::cuda {
 
 /// As many as a local step has passes by default. More passes take more launches.
 inline constexpr unsigned kPatchRings = 4;
-/// With the rings. In four frames their rotations fill the 48 KiB of shared memory that every device has.
-inline constexpr unsigned kPatchMembers = 768;
+/// With the rings. Every device then has the threads, registers and shared memory for two blocks on a
+/// multiprocessor, so that one works while the other is at a barrier.
+inline constexpr unsigned kPatchMembers = 512;
 
 struct Patch {
   std::size_t first_member;

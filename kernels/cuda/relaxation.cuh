@@ -26,7 +26,7 @@ struct PatchPasses {
 
 /// A thread has one frame of as many members as the block has frames, and keeps their fitted rotations in
 /// registers. Each pass leaves out one more ring, whose neighbours are no longer right.
-static __global__ void __launch_bounds__(kPatchMembers)
+static __global__ void __launch_bounds__(kPatchMembers, 2)
     relax_patches(Elements elements, DeviceSpan<const Patch> patches,
                   DeviceSpan<const PatchMember> all_members, Lanes held, PatchPasses passes) {
   const unsigned groups = elements.lanes.shift - held.shift;

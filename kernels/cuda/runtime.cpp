@@ -231,6 +231,22 @@ std::size_t free_memory(int device) {
   return free;
 }
 
+Ceilings rated_ceilings(int device) {
+  const auto value_of = [&](cudaDeviceAttr attribute) {
+    int value = 0;
+    if (const cudaError_t status = cudaDeviceGetAttribute(&value, attribute, device); status != cudaSuccess) {
+      absorb(status);
+    }
+    return static_cast<double>(value);
+  };
+  const double architecture =
+      10 * value_of(cudaDevAttrComputeCapabilityMajor) + value_of(cudaDevAttrComputeCapabilityMinor);
+  const double lanes = value_of(cudaDevAttrMultiProcessorCount) * (architecture <= 80 ? 64 : 128);
+  // Clocks are in kHz. Memory moves its width twice in a cycle.
+  return {.bytes = 2e3 * value_of(cudaDevAttrMemoryClockRate) * value_of(cudaDevAttrGlobalMemoryBusWidth) / 8,
+          .operations = 2e3 * value_of(cudaDevAttrClockRate) * lanes};
+}
+
 CUcontext current_context() {
   CUcontext context = nullptr;
   if (driver_calls().get_context != nullptr) driver_calls().get_context(&context);
@@ -297,7 +313,7 @@ void copy_from_device(const float* source, std::span<float> values) {
 
 Event::Event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync), "cudaEventCreate");
   event_ = take_over(event, cudaEventDestroy);
 }
 
@@ -323,7 +339,10 @@ void Stream::flush() const {
   known->second.replay(stream_.get());
 }
 
-void Stream::wait() const { check(cudaStreamSynchronize(get()), "a kernel or copy"); }
+void Stream::wait() const {
+  marker_.record(get());
+  marker_.wait();
+}
 
 void Stream::drain() const {
   held_.clear();

@@ -159,6 +159,8 @@ class PinnedArray {
   std::size_t size_;
 };
 
+/// A thread that waits for one sleeps. One that waited for a stream would spin, on a core that has files to
+/// read and write.
 class Event {
  public:
   Event();
@@ -237,7 +239,7 @@ class Stream {
 
  private:
   Owned<CUstream_st> stream_;
-  Event marker_;
+  mutable Event marker_;
   mutable std::vector<Routine> held_;
   mutable std::map<std::vector<Routine>, Graph> graphs_;
 };

@@ -20,6 +20,36 @@ PLIANT_LANE void store(float value, float* to) { *to = value; }
 
 constexpr unsigned kWarps = kBlock / kWarp;
 
+/// Turns frames × scalars into rows, a tile of 32 by 32 at a time, so that both reads and writes are whole
+/// lines. `origins` gets each frame's first vertex.
+__global__ void __launch_bounds__(kBlock)
+    turn_frames(DeviceSpan<const float> given, std::size_t frames, float scale, std::size_t stride,
+                float* rows, float* origins) {
+  // The odd length keeps a column's entries in different banks.
+  using Tile = std::array<std::array<float, kWarp + 1>, kWarp>;
+  PLIANT_SHARED(Tile, tile);
+  const std::size_t scalars = given.size() / frames;
+  const std::size_t first_scalar = std::size_t{blockIdx.x} * kWarp;
+  const std::size_t first_frame = std::size_t{blockIdx.y} * kWarp;
+  const std::size_t own = first_scalar + threadIdx.x;
+  for (unsigned f = threadIdx.y; f < kWarp; f += kWarps) {
+    const float* const frame = given.data() + (first_frame + f) * scalars;
+    const bool present = first_frame + f < frames && own < scalars;
+    tile[threadIdx.x][f] = present ? scale * (frame[own] - frame[own % 3]) : 0;
+    if (present && own < 3) origins[3 * (first_frame + f) + own] = frame[own];
+  }
+  __syncthreads();
+  for (unsigned s = threadIdx.y; s < kWarp && first_scalar + s < scalars; s += kWarps) {
+    rows[(first_scalar + s) * stride + first_frame + threadIdx.x] = tile[s][threadIdx.x];
+  }
+}
+
+/// A warp for each run of vertices, in each 32 frames.
+__global__ void __launch_bounds__(kBlock) measure_misses(fast::MissBatch batch) {
+  const std::size_t item = flat_thread();
+  if (item < batch.runs() * batch.stride) measure_run<float>(batch, item / batch.stride, item % batch.stride);
+}
+
 /// A warp for each run of terms, in each 32 frames.
 __global__ void __launch_bounds__(kBlock) sum_pulls(fast::PoseBatch batch, std::size_t runs) {
   const std::size_t item = flat_thread();
@@ -91,14 +121,47 @@ class Engine final : public SkinEngine {
   void load(std::span<const Vec3> points, std::size_t frames) override {
     const DeviceScope scope(device_);
     stream_.wait();
-    frames_ = frames;
-    stride_ = std::size_t{blocks_for(frames, kWarp)} * kWarp;
     const std::size_t vertices = points.size() / frames;
-    const std::span<float> rows = room(points_, 3 * stride_ * vertices);
+    const std::size_t floats = make_room(vertices, frames).size();
+    if (sent_.span().size() < floats) sent_ = PinnedArray<float>(floats);
+    const std::span<float> rows = sent_.span().first(floats);
     threads_.for_ranges(vertices, kWarp, [&](std::size_t first, std::size_t end) {
       fast::pack_points(points, frames, first, end, stride_, rows.data());
     });
-    stream_.copy(points_.host, points_.device, rows.size());
+    stream_.copy(sent_, points_, floats);
+  }
+
+  void generate(std::size_t vertices, const std::function<void(FrameView)>& fill, double size,
+                std::span<Vec3> origins) override {
+    const DeviceScope scope(device_);
+    stream_.wait();
+    const DeviceSpan<float> rows = make_room(vertices, origins.size());
+    const DeviceSpan<float> given = room(given_, 3 * vertices * frames_);
+    fill({given.data(), Scalar::kFloat, Place::kDevice, frames_, vertices});
+    room(results_, 3 * frames_);
+    launch(turn_frames, dim3(blocks_for(3 * vertices, kWarp), blocks_for(frames_, kWarp)),
+           dim3(kWarp, kWarps), 0, stream_, given, frames_, static_cast<float>(1 / size), stride_,
+           rows.data(), results_.device.span().data());
+    const Coordinates<const float> firsts{results_.download(3 * frames_, stream_).data()};
+    for (std::size_t f = 0; f < frames_; ++f) origins[f] = firsts[f];
+  }
+
+  void measure(const SkinTerms& skin, std::span<const Affine> poses, std::span<SkinMiss> misses) override {
+    const DeviceScope scope(device_);
+    send(poses, {});
+    tables_.clear();
+    fast::MissBatch batch{tables_.add(skin.starts),
+                          tables_.add(skin.terms),
+                          skin.starts.size() - 1,
+                          stride_,
+                          points_.view().data(),
+                          poses_.device.view().data(),
+                          nullptr};
+    tables_.upload(stream_);
+    const std::size_t floats = room(results_, 2 * batch.runs() * stride_).size();
+    batch.results = results_.device.span().data();
+    launch_flat(measure_misses, batch.runs() * stride_, stream_, batch);
+    fast::join_misses(results_.download(floats, stream_), stride_, misses);
   }
 
   void fit_poses(const PoseTables& tables, int sweeps, std::span<Affine> poses) override {
@@ -111,7 +174,7 @@ class Engine final : public SkinEngine {
                                 tables_.add(narrow.terms),
                                 tables_.add(narrow.links),
                                 stride_,
-                                points_.device.view().data(),
+                                points_.view().data(),
                                 scratch(narrow.runs.size() * fast::kPoseRows * stride_),
                                 poses_.device.span().data()};
     const DeviceSpan<const Index> order = tables_.span_of(tables.order);
@@ -132,7 +195,7 @@ class Engine final : public SkinEngine {
     tables_.upload(stream_);
     float* const form = scratch(fast::kProducts * count);
     const std::size_t floats = room(results_, (kCandidates + 1) * count).size();
-    launch_flat(multiply_misses, count * kWarp, stream_, sent, points_.device.view().data(),
+    launch_flat(multiply_misses, count * kWarp, stream_, sent, points_.view().data(),
                 poses_.device.view().data(), stride_, form);
     launch_flat(share_weights, count, stream_, sent, form, static_cast<float>(smoothing),
                 results_.device.span().data());
@@ -147,6 +210,17 @@ class Engine final : public SkinEngine {
   static std::span<float> room(Staged<float>& memory, std::size_t floats) {
     if (memory.device.size() < floats) memory = Staged<float>(floats);
     return memory.host.span().first(floats);
+  }
+
+  static DeviceSpan<float> room(DeviceArray<float>& memory, std::size_t floats) {
+    if (memory.size() < floats) memory = DeviceArray<float>(floats);
+    return memory.span().first(floats);
+  }
+
+  DeviceSpan<float> make_room(std::size_t vertices, std::size_t frames) {
+    frames_ = frames;
+    stride_ = std::size_t{blocks_for(frames, kWarp)} * kWarp;
+    return room(points_, 3 * stride_ * vertices);
   }
 
   float* scratch(std::size_t floats) {
@@ -167,7 +241,9 @@ class Engine final : public SkinEngine {
   Stream stream_;
   std::size_t frames_ = 0;
   std::size_t stride_ = 0;
-  Staged<float> points_;
+  PinnedArray<float> sent_;
+  DeviceArray<float> given_;
+  DeviceArray<float> points_;
   Staged<float> poses_;
   Staged<float> results_;
   DeviceArray<float> scratch_;

@@ -70,6 +70,33 @@ class Engine final : public SkinEngine {
     frames_ = frames;
   }
 
+  void generate(std::size_t vertices, const std::function<void(FrameView)>& fill, double size,
+                std::span<Vec3> origins) override {
+    frames_ = origins.size();
+    points_.resize(frames_ * vertices);
+    fill({points_.data(), Scalar::kDouble, Place::kHost, frames_, vertices});
+    for (std::size_t f = 0; f < frames_; ++f) {
+      origins[f] = points_[f * vertices];
+      for (Vec3& p : std::span(points_).subspan(f * vertices, vertices)) p = (p - origins[f]) / size;
+    }
+  }
+
+  void measure(const SkinTerms& skin, std::span<const Affine> poses, std::span<SkinMiss> misses) override {
+    const std::size_t vertices = points_.size() / frames_;
+    for (std::size_t f = 0; f < frames_; ++f) {
+      misses[f] = {};
+      for (std::size_t v = 0; v < vertices; ++v) {
+        Vec3 miss = points_[f * vertices + v];
+        for (Index t = skin.starts[v]; t < skin.starts[v + 1]; ++t) {
+          const auto& [bone, weight, arm] = skin.terms[t];
+          const Affine& pose = poses[f * (poses.size() / frames_) + bone];
+          miss -= pose.linear * Vec3{arm[0], arm[1], arm[2]} + weight * pose.translation;
+        }
+        misses[f] = {misses[f].sum + dot(miss, miss), std::max(misses[f].largest, dot(miss, miss))};
+      }
+    }
+  }
+
   void fit_poses(const PoseTables& tables, int sweeps, std::span<Affine> poses) override {
     const std::size_t bones = tables.bones.size();
     const std::size_t vertices = points_.size() / frames_;

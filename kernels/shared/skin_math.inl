@@ -96,6 +96,26 @@ PLIANT_LANE void sum_run(const fast::PoseBatch& batch, std::size_t run, std::siz
   store_pose(sum, batch.pulls + frame, run, batch.stride);
 }
 
+/// How far one run of skinned vertices is from the frames from `frame` on.
+template <class R>
+PLIANT_LANE void measure_run(const fast::MissBatch& batch, std::size_t run, std::size_t frame) {
+  R sum(0.0F);
+  R largest(0.0F);
+  const std::size_t first = run * fast::MissBatch::kRun;
+  for (std::size_t v = first; v < batch.vertices && v < first + fast::MissBatch::kRun; ++v) {
+    Vector3<R> miss = load_vector<R>(batch.points + 3 * batch.stride * v + frame, batch.stride);
+    for (Index t = batch.starts[v], end = batch.starts[v + 1]; t < end; ++t) {
+      const SkinTerms::Term& term = batch.terms[t];
+      const Pose<R> pose = load_pose<R>(batch.poses + frame, term.bone, batch.stride);
+      miss = neg_mul_add(R(term.weight), pose.t, miss - turned(pose, splat<R>(term.arm)));
+    }
+    sum = sum + dot(miss, miss);
+    largest = larger(largest, dot(miss, miss));
+  }
+  store(sum, batch.results + 2 * run * batch.stride + frame);
+  store(largest, batch.results + (2 * run + 1) * batch.stride + frame);
+}
+
 template <class R>
 PLIANT_LANE void join_runs(const fast::PoseBatch& batch, Index b, std::size_t frame) {
   const fast::SkinTables::Bone bone = batch.bones[b];

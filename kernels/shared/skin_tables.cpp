@@ -27,6 +27,16 @@ SkinTables::SkinTables(const PoseTables& tables) {
   }
 }
 
+void join_misses(std::span<const float> results, std::size_t stride, std::span<SkinMiss> misses) {
+  std::ranges::fill(misses, SkinMiss{});
+  for (std::size_t row = 0; row < results.size(); row += 2 * stride) {
+    for (std::size_t f = 0; f < misses.size(); ++f) {
+      misses[f] = {misses[f].sum + results[row + f],
+                   std::max<double>(misses[f].largest, results[row + stride + f])};
+    }
+  }
+}
+
 void pack_points(std::span<const Vec3> points, std::size_t frames, std::size_t first, std::size_t end,
                  std::size_t stride, float* rows) {
   const std::size_t vertices = points.size() / frames;

@@ -66,6 +66,26 @@ struct PoseBatch {
   float* poses;
 };
 
+/// What the kernel that measures a skin works on.
+struct MissBatch {
+  /// Vertices are measured in runs of this many.
+  static constexpr std::size_t kRun = 128;
+
+  const Index* starts;
+  const SkinTerms::Term* terms;
+  std::size_t vertices;
+  std::size_t stride;
+  const float* points;
+  const float* poses;
+  /// For each run, a row of sums and one of the largest.
+  float* results;
+
+  [[nodiscard]] constexpr std::size_t runs() const { return (vertices + kRun - 1) / kRun; }
+};
+
+/// Sums up the runs of `MissBatch::results`.
+void join_misses(std::span<const float> results, std::size_t stride, std::span<SkinMiss> misses);
+
 /// Turns vertices from `first` up to `end` of frames × vertices points into rows.
 void pack_points(std::span<const Vec3> points, std::size_t frames, std::size_t first, std::size_t end,
                  std::size_t stride, float* rows);

@@ -107,6 +107,9 @@ def test_every_step_passes_and_the_report_takes_the_archive(
     verified = [step["verify"] is not None for step in steps.values() if "runs" in step]
     assert verified == [bool(gpu_check.VERIFY)] * 6
 
+    on_gpu = {s["name"] for s in steps["cast-bones-cuda"]["whole"]["stages"] if s["backend"] == "cuda"}
+    assert on_gpu == {"compute", "fit bones"}
+
     merged = read_run(Path("there.tar.gz"))
     every_job = {timing["job"] for timing in json.loads(run("bench", "--short", "--json").stdout)["timings"]}
     assert {timing["job"] for timing in merged["timings"]} == every_job
@@ -123,7 +126,7 @@ def test_every_step_passes_and_the_report_takes_the_archive(
     page = Path("report.html").read_text()
     assert "<td>racecheck</td><td>passed</td>" in page
     assert "No GPU took part in this run" in page
-    timed = ("From file to file", "Starting and ending CUDA", "The slowest kernels")
+    timed = ("Whole jobs", "From file to file", "Starting and ending CUDA", "The slowest kernels")
     assert not any(text in page for text in (*timed, "cuda:0"))
     assert all(text in render({"merged": [{**merged, "emulated": False, "timings": []}]}) for text in timed)
 
@@ -147,7 +150,7 @@ def test_the_folder_runs_with_the_checkout_gone(script: Path, environment: dict[
         program="unshare",
         env={**environment, "PYTHONPATH": str(Path("site").resolve())},
     )
-    assert [status for _, status in statuses()] == ["passed"] * 6
+    assert [status for _, status in statuses()] == ["passed"] * 8
 
 
 def test_a_step_that_hangs_loses_only_itself(script: Path, environment: dict[str, str]) -> None:

@@ -5,7 +5,8 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from support import run
+import pytest
+from support import EMULATED, diagonal, furthest, read_obj, rms, run, solve, warnings_of
 
 
 def runs_of(report):
@@ -47,3 +48,36 @@ def test_one_targets_bad_input_ends_the_job_with_its_cause(animals):
         "transfer", *job, "--markers", animals / "markers.txt", "bad.txt", "-o", "{target}.npy", status=2
     )
     assert "bad.txt:2" in done.stderr and not list(Path().glob("*.npy"))
+
+
+def test_each_of_the_example_people_gets_a_rig_and_no_warning(people):
+    job = ["--poses", people / "dancer.glb", "--clip", "clap-1", "--backend", "cpu", "-o", "{target}.glb"]
+    done = run("transfer", *job, "--target", *people.glob("person-*.obj"), "--report", "report.json")
+    runs = runs_of("report.json")
+    assert [runs["rig", f"person-{number}"] for number in range(1, 9)] == [1] * 8
+    assert not warnings_of(done)
+
+
+@pytest.mark.skipif(not EMULATED.exists(), reason="built without the CUDA Toolkit")
+def test_frames_stay_on_the_device_from_joints_to_fitted_bones(people):
+    job = ["--poses", people / "dancer.glb", "--clip", "clap-1", "--target", people / "person-1.obj"]
+    job += ["--bones", 2, "--no-contact", "--backend", "cuda", "-o", "out.glb", "--report", "report.json"]
+    crossed, frames = [], []
+    for fps in (90, 180):
+        run("transfer", *job, "--fps", fps, program=EMULATED, env={"PLIANT_EMULATOR_COUNTERS": "counters.json"})
+        counters = json.loads(Path("counters.json").read_text())
+        assert counters["emulated_seconds"] > 0
+        crossed.append(counters["uploaded_bytes"] + counters["downloaded_bytes"])
+        frames.append(json.loads(Path("report.json").read_text())["frames"])
+    frame_bytes = 12 * len(read_obj(people / "person-1.obj")[0])
+    assert (crossed[1] - crossed[0]) / (frames[1] - frames[0]) < frame_bytes / 5
+
+
+def test_the_error_of_fitted_bones_is_that_of_the_file(people):
+    job = ["--poses", people / "dancer.glb", "--clip", "clap-1", "--target", people / "person-1.obj"]
+    wanted = solve("transfer", *job)
+    run("transfer", *job, "--bones", 20, "-o", "out.glb", "--report", "report.json")
+    misses = (solve("convert", "out.glb") - wanted) / diagonal(read_obj(people / "person-1.obj")[0])
+    stated = json.loads(Path("report.json").read_text())["compact"][0]
+    assert stated["rms_error"] == pytest.approx(rms(misses.reshape(-1, 3)), rel=1e-3)
+    assert stated["max_error"] == pytest.approx(furthest(misses, 0), rel=1e-3)

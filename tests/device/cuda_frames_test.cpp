@@ -193,6 +193,19 @@ TEST_F(Frames, AutoTakesTheGpuOnlyWhereItRepaysItsStart) {
   EXPECT_EQ(choose_backend({.backend = Backend::kCuda}, head(1)).execution.backend, Backend::kCuda);
 }
 
+TEST_F(Frames, AutoGoesByTheCardAndTheSetUp) {
+  // Four seconds of one thread, and nearly all of it memory traffic.
+  const Workload work{.frames = 1000, .operations = 1e6, .bytes = 60e6};
+  const auto chosen = [](const Workload& workload) {
+    return choose_backend({.threads = 1}, workload).execution.backend;
+  };
+  EXPECT_EQ(chosen(work), Backend::kCuda);
+  EXPECT_EQ(chosen(work + Workload{.device_bytes = 3e9}), Backend::kCpu);
+  emulator::reset({.multiprocessors = 1});
+  EXPECT_EQ(chosen(work), Backend::kCpu);
+  EXPECT_EQ(emulator::counters().contexts.size(), 0);
+}
+
 TEST_F(Frames, AutoSaysWhyItLeavesAGpuAlone) {
   const Workload large{.frames = 1e6, .operations = 1e9, .device_bytes = 1e9};
   const auto notes = [&](const emulator::Settings& settings) {

@@ -22,6 +22,8 @@ struct Settings {
   /// Shuffles the order of blocks, and of a block's threads between barriers.
   std::uint32_t seed = 1;
   int device_count = 1;
+  /// Each has the arithmetic of an H100's, and 64 bits of the way to memory.
+  int multiprocessors = 64;
   bool cusparse_installed = true;
   /// How many more device allocations succeed.
   std::optional<std::size_t> allocations_left{};
@@ -66,6 +68,8 @@ struct Counters {
   std::size_t pageable_downloaded_bytes = 0;
   /// Launches of `Settings::fault` that have run: 0 if its name is misspelt.
   std::size_t faulty_launches = 0;
+  /// The CPU time that stood in for the device. The rest of a process's is the host's own.
+  double emulated_seconds = 0;
   /// The devices on which a context has been made.
   std::set<int> contexts{};
   /// The `__global__` functions that have run. The file has their names.

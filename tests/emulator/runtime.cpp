@@ -13,6 +13,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <deque>
 #include <fstream>
 #include <map>
@@ -68,6 +69,7 @@ struct Runtime {
   Runtime() {
     read_variable("PLIANT_EMULATOR_SEED", settings.seed);
     read_variable("PLIANT_EMULATOR_DEVICES", settings.device_count);
+    read_variable("PLIANT_EMULATOR_MULTIPROCESSORS", settings.multiprocessors);
     read_variable("PLIANT_EMULATOR_MEMORY", settings.memory);
     read_variable("PLIANT_EMULATOR_FAILURES", settings.failures);
     read_variable("PLIANT_EMULATOR_FREE", settings.free);
@@ -123,6 +125,25 @@ CUstream_st& resolve(cudaStream_t stream) {
   return special ? runtime().streams.front() : *stream;
 }
 
+/// Adds this thread's CPU time in a scope to the device's. The runtime has to be locked.
+class StandIn {
+ public:
+  StandIn() = default;
+  StandIn(const StandIn&) = delete;
+  StandIn& operator=(const StandIn&) = delete;
+  ~StandIn() { runtime().counters.emulated_seconds = before_ + (now() - start_); }
+
+ private:
+  static double now() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  }
+
+  double before_ = runtime().counters.emulated_seconds;
+  double start_ = now();
+};
+
 void run_until(CUstream_st& stream, std::size_t position) {
   Runtime& r = runtime();
   if (stream.done >= position) return;
@@ -154,6 +175,7 @@ void run_everything() {
 template <class Body>
 cudaError_t call_without_context(Body body) {
   const auto lock = lock_runtime();
+  const StandIn device;
   const cudaError_t status = body();
   if (status != cudaSuccess) last_error = status;
   return status;
@@ -253,11 +275,12 @@ CUresult get_attributes(unsigned count, CUpointer_attribute* attributes, void** 
       R"({{"launches": {}, "graphs": {}, "replays": {}, "replayed_launches": {}, )"
       R"("stream_waits": {}, "live_allocations": {}, "copied_bytes": {}, )"
       R"("uploaded_bytes": {}, "downloaded_bytes": {}, "pageable_uploaded_bytes": {}, )"
-      R"("pageable_downloaded_bytes": {}, "faulty_launches": {}, "contexts": [{}], "kernels": [{}]}})"
+      R"("pageable_downloaded_bytes": {}, "faulty_launches": {}, "emulated_seconds": {}, )"
+      R"("contexts": [{}], "kernels": [{}]}})"
       "\n",
       all.launches, all.graphs, all.replays, all.replayed_launches, all.stream_waits, all.live_allocations,
       all.copied_bytes, all.uploaded_bytes, all.downloaded_bytes, all.pageable_uploaded_bytes,
-      all.pageable_downloaded_bytes, all.faulty_launches, fmt::join(all.contexts, ", "),
+      all.pageable_downloaded_bytes, all.faulty_launches, all.emulated_seconds, fmt::join(all.contexts, ", "),
       fmt::join(kernels, ", "));
 }
 
@@ -360,8 +383,20 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
   *properties = {};
   std::strcpy(properties->name, "emulated GPU");  // NOLINT(*insecureAPI*)
   properties->major = 9;
-  properties->multiProcessorCount = 1;
+  properties->multiProcessorCount = runtime().settings.multiprocessors;
   properties->totalGlobalMem = emulator::kDeviceMemory;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  const int multiprocessors = runtime().settings.multiprocessors;
+  const std::map<cudaDeviceAttr, int> values{{cudaDevAttrComputeCapabilityMajor, 9},
+                                             {cudaDevAttrComputeCapabilityMinor, 0},
+                                             {cudaDevAttrMultiProcessorCount, multiprocessors},
+                                             {cudaDevAttrClockRate, 1'980'000},
+                                             {cudaDevAttrMemoryClockRate, 2'619'000},
+                                             {cudaDevAttrGlobalMemoryBusWidth, 64 * multiprocessors}};
+  *value = values.at(attribute);
   return cudaSuccess;
 }
 
@@ -582,7 +617,11 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return call([&] {
-    emulator::run_until(resolve(event->stream), event->position);
+    CUstream_st& stream = resolve(event->stream);
+    if (!stream.queue.empty() && event->position == stream.done + stream.queue.size()) {
+      ++runtime().counters.stream_waits;
+    }
+    emulator::run_until(stream, event->position);
     return cudaSuccess;
   });
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <queue>
 #include <set>
+#include <utility>
 
 namespace pliant::anatomy {
 namespace {
@@ -17,7 +18,7 @@ std::vector<float> prices_of(const Solid& solid, Paths::Metric metric, int side)
     const double depth = solid.depth(cell) / solid.cell();
     const double direct = depth > 0 ? 1 : kSheetPrice;
     const double price =
-        metric == Paths::Metric::kDirect ? direct : std::pow(std::max(depth, kSheetDepth), -2);
+        metric == Paths::Metric::kDirect ? direct : 1 / std::pow(std::max(depth, kSheetDepth), 2);
     prices[cell] = static_cast<float>(side != 0 && side * solid.centre(cell).x < 0 ? Bounds::kFar : price);
   }
   return prices;
@@ -46,6 +47,37 @@ Paths::Paths(const Solid& solid, std::span<const Source> sources, Metric metric,
       offer(other, entry.first + 0.5F * length * (prices[cell] + prices[other]), cell);
     });
   }
+}
+
+/// No step costs less than a cell's width. So of the cells whose costs lie within that of the cheapest, none
+/// leads to another, and they need no order (Dial 1969).
+std::vector<float> direct_costs(const Solid& solid, std::span<const Paths::Source> sources, int side) {
+  const std::vector<float> prices = prices_of(solid, Paths::Metric::kDirect, side);
+  std::vector<float> costs(solid.size(), static_cast<float>(Bounds::kFar));
+  if (sources.empty()) return costs;
+  const auto least = static_cast<float>(std::ranges::min(sources, {}, &Paths::Source::cost).cost);
+  const auto per_bucket = static_cast<float>(1.01 / solid.cell());
+  std::vector<std::vector<Index>> buckets;
+  const auto offer = [&](Index cell, float cost) {
+    if (cost >= costs[cell]) return;
+    const auto bucket = static_cast<std::size_t>(((costs[cell] = cost) - least) * per_bucket);
+    if (bucket >= buckets.size()) buckets.resize(bucket + 1);
+    buckets[bucket].push_back(cell);
+  };
+  for (const auto& [cell, cost] : sources) offer(cell, static_cast<float>(cost));
+  std::vector<char> is_done(costs.size());
+  for (std::size_t bucket = 0; bucket < buckets.size();
+       ++bucket) {  // NOLINT(modernize-loop-convert): it grows.
+    for (const Index cell : std::exchange(buckets[bucket], {})) {
+      if (std::exchange(is_done[cell], 1) != 0) continue;
+      const float cost = costs[cell];
+      const float price = prices[cell];
+      solid.around(cell, [&](Index other, float length) {
+        offer(other, cost + 0.5F * length * (price + prices[other]));
+      });
+    }
+  }
+  return costs;
 }
 
 std::vector<Index> Paths::way_to(Index cell) const {

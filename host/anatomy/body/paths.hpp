@@ -34,6 +34,9 @@ struct Paths {
   std::vector<Index> order;
 };
 
+/// The costs of `Paths` by `Metric::kDirect`, in a fraction of its time.
+std::vector<float> direct_costs(const Solid& solid, std::span<const Paths::Source> sources, int side);
+
 /// A cut through a solid.
 struct Section {
   Vec3 centre;

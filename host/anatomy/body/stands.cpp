@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "anatomy/symmetry.hpp"
+#include "core/parallel.hpp"
 #include "core/similarity.hpp"
 #include "mesh/regions.hpp"
 #include "mesh/triangle_index.hpp"
@@ -58,8 +59,9 @@ class Mirrors {
 
   /// The file's own axes, unless one of the shape's mirrors it better. The best is first.
   [[nodiscard]] std::vector<Mirror> candidates() const {
-    std::vector<Mirror> all;
-    for (const Vec3& normal : {Vec3{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}) all.push_back(best_along(normal, false));
+    constexpr std::array<Vec3, 3> kAxes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    std::vector<Mirror> all(kAxes.size());
+    share_out(all.size(), [&](std::size_t a) { all[a] = best_along(kAxes[a], false); });
     const double square = std::ranges::max(all, {}, &Mirror::fit).fit;
     if (square < kSymmetric) {
       const Mat3 axes = principal_axes(moments({}));

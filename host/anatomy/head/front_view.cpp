@@ -19,19 +19,21 @@ FrontView& FrontView::draw(std::span<const Vec3> points, std::span<const Triangl
   constexpr double kOnEdge = 1e-6;
   // The steps that a triangle covers along an axis. Most cover none, and are done with at once.
   const auto span_of = [&, scale = 1 / pixel_](double a, double b, double c, int first, int count) {
-    const double least = std::clamp(scale * std::min({a, b, c}) - first - kOnEdge, -1.0, 1.0 * count);
-    const double most = std::clamp(scale * std::max({a, b, c}) - first + kOnEdge, -1.0, count - 1.0);
+    const double least = std::clamp(scale * std::min(a, std::min(b, c)) - first - kOnEdge, -1.0, 1.0 * count);
+    const double most = std::clamp(scale * std::max(a, std::max(b, c)) - first + kOnEdge, -1.0, count - 1.0);
     return std::pair(first + static_cast<int>(least + 1), first + static_cast<int>(most + 1) - 1);
   };
+  Pixel missed;
   for (const Index t : members) {
     const auto [a, b, c] = corners_of(points, triangles[t]);
     const auto [left, right] = span_of(a.x, b.x, c.x, left_, columns_);
     if (left > right) continue;
     const auto [bottom, top] = span_of(a.y, b.y, c.y, bottom_, rows_);
+    if (bottom > top) continue;
     const double area = cross(b - a, c - a).z;
     if (area == 0 || std::max({a.z, b.z, c.z}) < box_.low.z) continue;
-    const Vec3 to_u = (c - a) / area;
-    const Vec3 to_v = (b - a) / area;
+    const Vec3 to_u = (1 / area) * (c - a);
+    const Vec3 to_v = (1 / area) * (b - a);
     for (int row = bottom; row <= top; ++row) {
       for (int column = left; column <= right; ++column) {
         const Vec3 p = Vec3{column * pixel_, row * pixel_, 0} - a;
@@ -39,17 +41,14 @@ FrontView& FrontView::draw(std::span<const Vec3> points, std::span<const Triangl
         const double v = cross(to_v, p).z;
         const double z = a.z + u * (b.z - a.z) + v * (c.z - a.z);
         Pixel& pixel = pixels_[offset_of(column, row)];
-        if (std::min({u, v, 1 - u - v}) > -kOnEdge && z > std::max(pixel.z, box_.low.z)) pixel = {z, t};
+        // Whether it is covered is anyone's guess, so there is no branch.
+        const double margin = std::min(std::min(u, v), 1 - u - v) + kOnEdge;
+        const bool is_covered = std::min(margin, z - std::max(pixel.z, box_.low.z)) > 0;
+        (is_covered ? pixel : missed) = {z, t};
       }
     }
   }
   return *this;
-}
-
-FrontView::Pixel FrontView::at(int column, int row) const {
-  const bool is_within =
-      column >= left_ && column < left_ + columns_ && row >= bottom_ && row < bottom_ + rows_;
-  return is_within ? pixels_[offset_of(column, row)] : Pixel{};
 }
 
 }  // namespace pliant::anatomy

@@ -28,7 +28,11 @@ class FrontView {
     return static_cast<int>(std::lround(coordinate / pixel_));
   }
   /// Empty outside the box.
-  [[nodiscard]] Pixel at(int column, int row) const;
+  [[nodiscard]] Pixel at(int column, int row) const {
+    const bool is_within =
+        column >= left_ && column < left_ + columns_ && row >= bottom_ && row < bottom_ + rows_;
+    return is_within ? pixels_[offset_of(column, row)] : Pixel{};
+  }
   [[nodiscard]] Pixel at(const Vec3& p) const { return at(step_of(p.x), step_of(p.y)); }
   [[nodiscard]] Vec3 place(int column, int row) const {
     return {column * pixel_, row * pixel_, at(column, row).z};

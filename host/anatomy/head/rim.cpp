@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <numbers>
-#include <set>
 
 namespace pliant::anatomy {
 namespace {
@@ -96,7 +95,7 @@ class RimTracer {
     return eyes_ != nullptr && eyes_->at(column, row).z > z ? -1e3 : std::max(z, -1e3);
   }
 
-  [[nodiscard]] bool shuts_below(int column, int row) const {
+  [[nodiscard]] bool shuts_below(int column, int row) {
     const Index goal = skin_.at(column, row - 1).triangle;
     const Vec3 here = skin_.place(column, row);
     // An upper lip may overhang the lower.
@@ -105,18 +104,22 @@ class RimTracer {
     if (surface_.piece_of_triangle(goal) != surface_.piece_of_triangle(skin_.at(column, row).triangle)) {
       return false;
     }
-    std::set seen{skin_.at(column, row).triangle};
-    for (std::vector waiting{*seen.begin()}; !waiting.empty() && !seen.contains(goal);) {
-      const Index t = waiting.back();
-      waiting.pop_back();
-      for (const Index n : surface_.neighbours[t]) {
-        if (n != kNoIndex && !seen.contains(n) &&
+    // Breadth first, as the goal is mostly next door.
+    const Index start = skin_.at(column, row).triangle;
+    if (start == goal) return false;
+    visits_.resize(surface_.triangles.size());
+    visits_[start] = ++searches_;
+    std::vector seen{start};
+    for (std::size_t k = 0; k < seen.size(); ++k) {
+      for (const Index n : surface_.neighbours[seen[k]]) {
+        if (n == goal) return false;
+        if (n != kNoIndex && std::exchange(visits_[n], searches_) != searches_ &&
             norm(surface_.corners(n).closest_point(here) - here) < kShut + step) {
-          seen.insert(waiting.emplace_back(n));
+          seen.push_back(n);
         }
       }
     }
-    return !seen.contains(goal);
+    return true;
   }
 
   /// Steep skin may lead up to an edge that hides what is behind it. If so that is the rim, and else this row
@@ -234,6 +237,9 @@ class RimTracer {
   Vec3 place_;
   Vec3 reach_;
   std::map<int, std::vector<Gap>> gaps_;
+  /// For each triangle, the number of the last search that came to it.
+  std::vector<Index> visits_;
+  Index searches_ = 0;
 };
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include "character/face/lids.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "core/parallel.hpp"
 #include "core/ramp.hpp"
 
 namespace pliant::character {
@@ -60,7 +62,7 @@ class Cover {
   void clear(const FrontView& obstacle, std::span<const double> yield, std::span<Vec3> points) const {
     constexpr int kPasses = 6;
     for (int pass = 0; pass < kPasses; ++pass) {
-      std::vector<double> pushes(points.size());
+      std::map<Index, double> pushes;
       for (const Spot& spot : spots_) {
         const Vec3 p = place_of(spot, points);
         const double sunk = obstacle.at(p).z + spot.clearance - p.z;
@@ -71,7 +73,8 @@ class Cover {
           pushes[nodes[k]] = std::max(pushes[nodes[k]], sunk * yields[k] * spot.weights[k]);
         }
       }
-      for (std::size_t node = 0; node < points.size(); ++node) points[node].z += pushes[node];
+      if (pushes.empty()) return;
+      for (const auto& [node, push] : pushes) points[node].z += push;
     }
   }
 
@@ -102,13 +105,13 @@ class LidHanger {
         box_(Bounds{rim.centre(), rim.centre()}.grown(0.5 * std::max(rim.width(), rim.gap()) + reach_ +
                                                       0.2)) {}
 
-  void share_out() {
-    for (Index node = 0; node < nodes_.size(); ++node) {
+  void hang() {
+    share_each(nodes_.size(), [&](Index node) {
       const Role role = head_.role_of(node);
       const Vec3& p = surface_.positions[node];
       if ((role != Role::kSkin && role != Role::kLash) || (p.x > 0) != (eye_ == 0) ||
           !box_.grown(0.3).contains(p)) {
-        continue;
+        return;
       }
       const Vec3 upper = Rim::on(rim_.upper, rim_.station_at(p.x));
       const Vec3 lower = Rim::on(rim_.lower, rim_.station_at(p.x));
@@ -124,10 +127,13 @@ class LidHanger {
       const double share =
           hold.share *
           (role == Role::kLash ? 1 : (1 - ramp(hold.distance, 0, reach_)) * (1 - ramp(behind, 0.3, 0.6)));
-      if (share == 0) continue;
+      if (share == 0) return;
       nodes_[node].eye = eye_;
       nodes_[node].station = static_cast<float>(hold.station);
       nodes_[node].lids = {static_cast<float>(share * above), static_cast<float>(share * (1 - above))};
+    });
+    for (Index node = 0; node < nodes_.size(); ++node) {
+      if (nodes_[node].eye == eye_) own_.push_back(node);
     }
   }
 
@@ -146,23 +152,23 @@ class LidHanger {
     const Cover over_lids(surface_, lashes, skin, skin);
     for (const int lid : {0, 1}) {
       std::vector<double> yield(nodes_.size());
-      for (Index node = 0; node < yield.size(); ++node) {
+      for (const Index node : own_) {
         const Vec3& p = surface_.positions[node];
         const bool is_lid = head_.role_of(node) == Role::kLash || !is_deep(rim_, p);
         yield[node] = is_of(node, lid) && is_lid ? std::min(3.0 * nodes_[node].lids[lid], 1.0) : 0;
       }
-      for (Index step = 0; step < FaceTables::kLifts; ++step) {
-        const std::vector<Vec3> straight = closed_by(lid, (step + 1) * kernels::kLiftStep);
+      share_out(FaceTables::kLifts, [&](std::size_t step) {
+        const std::vector<Vec3> straight = closed_by(lid, static_cast<double>(step + 1) * kernels::kLiftStep);
         std::vector<Vec3> points = straight;
         over_eye.clear(eye, yield, points);
         round_off(straight, yield, points);
         if (!lashes.empty()) over_lids.clear(view_of(points, lids), yield, points);
-        for (Index node = 0; node < points.size(); ++node) {
+        for (const Index node : own_) {
           if (is_of(node, lid)) {
             nodes_[node].lifts[step] = static_cast<float>(points[node].z - straight[node].z);
           }
         }
-      }
+      });
     }
   }
 
@@ -191,8 +197,8 @@ class LidHanger {
         const double station = (static_cast<double>(i) + 0.5) / kFiner;
         const Vec3 off = Rim::on(*edge, station) - p;
         const Vec3 step = Rim::on(*edge, station + 0.5 / kFiner) - Rim::on(*edge, station - 0.5 / kFiner);
-        const double weight = std::hypot(step.x, step.y) / std::pow(off.x * off.x + off.y * off.y + 1e-5, 2);
-        distance = std::min(distance, std::hypot(off.x, off.y));
+        const double weight = norm({step.x, step.y, 0}) / std::pow(off.x * off.x + off.y * off.y + 1e-5, 2);
+        distance = std::min(distance, norm({off.x, off.y, 0}));
         const bool is_own = (edge == &rim_.upper) == is_upper;
         // The other edge holds the skin back only around the corners.
         total += is_own ? weight : weight * ramp(std::abs(p.x - rim_.centre().x) / rim_.width(), 0.4, 0.55);
@@ -208,11 +214,11 @@ class LidHanger {
                  std::span<Vec3> points) const {
     constexpr double kRadius = 0.2;
     std::vector<Vec3> peaks;
-    for (Index node = 0; node < points.size(); ++node) {
+    for (const Index node : own_) {
       const double lift = points[node].z - straight[node].z;
       if (lift > 0) peaks.push_back({points[node].x, points[node].y, lift});
     }
-    for (Index node = 0; node < points.size(); ++node) {
+    for (const Index node : own_) {
       double lift = 0;
       for (const Vec3& peak : std::span(peaks).first(yield[node] > 0 ? peaks.size() : 0)) {
         const Vec3 off = peak - points[node];
@@ -250,10 +256,8 @@ class LidHanger {
           (lid == 0 ? -share : share) * (rim_.upper[k].y - rim_.lower[k].y) * Vec3{0, 1, slope_of(rim_, k)};
     }
     std::vector<Vec3> points = surface_.positions;
-    for (Index node = 0; node < points.size(); ++node) {
-      if (nodes_[node].eye == eye_) {
-        points[node] += nodes_[node].lids[lid] * Rim::on(ways, nodes_[node].station);
-      }
+    for (const Index node : own_) {
+      points[node] += nodes_[node].lids[lid] * Rim::on(ways, nodes_[node].station);
     }
     return points;
   }
@@ -265,6 +269,8 @@ class LidHanger {
   std::span<FaceTables::Vertex> nodes_;
   double reach_;
   Bounds box_;
+  /// The nodes that go with this eye.
+  std::vector<Index> own_;
 };
 
 }  // namespace
@@ -280,7 +286,7 @@ double slope_of(const Rim& rim, std::size_t station) {
 
 void hang_lids(const FacePair& pair, std::size_t eye, std::span<FaceTables::Vertex> nodes) {
   LidHanger hanger(pair.target(), pair.target().rims[eye].value(), static_cast<std::uint8_t>(eye), nodes);
-  hanger.share_out();
+  hanger.hang();
   hanger.lift(!pair.is_seen(eye));
 }
 

@@ -35,7 +35,12 @@ double stretch_of(std::span<const Index> vertices, std::span<const Vec3> rest, s
 }  // namespace
 
 FaceRig::Sight::Sight(const Head& head)
-    : placing(head.placing), vertex_count(head.surface.node_of.size()), rims(head.rims) {
+    : placing(head.placing),
+      vertex_count(head.surface.node_of.size()),
+      rims(head.rims),
+      rest_(vertex_count),
+      skin_(kSeen, kPixel),
+      inner_(kSeen, kPixel) {
   const Surface& surface = head.surface;
   FrontView view(kSeen, kPixel);
   view.draw(surface.positions, surface.triangles, head.triangles_in({Role::kSkin}));
@@ -51,35 +56,68 @@ FaceRig::Sight::Sight(const Head& head)
     const auto [a, b, c] = surface.triangles[t];
     triangles.push_back({surface.vertex_of[a], surface.vertex_of[b], surface.vertex_of[c]});
   }
-  std::vector<Vec3> rest(vertex_count);
-  const Similarity back = inverse(placing);
   for (Index node = 0; node < surface.positions.size(); ++node) {
-    rest[surface.vertex_of[node]] = back(surface.positions[node]);
+    rest_[surface.vertex_of[node]] = surface.positions[node];
   }
-  at_rest = areas_in(rest);
+  add_areas(skin_.draw(rest_, triangles, outside), inner_.draw(rest_, triangles, hard), skin_, 1, at_rest);
 }
 
+/// Most shapes move a small part of a face, and only that is drawn again.
 std::array<double, 3> FaceRig::Sight::areas_in(std::span<const Vec3> vertices) const {
+  constexpr double kUnseen = 0.01 * kPixel;
   if (vertices.size() != vertex_count) {
     fail("the shape has {}, and its mesh {}", counted_vertices(vertices.size()), vertex_count);
   }
   std::vector<Vec3> points(vertices.size());
-  std::ranges::transform(vertices, points.begin(), placing);
-  FrontView skin(kSeen, kPixel);
-  FrontView inner(kSeen, kPixel);
-  skin.draw(points, triangles, outside);
-  inner.draw(points, triangles, hard);
-  std::array<double, 3> areas{};
-  skin.for_each([&](int column, int row) {
+  std::vector<char> has_moved(points.size());
+  for (std::size_t v = 0; v < points.size(); ++v) {
+    const Vec3 way = (points[v] = placing(vertices[v])) - rest_[v];
+    has_moved[v] = dot(way, way) > kUnseen * kUnseen ? 1 : 0;
+  }
+  Bounds changed;
+  std::array<bool, 2> have_moved{};
+  for (const int layer : {0, 1}) {
+    for (const Index t : layer == 0 ? outside : hard) {
+      const auto [a, b, c] = triangles[t];
+      if ((has_moved[a] | has_moved[b] | has_moved[c]) == 0) continue;
+      have_moved[layer] = true;
+      changed.add(std::array{points[a], points[b], points[c], rest_[a], rest_[b], rest_[c]});
+    }
+  }
+  const Bounds box{
+      {std::max(changed.low.x, kSeen.low.x), std::max(changed.low.y, kSeen.low.y), kSeen.low.z},
+      {std::min(changed.high.x, kSeen.high.x), std::min(changed.high.y, kSeen.high.y), kSeen.high.z}};
+  std::array<double, 3> areas = at_rest;
+  if (!(box.low.x <= box.high.x && box.low.y <= box.high.y)) return areas;
+  FrontView skin(box, kPixel);
+  FrontView inner(box, kPixel);
+  add_areas(skin_, inner_, skin, -1, areas);
+  add_areas(have_moved[0] ? skin.draw(points, triangles, outside) : skin_,
+            have_moved[1] ? inner.draw(points, triangles, hard) : inner_, skin, 1, areas);
+  return areas;
+}
+
+void FaceRig::Sight::add_areas(const FrontView& skin, const FrontView& inner, const FrontView& window,
+                               double sign, std::array<double, 3>& areas) const {
+  std::array<Bounds, 2> eyes;
+  for (const std::size_t e : {0U, 1U}) {
+    if (const std::optional<Rim>& rim = rims[e]) {
+      const Vec3 reach{0.6 * rim->width(), rim->gap(), 0};
+      eyes[e] = {rim->centre() - reach, rim->centre() + reach};
+    }
+  }
+  std::array<double, 3> pixels{};
+  window.for_each([&](int column, int row) {
     const Vec3 p = skin.place(column, row);
     const double ahead = inner.at(column, row).z - p.z;
-    areas[2] += ahead > 0 && ahead < kThrough ? kPixel * kPixel : 0;
-    const std::optional<Rim>& rim = rims[p.x > 0 ? 0 : 1];
-    const bool is_near = rim && std::abs(p.x - rim->centre().x) < 0.6 * rim->width() &&
-                         std::abs(p.y - rim->centre().y) < rim->gap();
-    if (is_near && (ahead > 0 || !std::isfinite(p.z))) areas[p.x > 0 ? 0 : 1] += kPixel * kPixel;
+    pixels[2] += ahead > 0 && ahead < kThrough ? 1 : 0;
+    const Bounds& eye = eyes[p.x > 0 ? 0 : 1];
+    const bool is_near = p.x > eye.low.x && p.x < eye.high.x && p.y > eye.low.y && p.y < eye.high.y;
+    if (is_near && (ahead > 0 || !std::isfinite(p.z))) ++pixels[p.x > 0 ? 0 : 1];
   });
-  return areas;
+  for (std::size_t k = 0; k < areas.size(); ++k) {
+    areas[k] = (std::round(areas[k] / (kPixel * kPixel)) + sign * pixels[k]) * (kPixel * kPixel);
+  }
 }
 
 ShapeQuality FaceRig::measure(std::span<const Vec3> pose, std::span<const Vec3> shape) const {

@@ -50,6 +50,16 @@ class FaceRig {
     std::vector<Index> outside;
     std::vector<Index> hard;
     std::array<double, 3> at_rest{};
+
+   private:
+    /// Adds what lies in these columns and rows of two views.
+    void add_areas(const anatomy::FrontView& skin, const anatomy::FrontView& inner,
+                   const anatomy::FrontView& window, double sign, std::array<double, 3>& areas) const;
+
+    /// At rest, in the head's coordinates.
+    std::vector<Vec3> rest_;
+    anatomy::FrontView skin_;
+    anatomy::FrontView inner_;
   };
 
   void turn(const Eyeball& ball, const Vec3& axis, double radians, std::span<Vec3> shape) const;

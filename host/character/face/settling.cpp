@@ -243,12 +243,12 @@ class Settler {
     if (teeth.empty() || model_.same_vertices) return;
     const TriangleIndex index(head_.surface.positions, triangles_of(head_.surface, teeth));
     const Vec3 arch = head_.placing(tables_.head.arch);
-    for (Index node = 0; node < nodes_.size(); ++node) {
+    share_each(nodes_.size(), [&](Index node) {
       const Vec3& p = head_.surface.positions[node];
       const TriangleIndex::Hit hit =
           head_.role_of(node) == Role::kSkin ? index.nearest(p, kReach) : TriangleIndex::Hit();
       if (hit && p.z > arch.z) nodes_[node].skin.room = static_cast<float>(0.7 * hit.distance * unit_);
-    }
+    });
   }
 
   /// Whatever the user has painted on the skin takes the paper's solve. A loose piece that is painted out is
