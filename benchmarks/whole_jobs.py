@@ -1,7 +1,7 @@
 """The jobs that users wait for, from file to file and by stage, on each backend that the machine has.
 
-The characters are those of PLIANT_TEST_DATA, or else generated. PLIANT_BASELINE may name the command of another
-build, which is then timed in turns with this one.
+The characters are those of PLIANT_TEST_DATA, or else generated. PLIANT_BASELINE may name the command of
+another build, which is then timed in turns with this one.
 """
 
 import json
@@ -46,7 +46,9 @@ def inputs(folder: Path) -> Inputs:
         return Inputs(folder / "dancer.glb", "clap-1", sorted(folder.glob("person-*.obj")))
     for name in CAST:
         pliant(folder, "convert", DATA / "rigs" / f"{name}.glb", "--rest", "-o", f"{name}.obj")
-    return Inputs(DATA / "rigs/mannequin-clips.glb", "Fighting Right Jab", [folder / f"{name}.obj" for name in CAST])
+    return Inputs(
+        DATA / "rigs/mannequin-clips.glb", "Fighting Right Jab", [folder / f"{name}.obj" for name in CAST]
+    )
 
 
 def jobs(folder: Path) -> Iterator[tuple[str, Words]]:
@@ -54,7 +56,10 @@ def jobs(folder: Path) -> Iterator[tuple[str, Words]]:
         rest = DATA / "heads/arkit/Neutral.obj"
         shapes = sorted(set(rest.parent.glob("*.obj")) - {rest})
         head = DATA / "faces/ict/identity000.obj"
-        yield "ARKit's shapes onto an ICT head", ["--source", rest, "--blendshapes", "--poses", *shapes, "--target", head]
+        yield (
+            "ARKit's shapes onto an ICT head",
+            ["--source", rest, "--blendshapes", "--poses", *shapes, "--target", head],
+        )
     people = inputs(folder)
     for what, clip in (("One clip", people.clip), ("37 clips", "all")):
         yield f"{what} onto a bare human, with no contact or ground", people.transfer(clip, 1, *PLAIN)
@@ -81,12 +86,17 @@ def timed(folder: Path, command: Words) -> Row | None:
     shutil.rmtree(folder / "out", ignore_errors=True)
     (folder / "out").mkdir()
     start = time.perf_counter()
-    done = subprocess.run([*command, "-o", "out/{target}.glb", "--report", "out/report.json", "-q"], cwd=folder)
+    done = subprocess.run(
+        [*command, "-o", "out/{target}.glb", "--report", "out/report.json", "-q"], cwd=folder
+    )
     seconds = time.perf_counter() - start
     if done.returncode == 2 and command[0] != PLIANT:
         return None
     done.check_returncode()
-    return {"seconds": seconds, "stages": json.loads((folder / "out/report.json").read_text()).get("stages", [])}
+    return {
+        "seconds": seconds,
+        "stages": json.loads((folder / "out/report.json").read_text()).get("stages", []),
+    }
 
 
 def rows(folder: Path) -> Iterator[Row]:
@@ -109,7 +119,7 @@ def cpu_seconds(folder: Path, *words: str | Path, program: Path = PLIANT, **vari
 
 
 def host_share(folder: Path) -> Iterator[Row]:
-    """What a GPU would leave to the host of 37 clips with --bones 40, at their own rate and at ten times that."""
+    """What a GPU would leave to the host of 37 clips with --bones 40, at two rates of frames."""
     if not EMULATED.exists():
         return
     job = ["transfer", *inputs(folder).transfer("all", 1, *PLAIN, "--bones", "40"), "--threads", "1"]

@@ -69,7 +69,7 @@ class Sizes:
     #: Each job from file to file runs at two lengths, which tell its fixed cost from its cost for each frame.
     frames: tuple[int, int]
     creatures: int
-    #: Of `pliant example people`: how many of them get the clips, which clips, and the bones of a compact file.
+    #: Of `pliant example people`: how many get the clips, which clips, and the bones of a compact file.
     cast: int
     clips: str
     bones: int
@@ -216,12 +216,20 @@ def selftest(task: Task) -> None:
 
 
 def cast(with_bones: bool, backend: str, task: Task) -> None:
-    """A library of clips onto a cast of bare people. It is verified on one of them, and then timed by stage."""
+    """A library of clips onto a cast of bare people. It is verified on one, and then timed by stage."""
     if not (task.scratch / "dancer.glb").exists():
         task.run(PLIANT, "example", "people", "-o", ".")
     people = [f"person-{number + 1}.obj" for number in range(task.sizes.cast)]
     report = task.scratch / "report.json"
-    job: list[object] = ["transfer", "--poses", "dancer.glb", "--clip", task.sizes.clips, "-o", "{target}.glb"]
+    job: list[object] = [
+        "transfer",
+        "--poses",
+        "dancer.glb",
+        "--clip",
+        task.sizes.clips,
+        "-o",
+        "{target}.glb",
+    ]
     job += ["--backend", backend, "--report", report, *(("--bones", task.sizes.bones) if with_bones else ())]
     task.run(PLIANT, *job, *VERIFY, "--target", people[0])
     task.result["verify"] = json.loads(report.read_bytes())["verify"]

@@ -10,6 +10,7 @@
 #include "character/seams.hpp"
 #include "character/ties.hpp"
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "core/similarity.hpp"
 #include "mesh/name.hpp"
 #include "pairing/alignment.hpp"
@@ -149,9 +150,12 @@ Draft draft_for(const Mesh& source, const Mesh& target, const Correspondence& ma
     }
   }
   for (const Note& note : notes) builder.note(note);
-  if (face) draft.face = add_face_rules(source, std::move(*face), target, options, builder);
-  if (!draft.face) add_body_rules(source, target, map, options, poses, builder);
-  draft.map_quality = pairing::assess_checked(source, target, map);
+  side_by_side(
+      [&] {
+        if (face) draft.face = add_face_rules(source, std::move(*face), target, options, builder);
+        if (!draft.face) add_body_rules(source, target, map, options, poses, builder);
+      },
+      [&] { draft.map_quality = pairing::assess_checked(source, target, map); });
   builder.add_notes(draft.map_quality.notes);
   return draft;
 }

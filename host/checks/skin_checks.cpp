@@ -57,8 +57,9 @@ double handover_error(const Execution& execution, Form form) {
       copy_frames(frames.view().slice(first, room.frames), room, device);
     };
   };
-  const skinning::Motion motion = fit_motion(
-      armature, skinning::Frames::played(frames.frame_count(), ring.vertex_count(), open), {}, Device(execution));
+  const skinning::Motion motion =
+      fit_motion(armature, skinning::Frames::played(frames.frame_count(), ring.vertex_count(), open), {},
+                 Device(execution));
   Animation found(ring.vertex_count(), frames.frame_count());
   for (std::size_t f = 0; f < frames.frame_count(); ++f) {
     const std::span keys = std::span(motion.keys).subspan(f * armature.size(), armature.size());

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "cpu/threads.hpp"
 #include "device/frames.hpp"
 #include "files/text.hpp"
 #include "formats/frame_checks.hpp"
@@ -33,14 +34,14 @@ class ExactAtRest final : public FrameSink {
     constexpr std::size_t kAtOnce = 16;
     for (std::size_t first = 0; first < frames.frames; first += kAtOnce) {
       Animation wide(frames.vertices, std::min(kAtOnce, frames.frames - first));
-      copy_frames(frames.slice(first, wide.frame_count()), wide.view());
-      for (std::size_t f = 0; f < wide.frame_count(); ++f) {
+      kernels::cpu::in_parallel(wide.frame_count(), [&](std::size_t f) {
+        copy_frames(frames.slice(first + f), wide.view().slice(f));
         for (std::size_t v = 0; v < frames.vertices; ++v) {
           Vec3& p = wide.frame(f)[v];
           const Vec3& rest = mesh_.positions[v];
           if (rounds_to(rest.x, p.x) && rounds_to(rest.y, p.y) && rounds_to(rest.z, p.z)) p = rest;
         }
-      }
+      });
       sink_->write(wide.view());
     }
   }

@@ -15,16 +15,23 @@ namespace {
 
 /// Turns over the pieces of `target` that mostly face away from the roughly fitted source.
 void face_like(Surface& target, const TriangleIndex& source) {
-  std::vector<double> ballots(target.triangles.size());
-  share_each(ballots.size(), [&](Index t) {
-    const Corners corners = target.corners(t);
+  // So many of a piece's triangles are enough to tell.
+  constexpr std::size_t kVoters = 2000;
+  std::vector<Index> voters;
+  for (const std::vector<Index>& piece : pieces_of(target)) {
+    const std::size_t count = std::min(piece.size(), kVoters);
+    for (std::size_t k = 0; k < count; ++k) voters.push_back(piece[k * piece.size() / count]);
+  }
+  std::vector<double> ballots(voters.size());
+  share_each(voters.size(), [&](Index k) {
+    const Corners corners = target.corners(voters[k]);
     const TriangleIndex::Hit hit = source.nearest(corners.centre());
     const double agreement = dot(corners.normal(), source.normal(hit.triangle));
     // Near triangles say the most, and a clear majority is needed.
-    ballots[t] = corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
+    ballots[k] = corners.area() * (agreement + 0.3) / (hit.distance + 0.01);
   });
   std::vector<double> votes(target.piece_count);
-  for (Index t = 0; t < ballots.size(); ++t) votes[target.piece_of_triangle(t)] += ballots[t];
+  for (Index k = 0; k < voters.size(); ++k) votes[target.piece_of_triangle(voters[k])] += ballots[k];
   for (Index t = 0; t < target.triangles.size(); ++t) {
     if (votes[target.piece_of_triangle(t)] < 0) flip(target, t);
   }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/point_index.hpp"
+#include "cpu/threads.hpp"
 #include "mesh/triangle_index.hpp"
 #include "rigidity/gradient.hpp"
 #include "rigidity/placed_triangles.hpp"
@@ -150,15 +151,18 @@ class Carriers {
   /// A loose piece goes with a larger one if that is nearer than the solved surface, so that a part stays in
   /// its mount.
   std::optional<Carrier> carrier_for(std::span<const Index> piece, const PlacedTriangles& carried) {
-    std::vector<std::pair<double, Index>> solved;
-    std::vector<std::pair<double, Index>> loose;
     const std::size_t samples = std::min(kCarrierSamples, piece.size());
-    for (std::size_t i = 0; i < samples; ++i) {
-      const Vec3 point = surface_.corners(piece[i * piece.size() / samples]).centre();
-      const TriangleIndex::Hit hit = index().nearest(point);
-      solved.emplace_back(hit.distance, solved_[hit.triangle]);
-      loose.push_back(carried.nearest(point));
-    }
+    std::vector<std::pair<double, Index>> solved(samples);
+    std::vector<std::pair<double, Index>> loose(samples);
+    kernels::cpu::in_runs(samples, kCarrierSamples / 8,
+                          [&, &surface = index()](std::size_t first, std::size_t end) {
+                            for (std::size_t i = first; i < end; ++i) {
+                              const Vec3 point = surface_.corners(piece[i * piece.size() / samples]).centre();
+                              const TriangleIndex::Hit hit = surface.nearest(point);
+                              solved[i] = {hit.distance, solved_[hit.triangle]};
+                              loose[i] = carried.nearest(point);
+                            }
+                          });
     std::sort(solved.begin(), solved.end());
     std::sort(loose.begin(), loose.end());
     Bounds bounds;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "rig/rounding.hpp"
 
 namespace pliant::skinning {
@@ -68,14 +69,19 @@ Motion Fitter::fit(const Armature& armature, const Frames& frames, const Normals
 
 void Fitter::watch_between_frames(const Armature& armature, std::span<const Transform> keys, double size) {
   // The keys have all the clips for each instance in turn.
-  for (std::size_t first = 0, c = 0; first * armature.size() < keys.size(); ++c) {
-    const std::size_t frames = clips_[c % clips_.size()].frames;
-    const Wobble found =
-        find_wobble(armature, keys.subspan(first * armature.size(), frames * armature.size()));
-    if (found.distance / size > wobble_.distance) {
-      wobble_ = {found.distance / size, (first + found.frame) % frame_count_};
+  std::vector<std::size_t> starts{0};
+  while (starts.back() * armature.size() < keys.size()) {
+    starts.push_back(starts.back() + clips_[(starts.size() - 1) % clips_.size()].frames);
+  }
+  std::vector<Wobble> found(starts.size() - 1);
+  share_out(found.size(), [&](std::size_t c) {
+    found[c] = find_wobble(
+        armature, keys.subspan(starts[c] * armature.size(), (starts[c + 1] - starts[c]) * armature.size()));
+  });
+  for (std::size_t c = 0; c < found.size(); ++c) {
+    if (found[c].distance / size > wobble_.distance) {
+      wobble_ = {found[c].distance / size, (starts[c] + found[c].frame) % frame_count_};
     }
-    first += frames;
   }
 }
 

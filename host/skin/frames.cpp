@@ -1,8 +1,8 @@
 #include "skin/frames.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <mutex>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
@@ -17,13 +17,14 @@ constexpr std::size_t kMostLookedAt = 1024;
 constexpr std::size_t kRulers = 1024;
 constexpr Execution kOneThread{.backend = Backend::kCpu, .threads = 1};
 
-/// The distances between some pairs of vertices.
-std::vector<double> measurements(ConstFrameView frame) {
+/// The distances between some pairs of vertices, over `size`.
+Eigen::VectorXf measurements(ConstFrameView frame, double size) {
   const kernels::PointsIn points = kernels::points_of(frame);
-  std::vector<double> lengths(kRulers);
+  Eigen::VectorXf lengths(kRulers);
   for (std::size_t k = 0; k < kRulers; ++k) {
     constexpr std::size_t kPrime = 2'654'435'761;
-    lengths[k] = norm(points[k * frame.vertices / kRulers] - points[(k + 1) * kPrime % frame.vertices]);
+    const Vec3 ruler = points[k * frame.vertices / kRulers] - points[(k + 1) * kPrime % frame.vertices];
+    lengths[static_cast<Eigen::Index>(k)] = static_cast<float>(norm(ruler) / size);
   }
   return lengths;
 }
@@ -70,7 +71,8 @@ std::vector<std::size_t> most_different(const Frames& frames, std::span<const Ve
   for (std::size_t i = 1; i < seen.size(); ++i) seen[i] = i * (frames.count - 1) / (seen.size() - 1);
   if (seen.size() <= most) return seen;
 
-  std::vector<std::vector<double>> lengths(seen.size());
+  const double size = Scaling(rest).size;
+  std::vector<Eigen::VectorXf> lengths(seen.size());
   const std::size_t each = seen.size() / kernels::cpu::Threads::current_count() + 1;
   kernels::cpu::in_runs(seen.size(), each, [&](std::size_t first, std::size_t end) {
     const Frames::Player player = frames.open ? frames.open(kOneThread) : nullptr;
@@ -79,17 +81,14 @@ std::vector<std::size_t> most_different(const Frames& frames, std::span<const Ve
     const FrameView frame = player ? frame_of(floats) : frame_of(points);
     for (std::size_t i = first; i < end; ++i) {
       player ? player(seen[i], frame) : frames.read(seen[i], points);
-      lengths[i] = measurements(frame);
+      lengths[i] = measurements(frame, size);
     }
   });
-  std::vector<double> gaps(seen.size(), HUGE_VAL);
+  std::vector<float> gaps(seen.size(), HUGE_VALF);
   std::vector<std::size_t> chosen;
-  for (std::vector<double> last = measurements(frame_of(rest)); chosen.size() < most;) {
-    for (std::size_t i = 0; i < seen.size(); ++i) {
-      gaps[i] =
-          std::min(gaps[i], std::inner_product(last.begin(), last.end(), lengths[i].begin(), 0.0, std::plus(),
-                                               [](double a, double b) { return (a - b) * (a - b); }));
-    }
+  for (Eigen::VectorXf last = measurements(frame_of(rest), size); chosen.size() < most;) {
+    for (std::size_t i = 0; i < seen.size(); ++i)
+      gaps[i] = std::min(gaps[i], (last - lengths[i]).squaredNorm());
     const auto furthest = static_cast<std::size_t>(std::ranges::max_element(gaps) - gaps.begin());
     chosen.push_back(seen[furthest]);
     last = lengths[furthest];

@@ -6,8 +6,8 @@
 
 #include "core/bucket_sort.hpp"
 #include "core/disjoint_sets.hpp"
+#include "core/parallel.hpp"
 #include "core/point_index.hpp"
-#include "interrupt.hpp"
 #include "mesh/weld.hpp"
 
 namespace pliant::skinning {
@@ -33,9 +33,8 @@ Level merged(const Level& finer, std::vector<Index> node_of) {
   level.rest.resize(level.mass.size());
   average(finer.rest, level.rest);
   level.frames = Animation(level.size(), finer.frames.frame_count());
-  for (std::size_t f = 0; f < level.frames.frame_count(); ++f) {
-    average(finer.frames.frame(f), level.frames.frame(f));
-  }
+  share_out(level.frames.frame_count(),
+            [&](std::size_t f) { average(finer.frames.frame(f), level.frames.frame(f)); });
   level.node_of = std::move(node_of);
   return level;
 }

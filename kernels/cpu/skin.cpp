@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/buffer.hpp"
 #include "cpu/skin_loops.hpp"
 #include "cpu/threads.hpp"
 
@@ -9,6 +10,21 @@ namespace pliant::kernels::cpu {
 namespace {
 
 constexpr std::size_t kRunVertices = 128;
+
+/// Its rows start at cache lines, so that threads with tiles of their own share none.
+class Rows {
+ public:
+  /// Loses the contents.
+  std::span<float> resize(std::size_t floats) {
+    if (buffer_.size() < floats) buffer_ = Buffer(floats);
+    return all = {buffer_.data(), floats};
+  }
+
+  std::span<float> all;
+
+ private:
+  Buffer buffer_;
+};
 
 class Engine final : public SkinEngine {
  public:
@@ -18,7 +34,7 @@ class Engine final : public SkinEngine {
     const std::size_t vertices = points.size() / frames;
     make_room(vertices, frames);
     threads_.for_ranges(vertices, kRunVertices, [&](std::size_t first, std::size_t end) {
-      fast::pack_points(points, frames, first, end, stride_, points_.data());
+      fast::pack_points(points, frames, first, end, stride_, points_.all.data());
     });
   }
 
@@ -27,8 +43,8 @@ class Engine final : public SkinEngine {
     make_room(vertices, origins.size());
     const std::size_t scalars = 3 * vertices;
     given_.resize(frames_ * scalars);
-    fill({given_.data(), Scalar::kFloat, Place::kHost, frames_, vertices});
-    for (std::size_t f = 0; f < frames_; ++f) origins[f] = Coordinates<float>{&given_[f * scalars]}[0];
+    fill({given_.all.data(), Scalar::kFloat, Place::kHost, frames_, vertices});
+    for (std::size_t f = 0; f < frames_; ++f) origins[f] = Coordinates<float>{&given_.all[f * scalars]}[0];
     const auto scale = static_cast<float>(1 / size);
     threads_.for_ranges(vertices, kRunVertices, [&](std::size_t first, std::size_t end) {
       // Past the last frame, a tile repeats it.
@@ -36,13 +52,13 @@ class Engine final : public SkinEngine {
         std::array<const float*, kTileFrames> frames{};
         std::array<std::array<float, kTileFrames>, 3> starts{};
         for (std::size_t f = 0; f < kTileFrames; ++f) {
-          frames[f] = &given_[std::min(tile + f, frames_ - 1) * scalars];
+          frames[f] = &given_.all[std::min(tile + f, frames_ - 1) * scalars];
           for (std::size_t a = 0; a < 3; ++a) starts[a][f] = frames[f][a];
         }
         for (std::size_t s = 3 * first; s < 3 * end; ++s) {
           std::array<float, kTileFrames> row = starts[s % 3];
           for (std::size_t f = 0; f < kTileFrames; ++f) row[f] = scale * (frames[f][s] - row[f]);
-          std::ranges::copy(row, &points_[s * stride_ + tile]);
+          std::ranges::copy(row, &points_.all[s * stride_ + tile]);
         }
       }
     });
@@ -54,13 +70,13 @@ class Engine final : public SkinEngine {
                           skin.terms.data(),
                           skin.starts.size() - 1,
                           stride_,
-                          points_.data(),
-                          poses_.data(),
+                          points_.all.data(),
+                          poses_.all.data(),
                           nullptr};
     pulls_.resize(2 * batch.runs() * stride_);
-    batch.results = pulls_.data();
+    batch.results = pulls_.all.data();
     threads_.for_each(batch.runs(), [&](std::size_t run) { measure_misses(batch, run); });
-    fast::join_misses(pulls_, stride_, misses);
+    fast::join_misses(pulls_.all, stride_, misses);
   }
 
   void fit_poses(const PoseTables& tables, int sweeps, std::span<Affine> poses) override {
@@ -69,19 +85,19 @@ class Engine final : public SkinEngine {
     pulls_.resize(narrow.runs.size() * fast::kPoseRows * stride_);
     const fast::PoseBatch batch{
         narrow.bones.data(), narrow.runs.data(), narrow.terms.data(), narrow.links.data(), stride_,
-        points_.data(),      pulls_.data(),      poses_.data()};
+        points_.all.data(),  pulls_.all.data(),  poses_.all.data()};
     threads_.for_each(narrow.runs.size(), [&](std::size_t run) { sum_pulls(batch, run); });
     threads_.for_each(stride_ / kTileFrames, [&](std::size_t tile) {
       place_bones(batch, tables.order, sweeps, tile * kTileFrames);
     });
-    fast::unpack_poses(poses_, stride_, tables, poses);
+    fast::unpack_poses(poses_.all, stride_, tables, poses);
   }
 
   void fit_weights(std::span<const Affine> poses, double smoothing, std::span<WeightTask> tasks) override {
     pack(poses, {});
     threads_.for_ranges(tasks.size(), kRunVertices, [&](std::size_t first, std::size_t end) {
-      share_weights(tasks.subspan(first, end - first), &points_[3 * stride_ * first], poses_.data(), frames_,
-                    stride_, static_cast<float>(smoothing));
+      share_weights(tasks.subspan(first, end - first), &points_.all[3 * stride_ * first], poses_.all.data(),
+                    frames_, stride_, static_cast<float>(smoothing));
     });
   }
 
@@ -94,16 +110,16 @@ class Engine final : public SkinEngine {
 
   void pack(std::span<const Affine> poses, std::span<const PoseTables::Bone> bones) {
     poses_.resize(poses.size() / frames_ * fast::kPoseRows * stride_);
-    fast::pack_poses(poses, frames_, bones, stride_, poses_);
+    fast::pack_poses(poses, frames_, bones, stride_, poses_.all);
   }
 
   Threads threads_;
   std::size_t frames_ = 0;
   std::size_t stride_ = 0;
-  std::vector<float> given_;
-  std::vector<float> points_;
-  std::vector<float> pulls_;
-  std::vector<float> poses_;
+  Rows given_;
+  Rows points_;
+  Rows pulls_;
+  Rows poses_;
 };
 
 }  // namespace

@@ -34,7 +34,11 @@ def test_a_second_run_prepares_nothing_unless_its_files_are_damaged(job):
     assert "pair" in stages and transfer(*job) == (stages | {"recall"}, plain)
     Path("target.obj").touch()
     assert transfer(*job) == (stages - PREPARATION | {"recall"}, plain)
-    for damage in (lambda whole: whole[:-1], lambda whole: whole[:99] + bytes(50) + whole[149:], lambda _: b""):
+    for damage in (
+        lambda whole: whole[:-1],
+        lambda whole: whole[:99] + bytes(50) + whole[149:],
+        lambda _: b"",
+    ):
         for file in Path("kept").iterdir():
             file.write_bytes(damage(file.read_bytes()))
         assert transfer(*job) == (stages | {"recall"}, plain)

@@ -64,7 +64,14 @@ def test_frames_stay_on_the_device_from_joints_to_fitted_bones(people):
     job += ["--bones", 2, "--no-contact", "--backend", "cuda", "-o", "out.glb", "--report", "report.json"]
     crossed, frames = [], []
     for fps in (90, 180):
-        run("transfer", *job, "--fps", fps, program=EMULATED, env={"PLIANT_EMULATOR_COUNTERS": "counters.json"})
+        run(
+            "transfer",
+            *job,
+            "--fps",
+            fps,
+            program=EMULATED,
+            env={"PLIANT_EMULATOR_COUNTERS": "counters.json"},
+        )
         counters = json.loads(Path("counters.json").read_text())
         assert counters["emulated_seconds"] > 0
         crossed.append(counters["uploaded_bytes"] + counters["downloaded_bytes"])

@@ -66,8 +66,8 @@ std::vector<float> direct_costs(const Solid& solid, std::span<const Paths::Sourc
   };
   for (const auto& [cell, cost] : sources) offer(cell, static_cast<float>(cost));
   std::vector<char> is_done(costs.size());
-  for (std::size_t bucket = 0; bucket < buckets.size();
-       ++bucket) {  // NOLINT(modernize-loop-convert): it grows.
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows.
+  for (std::size_t bucket = 0; bucket < buckets.size(); ++bucket) {
     for (const Index cell : std::exchange(buckets[bucket], {})) {
       if (std::exchange(is_done[cell], 1) != 0) continue;
       const float cost = costs[cell];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace pliant::anatomy {
 class FrontView {
  public:
   struct Pixel {
-    double z = -Bounds::kFar;
+    float z = -std::numeric_limits<float>::infinity();
     Index triangle = kNoIndex;
   };
 
@@ -47,6 +48,8 @@ class FrontView {
   }
 
  private:
+  void draw_rows(std::span<const Vec3> points, std::span<const Triangle> triangles,
+                 std::span<const Index> members, int first_row, int row_count);
   [[nodiscard]] std::size_t offset_of(int column, int row) const {
     return static_cast<std::size_t>(row - bottom_) * columns_ + (column - left_);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "anatomy/symmetry.hpp"
+#include "core/parallel.hpp"
 #include "core/point_index.hpp"
 #include "core/similarity.hpp"
 
@@ -110,7 +111,7 @@ Head::Head(Surface its_surface, const Similarity& its_placing, Index its_skin)
       skin(its_skin),
       roles(surface.piece_count, Role::kWorn) {
   std::ranges::transform(surface.positions, surface.positions.begin(), placing);
-  index_skin();
+  roles[skin] = Role::kSkin;
 }
 
 Head::Head(const Surface& its_surface, const HeadLabels& labels, const HeadGuess& guess)
@@ -127,6 +128,10 @@ Head::Head(const Surface& its_surface, const HeadLabels& labels, const HeadGuess
     const Similarity back = inverse(placing);
     view = look({placing.rotation, {back(rims[0]->centre()), back(rims[1]->centre())}});
   }
+  side_by_side([&] { find_mouth(labels, view, guess); }, [&] { index_skin(); });
+}
+
+void Head::find_mouth(const HeadLabels& labels, const FrontView& view, const HeadGuess& guess) {
   Vec3 mouth = guess.mouth ? placing(*guess.mouth) : kAnyMouth;
   mouth = {0, mouth.y, 0};
   std::optional<Rim>& lips = rims[kMouth] = rim_through(surface, labels.lines[kMouth]);
@@ -142,7 +147,6 @@ Head::Head(const Surface& its_surface, const HeadLabels& labels, const HeadGuess
       lips->lower[k] = 0.5 * (lips->lower[k] + image.lower[k]);
     }
   }
-  index_skin();
 }
 
 void Head::place(std::span<const Vec3> given, const HeadLabels& labels, const HeadGuess& guess) {
@@ -212,7 +216,6 @@ bool Head::has_eyeballs() const {
 }
 
 void Head::index_skin() {
-  roles[skin] = Role::kSkin;
   skin_triangles_ = triangles_in({Role::kSkin});
   skin_index_.emplace(surface.positions, triangles_of(surface, skin_triangles_));
 }

@@ -69,7 +69,7 @@ struct HeadLabels {
 struct Head {
   static constexpr std::size_t kMouth = 2;
 
-  /// One whose features are not known. All its pieces but the skin are trim or worn.
+  /// One whose features are not known. All its pieces but the skin are worn, and the skin is not indexed.
   Head(Surface its_surface, const Similarity& its_placing, Index its_skin);
   /// Finds the eyes, the mouth and the symmetry. The pieces other than eyes are not sorted yet.
   Head(const Surface& its_surface, const HeadLabels& labels, const HeadGuess& guess);
@@ -84,6 +84,8 @@ struct Head {
   [[nodiscard]] std::vector<Index> triangles_in(std::initializer_list<Role> wanted) const;
   /// Whether its eyes are whole balls, and not discs or caps.
   [[nodiscard]] bool has_eyeballs() const;
+  /// `on_skin` and `node_near` need this.
+  void index_skin();
   /// The skin's triangle that is nearest to a point.
   [[nodiscard]] TriangleIndex::Hit on_skin(const Vec3& point, double reach = TriangleIndex::kAnyDistance,
                                            const Vec3& facing = {},
@@ -103,7 +105,7 @@ struct Head {
  private:
   void place(std::span<const Vec3> given, const HeadLabels& labels, const HeadGuess& guess);
   void find_eyes(const HeadLabels& labels, const FrontView& view);
-  void index_skin();
+  void find_mouth(const HeadLabels& labels, const FrontView& view, const HeadGuess& guess);
 
   std::vector<Index> skin_triangles_;
   std::optional<TriangleIndex> skin_index_;

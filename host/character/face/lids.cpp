@@ -52,7 +52,7 @@ class Cover {
           const Vec3 p = place_of(spot, surface.positions);
           spot.clearance = std::clamp(p.z - obstacle.at(p).z, 0.0, kClearance);
           if (opening != nullptr && (is_deep(*opening, p) || is_behind_edge(*opening, p))) continue;
-          if (p.z > std::max(front.at(p).z - kClearance, obstacle.at(p).z)) spots_.push_back(spot);
+          if (p.z > std::max<double>(front.at(p).z - kClearance, obstacle.at(p).z)) spots_.push_back(spot);
         }
       }
     }

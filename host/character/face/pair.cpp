@@ -7,6 +7,7 @@
 
 #include "character/face/sides.hpp"
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "core/point_index.hpp"
 #include "core/ramp.hpp"
 #include "core/similarity.hpp"
@@ -159,15 +160,16 @@ FacePair::FacePair(const Mesh& source_mesh, SourceFace face, const Mesh& target_
     const Vec3 middle = target().placing(alignment(origin));
     alignment.rotation = turn * alignment.rotation;
     alignment.translation += inverse(target().placing)({0, middle.y, middle.z}) - alignment(origin);
+  } else {
+    for (Head& head : heads_) head.index_skin();
   }
   lend_rims();
   for (const std::size_t side : {0U, 1U}) sort_pieces(labels[side], heads_[side]);
-  source_sides_ = sides_of_mouth(source());
+  side_by_side([&] { source_sides_ = sides_of_mouth(source()); }, [&] { sides = sides_of_mouth(target()); });
   if (is_mask_ && source().asymmetry < 0.1 * anatomy::kSymmetricHead) {
     const PointIndex nodes(source().surface.positions);
     for (const Vec3& p : nodes.points()) images_.push_back(nodes.nearest({-p.x, p.y, p.z}));
   }
-  sides = sides_of_mouth(target());
   for (const auto& [triangle, corner] : is_mask_ ? Loop() : face.skin.border) {
     neck.push_back(source().surface.positions[face.surface.triangles[triangle][corner]]);
   }

@@ -134,13 +134,23 @@ class Settler {
       }
     }
     share_each(nodes_.size(), [&](Index node) { settle(node); });
-    if (pair_.is_mask() && head_.rims[Head::kMouth] && !model_.same_vertices) {
-      smooth_mouth(head_, mouth_gain_, terms_, nodes_);
+    tables_.eyes.resize(2);
+    // The first sets only the nodes' `skin`, and the second their other members.
+    side_by_side(
+        [&] {
+          if (pair_.is_mask() && head_.rims[Head::kMouth] && !model_.same_vertices) {
+            smooth_mouth(head_, mouth_gain_, terms_, nodes_);
+          }
+          follow_likes();
+          keep_off_teeth();
+          give_to_solve(options);
+        },
+        [&] {
+          for (const std::size_t eye : {0U, 1U}) add_eye(eye);
+        });
+    for (const std::size_t eye : {0U, 1U}) {
+      if (tables_.eyes[eye].has_lids) add_stations(eye);
     }
-    follow_likes();
-    keep_off_teeth();
-    give_to_solve(options);
-    for (const std::size_t eye : {0U, 1U}) add_eye(eye);
     finish_lids(options);
     for (Index node = 0; node < nodes_.size(); ++node) {
       nodes_[node].skin.place = place_of(terms_[node]);
@@ -282,7 +292,7 @@ class Settler {
   }
 
   void add_eye(std::size_t e) {
-    FaceTables::Eye& eye = tables_.eyes.emplace_back();
+    FaceTables::Eye& eye = tables_.eyes[e];
     if (const std::optional<FaceRig::Eyeball>& ball = rig_.eyeball(e)) {
       eye.centre = ball->centre;
       for (const Index v : ball->vertices) {
@@ -292,8 +302,11 @@ class Settler {
     }
     // Lids like the source's need no help, unless they have an eyeball to cover.
     eye.has_lids = pair_.has_lids(e) && (pair_.unlikeness(e) > 0 || rig_.eyeball(e));
-    if (!eye.has_lids) return;
-    hang_lids(pair_, e, nodes_);
+    if (eye.has_lids) hang_lids(pair_, e, nodes_);
+  }
+
+  void add_stations(std::size_t e) {
+    FaceTables::Eye& eye = tables_.eyes[e];
     eye.evenness = std::lerp(0.2, 3.0, pair_.unlikeness(e));
     eye.overlap = std::lerp(0.01, 0.06, pair_.unlikeness(e));
     const Rim& own = head_.rims[e].value();

@@ -61,7 +61,7 @@ constexpr double kRoomFromRims = 0.3;
 /// The open skin of one piece within a sphere.
 std::optional<Proxy> crop(const Subject& whole, Index piece, const Vec3& centre, double radius,
                           std::size_t count) {
-  const Surface& surface = whole.proxy.surface;
+  const Surface& surface = whole.surface;
   const std::vector<Index> kept = members_of(region_where(surface, [&](Index t) {
     return surface.piece_of_triangle(t) == piece && whole.exposure.own[t] >= kHidden &&
            norm(surface.corners(t).centre() - centre) < radius;
@@ -220,7 +220,7 @@ void pair_rims(const Head& source, const Head& target, Finding& finding) {
 }
 
 /// Bends the face into place, and adds pairs on the skin, away from those that there are.
-void pair_skin(const Proxy& source, const Proxy& face, const Proxy& target, const Proxy& part,
+void pair_skin(const Subject& source, const Proxy& face, const Subject& target, const Proxy& part,
                const Similarity& map, std::span<const NodePair> given, std::vector<NodePair>& pairs) {
   const PointIndex on_face(face.surface.positions);
   const PointIndex on_part(part.surface.positions);
@@ -253,7 +253,7 @@ Finding pair_faces(const Subject& source, const FaceTemplate& face, const Subjec
   if (!part) return {};
   Finding finding{.likeness = 1};
   if (face.head && other != nullptr) pair_rims(*face.head, *other, finding);
-  pair_skin(source.proxy, face.proxy, target.proxy, *part, map, given, finding.pairs);
+  pair_skin(source, face.proxy, target, *part, map, given, finding.pairs);
   return finding;
 }
 
@@ -270,12 +270,12 @@ Finding pair_by_features(const Subject& source, const FaceTemplate& face, const 
   const Similarity between{{}, scale, (ours - scale * theirs) / 3};
   return pair_faces(source, face, target,
                     inverse(other.placing) * between * own.placing * inverse(face.proxy.placing),
-                    target.proxy.surface.piece_of[other.node_near({})], &other, given);
+                    target.surface.piece_of[other.node_near({})], &other, given);
 }
 
 /// A head that shows its eyes as pieces, or its eyes and mouth as openings.
 std::optional<Head> find_head(const Subject& subject, const anatomy::HeadLabels& labels) {
-  if (std::optional<Head> head = find_head_by_eyes(subject.proxy.surface, labels)) return head;
+  if (std::optional<Head> head = find_head_by_eyes(subject.surface, labels)) return head;
   std::optional<FaceTemplate> face = FaceTemplate::find(subject);
   return face && face->head && face->head->has_all_rims() ? std::move(face->head) : std::nullopt;
 }
@@ -291,13 +291,13 @@ Finding pair_by_shape(const Subject& source, const FaceTemplate& face, const Sub
   if (face.head) {
     const Similarity map = best.map * face.proxy.placing * inverse(face.head->placing);
     const std::optional<anatomy::Rim>& lips = face.head->rims[Head::kMouth];
-    other.emplace(target.proxy.surface, labels,
+    other.emplace(target.surface, labels,
                   anatomy::HeadGuess{transpose(map.rotation),
                                      {map({0.5, 0, 0}), map({-0.5, 0, 0})},
                                      lips ? std::optional(map(lips->centre())) : std::nullopt});
   }
   Finding finding =
-      pair_faces(source, face, target, best.map, target.proxy.surface.piece_of_triangle(best.triangle),
+      pair_faces(source, face, target, best.map, target.surface.piece_of_triangle(best.triangle),
                  other ? &*other : nullptr, given);
   const auto rival = std::ranges::find_if(placings, [&](const FacePlacing& another) {
     return norm(another.map.translation - best.map.translation) > kRivalDistance * best.map.scale ||
@@ -313,7 +313,7 @@ Finding pair_by_shape(const Subject& source, const FaceTemplate& face, const Sub
 }  // namespace
 
 std::optional<FaceTemplate> FaceTemplate::find(const Subject& source) {
-  const Surface& surface = source.proxy.surface;
+  const Surface& surface = source.surface;
   std::vector<double> seen(surface.piece_count);
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     seen[surface.piece_of_triangle(t)] += surface.corners(t).area() * source.exposure.all[t];
@@ -334,7 +334,7 @@ std::optional<FaceTemplate> FaceTemplate::find(const Subject& source) {
 
 Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
                      std::span<const NodePair> given, bool mirrored) {
-  const Surface& surface = target.proxy.surface;
+  const Surface& surface = target.surface;
   const anatomy::HeadLabels labels(target.mesh, surface);
   if (face.head && !mirrored) {
     const std::optional<Head> other = find_head(target, labels);
@@ -347,21 +347,23 @@ Finding search_faces(const Subject& source, const FaceTemplate& face, const Subj
   }
   const std::vector<Index> open =
       members_of(region_where(surface, [&](Index t) { return target.exposure.own[t] >= kHidden; }));
-  const TriangleIndex skin(surface.positions, triangles_of(surface, open));
+  const Proxy& whole = target.proxy();
+  const TriangleIndex skin(whole.surface.positions, triangles_of(surface, open));
   std::vector<Vec3> from;
   std::vector<Vec3> to;
   for (const NodePair& pair : given) {
-    from.push_back(face.proxy.placing(source.proxy.surface.positions[pair.source]));
-    to.push_back(surface.positions[pair.target]);
+    from.push_back(face.proxy.placing(source.surface.positions[pair.source]));
+    to.push_back(whole.surface.positions[pair.target]);
   }
   std::vector<FacePlacing> placings;
   if (const auto map = fit_alignment(from, to, Alignment::kFree, mirrored)) placings.push_back({*map});
-  placings = place_face(face.proxy, target.proxy, open, skin, std::move(placings), mirrored);
+  placings = place_face(face.proxy, whole, open, skin, std::move(placings), mirrored);
   std::erase_if(placings, [&](const FacePlacing& placing) {
     return !std::ranges::equal(from, to, [&](const Vec3& a, const Vec3& b) {
       return norm(placing.map(a) - b) < kMarkerMiss * placing.map.scale * std::max(1.0, norm(a));
     });
   });
+  for (FacePlacing& placing : placings) placing.map = inverse(whole.placing) * placing.map;
   return placings.empty() ? Finding() : pair_by_shape(source, face, target, labels, placings, given);
 }
 

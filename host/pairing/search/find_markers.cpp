@@ -3,10 +3,12 @@
 #include "pairing/search/find_markers.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <tuple>
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "mesh/name.hpp"
-#include "mesh/require_faces.hpp"
 #include "mesh/triangulate.hpp"
 #include "pairing/alignment.hpp"
 #include "pairing/map.hpp"
@@ -25,23 +27,6 @@ constexpr std::size_t kEnoughForBody = 12;
 constexpr double kRoomOnFace = 0.2;
 constexpr double kRoomOnBody = 2;
 
-/// Also fills in the subject's other members, which come before its proxy.
-Proxy proxy_of(const Mesh& mesh, const std::string& name, anatomy::Look look, Subject& subject) {
-  validate(mesh);
-  require_faces(name, mesh.face_count());
-  const std::vector<Triangle> triangles = triangulate(mesh);
-  Surface surface = make_surface(name, mesh.positions, triangles, Weld::kAuto);
-  const std::vector<Triangle> given = surface.triangles;
-  orient_outward(surface);
-  const Region turned = region_where(surface, [&](Index t) { return surface.triangles[t] != given[t]; });
-  const Region kept = region_where(surface, [&](Index t) { return turned[t] == 0; });
-  subject.inside_out = area_of(surface, members_of(turned)) > 4 * area_of(surface, members_of(kept));
-  subject.exposure = anatomy::measure_exposure(surface, surface.bounds, true, look);
-  std::vector<double> visible = subject.exposure.all;
-  for (double& value : visible) value = std::min(value / kHidden, 1.0);
-  return {std::move(surface), visible, anatomy::kBodyPatches};
-}
-
 class Search {
  public:
   Search(const Mesh& source, const Mesh& target, std::span<const Marker> given, bool may_mirror)
@@ -53,16 +38,20 @@ class Search {
     for (std::size_t m = 0; m < given.size(); ++m) {
       check_marker(fmt::format("marker {}", m), given[m], source, target);
     }
-    face_ = FaceTemplate::find(subjects_.emplace_back(source, "source", anatomy::Look::kClose));
+    side_by_side(
+        [&] {
+          subjects_[0] = std::make_unique<Subject>(source, "source");
+          subjects_[0]->look(anatomy::Look::kClose);
+          face_ = FaceTemplate::find(*subjects_[0]);
+        },
+        [&] { subjects_[1] = std::make_unique<Subject>(target, "target"); });
     // A face is found by its features, which need no close look.
-    subjects_.emplace_back(target, "target",
-                           face_ && face_->head ? anatomy::Look::kRough : anatomy::Look::kClose);
+    subjects_[1]->look(face_ && face_->head ? anatomy::Look::kRough : anatomy::Look::kClose);
     for (const Marker& marker : given) {
-      pins_.push_back({node_at(subjects_[0].proxy, source, marker.source),
-                       node_at(subjects_[1].proxy, target, marker.target)});
+      pins_.push_back(nodes_at(marker));
     }
     by_winding_ =
-        may_mirror && given.size() < kLeastMarkers && subjects_[0].inside_out != subjects_[1].inside_out;
+        may_mirror && given.size() < kLeastMarkers && subjects_[0]->inside_out != subjects_[1]->inside_out;
     mirrored_ =
         given.size() < kLeastMarkers ? by_winding_ : may_mirror && is_reflection(source, target, given);
   }
@@ -70,20 +59,21 @@ class Search {
   /// Whether the given markers leave out a face's features, or a limb of each mesh.
   [[nodiscard]] bool is_needed() const {
     if (face_) return given_.size() < kEnoughForFace && face_->has_openings;
-    return has_bare_limb(subjects_[0].proxy, &NodePair::source) &&
-           has_bare_limb(subjects_[1].proxy, &NodePair::target);
+    return has_bare_limb(subjects_[0]->proxy(), &NodePair::source) &&
+           has_bare_limb(subjects_[1]->proxy(), &NodePair::target);
   }
 
   /// Has no markers if it is hopeless.
   [[nodiscard]] FoundMarkers run() const {
-    const Proxy& source = subjects_[0].proxy;
-    const Proxy& target = subjects_[1].proxy;
+    const Subject& source = *subjects_[0];
+    const Subject& target = *subjects_[1];
     const std::optional<Kin> kin =
         given_.empty() && !face_ && !mirrored_ ? Kin::find(source_, target_) : std::nullopt;
     if (kin && kin->are_people() && kin->show_fronts()) return kin->found();
-    Finding finding = face_ ? search_faces(subjects_[0], *face_, subjects_[1], pins_, mirrored_) : Finding();
+    Finding finding = face_ ? search_faces(source, *face_, target, pins_, mirrored_) : Finding();
     if (finding.likeness <= 0 && !(face_ && face_->is_mask && face_->has_openings)) {
-      finding = search_bodies(source, target, pins_, mirrored_);
+      share_out(2, [&](std::size_t side) { std::ignore = subjects_[side]->proxy(); });
+      finding = search_bodies(source.proxy(), target.proxy(), pins_, mirrored_);
     }
     if (kin) confirm(*kin, finding);
     if (finding.likeness <= 0 || finding.pairs.size() < 2 * kLeastMarkers) return {};
@@ -98,8 +88,9 @@ class Search {
                        doubts_about(finding)};
     for (const auto& [from, to] : finding.pairs) {
       const auto crowds = [&, from = from](const NodePair& pin) {
-        const double room =
-            face_ ? kRoomOnFace / face_->proxy.placing.scale : kRoomOnBody * source.patches.spacing;
+        const double room = face_
+                                ? kRoomOnFace / face_->proxy.placing.scale
+                                : kRoomOnBody * source.proxy().patches.spacing / source.proxy().placing.scale;
         return norm(source.surface.positions[pin.source] - source.surface.positions[from]) < room;
       };
       if (std::ranges::none_of(pins_, crowds)) {
@@ -124,16 +115,17 @@ class Search {
   void confirm(const Kin& kin, Finding& finding) const {
     if (finding.lead >= 1 || !kin.show_fronts()) return;
     std::vector<NodePair> feet;
-    for (const auto& [from, to] : kin.markers()) {
-      feet.push_back({node_at(subjects_[0].proxy, source_, from), node_at(subjects_[1].proxy, target_, to)});
-    }
-    Finding guided = search_bodies(subjects_[0].proxy, subjects_[1].proxy, feet, false);
+    for (const Marker& marker : kin.markers()) feet.push_back(nodes_at(marker));
+    Finding guided = search_bodies(subjects_[0]->proxy(), subjects_[1]->proxy(), feet, false);
     if (guided.likeness > 0 && guided.lead > finding.lead) finding = std::move(guided);
   }
 
-  static Index node_at(const Proxy& proxy, const Mesh& mesh, Index vertex) {
-    const Index node = proxy.surface.node_of[vertex];
-    return node != kNoIndex ? node : nearest_nodes(proxy.surface, mesh.positions)[vertex];
+  [[nodiscard]] NodePair nodes_at(const Marker& marker) const {
+    const auto node_at = [](const Subject& subject, Index vertex) {
+      const Index node = subject.surface.node_of[vertex];
+      return node != kNoIndex ? node : nearest_nodes(subject.surface, subject.mesh.positions)[vertex];
+    };
+    return {node_at(*subjects_[0], marker.source), node_at(*subjects_[1], marker.target)};
   }
 
   /// A shape with just two ends, such as a tube, has no limbs to speak of.
@@ -170,7 +162,7 @@ class Search {
       notes.emplace_back(
           fmt::format("{}: its faces are wound inwards, as after a reflection, so its left is taken for "
                       "its right; if it is only inside out, turn its faces over or give three --markers",
-                      subjects_[0].inside_out ? source_name_ : target_name_));
+                      subjects_[0]->inside_out ? source_name_ : target_name_));
     }
     return notes;
   }
@@ -180,7 +172,7 @@ class Search {
   std::string source_name_;
   std::string target_name_;
   std::span<const Marker> given_;
-  std::vector<Subject> subjects_;
+  std::array<std::unique_ptr<Subject>, 2> subjects_;
   std::optional<FaceTemplate> face_;
   std::vector<NodePair> pins_;
   bool by_winding_ = false;
@@ -189,8 +181,26 @@ class Search {
 
 }  // namespace
 
-Subject::Subject(const Mesh& its_mesh, std::string_view role, anatomy::Look look)
-    : mesh(its_mesh), proxy(proxy_of(mesh, name_of(mesh, role), look, *this)) {}
+Subject::Subject(const Mesh& its_mesh, std::string_view role) : mesh(its_mesh) {
+  validate(mesh);
+  surface = make_surface(name_of(mesh, role), mesh.positions, triangulate(mesh), Weld::kAuto);
+  const std::vector<Triangle> given = surface.triangles;
+  orient_outward(surface);
+  const Region turned = region_where(surface, [&](Index t) { return surface.triangles[t] != given[t]; });
+  const Region kept = region_where(surface, [&](Index t) { return turned[t] == 0; });
+  inside_out = area_of(surface, members_of(turned)) > 4 * area_of(surface, members_of(kept));
+}
+
+void Subject::look(anatomy::Look how) {
+  exposure = anatomy::measure_exposure(surface, surface.bounds, true, how);
+}
+
+const Proxy& Subject::proxy() const {
+  if (proxy_) return *proxy_;
+  std::vector<double> visible = exposure.all;
+  for (double& value : visible) value = std::min(value / kHidden, 1.0);
+  return proxy_.emplace(surface, visible, anatomy::kBodyPatches);
+}
 
 FoundMarkers complete_markers(const Mesh& source, const Mesh& target, std::span<const Marker> given,
                               MarkerSearch search, bool may_mirror) {

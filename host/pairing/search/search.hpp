@@ -30,14 +30,23 @@ struct Finding {
 };
 
 /// One of the two meshes, wound outwards.
-struct Subject {
-  Subject(const Mesh& its_mesh, std::string_view role, anatomy::Look look);
+class Subject {
+ public:
+  Subject(const Mesh& its_mesh, std::string_view role);
+
+  /// Measures `exposure`, which all that follows needs.
+  void look(anatomy::Look how);
+  /// It has the nodes of `surface`. It is made when it is first asked for, as most faces are found without.
+  [[nodiscard]] const Proxy& proxy() const;
 
   const Mesh& mesh;
+  Surface surface;
   /// Whether most of its faces were wound inwards, as after a reflection.
   bool inside_out = false;
   anatomy::Exposure exposure;
-  Proxy proxy;
+
+ private:
+  mutable std::optional<Proxy> proxy_;
 };
 
 /// The features of a mask or a head, which are looked for on the other mesh.
@@ -46,7 +55,6 @@ struct FaceTemplate {
   static std::optional<FaceTemplate> find(const Subject& source);
 
   Proxy proxy;
-  /// In the whole proxy's coordinates.
   std::optional<Head> head;
   bool has_openings = false;
   /// Whether the face is all that there is of the source.
