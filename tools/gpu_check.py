@@ -291,7 +291,11 @@ def arrays(library: str, task: Task) -> None:
     for module in ("numpy", "pytest", *([] if emulated else [library])):
         if not importlib.util.find_spec(module):
             raise Skipped(f"{sys.executable} has no {module}")
-    search = os.pathsep.join(filter(None, (str(FOLDER / "python"), os.environ.get("PYTHONPATH"))))
+    packages = task.scratch / f"packages-{library}"
+    shutil.unpack_archive(FOLDER / "python.zip", packages)
+    # The module looks for its libraries beside the packages.
+    (packages / "lib").symlink_to(FOLDER / "lib")
+    search = os.pathsep.join(filter(None, (str(packages / "python"), os.environ.get("PYTHONPATH"))))
     variables = {"PYTHONPATH": search, **({"PLIANT_EMULATOR_DEVICES": "2"} if emulated else {})}
     task.run(
         sys.executable, "-B", "-u", FOLDER / "tests/python/device_checks.py", library, variables=variables

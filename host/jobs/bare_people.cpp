@@ -133,6 +133,15 @@ void BarePeople::look_ahead(const std::string& target) {
 }
 
 bool BarePeople::differ_in_build(const std::string& source, const std::string& target) {
+  if (!context_.has_cache_folder()) return compare_builds(source, target);
+  const std::shared_ptr<const Mesh> from = context_.mesh(source);
+  const std::shared_ptr<const Mesh> to = context_.mesh(target);
+  const Digest digest = Digest("two builds")(*from, io::faces_of_body(*from), job_.correspond.source_parts,
+                                             *to, io::faces_of_body(*to), job_.correspond.target_parts);
+  return context_.recalled(digest, target, [&] { return compare_builds(source, target); });
+}
+
+bool BarePeople::compare_builds(const std::string& source, const std::string& target) {
   // Grown people are well within this of one another, and a cartoon is far outside it.
   constexpr double kOtherBuild = 1.5;
   const Found& from = find(source, job_.correspond.source_parts);

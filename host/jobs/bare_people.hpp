@@ -44,6 +44,7 @@ class BarePeople {
   };
   /// It is found once for all of a session's jobs.
   const Found& find(const std::string& path, const Strings& parts);
+  bool compare_builds(const std::string& source, const std::string& target);
   NewRig make_rig(Asset asset, const std::string& target, retargeting::Figure figure,
                   const RigOptions& options, bool has_choice);
 

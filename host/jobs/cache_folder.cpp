@@ -145,9 +145,11 @@ void CacheFolder::keep(const std::string& digest, Value value) const {
 }
 
 template std::optional<pairing::Pairing> CacheFolder::find(const std::string&) const;
+template std::optional<bool> CacheFolder::find(const std::string&) const;
 template std::optional<NewRig> CacheFolder::find(const std::string&) const;
 template std::optional<retargeting::RigContact> CacheFolder::find(const std::string&) const;
 template void CacheFolder::keep(const std::string&, pairing::Pairing) const;
+template void CacheFolder::keep(const std::string&, bool) const;
 template void CacheFolder::keep(const std::string&, NewRig) const;
 template void CacheFolder::keep(const std::string&, retargeting::RigContact) const;
 

@@ -23,7 +23,7 @@ struct NewRig {
 };
 
 /// Keeps what takes long to find from one run to the next, as a file for each `Digest`. It holds a
-/// `pairing::Pairing`, a `NewRig` or a `retargeting::RigContact`. Any number of runs may share one.
+/// `pairing::Pairing`, a `NewRig`, a `retargeting::RigContact` or a `bool`. Any number of runs may share one.
 class CacheFolder {
  public:
   /// Makes the folder, or throws `InputError`.

@@ -2,6 +2,7 @@
 
 #include "cuda/relaxation.cuh"
 
+#include <cmath>
 #include <random>
 
 #include "support/support.hpp"
@@ -110,7 +111,10 @@ TEST(Patches, AreCompactInAnyOrderOfTheElements) {
   for (const Patch& patch : cut.patches) own += patch.within[0];
   EXPECT_EQ(own, kElements);
   EXPECT_LE(cut.largest, kPatchMembers);
-  EXPECT_LT(cut.members.size(), 1.7 * kElements);
+  // The best patch is a hexagon. It has 6·r² triangles, and two rings take 1 off r.
+  const double radius = std::sqrt(kPatchMembers / 6.0);
+  const double best = std::pow(radius / (radius - kPatchRings / 2.0), 2);
+  EXPECT_LT(cut.members.size(), 1.15 * best * kElements);
 }
 
 }  // namespace
