@@ -1,5 +1,6 @@
 """What the Python benchmarks share: a generated mesh, and the command."""
 
+import itertools
 import json
 import os
 import resource
@@ -36,6 +37,21 @@ def torus(vertices: int) -> tuple[Points, Triangles]:
         (row + j) % across * around + (column + i) % around for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))
     )
     return points, np.concatenate([np.stack([a, b, c], axis=1), np.stack([a, c, d], axis=1)])
+
+
+def solid_bar(across: int, along: int) -> tuple[Any, Any]:
+    """The points and tetrahedra of a bar along z, 1 wide, with six to each of its cubes."""
+    cells = np.indices((along + 1, across + 1, across + 1)).reshape(3, -1).T[:, ::-1]
+    firsts = np.flatnonzero((cells < [across, across, along]).all(1))
+    paths = [np.cumsum([0, *steps]) for steps in itertools.permutations([1, across + 1, (across + 1) ** 2])]
+    return (cells - [across / 2, across / 2, 0]) / across, (firsts[:, None, None] + paths).reshape(-1, 4)
+
+
+def arched(points: Any, angle: float) -> Any:
+    """A bar along z, bent through this angle with its axis as long as before."""
+    radius = points[:, 2].max() / angle
+    turn, reach = points[:, 2] / radius, radius - points[:, 0]
+    return np.stack([radius - reach * np.cos(turn), points[:, 1], reach * np.sin(turn)], 1)
 
 
 def bent(points: Points, amount: float) -> Points:

@@ -297,6 +297,8 @@ def peers(results: Row) -> Iterator[str]:
             "routes",
             "bones",
             "cholesky",
+            "cholmod",
+            "volumes",
         )
         for row in results.get(part, [])
     ]

@@ -26,9 +26,8 @@ def fastest(*calls: Callable[[], object]) -> list[float]:
     return seconds
 
 
-def laplacian(vertices: int) -> Any:
-    """The cotangent Laplacian of a ring, plus its mass matrix."""
-    points, triangles = torus(vertices)
+def laplacian(points: Any, triangles: Any) -> Any:
+    """The cotangent Laplacian, plus the mass matrix."""
     matrix = sparse.csr_matrix((len(points),) * 2)
     for a, b, c in (np.roll(triangles, k, 1).T for k in range(3)):
         u, v = points[a] - points[c], points[b] - points[c]
@@ -44,7 +43,7 @@ def laplacian(vertices: int) -> Any:
 def cholesky(_folder: Path) -> Iterator[Row]:
     import cholespy
 
-    matrix = laplacian(50_000)
+    matrix = laplacian(*torus(50_000))
     size = matrix.shape[0]
     ours = pliant.Cholesky(matrix)
     for kind, peer in ((np.float32, cholespy.CholeskySolverF), (np.float64, cholespy.CholeskySolverD)):

@@ -51,6 +51,8 @@ PARTS = {
     "routes": imported("scipy_routes"),
     "bones": imported("dem_bones"),
     "cholesky": imported("research", "cholesky"),
+    "cholmod": imported("cholmod"),
+    "volumes": imported("libigl_volumes"),
     "gradients": imported("research", "gradients"),
     "pulls": imported("pulls"),
     "studio": imported("touch"),

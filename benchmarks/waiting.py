@@ -49,7 +49,7 @@ def beside_pardiso(vertices: int) -> Row:
     """Each orders and factors the matrix, and solves for one column to the accuracy of doubles."""
     import pypardiso
 
-    matrix = laplacian(vertices)
+    matrix = laplacian(*torus(vertices))
     upper = sparse.triu(matrix, format="csr")
     x = np.random.default_rng(1).normal(size=matrix.shape[0])
     b = matrix @ x

@@ -51,6 +51,42 @@ void visit(const BasicColumnView<Void>& view, const Work& work) {
                                 : work(static_cast<Double*>(view.data));
 }
 
+constexpr std::size_t bytes_of(Scalar scalar) {
+  return scalar == Scalar::kFloat ? sizeof(float) : sizeof(double);
+}
+
+/// `count` rows from `first` on.
+template <class Void>
+BasicColumnView<Void> some_rows(BasicColumnView<Void> view, std::size_t first, std::size_t count) {
+  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+  view.data = static_cast<Byte*>(view.data) + first * view.columns * bytes_of(view.scalar);
+  view.rows = count;
+  return view;
+}
+
+/// A caller's numbers of either type, from one column on.
+template <class Void>
+struct Numbers {
+  BasicColumnView<Void> view;
+  std::size_t first = 0;
+
+  [[nodiscard]] constexpr double at(std::size_t row, std::size_t column) const {
+    const std::size_t i = row * view.columns + first + column;
+    return view.scalar == Scalar::kFloat ? static_cast<const float*>(view.data)[i]
+                                         : static_cast<const double*>(view.data)[i];
+  }
+  constexpr void set(std::size_t row, std::size_t column, double value) const {
+    const std::size_t i = row * view.columns + first + column;
+    if (view.scalar == Scalar::kFloat) {
+      static_cast<float*>(view.data)[i] = static_cast<float>(value);
+    } else {
+      static_cast<double*>(view.data)[i] = value;
+    }
+  }
+};
+using NumbersIn = Numbers<const void>;
+using NumbersOut = Numbers<void>;
+
 /// Scratch for one block of columns. Workers run concurrently.
 class ColumnWorker {
  public:
@@ -75,21 +111,32 @@ class ColumnEngine {
   /// A thread holds this while it makes or runs a worker; on CUDA it selects the device.
   [[nodiscard]] virtual std::shared_ptr<void> enter_thread() const { return nullptr; }
   [[nodiscard]] virtual std::unique_ptr<ColumnWorker> make_worker(std::size_t capacity) const = 0;
-  /// For each entry (i, j) of a pattern: row i of `a` times row j of `b`, plus row j of `a` times row i of
-  /// `b`.
-  virtual void pair_rows(const SparseMatrix& pattern, ConstColumnView a, ConstColumnView b,
-                         std::span<double> sums, CudaStream producer) const = 0;
+};
+
+/// The gradient by the values of one or more matrices. That of entry (i, j) is −½ times the sum of row i of
+/// the adjoint times row j of x, and row j of the adjoint times row i of x.
+struct ValueGradient {
+  const SparseMatrix& pattern;
+  /// Both have the rows of each matrix in turn.
+  ConstColumnView adjoint;
+  ConstColumnView x;
+  /// Matrices × entries.
+  ColumnView result;
+  CudaStream producer;
 };
 
 // The tables have to outlive the engine.
 namespace reference {
 std::unique_ptr<ColumnEngine> column_engine(const SystemTables& tables);
-}
+void value_gradient(const ValueGradient& work);
+}  // namespace reference
 namespace cpu {
 std::unique_ptr<ColumnEngine> column_engine(std::size_t threads, const SystemTables& tables);
-}
+void value_gradient(std::size_t threads, const ValueGradient& work);
+}  // namespace cpu
 namespace cuda {
 std::unique_ptr<ColumnEngine> column_engine(const Execution& execution, const SystemTables& tables);
-}
+void value_gradient(const Execution& execution, const ValueGradient& work);
+}  // namespace cuda
 
 }  // namespace pliant::kernels

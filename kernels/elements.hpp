@@ -3,9 +3,10 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <vector>
 
-#include "pliant/geometry.hpp"
+#include "pliant/tet_mesh.hpp"
 
 // The elements of a rigidity solve. A plan keeps only what they are made from, which is a fifth of their
 // size.
@@ -55,7 +56,15 @@ struct Element {
   double own_weight = 1;
 };
 
-/// A weight for each triangle, as painted. It takes no room while they are all the same.
+/// A tetrahedron at rest. Its gradient is F = I + Σ δeₖ·sₖᵀ, over the edges from its first node.
+struct RestSolid {
+  Tetrahedron nodes{};
+  /// Each sₖ is a row.
+  Mat3 slopes;
+  double volume = 0;
+};
+
+/// A weight for each element, as painted. It takes no room while they are all the same.
 class Paint {
  public:
   [[nodiscard]] double operator[](std::size_t t) const { return values_.empty() ? first_ : values_[t]; }
@@ -73,7 +82,8 @@ class Paint {
   std::vector<double> values_;
 };
 
-/// The surface's triangles, and then the links, which are no triangles of it and have no rigidity.
+/// The surface's triangles, and then the links, which are no triangles of it and have no rigidity. Or else a
+/// volume's tetrahedra, which have nothing but rigidity.
 struct Elements {
   struct Joints {
     Triangle nodes{};
@@ -91,10 +101,17 @@ struct Elements {
   Paint animation;
   Paint rigidity;
   std::vector<Link> links;
+  std::vector<Tetrahedron> solids;
   /// The length that a rigidity of 1 stands for.
   double rigidity_scale = 1;
 
+  /// Without any tetrahedra, and with them.
   [[nodiscard]] std::size_t size() const { return joints.size(); }
+  [[nodiscard]] std::size_t count() const { return joints.size() + solids.size(); }
+  [[nodiscard]] bool is_solid() const { return !solids.empty(); }
+  [[nodiscard]] std::span<const Index> nodes_of(std::size_t e) const {
+    return is_solid() ? std::span<const Index>(solids[e]) : joints[e].nodes;
+  }
   [[nodiscard]] std::size_t triangle_count() const { return joints.size() - links.size(); }
 
   [[nodiscard]] RestTriangle rest(std::size_t e) const {
@@ -111,18 +128,27 @@ struct Elements {
     return 0.5 / (triangle.g11 * triangle.g22);
   }
 
+  [[nodiscard]] RestSolid solid(std::size_t e) const {
+    const auto [a, b, c, d] = solids[e];
+    const Mat3 edges{positions[b] - positions[a], positions[c] - positions[a], positions[d] - positions[a]};
+    return {solids[e], (1 / determinant(edges)) * cofactors(edges), std::abs(determinant(edges)) / 6};
+  }
+
+  [[nodiscard]] Element operator[](std::size_t e) const { return painted(e, rest(e), rigidity); }
+
   /// By section 2.2 of the paper, a triangle keeps area / (rigidity · scale)² of its own rotation, and shares
-  /// the rest among its neighbours in proportion to their rigidity.
-  [[nodiscard]] Element operator[](std::size_t e) const {
+  /// the rest among its neighbours in proportion to their rigidity. `paint` takes the place of `rigidity`.
+  template <class Rigidity>
+  [[nodiscard]] Element painted(std::size_t e, const RestTriangle& at_rest, const Rigidity& paint) const {
     const Triangle& neighbours = joints[e].neighbours;
-    if (e >= triangle_count()) return {rest(e), links[e - triangle_count()].weight, 0, neighbours};
-    Element element{.rest = rest(e), .neighbours = neighbours};
+    if (e >= triangle_count()) return {at_rest, links[e - triangle_count()].weight, 0, neighbours};
+    Element element{.rest = at_rest, .neighbours = neighbours};
     const double area = area_of(element.rest);
     element.animation = area * animation[e];
-    element.rigidity = area * rigidity[e];
-    const double square = rigidity[e] * rigidity_scale * rigidity[e] * rigidity_scale;
+    element.rigidity = area * paint[e];
+    const double square = paint[e] * rigidity_scale * paint[e] * rigidity_scale;
     if (square <= area) return element;
-    const auto share = [&](std::size_t k) { return neighbours[k] == e ? 0 : rigidity[neighbours[k]]; };
+    const auto share = [&](std::size_t k) { return neighbours[k] == e ? 0 : paint[neighbours[k]]; };
     const double total = share(0) + share(1) + share(2);
     if (total == 0) return element;
     element.own_weight = area * (1 / square);

@@ -29,18 +29,32 @@ struct FactorPanel {
   }
 };
 
-/// A = L·D·Lᵀ, with a unit diagonal in L. Some of the entries are zeros that fill a panel.
-template <class Value>
-struct FactorOf {
+/// Where the entries of A = L·D·Lᵀ are, with a unit diagonal in L. Some are zeros that fill a panel.
+struct FactorShape {
   std::vector<FactorPanel> panels;
   /// Each panel's rise, and those of several may overlap.
   std::vector<Index> rows;
-  LargeVector<Value> values;
 
   [[nodiscard]] Index size() const { return panels.empty() ? 0 : panels.back().first + panels.back().width; }
+  [[nodiscard]] std::size_t value_count() const {
+    return panels.empty() ? 0 : panels.back().first_value + panels.back().value_count();
+  }
   [[nodiscard]] std::span<const Index> rows_of(const FactorPanel& panel) const {
     return std::span(rows).subspan(panel.first_row, panel.row_count);
   }
+  /// For each row, the panel that has it as a pivot.
+  [[nodiscard]] std::vector<Index> panels_by_row() const {
+    std::vector<Index> found;
+    found.reserve(size());
+    for (Index p = 0; p < panels.size(); ++p) found.insert(found.end(), panels[p].width, p);
+    return found;
+  }
+};
+
+template <class Value>
+struct FactorOf : FactorShape {
+  LargeVector<Value> values;
+
   [[nodiscard]] double inverse_pivot(const FactorPanel& panel, Index j) const {
     return values[panel.first_value + j];
   }

@@ -76,6 +76,9 @@ class RigidityKernels {
  public:
   virtual ~RigidityKernels() = default;
 
+  /// For a target with a stack, before `start`: takes frames × elements of rigidity, and factors their
+  /// matrices.
+  virtual void paint(std::span<const double> rigidity) = 0;
   /// Sets u to the handles' motion, sums the source's gradients into a load, and takes their polar rotations.
   virtual void start(const HandleMotion& handles) = 0;
   /// Fits each element's rotation to its gradient, then relaxes.

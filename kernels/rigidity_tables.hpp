@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "contact_tables.hpp"
@@ -8,6 +9,7 @@
 #include "face_tables.hpp"
 #include "linear.hpp"
 #include "pliant/geometry.hpp"
+#include "stack.hpp"
 
 // A rigidity solve, compiled into flat tables. docs/rigidity.md derives them.
 //
@@ -39,6 +41,10 @@ struct SourceTables {
   }
   [[nodiscard]] Index field_rows() const { return static_cast<Index>(rest.size() + faces.size()); }
 };
+
+/// The source of a solve that only handles move: one triangle, whose turn is every element's first rotation.
+inline constexpr std::array<Vec3, 3> kGuide{{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}};
+inline constexpr double kGuideDiagonal = std::numbers::sqrt2;
 
 /// One source triangle's share of an element's S: δS·tₖ += c[k].x·δe₁ + c[k].y·δe₂ + c[k].z·δn.
 struct SourceTerm {
@@ -77,7 +83,8 @@ struct Output {
 };
 
 struct TargetTables {
-  /// Rows of u: free nodes in elimination order, handles, one pin for each piece with no handle; followers.
+  /// Rows of u: free nodes in elimination order, handles, one pin for each piece with no handle; followers;
+  /// riders.
   Index free_count = 0;
   Index handle_count = 0;
   Index node_count = 0;
@@ -91,8 +98,13 @@ struct TargetTables {
   std::vector<Index> term_sources;
   std::vector<SourceTerm> other_terms;
   LinearTables system;
+  /// Set if each frame has a rigidity of its own; the system then has no factor. An element's input is its
+  /// rigidity plus its animation weight, and a link's is its weight.
+  std::shared_ptr<const StackTables> stack;
 
   std::vector<Follower> followers;
+  /// The points that a volume carries, each as a sum of nodes.
+  SparseMatrix riders;
   std::vector<Piece> pieces;
   SparseMatrix from_source;
   SparseMatrix from_target;
@@ -118,7 +130,8 @@ struct TargetTables {
   }
   [[nodiscard]] bool is_face() const { return !face.vertices.empty(); }
   [[nodiscard]] bool has_contact() const { return !contact.tables.empty(); }
-  [[nodiscard]] Index row_count() const { return node_count + static_cast<Index>(followers.size()); }
+  [[nodiscard]] Index first_rider() const { return node_count + static_cast<Index>(followers.size()); }
+  [[nodiscard]] Index row_count() const { return first_rider() + riders.row_count(); }
 };
 
 }  // namespace pliant::kernels

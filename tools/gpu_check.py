@@ -369,7 +369,7 @@ SUITE = {
     "arap": (20, ["arap"]),
     "skins": (10, ["skin", "bones", "playback", "retarget", "contact"]),
     "gradients": (10, ["transfer-gradient", "lattice-gradient"]),
-    "cholesky": (5, ["cholesky"]),
+    "cholesky": (5, ["cholesky", "matrices"]),
     "cg": (30, ["rigid-transfer-cg"]),
 }
 

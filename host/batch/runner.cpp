@@ -166,9 +166,9 @@ class Pass {
       std::size_t memory = 0;
     };
 
-    bool run_another() override {
+    bool run_another(bool any_files) override {
       if (open_.size() >= pass_.most_joined_) return false;
-      const std::optional<std::size_t> job = pass_.schedule_.take_like(open_.back().job);
+      const std::optional<std::size_t> job = pass_.schedule_.take_like(open_.back().job, any_files);
       if (job) run_and_report(*job);
       return job.has_value();
     }

@@ -49,11 +49,17 @@ std::optional<std::size_t> Schedule::take(std::optional<std::size_t> last) {
   return pop(group);
 }
 
-std::optional<std::size_t> Schedule::take_like(std::size_t job) {
+std::optional<std::size_t> Schedule::take_like(std::size_t job, bool any_files) {
   const std::scoped_lock lock(mutex_);
   Group& group = group_of(job);
-  if (stopped_ || group.ready.size() <= idle_) return {};
-  return pop(group);
+  if (stopped_) return {};
+  if (group.ready.size() > idle_) return pop(group);
+  if (!any_files || open_.size() <= idle_) return {};
+  const auto command = [&](std::size_t of) {
+    return jobs_[of].likeness.substr(0, jobs_[of].likeness.find(' '));
+  };
+  const std::size_t next = open_.begin()->second;
+  return command(next) == command(job) ? std::optional(pop(group_of(next))) : std::nullopt;
 }
 
 void Schedule::finish(std::size_t job) {

@@ -25,8 +25,9 @@ class Schedule {
 
   /// Waits for a job; none once all have ended, or after `stop`. `last` is the worker's previous one.
   std::optional<std::size_t> take(std::optional<std::size_t> last);
-  /// A ready job of the same group, if one can be spared.
-  std::optional<std::size_t> take_like(std::size_t job);
+  /// A ready job of the same group, if one can be spared; failing that, with `any_files`, the next in line if
+  /// it has the same command.
+  std::optional<std::size_t> take_like(std::size_t job, bool any_files);
   /// Its dependants become ready.
   void finish(std::size_t job);
   void stop();

@@ -176,12 +176,14 @@ Draft draft_transfer(const Mesh& source, const Mesh& target, const Correspondenc
                            "were aligned again")});
 }
 
-std::shared_ptr<const rigidity::Plan> plan_arap(const Mesh& mesh, const RigidityOptions& options) {
+const RigidityOptions& sourceless(const RigidityOptions& options) {
   if (options.match_pose.value_or(false) || options.ground.value_or(false) ||
       options.contact.value_or(false)) {
     fail("--match-pose, --ground and --contact are for a transfer, which has a source");
   }
-  return rigidity::make_arap_plan(mesh, options, seam_hints(mesh, options.face));
+  if (!options.animation_weight.is_default())
+    fail("an animation weight needs a source to follow; use a transfer");
+  return options;
 }
 
 }  // namespace
@@ -207,8 +209,10 @@ std::optional<ShapeQuality> Transfer::assess_shape(std::span<const Vec3> pose,
 }
 
 Arap::Arap(const Mesh& mesh, const RigidityOptions& options)
-    : transfer_(character::plan_arap(mesh, options)) {
-  for (const Index vertex : options.handles) handles_at_rest_.push_back(mesh.positions[vertex]);
-}
+    : transfer_(rigidity::make_arap_plan(mesh, character::sourceless(options),
+                                         character::seam_hints(mesh, options.face))) {}
+
+Arap::Arap(const TetMesh& volume, const RigidityOptions& options, std::span<const Vec3> surface)
+    : transfer_(rigidity::make_solid_plan(volume, character::sourceless(options), surface)) {}
 
 }  // namespace pliant

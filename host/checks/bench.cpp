@@ -40,7 +40,7 @@ kernels::Ceilings ceilings(const Execution& execution, std::size_t bytes) {
 std::vector<BenchJob> all_jobs() {
   std::vector<BenchJob> all;
   for (const auto list : {rigidity_jobs, lattice_jobs, morph_jobs, creature_jobs, state_jobs, skin_jobs,
-                          playback_jobs, retarget_jobs, gradient_jobs}) {
+                          playback_jobs, retarget_jobs, gradient_jobs, linear_jobs}) {
     for (BenchJob& job : list()) all.push_back(std::move(job));
   }
   return all;

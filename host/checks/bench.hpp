@@ -107,6 +107,7 @@ std::vector<BenchJob> skin_jobs();
 std::vector<BenchJob> playback_jobs();
 std::vector<BenchJob> retarget_jobs();
 std::vector<BenchJob> gradient_jobs();
+std::vector<BenchJob> linear_jobs();
 std::vector<BenchJob> all_jobs();
 
 }  // namespace pliant::checks

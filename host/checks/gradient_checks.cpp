@@ -1,16 +1,13 @@
-// Gradients, warm starts, and a user's own systems.
+// Gradients, warm starts, and what else researchers ask of a rigidity solve.
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
 #include "examples/shapes.hpp"
-#include "mesh/triangulate.hpp"
-#include "pliant/arap.hpp"
+#include "pliant/joined.hpp"
 #include "pliant/lattice.hpp"
-#include "pliant/linear.hpp"
 
 namespace pliant::checks {
 namespace {
@@ -90,6 +87,87 @@ Animation chained(const Execution& execution, Form form) {
   return frames;
 }
 
+/// An `Arap`, and some frames for it.
+struct HandledCase {
+  template <class Shape, class... More>
+  HandledCase(const Shape& shape, const std::vector<Vec3>& points, const std::vector<Index>& handles,
+              Form form, const More&... more)
+      : rest(points),
+        weighted(points.size()),
+        arap(shape,
+             {.handles = handles,
+              .iterations = form == Form::kShort ? 2 : 18,
+              .local_iterations = 2,
+              .tolerance = 0},
+             more...),
+        positions(handles.size(), form == Form::kShort ? 2 : 5) {
+    (rest.insert(rest.end(), more.begin(), more.end()), ...);
+    const Animation poses = examples::wobble({.positions = points}, positions.frame_count());
+    for (std::size_t i = 0; i < positions.positions().size(); ++i) {
+      positions.positions()[i] = poses.frame(i / handles.size())[handles[i % handles.size()]];
+    }
+  }
+
+  static HandledCase ring(std::size_t vertices, Form form) {
+    const Mesh mesh = examples::lumpy_torus(vertices);
+    std::vector<Index> handles;
+    for (Index v = 0; v < mesh.vertex_count(); v += 7) handles.push_back(v);
+    return {mesh, mesh.positions, handles, form};
+  }
+  static HandledCase volume(Form form) {
+    const TetMesh bar = examples::solid_bar(2, 5);
+    return {bar,
+            bar.points,
+            {0, 2, 6, 8, 22, 45, 47, 51, 53},
+            form,
+            std::vector<Vec3>{{0.3, 0.6, 1.1}, {1.05, 0.2, 2}}};
+  }
+
+  [[nodiscard]] Animation frames(const Execution& execution) const {
+    return arap.apply(positions, execution);
+  }
+
+  /// The frames, and their gradients by the handles and by the rigidity.
+  [[nodiscard]] std::vector<Animation> painted(const Execution& execution) const {
+    const std::size_t count = positions.frame_count();
+    std::vector<double> rigidity(count * weighted);
+    for (std::size_t i = 0; i < rigidity.size(); ++i) {
+      const std::size_t frame = i / weighted;
+      rigidity[i] = 1.5 + std::sin(rest[i % weighted].z + rest[i % weighted].x + static_cast<double>(frame));
+    }
+    std::vector<Animation> found{Animation(rest.size(), count), positions};
+    ArapWorkspace workspace(arap, execution);
+    workspace.resume(positions.view(), found[0].view(), {.rigidity = rigidity});
+    const Animation cotangent = cotangent_for(rest, count);
+    found.push_back(as_points(
+        workspace
+            .gradient(positions.view(), {cotangent.view(), {}, found[1].view(), true}, {.rigidity = rigidity})
+            .rigidity));
+    return found;
+  }
+
+  std::vector<Vec3> rest;
+  /// How many of those have weights.
+  std::size_t weighted;
+  Arap arap;
+  Animation positions;
+};
+
+/// How far each plan is from its result alone.
+double joined_error(const Execution& execution, Form form) {
+  const std::array cases{HandledCase::ring(60, form), HandledCase::volume(form),
+                         HandledCase::ring(300, form)};
+  const std::vector<Animation> found =
+      Araps({cases[0].arap, cases[1].arap, cases[2].arap})
+          .apply(std::array{cases[0].positions, cases[1].positions, cases[2].positions}, execution);
+  double error = 0;
+  for (std::size_t c = 0; c < cases.size(); ++c) {
+    error =
+        std::max(error, relative_distance(found[c].positions(), cases[c].frames(execution).positions(), 1));
+  }
+  return error;
+}
+
 struct LatticeCase {
   LatticeCase(const Mesh& mesh, Index side, std::size_t frames)
       : points(mesh.positions), cotangent(cotangent_for(points, frames)) {
@@ -113,91 +191,6 @@ struct LatticeCase {
   Tool tool;
   Animation finals;
 };
-
-/// A mesh's graph Laplacian plus a little of the identity, with right-hand sides whose solutions are known.
-struct LinearCase {
-  LinearCase(const Mesh& mesh, std::size_t count) : rows(mesh.vertex_count()), columns(count) {
-    std::vector<std::vector<Index>> around(rows);
-    for (const Triangle& t : triangulate(mesh)) {
-      for (int k = 0; k < 3; ++k) around[t[k]].push_back(t[(k + 1) % 3]);
-    }
-    for (Index v = 0; v < rows; ++v) {
-      indices.push_back(v);
-      values.push_back(static_cast<double>(around[v].size()) + 0.01);
-      indices.insert(indices.end(), around[v].begin(), around[v].end());
-      values.resize(indices.size(), -1);
-      offsets.push_back(static_cast<Index>(indices.size()));
-    }
-    for (std::size_t i = 0; i < rows * columns; ++i) {
-      x.push_back(std::sin(static_cast<double>(1 + i % columns % 7) *
-                           mesh.positions[i / columns][static_cast<int>(i % columns % 3)]));
-    }
-    b.resize(x.size());
-    for (std::size_t i = 0; i < b.size(); ++i) {
-      for (Index k = offsets[i / columns]; k < offsets[i / columns + 1]; ++k) {
-        b[i] += values[k] * x[indices[k] * columns + i % columns];
-      }
-    }
-  }
-
-  [[nodiscard]] LinearSystem system(Solver solver) const {
-    return LinearSystem({offsets, indices, values}, solver);
-  }
-  [[nodiscard]] ConstColumnView view(const std::vector<double>& numbers) const {
-    return {numbers.data(), Scalar::kDouble, Place::kHost, rows, columns};
-  }
-  void solve(LinearWorkspace& workspace, std::vector<double>& found, bool refine) const {
-    found.resize(x.size());
-    workspace.solve(view(b), {found.data(), Scalar::kDouble, Place::kHost, rows, columns}, {refine});
-  }
-  [[nodiscard]] double error_of(std::span<const double> found) const {
-    return relative_distance(as_points(found).positions(), as_points(x).positions(), 1);
-  }
-
-  std::size_t rows;
-  std::size_t columns;
-  std::vector<Index> offsets{0};
-  std::vector<Index> indices;
-  std::vector<double> values;
-  std::vector<double> x;
-  std::vector<double> b;
-};
-
-Check linear_check(std::string name, Solver solver, bool refine, std::size_t columns) {
-  const auto error = [=](const Execution& execution) {
-    const LinearCase problem(examples::lumpy_torus(200), columns);
-    LinearWorkspace workspace(problem.system(solver), execution);
-    std::vector<double> found;
-    problem.solve(workspace, found, refine);
-    return problem.error_of(found);
-  };
-  return solving({std::move(name), refine ? 1e-11 : 1e-4, error, false});
-}
-
-/// The sum of each value times its gradient is −Σ x·A·x, if x is its own adjoint.
-double value_gradient_error(const Execution& execution) {
-  const LinearCase problem(examples::lumpy_torus(200), 35);
-  std::vector<double> gradient(problem.values.size());
-  LinearWorkspace(problem.system(Solver::kCholesky), execution)
-      .value_gradient(problem.view(problem.x), problem.view(problem.x), gradient);
-  return std::abs(1 + std::inner_product(gradient.begin(), gradient.end(), problem.values.begin(), 0.0) /
-                          std::inner_product(problem.x.begin(), problem.x.end(), problem.b.begin(), 0.0));
-}
-
-/// A frame is three right-hand sides.
-Timer time_cholesky(const Mesh& mesh, const BenchSettings& /*settings*/) {
-  return [=, system = LinearCase(mesh, 0).system(Solver::kCholesky)](const Trial& trial) {
-    const std::size_t frames = trial.frames.value_or(trial.execution.backend == Backend::kReference ? 2 : 64);
-    const LinearCase problem(mesh, 3 * frames);
-    LinearWorkspace workspace(system, trial.execution);
-    std::vector<double> found;
-    problem.solve(workspace, found, false);
-    std::ranges::fill(found, 0);
-    return Timing{.frames = frames,
-                  .seconds = fastest(trial.repeats, [&] { problem.solve(workspace, found, false); }),
-                  .error = problem.error_of(found)};
-  };
-}
 
 /// By the control points.
 Timer time_lattice_gradient(const Mesh& mesh, const BenchSettings& /*settings*/) {
@@ -246,19 +239,24 @@ Timer time_transfer_gradient(const Mesh& mesh, const BenchSettings& settings) {
 }  // namespace
 
 std::vector<Check> gradient_checks(Form form) {
-  const std::size_t columns = form == Form::kShort ? 2 : 50;
   const auto lattice = [](const Execution& execution) {
     LatticeWorkspace workspace(execution);
     return LatticeCase(examples::lumpy_torus(300), 5, 2).gradients(workspace);
   };
-  return {solving(gradient_check("a transfer's gradients",
-                                 [form](const Execution& e) { return transfer_gradients(e, form); })),
-          solving(against_reference("chained frames, and a handle that lets go", 1e-4, 4,
-                                    [form](const Execution& e) { return chained(e, form); })),
-          gradient_check("a lattice's gradients", lattice),
-          linear_check("Cholesky of a given matrix", Solver::kCholesky, false, columns),
-          linear_check("CG, refined to double", Solver::kCg, true, 2),
-          {"the gradient by a matrix's values", 1e-10, value_gradient_error, false}};
+  return {
+      solving(gradient_check("a transfer's gradients",
+                             [form](const Execution& e) { return transfer_gradients(e, form); })),
+      solving(against_reference("chained frames, and a handle that lets go", 1e-4, 4,
+                                [form](const Execution& e) { return chained(e, form); })),
+      gradient_check("a lattice's gradients", lattice),
+      solving(against_reference("a volume, with points that ride in it", 1e-4, 3,
+                                [form](const Execution& e) { return HandledCase::volume(form).frames(e); })),
+      gradient_check("a volume's gradients, with a rigidity for each frame",
+                     [form](const Execution& e) { return HandledCase::volume(form).painted(e); }),
+      gradient_check("a surface's gradients, with a rigidity for each frame",
+                     [form](const Execution& e) { return HandledCase::ring(100, form).painted(e); }),
+      {"different meshes in one launch", 0, [form](const Execution& e) { return joined_error(e, form); },
+       false}};
 }
 
 std::vector<BenchJob> gradient_jobs() {
@@ -266,8 +264,7 @@ std::vector<BenchJob> gradient_jobs() {
            .prepare = time_transfer_gradient,
            .tolerance = kGradientAgreement,
            .solves = true},
-          {.name = "lattice-gradient", .prepare = time_lattice_gradient},
-          {.name = "cholesky", .prepare = time_cholesky, .solves = true}};
+          {.name = "lattice-gradient", .prepare = time_lattice_gradient}};
 }
 
 }  // namespace pliant::checks

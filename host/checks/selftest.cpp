@@ -88,7 +88,7 @@ std::vector<Vec3> DevicePoints::read(std::size_t first, std::size_t count) const
 std::vector<Check> all_checks(Form form) {
   std::vector<Check> all;
   for (const auto list : {rigidity_checks, lattice_checks, morph_checks, creature_checks, state_checks,
-                          skin_checks, playback_checks, retarget_checks, gradient_checks}) {
+                          skin_checks, playback_checks, retarget_checks, gradient_checks, linear_checks}) {
     for (Check& check : list(form)) all.push_back(std::move(check));
   }
   return all;

@@ -83,6 +83,7 @@ std::vector<Check> skin_checks(Form form);
 std::vector<Check> playback_checks(Form form);
 std::vector<Check> retarget_checks(Form form);
 std::vector<Check> gradient_checks(Form form);
+std::vector<Check> linear_checks(Form form);
 /// Between them they run every job's kernels, on generated inputs of awkward sizes.
 std::vector<Check> all_checks(Form form = Form::kFull);
 

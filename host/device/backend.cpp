@@ -1,6 +1,7 @@
 #include "device/backend.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "devices.hpp"
@@ -116,6 +117,26 @@ Engine Device::pick(Engine (*reference)(Args&...), Engine (*cpu)(std::size_t, Ar
 std::unique_ptr<kernels::ColumnEngine> Device::column_engine(const kernels::SystemTables& tables) const {
   return pick(kernels::reference::column_engine, kernels::cpu::column_engine, kernels::cuda::column_engine,
               tables);
+}
+
+void Device::value_gradient(const kernels::ValueGradient& work) const {
+  pick(kernels::reference::value_gradient, kernels::cpu::value_gradient, kernels::cuda::value_gradient, work);
+}
+
+std::unique_ptr<kernels::FactorStack> Device::factor_stack(const kernels::StackTables& tables,
+                                                           std::size_t capacity) const {
+  return pick(kernels::reference::factor_stack, kernels::cpu::factor_stack, kernels::cuda::factor_stack,
+              tables, std::as_const(capacity));
+}
+
+std::unique_ptr<kernels::ExactSolver> Device::exact_solver(const kernels::ExactTables& tables) const {
+  if (backend() == Backend::kCuda) return kernels::cuda::exact_solver(execution_, tables);
+  return backend() == Backend::kCpu ? kernels::cpu::exact_solver(concurrency_, tables) : nullptr;
+}
+
+std::unique_ptr<kernels::JoinedEngine> Device::joined_engine(
+    std::span<const kernels::JoinedMesh> meshes) const {
+  return backend() == Backend::kCuda ? kernels::cuda::joined_engine(execution_, meshes) : nullptr;
 }
 
 std::unique_ptr<kernels::LatticeEngine> Device::lattice_engine() const {

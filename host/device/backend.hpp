@@ -7,6 +7,7 @@
 #include "columns.hpp"
 #include "creatures.hpp"
 #include "crowd.hpp"
+#include "joined.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
 #include "playback.hpp"
@@ -14,6 +15,7 @@
 #include "retarget.hpp"
 #include "rigidity.hpp"
 #include "skin.hpp"
+#include "stack.hpp"
 
 namespace pliant {
 
@@ -50,6 +52,13 @@ class Device {
 
   [[nodiscard]] std::unique_ptr<kernels::ColumnEngine> column_engine(
       const kernels::SystemTables& tables) const;
+  void value_gradient(const kernels::ValueGradient& work) const;
+  [[nodiscard]] std::unique_ptr<kernels::FactorStack> factor_stack(const kernels::StackTables& tables,
+                                                                   std::size_t capacity) const;
+  /// These two are null on a backend that has no need of them.
+  [[nodiscard]] std::unique_ptr<kernels::ExactSolver> exact_solver(const kernels::ExactTables& tables) const;
+  [[nodiscard]] std::unique_ptr<kernels::JoinedEngine> joined_engine(
+      std::span<const kernels::JoinedMesh> meshes) const;
   [[nodiscard]] std::unique_ptr<kernels::LatticeEngine> lattice_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::BlendEngine> blend_engine() const;
   [[nodiscard]] std::unique_ptr<kernels::SkinEngine> skin_engine() const;

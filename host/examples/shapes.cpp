@@ -31,6 +31,23 @@ Mesh lumpy_torus(std::size_t vertices, double lumps) {
   });
 }
 
+TetMesh solid_bar(Index across, Index along) {
+  const Index side = across + 1;
+  TetMesh bar;
+  for (Index v = 0; v < side * side * (along + 1); ++v) {
+    const std::array cell{v % side, v / side % side, v / side / side};
+    bar.points.push_back(Vec3{1.0 * cell[0], 1.0 * cell[1], 1.0 * cell[2]} / across);
+    if (cell[0] == across || cell[1] == across || cell[2] == along) continue;
+    // One for each way from a cube's first corner to its last.
+    std::array steps{Index{1}, side, side * side};
+    for (bool more = true; more; more = std::ranges::next_permutation(steps).found) {
+      bar.tetrahedra.push_back(
+          {v, v + steps[0], v + steps[0] + steps[1], v + steps[0] + steps[1] + steps[2]});
+    }
+  }
+  return bar;
+}
+
 Animation wobble(const Mesh& mesh, std::size_t frames) {
   Bounds bounds;
   bounds.add(mesh.positions);

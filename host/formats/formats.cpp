@@ -57,11 +57,15 @@ constexpr Format usd_package() {
   return {plain.extension, plain.open_asset, plain.read_mesh, plain.open};
 }
 
+Mesh read_boundary(const Path& path) { return boundary(read_tet_mesh(path)); }
+
 constexpr std::array kFormats{
     Format{.extension = ".obj", .read_mesh = read_obj, .encoder = obj_encoder},
     Format{.extension = ".ply", .read_mesh = read_ply, .encoder = ply_encoder},
     Format{.extension = ".off", .read_mesh = read_off},
     Format{.extension = ".stl", .read_mesh = read_stl},
+    Format{.extension = ".msh", .read_mesh = read_boundary, .read_volume = read_gmsh},
+    Format{.extension = ".mesh", .read_mesh = read_boundary, .read_volume = read_medit},
     Format{.extension = ".fbx", .open_asset = open_fbx, .write_asset = write_fbx},
     Format{.extension = ".gltf", .open_asset = open_gltf},
     Format{.extension = ".glb", .open_asset = open_gltf, .write_asset = write_glb, .sink = glb_sink},
@@ -158,3 +162,10 @@ const Format& output_format(const Path& path) {
 }
 
 }  // namespace pliant::io
+
+pliant::TetMesh pliant::read_tet_mesh(const std::filesystem::path& path) {
+  const auto has_volumes = [](const io::Format& format) { return format.read_volume != nullptr; };
+  TetMesh volume = io::require(path, "read tetrahedra from", has_volumes).read_volume(path);
+  validate(volume);
+  return volume;
+}

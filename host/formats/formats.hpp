@@ -10,6 +10,7 @@
 #include "files/output_file.hpp"
 #include "formats/asset_file.hpp"
 #include "pliant/io.hpp"
+#include "pliant/tet_mesh.hpp"
 
 // What each file format provides. formats.cpp maps extensions to these.
 
@@ -122,6 +123,8 @@ struct Format {
   std::vector<std::string> (*layers)(const Path&) = nullptr;
   /// The names of the clips of a file that `open` reads.
   std::vector<std::string> (*clips)(const Path&) = nullptr;
+  /// For a format of tetrahedra, whose mesh is their boundary.
+  TetMesh (*read_volume)(const Path&) = nullptr;
   /// Whether it stores bare frames, whose axes and faces are those of whatever mesh they are read for.
   bool is_cache = false;
   /// Whether it has joints and clips, and no mesh.
@@ -147,6 +150,8 @@ Mesh read_ply(const Path& path);
 Mesh read_off(const Path& path);
 Mesh read_stl(const Path& path);
 Mesh read_npz(const Path& path);
+TetMesh read_gmsh(const Path& path);
+TetMesh read_medit(const Path& path);
 /// As a mesh without faces.
 Mesh first_frame_of(FrameSource& source);
 

@@ -231,7 +231,7 @@ class Deformer {
                              ? 1
                              : static_cast<double>(points) /
                                    (workspace_->backend() == Backend::kCuda ? kFullOnGpu : kFullOnCpu);
-    context_.workbench().together(workspace_.get(), share, request,
+    context_.workbench().together({context_.execution_key(), share}, request,
                                   [&](std::span<Request* const> all) { launch(*workspace_, all, verifier); });
     for (std::size_t m = 0; m < subjects_.size(); ++m) {
       subjects_[m].findings.add(subjects_[m].mesh.vertex_count(), request.reports[m]);

@@ -346,7 +346,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
   }
 
   const Execution execution = context.choose(workload);
-  SharedSolve solver(keys, frames, context, [&] { return TransferWorkspace(transfers, execution); });
+  SharedSolve<Transfer> solver(transfers, keys, frames, execution, context);
   Verifier* const played = poses.backend() ? context.verifier(frames) : nullptr;
   Verifier* const verifier = context.verifier(frames);
   std::vector<Animation> handles(targets.size());
@@ -362,13 +362,13 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
   std::optional<Vec3> shift;
   flow.read = [&](FrameView chunk) {
     poses.read(chunk, played);
-    if (!shift) shift = solver.workspace().onto_floor(chunk);
+    if (!shift) shift = solver.onto_floor(chunk);
     if (*shift != Vec3{}) move_by(*shift, chunk);
   };
   flow.compute = [&](std::size_t first, ConstFrameView chunk, std::span<const FrameView> results) {
     if (first == 0) {
-      context.note(first_pose_notes(job, poses, solver.workspace().pose_notes(chunk, job.poses[0]),
-                                    shift.value_or(Vec3{})));
+      context.note(
+          first_pose_notes(job, poses, solver.pose_notes(chunk, job.poses[0]), shift.value_or(Vec3{})));
     }
     for (std::size_t t = 0; t < targets.size(); ++t) {
       handles[t] = targets[t].handles.sample(first, chunk.frames);
@@ -422,29 +422,43 @@ void execute(const TransferJob& job, Context& context) {
 }
 
 void execute(const ArapJob& job, Context& context) {
+  const bool is_solid = io::input_format(job.mesh).read_volume != nullptr;
+  if (!is_solid && !job.surface.empty()) {
+    fail("{}: a --surface rides in a volume, and this is no .msh or .mesh", job.mesh);
+  }
   const std::shared_ptr<const Mesh> mesh = context.mesh(job.mesh);
   context.note(mesh->notes);
+  const std::shared_ptr<const Mesh> surface = job.surface.empty() ? nullptr : context.mesh(job.surface);
+  if (surface) context.note(surface->notes);
   ArapJob read = job;
   read_into(read.solve.rigidity, std::exchange(read.rigidity, ""), "--rigidity", *mesh,
             WeightChannel::kRigidity);
   const Handles handles = read_into(read.solve, job.handles, *mesh, job.free_handles);
   const std::size_t frames = handles.frame_count();
-  Output output(job.output, *mesh, frames, context.write_options(), read.solve, context);
+  Output output(job.output, surface ? *surface : *mesh, frames, context.write_options(), read.solve, context);
   const std::string key = plan_key(read);
-  const Arap arap =
-      *context.plan(key, kPlanBytes * mesh->vertex_count(), [&] { return Arap(*mesh, read.solve); });
+  const std::span<const Vec3> riders = surface ? std::span(surface->positions) : std::span<const Vec3>();
+  // A volume's factor is several times a surface's.
+  const Arap arap = *context.plan(
+      key, kPlanBytes * ((is_solid ? 4 : 1) * mesh->vertex_count() + riders.size()),
+      [&] { return is_solid ? Arap(read_tet_mesh(job.mesh), read.solve, riders) : Arap(*mesh, read.solve); });
   context.note(arap.notes());
 
-  const Execution execution = context.choose(arap.workload(frames));
-  SharedSolve solver(key, frames, context, [&] { return ArapWorkspace(arap, execution); });
+  SharedSolve<Arap> solver({&arap, 1}, key, frames, context.choose(arap.workload(frames)), context);
   Verifier* const verifier = context.verifier(frames);
   Continuations continuations({&handles}, is_chained(job.warm_start, *mesh, handles, context));
+  FrameBuffer with_volume;
   context.stream(output.writer, frames, solver.chunk_frames(), [&](std::size_t first, FrameView results) {
     const Animation positions = handles.sample(first, results.frames);
+    const FrameView solved =
+        surface ? with_volume.resize(results.frames, mesh->vertex_count() + riders.size()) : results;
     SolveRequest request{
-        positions.view(), {&results, 1}, {}, verifier, continuations.of(first, results.frames)};
+        positions.view(), {&solved, 1}, {}, verifier, continuations.of(first, results.frames)};
     solver.apply(request);
-    continuations.keep({&results, 1});
+    continuations.keep({&solved, 1});
+    for (std::size_t f = 0; surface && f < results.frames; ++f) {
+      copy_frames(solved.slice(f).run(mesh->vertex_count(), riders.size()), results.slice(f));
+    }
     output.add(request.reports[0]);
   });
   context.report("targets", Json::array({output.commit(arap.solver())}));

@@ -57,4 +57,17 @@ void solve_together(std::span<SolveRequest* const> requests,
   }
 }
 
+void solve_joined(JoinedWorkspace workspace, std::span<SolveRequest* const> requests) {
+  std::vector<ConstFrameView> inputs;
+  std::vector<FrameView> outputs;
+  std::vector<Animation> handles;
+  for (const SolveRequest* request : requests) {
+    inputs.push_back(request->poses);
+    outputs.push_back(request->outputs[0]);
+    handles.push_back(request->handles.empty() ? Animation() : request->handles[0]);
+  }
+  std::vector<SolveReport> reports = workspace.apply(inputs, outputs, handles, {.chain = false});
+  for (std::size_t r = 0; r < requests.size(); ++r) requests[r]->reports = {std::move(reports[r])};
+}
+
 }  // namespace pliant::jobs

@@ -200,8 +200,12 @@ std::string_view rows(Table& t, MarkersJob& job) {
 }
 
 std::string_view rows(Table& t, ArapJob& job) {
-  t.input("mesh", job.mesh, "The mesh at rest").positional().required();
+  t.input("mesh", job.mesh, "The mesh at rest: a surface, or tetrahedra in a .msh or .mesh")
+      .positional()
+      .required();
   t.output("output", job.output, "The result").required();
+  t.input("surface", job.surface,
+          "A mesh that rides in the tetrahedra, and is written in place of their boundary");
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "1");
   t.input("handles", job.handles, "Vertices whose positions are given").required().after_plan();

@@ -14,7 +14,8 @@ void Workbench::submit(Waiting own, const std::function<void(const std::vector<s
   if (own.share >= 1) return launch({own.request});
   waiting_.push_back(&own);
   try {
-    while (own.launched == 0 && !own.alone && host_ != nullptr && has_room() && host_->run_another()) {
+    while (own.launched == 0 && !own.alone && host_ != nullptr && has_room() &&
+           host_->run_another(own.any_files)) {
     }
   } catch (...) {
     waiting_.pop_back();
@@ -25,7 +26,7 @@ void Workbench::submit(Waiting own, const std::function<void(const std::vector<s
   std::vector<Waiting*> group{&own};
   std::vector<std::any> requests{own.request};
   for (Waiting* other : waiting_) {
-    if (other->workspace != own.workspace || other->launched > 0 || other->alone) continue;
+    if (other->key != own.key || other->launched > 0 || other->alone) continue;
     group.push_back(other);
     requests.push_back(other->request);
   }

@@ -28,14 +28,16 @@ class Workbench {
    public:
     virtual ~Host() = default;
 
-    /// Runs a job like the current one to its end. Returns false if there is none.
-    virtual bool run_another() = 0;
+    /// Runs a job like the current one to its end; with `any_files`, one of its command will do. Returns
+    /// false if there is none.
+    virtual bool run_another(bool any_files) = 0;
     /// In place of `choose_backend`.
     virtual BackendChoice choose(const Execution& execution, const Workload& workload) = 0;
   };
 
   explicit Workbench(Plans& plans, Host* host = nullptr) : plans_(plans), host_(host) {}
 
+  [[nodiscard]] bool is_in_batch() const { return host_ != nullptr; }
   [[nodiscard]] Plans& plans() const { return plans_; }
   [[nodiscard]] FramePool& pool() { return pool_; }
   BackendChoice choose(const Execution& execution, const Workload& workload) {
@@ -58,23 +60,31 @@ class Workbench {
     pool_.clear();
   }
 
-  /// Has `launch` carry out this request, with those of other jobs on the same workspace if there are any.
-  /// `share` is how much of a full launch it is. An error is always this request's own.
+  /// Requests with one key can share a launch.
+  struct Company {
+    std::string key;
+    /// How much of a full launch this one is.
+    double share = 1;
+    /// Whether jobs on other meshes may have the key.
+    bool any_files = false;
+  };
+
+  /// Has `launch` carry out this request, with those of other jobs if there are any. An error is always this
+  /// request's own.
   template <class Request, class Launch>
-  void together(const void* workspace, double share, Request& request, const Launch& launch) {
-    submit({workspace, share, &request}, [&](const std::vector<std::any>& all) {
-      std::vector<Request*> requests(all.size());
-      for (std::size_t r = 0; r < all.size(); ++r) requests[r] = std::any_cast<Request*>(all[r]);
-      launch(std::span<Request* const>(requests));
-    });
+  void together(const Company& company, Request& request, const Launch& launch) {
+    submit({{typeid(Request).name() + company.key, company.share, company.any_files}, &request},
+           [&](const std::vector<std::any>& all) {
+             std::vector<Request*> requests(all.size());
+             for (std::size_t r = 0; r < all.size(); ++r) requests[r] = std::any_cast<Request*>(all[r]);
+             launch(std::span<Request* const>(requests));
+           });
   }
   /// How many other jobs the last request was launched with. Asking sets it back to 0.
   std::size_t take_launched_with() { return std::exchange(launched_with_, 0); }
 
  private:
-  struct Waiting {
-    const void* workspace;
-    double share;
+  struct Waiting : Company {
     std::any request;
     /// The requests in the launch that carried it out; 0 until one has.
     std::size_t launched = 0;

@@ -20,15 +20,17 @@ Graph graph_of(const kernels::SparseMatrix& matrix) {
   return graph;
 }
 
-Graph graph_of(Index size, std::size_t count, const std::function<Triangle(std::size_t)>& triangle) {
-  if (6 * count + size > std::numeric_limits<int>::max()) {
+template <std::size_t kCorners>
+Graph graph_of(Index size, std::size_t count,
+               const std::function<std::array<Index, kCorners>(std::size_t)>& element) {
+  if (kCorners * (kCorners - 1) * count + size > std::numeric_limits<int>::max()) {
     fail("the mesh is too large: its matrix is past the limit of 2^31 entries");
   }
   Graph graph{std::vector<Index>(std::size_t{size} + 2)};
   std::vector<Index>& ends = graph.offsets;
   for (std::size_t t = 0; t < count; ++t) {
-    for (const Index vertex : triangle(t)) {
-      if (vertex < size) ends[vertex + 2] += 2;
+    for (const Index vertex : element(t)) {
+      if (vertex < size) ends[vertex + 2] += kCorners - 1;
     }
   }
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
@@ -36,11 +38,10 @@ Graph graph_of(Index size, std::size_t count, const std::function<Triangle(std::
   all.resize(ends.back());
   ends.pop_back();
   for (std::size_t t = 0; t < count; ++t) {
-    const auto [a, b, c] = triangle(t);
-    for (const auto& [vertex, next, last] : {Triangle{a, b, c}, Triangle{b, c, a}, Triangle{c, a, b}}) {
-      if (vertex >= size) continue;
-      all[ends[vertex + 1]++] = next;
-      all[ends[vertex + 1]++] = last;
+    const std::array corners = element(t);
+    for (std::size_t i = 0; i < kCorners; ++i) {
+      for (std::size_t k = 1; k < kCorners && corners[i] < size; ++k)
+        all[ends[corners[i] + 1]++] = corners[(i + k) % kCorners];
     }
   }
   std::vector<Index> seen_from(size, kNoIndex);
@@ -54,5 +55,8 @@ Graph graph_of(Index size, std::size_t count, const std::function<Triangle(std::
   all.resize(ends.back());
   return graph;
 }
+
+template Graph graph_of<3>(Index, std::size_t, const std::function<std::array<Index, 3>(std::size_t)>&);
+template Graph graph_of<4>(Index, std::size_t, const std::function<std::array<Index, 4>(std::size_t)>&);
 
 }  // namespace pliant

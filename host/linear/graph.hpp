@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <span>
 #include <vector>
@@ -22,7 +23,9 @@ struct Graph {
 /// A symmetric matrix's pattern.
 Graph graph_of(const kernels::SparseMatrix& matrix);
 
-/// The sides of `count` triangles, among the vertices below `size`.
-Graph graph_of(Index size, std::size_t count, const std::function<Triangle(std::size_t)>& triangle);
+/// The edges of `count` triangles or tetrahedra, among the vertices below `size`.
+template <std::size_t kCorners>
+Graph graph_of(Index size, std::size_t count,
+               const std::function<std::array<Index, kCorners>(std::size_t)>& element);
 
 }  // namespace pliant

@@ -10,7 +10,6 @@
 #include "core/parallel.hpp"
 #include "linear/leaf_order.hpp"
 #include "linear/separator.hpp"
-#include "linear/sparse_builder.hpp"
 
 namespace pliant {
 namespace {
@@ -141,14 +140,22 @@ std::vector<Index> positions_in(std::span<const Index> order) {
 
 kernels::SparseMatrix permuted(const kernels::SparseMatrix& matrix, std::span<const Index> order) {
   const std::vector<Index> position = positions_in(order);
-  SparseBuilder builder(matrix.column_count);
-  for (const Index row : order) {
-    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-      builder.add(position[matrix.columns[k]], matrix.values[k]);
+  kernels::SparseMatrix result{matrix.column_count, std::vector<Index>(order.size() + 2),
+                               std::vector<Index>(matrix.columns.size()),
+                               std::vector<double>(matrix.columns.size())};
+  std::vector<Index>& ends = result.offsets;
+  for (const Index column : matrix.columns) ++ends[position[column] + 2];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  ends.pop_back();
+  // Each row is dealt out as the column that it also is, so the rows need no sorting.
+  for (Index i = 0; i < order.size(); ++i) {
+    for (Index k = matrix.offsets[order[i]]; k < matrix.offsets[order[i] + 1]; ++k) {
+      const Index place = ends[position[matrix.columns[k]] + 1]++;
+      result.columns[place] = i;
+      result.values[place] = matrix.values[k];
     }
-    builder.end_row();
   }
-  return std::move(builder).finish();
+  return result;
 }
 
 }  // namespace pliant

@@ -148,7 +148,11 @@ System make_system(const SparseMatrix& matrix, const SystemRequest& request) {
   if (request.solver != Solver::kCg || matrix.row_count() == 0) {
     Supernodes shape(matrix);
     if (request.solver == Solver::kCholesky || !prefers_cg(matrix, shape)) {
-      system.tables.factor = factorize(matrix, std::move(shape), request.least_pivot);
+      if (request.exact != nullptr) {
+        *request.exact = factorize<double>(matrix, std::move(shape), request.least_pivot);
+      } else {
+        system.tables.factor = factorize(matrix, std::move(shape), request.least_pivot);
+      }
       return system;
     }
   }

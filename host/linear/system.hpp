@@ -47,6 +47,8 @@ struct SystemRequest {
   Index residual_rows = 0;
   /// As `factorize` takes it.
   double least_pivot = 0;
+  /// If this is given, a direct solve's factor goes here in doubles, and the tables get none.
+  kernels::FactorOf<double>* exact = nullptr;
 };
 
 /// `matrix` is in that order, and only its upper triangle is read. Throws `BadPivot` for a row of its own,

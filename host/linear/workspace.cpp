@@ -1,6 +1,7 @@
 // Cuts a user's columns into blocks, and solves each as often as its accuracy needs.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <numeric>
@@ -18,6 +19,7 @@ namespace {
 
 using kernels::ColumnBlock;
 using kernels::ColumnWorker;
+using linear::check_view;
 using linear::Plan;
 
 /// Errors, as shares of a column's peak. A solve is corrected until it meets its goal, gets a note if it is
@@ -31,12 +33,7 @@ constexpr Accuracy kRefined{1e-15, 1e-9};
 constexpr double kHopeless = 1e-2;
 constexpr int kMostCorrections = 40;
 
-void check_view(std::string_view name, ConstColumnView view, std::size_t rows, std::size_t columns) {
-  if (view.rows != rows || view.columns != columns) {
-    fail("{} is {} × {}; it must be {} × {}", name, view.rows, view.columns, rows, columns);
-  }
-  if (view.data == nullptr && columns > 0) fail("{} has no memory", name);
-}
+[[noreturn]] void fail_column(std::size_t column) { fail("column {} of b has a NaN or an infinity", column); }
 
 }  // namespace
 
@@ -44,8 +41,7 @@ class LinearWorkspace::State {
  public:
   State(std::shared_ptr<const Plan> plan, const Execution& execution)
       : plan_(std::move(plan)),
-        device_(execution, workload_of(*plan_, Workload::kEndless)),
-        engine_(device_.column_engine(plan_->tables)),
+        device_(execution, plan_->workload(Workload::kEndless)),
         threads_(std::make_unique<kernels::cpu::Threads>(device_.execution().threads)) {}
 
   [[nodiscard]] const Execution& execution() const { return device_.execution(); }
@@ -57,11 +53,9 @@ class LinearWorkspace::State {
     serve(x.place);
     if (b.columns == 0) return {};
     const Accuracy accuracy = options.refine ? kRefined : kPlain;
-    const bool once =
-        !options.refine && plan_->solver.kind == Solver::kCholesky && rounding() <= accuracy.doubt;
-    const double error = run({b, x, 0, b.columns, !once, options.stream}, accuracy.goal);
+    const double error = solve_to(accuracy, {b, x, 0, b.columns, options.refine, options.stream});
     if (!(error <= kHopeless)) explain_failure();
-    LinearReport report{once ? rounding() : error};
+    LinearReport report{error};
     if (report.error > accuracy.doubt) {
       report.notes.emplace_back(
           fmt::format("the matrix is so badly conditioned that the solution is only good to {:.0e}", error));
@@ -79,12 +73,41 @@ class LinearWorkspace::State {
            gradient.size());
     }
     serve(x.place);
-    engine_->pair_rows(plan_->pattern, adjoint, x, gradient, stream);
-    for (double& value : gradient) value *= -0.5;
+    device_.value_gradient({plan_->pattern,
+                            adjoint,
+                            x,
+                            {gradient.data(), Scalar::kDouble, Place::kHost, 1, gradient.size()},
+                            stream});
   }
 
  private:
-  [[nodiscard]] std::size_t size() const { return plan_->tables.order.size(); }
+  [[nodiscard]] std::size_t size() const { return plan_->order().size(); }
+
+  /// These two are made on first use. The second is null where the first works in doubles.
+  const kernels::ColumnEngine& engine() {
+    if (!engine_) engine_ = device_.column_engine(plan_->rounded());
+    return *engine_;
+  }
+  kernels::ExactSolver* exact() {
+    if (!exact_) exact_ = device_.exact_solver(plan_->exact());
+    return exact_.get();
+  }
+
+  /// Returns the error that is left.
+  double solve_to(const Accuracy& accuracy, ColumnBlock all) {
+    const bool direct = plan_->solver.kind == Solver::kCholesky;
+    if (direct && !all.refined && float_rounding() <= accuracy.doubt) {
+      run(all, accuracy.goal);
+      return float_rounding();
+    }
+    if (!direct || exact() == nullptr) {
+      all.refined = true;
+      return run(all, accuracy.goal);
+    }
+    if (!(double_rounding() <= kHopeless)) return double_rounding();
+    if (const auto bad = exact()->solve(all.b, all.x, all.producer)) fail_column(*bad);
+    return double_rounding();
+  }
 
   void serve(Place place) {
     if (!device_.must_move_for(place)) return;
@@ -92,26 +115,57 @@ class LinearWorkspace::State {
     *this = State(plan_, device_.on_cuda());
   }
 
-  /// What one direct solve errs by on this backend, from a smooth and a rough right-hand side, and one with a
-  /// rough solution.
-  double rounding() {
-    if (rounding_) return *rounding_;
-    std::minstd_rand random;  // NOLINT(cert-msc*): solves must repeat.
-    std::vector<double> probes(3 * size());
-    for (std::size_t i = 0; i < size(); ++i) {
-      probes[3 * i] = 1;
-      probes[3 * i + 1] = static_cast<double>(random() % 2001) - 1000;
-    }
-    const kernels::SparseMatrix& matrix = plan_->tables.matrix;
-    const std::vector<Index>& order = plan_->tables.order;
+  /// Adds `factor` times the user's matrix times a column of `x` to a column of `sums`. Both have three.
+  void add_product(double factor, const double* x, double* sums) const {
+    const kernels::SparseMatrix& matrix = plan_->tables().matrix;
+    const std::vector<Index>& order = plan_->order();
     for (Index i = 0; i < size(); ++i) {
+      double sum = 0;
       for (Index k = matrix.offsets[i]; k < matrix.offsets[i + 1]; ++k) {
-        probes[std::size_t{3} * order[i] + 2] +=
-            matrix.values[k] * probes[std::size_t{3} * order[matrix.columns[k]] + 1];
+        sum += matrix.values[k] * x[std::size_t{3} * order[matrix.columns[k]]];
       }
+      sums[std::size_t{3} * order[i]] += factor / plan_->tables().scale * sum;
     }
-    const ColumnView view{probes.data(), Scalar::kDouble, Place::kHost, size(), 3};
-    const std::shared_ptr<void> scope = engine_->enter_thread();
+  }
+
+  /// A smooth and a rough right-hand side, and one with a rough solution.
+  [[nodiscard]] std::vector<double> probes() const {
+    std::minstd_rand random;  // NOLINT(cert-msc*): solves must repeat.
+    std::vector<double> all(3 * size());
+    for (std::size_t i = 0; i < size(); ++i) {
+      all[3 * i] = 1;
+      all[3 * i + 1] = static_cast<double>(random() % 2001) - 1000;
+    }
+    add_product(plan_->tables().scale, &all[1], &all[2]);
+    return all;
+  }
+  [[nodiscard]] ColumnView view_of(std::vector<double>& three) const {
+    return {three.data(), Scalar::kDouble, Place::kHost, size(), 3};
+  }
+
+  /// What one direct solve errs by on this backend, going by what its residual would correct.
+  double double_rounding() {
+    if (double_rounding_) return *double_rounding_;
+    std::vector<double> left = probes();
+    std::vector<double> x(left.size());
+    exact()->solve(view_of(left), view_of(x), nullptr);
+    for (std::size_t c = 0; c < 3; ++c) add_product(-1, &x[c], &left[c]);
+    exact()->solve(view_of(left), view_of(left), nullptr);
+    std::array<double, 3> changes{};
+    std::array<double, 3> sizes{};
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      changes[i % 3] = kernels::higher(changes[i % 3], left[i]);
+      sizes[i % 3] = kernels::higher(sizes[i % 3], x[i]);
+    }
+    std::ranges::transform(changes, sizes, changes.begin(), std::divides());
+    return double_rounding_.emplace(std::accumulate(changes.begin(), changes.end(), 0.0, kernels::higher));
+  }
+
+  double float_rounding() {
+    if (float_rounding_) return *float_rounding_;
+    std::vector<double> given = probes();
+    const ColumnView view = view_of(given);
+    const std::shared_ptr<void> scope = engine().enter_thread();
     const std::unique_ptr<ColumnWorker> worker = engine_->make_worker(engine_->capacities()[0]);
     std::vector<double> changes(3);
     worker->load({view, view, 0, 3, true}, changes);
@@ -119,7 +173,7 @@ class LinearWorkspace::State {
       plan_->solver.solve(worker->linear());
       worker->correct(changes);
     }
-    return rounding_.emplace(std::accumulate(changes.begin(), changes.end(), 0.0, kernels::higher));
+    return float_rounding_.emplace(std::accumulate(changes.begin(), changes.end(), 0.0, kernels::higher));
   }
 
   /// Returns the error that is left, or 0 if it was not measured.
@@ -127,8 +181,7 @@ class LinearWorkspace::State {
     std::vector<double> changes(block.count);
     worker.load(block, changes);
     if (const auto bad = std::ranges::find(changes, HUGE_VAL); bad != changes.end()) {
-      fail("column {} of b has a NaN or an infinity",
-           block.first + static_cast<std::size_t>(bad - changes.begin()));
+      fail_column(block.first + static_cast<std::size_t>(bad - changes.begin()));
     }
     double error = 0;
     double before = HUGE_VAL;
@@ -149,9 +202,9 @@ class LinearWorkspace::State {
   }
 
   double run(const ColumnBlock& all, double goal) {
-    const std::vector<Index>& vectors = plan_->tables.linear.vector_rows;
+    const std::vector<Index>& vectors = plan_->tables().linear.vector_rows;
     const std::size_t column_bytes = sizeof(float) * std::reduce(vectors.begin(), vectors.end(), 9 * size());
-    const std::vector<std::size_t> capacities = engine_->capacities();
+    const std::vector<std::size_t> capacities = engine().capacities();
     const std::size_t affordable = device_.memory() / column_bytes;
     const auto most = std::upper_bound(capacities.begin() + 1, capacities.end(), affordable) - 1;
     const std::size_t capacity = *std::lower_bound(capacities.begin(), most, all.count);
@@ -180,10 +233,9 @@ class LinearWorkspace::State {
 
   [[noreturn]] void explain_failure() const {
     if (plan_->solver.kind == Solver::kCholesky) {
-      fail<SolveError>(
-          "the matrix is too badly conditioned for its factor to be held in floats; use --backend reference");
+      fail<SolveError>("the matrix is too badly conditioned to be solved in doubles");
     }
-    linear::check_definite(plan_->tables);
+    plan_->check_definite();
     fail<SolveError>(
         "conjugate gradients did not converge; the matrix is not positive definite, or needs Cholesky");
   }
@@ -192,7 +244,9 @@ class LinearWorkspace::State {
   Device device_;
   std::unique_ptr<kernels::ColumnEngine> engine_;
   std::unique_ptr<kernels::cpu::Threads> threads_;
-  std::optional<double> rounding_;
+  std::unique_ptr<kernels::ExactSolver> exact_;
+  std::optional<double> float_rounding_;
+  std::optional<double> double_rounding_;
   std::size_t capacity_ = 0;
   std::vector<std::unique_ptr<ColumnWorker>> workers_;
 };

@@ -44,12 +44,13 @@ SparseMatrix gathering(std::size_t count, std::size_t rows, const Corners& corne
 
 }  // namespace
 
-Adjoint::Adjoint(const Plan& plan, bool weights) : plan_(plan), weights_(weights && !plan.painting.empty()) {
+Adjoint::Adjoint(const Plan& plan, bool weights)
+    : plan_(plan), weights_(weights && plan.painting.has_values()) {
   if (!plan.why_no_gradient.empty()) fail("{}: {}", plan.target_name, plan.why_no_gradient);
   compile_outputs();
   compile_source();
   if (!weights_) return;
-  tables_.array_rows[kernels::kWeightSeeds] = static_cast<Index>(2 * plan.target.elements.size());
+  tables_.array_rows[kernels::kWeightSeeds] = static_cast<Index>(2 * plan.target.elements.count());
   if (!plan.painting.drifts.empty()) compile_drifts();
 }
 
@@ -105,8 +106,15 @@ void Adjoint::compile_outputs() {
       product(multiply(transpose(target.from_target), placed_), piece_seeds_, kRowSeeds, true));
 
   const auto anchor = [&](std::size_t r, SparseBuilder& row) {
-    row.add(r < target.node_count ? static_cast<Index>(r) : target.followers[r - target.node_count].anchor,
-            1);
+    if (r < target.first_rider()) {
+      return row.add(
+          r < target.node_count ? static_cast<Index>(r) : target.followers[r - target.node_count].anchor, 1);
+    }
+    const SparseMatrix& riders = target.riders;
+    for (Index k = riders.offsets[r - target.first_rider()]; k < riders.offsets[r + 1 - target.first_rider()];
+         ++k) {
+      row.add(riders.columns[k], riders.values[k]);
+    }
   };
   const auto frame = [&](std::size_t f) { return target.followers[f].frame.nodes; };
   to_nodes_ = {
@@ -217,7 +225,12 @@ std::size_t Adjoint::apply(kernels::RigidityKernels& batch, kernels::AdjointKern
                   kernels::points_of(work.poses));
   }
   if (weights) {
-    kernels.sum_frames(kernels::kWeightSeeds, kNoIndex, work.weights->elements);
+    if (work.own_seeds.points() > 0) {
+      kernels.store(kernels::kWeightSeeds, work.own_seeds.vertices, Mat3{},
+                    kernels::points_of(work.own_seeds));
+    } else {
+      kernels.sum_frames(kernels::kWeightSeeds, kNoIndex, work.weights->elements);
+    }
     run(to_drifts_);
     if (!to_drifts_.empty()) {
       kernels.sum_frames(to_drifts_.front().y, to_drifts_.back().y, work.weights->drifts);

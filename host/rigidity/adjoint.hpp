@@ -17,6 +17,8 @@ struct Pullback {
   FrameView handles;
   /// Null unless the plan's weights are wanted. It is added to.
   TableSeeds* weights = nullptr;
+  /// If each frame has weights of its own, its seeds of the elements go here instead. On the host.
+  FrameView own_seeds{};
 };
 
 /// Pulls gradients back through a plan's converged solves.

@@ -51,6 +51,35 @@ View part_of(View view, std::size_t first, std::size_t count) {
                    plan.target_name, result, run.first + frame, inputs);
 }
 
+/// Of each element in some frames of a target: its own, or the plan's.
+std::vector<double> element_rigidity(const Plan& plan, const Run::Target& target, std::size_t first,
+                                     std::size_t count) {
+  const kernels::Elements& elements = plan.target.elements;
+  std::vector<double> all(count * elements.count());
+  if (target.rigidity.empty()) {
+    for (std::size_t e = 0; e < elements.count() - elements.links.size(); ++e) all[e] = elements.rigidity[e];
+    return all;
+  }
+  const std::size_t vertices = plan.painting.vertices;
+  share_out(count, [&](std::size_t f) {
+    paint_elements(plan.painting, elements, target.rigidity.subspan((first + f) * vertices, vertices),
+                   std::span(all).subspan(f * elements.count()));
+  });
+  return all;
+}
+
+/// For frames from `first` on, which have weights of their own. `animation_weight` is the plan's, so its
+/// gradient is summed over them.
+void pull_own_weights(const Plan& plan, const Run::Target& target, std::size_t first, const Animation& seeds,
+                      const WeightGradients& sums) {
+  const std::size_t vertices = plan.painting.vertices;
+  for (std::size_t f = 0; f < seeds.frame_count(); ++f) {
+    pull_weights(plan.painting, plan.target.elements, element_rigidity(plan, target, first + f, 1),
+                 {{seeds.frame(f).begin(), seeds.frame(f).end()}},
+                 {sums.rigidity.subspan((first + f) * vertices, vertices), sums.animation_weight});
+  }
+}
+
 /// Takes a gradient back through a plan's stage, and leaves the solve's own share to be done on the host.
 class StagePullback {
  public:
@@ -148,10 +177,10 @@ void Batches::solve(const Run& run, Verifier* verifier) {
   if (verifier != nullptr) verify(run, handles, *verifier);
 }
 
-void Batches::differentiate(const Run& run, const GradientRequest& request, GradientReport& report,
+void Batches::differentiate(const Run& run, const GradientRequest& request, const WeightGradients& sums,
                             std::span<FrameReport> adjoint) {
   const Plan& plan = *plans_[0];
-  const bool weights = request.weights && !plan.painting.empty();
+  const bool weights = request.weights && plan.painting.has_values();
   if (!adjoint_ || (weights && !adjoint_->has_weights())) {
     slots_.clear();
     adjoint_ = std::make_unique<Adjoint>(plan, weights);
@@ -159,6 +188,9 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
   const std::vector<HandleFrames> handles = handles_of(run);
   prepare(run, adjoint_->frame_bytes());
   std::vector<TableSeeds> seeds(weights ? slots_.size() : 0, adjoint_->no_seeds());
+  std::vector<std::vector<double>> by_animation(seeds.size(),
+                                                std::vector<double>(sums.animation_weight.size()));
+  const std::size_t own_rows = weights && plan.target.stack ? seeds[0].elements.size() : 0;
   Animation rows(request.handles.points() > 0 ? plan.target.handle_count : 0, run.poses.frames);
   const bool on_device = request.cotangent.place == Place::kDevice || request.poses.place == Place::kDevice;
   for_each_batch(
@@ -167,8 +199,9 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
         kernels::RigidityKernels& batch = slots_[slot].worker->target(0);
         read_reports(plan, batch, run.targets[0].reports.subspan(first, count));
         if (!slots_[slot].adjoint) slots_[slot].adjoint = batch.adjoint(adjoint_->tables());
+        Animation own_seeds(own_rows, own_rows > 0 ? count : 0);
         Pullback work{request.cotangent.slice(first, count), part_of(request.poses, first, count),
-                      part_of(rows.view(), first, count), weights ? &seeds[slot] : nullptr};
+                      part_of(rows.view(), first, count), weights ? &seeds[slot] : nullptr, own_seeds.view()};
         std::optional<StagePullback> staged;
         if (plan.stage) {
           staged.emplace(plan, batch, run.poses.slice(first, count), device_.execution().device, run.stream,
@@ -182,9 +215,14 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, Grad
               "its solve has stopped on the brink of buckling; or that pose, its handles or its cotangent");
         }
         if (staged) staged->finish();
+        if (own_rows > 0)
+          pull_own_weights(plan, run.targets[0], first, own_seeds, {sums.rigidity, by_animation[slot]});
       });
-  for (const TableSeeds& own : seeds) {
-    pull_weights(plan.painting, plan.target, own, report.rigidity, report.animation_weight);
+  for (std::size_t slot = 0; slot < seeds.size(); ++slot) {
+    pull_weights(plan.painting, plan.target.elements, element_rigidity(plan, run.targets[0], 0, 1),
+                 seeds[slot], sums);
+    std::ranges::transform(sums.animation_weight, by_animation[slot], sums.animation_weight.begin(),
+                           std::plus());
   }
   const kernels::PointsOut result = kernels::points_of(request.handles);
   for (std::size_t i = 0; i < rows.positions().size(); ++i) {
@@ -234,6 +272,7 @@ void Batches::for_each_batch(const Run& run, std::span<const HandleFrames> handl
     std::vector<Vec3> storage;
     for (std::size_t t = 0; t < plans_.size(); ++t) {
       kernels::RigidityKernels& batch = slot.worker->target(t);
+      if (plans_[t]->target.stack) batch.paint(element_rigidity(*plans_[t], run.targets[t], first, count));
       batch.start(handles[t].motion(first, count, storage));
       // A linear solve ends in the same place from anywhere.
       if (run.targets[t].start.frames > 0 && plans_[t]->target.rigid) {
@@ -281,7 +320,12 @@ void Batches::verify(const Run& run, std::span<const HandleFrames> handles, Veri
     for (std::size_t t = 0; t < plans_.size(); ++t) {
       starts[t] = to_animation(part_of(run.targets[t].start, frame, 1), ordinal);
       expected[t] = Animation(run.targets[t].output.vertices, 1);
-      again.targets.push_back({handles[t].at(frame), starts[t].view(), expected[t].view(), {&reports[t], 1}});
+      const std::size_t painted = run.targets[t].rigidity.size() / run.poses.frames;
+      again.targets.push_back({handles[t].at(frame),
+                               starts[t].view(),
+                               expected[t].view(),
+                               {&reports[t], 1},
+                               run.targets[t].rigidity.subspan(frame * painted, painted)});
     }
     twin_->solve(again, nullptr);
     for (std::size_t t = 0; t < plans_.size(); ++t) {

@@ -27,6 +27,8 @@ struct Run {
     ConstFrameView start{};
     FrameView output{};
     std::span<FrameReport> reports{};
+    /// Frames × vertices, for a plan that is painted by frame.
+    std::span<const double> rigidity{};
   };
 
   ConstFrameView poses;
@@ -50,8 +52,8 @@ class Batches {
 
   void solve(const Run& run, Verifier* verifier);
   /// For one target, whose output is not used. Its `handles` have a point for each of the plan's. Adds to the
-  /// report's weights, and fills `adjoint` for each frame.
-  void differentiate(const Run& run, const GradientRequest& request, GradientReport& report,
+  /// weights, and fills `adjoint` for each frame.
+  void differentiate(const Run& run, const GradientRequest& request, const WeightGradients& weights,
                      std::span<FrameReport> adjoint);
 
  private:

@@ -13,24 +13,6 @@ Triangle rows_of(const Triangle& nodes, std::span<const Index> row_of) {
   return {row_of[nodes[0]], row_of[nodes[1]], row_of[nodes[2]]};
 }
 
-/// The upper triangle, with zeros.
-kernels::SparseMatrix pattern_of(const Graph& graph) {
-  kernels::SparseMatrix matrix;
-  matrix.column_count = graph.size();
-  matrix.offsets.reserve(graph.offsets.size());
-  std::vector<Index>& columns = matrix.columns;
-  columns.resize(graph.neighbours.size() / 2 + graph.size() + 1);
-  for (Index row = 0, end = 0; row < graph.size(); ++row) {
-    columns[end++] = row;
-    for (const Index other : graph.around(row)) end += (columns[end] = other) > row ? 1 : 0;
-    std::sort(columns.begin() + matrix.offsets.back() + 1, columns.begin() + end);
-    matrix.offsets.push_back(end);
-  }
-  columns.pop_back();
-  matrix.values.resize(columns.size());
-  return matrix;
-}
-
 /// The solved triangles in the order of their first rows, which makes them as local in memory as the nodes
 /// are.
 std::vector<Index> element_order(const Model& model, std::span<const Index> row_of, Index node_count) {
@@ -105,47 +87,10 @@ void compile_triangles(const Model& model, std::span<const Index> triangles, std
 
 Graph coupling(const Model& model, std::span<const Index> row_of, Index count) {
   const std::vector<Triangle>& triangles = model.surface.triangles;
-  return graph_of(count, triangles.size() + model.links.size(), [&](std::size_t t) {
+  return graph_of<3>(count, triangles.size() + model.links.size(), [&](std::size_t t) {
     return rows_of(t < triangles.size() ? triangles[t] : model.links[t - triangles.size()].rest.nodes,
                    row_of);
   });
-}
-
-kernels::SparseMatrix assemble(const kernels::TargetTables& tables) {
-  const kernels::Elements& elements = tables.elements;
-  const Index size = tables.free_count;
-  kernels::SparseMatrix matrix =
-      pattern_of(graph_of(size, elements.size(), [&](std::size_t e) { return elements.joints[e].nodes; }));
-  // Each of `slopes` is the gradient of a node's hat function, or that turned by a right angle.
-  const auto add = [&](const Triangle& nodes, const std::array<Vec3, 3>& slopes, double weight) {
-    for (std::size_t i = 0; i < 3; ++i) {
-      if (nodes[i] < size) matrix.values[matrix.offsets[nodes[i]]] += weight * dot(slopes[i], slopes[i]);
-      const auto [row, column] = std::minmax(nodes[i], nodes[(i + 1) % 3]);
-      if (column >= size) continue;
-      const std::span<const Index> columns = matrix.columns_of(row);
-      matrix.values[matrix.offsets[row] + (std::ranges::lower_bound(columns, column) - columns.begin())] +=
-          (row == column ? 2 : 1) * weight * dot(slopes[i], slopes[(i + 1) % 3]);
-    }
-  };
-  for (std::size_t e = 0; e < elements.triangle_count(); ++e) {
-    const auto [a, b, c] = corners_of(elements.positions, elements.joints[e].nodes);
-    add(elements.joints[e].nodes, {c - b, a - c, b - a},
-        (elements.animation[e] + elements.rigidity[e]) / (2 * norm(cross(b - a, c - a))));
-  }
-  for (std::size_t e = elements.triangle_count(); e < elements.size(); ++e) {
-    const auto [nodes, tangents, g11, g12, g22] = elements.rest(e);
-    add(nodes, {{{-g11, -g12 - g22, 0}, {g11, g12, 0}, {0, g22, 0}}}, elements[e].animation);
-  }
-  return matrix;
-}
-
-WeightRange weight_range(const Model& model) {
-  WeightRange weights{Bounds::kFar, 0};
-  for (Index t = 0; t < model.surface.triangles.size(); ++t) {
-    const double weight = model.animation[t] + model.rigidity[t];
-    weights = {std::min(weights.least, weight), std::max(weights.most, weight)};
-  }
-  return weights;
 }
 
 double default_rigidity_scale(const Surface& surface) {

@@ -5,18 +5,12 @@
 #include "linear/system.hpp"
 #include "rigidity/model.hpp"
 
-// A model's triangles and links, as the solve's elements and as its matrix. `row_of` gives each node's row of
-// u.
+// A model's triangles and links, as the solve's elements. `row_of` gives each node's row of u.
 
 namespace pliant::rigidity {
 
 /// Which of the first `count` rows share an element.
 Graph coupling(const Model& model, std::span<const Index> row_of, Index count);
-
-/// The upper triangle of the cotangent Laplacian, weighted by a + r, among the free rows.
-kernels::SparseMatrix assemble(const kernels::TargetTables& tables);
-
-WeightRange weight_range(const Model& model);
 
 /// At w = 1 nothing resists bending and the iteration barely converges, so this spans several triangles.
 double default_rigidity_scale(const Surface& surface);

@@ -21,12 +21,16 @@ std::vector<kernels::FrameStatus> status_of(kernels::RigidityKernels& batch, std
 
 }  // namespace
 
+int iterations_of(const Plan& plan) {
+  const bool exact_count = plan.options.tolerance == 0;
+  return plan.target.rigid || exact_count ? plan.options.iterations
+                                          : std::min(plan.options.iterations, kLinearIterations);
+}
+
 void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance, bool record_history,
              std::span<FrameReport> reports) {
   const bool rigid = plan.target.rigid;
-  const bool exact_count = plan.options.tolerance == 0;
-  const int iterations =
-      rigid || exact_count ? plan.options.iterations : std::min(plan.options.iterations, kLinearIterations);
+  const int iterations = iterations_of(plan);
   std::vector<double> energy(reports.size());
   for (int iteration = 1;; ++iteration) {
     check_interrupt();
@@ -47,7 +51,11 @@ void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance
 }
 
 std::size_t read_reports(const Plan& plan, kernels::RigidityKernels& batch, std::span<FrameReport> reports) {
-  const std::vector<kernels::FrameStatus> status = status_of(batch, reports.size());
+  return fill_reports(plan, status_of(batch, reports.size()), reports);
+}
+
+std::size_t fill_reports(const Plan& plan, std::span<const kernels::FrameStatus> status,
+                         std::span<FrameReport> reports) {
   for (std::size_t f = 0; f < reports.size(); ++f) {
     if (!status[f].finite) return f;
     reports[f].iterations = status[f].iterations;
@@ -94,7 +102,7 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
   const RigidityOptions& options = plan.options;
   const auto size = [](const auto& values) { return static_cast<double>(values.size()); };
   const double v = size(plan.target.rest);
-  const double t = size(plan.target.elements);
+  const auto t = static_cast<double>(plan.target.elements.count());
   double entries = 2 * size(plan.target.system.factor.values);
   for (const kernels::SparseMatrix& matrix : plan.target.system.matrices) entries += size(matrix.values);
   const double solves = plan.solver.kind == Solver::kCg ? kUsualCgIterations : 1;

@@ -9,6 +9,9 @@
 
 namespace pliant::rigidity {
 
+/// The most that a solve takes.
+int iterations_of(const Plan& plan);
+
 /// Takes a batch that has started through its local and global steps. Fills the reports' history, if asked.
 /// `tolerance` takes the place of the plan's if it is tighter.
 void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance, bool record_history,
@@ -16,6 +19,8 @@ void iterate(const Plan& plan, kernels::RigidityKernels& batch, double tolerance
 /// Fills the rest of the reports, which waits for the device. Returns the first frame that is not finite, or
 /// their number.
 std::size_t read_reports(const Plan& plan, kernels::RigidityKernels& batch, std::span<FrameReport> reports);
+std::size_t fill_reports(const Plan& plan, std::span<const kernels::FrameStatus> status,
+                         std::span<FrameReport> reports);
 
 /// The same global steps for a gradient, with `pull` in place of the local step and the balance.
 void iterate_adjoint(const Plan& plan, kernels::RigidityKernels& batch, const std::function<void()>& pull,

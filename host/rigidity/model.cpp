@@ -14,52 +14,9 @@
 namespace pliant::rigidity {
 namespace {
 
-double mean_on(const Weights& weights, const Triangle& vertices, double fallback) {
-  const std::span<const double> values = weights.values();
-  if (values.size() <= 1) return values.empty() ? fallback : values[0];
-  return (values[vertices[0]] + values[vertices[1]] + values[vertices[2]]) / 3;
-}
-
-void check_weights(const Weights& weights, std::string_view what, const Mesh& target) {
-  const std::span<const double> values = weights.values();
-  if (values.size() > 1 && values.size() != target.vertex_count()) {
-    fail("the {} has {} values, but {} has {}", what, values.size(), name_of(target, "target"),
-         counted_vertices(target.vertex_count()));
-  }
-  for (std::size_t v = 0; v < values.size(); ++v) {
-    if (values[v] >= 0 && values[v] <= kMaxWeight) continue;
-    fail("the {}{} is {}; it must lie between 0 and {:g}", what,
-         values.size() > 1 ? fmt::format(" of vertex {}", v) : "", values[v], kMaxWeight);
-  }
-}
-
-void check_options(const RigidityOptions& options, const Mesh& target) {
-  check_weights(options.rigidity, "rigidity", target);
-  check_weights(options.animation_weight, "animation weight", target);
-  if (const double scale = options.rigidity_scale.value_or(1); !(scale > 0 && std::isfinite(scale))) {
-    fail("the rigidity scale is {}; it must be a length above 0", scale);
-  }
-  if (most_iterations(options) < 1 || options.iterations > kMaxIterations) {
-    fail("{} iterations were asked for; the number must lie between 1 and {}", options.iterations,
-         kMaxIterations);
-  }
-  if (options.local_iterations < 0 || options.local_iterations > kMaxLocalIterations) {
-    fail("{} local iterations were asked for; the number must lie between 0 and {}", options.local_iterations,
-         kMaxLocalIterations);
-  }
-  if (!(options.tolerance >= 0 && std::isfinite(options.tolerance))) {
-    fail("the tolerance is {}; it must be 0 or more", options.tolerance);
-  }
-  for (const Index vertex : options.handles) {
-    if (vertex < target.vertex_count()) continue;
-    fail("handle vertex {} is out of range: {} has {}, numbered from 0", vertex, name_of(target, "target"),
-         counted_vertices(target.vertex_count()));
-  }
-}
-
 Surface target_surface(std::span<const Vec3> source, const Mesh& target, const Correspondence& map,
                        const RigidityOptions& options, SeamHints seams) {
-  check_options(options, target);
+  check_options(options, name_of(target, "target"), target.vertex_count());
   if (map.same_vertices) seams.twin = source;
   return make_surface(name_of(target, "target"), target.positions, map.target_triangles, options.weld, seams);
 }
@@ -172,9 +129,9 @@ void Model::paint(const Correspondence& map, const RigidityOptions& options, Sou
   for (Index t = 0; t < surface.triangles.size(); ++t) {
     const Triangle& vertices = map.target_triangles[surface.origin[t]];
     matched.push_back(role == SourceRole::kDrives && match_offsets_[t] < match_offsets_[t + 1] ? 1 : 0);
-    const double a = matched[t] != 0 ? mean_on(options.animation_weight, vertices, 1) : 0;
+    const double a = matched[t] != 0 ? mean_on(options.animation_weight.values(), vertices, 1) : 0;
     animation.push_back(a);
-    rigidity.push_back(std::max(mean_on(options.rigidity, vertices, a > 0 ? 0 : 1), kLeastWeight - a));
+    rigidity.push_back(rigidity_on(options.rigidity.values(), vertices, a));
   }
 }
 

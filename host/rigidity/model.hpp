@@ -6,6 +6,7 @@
 #include "mesh/surface.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/rigidity.hpp"
+#include "rigidity/options.hpp"
 #include "rigidity_tables.hpp"
 
 namespace pliant::rigidity {
@@ -15,9 +16,6 @@ enum class SourceRole {
   kDrives,      ///< Matched triangles follow them.
   kStartsOnly,  ///< They only give the first rotations.
 };
-
-/// The least that a triangle's weights add up to, which keeps the system positive definite.
-inline constexpr double kLeastWeight = 1e-3;
 
 /// An element that is no triangle of the surface: a spring whose second gradient column is a difference
 /// between nodes, and whose terms give that difference's goal.

@@ -14,6 +14,9 @@ class MotionGauge {
   /// `slight` is as in `Stage`.
   MotionGauge(const Model& model, const RigidityOptions& options, double slight);
 
+  /// For weights that are given later.
+  void restrain() { restrained_ = true; }
+
   /// Frames on a device are not measured.
   [[nodiscard]] MotionQuality measure(const kernels::SourceTables& source,
                                       const kernels::TargetTables& target, ConstFrameView poses,

@@ -1,6 +1,9 @@
-// The chain rule through `Model::paint`, `compile_elements` and `compile_pieces`, backwards.
+// Painted weights into the elements; and the chain rule back through that, `Elements::painted` and
+// `compile_pieces`.
 
 #include "rigidity/painting.hpp"
+
+#include "rigidity/options.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -8,24 +11,25 @@ namespace {
 struct FaceSeeds {
   double animation = 0;
   double rigidity = 0;
-  /// Not a seed: the face's area.
+  /// Not seeds: the face's area, its animation weight, and whether its rigidity was raised to `kLeastWeight`.
   double area = 0;
+  double weight = 0;
+  bool raised = false;
 };
 
-/// Of the weights in `Elements::operator[]`.
-void pull_blend(const Painting& painting, const kernels::TargetTables& tables, Index e, double own_seed,
-                const Vec3& neighbour_seeds, std::vector<FaceSeeds>& faces) {
-  const kernels::Element element = tables.elements[e];
+/// Of the weights in `Elements::painted`.
+void pull_blend(const Painting& painting, const kernels::Element& element, std::span<const double> rigidity,
+                Index e, std::pair<double, Vec3> seeds, std::vector<FaceSeeds>& faces) {
+  const auto& [own_seed, neighbour_seeds] = seeds;
   if (element.own_weight == 1) return;
-  const auto rigidity_of = [&](Index of) { return tables.elements.rigidity[of]; };
   const double shared = 1 - element.own_weight;
   double total = 0;
   double mean = 0;
   for (int k = 0; k < 3; ++k) {
-    if (element.neighbours[k] != e) total += rigidity_of(element.neighbours[k]);
+    if (element.neighbours[k] != e) total += rigidity[element.neighbours[k]];
     mean += neighbour_seeds[k] * element.neighbour_weights[k] / shared;
   }
-  faces[painting.face_of[e]].rigidity -= 2 * element.own_weight / rigidity_of(e) * (own_seed - mean);
+  faces[painting.face_of[e]].rigidity -= 2 * element.own_weight / rigidity[e] * (own_seed - mean);
   for (int k = 0; k < 3; ++k) {
     if (element.neighbours[k] == e) continue;
     faces[painting.face_of[element.neighbours[k]]].rigidity += shared / total * (neighbour_seeds[k] - mean);
@@ -33,8 +37,9 @@ void pull_blend(const Painting& painting, const kernels::TargetTables& tables, I
 }
 
 void pull_drifts(const Painting& painting, std::span<const Vec3> seeds, std::vector<FaceSeeds>& faces) {
+  if (seeds.empty()) return;
   const auto seed_of = [&](std::size_t d) { return seeds[d].x + seeds[d].y + seeds[d].z; };
-  std::vector<double> means(painting.drifts.empty() ? 0 : painting.drifts.back().mean + 1);
+  std::vector<double> means(painting.drifts.back().mean + 1);
   for (std::size_t d = 0; d < painting.drifts.size(); ++d) {
     means[painting.drifts[d].mean] += painting.drifts[d].share * seed_of(d);
   }
@@ -53,37 +58,49 @@ void pull_drifts(const Painting& painting, std::span<const Vec3> seeds, std::vec
 void spread(const Painting& painting, std::size_t face, double seed, std::span<double> values) {
   if (values.size() == 1) values[0] += seed;
   if (values.size() <= 1) return;
-  for (const Index v : painting.corners[face]) values[v] += seed / 3;
+  const std::span<const Index> corners = painting.corners_of(face);
+  for (const Index v : corners) values[v] += seed / static_cast<double>(corners.size());
 }
 
 }  // namespace
 
-void pull_weights(const Painting& painting, const kernels::TargetTables& tables, const TableSeeds& seeds,
-                  std::span<double> rigidity, std::span<double> animation_weight) {
-  std::vector<FaceSeeds> faces(painting.faces.size());
-  std::vector<double> animation(painting.faces.size(), -1);
-  for (Index e = 0; e < tables.elements.size(); ++e) {
-    const Index face = painting.face_of[e];
-    if (face == kNoIndex) continue;
+void paint_elements(const Painting& painting, const kernels::Elements& elements,
+                    std::span<const double> values, std::span<double> rigidity) {
+  for (std::size_t e = 0; e < elements.count() - elements.links.size(); ++e) {
+    rigidity[e] = rigidity_on(values, painting.corners_of(painting.face_of[e]), elements.animation[e]);
+  }
+}
+
+void pull_weights(const Painting& painting, const kernels::Elements& elements,
+                  std::span<const double> rigidity, const TableSeeds& seeds, const WeightGradients& sums) {
+  std::vector<FaceSeeds> faces(painting.matched.size());
+  const std::size_t first_link = elements.count() - elements.links.size();
+  for (Index e = 0; e < elements.count(); ++e) {
+    if (painting.face_of[e] == kNoIndex) continue;
+    FaceSeeds& face = faces[painting.face_of[e]];
     const Vec3& own = seeds.elements[2 * std::size_t{e}];
-    // Links come after the triangles.
-    if (animation[face] >= 0) {
-      faces[face].animation += tables.elements[e].animation / animation[face] * own.x;
+    if (e >= first_link) {
+      face.animation += elements.links[e - first_link].weight / face.weight * own.x;
       continue;
     }
-    const double area = faces[face].area = kernels::Elements::area_of(tables.elements.rest(e));
-    animation[face] = tables.elements.animation[e];
-    faces[face].animation += area * own.x;
-    faces[face].rigidity += area * own.y;
-    pull_blend(painting, tables, e, own.z, seeds.elements[2 * std::size_t{e} + 1], faces);
+    face.weight = elements.animation[e];
+    face.raised = rigidity[e] == kLeastWeight - face.weight;
+    if (elements.is_solid()) {
+      face.rigidity = elements.solid(e).volume * own.y;
+      continue;
+    }
+    const kernels::Element element = elements.painted(e, elements.rest(e), rigidity);
+    face.area = kernels::Elements::area_of(element.rest);
+    face.animation += face.area * own.x;
+    face.rigidity += face.area * own.y;
+    pull_blend(painting, element, rigidity, e, {own.z, seeds.elements[2 * std::size_t{e} + 1]}, faces);
   }
   pull_drifts(painting, seeds.drifts, faces);
   for (std::size_t f = 0; f < faces.size(); ++f) {
-    const Painting::Face& face = painting.faces[f];
-    if (!face.raised) spread(painting, f, faces[f].rigidity, rigidity);
-    if (face.matched) {
-      spread(painting, f, faces[f].animation - (face.raised ? faces[f].rigidity : 0), animation_weight);
-    }
+    const FaceSeeds& face = faces[f];
+    if (!face.raised) spread(painting, f, face.rigidity, sums.rigidity);
+    if (painting.matched[f] != 0)
+      spread(painting, f, face.animation - (face.raised ? face.rigidity : 0), sums.animation_weight);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "linear/ordering.hpp"
 #include "mesh/name.hpp"
 #include "rigidity/elements.hpp"
+#include "rigidity/matrix.hpp"
 #include "rigidity/placement.hpp"
 
 namespace pliant::rigidity {
@@ -71,13 +72,14 @@ void reorder(std::span<const Index> order, std::vector<Index>& row_of, Plan& pla
 }
 
 Painting painting_of(const Model& model, const Correspondence& map, const RigidityOptions& options) {
-  Painting painting{.rigidities = options.rigidity.values().size(),
-                    .animation_weights = options.animation_weight.values().size()};
-  for (Index t = 0; !painting.empty() && t < model.surface.triangles.size(); ++t) {
-    painting.faces.push_back({model.matched[t] != 0, model.rigidity[t] == kLeastWeight - model.animation[t]});
-    if (std::max(painting.rigidities, painting.animation_weights) > 1) {
-      painting.corners.push_back(map.target_triangles[model.surface.origin[t]]);
-    }
+  Painting painting{.vertices = map.target_vertex_count,
+                    .rigidities = options.rigidity.values().size(),
+                    .animation_weights = options.animation_weight.values().size(),
+                    .matched = model.matched};
+  painting.corners.reserve(3 * model.surface.origin.size());
+  for (const Index t : model.surface.origin) {
+    painting.corners.insert(painting.corners.end(), map.target_triangles[t].begin(),
+                            map.target_triangles[t].end());
   }
   return painting;
 }
@@ -90,6 +92,8 @@ void Plan::renumber(std::span<const Index> place) {
   std::ranges::for_each(painting.from_target.columns, move);
   kernels::Elements& elements = target.elements;
   for (kernels::Elements::Joints& joints : elements.joints) std::ranges::for_each(joints.nodes, move);
+  for (Tetrahedron& nodes : elements.solids) std::ranges::for_each(nodes, move);
+  std::ranges::for_each(target.riders.columns, move);
   const std::vector<Vec3> positions = elements.positions;
   for (std::size_t row = 0; row < std::min(place.size(), positions.size()); ++row) {
     elements.positions[place[row]] = positions[row];
@@ -147,7 +151,6 @@ void PlanBuilder::compile() {
   Plan& plan = *plan_;
   kernels::TargetTables& tables = plan.target;
   if (plan.is_driven) plan.gauge = MotionGauge(model, options_, plan.stage ? plan.stage->slight_motion : 0);
-  plan.weights = weight_range(model);
   std::vector<Index> row_of = number_rows(model, plan);
 
   std::vector<Index> order;
@@ -158,7 +161,7 @@ void PlanBuilder::compile() {
   const double scale = options_.rigidity_scale ? *options_.rigidity_scale / model.diagonal
                                                : default_rigidity_scale(model.surface);
   std::vector<Index> triangles = compile_elements(model, row_of, scale, tables);
-  if (!plan.painting.empty()) plan.painting.face_of = std::move(triangles);
+  if (plan.why_no_gradient.empty()) plan.painting.face_of = std::move(triangles);
 
   const auto loose = static_cast<std::size_t>(std::ranges::count(model.piece_solved, 0));
   if (loose > 0 && !(plan.stage && plan.stage->places_loose_pieces)) {
@@ -167,17 +170,10 @@ void PlanBuilder::compile() {
 }
 
 std::shared_ptr<const Plan> PlanBuilder::build() && {
-  constexpr Index kHugeNodes = 500'000;
   compile();
   // The model is gone before the factor takes its memory.
   model_.reset();
-  kernels::TargetTables& tables = plan_->target;
-  const bool huge = tables.node_count > kHugeNodes;
-  if (huge) kernels::cpu::return_free_memory();
-  System system = make_system(assemble(tables), {options_.solver, plan_->weights, tables.node_count});
-  if (huge) kernels::cpu::return_free_memory();
-  tables.system = std::move(system.tables);
-  plan_->solver = std::move(system.solver);
+  factor(*plan_, options_.solver);
   return std::move(plan_);
 }
 

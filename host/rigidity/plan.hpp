@@ -60,7 +60,6 @@ struct Plan {
   std::string why_no_gradient;
   /// Whether the frames depend on the source's poses.
   bool is_driven = false;
-  WeightRange weights;
   Painting painting;
 
   /// Moves each of the first rows of u to its place, in all that has been compiled but the system.

@@ -7,7 +7,7 @@
 #include "core/fail.hpp"
 #include "linear/cholesky.hpp"
 #include "linear/sparse_builder.hpp"
-#include "rigidity/elements.hpp"
+#include "rigidity/matrix.hpp"
 
 namespace pliant::rigidity {
 namespace {
@@ -44,12 +44,13 @@ std::vector<Index> keep_handles(const Plan& whole, std::span<const std::uint8_t>
   return place;
 }
 
+}  // namespace
+
 void check_held(const Plan& plan) {
   const kernels::TargetTables& target = plan.target;
   DisjointSets sets(target.node_count);
-  for (const auto& [nodes, neighbours] : target.elements.joints) {
-    sets.join(nodes[0], nodes[1]);
-    sets.join(nodes[0], nodes[2]);
+  for (std::size_t e = 0; e < target.elements.count(); ++e) {
+    for (const Index node : target.elements.nodes_of(e)) sets.join(node, target.elements.nodes_of(e)[0]);
   }
   const std::vector<Index> piece_of = sets.representatives();
   std::vector<char> held(target.node_count);
@@ -62,20 +63,14 @@ void check_held(const Plan& plan) {
   }
 }
 
-}  // namespace
-
 std::shared_ptr<const Plan> release_handles(const Plan& plan, std::span<const std::uint8_t> held) {
   auto released = std::make_shared<Plan>(plan);
   released->renumber(keep_handles(plan, held, *released));
   check_held(*released);
-  kernels::TargetTables& target = released->target;
-  const kernels::SparseMatrix matrix = assemble(target);
   if (plan.solver.kind == Solver::kCholesky) {
-    extend(target.system.factor, mirrored(matrix));
+    extend(released->target.system.factor, mirrored(assemble(released->target)));
   } else {
-    System system = make_system(matrix, {Solver::kCg, plan.weights, target.node_count});
-    target.system = std::move(system.tables);
-    released->solver = std::move(system.solver);
+    factor(*released, Solver::kCg);
   }
   return released;
 }

@@ -49,6 +49,14 @@ kernels::StepRule solve_rule(const Plan& plan, double tolerance, int iteration, 
   return rule;
 }
 
+std::vector<kernels::StepRule> solve_rules(const Plan& plan) {
+  std::vector<kernels::StepRule> rules;
+  for (int iteration = 1; iteration <= kShortSolve + 1; ++iteration) {
+    rules.push_back(solve_rule(plan, plan.options.tolerance, iteration, false));
+  }
+  return rules;
+}
+
 kernels::StepRule adjoint_rule(const Plan& plan, int iteration, bool last) {
   kernels::StepRule rule = momentum_rule(plan, iteration, last);
   rule.tolerance = plan.options.tolerance == 0 ? kLoosestAdjoint

@@ -7,12 +7,12 @@
 #include "core/fail.hpp"
 #include "device/choice.hpp"
 #include "device/frames.hpp"
-#include "mesh/bounds.hpp"
-#include "mesh/quarter_turn.hpp"
 #include "pliant/transfer.hpp"
 #include "rigidity/batches.hpp"
+#include "rigidity/calls.hpp"
 #include "rigidity/iteration.hpp"
 #include "rigidity/release.hpp"
+#include "rigidity/repaint.hpp"
 #include "rigidity/winding.hpp"
 
 namespace pliant {
@@ -33,13 +33,8 @@ struct Given {
   [[nodiscard]] std::size_t handle_count() const { return plan.options.handles.size(); }
 
   void check(std::size_t frames) const {
-    if (handles.frame_count() > 0 && (handles.vertex_count() != handle_count() ||
-                                      (handles.frame_count() != 1 && handles.frame_count() != frames))) {
-      fail("{}: got {} of {} handle positions, but there are {} and {}", plan.target_name,
-           counted(handles.frame_count(), "frame"), handles.vertex_count(), counted(handle_count(), "handle"),
-           counted(frames, "pose"));
-    }
-    const auto& [start, chained, held] = continuation;
+    rigidity::check_handles(plan, handles, frames);
+    const auto& [start, chained, held, painted] = continuation;
     if (start.frames > 0) {
       check_frames("the start", start, chained || start.frames == 1 ? 1 : frames, plan.target.rest.size());
     }
@@ -47,6 +42,23 @@ struct Given {
       fail("{}: held has {}, and needs one for each of {} in each of {}", plan.target_name,
            counted(held.size(), "flag"), counted(handle_count(), "handle"), counted(frames, "frame"));
     }
+    // A plan that cannot be painted says so itself.
+    const std::size_t vertices = plan.painting.vertices;
+    if (painted.empty() || vertices == 0) return;
+    if (painted.size() != frames * vertices) {
+      fail("{}: the frames' rigidity has {}, and needs one for each of {} in each of {}", plan.target_name,
+           counted(painted.size(), "value"), counted_vertices(vertices), counted(frames, "frame"));
+    }
+    for (std::size_t f = 0; f < frames; ++f) {
+      blaming(fmt::format("frame {}", f),
+              [&] { rigidity::check_weights(rigidity_of(f, 1), "rigidity", plan.target_name, vertices); });
+    }
+  }
+
+  [[nodiscard]] bool is_painted() const { return !continuation.rigidity.empty(); }
+  [[nodiscard]] std::span<const double> rigidity_of(std::size_t first, std::size_t count) const {
+    const std::size_t vertices = is_painted() ? plan.painting.vertices : 0;
+    return continuation.rigidity.subspan(first * vertices, count * vertices);
   }
 
   [[nodiscard]] bool holds(std::size_t frame, std::size_t handle) const {
@@ -134,11 +146,7 @@ class TransferWorkspace::State {
       batches.solve(run, options.verifier);
     });
     for (std::size_t t = 0; t < given.size(); ++t) {
-      const Plan& plan = given[t].plan;
-      Convergence convergence(plan.target_name, plan.options);
-      reports[t].quality = plan.gauge.measure(plan.source, plan.target, poses, outputs[t]);
-      convergence.add(reports[t]);
-      reports[t].notes = convergence.notes();
+      rigidity::sum_up(given[t].plan, poses, outputs[t], given[t].is_painted(), reports[t]);
     }
     return reports;
   }
@@ -162,8 +170,10 @@ class TransferWorkspace::State {
     serve(request.cotangent);
     serve(request.poses);
 
+    const std::size_t rigidities =
+        given[0].is_painted() ? continuation.rigidity.size() : plan.painting.rigidities;
     GradientReport report{std::vector<FrameReport>(poses.frames), std::vector<FrameReport>(poses.frames),
-                          std::vector<double>(request.weights ? plan.painting.rigidities : 0),
+                          std::vector<double>(request.weights ? rigidities : 0),
                           std::vector<double>(request.weights ? plan.painting.animation_weights : 0)};
     Animation by_handles(request.handles.points() > 0 ? count : 0, poses.frames);
     for_each_run(poses, given, stream, [&](Batches& batches, Run& run) {
@@ -175,9 +185,11 @@ class TransferWorkspace::State {
       run.targets[0].reports = std::span(report.solves).subspan(run.first, frames);
       const FrameView by_poses =
           request.poses.points() > 0 ? request.poses.slice(run.first, frames) : FrameView();
+      const std::size_t earlier = request.weights ? given[0].rigidity_of(0, run.first).size() : 0;
       batches.differentiate(
           run, {request.cotangent.slice(run.first, frames), by_poses, by_held.view(), request.weights},
-          report, std::span(report.adjoints).subspan(run.first, frames));
+          {std::span(report.rigidity).subspan(earlier), report.animation_weight},
+          std::span(report.adjoints).subspan(run.first, frames));
       for (std::size_t i = run.first * by_handles.vertex_count(), next = 0; next < by_held.positions().size();
            ++i) {
         if (given[0].holds(run.first, i % count)) by_handles.positions()[i] = by_held.positions()[next++];
@@ -208,12 +220,7 @@ class TransferWorkspace::State {
 
   std::vector<Given> checked(ConstFrameView poses, std::span<const Animation> handles,
                              std::span<const Continuation> continuations) {
-    const std::size_t size = plans()[0]->source.rest.size();
-    if (poses.frames > 0 && poses.vertices != size) {
-      fail("the poses have {}, but {} has {}", counted_vertices(poses.vertices), plans()[0]->source_name,
-           size);
-    }
-    check_frames("the poses", poses, poses.frames, size);
+    rigidity::check_poses(*plans()[0], poses);
     for (const auto& [count, what] :
          {std::pair(handles.size(), "handle positions"), std::pair(continuations.size(), "continuations")}) {
       if (count == 0 || count == plans().size()) continue;
@@ -231,27 +238,31 @@ class TransferWorkspace::State {
     return given;
   }
 
-  /// Of all the targets in turn.
+  /// For all the targets in turn: whether each handle holds, and whether the plan's own rigidity does.
   static Mask mask_of(std::span<const Given> given, std::size_t frame) {
     Mask mask;
     for (const Given& target : given) {
       for (std::size_t h = 0; h < target.handle_count(); ++h) mask.push_back(target.holds(frame, h) ? 1 : 0);
+      mask.push_back(target.is_painted() ? 0 : 1);
     }
     return mask;
   }
 
-  Batches& batches_for(const Mask& mask) {
+  Batches& batches_for(const Mask& mask, std::size_t frame) {
     if (std::ranges::count(mask, 0) == 0) return *whole_;
     if (partial_ && mask == partial_mask_) return *partial_;
     partial_.reset();
-    Plans released;
+    Plans changed = plans();
     std::span rest(mask);
-    for (const auto& plan : plans()) {
+    for (auto& plan : changed) {
       const std::span own = rest.first(plan->options.handles.size());
-      released.push_back(std::ranges::count(own, 0) == 0 ? plan : rigidity::release_handles(*plan, own));
-      rest = rest.subspan(own.size());
+      if (std::ranges::count(own, 0) > 0) {
+        plan = blaming(fmt::format("frame {}", frame), [&] { return rigidity::release_handles(*plan, own); });
+      }
+      if (rest[own.size()] == 0) plan = rigidity::paint_by_frame(*plan);
+      rest = rest.subspan(own.size() + 1);
     }
-    partial_ = std::make_unique<Batches>(std::move(released), device().execution());
+    partial_ = std::make_unique<Batches>(std::move(changed), device().execution());
     partial_mask_ = mask;
     return *partial_;
   }
@@ -268,16 +279,18 @@ class TransferWorkspace::State {
       for (const Given& target : given) {
         const ConstFrameView start = target.continuation.start;
         run.targets.push_back({target.positions(first, end - first),
-                               start.frames > 1 ? start.slice(first, end - first) : start});
+                               start.frames > 1 ? start.slice(first, end - first) : start,
+                               {},
+                               {},
+                               target.rigidity_of(first, end - first)});
       }
-      work(always ? *whole_ : *blaming(fmt::format("frame {}", first), [&] { return &batches_for(mask); }),
-           run);
+      work(batches_for(mask, first), run);
     }
   }
 
   const Animation at_rest_;
   std::unique_ptr<Batches> whole_;
-  /// For the last set of handles that left some out.
+  /// For the last mask with a 0 in it.
   std::unique_ptr<Batches> partial_;
   Mask partial_mask_;
 };
@@ -305,23 +318,7 @@ Convergence TransferWorkspace::convergence(std::size_t target) const {
 
 Notes TransferWorkspace::pose_notes(ConstFrameView poses, std::string_view name) const {
   if (poses.frames == 0 || poses.place != Place::kHost) return {};
-  Bounds bounds;
-  kernels::points_of(poses).visit([&](auto pose) {
-    for (std::size_t v = 0; v < poses.vertices; ++v) bounds.add(pose[v]);
-  });
-  const Plan& plan = *state_->plans()[0];
-  const double size = bounds.diagonal() / plan.source.diagonal;
-  if (size < 0.2 || size > 5) {
-    return {fmt::format("{}: the first pose is {:.3g} times the size of {}; are they in different units?",
-                        name, size, plan.source_name)};
-  }
-  if (const double level = norm(onto_floor(poses)); level > 0) {
-    return {
-        fmt::format("{}: the first pose stands {:.3g} above the floor of {}, so the result will float; lower "
-                    "all the poses by that much",
-                    name, level, plan.source_name)};
-  }
-  return quarter_turn_notes(poses, name, plan.source.rest, plan.source_name);
+  return rigidity::pose_notes(*state_->plans()[0], poses, name, onto_floor(poses));
 }
 
 Vec3 TransferWorkspace::onto_floor(ConstFrameView poses) const {
@@ -381,6 +378,12 @@ bool Transfer::need_warm_start(const Animation& handles) const {
   rigidity::Winding winding(plan_->target.rest, plan_->options.handles);
   winding.follow(handles);
   return winding.is_wound();
+}
+
+Transfer Transfer::repainted(const Weights& rigidity) const {
+  Transfer other = *this;
+  other.plan_ = rigidity::repaint(*plan_, rigidity);
+  return other;
 }
 
 Workload Transfer::workload(std::size_t frames) const { return rigidity::workload_of(*plan_, frames); }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "pliant/tet_mesh.hpp"
 #include "pliant/transfer.hpp"
 
 #pragma GCC visibility push(default)
@@ -15,6 +16,12 @@ namespace pliant {
 class Arap {
  public:
   Arap(const Mesh& mesh, const RigidityOptions& options);
+  /// For a solid, whose every piece needs a handle. A frame has its points, and then those of `surface`.
+  /// Those, and any point that is in no tetrahedron, ride in the nearest one.
+  Arap(const TetMesh& volume, const RigidityOptions& options, std::span<const Vec3> surface = {});
+
+  /// With another rigidity. Only the numbers of its factor are found again.
+  [[nodiscard]] Arap repainted(const Weights& rigidity) const;
 
   /// The mesh's shape for each frame of handle positions. The result's notes say if a frame did not
   /// converge. Each frame is solved on its own, unless the handles `need_warm_start`.
@@ -30,8 +37,11 @@ class Arap {
 
  private:
   friend class ArapWorkspace;
+  friend class JoinedWorkspace;
+  friend const rigidity::Plan& plan_of(const Arap& arap) { return plan_of(arap.transfer_); }
+  explicit Arap(Transfer transfer) : transfer_(std::move(transfer)) {}
+
   Transfer transfer_;
-  std::vector<Vec3> handles_at_rest_;
 };
 
 /// A backend's tables and scratch memory for an `Arap`, kept between batches. One thread uses it at a time.
@@ -39,7 +49,7 @@ class Arap {
 class ArapWorkspace {
  public:
   explicit ArapWorkspace(const Arap& arap, const Execution& execution = {})
-      : workspace_(arap.transfer_, execution), handles_at_rest_(arap.handles_at_rest_) {}
+      : workspace_(arap.transfer_, execution), arap_(arap) {}
 
   [[nodiscard]] const Execution& execution() const { return workspace_.execution(); }
   [[nodiscard]] Backend backend() const { return workspace_.backend(); }
@@ -57,7 +67,7 @@ class ArapWorkspace {
 
  private:
   TransferWorkspace workspace_;
-  std::vector<Vec3> handles_at_rest_;
+  Arap arap_;
 };
 
 }  // namespace pliant

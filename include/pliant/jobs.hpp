@@ -179,6 +179,8 @@ struct ArapJob {
   /// By default, only if the handles twist so far that frames which are solved on their own would jump.
   std::optional<bool> warm_start{};
   bool free_handles = false;
+  /// For a `mesh` of tetrahedra: another mesh that rides in it, and is written in place of its boundary.
+  std::string surface{};
 };
 
 /// Deforms meshes or point clouds with a pair of lattices. The lists that go with the meshes have one entry

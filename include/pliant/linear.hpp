@@ -13,7 +13,8 @@
 
 namespace pliant::linear {
 struct Plan;
-}
+struct Batch;
+}  // namespace pliant::linear
 
 #pragma GCC visibility push(default)
 namespace pliant {
@@ -65,6 +66,7 @@ class LinearSystem {
   [[nodiscard]] Workload workload(std::size_t columns) const;
 
  private:
+  friend class LinearBatch;
   friend class LinearWorkspace;
   explicit LinearSystem(std::shared_ptr<const linear::Plan> plan) : plan_(std::move(plan)) {}
 
@@ -72,7 +74,7 @@ class LinearSystem {
 };
 
 struct LinearOptions {
-  /// Corrects the solution from its residual in double, until that gains no more.
+  /// Asks for the accuracy of doubles.
   bool refine = false;
   /// Arrays on a device wait for what this holds.
   CudaStream stream = nullptr;
@@ -102,6 +104,50 @@ class LinearWorkspace {
   /// that with respect to the matrix's values, for changes that keep it symmetric. Both arrays are in one
   /// place.
   void value_gradient(ConstColumnView adjoint, ConstColumnView x, std::span<double> gradient,
+                      CudaStream stream = nullptr);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// Matrices with a system's pattern, and values of their own. Immutable, cheap to copy, and can be shared
+/// between threads.
+class LinearBatch {
+ public:
+  /// `values` is matrices × entries, and is copied. If it is on a device, that is `device`, and the copy
+  /// waits for `stream`. The system has to be one of `Solver::kCholesky`.
+  LinearBatch(const LinearSystem& system, ConstColumnView values, int device = 0,
+              CudaStream stream = nullptr);
+
+  /// The number of matrices.
+  [[nodiscard]] std::size_t count() const;
+  [[nodiscard]] Workload workload(std::size_t columns) const;
+
+ private:
+  friend class LinearBatchWorkspace;
+  std::shared_ptr<const linear::Batch> batch_;
+};
+
+/// The factors of a `LinearBatch` on a backend, in doubles. One thread uses it at a time.
+///
+/// The first solve factors the matrices. If their factors do not all fit in `Execution::memory`, each solve
+/// factors them again, some at a time.
+class LinearBatchWorkspace {
+ public:
+  explicit LinearBatchWorkspace(const LinearBatch& batch, const Execution& execution = {});
+  LinearBatchWorkspace(LinearBatchWorkspace&&) noexcept;
+  LinearBatchWorkspace& operator=(LinearBatchWorkspace&&) noexcept;
+  ~LinearBatchWorkspace();
+
+  /// With the backend in use. Under `Backend::kAuto` that changes to CUDA at the first array on a device.
+  [[nodiscard]] const Execution& execution() const;
+
+  /// The rows of b and x are those of each matrix in turn, and `x` may be `b`. Throws an `InputError` that
+  /// names the matrix and its row if one is not symmetric, or not positive definite.
+  void solve(ConstColumnView b, ColumnView x, CudaStream stream = nullptr);
+  /// As `LinearWorkspace::value_gradient`, into matrices × entries.
+  void value_gradient(ConstColumnView adjoint, ConstColumnView x, ColumnView gradient,
                       CudaStream stream = nullptr);
 
  private:

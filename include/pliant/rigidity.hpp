@@ -169,7 +169,7 @@ struct SolveReport {
   MotionQuality quality{};
 };
 
-/// Where one target's solves start, and which of its handles hold. See docs/research.md.
+/// Where one target's solves start, which of its handles hold, and how rigid it is. See docs/research.md.
 struct Continuation {
   /// Shapes to start from: none, one for all the frames, or one for each.
   ConstFrameView start{};
@@ -178,6 +178,8 @@ struct Continuation {
   bool chained = false;
   /// Empty, or frames × handles. Where it is 0, the handle lets go, and its position is not read.
   std::span<const std::uint8_t> held{};
+  /// Empty, or frames × vertices, in place of the plan's rigidity. Each frame then has a factor of its own.
+  std::span<const double> rigidity{};
 };
 
 /// Asks for the gradient of the sum of `cotangent` times a target's frames.
@@ -194,7 +196,8 @@ struct GradientReport {
   /// How each frame's solve went, and then the iterations for its gradient.
   std::vector<FrameReport> solves{};
   std::vector<FrameReport> adjoints{};
-  /// With as many values as the plan was given, so none for a weight that was left to its default.
+  /// With as many values as the plan was given, so none for a weight that was left to its default. If the
+  /// frames had a rigidity of their own, the first is by that.
   std::vector<double> rigidity{};
   std::vector<double> animation_weight{};
   /// Says if some frame or gradient did not converge.

@@ -76,6 +76,9 @@ class Transfer {
   /// A frame that is solved on its own then takes the short way round, and the mesh jumps.
   [[nodiscard]] bool need_warm_start(const Animation& handles) const;
 
+  /// With another rigidity. Only the numbers of its factor are found again. Throws `InputError` for a face.
+  [[nodiscard]] Transfer repainted(const Weights& rigidity) const;
+
   /// What was repaired or assumed in order to solve.
   [[nodiscard]] const Notes& notes() const;
   [[nodiscard]] const MapQuality& map_quality() const { return map_quality_; }
@@ -97,6 +100,7 @@ class Transfer {
  private:
   friend class Arap;
   friend class TransferWorkspace;
+  friend const rigidity::Plan& plan_of(const Transfer& transfer) { return *transfer.plan_; }
   explicit Transfer(std::shared_ptr<const rigidity::Plan> plan) : plan_(std::move(plan)) {}
 
   std::shared_ptr<const rigidity::Plan> plan_;

@@ -22,6 +22,7 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 // clang-format off
 #include "cpu/lanes.inl"
 #include "cpu/look_ahead.inl"
+#include "cpu/painted.inl"
 #include "shared/rigidity_math.inl"
 #include "shared/adjoint_math.inl"
 // clang-format on
@@ -45,7 +46,7 @@ class Adjoint final : public AdjointKernels {
 
  public:
   Adjoint(const AdjointTables& tables, const SolveState& solve)
-      : solve_(solve), shapes_(solve.rounded.shapes) {
+      : solve_(solve), shapes_(solve.rounded.shapes), weights_(weights_of<R>(solve.rounded, solve.painted)) {
     for (const SparseMatrix& matrix : tables.matrices) matrices_.push_back(fast::rounded(matrix));
     for (const std::size_t count : tables.array_rows) arrays_.emplace_back(count * kRow);
   }
@@ -102,7 +103,7 @@ class Adjoint final : public AdjointKernels {
     std::copy_n(solve_.u.data(), arrays_[kSolved].size(), arrays_[kSolved].data());
     solve_.u.clear();
     // A linear solve has no rotations, but the gradient by its rigidity does.
-    if (!solve_.tables.rigid && arrays_[kWeightSeeds].size() == 0) return;
+    if (shapes_.empty() || (!solve_.tables.rigid && arrays_[kWeightSeeds].size() == 0)) return;
     if (order_.size() != (passes_ + 1) * shapes_.size()) {
       order_ = wavefront(solve_.rounded.blends, static_cast<Index>(passes_));
       while (tape_.size() < std::max<std::size_t>(passes_, 1)) tape_.push_back(quaternions());
@@ -137,7 +138,10 @@ class Adjoint final : public AdjointKernels {
 
   void pull(bool weights) override {
     std::copy_n(arrays_[kNodeSeeds].data(), arrays_[kNodeSeeds].size(), solve_.residual);
-    if (weights) {
+    if (solve_.solids != nullptr) {
+      solve_.solids->pull(rows(kSolved).data, solve_.u.data(), solve_.residual);
+      if (weights) solve_.solids->seed_weights(rows(kSolved).data, solve_.u.data(), rows(kWeightSeeds).data);
+    } else if (weights) {
       pull_back<true>();
     } else if (solve_.tables.rigid) {
       pull_back<false>();
@@ -199,11 +203,11 @@ class Adjoint final : public AdjointKernels {
                                 rotation_change(shape, rotation)),
                 zero3<R>()});
     }
-    return seed_of(rigid_torque(shape, solve_.rounded.stiffness[t].rigidity, rotation, adjoint), rotation);
+    return seed_of(rigid_torque(shape, weights_.stiffness(t).rigidity, rotation, adjoint), rotation);
   }
 
   [[nodiscard]] PLIANT_LANE Relaxed<R> relaxed(std::size_t t, std::size_t pass) {
-    return {solve_.rounded.blends[t], Rotations{tape_[0].data()}[t], Rotations{tape_[pass - 1].data()}};
+    return {weights_.blend(t), Rotations{tape_[0].data()}[t], Rotations{tape_[pass - 1].data()}};
   }
 
   /// Takes the passes again, and keeps what every iteration needs of them in the order that it reads it.
@@ -239,7 +243,7 @@ class Adjoint final : public AdjointKernels {
     const Rotations from{seeds_[pass % 2].data()};
     const Rotations to{seeds_[(pass - 1) % 2].data()};
     const bool last = pass == passes_;
-    const fast::Blend& blend = solve_.rounded.blends[t];
+    const LaneBlend<R> blend = weights_.blend(t);
     const Quaternion<R> seed = last ? last_seed<kWeights>(t, normalized(result)) : from[t];
     const Quaternion<R> sum = mul_add(R(0.0F) - dot(result, seed), result, dot(result, result) * seed);
     if (!last) from.set(t, zero4<R>());
@@ -282,7 +286,7 @@ class Adjoint final : public AdjointKernels {
     const fast::Shape& shape = shapes_[t];
     const Rows forces = rows(kForces);
     const Gradient<R> pulls = node_forces(
-        shape, adjoint_stress(solve_.rounded.stiffness[t], surface_change<R>(shape, rows(kU)), turning));
+        shape, adjoint_stress(weights_.stiffness(t), surface_change<R>(shape, rows(kU)), turning));
     const auto [a, b, c] = shape.nodes;
     forces.set(a, forces[a] - (pulls.first + pulls.second));
     forces.set(b, forces[b] + pulls.first);
@@ -320,6 +324,7 @@ class Adjoint final : public AdjointKernels {
 
   SolveState solve_;
   std::span<const fast::Shape> shapes_;
+  LaneWeights<R> weights_;
   std::vector<fast::Matrix> matrices_;
   std::vector<Buffer> arrays_;
   std::size_t passes_ = 0;

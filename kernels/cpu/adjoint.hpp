@@ -6,6 +6,7 @@
 #include "../adjoint.hpp"
 #include "cpu/buffer.hpp"
 #include "cpu/simd.hpp"
+#include "cpu/solids.hpp"
 
 namespace pliant::kernels::cpu {
 
@@ -22,6 +23,9 @@ struct SolveState {
   Buffer& previous;
   float* field;
   float* residual;
+  /// Either may be null.
+  const float* painted;
+  SolidLoops* solids;
 };
 
 std::unique_ptr<AdjointKernels> make_adjoint(const AdjointTables& tables, const SolveState& solve);

@@ -167,13 +167,17 @@ HWY_INLINE double pair_of_rows(const A* a, const B* b, std::size_t i, std::size_
   return sum;
 }
 
-void pair_some_rows(const SparseMatrix& pattern, ConstColumnView a, ConstColumnView b, std::size_t first,
-                    std::size_t end, std::span<double> sums) {
-  visit(a, [&](const auto* left) HWY_ATTR {
-    visit(b, [&](const auto* right) HWY_ATTR {
-      for (std::size_t i = first; i < end; ++i) {
+/// The rows are counted through all the matrices.
+void pair_some_rows(const ValueGradient& work, std::size_t first, std::size_t end) {
+  const SparseMatrix& pattern = work.pattern;
+  visit(work.adjoint, [&](const auto* left) HWY_ATTR {
+    visit(work.x, [&](const auto* right) HWY_ATTR {
+      for (std::size_t row = first; row < end; ++row) {
+        const std::size_t i = row % pattern.row_count();
         for (Index k = pattern.offsets[i]; k < pattern.offsets[i + 1]; ++k) {
-          sums[k] = pair_of_rows(left, right, i, pattern.columns[k], a.columns);
+          NumbersOut{work.result}.set(
+              row / pattern.row_count(), k,
+              -0.5 * pair_of_rows(left, right, row, row - i + pattern.columns[k], work.x.columns));
         }
       }
     });
@@ -193,8 +197,7 @@ namespace {
 
 class Engine final : public ColumnEngine {
  public:
-  Engine(std::size_t threads, const SystemTables& tables)
-      : tables_(tables), layout_(tables.linear), threads_(threads) {}
+  explicit Engine(const SystemTables& tables) : tables_(tables), layout_(tables.linear) {}
 
   [[nodiscard]] std::vector<std::size_t> capacities() const override {
     return {3 * narrow_simd().lanes(), 3 * wide_simd().lanes()};
@@ -205,23 +208,21 @@ class Engine final : public ColumnEngine {
                                                capacity == capacities()[1] ? wide_simd() : narrow_simd());
   }
 
-  void pair_rows(const SparseMatrix& pattern, ConstColumnView a, ConstColumnView b, std::span<double> sums,
-                 CudaStream /*producer*/) const override {
-    threads_.for_ranges(pattern.row_count(), 1024, [&](std::size_t first, std::size_t end) {
-      HWY_DYNAMIC_DISPATCH(pair_some_rows)(pattern, a, b, first, end, sums);
-    });
-  }
-
  private:
   const SystemTables& tables_;
   LinearLayout layout_;
-  Threads threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<ColumnEngine> column_engine(std::size_t threads, const SystemTables& tables) {
-  return std::make_unique<Engine>(threads, tables);
+std::unique_ptr<ColumnEngine> column_engine(std::size_t /*threads*/, const SystemTables& tables) {
+  return std::make_unique<Engine>(tables);
+}
+
+void value_gradient(std::size_t threads, const ValueGradient& work) {
+  Threads(threads).for_ranges(work.x.rows, 1024, [&](std::size_t first, std::size_t end) {
+    HWY_DYNAMIC_DISPATCH(pair_some_rows)(work, first, end);
+  });
 }
 
 }  // namespace pliant::kernels::cpu

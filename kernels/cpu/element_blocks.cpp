@@ -34,15 +34,16 @@ ElementBlocks::ElementBlocks(const TargetTables& target)
   });
 }
 
-ScatterPlan::ScatterPlan(const ElementBlocks& blocks, Index node_count) : block_shares(blocks.shapes.size()) {
+ScatterPlan::ScatterPlan(const Elements& elements, Index node_count)
+    : block_shares((elements.count() + ElementBlocks::kSize - 1) / ElementBlocks::kSize) {
   constexpr std::size_t kSize = ElementBlocks::kSize;
   constexpr std::size_t kLeastBlocks = 128;
   constexpr std::size_t kRunsForEachThread = 4;
   const std::size_t threads = Threads::current_count();
   const std::size_t runs = threads == 1 ? 1
-                                        : std::clamp<std::size_t>(blocks.shapes.size() / kLeastBlocks, 1,
+                                        : std::clamp<std::size_t>(block_shares.size() / kLeastBlocks, 1,
                                                                   kRunsForEachThread * threads);
-  run_blocks = (blocks.shapes.size() + runs - 1) / runs;
+  run_blocks = (block_shares.size() + runs - 1) / runs;
   first_slots.assign(runs + 1, 0);
   if (runs == 1) return;
 
@@ -50,8 +51,9 @@ ScatterPlan::ScatterPlan(const ElementBlocks& blocks, Index node_count) : block_
   const auto for_each_corner = [&](auto visit) {
     for (Index run = 0; run < runs; ++run) {
       for (std::size_t e = run * run_blocks * kSize;
-           e < std::min(blocks.count, (run + 1) * run_blocks * kSize); ++e) {
-        for (unsigned k = 0; k < 3; ++k) visit(run, e, k, blocks.joints[e].nodes[k]);
+           e < std::min(elements.count(), (run + 1) * run_blocks * kSize); ++e) {
+        const std::span<const Index> nodes = elements.nodes_of(e);
+        for (unsigned k = 0; k < nodes.size(); ++k) visit(run, e, k, nodes[k]);
       }
       first_slots[run + 1] = static_cast<Index>(slot_nodes.size());
     }
@@ -60,7 +62,7 @@ ScatterPlan::ScatterPlan(const ElementBlocks& blocks, Index node_count) : block_
   for_each_corner([&](Index run, std::size_t /*e*/, unsigned /*k*/, Index node) {
     run_of[node] = run_of[node] == kNoIndex || run_of[node] == run ? run : kShared;
   });
-  shared_corners.resize(blocks.count);
+  shared_corners.resize(elements.count());
   for_each_corner([&](Index /*run*/, std::size_t e, unsigned k, Index node) {
     if (run_of[node] != kShared) return;
     block_shares[e / kSize] |= shared_corners[e] |= static_cast<std::uint8_t>(1U << k);

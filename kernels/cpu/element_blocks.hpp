@@ -52,7 +52,7 @@ struct ElementBlocks {
 /// slot of its own, and the slots are added afterwards. So each node's sum keeps the order of its elements.
 struct ScatterPlan {
   /// For the current threads.
-  ScatterPlan(const ElementBlocks& blocks, Index node_count);
+  ScatterPlan(const Elements& elements, Index node_count);
 
   std::size_t run_blocks = 0;
   /// For each run, and one past the last.

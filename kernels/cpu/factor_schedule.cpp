@@ -5,15 +5,12 @@
 #include "cpu/threads.hpp"
 
 namespace pliant::kernels::cpu {
-namespace {
 
-Branch branches_of(const Factor& factor) {
+Branch branches_of(const FactorShape& factor) {
   // In entries: what it takes to start a panel, and the least for a thread.
   constexpr double kPanelWork = 40;
   constexpr double kLeastWork = 50'000;
-  std::vector<Index> panel_of;
-  panel_of.reserve(factor.size());
-  for (Index p = 0; p < factor.panels.size(); ++p) panel_of.insert(panel_of.end(), factor.panels[p].width, p);
+  const std::vector<Index> panel_of = factor.panels_by_row();
   std::vector<Index> parents;
   std::vector<double> work;
   for (const FactorPanel& panel : factor.panels) {
@@ -22,8 +19,6 @@ Branch branches_of(const Factor& factor) {
   }
   return split_forest(parents, work, kLeastWork);
 }
-
-}  // namespace
 
 FactorSchedule::FactorSchedule(const Factor& factor) : FactorSchedule(factor, branches_of(factor)) {}
 

@@ -7,6 +7,9 @@
 
 namespace pliant::kernels::cpu {
 
+/// Its panels, split for the current threads.
+Branch branches_of(const FactorShape& factor);
+
 /// How threads share one triangular solve. A branch's sides write only their own rows, and the branch then
 /// gathers what they owe to its rows. Each row takes its terms in the order of the panels, as on one thread.
 struct FactorSchedule {

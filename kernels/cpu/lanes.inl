@@ -46,6 +46,7 @@ template <class T> PLIANT_LANE Lanes<T> operator/(Lanes<T> a, Lanes<T> b) { retu
 template <class T> PLIANT_LANE hn::Mask<T> operator<(Lanes<T> a, Lanes<T> b) { return hn::Lt(a.raw, b.raw); }
 template <class T> PLIANT_LANE Lanes<T> smaller(Lanes<T> a, Lanes<T> b) { return Lanes<T>(hn::Min(a.raw, b.raw)); }
 template <class T> PLIANT_LANE Lanes<T> larger(Lanes<T> a, Lanes<T> b) { return Lanes<T>(hn::Max(a.raw, b.raw)); }
+template <class T> PLIANT_LANE bool any_above(Lanes<T> a, Lanes<T> b) { return !hn::AllFalse(T(), b < a); }
 template <class T> PLIANT_LANE Lanes<T> square_root(Lanes<T> a) { return Lanes<T>(hn::Sqrt(a.raw)); }
 // clang-format on
 

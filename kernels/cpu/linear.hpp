@@ -8,6 +8,7 @@
 #include "../linear.hpp"
 #include "cpu/buffer.hpp"
 #include "cpu/single.hpp"
+#include "cpu/stack.hpp"
 
 namespace pliant::kernels::cpu {
 
@@ -29,7 +30,14 @@ class Linear final : public LinearKernels {
     if (&simd == single_simd()) schedule_.emplace(layout.factor);
   }
 
+  /// From now on each lane has a matrix of its own.
+  void refactor(const StackTables& tables, ConstColumnView inputs) {
+    if (!stack_) stack_.emplace(tables);
+    stack_->factor(inputs);
+  }
+
   void substitute(Index index) override {
+    if (stack_) return stack_->substitute(vector(index), simd_.lanes());
     schedule_ ? single_frame_substitute(layout_.factor, *schedule_, vector(index))
               : simd_.substitute(layout_.factor, vector(index));
   }
@@ -56,6 +64,7 @@ class Linear final : public LinearKernels {
   const Simd& simd_;
   std::span<fast::FrameState> frames_;
   std::vector<Buffer> vectors_;
+  std::optional<Stack> stack_;
   /// For a single frame.
   std::optional<FactorSchedule> schedule_;
 };

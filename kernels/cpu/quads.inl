@@ -33,8 +33,8 @@ PLIANT_LANE std::array<Picks, 3> corners_of(const Elements::Joints* records,
 }
 
 /// The rows of this lane and of every fourth after it, side by side.
-template <class Tag>
-PLIANT_LANE hn::Vec<Tag> every_fourth(Tag d, const float* rows, const Picks& at, std::size_t lane) {
+template <class Tag, class Rows>
+PLIANT_LANE hn::Vec<Tag> every_fourth(Tag d, const float* rows, const Rows& at, std::size_t lane) {
   if constexpr (hn::MaxLanes(Tag()) == 4) {
     return hn::Load(d, rows + std::size_t{4} * at[lane]);
   } else {
@@ -44,12 +44,23 @@ PLIANT_LANE hn::Vec<Tag> every_fourth(Tag d, const float* rows, const Picks& at,
   }
 }
 
-template <class R>
-PLIANT_LANE std::array<R, 4> gathered(const float* rows, const Picks& at) {
+template <class R, class Rows>
+PLIANT_LANE std::array<R, 4> gathered(const float* rows, const Rows& at) {
   const hn::DFromV<decltype(R::raw)> d;
   return transposed<R>({R(every_fourth(d, rows, at, 0)), R(every_fourth(d, rows, at, 1)),
                         R(every_fourth(d, rows, at, 2)), R(every_fourth(d, rows, at, 3))});
 }
+
+template <class R>
+struct GatheredRows {
+  const float* data;
+
+  template <class Rows>
+  PLIANT_LANE Vector3<R> operator[](const Rows& at) const {
+    const std::array<R, 4> all = gathered<R>(data, at);
+    return {all[0], all[1], all[2]};
+  }
+};
 
 /// Turns lanes into rows in an order that costs the fewest shuffles: see `shuffled_row`.
 template <class R>
@@ -63,3 +74,69 @@ template <class R>
 constexpr std::size_t shuffled_row(std::size_t lane) {
   return lane % 4 * (R::kCount / 4) + lane / 4;
 }
+
+/// Adds the forces of a single frame's elements to their nodes, in their order and on the current threads.
+template <class R>
+class ForceAdder {
+ public:
+  ForceAdder(const Elements& elements, Index node_count)
+      : count_(elements.count()), plan_(elements, node_count), slots_(4 * plan_.slot_nodes.size()) {}
+
+  /// The elements that a thread takes at a time.
+  [[nodiscard]] std::size_t run() const { return plan_.run_blocks * ElementBlocks::kSize; }
+
+  /// `forces_at(e)` gives the nodes of the elements from e on, and the forces on all but the first of each.
+  template <class Forces>
+  void add(float* sums, const Forces& forces_at) {
+    in_runs(count_, run(), [&](std::size_t first, std::size_t end) PLIANT_LAMBDA {
+      float* slot = slots_.data() + std::size_t{4} * plan_.first_slots[first / run()];
+      for (std::size_t e = first; e < end; e += R::kCount) {
+        const auto [nodes, forces] = forces_at(e);
+        alignas(64) std::array<std::array<float, 4 * R::kCount>, std::tuple_size_v<decltype(forces)>> rows;
+        PLIANT_UNROLL
+        for (std::size_t k = 0; k < rows.size(); ++k) {
+          store_shuffled<R>({forces[k].x, forces[k].y, forces[k].z, R(0.0F)}, rows[k].data());
+        }
+        if (plan_.block_shares[e / ElementBlocks::kSize] == 0 && e + R::kCount <= end) {
+          PLIANT_UNROLL
+          for (std::size_t lane = 0; lane < R::kCount; ++lane) scatter(nodes, rows, lane, 0, sums, slot);
+          continue;
+        }
+        for (std::size_t lane = 0; lane < std::min(R::kCount, end - e); ++lane) {
+          scatter(nodes, rows, lane, plan_.shared_corners.empty() ? 0 : plan_.shared_corners[e + lane], sums,
+                  slot);
+        }
+      }
+    });
+    for (std::size_t s = 0; s < plan_.slot_nodes.size(); ++s) {
+      float* const sum = sums + std::size_t{4} * plan_.slot_nodes[s];
+      (Quad::load(sum) + Quad::load(slots_.data() + 4 * s)).store(sum);
+    }
+  }
+
+ private:
+  template <class Nodes, class Rows>
+  PLIANT_LANE static void scatter(const Nodes& nodes, const Rows& rows, std::size_t lane, unsigned shared,
+                                  float* sums, float*& slot) {
+    std::array<Quad, std::tuple_size_v<Nodes>> all;
+    PLIANT_UNROLL
+    for (unsigned k = 1; k < all.size(); ++k) {
+      all[k] = Quad::load(&rows[k - 1][4 * shuffled_row<R>(lane)]);
+      all[0] = k == 1 ? all[k] : all[0] + all[k];
+    }
+    all[0] = Quad(hn::Neg(all[0].raw));
+    PLIANT_UNROLL
+    for (unsigned k = 0; k < all.size(); ++k) {
+      if ((shared >> k & 1U) != 0) {
+        all[k].store(std::exchange(slot, slot + 4));
+      } else {
+        float* const sum = sums + std::size_t{4} * nodes[k][lane];
+        (Quad::load(sum) + all[k]).store(sum);
+      }
+    }
+  }
+
+  std::size_t count_;
+  ScatterPlan plan_;
+  Buffer slots_;
+};

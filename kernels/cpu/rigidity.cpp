@@ -53,6 +53,7 @@ struct TargetLayout {
         for_batches([&] { return fast::rounded(source, target); }),
         for_single([&] { return ElementBlocks(target); }),
         followers(fast::rounded(target.followers)),
+        riders(fast::rounded(target.riders)),
         from_source([&] { return fast::rounded(target.from_source); }),
         from_target([&] { return fast::rounded(target.from_target); }),
         linear(target.system) {}
@@ -61,6 +62,7 @@ struct TargetLayout {
   Lazy<fast::Target> for_batches;
   Lazy<ElementBlocks> for_single;
   std::vector<fast::Carried> followers;
+  fast::Matrix riders;
   Lazy<fast::Matrix> from_source;
   Lazy<fast::Matrix> from_target;
   LinearLayout linear;
@@ -110,8 +112,8 @@ class Target final : public RigidityKernels {
         simd_(simd),
         lanes_(simd.lanes()),
         row_(simd.row_floats()),
-        elements_(&simd == single_simd() ? single_frame_loops(source.tables, tables_, *layout.for_single)
-                                         : std::make_unique<BatchLoops>(layout, simd)),
+        painted_(fast::painted_rows(tables_) * lanes_),
+        elements_(make_loops()),
         linear_(layout.linear, simd, frames_),
         u_(rows(tables_.row_count())),
         previous_(rows(tables_.rigid ? tables_.free_count : 0)),
@@ -120,6 +122,13 @@ class Target final : public RigidityKernels {
         fitted_(rotations()),
         translations_(tables_.pieces.size() * 3 * lanes_),
         corrector_(tables_.contact) {}
+
+  void paint(std::span<const double> rigidity) override {
+    inputs_.resize(rigidity.size());
+    fast::paint(tables_, rigidity, {painted_.data(), painted_.size()}, inputs_);
+    linear_.refactor(*tables_.stack, {inputs_.data(), Scalar::kDouble, Place::kHost, source_.frames,
+                                      tables_.elements.count()});
+  }
 
   void start(const HandleMotion& handles) override {
     frames_ = {};
@@ -136,13 +145,13 @@ class Target final : public RigidityKernels {
     }
     float* polar = tables_.rigid ? fitted_.data() : nullptr;
     elements_->start(source_.field.data(), load_.data(), polar);
-    rotations_ = {polar, nullptr};
+    rotations_ = {polar, nullptr, painted()};
     unstressed_ = !tables_.rigid && tables_.handle_count == 0;
   }
 
   void local_step(int passes) override {
     elements_->fit(u_.data(), fitted_.data());
-    rotations_ = {fitted_.data(), passes > 0 ? fitted_.data() : nullptr};
+    rotations_ = {fitted_.data(), passes > 0 ? fitted_.data() : nullptr, painted()};
     for (int pass = 1; pass < passes; ++pass) {
       Buffer& relaxed = relaxed_[static_cast<std::size_t>(pass % 2)];
       if (relaxed.size() == 0) relaxed = rotations();
@@ -171,6 +180,7 @@ class Target final : public RigidityKernels {
 
   void finish(PointsOut result, bool as_solved) override {
     simd_.follow(layout_.followers, source_.field.data(), tables_.node_count, u_.data());
+    simd_.multiply(layout_.riders, u_.data(), false, u_.data() + tables_.first_rider() * row_);
     place_pieces();
     const bool is_corrected = tables_.has_contact() && !as_solved;
     simd_.store(tables_, u_.data(), translations_.data(), source_.frames,
@@ -192,17 +202,34 @@ class Target final : public RigidityKernels {
 
   void read_energy(std::span<double> energy) override {
     std::array<float, kMaxLanes> sums{};
-    simd_.energy(*layout_.for_batches, tables_.term_offsets.data(), source_.field.data(), u_.data(),
-                 rotations_, sums.data());
+    if (solids_ != nullptr) {
+      solids_->energy(u_.data(), sums.data());
+    } else {
+      simd_.energy(*layout_.for_batches, tables_.term_offsets.data(), source_.field.data(), u_.data(),
+                   rotations_, sums.data());
+    }
     std::copy_n(sums.begin(), energy.size(), energy.begin());
   }
 
   std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
-    return make_adjoint(tables, {tables_, *layout_.for_batches, *source_.faces, simd_, source_.frames,
-                                 frames_, u_, previous_, source_.field.data(), linear_.vector(kResidual)});
+    return make_adjoint(
+        tables, {tables_, *layout_.for_batches, *source_.faces, simd_, source_.frames, frames_, u_, previous_,
+                 source_.field.data(), linear_.vector(kResidual), painted(), solids_});
   }
 
  private:
+  std::unique_ptr<ElementLoops> make_loops() {
+    if (tables_.elements.is_solid()) {
+      std::unique_ptr<SolidLoops> loops =
+          solid_loops(tables_, (*layout_.for_batches).solids, simd_, painted());
+      solids_ = loops.get();
+      return loops;
+    }
+    if (&simd_ == single_simd()) return single_frame_loops(source_.tables, tables_, *layout_.for_single);
+    return std::make_unique<BatchLoops>(layout_, simd_);
+  }
+  [[nodiscard]] const float* painted() const { return tables_.stack ? painted_.data() : nullptr; }
+
   [[nodiscard]] Buffer rows(std::size_t count) const { return Buffer(count * row_); }
   [[nodiscard]] Buffer rotations() const {
     return Buffer(tables_.rigid ? (tables_.elements.size() + ElementBlocks::kSize) * 4 * lanes_ : 0);
@@ -238,6 +265,11 @@ class Target final : public RigidityKernels {
   const Simd& simd_;
   std::size_t lanes_;
   std::size_t row_;
+  /// Empty unless each frame has weights of its own.
+  Buffer painted_;
+  std::vector<double> inputs_;
+  /// The same loops, if they are those of a volume.
+  SolidLoops* solids_ = nullptr;
   std::unique_ptr<ElementLoops> elements_;
   std::array<fast::FrameState, kMaxLanes> frames_{};
   std::array<Vec3, kMaxLanes> handle_travel_{};
@@ -300,6 +332,7 @@ class Engine final : public RigidityEngine {
       const std::vector<Index>& vectors = target.system.vector_rows;
       floats += 3 * std::accumulate(vectors.begin(), vectors.end(), std::size_t{3} * target.row_count());
       if (target.rigid) floats += target.elements.size() * 3 * 4;
+      floats += fast::painted_floats(target);
       const fast::ContactView contact = fast::view_of(target.contact.tables);
       floats += contact.kept_rows() + contact.scratch_rows() + 6 * target.contact.riders.size();
     }
@@ -307,6 +340,10 @@ class Engine final : public RigidityEngine {
   }
 
   [[nodiscard]] std::vector<std::size_t> capacities() const override {
+    // A stack has its lanes across frames.
+    if (std::ranges::any_of(targets_, [](const TargetLayout& t) { return t.tables.stack != nullptr; })) {
+      return {narrow_simd().lanes(), wide_simd().lanes()};
+    }
     return {1, narrow_simd().lanes(), wide_simd().lanes()};
   }
 

@@ -17,6 +17,7 @@ namespace pliant::kernels::cpu::HWY_NAMESPACE {
 // clang-format off
 #include "cpu/lanes.inl"
 #include "cpu/look_ahead.inl"
+#include "cpu/painted.inl"
 #include "shared/rigidity_math.inl"
 #include "cpu/substitution.inl"
 #include "cpu/transpose.inl"
@@ -101,43 +102,47 @@ class Loops final : public Simd {
     const std::span blends(target.blends);
     const RotationsIn fitted{rotations.fitted};
     const RotationsIn previous{rotations.previous};
-    for (std::size_t t = 0; t < blends.size(); ++t) {
-      if (looks_ahead<R>(t, blends.size())) {
-        prefetch<R, 4>(rotations.previous, blends[t + kAhead].neighbours);
-        prefetch<R, 4>(relaxed, t + kAhead);
+    with_weights(target, rotations, [=](const auto weights) PLIANT_LAMBDA {
+      for (std::size_t t = 0; t < blends.size(); ++t) {
+        if (looks_ahead<R>(t, blends.size())) {
+          prefetch<R, 4>(previous.data, blends[t + kAhead].neighbours);
+          prefetch<R, 4>(relaxed, t + kAhead);
+        }
+        RotationsOut{relaxed}.set(t, normalized(blend_rotations(weights.blend(t), fitted[t], previous)));
       }
-      RotationsOut{relaxed}.set(t, normalized(blend_rotations(blends[t], fitted[t], previous)));
-    }
+    });
   }
 
   void balance(const fast::Target& target, const float* u, const RotationView& rotations,
                float* residual) const override {
     const std::span shapes(target.shapes);
     const fast::Blend* blends = target.blends.data();
-    const fast::Stiffness* stiffness = target.stiffness.data();
-    const RotationView view = rotations;
-    for (std::size_t t = 0; t < shapes.size(); ++t) {
-      if (looks_ahead<R>(t, shapes.size())) {
-        prefetch<R, 3>(u, shapes[t + kAhead].nodes);
-        prefetch<R, 3>(residual, shapes[t + kAhead].nodes);
-        if (view.fitted != nullptr) prefetch<R, 4>(view.previous, blends[t + kAhead].neighbours);
+    with_weights(target, rotations, [=, view = rotations](const auto weights) PLIANT_LAMBDA {
+      for (std::size_t t = 0; t < shapes.size(); ++t) {
+        if (looks_ahead<R>(t, shapes.size())) {
+          prefetch<R, 3>(u, shapes[t + kAhead].nodes);
+          prefetch<R, 3>(residual, shapes[t + kAhead].nodes);
+          if (view.fitted != nullptr) prefetch<R, 4>(view.previous, blends[t + kAhead].neighbours);
+        }
+        const Gradient<R> rotation = current_rotation(shapes[t], weights.blend(t), view, t);
+        scatter(shapes[t],
+                elastic_stress(weights.stiffness(t), surface_change<R>(shapes[t], In{u}), rotation),
+                Out{residual});
       }
-      const Gradient<R> rotation = current_rotation(shapes[t], blends[t], view, t);
-      scatter(shapes[t], elastic_stress(stiffness[t], surface_change<R>(shapes[t], In{u}), rotation),
-              Out{residual});
-    }
+    });
   }
 
   void energy(const fast::Target& target, const Index* term_offsets, const float* field, const float* u,
               const RotationView& rotations, float* sums) const override {
     const fast::Term* terms = target.terms.data();
+    const LaneWeights<R> weights = weights_of<R>(target, rotations.painted);
     BlockedSum<R> sum;
     for (std::size_t t = 0; t < target.shapes.size(); ++t) {
       const fast::Shape& shape = target.shapes[t];
       sum.add(
-          t, element_energy(target.stiffness[t], surface_change<R>(shape, In{u}),
+          t, element_energy(weights.stiffness(t), surface_change<R>(shape, In{u}),
                             source_change<R>(terms + term_offsets[t], terms + term_offsets[t + 1], In{field}),
-                            current_rotation(shape, target.blends[t], rotations, t)));
+                            current_rotation(shape, weights.blend(t), rotations, t)));
     }
     sum.value().store(sums);
   }
@@ -182,8 +187,10 @@ class Loops final : public Simd {
 
   void substitute(const Factor& factor, float* x) const override {
     const std::span panels(factor.panels);
-    sweep_forward(factor, 0, panels.size(), [panels](std::size_t p) { return panels[p].row_count; }, Out{x});
-    sweep_backward(factor, 0, panels.size(), Out{x});
+    sweep_forward(
+        factor, factor.values.data(), 0, panels.size(),
+        [panels](std::size_t p) { return panels[p].row_count; }, Out{x});
+    sweep_backward(factor, factor.values.data(), 0, panels.size(), Out{x});
   }
 
   void multiply(const fast::Matrix& matrix, const float* x, bool accumulate, float* y) const override {
@@ -268,7 +275,18 @@ class Loops final : public Simd {
     sums.set(c, sums[c] + forces.second);
   }
 
-  PLIANT_LANE static Gradient<R> current_rotation(const fast::Shape& shape, const fast::Blend& blend,
+  /// The usual case gets a loop of its own.
+  template <class Loop>
+  PLIANT_LANE static void with_weights(const fast::Target& target, const RotationView& view, Loop loop) {
+    const LaneWeights<R> weights = weights_of<R>(target, view.painted);
+    if constexpr (R::kCount > 1) {
+      if (view.painted == nullptr) return loop(weights.shared);
+    }
+    loop(weights);
+  }
+
+  template <class Blend>
+  PLIANT_LANE static Gradient<R> current_rotation(const fast::Shape& shape, const Blend& blend,
                                                   const RotationView& view, std::size_t t) {
     if (view.previous == nullptr) return {zero3<R>(), zero3<R>()};
     const RotationsIn previous{view.previous};

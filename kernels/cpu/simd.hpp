@@ -21,6 +21,8 @@ inline constexpr std::size_t kMaxLanes = 16;
 struct RotationView {
   const float* previous = nullptr;
   const float* fitted = nullptr;
+  /// The weights that blend them and pull towards them, if each frame has its own; see `fast::paint`.
+  const float* painted = nullptr;
 };
 
 /// CG's vectors, of `rows` rows.

@@ -40,14 +40,6 @@ void substitute_rows(const Factor& /*factor*/, const FactorSchedule& /*schedule*
 using R = Lanes<hn::CappedTag<float, ElementBlocks::kSize> >;
 constexpr std::size_t kBlock = ElementBlocks::kSize;
 
-struct GatheredRows {
-  const float* data;
-  PLIANT_LANE Vector3<R> operator[](const Picks& at) const {
-    const std::array<R, 4> all = gathered<R>(data, at);
-    return {all[0], all[1], all[2]};
-  }
-};
-
 PLIANT_LANE void look_ahead(const float* rotations, std::size_t first) {
   constexpr std::size_t kAhead = 128;
   PLIANT_UNROLL
@@ -143,11 +135,7 @@ PLIANT_LANE const Block& block_of(const LargeVector<Block>& blocks, std::size_t 
 class Loops final : public ElementLoops {
  public:
   Loops(const SourceTables& source, const TargetTables& target, const ElementBlocks& blocks)
-      : source_(source),
-        target_(target),
-        blocks_(blocks),
-        plan_(blocks, target.node_count),
-        slots_(4 * plan_.slot_nodes.size()) {}
+      : source_(source), target_(target), blocks_(blocks), adder_(target.elements, target.node_count) {}
 
   void start(const float* field, float* load, float* rotations) override {
     add_forces(load, [&](std::size_t e, const Shapes& shapes) PLIANT_LAMBDA {
@@ -159,7 +147,7 @@ class Loops final : public ElementLoops {
 
   void fit(const float* u, float* fitted) override {
     for_each_vector([&](std::size_t e) PLIANT_LAMBDA {
-      store_run(fit_rotation(frames_at(e), surface_change<R>(shapes_at(e), GatheredRows{u})), e, fitted);
+      store_run(fit_rotation(frames_at(e), surface_change<R>(shapes_at(e), GatheredRows<R>{u})), e, fitted);
     });
   }
 
@@ -176,7 +164,7 @@ class Loops final : public ElementLoops {
                                                      ? GatheredRotations{rotations.previous}.run(e)
                                                      : blended(rotations, e));
       }
-      return elastic_stress(shapes, surface_change<R>(shapes, GatheredRows{u}), rotation);
+      return elastic_stress(shapes, surface_change<R>(shapes, GatheredRows<R>{u}), rotation);
     });
   }
 
@@ -233,62 +221,24 @@ class Loops final : public ElementLoops {
 
   template <class Work>
   void for_each_vector(const Work& work) const {
-    in_runs(blocks_.count, plan_.run_blocks * kBlock, [&](std::size_t first, std::size_t end) PLIANT_LAMBDA {
+    in_runs(blocks_.count, adder_.run(), [&](std::size_t first, std::size_t end) PLIANT_LAMBDA {
       for (std::size_t e = first; e < end; e += R::kCount) work(e);
     });
   }
 
   template <class Stress>
   void add_forces(float* sums, const Stress& stress) {
-    const std::size_t run = plan_.run_blocks * kBlock;
-    in_runs(blocks_.count, run, [&](std::size_t first, std::size_t end) PLIANT_LAMBDA {
-      float* slot = slots_.data() + std::size_t{4} * plan_.first_slots[first / run];
-      for (std::size_t e = first; e < end; e += R::kCount) {
-        const Shapes shapes = shapes_at(e);
-        const auto [b, c] = node_forces(shapes, stress(e, shapes));
-        const R zero(0.0F);
-        alignas(64) std::array<std::array<float, 4 * R::kCount>, 2> forces;
-        store_shuffled<R>({b.x, b.y, b.z, zero}, forces[0].data());
-        store_shuffled<R>({c.x, c.y, c.z, zero}, forces[1].data());
-        if (plan_.block_shares[e / kBlock] == 0 && e + R::kCount <= end) {
-          PLIANT_UNROLL
-          for (std::size_t lane = 0; lane < R::kCount; ++lane) scatter(shapes, forces, lane, 0, sums, slot);
-          continue;
-        }
-        for (std::size_t lane = 0; lane < std::min(R::kCount, end - e); ++lane) {
-          scatter(shapes, forces, lane, plan_.shared_corners.empty() ? 0 : plan_.shared_corners[e + lane],
-                  sums, slot);
-        }
-      }
+    adder_.add(sums, [&](std::size_t e) PLIANT_LAMBDA __attribute__((always_inline)) {
+      const Shapes shapes = shapes_at(e);
+      const auto [b, c] = node_forces(shapes, stress(e, shapes));
+      return std::pair(shapes.nodes, std::array{b, c});
     });
-    for (std::size_t s = 0; s < plan_.slot_nodes.size(); ++s) {
-      float* const sum = sums + std::size_t{4} * plan_.slot_nodes[s];
-      (Quad::load(sum) + Quad::load(slots_.data() + 4 * s)).store(sum);
-    }
-  }
-
-  template <class Forces>
-  PLIANT_LANE static void scatter(const Shapes& shapes, const Forces& forces, std::size_t lane,
-                                  unsigned shared, float* sums, float*& slot) {
-    const Quad b = Quad::load(&forces[0][4 * shuffled_row<R>(lane)]);
-    const Quad c = Quad::load(&forces[1][4 * shuffled_row<R>(lane)]);
-    const std::array<Quad, 3> all{Quad(hn::Neg((b + c).raw)), b, c};
-    PLIANT_UNROLL
-    for (unsigned k = 0; k < 3; ++k) {
-      if ((shared >> k & 1U) != 0) {
-        all[k].store(std::exchange(slot, slot + 4));
-      } else {
-        float* const sum = sums + std::size_t{4} * shapes.nodes[k][lane];
-        (Quad::load(sum) + all[k]).store(sum);
-      }
-    }
   }
 
   const SourceTables& source_;
   const TargetTables& target_;
   const ElementBlocks& blocks_;
-  ScatterPlan plan_;
-  Buffer slots_;
+  ForceAdder<R> adder_;
 };
 
 std::unique_ptr<ElementLoops> element_loops(const SourceTables& source, const TargetTables& target,
@@ -319,7 +269,7 @@ void face_normals(const SourceTables& source, float* field) {
       const Faces faces{corners_of(corners.data(), &Elements::Joints::nodes),
                         {column(0), column(1), column(2)},
                         {column(3), column(4), column(5)}};
-      const Vector3<R> change = normal_change<R>(faces, GatheredRows{field});
+      const Vector3<R> change = normal_change<R>(faces, GatheredRows<R>{field});
       std::array<float, 4 * R::kCount> rows{};
       store_shuffled<R>({change.x, change.y, change.z, R(0.0F)}, rows.data());
       for (std::size_t lane = 0; lane < count; ++lane) {
@@ -357,12 +307,13 @@ void forward(const Factor& factor, const FactorSchedule& branch, const QuadRows 
   }
   const std::size_t first = branch.first_panel;
   sweep_forward(
-      factor, first, first + branch.inner_rows.size(),
+      factor, factor.values.data(), first, first + branch.inner_rows.size(),
       [first, counts = branch.inner_rows.data()](std::size_t p) { return counts[p - first]; }, x);
 }
 
 void backward(const Factor& factor, const FactorSchedule& branch, const QuadRows x) {
-  sweep_backward(factor, branch.first_panel, branch.first_panel + branch.inner_rows.size(), x);
+  sweep_backward(factor, factor.values.data(), branch.first_panel,
+                 branch.first_panel + branch.inner_rows.size(), x);
   if (!branch.sides.empty()) {
     in_parallel(2, [&](std::size_t side) { backward(factor, branch.sides[side], x); });
   }

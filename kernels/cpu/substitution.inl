@@ -1,20 +1,22 @@
 // Triangular solves over a factor's panels. `Rows` gives and sets a row: three axes of every lane, or of a
-// single frame. Its `kPivots` of them fit in registers. Included once for each instruction set.
+// single frame. Its `kPivots` of them fit in registers. A `Value` is one number for all the lanes, or one for
+// each. Included once for each instruction set.
 
 /// A sweep asks for the factor's values this far ahead, as a single frame would wait for them.
-inline constexpr std::ptrdiff_t kValuesAhead = 512;
+template <class Value>
+inline constexpr std::ptrdiff_t kValuesAhead = 2048 / sizeof(Value);
 
 /// Takes pivots `kFrom` to `kTo` of a panel out of some of its later rows.
-template <Index kWidth, Index kFrom = 0, class Rows>
-PLIANT_LANE void forward_rows(Index first, const Index* rows, const Index* end, const float* values,
+template <Index kWidth, Index kFrom = 0, class Rows, class Value>
+PLIANT_LANE void forward_rows(Index first, const Index* rows, const Index* end, const Value* values,
                               const Rows& x) {
   constexpr Index kTo = std::min(kWidth, kFrom + Rows::kPivots);
   std::array<typename Rows::Row, kTo - kFrom> pivots;
   PLIANT_UNROLL
   for (Index j = kFrom; j < kTo; ++j) pivots[j - kFrom] = x[first + j];
-  const float* own = values;
+  const Value* own = values;
   for (const Index* row = rows; row != end; ++row, own += kWidth) {
-    __builtin_prefetch(own + kValuesAhead);
+    __builtin_prefetch(own + kValuesAhead<Value>);
     const Index at = *row;
     typename Rows::Row sum = x[at];
     PLIANT_UNROLL
@@ -25,8 +27,8 @@ PLIANT_LANE void forward_rows(Index first, const Index* rows, const Index* end, 
 }
 
 /// L·y = b, among a panel's own pivots.
-template <Index kWidth, class Rows>
-PLIANT_LANE void forward_pivots(Index first, const float* values, const Rows& x) {
+template <Index kWidth, class Rows, class Value>
+PLIANT_LANE void forward_pivots(Index first, const Value* values, const Rows& x) {
   std::array<typename Rows::Row, kWidth> pivots;
   PLIANT_UNROLL
   for (Index i = 0; i < kWidth; ++i) {
@@ -41,18 +43,18 @@ PLIANT_LANE void forward_pivots(Index first, const float* values, const Rows& x)
 
 /// Lᵀ·x = D⁻¹·y, for the pivots below `kTo`. It goes from the last row to the first: the nearest were solved
 /// most recently, and the factor is read in one falling sweep.
-template <Index kWidth, Index kTo = kWidth, class Rows>
-PLIANT_LANE void backward_pivots(const FactorPanel& panel, const Index* rows, const float* values,
+template <Index kWidth, Index kTo = kWidth, class Rows, class Value>
+PLIANT_LANE void backward_pivots(const FactorPanel& panel, const Index* rows, const Value* values,
                                  const Rows& x) {
   constexpr Index kFrom = kTo - std::min(kTo, Rows::kPivots);
   std::array<typename Rows::Row, kTo - kFrom> pivots;
   PLIANT_UNROLL
   for (Index j = kFrom; j < kTo; ++j) pivots[j - kFrom] = Rows::times(values[j], x[panel.first + j]);
-  const float* own = values + FactorPanel::place(kWidth, kWidth, 0) + std::size_t{panel.row_count} * kWidth;
+  const Value* own = values + FactorPanel::place(kWidth, kWidth, 0) + std::size_t{panel.row_count} * kWidth;
   for (const Index* row = rows + panel.row_count; row != rows;) {
     const typename Rows::Row later = x[*--row];
     own -= kWidth;
-    __builtin_prefetch(own - kValuesAhead);
+    __builtin_prefetch(own - kValuesAhead<Value>);
     PLIANT_UNROLL
     for (Index j = kFrom; j < kTo; ++j) pivots[j - kFrom] = Rows::less(pivots[j - kFrom], own[j], later);
   }
@@ -73,8 +75,8 @@ PLIANT_LANE void backward_pivots(const FactorPanel& panel, const Index* rows, co
 enum class Sweep { kForward, kRowsOnly, kBackward };
 
 /// A forward sweep takes the panel's rows from `first` to `end`.
-template <Sweep kSweep, Index kWidth = FactorPanel::kMaxWidth, class Rows>
-PLIANT_LANE void sweep_panel(const FactorPanel panel, const Index* rows, const float* values, Index first,
+template <Sweep kSweep, Index kWidth = FactorPanel::kMaxWidth, class Rows, class Value>
+PLIANT_LANE void sweep_panel(const FactorPanel panel, const Index* rows, const Value* values, Index first,
                              Index end, const Rows& x) {
   if constexpr (kWidth > 1) {
     if (panel.width < kWidth) return sweep_panel<kSweep, kWidth - 1>(panel, rows, values, first, end, x);
@@ -91,21 +93,20 @@ PLIANT_LANE void sweep_panel(const FactorPanel panel, const Index* rows, const f
 }
 
 /// `rows_of(p)` is the number of that panel's rows to write to.
-template <class Rows, class Count>
-void sweep_forward(const Factor& factor, std::size_t first, std::size_t end, const Count rows_of,
-                   const Rows x) {
+template <class Rows, class Value, class Count>
+void sweep_forward(const FactorShape& factor, const Value* values, std::size_t first, std::size_t end,
+                   const Count rows_of, const Rows x) {
   const FactorPanel* const panels = factor.panels.data();
   const Index* const rows = factor.rows.data();
-  const float* const values = factor.values.data();
   for (std::size_t p = first; p < end; ++p) {
     sweep_panel<Sweep::kForward>(panels[p], rows, values, 0, rows_of(p), x);
   }
 }
 
-template <class Rows>
-void sweep_backward(const Factor& factor, std::size_t first, std::size_t end, const Rows x) {
+template <class Rows, class Value>
+void sweep_backward(const FactorShape& factor, const Value* values, std::size_t first, std::size_t end,
+                    const Rows x) {
   const FactorPanel* const panels = factor.panels.data();
   const Index* const rows = factor.rows.data();
-  const float* const values = factor.values.data();
   for (std::size_t p = end; p-- > first;) sweep_panel<Sweep::kBackward>(panels[p], rows, values, 0, 0, x);
 }

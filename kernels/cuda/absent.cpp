@@ -6,6 +6,7 @@
 #include "creatures.hpp"
 #include "crowd.hpp"
 #include "devices.hpp"
+#include "joined.hpp"
 #include "lattice.hpp"
 #include "matching.hpp"
 #include "playback.hpp"
@@ -13,6 +14,7 @@
 #include "retarget.hpp"
 #include "rigidity.hpp"
 #include "skin.hpp"
+#include "stack.hpp"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -49,6 +51,24 @@ std::unique_ptr<ColumnEngine> column_engine(const Execution& /*execution*/, cons
   throw BackendUnavailable(kReason);
 }
 
+void value_gradient(const Execution& /*execution*/, const ValueGradient& /*work*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<FactorStack> factor_stack(const Execution& /*execution*/, const StackTables& /*tables*/,
+                                          const std::size_t& /*capacity*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<ExactSolver> exact_solver(const Execution& /*execution*/, const ExactTables& /*tables*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::unique_ptr<JoinedEngine> joined_engine(const Execution& /*execution*/,
+                                            std::span<const JoinedMesh> /*meshes*/) {
+  throw BackendUnavailable(kReason);
+}
+
 std::unique_ptr<LatticeEngine> lattice_engine(const Execution& /*execution*/) {
   throw BackendUnavailable(kReason);
 }
@@ -58,6 +78,11 @@ std::unique_ptr<BlendEngine> blend_engine(const Execution& /*execution*/) {
 }
 
 std::shared_ptr<void> allocate(std::size_t /*bytes*/, Place /*place*/, int /*device*/) {
+  throw BackendUnavailable(kReason);
+}
+
+std::shared_ptr<void> duplicate(const void* /*from*/, std::size_t /*bytes*/, int /*device*/,
+                                CudaStream /*producer*/) {
   throw BackendUnavailable(kReason);
 }
 

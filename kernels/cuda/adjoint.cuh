@@ -8,33 +8,16 @@
 #include "../adjoint.hpp"
 #include "cuda/adjoint_kernels.cuh"
 #include "cuda/conveyor.hpp"
+#include "cuda/incidence.hpp"
 #include "cuda/linear.cuh"
 
 namespace pliant::kernels::cuda {
 
-/// For each item below `count`, the places at which the elements name it: 3 · element + 0, 1 or 2.
+/// The result of `places_by_item`, on the device.
 class DeviceIncidence {
  public:
-  template <class Three>
-  DeviceIncidence(const TargetTables& target, std::size_t count, const Three& three) {
-    SparseMatrix by_place;
-    by_place.column_count = static_cast<Index>(count);
-    for (std::size_t e = 0; e < target.elements.size(); ++e) {
-      const Element element = target.elements[e];
-      for (const Index item : three(element)) {
-        if (item < count) by_place.columns.push_back(item);
-        by_place.offsets.push_back(static_cast<Index>(by_place.columns.size()));
-      }
-    }
-    by_place.values.resize(by_place.columns.size());
-    const SparseMatrix by_item = transpose(by_place);
-    offsets_ = DeviceArray(by_item.offsets);
-    places_ = DeviceArray(by_item.columns);
-  }
-
-  static DeviceIncidence of_nodes(const TargetTables& target, std::size_t count) {
-    return {target, count, [](const Element& element) { return element.rest.nodes; }};
-  }
+  explicit DeviceIncidence(const SparseMatrix& by_item)
+      : offsets_(by_item.offsets), places_(by_item.columns) {}
 
   [[nodiscard]] Incidence view() const { return {offsets_.view(), places_.view()}; }
 
@@ -68,7 +51,7 @@ class Adjoint final : public AdjointKernels {
       : solve_(solve),
         stream_(solve.frames.stream()),
         lanes_(solve.frames.lanes()),
-        element_count_(solve.tables.elements.size()),
+        element_count_(solve.tables.elements.count()),
         sizes_(lanes_.count()) {
     for (const SparseMatrix& matrix : tables.matrices) matrices_.emplace_back(fast::rounded(matrix));
     for (const std::size_t count : tables.array_rows) {
@@ -122,11 +105,11 @@ class Adjoint final : public AdjointKernels {
     passes_ = static_cast<std::size_t>(passes);
     revive();
     // A linear solve has no rotations, but the gradient by its rigidity does.
-    if (solve_.tables.rigid || arrays_[kWeightSeeds].size() > 0) keep_rotations();
+    if (!is_solid() && (solve_.tables.rigid || arrays_[kWeightSeeds].size() > 0)) keep_rotations();
     stream_.copy_bytes(rows(kSolved).data(), solve_.u.data(), solve_.u.size() * sizeof(float),
                        cudaMemcpyDeviceToDevice);
     stream_.clear(solve_.u);
-    if (!corners_) corners_ = DeviceIncidence::of_nodes(solve_.tables, solve_.tables.node_count);
+    if (!corners_) corners_.emplace(corners_by_node(solve_.tables.elements, solve_.tables.node_count));
   }
 
   void pull_followers() override {
@@ -142,7 +125,7 @@ class Adjoint final : public AdjointKernels {
   }
 
   void pull(bool weights) override {
-    const bool turns = solve_.tables.rigid || weights;
+    const bool turns = !is_solid() && (solve_.tables.rigid || weights);
     const Tape tape{rows(kSolved), turns ? tape_[0].view() : DeviceSpan<const float4>(), fitted_seeds_.span(),
                     weights ? rows(kWeightSeeds) : DeviceSpan<float>()};
     Offers taken{offers_ ? offers_->view() : Incidence{}, {}};
@@ -151,7 +134,8 @@ class Adjoint final : public AdjointKernels {
            offered_[pass % 2].span());
       taken.seeds = offered_[pass % 2].view();
     }
-    each(element_count_, pull_elements, solve_.elements, tape, taken, solve_.forces);
+    is_solid() ? each(element_count_, pull_solids, solve_.elements, tape, solve_.forces)
+               : each(element_count_, pull_elements, solve_.elements, tape, taken, solve_.forces);
     each(solve_.tables.node_count, gather_forces, solve_.elements, corners_.value().view(), solve_.forces,
          rows(kNodeSeeds), solve_.residual);
   }
@@ -169,6 +153,8 @@ class Adjoint final : public AdjointKernels {
   }
 
  private:
+  [[nodiscard]] bool is_solid() const { return solve_.tables.elements.is_solid(); }
+
   DeviceSpan<float> rows(Index array) {
     return array == kU        ? solve_.u
            : array == kField  ? solve_.field
@@ -203,8 +189,9 @@ class Adjoint final : public AdjointKernels {
   void keep_rotations() {
     while (tape_.size() < std::max<std::size_t>(passes_, 1)) tape_.emplace_back(lanes_.times(element_count_));
     if (passes_ > 0 && !offers_) {
-      offers_.emplace(solve_.tables, element_count_,
-                      [](const Element& element) { return element.neighbours; });
+      const kernels::Elements& elements = solve_.tables.elements;
+      offers_.emplace(places_by_item(elements, element_count_,
+                                     [&](std::size_t e) { return elements.joints[e].neighbours; }));
       fitted_seeds_ = DeviceArray<float4>(lanes_.times(element_count_));
       for (DeviceArray<float4>& seeds : offered_) {
         seeds = DeviceArray<float4>(lanes_.times(3 * element_count_));
@@ -212,8 +199,8 @@ class Adjoint final : public AdjointKernels {
     }
     each(element_count_, fit_elements, solve_.elements, tape_[0].span());
     for (std::size_t pass = 1; pass < passes_; ++pass) {
-      each(element_count_, relax_elements, solve_.elements, tape_[0].view(), tape_[pass - 1].view(),
-           tape_[pass].span());
+      each(element_count_, relax_elements, solve_.elements,
+           Pass{tape_[0].view(), tape_[pass - 1].view(), tape_[pass].span()});
     }
   }
 

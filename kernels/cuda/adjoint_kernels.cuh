@@ -177,7 +177,7 @@ struct Tape {
                   zero3<float>()},
                  slot, elements.lanes, weight_seeds);
     }
-    return seed_of(rigid_torque(shape, elements.stiffness[slot.item].rigidity, rotation, adjoint), rotation);
+    return seed_of(rigid_torque(shape, elements.stiffness_of(slot).rigidity, rotation, adjoint), rotation);
   }
 };
 
@@ -188,7 +188,7 @@ static __global__ void __launch_bounds__(kBlock)
   const Lanes lanes = elements.lanes;
   const Slot slot = slot_of(flat_thread(), lanes);
   if (!elements.works_on(slot)) return;
-  const fast::Blend blend = elements.blends[slot.item];
+  const fast::Blend blend = elements.blend_of(slot);
   const Relaxed<float> relaxed(blend, Rotations(tape.fitted, lanes, slot.frame)[slot.item],
                                Rotations(previous, lanes, slot.frame));
   const bool last = taken.seeds.empty();
@@ -223,7 +223,21 @@ static __global__ void __launch_bounds__(kBlock)
                             torque_of(seed, fitted));
   }
   const Gradient<float> adjoint = surface_change<float>(shape, Rows(elements.u, lanes, slot.frame));
-  store_forces(shape, adjoint_stress(elements.stiffness[slot.item], adjoint, turning), slot, lanes, forces);
+  store_forces(shape, adjoint_stress(elements.stiffness_of(slot), adjoint, turning), slot, lanes, forces);
+}
+
+static __global__ void __launch_bounds__(kBlock)
+    pull_solids(Elements elements, Tape tape, DeviceSpan<float> forces) {
+  const Lanes lanes = elements.lanes;
+  const Slot slot = slot_of(flat_thread(), lanes);
+  if (!elements.works_on(slot)) return;
+  const fast::Solid solid = elements.solid_of(slot);
+  const Matrix3<float> f = solid_gradient<float>(solid, Rows(tape.solved, lanes, slot.frame));
+  const Matrix3<float> adjoint = solid_change<float>(solid, Rows(elements.u, lanes, slot.frame));
+  store_forces(solid, strain_change(f, adjoint), slot, lanes, forces);
+  if (tape.weight_seeds.empty()) return;
+  Rows(tape.weight_seeds, lanes, slot.frame)
+      .set(2 * slot.item, {0, dot(adjoint, nearest_rotation(f) - f), 0});
 }
 
 }  // namespace pliant::kernels::cuda

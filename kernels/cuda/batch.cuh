@@ -16,7 +16,10 @@
 
 namespace pliant::kernels::cuda {
 
+// clang-format off
 #include "shared/rigidity_math.inl"
+#include "shared/solid_math.inl"
+// clang-format on
 
 using fast::FrameState;
 

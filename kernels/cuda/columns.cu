@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "../columns.hpp"
-#include "cuda/conveyor.hpp"
+#include "cuda/column_port.hpp"
 #include "cuda/linear.cuh"
 
 namespace pliant::kernels::cuda {
@@ -13,27 +13,6 @@ constexpr std::size_t kMostLanes = 128;
 /// A peak is found in this many runs of rows, and then among those.
 constexpr std::size_t kPeakRuns = 256;
 
-/// A caller's numbers, of either type.
-template <class Void>
-struct Numbers {
-  BasicColumnView<Void> view;
-  std::size_t first = 0;
-
-  [[nodiscard]] __device__ double at(std::size_t row, std::size_t column) const {
-    const std::size_t i = row * view.columns + first + column;
-    return view.scalar == Scalar::kFloat ? static_cast<const float*>(view.data)[i]
-                                         : static_cast<const double*>(view.data)[i];
-  }
-  __device__ void set(std::size_t row, std::size_t column, double value) const {
-    const std::size_t i = row * view.columns + first + column;
-    if (view.scalar == Scalar::kFloat) {
-      static_cast<float*>(view.data)[i] = static_cast<float>(value);
-    } else {
-      static_cast<double*>(view.data)[i] = value;
-    }
-  }
-};
-
 /// Arrays of rows × `width`, of which the first `count` columns are in use. The others hold zeros.
 struct Sheet {
   std::size_t rows;
@@ -42,8 +21,7 @@ struct Sheet {
 };
 
 __global__ void __launch_bounds__(kBlock)
-    gather_columns(Numbers<const void> given, DeviceSpan<const Index> order, Sheet sheet,
-                   DeviceSpan<double> b) {
+    gather_columns(NumbersIn given, DeviceSpan<const Index> order, Sheet sheet, DeviceSpan<double> b) {
   const std::size_t i = flat_thread();
   if (i < b.size()) {
     b[i] = i % sheet.width < sheet.count ? given.at(order[i / sheet.width], i % sheet.width) : 0;
@@ -52,7 +30,7 @@ __global__ void __launch_bounds__(kBlock)
 
 __global__ void __launch_bounds__(kBlock)
     scatter_columns(DeviceSpan<const double> x, DeviceSpan<const Index> order, Sheet sheet, double scale,
-                    Numbers<void> result) {
+                    NumbersOut result) {
   const std::size_t i = flat_thread();
   if (i < x.size() && i % sheet.width < sheet.count) {
     result.set(order[i / sheet.width], i % sheet.width, scale * x[i]);
@@ -101,21 +79,25 @@ __global__ void __launch_bounds__(kBlock)
   residual[i] = sum;
 }
 
-/// A warp for each row.
+/// A team of 2^`shift` threads takes a row of one matrix, and shares out its columns.
 __global__ void __launch_bounds__(kBlock)
-    pair_entries(WideMatrix pattern, Numbers<const void> a, Numbers<const void> b, DeviceSpan<double> sums) {
-  const std::size_t i = flat_thread() / kWarp;
-  if (i + 1 >= pattern.offsets.size()) return;
+    pair_entries(WideMatrix pattern, NumbersIn a, NumbersIn b, unsigned shift, NumbersOut result) {
+  const std::size_t size = pattern.offsets.size() - 1;
+  const std::size_t row = flat_thread() >> shift;
+  if (row >= a.view.rows) return;
+  const unsigned team = 1U << shift;
+  const unsigned rank = threadIdx.x & (team - 1);
+  const unsigned mask = ~0U >> (kWarp - team) << (threadIdx.x % kWarp - rank);
+  const std::size_t i = row % size;
   for (Index k = pattern.offsets[i], end = pattern.offsets[i + 1]; k < end; ++k) {
-    const Index j = pattern.columns[k];
+    const std::size_t other = row - i + pattern.columns[k];
     double sum = 0;
-    for (std::size_t c = threadIdx.x % kWarp; c < a.view.columns; c += kWarp) {
-      sum += a.at(i, c) * b.at(j, c) + a.at(j, c) * b.at(i, c);
+    for (std::size_t c = rank; c < a.view.columns; c += team) {
+      sum += a.at(row, c) * b.at(other, c) + a.at(other, c) * b.at(row, c);
     }
-    for (unsigned distance = kWarp / 2; distance > 0; distance /= 2) {
-      sum += __shfl_down_sync(~0U, sum, distance);
-    }
-    if (threadIdx.x % kWarp == 0) sums[k] = sum;
+    for (unsigned distance = team / 2; distance > 0; distance /= 2)
+      sum += __shfl_xor_sync(mask, sum, distance);
+    if (rank == 0) result.set(row / size, k, -0.5 * sum);
   }
 }
 
@@ -138,13 +120,12 @@ struct Layout {
   cpu::Threads threads;
 };
 
-std::size_t bytes_of(Scalar scalar) { return scalar == Scalar::kFloat ? sizeof(float) : sizeof(double); }
-
 class Worker final : public ColumnWorker {
  public:
   Worker(const Layout& layout, std::size_t capacity)
       : layout_(layout),
         sheet_{layout.order.size(), capacity, 0},
+        port_(stream_, layout.threads),
         frames_(Lanes::holding(capacity / 3), sheet_.rows, stream_),
         linear_(layout.linear, frames_),
         b_(sheet_.rows * capacity),
@@ -159,19 +140,8 @@ class Worker final : public ColumnWorker {
 
   void load(const ColumnBlock& block, std::span<double> peaks) override {
     sheet_.count = block.count;
-    Numbers<const void> given{block.b, block.first};
-    if (block.b.place == Place::kDevice || block.x.place == Place::kDevice) stream_.follow(block.producer);
-    if (block.b.place == Place::kDevice) {
-      check_on_device(block.b.data);
-    } else {
-      const std::size_t bytes =
-          for_each_row(block.b, block, [](const std::byte* user, std::byte* packed, std::size_t size) {
-            std::copy_n(user, size, packed);
-          });
-      stream_.copy_bytes(scratch_.span().data(), packed_.span().data(), bytes, cudaMemcpyHostToDevice);
-      given = {{scratch_.span().data(), block.b.scalar, Place::kDevice, sheet_.rows, block.count}};
-    }
-    each(gather_columns, given, layout_.order.view(), sheet_, b_.span());
+    each(gather_columns, port_.bring(block.b, block.first, block.count, block.producer), layout_.order.view(),
+         sheet_, b_.span());
     stream_.clear(x_.span());
     narrow(b_.view());
     std::ranges::copy(peaks_.download(block.count, stream_), peaks.begin());
@@ -192,20 +162,8 @@ class Worker final : public ColumnWorker {
 
   void store(const ColumnBlock& block) override {
     if (!block.refined) add_solution();
-    const bool direct = block.x.place == Place::kDevice;
-    if (direct) check_on_device(block.x.data);
-    const Numbers<void> staged{
-        {scratch_.span().data(), block.x.scalar, Place::kDevice, sheet_.rows, block.count}};
-    each(scatter_columns, x_.view(), layout_.order.view(), sheet_, layout_.tables.scale,
-         direct ? Numbers<void>{block.x, block.first} : staged);
-    if (!direct) {
-      stream_.copy_bytes(pinned(), scratch_.span().data(),
-                         sheet_.rows * block.count * bytes_of(block.x.scalar), cudaMemcpyDeviceToHost);
-    }
-    stream_.wait();
-    if (direct) return;
-    for_each_row(block.x, block, [](std::byte* user, const std::byte* packed, std::size_t size) {
-      std::copy_n(packed, size, user);
+    port_.deliver(block.x, block.first, block.count, block.producer, [&](const NumbersOut& result) {
+      each(scatter_columns, x_.view(), layout_.order.view(), sheet_, layout_.tables.scale, result);
     });
   }
 
@@ -213,27 +171,6 @@ class Worker final : public ColumnWorker {
   template <class Kernel, class... Args>
   void each(Kernel kernel, const Args&... args) const {
     launch_flat(kernel, b_.size(), stream_, args...);
-  }
-
-  std::byte* pinned() {
-    if (packed_.span().empty()) packed_ = PinnedArray<std::byte>(b_.size() * sizeof(double));
-    return packed_.span().data();
-  }
-
-  /// Calls `copy` with the block's part of each of the caller's rows, and its place among the pinned ones.
-  /// Returns their bytes.
-  template <class Void, class Copy>
-  std::size_t for_each_row(BasicColumnView<Void> view, const ColumnBlock& block, const Copy& copy) {
-    using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-    const std::size_t size = bytes_of(view.scalar);
-    std::byte* const packed = pinned();
-    layout_.threads.for_ranges(sheet_.rows, 4096, [&](std::size_t first, std::size_t end) {
-      for (std::size_t i = first; i < end; ++i) {
-        copy(static_cast<Byte*>(view.data) + (i * view.columns + block.first) * size,
-             packed + i * block.count * size, block.count * size);
-      }
-    });
-    return sheet_.rows * block.count * size;
   }
 
   void measure(DeviceSpan<const double> values, Staged<double>& peaks) {
@@ -256,6 +193,7 @@ class Worker final : public ColumnWorker {
   const Layout& layout_;
   Sheet sheet_;
   Stream stream_;
+  ColumnPort port_;
   Frames frames_;
   Linear linear_;
   DeviceArray<double> b_;
@@ -265,7 +203,6 @@ class Worker final : public ColumnWorker {
   /// Of what is being solved for.
   Staged<double> peaks_;
   Staged<double> measured_;
-  PinnedArray<std::byte> packed_;
 };
 
 class Engine final : public ColumnEngine {
@@ -289,31 +226,6 @@ class Engine final : public ColumnEngine {
     return std::make_unique<Worker>(layout_, capacity);
   }
 
-  void pair_rows(const SparseMatrix& pattern, ConstColumnView a, ConstColumnView b, std::span<double> sums,
-                 CudaStream producer) const override {
-    const DeviceScope scope(device_);
-    const MatrixLayout entries(pattern);
-    std::vector<DeviceArray<std::byte>> copies;
-    Stream stream;
-    Conveyor conveyor(stream, layout_.threads);
-    if (a.place == Place::kDevice) stream.follow(producer);
-    for (ConstColumnView* view : {&a, &b}) {
-      if (view->place == Place::kDevice) {
-        check_on_device(view->data);
-        continue;
-      }
-      const DeviceSpan<std::byte> room =
-          copies.emplace_back(view->rows * view->columns * bytes_of(view->scalar)).span();
-      conveyor.upload<std::byte>({static_cast<const std::byte*>(view->data), room.size()}, room);
-      view->data = room.data();
-    }
-    conveyor.fetch(sums, [&](double* room) {
-      launch_flat(pair_entries, std::size_t{kWarp} * pattern.row_count(), stream, entries.view(),
-                  Numbers<const void>{a}, Numbers<const void>{b},
-                  DeviceSpan<double>::adopt(room, sums.size()));
-    });
-  }
-
  private:
   int device_;
   Layout layout_;
@@ -324,6 +236,21 @@ class Engine final : public ColumnEngine {
 std::unique_ptr<ColumnEngine> column_engine(const Execution& execution, const SystemTables& tables) {
   const DeviceScope scope(execution.device);
   return std::make_unique<Engine>(execution, tables);
+}
+
+void value_gradient(const Execution& execution, const ValueGradient& work) {
+  const DeviceScope scope(execution.device);
+  const MatrixLayout pattern(work.pattern);
+  const cpu::Threads threads(execution.threads);
+  Stream stream;
+  std::array<ColumnPort, 3> ports{{{stream, threads}, {stream, threads}, {stream, threads}}};
+  const std::size_t columns = work.x.columns;
+  const NumbersIn adjoint = ports[0].bring(work.adjoint, 0, columns, work.producer);
+  const NumbersIn x = ports[1].bring(work.x, 0, columns, work.producer);
+  const unsigned shift = Lanes::holding(std::bit_floor(std::clamp<std::size_t>(columns, 1, kWarp))).shift;
+  ports[2].deliver(work.result, 0, work.result.columns, work.producer, [&](const NumbersOut& result) {
+    launch_flat(pair_entries, work.x.rows << shift, stream, pattern.view(), adjoint, x, shift, result);
+  });
 }
 
 }  // namespace pliant::kernels::cuda

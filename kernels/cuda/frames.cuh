@@ -23,18 +23,24 @@ PLIANT_LANE Partial operator+(Partial a, Partial b) { return {a.sum + b.sum, fma
 
 /// `term(row, frame)` gives a row's share, and may update the row on the way.
 template <class Term>
+PLIANT_LANE Partial sum_segment(const Term& term, std::size_t rows, const Slot& segment) {
+  Partial total{0, 0};
+  for (std::size_t row = segment.item * kSegmentRows; row < std::min(rows, (segment.item + 1) * kSegmentRows);
+       ++row) {
+    total = total + term(row, segment.frame);
+  }
+  return total;
+}
+
+template <class Term>
 __global__ void __launch_bounds__(kBlock)
     sum_segments(Term term, std::size_t rows, Lanes lanes, DeviceSpan<const FrameState> frames,
                  DeviceSpan<Partial> partials) {
-  const auto [segment, frame] = slot_of(flat_thread(), lanes);
+  const Slot slot = slot_of(flat_thread(), lanes);
   const std::size_t segments = (rows + kSegmentRows - 1) / kSegmentRows;
-  if (segment >= segments) return;
-  Partial total{0, 0};
-  const std::size_t end = frames[frame].active != 0 ? std::min(rows, (segment + 1) * kSegmentRows) : 0;
-  for (std::size_t row = segment * kSegmentRows; row < end; ++row) {
-    total = total + term(row, frame);
-  }
-  partials[frame * segments + segment] = total;
+  if (slot.item >= segments) return;
+  partials[slot.frame * segments + slot.item] =
+      sum_segment(term, frames[slot.frame].active != 0 ? rows : 0, slot);
 }
 
 /// The same sums for a batch that is narrower than a warp, which has too few segments to fill a device: each
@@ -66,23 +72,35 @@ PLIANT_LANE Partial sum_warp(Partial value) {
   return value;
 }
 
+/// The threads that sum this many segments.
+constexpr unsigned threads_for(std::size_t segments) {
+  return std::clamp(blocks_for(segments, 4 * std::size_t{kWarp}) * kWarp, unsigned{kWarp}, unsigned{kBlock});
+}
+
+/// Called by a whole block, of at least `threads_for` them. Its first thread gets the total.
+PLIANT_LANE Partial sum_block(const Partial* partials, std::size_t segments) {
+  using WarpTotals = std::array<Partial, kBlock / kWarp>;
+  PLIANT_SHARED(WarpTotals, warp_totals);
+  const unsigned threads = threads_for(segments);
+  Partial total{0, 0};
+  for (std::size_t segment = threadIdx.x; threadIdx.x < threads && segment < segments; segment += threads) {
+    total = total + partials[segment];
+  }
+  if (threadIdx.x < threads) total = sum_warp(total);
+  if (threadIdx.x % kWarp == 0) warp_totals[threadIdx.x / kWarp] = total;
+  __syncthreads();
+  for (unsigned warp = 1; threadIdx.x == 0 && warp < threads / kWarp; ++warp)
+    total = total + warp_totals[warp];
+  return total;
+}
+
 /// A block for each frame. `decide(state, frame, total)` runs once, on its first thread.
 template <class Decide>
 __global__ void __launch_bounds__(kBlock)
     decide_frames(Decide decide, std::size_t segments, DeviceSpan<const Partial> partials,
                   DeviceSpan<FrameState> frames) {
-  using WarpTotals = std::array<Partial, kBlock / kWarp>;
-  PLIANT_SHARED(WarpTotals, warp_totals);
-  Partial total{0, 0};
-  for (std::size_t segment = threadIdx.x; segment < segments; segment += blockDim.x) {
-    total = total + partials[blockIdx.x * segments + segment];
-  }
-  total = sum_warp(total);
-  if (threadIdx.x % kWarp == 0) warp_totals[threadIdx.x / kWarp] = total;
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  for (unsigned warp = 1; warp < blockDim.x / kWarp; ++warp) total = total + warp_totals[warp];
-  decide(frames[blockIdx.x], blockIdx.x, total);
+  const Partial total = sum_block(partials.data() + blockIdx.x * segments, segments);
+  if (threadIdx.x == 0) decide(frames[blockIdx.x], blockIdx.x, total);
 }
 
 /// The state of one target's frames.
@@ -116,13 +134,12 @@ class Frames {
   template <class Term, class Decide, class Queue>
   void reduce(std::size_t rows, const Term& term, const Decide& decide, Queue& queue) {
     const std::size_t segments = blocks_for(rows, kSegmentRows);
-    const unsigned threads = std::clamp(blocks_for(segments, 4 * std::size_t{kWarp}) * kWarp, kWarp, kBlock);
     const bool narrow = lanes_.count() < kWarp;
     launch_flat(narrow ? sum_narrow_segments<Term> : sum_segments<Term>,
                 lanes_.times(narrow ? rows : segments), queue, term, rows, lanes_, states(),
                 partials_.span());
-    launch(decide_frames<Decide>, lanes_.count(), threads, 0, queue, decide, segments, partials_.view(),
-           states());
+    launch(decide_frames<Decide>, lanes_.count(), threads_for(segments), 0, queue, decide, segments,
+           partials_.view(), states());
   }
 
  private:

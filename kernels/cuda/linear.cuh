@@ -38,6 +38,8 @@ class Linear final : public LinearKernels {
   void cg_descend() override;
   bool cg_may_continue() override { return poll_.may_be_set(); }
 
+  /// In place of the layout's factor.
+  void substitute_by(Routine solve) { levels_ = std::move(solve); }
   DeviceSpan<float> vector(Index index) { return vectors_[index].span(); }
 
  private:

@@ -17,6 +17,7 @@ PLIANT_LANE float neg_mul_add(float a, float b, float c) { return fmaf(-a, b, c)
 PLIANT_LANE float square_root(float a) { return sqrtf(a); }
 PLIANT_LANE float smaller(float a, float b) { return fminf(a, b); }
 PLIANT_LANE float larger(float a, float b) { return fmaxf(a, b); }
+PLIANT_LANE bool any_above(float a, float b) { return a > b; }
 PLIANT_LANE float select(bool condition, float yes, float no) { return condition ? yes : no; }
 
 #include "shared/vector_math.inl"

@@ -14,6 +14,7 @@
 #include "cuda/relaxation.cuh"
 #include "cuda/rigidity_kernels.cuh"
 #include "cuda/settle.cuh"
+#include "cuda/stack.cuh"
 
 namespace pliant::kernels::cuda {
 namespace {
@@ -33,12 +34,15 @@ struct TargetLayout {
       : tables(target),
         shapes(rounded.shapes),
         blends(rounded.blends),
-        patches(Patches(target.rigid ? std::span(rounded.blends) : std::span<const fast::Blend>())),
+        patches(Patches(target.rigid && !target.stack ? std::span(rounded.blends)
+                                                      : std::span<const fast::Blend>())),
         stiffness(rounded.stiffness),
         term_offsets(target.term_offsets),
         terms(rounded.terms),
-        corners(DeviceIncidence::of_nodes(target, target.free_count)),
+        solids(rounded.solids),
+        corners(corners_by_node(target.elements, target.free_count)),
         followers(rounded.followers),
+        riders(fast::rounded(target.riders)),
         pieces(target.pieces),
         from_source(fast::rounded(target.from_source)),
         from_target(fast::rounded(target.from_target)),
@@ -46,7 +50,9 @@ struct TargetLayout {
         rest(upload_points(target.rest)),
         linear(target.system, solve),
         face(target.face),
-        contact(target.contact) {}
+        contact(target.contact) {
+    if (target.stack) stack.emplace(*target.stack);
+  }
 
   const TargetTables& tables;
   DeviceArray<fast::Shape> shapes;
@@ -55,8 +61,10 @@ struct TargetLayout {
   DeviceArray<fast::Stiffness> stiffness;
   DeviceArray<Index> term_offsets;
   DeviceArray<fast::Term> terms;
+  DeviceArray<fast::Solid> solids;
   DeviceIncidence corners;
   DeviceArray<fast::Carried> followers;
+  DeviceMatrix riders;
   DeviceArray<Piece> pieces;
   DeviceMatrix from_source;
   DeviceMatrix from_target;
@@ -65,6 +73,7 @@ struct TargetLayout {
   LinearLayout linear;
   FaceLayout face;
   SurfaceLayout contact;
+  std::optional<StackLayout> stack;
 };
 
 struct Layout {
@@ -116,6 +125,20 @@ struct Batch {
   std::size_t frames = 0;
 };
 
+/// For a target whose frames have weights of their own.
+struct Painted {
+  Painted(const StackLayout& layout, const TargetTables& tables, Lanes lanes)
+      : stack(layout, lanes),
+        weights(lanes.times(fast::painted_rows(tables))),
+        inputs(lanes.times(tables.elements.count())),
+        fitted(lanes.times(tables.elements.size())) {}
+
+  DeviceStack stack;
+  Staged<float> weights;
+  Staged<double> inputs;
+  DeviceArray<float4> fitted;
+};
+
 class Target final : public RigidityKernels {
  public:
   Target(const TargetLayout& layout, Batch& batch)
@@ -124,13 +147,13 @@ class Target final : public RigidityKernels {
         batch_(batch),
         stream_(batch.stream),
         lanes_(batch.lanes),
-        frames_(lanes_, std::max<std::size_t>(tables_.elements.size(), tables_.free_count), stream_),
+        frames_(lanes_, std::max<std::size_t>(tables_.elements.count(), tables_.free_count), stream_),
         poll_(frames_, &FrameState::active),
         linear_(layout.linear, frames_),
         u_(rows(tables_.row_count())),
         previous_(rows(tables_.free_count)),
         load_(rows(tables_.free_count)),
-        forces_(rows(2 * tables_.elements.size())),
+        forces_(rows(2 * tables_.elements.size() + 3 * tables_.elements.solids.size())),
         drift_(rows(layout.from_source.row_count())),
         rotations_(rotations()),
         spare_rotations_(rotations()),
@@ -140,9 +163,26 @@ class Target final : public RigidityKernels {
         energy_(lanes_.count()),
         bones_(tables_.is_face() ? lanes_.times(FaceTables::kBones) : 0),
         lids_(tables_.is_face() ? lanes_.times(2 * FaceTables::kStations) : 0),
-        corrector_(layout.contact, tables_.has_contact() ? lanes_.count() : 0) {}
+        corrector_(layout.contact, tables_.has_contact() ? lanes_.count() : 0) {
+    if (!layout.stack) return;
+    painted_ = std::make_unique<Painted>(*layout.stack, tables_, lanes_);
+    linear_.substitute_by(make_routine([this, &panels = layout.stack->panels](Graph& graph) {
+      panels.substitute(painted_->stack.view(), linear_.vector(kResidual), 3, graph);
+    }));
+  }
+
+  void paint(std::span<const double> rigidity) override {
+    auto& [stack, weights, inputs, fitted] = *painted_;
+    fast::paint(tables_, rigidity, weights.host.span(), inputs.host.span());
+    stream_.copy(weights.host, weights.device, weights.device.size());
+    stream_.copy(inputs.host, inputs.device, rigidity.size());
+    stack.factor({{inputs.device.view().data(), Scalar::kDouble, Place::kDevice, batch_.frames,
+                   tables_.elements.count()}},
+                 stream_);
+  }
 
   void start(const HandleMotion& handles) override {
+    guided_ = tables_.elements.is_solid();
     frames_.reset(batch_.frames);
     poll_.restart();
     stream_.clear(u_.span());
@@ -151,6 +191,7 @@ class Target final : public RigidityKernels {
     handle_travel_.upload(handles.travel, stream_);
     each(tables_.handle_count, set_handles, handles_.device.view().first(handles.displacements.size()),
          tables_.handle_count, tables_.free_count, u_.span(), lanes_);
+    if (guided_) return stream_.clear(load_.span());
     each(tables_.elements.size(), start_elements, elements(), rotations_.span(), forces_.span());
     gather({}, load_.span(), stream_);
   }
@@ -158,17 +199,29 @@ class Target final : public RigidityKernels {
   // These three and the direct solve are routines, so the stream makes one graph of an iteration.
 
   void local_step(int passes) override {
+    guided_ = false;
+    if (tables_.elements.is_solid()) return;
     queue(local_steps_[passes], [this, passes](Graph& graph) {
       if (!tables_.rigid) return;
-      layout_.patches.fit_and_relax(elements(), static_cast<unsigned>(passes), rotations_.span(),
-                                    spare_rotations_.span(), graph);
+      if (!painted_ || passes == 0) {
+        return layout_.patches.fit_and_relax(elements(), static_cast<unsigned>(passes), rotations_.span(),
+                                             spare_rotations_.span(), graph);
+      }
+      launch_flat(fit_elements, rotations_.size(), graph, elements(), painted_->fitted.span());
+      for (int pass = 1; pass <= passes; ++pass) {
+        launch_flat(
+            relax_elements, rotations_.size(), graph, elements(),
+            Pass::among(pass, passes, painted_->fitted.view(), rotations_.span(), spare_rotations_.span()));
+      }
     });
   }
 
   void balance() override {
-    queue(balance_, [this](Graph& graph) {
+    queue(balances_[guided_], [this, guided = guided_](Graph& graph) {
       launch_flat(stress_elements, lanes_.times(tables_.elements.size()), graph, elements(),
                   rotations_.view(), forces_.span());
+      launch_flat(stress_solids, lanes_.times(tables_.elements.solids.size()), graph, elements(), guided,
+                  forces_.span());
       gather(load_.view(), linear_.vector(kResidual), graph);
     });
   }
@@ -179,9 +232,10 @@ class Target final : public RigidityKernels {
       const DeviceSpan<const float> previous = rule.accelerate ? previous_.view() : DeviceSpan<const float>();
       frames_.reduce(tables_.free_count, TakeStep{step, previous, u_.span(), lanes_}, JudgeStep{rule}, graph);
       if (rule.accelerate && !rule.last) {
-        launch_flat(apply_momentum, lanes_.times(tables_.free_count), graph, step, previous_.span(),
-                    u_.span(), frames_.states(), static_cast<float>(rule.push), static_cast<float>(rule.lag),
-                    lanes_);
+        launch_flat(apply_momentum, lanes_.times(tables_.free_count), graph,
+                    Momentum{step, previous_.span(), u_.span(), static_cast<float>(rule.push),
+                             static_cast<float>(rule.lag), lanes_},
+                    frames_.states());
       }
     });
   }
@@ -191,9 +245,11 @@ class Target final : public RigidityKernels {
   bool may_continue() override { return poll_.may_be_set(); }
 
   void finish(PointsOut result, bool as_solved) override {
-    const ToUser to_user{tables_.diagonal * tables_.orientation, tables_.travel_scale * tables_.orientation};
+    const ToUser to_user = ToUser::of(tables_);
     each(tables_.followers.size(), carry_followers, layout_.followers.view(), tables_.node_count,
          batch_.field.view(), u_.span(), lanes_);
+    multiply(layout_.riders, u_.view(), u_.span().from(lanes_.times(std::size_t{3} * tables_.first_rider())),
+             false, frames_);
     each(layout_.from_source.row_count(), sum_drift, layout_.from_source.view(), layout_.from_target.view(),
          batch_.field.view(), u_.view(), drift_.span(), lanes_);
     each(kWarp, place_pieces, layout_.pieces.view(), drift_.view(), batch_.travel.view().first(batch_.frames),
@@ -220,7 +276,7 @@ class Target final : public RigidityKernels {
   }
 
   void read_energy(std::span<double> energy) override {
-    frames_.reduce(tables_.elements.size(), ElementEnergy{elements(), rotations_.view()},
+    frames_.reduce(tables_.elements.count(), ElementEnergy{elements(), rotations_.view(), guided_},
                    StoreSum{energy_.device.span()});
     const std::span<const float> sums = energy_.download(energy.size(), stream_);
     std::copy(sums.begin(), sums.end(), energy.begin());
@@ -247,10 +303,12 @@ class Target final : public RigidityKernels {
             layout_.stiffness.view(),
             layout_.term_offsets.view(),
             layout_.terms.view(),
+            layout_.solids.view(),
             batch_.field.view(),
             u_.view(),
             frames_.states(),
-            lanes_};
+            lanes_,
+            painted_ ? painted_->weights.device.view() : DeviceSpan<const float>()};
   }
 
   /// A thread for each frame of each item.
@@ -316,8 +374,11 @@ class Target final : public RigidityKernels {
   DeviceArray<fast::BoneState> bones_;
   DeviceArray<fast::LidState> lids_;
   SurfaceCorrector corrector_;
+  std::unique_ptr<Painted> painted_;
+  /// Whether a volume's rotations are still the guide's.
+  bool guided_ = false;
   std::map<int, Routine> local_steps_;
-  Routine balance_;
+  std::map<bool, Routine> balances_;
   std::map<StepRule, Routine> advances_;
 };
 
@@ -388,6 +449,8 @@ class Engine final : public RigidityEngine {
       floats += 3 * std::accumulate(vectors.begin(), vectors.end(),
                                     std::size_t{3} * target.row_count() + solver_scratch);
       floats += target.elements.size() * (target.rigid ? 6 + 2 * 4 + 1 : 6 + 1);
+      floats += 10 * target.elements.solids.size() + fast::painted_floats(target) +
+                (target.stack ? 4 * target.elements.size() : 0);
       floats += layout.contact.contact.view().kept_rows() + layout.contact.contact.view().scratch_rows() +
                 6 * layout.contact.vertices;
       staged = std::max(staged, target.rest.size());

@@ -5,49 +5,9 @@
 
 #include <array>
 
-#include "cuda/frames.cuh"
+#include "cuda/rigidity_threads.cuh"
 
 namespace pliant::kernels::cuda {
-
-/// One target's tables and state, as every kernel on its elements sees them.
-struct Elements {
-  DeviceSpan<const fast::Shape> shapes;
-  DeviceSpan<const fast::Blend> blends;
-  DeviceSpan<const fast::Stiffness> stiffness;
-  DeviceSpan<const Index> term_offsets;
-  DeviceSpan<const fast::Term> terms;
-  DeviceSpan<const float> field;
-  DeviceSpan<const float> u;
-  DeviceSpan<const FrameState> frames;
-  Lanes lanes;
-
-  /// Whether this slot is an element of a frame that is still iterating.
-  [[nodiscard]] PLIANT_LANE bool works_on(const Slot& slot) const {
-    return slot.item < shapes.size() && frames[slot.frame].active != 0;
-  }
-
-  [[nodiscard]] PLIANT_LANE Gradient<float> source(const Slot& slot) const {
-    return source_change<float>(terms.data() + term_offsets[slot.item],
-                                terms.data() + term_offsets[slot.item + 1], Rows(field, lanes, slot.frame));
-  }
-};
-
-/// δR. A linear problem has no rotations.
-PLIANT_LANE Gradient<float> turn_of(DeviceSpan<const float4> rotations, const fast::Shape& shape,
-                                    const Slot& slot, Lanes lanes) {
-  if (rotations.empty()) return {zero3<float>(), zero3<float>()};
-  return rotation_change(shape, Rotations(rotations, lanes, slot.frame)[slot.item]);
-}
-
-/// Each element leaves two rows of forces for its nodes to gather, since adding them with atomics would not
-/// repeat.
-PLIANT_LANE void store_forces(const fast::Shape& shape, const Gradient<float>& stress, const Slot& slot,
-                              Lanes lanes, DeviceSpan<float> forces) {
-  const Gradient<float> pulls = node_forces(shape, stress);
-  const Rows out(forces, lanes, slot.frame);
-  out.set(2 * slot.item, pulls.first);
-  out.set(2 * slot.item + 1, pulls.second);
-}
 
 static __global__ void __launch_bounds__(kBlock)
     source_normals(DeviceSpan<const fast::Face> faces, std::size_t first_row, DeviceSpan<float> field,
@@ -72,134 +32,50 @@ static __global__ void __launch_bounds__(kBlock)
 static __global__ void __launch_bounds__(kBlock)
     start_elements(Elements elements, DeviceSpan<float4> polar, DeviceSpan<float> forces) {
   const Slot slot = slot_of(flat_thread(), elements.lanes);
-  if (!elements.works_on(slot)) return;
-  const fast::Shape shape = elements.shapes[slot.item];
-  const Gradient<float> change = elements.source(slot);
-  if (!polar.empty()) {
-    Rotations(polar, elements.lanes, slot.frame).set(slot.item, fit_rotation(shape, change));
-  }
-  store_forces(shape, elements.stiffness[slot.item].animation * change, slot, elements.lanes, forces);
+  if (elements.works_on(slot)) start_element(elements, slot, polar, forces);
 }
 
 static __global__ void __launch_bounds__(kBlock) fit_elements(Elements elements, DeviceSpan<float4> fitted) {
   const Slot slot = slot_of(flat_thread(), elements.lanes);
-  if (!elements.works_on(slot)) return;
-  const fast::Shape shape = elements.shapes[slot.item];
-  const Gradient<float> change = surface_change<float>(shape, Rows(elements.u, elements.lanes, slot.frame));
-  Rotations(fitted, elements.lanes, slot.frame).set(slot.item, fit_rotation(shape, change));
+  if (elements.works_on(slot)) fit_element(elements, slot, fitted);
 }
 
-/// One pass through device memory, for a gradient, which needs the result of each.
-static __global__ void __launch_bounds__(kBlock)
-    relax_elements(Elements elements, DeviceSpan<const float4> fitted, DeviceSpan<const float4> previous,
-                   DeviceSpan<float4> relaxed) {
+/// For a gradient, which needs the result of each pass, and for frames with weights of their own.
+static __global__ void __launch_bounds__(kBlock) relax_elements(Elements elements, Pass pass) {
   const Slot slot = slot_of(flat_thread(), elements.lanes);
-  if (!elements.works_on(slot)) return;
-  const fast::Blend blend = elements.blends[slot.item];
-  const Quaternion<float> sum =
-      blend_rotations(blend, Rotations(fitted, elements.lanes, slot.frame)[slot.item],
-                      Rotations(previous, elements.lanes, slot.frame));
-  Rotations(relaxed, elements.lanes, slot.frame).set(slot.item, normalized(sum));
+  if (elements.works_on(slot)) pass.take(elements, slot);
 }
 
 static __global__ void __launch_bounds__(kBlock)
     stress_elements(Elements elements, DeviceSpan<const float4> rotations, DeviceSpan<float> forces) {
   const Slot slot = slot_of(flat_thread(), elements.lanes);
-  if (!elements.works_on(slot)) return;
-  const fast::Shape shape = elements.shapes[slot.item];
-  const fast::Stiffness stiffness = elements.stiffness[slot.item];
-  const Gradient<float> surface = surface_change<float>(shape, Rows(elements.u, elements.lanes, slot.frame));
-  store_forces(shape, elastic_stress(stiffness, surface, turn_of(rotations, shape, slot, elements.lanes)),
-               slot, elements.lanes, forces);
+  if (elements.works_on(slot)) stress_element(elements, slot, rotations, forces);
 }
 
-/// For each free node, the corners around it: 3 · element + the node's place in it.
-struct Incidence {
-  DeviceSpan<const Index> offsets;
-  DeviceSpan<const Index> corners;
-};
+/// A tetrahedron's rotation is found where it is used, so this is its local step too.
+static __global__ void __launch_bounds__(kBlock)
+    stress_solids(Elements elements, bool guided, DeviceSpan<float> forces) {
+  const Slot slot = slot_of(flat_thread(), elements.lanes);
+  if (elements.works_on(slot)) stress_solid(elements, slot, guided, forces);
+}
 
 /// Frames that have stopped get zeros, so that the solve has nothing to do for them.
 static __global__ void __launch_bounds__(kBlock)
     gather_forces(Elements elements, Incidence incidence, DeviceSpan<const float> forces,
                   DeviceSpan<const float> base, DeviceSpan<float> sums) {
-  const auto [node, frame] = slot_of(flat_thread(), elements.lanes);
-  if (node + 1 >= incidence.offsets.size()) return;
-  Float3 sum = zero3<float>();
-  if (elements.frames[frame].active != 0) {
-    if (!base.empty()) sum = Rows(base, elements.lanes, frame)[node];
-    const Rows pulls(forces, elements.lanes, frame);
-    for (Index k = incidence.offsets[node], end = incidence.offsets[node + 1]; k < end; ++k) {
-      const std::size_t first = std::size_t{2} * (incidence.corners[k] / 3);
-      const Index place = incidence.corners[k] % 3;
-      sum = place == 0 ? sum - (pulls[first] + pulls[first + 1]) : sum + pulls[first + place - 1];
-    }
-  }
-  Rows(sums, elements.lanes, frame).set(node, sum);
+  const Slot node = slot_of(flat_thread(), elements.lanes);
+  if (node.item + 1 >= incidence.offsets.size()) return;
+  const bool active = elements.frames[node.frame].active != 0;
+  Rows(sums, elements.lanes, node.frame)
+      .set(node.item, active ? incidence.gathered(elements, node, forces, base) : zero3<float>());
 }
-
-/// Adds the step to u, and measures it on the way. `previous` is empty without momentum.
-struct TakeStep {
-  DeviceSpan<const float> step;
-  DeviceSpan<const float> previous;
-  DeviceSpan<float> u;
-  Lanes lanes;
-
-  __device__ Partial operator()(std::size_t row, unsigned frame) const {
-    const Float3 delta = Rows(step, lanes, frame)[row];
-    const Rows rows(u, lanes, frame);
-    const Float3 result = rows[row] + delta;
-    rows.set(row, result);
-    const Float3 motion = previous.empty() ? delta : result - Rows(previous, lanes, frame)[row];
-    return {dot(delta, motion), counted_step(delta, motion)};
-  }
-};
-
-struct JudgeStep {
-  StepRule rule;
-
-  __device__ void operator()(FrameState& state, unsigned /*frame*/, Partial total) const {
-    judge_step(state, total.largest, total.sum, rule);
-  }
-};
 
 static __global__ void __launch_bounds__(kBlock)
-    apply_momentum(DeviceSpan<const float> step, DeviceSpan<float> previous, DeviceSpan<float> u,
-                   DeviceSpan<const FrameState> frames, float push, float lag, Lanes lanes) {
-  const auto [row, frame] = slot_of(flat_thread(), lanes);
-  if (lanes.times(3 * row) >= previous.size() || frames[frame].active == 0) return;
-  const Rows rows(u, lanes, frame);
-  const Rows before(previous, lanes, frame);
-  const Float3 result = rows[row];
-  const float momentum = frames[frame].momentum;
-  if (momentum == 0) return before.set(row, result);
-  const float back = -lag * momentum;
-  const Float3 delta = Rows(step, lanes, frame)[row];
-  rows.set(row, overshoot(momentum, push - back, result, before[row], delta));
-  before.set(row, mul_add(back, delta, result));
+    apply_momentum(Momentum work, DeviceSpan<const FrameState> frames) {
+  const Slot slot = slot_of(flat_thread(), work.lanes);
+  if (work.lanes.times(3 * slot.item) >= work.previous.size() || frames[slot.frame].active == 0) return;
+  work.apply(slot, frames[slot.frame].momentum);
 }
-
-struct ElementEnergy {
-  Elements elements;
-  DeviceSpan<const float4> rotations;
-
-  __device__ Partial operator()(std::size_t element, unsigned frame) const {
-    const Slot slot{element, frame};
-    const fast::Shape shape = elements.shapes[element];
-    return {element_energy(elements.stiffness[element],
-                           surface_change<float>(shape, Rows(elements.u, elements.lanes, frame)),
-                           elements.source(slot), turn_of(rotations, shape, slot, elements.lanes)),
-            0};
-  }
-};
-
-struct StoreSum {
-  DeviceSpan<float> sums;
-
-  __device__ void operator()(FrameState& /*state*/, unsigned frame, Partial total) const {
-    sums[frame] = total.sum;
-  }
-};
 
 static __global__ void __launch_bounds__(kBlock)
     carry_followers(DeviceSpan<const fast::Carried> followers, std::size_t first_row,
@@ -220,38 +96,14 @@ static __global__ void __launch_bounds__(kBlock)
   Rows(drift, lanes, frame).set(row, from_target.add_product(row, Rows(u, lanes, frame), predicted));
 }
 
-/// From the solve's coordinates to the user's.
-struct ToUser {
-  Mat3 motion;
-  Mat3 travel;
-};
-
-/// A warp takes one frame through the pieces in order, since a piece needs its parent's translation.
 static __global__ void __launch_bounds__(kBlock)
     place_pieces(DeviceSpan<const Piece> pieces, DeviceSpan<const float> drift,
                  DeviceSpan<const Vec3> source_travel, DeviceSpan<const Vec3> handle_travel, ToUser to_user,
                  DeviceSpan<Vec3> translations, Lanes lanes) {
   const auto frame = static_cast<unsigned>(flat_thread() / kWarp);
-  const unsigned lane = threadIdx.x % kWarp;
   if (frame >= source_travel.size()) return;
-  const Rows rows(drift, lanes, frame);
-  for (std::size_t p = 0; p < pieces.size(); ++p) {
-    const Piece piece = pieces[p];
-    Vec3 sum;
-    for (Index row = piece.first_row + lane; row < piece.end_row; row += kWarp) {
-      const Float3 part = rows[row];
-      sum += Vec3{part.x, part.y, part.z};
-    }
-    for (unsigned distance = kWarp / 2; distance > 0 && piece.end_row - piece.first_row > 1; distance /= 2) {
-      sum += Vec3{__shfl_down_sync(~0U, sum.x, distance), __shfl_down_sync(~0U, sum.y, distance),
-                  __shfl_down_sync(~0U, sum.z, distance)};
-    }
-    if (lane != 0) continue;
-    const Vec3 base = piece.parent != kNoIndex ? translations[lanes.times(piece.parent) + frame]
-                      : piece.held != 0        ? handle_travel[frame]
-                                               : to_user.travel * source_travel[frame];
-    translations[lanes.times(p) + frame] = base + to_user.motion * sum;
-  }
+  place_frame(pieces, Rows(drift, lanes, frame), {&source_travel[frame], &handle_travel[frame]}, to_user,
+              translations.data() + frame, lanes);
 }
 
 // Callers hold frames × vertices, and the kernels rows × frames. The last two kernels turn a tile of 32

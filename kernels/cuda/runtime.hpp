@@ -100,12 +100,22 @@ class DeviceSpan {
   [[nodiscard]] __host__ __device__ std::size_t size() const { return size_; }
   [[nodiscard]] __host__ __device__ bool empty() const { return size_ == 0; }
   [[nodiscard]] DeviceSpan first(std::size_t count) const { return {data_, count}; }
+  [[nodiscard]] __host__ __device__ DeviceSpan from(std::size_t skipped) const {
+    return {data_ + skipped, size_ - skipped};
+  }
+  /// The same memory, which has to be aligned for it.
+  template <class U>
+  [[nodiscard]] DeviceSpan<U> as() const {
+    return {reinterpret_cast<U*>(data_), size_ * sizeof(T) / sizeof(U)};
+  }
   __device__ T& operator[](std::size_t i) const { return data_[i]; }
 
  private:
   friend class DeviceArray<std::remove_const_t<T>>;
   friend class Parcel;
-  DeviceSpan(T* data, std::size_t size) : data_(data), size_(size) {}
+  template <class>
+  friend class DeviceSpan;
+  __host__ __device__ DeviceSpan(T* data, std::size_t size) : data_(data), size_(size) {}
 
   T* data_ = nullptr;
   std::size_t size_ = 0;

@@ -15,55 +15,6 @@ namespace pliant::kernels::cuda {
 namespace {
 
 constexpr unsigned kFewestWarps = 4;
-/// Their partial sums fill the 48 KiB of shared memory that every device has.
-constexpr unsigned kMostTeams = 16;
-
-/// The system's rows and the scratch rows, under one numbering.
-struct Unknowns {
-  DeviceSpan<float> x;
-  DeviceSpan<float> scratch;
-  Index row_count;
-  Lanes lanes;
-
-  [[nodiscard]] PLIANT_LANE Rows<float> holding(Index row, unsigned frame) const {
-    return {row < row_count ? x : scratch, lanes, frame};
-  }
-  [[nodiscard]] PLIANT_LANE Index place(Index row) const { return row < row_count ? row : row - row_count; }
-
-  [[nodiscard]] PLIANT_LANE Float3 get(Index row, unsigned frame) const {
-    return holding(row, frame)[place(row)];
-  }
-  PLIANT_LANE void set(Index row, unsigned frame, const Float3& value) const {
-    if (row != kNoIndex) holding(row, frame).set(place(row), value);
-  }
-};
-
-/// The sums for `kRows` rows from `first_row` on, over every `step`-th of the bundles.
-template <unsigned kRows>
-PLIANT_LANE std::array<Float3, kRows> sum_bundles(DeviceSpan<const Bundle> bundles, Index first, Index end,
-                                                  Index step, unsigned first_row, const Unknowns& unknowns,
-                                                  unsigned frame) {
-  std::array<Float3, kRows> sums{};
-  if (first >= end) return sums;
-  auto sources = bundles[first].sources;
-  for (Index b = first; b < end; b += step) {
-    std::array<Float3, kBundleSources> values{};
-    PLIANT_UNROLL
-    for (unsigned s = 0; s < kBundleSources; ++s) values[s] = unknowns.get(sources[s], frame);
-    // The next addresses are fetched while these values are on their way.
-    if (b + step < end) sources = bundles[b + step].sources;
-    PLIANT_UNROLL
-    for (unsigned s = 0; s < kBundleSources; ++s) {
-      // Only a whole copy is made of vector loads, and only memory can be indexed by a variable.
-      using Weights = decltype(Bundle::weights)::value_type;
-      const std::conditional_t<kRows == kPanelRows, const Weights, const Weights&> weights =
-          bundles[b].weights[s];
-      PLIANT_UNROLL
-      for (unsigned r = 0; r < kRows; ++r) sums[r] = mul_add(weights[first_row + r], values[s], sums[r]);
-    }
-  }
-  return sums;
-}
 
 /// A thread sums `kRows` rows of a panel in one frame. The block's x is the frame and then the rows, and its
 /// y a team: 2^split teams share each panel, so that a level of a few long ones still fills the device.
@@ -103,18 +54,6 @@ __global__ void __launch_bounds__(kMostTeams* kWarp)
     for (unsigned p = 0; p < parts; ++p) sum = sum + partial(threadIdx.y - part + p, r);
     unknowns.set(panel.rows[first_row + r], frame, sum);
   }
-}
-
-/// It depends on the mesh alone, since it sets the order of the sums.
-unsigned split_of(const PanelLevel& level) {
-  constexpr Index kShortEnough = 4;
-  constexpr Index kEnoughWarps = 2048;
-  unsigned split = 0;
-  while (1U << split < kMostTeams && level.most_bundles >> split > kShortEnough &&
-         level.panel_count << split < kEnoughWarps) {
-    ++split;
-  }
-  return split;
 }
 
 }  // namespace

@@ -113,6 +113,7 @@ class Adjoint final : public AdjointKernels {
 
     Vector& forces = solve_.residual;
     std::ranges::copy(rows(kNodeSeeds), forces.begin());
+    solve_.solids.pull(rows(kSolved), solve_.u, forces, weights ? &rows(kWeightSeeds) : nullptr);
     for (std::size_t t = 0; t < elements_.size(); ++t) {
       const Element& element = elements_[t];
       const Vector3d torque =

@@ -7,6 +7,7 @@
 #include "../adjoint.hpp"
 #include "../rigidity.hpp"
 #include "reference/elements.hpp"
+#include "reference/solids.hpp"
 
 namespace pliant::kernels::reference {
 
@@ -15,6 +16,7 @@ struct SolveState {
   const SourceTables& source;
   const TargetTables& tables;
   const std::vector<Element>& elements;
+  const Solids& solids;
   const std::vector<Gradient>& goals;
   Vector& u;
   Vector& field;

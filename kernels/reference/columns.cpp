@@ -11,12 +11,6 @@ namespace {
 
 using Eigen::Vector3d;
 
-double entry(ConstColumnView view, std::size_t row, std::size_t column) {
-  double value = 0;
-  visit(view, [&](const auto* numbers) { value = numbers[row * view.columns + column]; });
-  return value;
-}
-
 Vector3d peaks_of(const Vector& rows) {
   Vector3d peaks = Vector3d::Zero();
   for (const Vector3d& row : rows) peaks = peaks.binaryExpr(row, &higher);
@@ -32,7 +26,7 @@ class Worker final : public ColumnWorker {
     b_ = x_ = Vector(tables_.order.size(), Vector3d::Zero());
     for (std::size_t i = 0; i < b_.size(); ++i) {
       for (std::size_t c = 0; c < block.count; ++c) {
-        b_[i][static_cast<int>(c)] = entry(block.b, tables_.order[i], block.first + c);
+        b_[i][static_cast<int>(c)] = NumbersIn{block.b, block.first}.at(tables_.order[i], c);
       }
     }
     std::copy_n(set_residual().data(), peaks.size(), peaks.begin());
@@ -93,19 +87,6 @@ class Engine final : public ColumnEngine {
     return std::make_unique<Worker>(tables_, direct_);
   }
 
-  void pair_rows(const SparseMatrix& pattern, ConstColumnView a, ConstColumnView b, std::span<double> sums,
-                 CudaStream /*producer*/) const override {
-    for (Index i = 0; i < pattern.row_count(); ++i) {
-      for (Index k = pattern.offsets[i]; k < pattern.offsets[i + 1]; ++k) {
-        const Index j = pattern.columns[k];
-        sums[k] = 0;
-        for (std::size_t c = 0; c < a.columns; ++c) {
-          sums[k] += entry(a, i, c) * entry(b, j, c) + entry(a, j, c) * entry(b, i, c);
-        }
-      }
-    }
-  }
-
  private:
   const SystemTables& tables_;
   DirectSolver direct_;
@@ -115,6 +96,25 @@ class Engine final : public ColumnEngine {
 
 std::unique_ptr<ColumnEngine> column_engine(const SystemTables& tables) {
   return std::make_unique<Engine>(tables);
+}
+
+void value_gradient(const ValueGradient& work) {
+  const SparseMatrix& pattern = work.pattern;
+  const Index size = pattern.row_count();
+  for (std::size_t m = 0; m < work.result.rows; ++m) {
+    const NumbersIn adjoint{some_rows(work.adjoint, m * size, size)};
+    const NumbersIn x{some_rows(work.x, m * size, size)};
+    for (Index i = 0; i < size; ++i) {
+      for (Index k = pattern.offsets[i]; k < pattern.offsets[i + 1]; ++k) {
+        const Index j = pattern.columns[k];
+        double sum = 0;
+        for (std::size_t c = 0; c < work.x.columns; ++c) {
+          sum += adjoint.at(i, c) * x.at(j, c) + adjoint.at(j, c) * x.at(i, c);
+        }
+        NumbersOut{work.result}.set(m, k, -sum / 2);
+      }
+    }
+  }
 }
 
 }  // namespace pliant::kernels::reference

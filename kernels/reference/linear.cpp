@@ -36,7 +36,10 @@ Eigen::Vector3d row_product(const SparseMatrix& matrix, Index row, const Vector&
 }
 
 struct DirectSolver::Ldlt
-    : Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>, Eigen::Upper, Eigen::NaturalOrdering<int>> {};
+    : Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>, Eigen::Upper, Eigen::NaturalOrdering<int>> {
+  /// `vectorD` would copy them.
+  [[nodiscard]] const Eigen::VectorXd& pivots() const { return m_diag; }
+};
 
 DirectSolver::DirectSolver(const SparseMatrix& matrix)
     : DirectSolver(matrix.row_count(), entries_of(matrix)) {}
@@ -55,6 +58,8 @@ void DirectSolver::solve(Vector& x) const {
   Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, 3, Eigen::RowMajor>> rows(x[0].data(), factor_->rows(), 3);
   rows = Eigen::MatrixXd(factor_->solve(Eigen::MatrixXd(rows)));
 }
+
+double DirectSolver::pivot(Index row) const { return factor_->pivots()[row]; }
 
 Linear::Linear(const LinearTables& tables, DirectSolver direct)
     : tables_(tables), direct_(std::move(direct)) {

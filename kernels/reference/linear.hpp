@@ -24,6 +24,7 @@ class DirectSolver {
 
   /// The vector may be longer than the system.
   void solve(Vector& x) const;
+  [[nodiscard]] double pivot(Index row) const;
 
  private:
   struct Ldlt;
@@ -41,6 +42,7 @@ class Linear final : public LinearKernels {
   void cg_descend() override;
   bool cg_may_continue() override { return active_; }
 
+  void replace(DirectSolver direct) { direct_ = std::move(direct); }
   Vector& vector(Index index) { return vectors_[index]; }
 
   int iterations = 0;

@@ -26,6 +26,23 @@ struct Source {
   Vec3 travel;
 };
 
+/// Of half the Hessian, among the free rows.
+DirectSolver factor_of(Index size, std::span<const Element> elements, const Solids& solids) {
+  DirectSolver::Entries entries;
+  for (const Element& element : elements) {
+    const Gradient slopes = (Gradient() << -1, -1, 1, 0, 0, 1).finished() * inverse_edges(element.rest);
+    const Eigen::Matrix3d own = (element.animation + element.rigidity) * slopes * slopes.transpose();
+    const Triangle& nodes = element.rest.nodes;
+    for (int i = 0; i < 3; ++i) {
+      for (int j = 0; j < 3; ++j) {
+        if (nodes[i] <= nodes[j] && nodes[j] < size) entries.emplace_back(nodes[i], nodes[j], own(i, j));
+      }
+    }
+  }
+  solids.add_hessian(size, entries);
+  return {size, entries};
+}
+
 /// A target's tables, written out in full.
 struct Layout {
   Layout(const SourceTables& source, const TargetTables& target) : tables(target) {
@@ -35,26 +52,8 @@ struct Layout {
         terms.push_back(target.term(source, e, k, element.rest.tangents));
       }
     }
-    direct = target.system.is_direct() ? DirectSolver(target.free_count, hessian())
+    direct = target.system.is_direct() ? factor_of(target.free_count, elements, Solids(target.elements))
                                        : DirectSolver(target.system.coarsest);
-  }
-
-  /// Half of it, among the free rows.
-  [[nodiscard]] DirectSolver::Entries hessian() const {
-    DirectSolver::Entries entries;
-    for (const Element& element : elements) {
-      const Gradient slopes = (Gradient() << -1, -1, 1, 0, 0, 1).finished() * inverse_edges(element.rest);
-      const Eigen::Matrix3d own = (element.animation + element.rigidity) * slopes * slopes.transpose();
-      const Triangle& nodes = element.rest.nodes;
-      for (int i = 0; i < 3; ++i) {
-        for (int j = 0; j < 3; ++j) {
-          if (nodes[i] <= nodes[j] && nodes[j] < tables.free_count) {
-            entries.emplace_back(nodes[i], nodes[j], own(i, j));
-          }
-        }
-      }
-    }
-    return entries;
   }
 
   const TargetTables& tables;
@@ -68,6 +67,7 @@ class Target final : public RigidityKernels {
   Target(const Layout& layout, Source& source)
       : tables_(layout.tables),
         elements_(layout.elements),
+        solids_(tables_.elements),
         terms_(layout.terms),
         source_(source),
         linear_(tables_.system, layout.direct),
@@ -79,7 +79,15 @@ class Target final : public RigidityKernels {
         relaxed_(elements_.size()),
         translations_(tables_.pieces.size()) {}
 
+  void paint(std::span<const double> rigidity) override {
+    for (std::size_t e = 0; e < elements_.size(); ++e)
+      elements_[e] = tables_.elements.painted(e, elements_[e].rest, rigidity);
+    solids_.paint(rigidity);
+    linear_.replace(factor_of(tables_.free_count, elements_, solids_));
+  }
+
   void start(const HandleMotion& handles) override {
+    solids_.start(source_.field);
     restart();
     std::fill(u_.begin(), u_.end(), Vector3d::Zero());
     for (Index h = 0; h < tables_.handle_count; ++h) {
@@ -103,6 +111,7 @@ class Target final : public RigidityKernels {
   }
 
   void local_step(int passes) override {
+    solids_.fit(u_);
     for (std::size_t t = 0; t < fitted_.size(); ++t) {
       const RestTriangle& rest = elements_[t].rest;
       fitted_[t] = polar_rotation(rest, surface_gradient(rest, u_));
@@ -119,6 +128,7 @@ class Target final : public RigidityKernels {
   void balance() override {
     Vector& residual = linear_.vector(kResidual);
     std::fill(residual.begin(), residual.end(), Vector3d::Zero());
+    solids_.add_forces(u_, residual);
     for (std::size_t t = 0; t < goals_.size(); ++t) {
       const Element& element = elements_[t];
       const Gradient f = surface_gradient(element.rest, u_);
@@ -169,6 +179,7 @@ class Target final : public RigidityKernels {
       u_[row++] = u_[follower.anchor] + (rotation * offset - offset) +
                   follower.gain * (source_.field[follower.source] - source_.field[follower.source_anchor]);
     }
+    for (Index r = 0; r < tables_.riders.row_count(); ++r) u_[row++] = row_product(tables_.riders, r, u_);
     for (std::size_t p = 0; p < translations_.size(); ++p) {
       const Piece& piece = tables_.pieces[p];
       translations_[p] = piece.parent == kNoIndex ? Vector3d::Zero() : translations_[piece.parent];
@@ -204,7 +215,7 @@ class Target final : public RigidityKernels {
   void read_unresolved(std::span<Unresolved> left) override { left[0] = unresolved_; }
 
   void read_energy(std::span<double> energy) override {
-    energy[0] = 0;
+    energy[0] = solids_.energy(u_);
     for (std::size_t t = 0; t < goals_.size(); ++t) {
       const Element& element = elements_[t];
       const Gradient f = surface_gradient(element.rest, u_);
@@ -214,7 +225,7 @@ class Target final : public RigidityKernels {
   }
 
   std::unique_ptr<AdjointKernels> adjoint(const AdjointTables& tables) override {
-    return make_adjoint(tables, {source_.tables, tables_, elements_, goals_, u_, source_.field,
+    return make_adjoint(tables, {source_.tables, tables_, elements_, solids_, goals_, u_, source_.field,
                                  linear_.vector(kResidual), status_, [this] { restart(); }});
   }
 
@@ -232,7 +243,8 @@ class Target final : public RigidityKernels {
   }
 
   const TargetTables& tables_;
-  const std::vector<Element>& elements_;
+  std::vector<Element> elements_;
+  Solids solids_;
   const std::vector<SourceTerm>& terms_;
   Source& source_;
   Linear linear_;

@@ -34,10 +34,10 @@ PLIANT_LANE Vector3<R> torque_of(const Quaternion<R>& seed, const Quaternion<R>&
 
 /// On an element's rotation, where `adjoint` is the gradient of the adjoint unknown over it.
 template <class R>
-PLIANT_LANE Vector3<R> rigid_torque(const fast::Shape& shape, float rigidity, const Quaternion<R>& rotation,
+PLIANT_LANE Vector3<R> rigid_torque(const fast::Shape& shape, R rigidity, const Quaternion<R>& rotation,
                                     const Gradient<R>& adjoint) {
   const Gradient<R> turned = with_tangents(shape, rotation_change(shape, rotation));
-  return R(rigidity) * cross_add(turned.first, adjoint.first, cross(turned.second, adjoint.second));
+  return rigidity * cross_add(turned.first, adjoint.first, cross(turned.second, adjoint.second));
 }
 
 /// Of `fit_rotation`. A torque tilts the normal, and turns the triangle about it.
@@ -63,8 +63,8 @@ struct Relaxed {
     R inner;
   };
 
-  template <class Rotations>
-  PLIANT_LANE Relaxed(const fast::Blend& blend, const Quaternion<R>& its_fitted, const Rotations& previous)
+  template <class Blend, class Rotations>
+  PLIANT_LANE Relaxed(const Blend& blend, const Quaternion<R>& its_fitted, const Rotations& previous)
       : fitted(its_fitted), result(R(blend.own_weight) * fitted) {
     PLIANT_UNROLL
     for (int k = 0; k < 3; ++k) {
@@ -82,10 +82,11 @@ struct Relaxed {
   }
 
   /// The seed of neighbour k's inner product, which is 0 unless its weight fades.
-  [[nodiscard]] PLIANT_LANE R fading(const fast::Blend& blend, int k, const Quaternion<R>& sum) const {
+  template <class Blend>
+  [[nodiscard]] PLIANT_LANE R fading(const Blend& blend, int k, const Quaternion<R>& sum) const {
     constexpr auto kFade = static_cast<float>(kSignFade);
     return select(neighbours[k].inner * neighbours[k].inner < R(kFade * kFade),
-                  R(blend.weights[k] * (1 / kFade)) * dot(sum, neighbours[k].rotation), R(0.0F));
+                  R(blend.weights[k]) * R(1 / kFade) * dot(sum, neighbours[k].rotation), R(0.0F));
   }
 
   /// Returns neighbour k's seed, and adds to the fitted rotation's. Where its weight fades, both move that.
@@ -121,8 +122,8 @@ PLIANT_LANE Vector3<R> stiffness_seeds(const Gradient<R>& adjoint, const Gradien
 }
 
 /// The counterpart of `elastic_stress`. `turning` comes from `pull_rotation`.
-template <class R>
-PLIANT_LANE Gradient<R> adjoint_stress(const fast::Stiffness& stiffness, const Gradient<R>& adjoint,
+template <class R, class Stiffness>
+PLIANT_LANE Gradient<R> adjoint_stress(const Stiffness& stiffness, const Gradient<R>& adjoint,
                                        const Gradient<R>& turning) {
   const R total(stiffness.animation + stiffness.rigidity);
   return {neg_mul_add(total, adjoint.first, turning.first),

@@ -54,6 +54,41 @@ std::vector<Face> rounded(const SourceTables& source) {
   return faces;
 }
 
+Solid rounded(const RestSolid& solid, double rigidity) {
+  const auto& [nodes, slopes, volume] = solid;
+  return {nodes, {narrowed(slopes.x), narrowed(slopes.y), narrowed(slopes.z)}, to_float(volume * rigidity)};
+}
+
+void paint(const TargetTables& target, std::span<const double> rigidity, std::span<float> weights,
+           std::span<double> inputs) {
+  const Elements& elements = target.elements;
+  const std::size_t count = elements.count();
+  const std::size_t lanes = weights.size() / painted_rows(target);
+  const auto first_of = [&](std::size_t lane) { return std::min(lane * count, rigidity.size() - count); };
+  const auto paint_solid = [&](std::size_t e) {
+    const double volume = elements.solid(e).volume;
+    for (std::size_t l = 0; l < lanes; ++l) {
+      weights[e * lanes + l] = to_float(volume * (inputs[first_of(l) + e] = rigidity[first_of(l) + e]));
+    }
+  };
+  const auto paint_triangle = [&](std::size_t e) {
+    const RestTriangle rest = elements.rest(e);
+    for (std::size_t l = 0; l < lanes; ++l) {
+      const Element element = elements.painted(e, rest, rigidity.subspan(first_of(l)));
+      const auto& w = element.neighbour_weights;
+      const std::array all{element.rigidity, element.own_weight, w[0], w[1], w[2]};
+      for (std::size_t k = 0; k < all.size(); ++k)
+        weights[(e * kPaintedWeights + k) * lanes + l] = to_float(all[k]);
+      inputs[first_of(l) + e] = e < elements.triangle_count()
+                                    ? elements.animation[e] + rigidity[first_of(l) + e]
+                                    : element.animation;
+    }
+  };
+  cpu::in_runs(count, 1024, [&](std::size_t first, std::size_t end) {
+    for (std::size_t e = first; e < end; ++e) elements.is_solid() ? paint_solid(e) : paint_triangle(e);
+  });
+}
+
 std::vector<Carried> rounded(const std::vector<Follower>& followers) {
   std::vector<Carried> all(followers.size());
   std::ranges::transform(followers, all.begin(), [](const Follower& f) {
@@ -65,8 +100,13 @@ std::vector<Carried> rounded(const std::vector<Follower>& followers) {
 
 Target rounded(const SourceTables& source, const TargetTables& target) {
   const std::size_t count = target.elements.size();
-  Target result{std::vector<Shape>(count), std::vector<Blend>(count), std::vector<Stiffness>(count),
-                std::vector<Term>(target.term_sources.size()), rounded(target.followers)};
+  Target result{std::vector<Shape>(count),     std::vector<Blend>(count),
+                std::vector<Stiffness>(count), std::vector<Term>(target.term_sources.size()),
+                rounded(target.followers),     std::vector<Solid>(target.elements.solids.size())};
+  cpu::in_runs(result.solids.size(), 4096, [&](std::size_t first, std::size_t end) {
+    for (std::size_t e = first; e < end; ++e)
+      result.solids[e] = rounded(target.elements.solid(e), target.elements.rigidity[e]);
+  });
   cpu::in_runs(count, 4096, [&](std::size_t first, std::size_t end) {
     for (std::size_t e = first; e < end; ++e) {
       const Element element = target.elements[e];

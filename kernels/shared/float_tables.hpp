@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "rigidity_tables.hpp"
@@ -39,6 +40,13 @@ struct alignas(8) Stiffness {
   float rigidity;
 };
 
+struct alignas(16) Solid {
+  Tetrahedron nodes;
+  std::array<Float3, 3> slopes;
+  /// Times its volume.
+  float rigidity;
+};
+
 struct alignas(16) Term {
   Triangle vertices;
   Index normal;
@@ -71,7 +79,32 @@ struct Target {
   std::vector<Stiffness> stiffness;
   std::vector<Term> terms;
   std::vector<Carried> followers;
+  std::vector<Solid> solids;
 };
+
+/// Weights that differ from frame to frame lie in elements × these × lanes floats. A tetrahedron has only the
+/// first.
+enum PaintedWeight : Index {
+  kRigidity,
+  kOwnWeight,
+  kNeighbourWeights,
+  kPaintedWeights = kNeighbourWeights + 3
+};
+
+inline std::size_t painted_rows(const TargetTables& target) {
+  return target.stack ? target.elements.solids.size() + kPaintedWeights * target.elements.size() : 0;
+}
+
+/// The room that a frame takes for those, for its inputs and for its factor.
+inline std::size_t painted_floats(const TargetTables& target) {
+  if (!target.stack) return 0;
+  return painted_rows(target) + 2 * (target.stack->shape.value_count() + 2 * target.elements.count());
+}
+
+/// Fills those from frames × elements of rigidity, and the frames × elements of the stack's inputs. Lanes
+/// with no frame repeat the last.
+void paint(const TargetTables& target, std::span<const double> rigidity, std::span<float> weights,
+           std::span<double> inputs);
 
 /// A shape's `frame`.
 std::array<float, 4> frame_of(const RestTriangle& rest);
@@ -82,6 +115,7 @@ inline Face rounded(const SourceTables::Face& f) {
 inline Term rounded(const SourceTerm& t) {
   return {t.vertices, t.normal, narrowed(t.coefficients[0]), narrowed(t.coefficients[1])};
 }
+Solid rounded(const RestSolid& solid, double rigidity);
 std::vector<Carried> rounded(const std::vector<Follower>& followers);
 Matrix rounded(const SparseMatrix& matrix);
 std::vector<Face> rounded(const SourceTables& source);

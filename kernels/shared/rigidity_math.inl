@@ -148,8 +148,8 @@ PLIANT_LANE R squared_distance(const Gradient<R>& a, const Gradient<R>& b) {
   return dot(first, first) + dot(second, second);
 }
 
-template <class R>
-PLIANT_LANE R element_energy(const fast::Stiffness& stiffness, const Gradient<R>& surface,
+template <class R, class Stiffness>
+PLIANT_LANE R element_energy(const Stiffness& stiffness, const Gradient<R>& surface,
                              const Gradient<R>& source, const Gradient<R>& rotation) {
   return mul_add(R(stiffness.animation), squared_distance(surface, source),
                  R(stiffness.rigidity) * squared_distance(surface, rotation));

@@ -45,12 +45,13 @@ FrameView view_of(const Array& array, Place place) {
           array.ndim() == 3 ? array.shape(0) : 1, array.shape(array.ndim() - 2)};
 }
 
-/// The same, of a vector or a matrix.
+/// The same, of a vector, a matrix, or matrices whose rows follow one another.
 template <class Array>
 ColumnView columns_of(const Array& array, Place place) {
   return {const_cast<void*>(static_cast<const void*>(array.data())),
-          array.dtype() == nb::dtype<float>() ? Scalar::kFloat : Scalar::kDouble, place, array.shape(0),
-          array.ndim() == 2 ? array.shape(1) : 1};
+          array.dtype() == nb::dtype<float>() ? Scalar::kFloat : Scalar::kDouble, place,
+          array.shape(0) * (array.ndim() == 3 ? array.shape(1) : 1),
+          array.ndim() == 1 ? 1 : array.shape(array.ndim() - 1)};
 }
 
 /// Another library's numbers on a CUDA device, taken from a DLPack capsule.

@@ -1,18 +1,21 @@
 #include "bindings.hpp"
 #include "device/frames.hpp"
 #include "jobs/tables.hpp"
-#include "pliant/arap.hpp"
+#include "pliant/joined.hpp"
 
 namespace pliant::python {
 namespace {
 
 using Path = std::filesystem::path;
 
-/// The start, whether frames are chained, and which handles hold.
-using Continued = std::tuple<std::optional<ConstFrameView>, bool, std::vector<std::uint8_t>>;
+/// The start, whether frames are chained, which handles hold, and each frame's rigidity. The caller keeps the
+/// arrays.
+using Continued =
+    std::tuple<std::optional<ConstFrameView>, bool, std::vector<std::uint8_t>, std::span<const double>>;
 
 Continuation continuation_of(const Continued& given) {
-  return {std::get<0>(given).value_or(ConstFrameView()), std::get<1>(given), std::get<2>(given)};
+  const auto& [start, chained, held, rigidity] = given;
+  return {start.value_or(ConstFrameView()), chained, held, rigidity};
 }
 
 void bind_reports(nb::module_& module) {
@@ -50,6 +53,12 @@ nb::class_<Plan> bind_plan(nb::module_& module, const char* name) {
             return self.need_warm_start(to_animation(handles, execution.device, DeviceArray::stream()));
           },
           "handles"_a, "execution"_a, Unlocked())
+      .def(
+          "repainted",
+          [](const Plan& self, std::span<const double> rigidity) {
+            return self.repainted(to_vector(rigidity));
+          },
+          "rigidity"_a, Unlocked())
       .def("workload", &Plan::workload, "frames"_a);
 }
 
@@ -168,9 +177,38 @@ void bind_options(nb::module_& module) {
       "path"_a, "mesh"_a, "free"_a, Unlocked());
 }
 
+void bind_volumes(nb::module_& module) {
+  nb::class_<TetMesh> volume(module, "TetMesh");
+  volume.def(nb::init<>())
+      .def_rw("name", &TetMesh::name)
+      .def(
+          "validate", [](const TetMesh& self) { validate(self); }, Unlocked())
+      .def("boundary", boundary, Unlocked());
+  def_array(volume, "points", &TetMesh::points);
+  def_array(volume, "tetrahedra", &TetMesh::tetrahedra);
+  module.def("read_tet_mesh", read_tet_mesh, "path"_a, Unlocked());
+}
+
+void bind_joined(nb::module_& module) {
+  module.def(
+      "joined_workload", [](const std::vector<Workload>& each) { return joined_workload(each); }, "each"_a);
+  nb::class_<JoinedWorkspace>(module, "JoinedWorkspace")
+      .def(nb::init<const std::vector<Arap>&, const Execution&>(), "plans"_a, "execution"_a, Unlocked())
+      .def(nb::init<const std::vector<Transfer>&, const Execution&>(), "plans"_a, "execution"_a, Unlocked())
+      .def(
+          "apply",
+          [](JoinedWorkspace& self, const std::vector<ConstFrameView>& inputs,
+             const std::vector<FrameView>& outputs, const std::vector<Animation>& handles,
+             std::optional<bool> chain) {
+            return self.apply(inputs, outputs, handles, {DeviceArray::stream(), chain});
+          },
+          "inputs"_a, "outputs"_a, "handles"_a, "chain"_a.none(), Unlocked());
+}
+
 }  // namespace
 
 void bind_rigidity(nb::module_& module) {
+  bind_volumes(module);
   bind_maps(module);
   bind_options(module);
   bind_reports(module);
@@ -232,7 +270,9 @@ void bind_rigidity(nb::module_& module) {
           "continued"_a, Unlocked());
 
   bind_plan<Arap>(module, "Arap")
-      .def(nb::init<const Mesh&, const RigidityOptions&>(), "mesh"_a, "options"_a, Unlocked());
+      .def(nb::init<const Mesh&, const RigidityOptions&>(), "mesh"_a, "options"_a, Unlocked())
+      .def(nb::init<const TetMesh&, const RigidityOptions&, std::span<const Vec3>>(), "volume"_a, "options"_a,
+           "surface"_a, Unlocked());
   nb::class_<ArapWorkspace>(module, "ArapWorkspace")
       .def(nb::init<const Arap&, const Execution&>(), "arap"_a, "execution"_a, Unlocked())
       .def("record_history", &ArapWorkspace::record_history, "record"_a)
@@ -251,6 +291,7 @@ void bind_rigidity(nb::module_& module) {
                                  DeviceArray::stream());
           },
           "handles"_a, "cotangent"_a, "by_handles"_a, "weights"_a, "continued"_a, Unlocked());
+  bind_joined(module);
 }
 
 }  // namespace pliant::python

@@ -1,5 +1,6 @@
 """Pliant deforms and animates meshes in large batches. docs/python.md is the manual."""
 
+from pliant._arap import Arap, Araps
 from pliant._asset import (
     Asset,
     MeshObject,
@@ -59,7 +60,7 @@ from pliant._jobs import (
     TransferJob,
 )
 from pliant._lattice import Lattice, LatticeGradients, Scene, Tool, deform, read_scene, read_tool, write_tool
-from pliant._linear import Cholesky, LinearGradients, LinearSystem, MultigridCg
+from pliant._linear import Cholesky, LinearBatch, LinearGradients, LinearSystem, MultigridCg
 from pliant._maps import Correspondence, correspond, read_map, read_markers, rest_misfit, write_map
 from pliant._markers import FoundMarkers, find_markers, markers_at, read_point_markers, write_markers
 from pliant._mesh import Mesh
@@ -82,7 +83,6 @@ from pliant._rig import (
 )
 from pliant._rigging import add_rig
 from pliant._rigidity import (
-    Arap,
     MapQuality,
     ShapeQuality,
     Transfer,
@@ -94,6 +94,7 @@ from pliant._rigidity import (
 from pliant._skin import Skin, fit_skin
 from pliant._solutions import Gradients, MotionQuality, Solution
 from pliant._states import AgentStatus, Crowd, Layer, PlayedCrowd, State, StateGraph, Transition, read_graph
+from pliant._tet_mesh import TetMesh, read_tet_mesh
 
 __all__ = [
     "AgentStatus",
@@ -101,6 +102,7 @@ __all__ = [
     "AnimationWriter",
     "Arap",
     "ArapJob",
+    "Araps",
     "Asset",
     "BackendUnavailable",
     "Binding",
@@ -134,6 +136,7 @@ __all__ = [
     "Lattice",
     "LatticeGradients",
     "Layer",
+    "LinearBatch",
     "LinearGradients",
     "LinearSystem",
     "MapQuality",
@@ -170,6 +173,7 @@ __all__ = [
     "SolveError",
     "State",
     "StateGraph",
+    "TetMesh",
     "Tool",
     "ToolJob",
     "Track",
@@ -210,6 +214,7 @@ __all__ = [
     "read_mesh",
     "read_point_markers",
     "read_scene",
+    "read_tet_mesh",
     "read_tool",
     "read_weights",
     "rest_misfit",

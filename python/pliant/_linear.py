@@ -1,6 +1,8 @@
 """The solvers behind rigidity, for a matrix of your own. docs/research.md explains them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -36,8 +38,9 @@ class LinearGradients:
     """Of the sum of a solution times a cotangent."""
 
     b: Any
-    #: By each of the matrix's values, in CSR order, for changes that keep it symmetric.
-    values: Doubles
+    #: By each of the matrix's values, in CSR order, for changes that keep it symmetric. For a batch it
+    #: is matrices × entries, and lies where the cotangent does.
+    values: Any
 
 
 class LinearSystem:
@@ -129,10 +132,69 @@ class LinearSystem:
         return LinearGradients(adjoint, values)
 
 
+class LinearBatch:
+    """Matrices of one pattern, from `Cholesky.batch`. The first solve factors them, in doubles."""
+
+    def __init__(self, system: LinearSystem, values: Array) -> None:
+        given = _arrays.Input(values, "values", points=False)
+        if len(given.shape) != 2 or given.shape[1] != system._core.entries:
+            raise InputError(f"values has shape {given.shape}; it must be (matrices, {system._core.entries})")
+        #: Matrices × rows × rows.
+        self.shape = (given.shape[0], *system.shape)
+        self._entries, self._device = given.shape[1], _arrays.device_of(values)
+        self._core = _core.LinearBatch(system._core, given.view, self._device or 0)
+        self._workspaces = Workspaces(partial(_core.LinearBatchWorkspace, self._core))
+
+    def _input(self, array: Any, name: str) -> _arrays.Input:
+        given = _arrays.Input(array, name, points=False)
+        if len(given.shape) > 3 or given.shape[:2] != self.shape[:2]:
+            raise InputError(f"{name} has shape {given.shape}; it must be {self.shape[:2]} or ({self.shape[0]}, {self.shape[1]}, k)")
+        return given
+
+    def _run(self, execution: Execution, arrays: Sequence[Any], columns: int, work: Callable[[_core.LinearBatchWorkspace], None]) -> None:
+        options = settled(settled(execution, self._device), _arrays.device_of(*arrays))
+        self._workspaces.run(options, self._core.workload(columns), work)
+
+    @_options.computes
+    def solve(self, b: Array, *, refine: bool = True, out: Any = None, **execution: Unpack[Execution]) -> Any:
+        """Each matrix's x, as the same kind of array. `b` is matrices × n, or matrices × n × k.
+
+        It has the accuracy of doubles, whatever `refine` says. A bad matrix is an error that names it.
+        """
+        given = self._input(b, "b")
+        x = _arrays.Output(out, given.shape, given)
+        self._run(execution, (b, out), int(np.prod(given.shape[2:])), lambda workspace: workspace.solve(given.view, x.view, len(given.shape) == 2))
+        return x.filled()
+
+    apply = solve
+
+    @_options.computes
+    def gradient(self, b: Array, cotangent: Array, *, refine: bool = True, **execution: Unpack[Execution]) -> Any:
+        """The gradient of `sum(solve(b) * cotangent)` with respect to b."""
+        _arrays.cotangent(cotangent, self._input(b, "b").shape)
+        return self.solve(cotangent, refine=refine, **execution)
+
+    @_options.computes
+    def gradients(
+        self, b: Array, cotangent: Array, *, solution: Array | None = None, refine: bool = True, **execution: Unpack[Execution]
+    ) -> LinearGradients:
+        """As `gradient`, and with respect to the values too. `solution` spares solving for b again."""
+        adjoint = self.gradient(b, cotangent, refine=refine, **execution)
+        x = self.solve(b, **execution) if solution is None else solution
+        left, right = self._input(adjoint, "cotangent"), self._input(x, "solution")
+        values = _arrays.Output(None, (self.shape[0], self._entries), left)
+        self._run(execution, (adjoint, x), int(np.prod(left.shape[2:])), lambda workspace: workspace.value_gradient(left.view, right.view, values.view, len(left.shape) == 2))
+        return LinearGradients(adjoint, values.filled())
+
+
 class Cholesky(LinearSystem):
     """Factors a sparse matrix once, and solves for any number of right-hand sides."""
 
     _solver = _core.Solver.cholesky
+
+    def batch(self, values: Array) -> LinearBatch:
+        """Matrices with this one's pattern. `values` is matrices × entries, in CSR order, and is copied."""
+        return LinearBatch(self, values)
 
 
 class MultigridCg(LinearSystem):

@@ -1,9 +1,8 @@
-"""Deformation transfer and ARAP. docs/rigidity.md explains the options."""
+"""Deformation transfer. docs/rigidity.md explains the options."""
 
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, Self, Unpack
 
 import numpy as np
@@ -24,12 +23,12 @@ from pliant._execution import (
     warn,
 )
 from pliant._files import File
+from pliant._joined import Joined
 from pliant._maps import Correspondence, correspond
 from pliant._mesh import Mesh, unwrap
 from pliant._solutions import Gradients, Solution
 
 _RIGIDITY = _core.rigidity_keywords()
-_ARAP = _core.arap_keywords()
 
 
 def read_weights(path: File, mesh: Mesh, channel: Literal["rigidity", "animation"] = "rigidity") -> Doubles:
@@ -58,14 +57,14 @@ def read_held(path: File, mesh: Mesh, *, free_handles: bool = False) -> NDArray[
     )
 
 
-def _kept(**weights: ArrayLike | None) -> dict[str, Doubles | None]:
+def kept_weights(**weights: ArrayLike | None) -> dict[str, Doubles | None]:
     return {
         name: None if values is None else _arrays.doubles(values, name).reshape(np.shape(values)).copy()
         for name, values in weights.items()
     }
 
 
-def _to_core(
+def core_options(
     options: dict[str, Any],
     handles: ArrayLike,
     rigidity: ArrayLike | None,
@@ -131,13 +130,13 @@ class Transfer:
         that the poses will be blendshapes, as `--blendshapes` does. `features` is a file, as for
         `--features`.
         """
-        settings = _to_core(options, handles, rigidity, animation_weight, features)
+        settings = core_options(options, handles, rigidity, animation_weight, features)
         pairing = markers if isinstance(markers, Correspondence) else correspond(source, target, markers)
         self._parts = unwrap(source, "source"), unwrap(target, "target"), pairing._core
         self._blendshapes, self._features = blendshapes, features
         self._settings = options, np.array(handles)
         self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
-        self._plan(settings, _kept(rigidity=rigidity, animation_weight=animation_weight))
+        self._adopt(_core.Transfer(*self._parts, settings, blendshapes), kept_weights(rigidity=rigidity, animation_weight=animation_weight))
         #: What was repaired or assumed.
         self.notes = list(dict.fromkeys(pairing.notes + self._core.notes))
         warn(self.notes)
@@ -147,8 +146,8 @@ class Transfer:
         self.pairing = MapQuality(found.target_covered, found.source_used, found.distorted, found.flipped)
         self.solver = self._core.solver.name
 
-    def _plan(self, settings: _core.RigidityOptions, weights: dict[str, Doubles | None]) -> None:
-        self._core = _core.Transfer(*self._parts, settings, self._blendshapes)
+    def _adopt(self, core: _core.Transfer, weights: dict[str, Doubles | None]) -> None:
+        self._core = core
         self._weights = weights
         self._alone = Transfers([self])
 
@@ -171,14 +170,19 @@ class Transfer:
     def repainted(
         self, *, rigidity: ArrayLike | None = None, animation_weight: ArrayLike | None = None
     ) -> Self:
-        """The same plan, made again with other weights. One that is left out stays."""
-        given = _kept(rigidity=rigidity, animation_weight=animation_weight)
+        """The same plan with other weights. One that is left out stays.
+
+        A rigidity only needs the factor's numbers found again. An animation weight, or a face, needs a new plan.
+        """
+        given = kept_weights(rigidity=rigidity, animation_weight=animation_weight)
         weights = {name: self._weights[name] if values is None else values for name, values in given.items()}
+        if rigidity is not None and animation_weight is None and not self.is_face:
+            core = self._core.repainted(_arrays.doubles(rigidity, "rigidity").ravel())
+        else:
+            settings = core_options(*self._settings, weights["rigidity"], weights["animation_weight"], self._features)
+            core = _core.Transfer(*self._parts, settings, self._blendshapes)
         other = copy.copy(self)
-        other._plan(
-            _to_core(*self._settings, weights["rigidity"], weights["animation_weight"], self._features),
-            weights,
-        )
+        other._adopt(core, weights)
         return other
 
     @_options.computes
@@ -190,6 +194,7 @@ class Transfer:
         start: Array | None = None,
         chain: bool | None = None,
         held: ArrayLike | None = None,
+        rigidity: ArrayLike | None = None,
         out: Any = None,
         verify: Verify = 0,
         **execution: Unpack[Execution],
@@ -199,11 +204,13 @@ class Transfer:
         `handles` has a frame of positions for each pose, or one for all. So has `start`, the shapes that
         the solves start from. With `chain`, each frame starts from the result before it; by default they do
         if there is no `start` and the handles twist by nearly half a turn. `held` is frames × handles, and
-        false where one lets go. A frame that does not converge is a warning. For `verify`, see
+        false where one lets go. `rigidity` is frames × vertices, in place of the plan's.
+
+        A frame that does not converge is a warning. For `verify`, see
         `Verification`.
         """
         return self.solve(
-            poses, handles, start=start, chain=chain, held=held, out=out, verify=verify, **execution
+            poses, handles, start=start, chain=chain, held=held, rigidity=rigidity, out=out, verify=verify, **execution
         ).frames
 
     @_options.computes
@@ -215,6 +222,7 @@ class Transfer:
         start: Array | None = None,
         chain: bool | None = None,
         held: ArrayLike | None = None,
+        rigidity: ArrayLike | None = None,
         history: bool = False,
         out: Any = None,
         verify: Verify = 0,
@@ -226,7 +234,7 @@ class Transfer:
             [handles],
             start=[start],
             chain=chain,
-            held=[held],
+            held=[held], rigidity=[rigidity],
             history=history,
             out=[out],
             verify=verify,
@@ -242,6 +250,7 @@ class Transfer:
         *,
         start: Array | None = None,
         held: ArrayLike | None = None,
+        rigidity: ArrayLike | None = None,
         **execution: Unpack[Execution],
     ) -> Any:
         """The gradient of `sum(apply(poses, handles) * cotangent)` with respect to the poses.
@@ -250,7 +259,7 @@ class Transfer:
         not converge is a warning.
         """
         return self.gradients(
-            poses, cotangent, handles, start=start, held=held, weights=False, **execution
+            poses, cotangent, handles, start=start, held=held, rigidity=rigidity, weights=False, **execution
         ).poses
 
     @_options.computes
@@ -262,6 +271,7 @@ class Transfer:
         *,
         start: Array | None = None,
         held: ArrayLike | None = None,
+        rigidity: ArrayLike | None = None,
         weights: bool = True,
         **execution: Unpack[Execution],
     ) -> Gradients:
@@ -272,7 +282,7 @@ class Transfer:
         goals = _goals(handles, count, given.frames)
         by_poses = _arrays.Output(None, given.shape, given)
         by_handles = None if handles is None else np.empty((given.frames, count, 3))
-        onward = _solutions.continued(start, False, held, (given.frames, count, target_size))
+        onward = _solutions.continued(start, False, held, rigidity, (given.frames, count, target_size))
         report = self._alone._workspaces.run(
             settled(execution, _arrays.device_of(poses, cotangent, start)),
             self._core.workload(2 * given.frames),
@@ -282,11 +292,14 @@ class Transfer:
         )
         if by_handles is not None and len(goals) == 1:
             by_handles = by_handles.sum(0).reshape(np.shape(handles))  # type: ignore[arg-type]
-        return _solutions.gradients(by_poses.filled(), by_handles, report, self._weights)
+        return _solutions.gradients(by_poses.filled(), by_handles, report, self._weights, rigidity)
 
 
 class Transfers:
-    """Several targets of one source, which share the work on its poses. Each gets what it would get alone."""
+    """Several transfers in one call. Each gets what it would get alone.
+
+    For `apply` they have one source, and share the work on its poses. For `apply_each` they need share nothing.
+    """
 
     def __init__(self, transfers: Sequence[Transfer]) -> None:
         if not transfers:
@@ -294,6 +307,23 @@ class Transfers:
         self._plans = plans = [transfer._core for transfer in transfers]
         self._sizes = [transfer._sizes for transfer in transfers]
         self._workspaces = Workspaces(lambda execution: _core.TransferWorkspace(plans, execution))
+        self._joined = Joined(plans, [sizes[:2] for sizes in self._sizes])
+
+    @_options.computes
+    def apply_each(
+        self,
+        poses: Sequence[Array],
+        handles: Sequence[ArrayLike | None] | None = None,
+        *,
+        chain: bool | None = None,
+        out: Sequence[Any] | None = None,
+        **execution: Unpack[Execution],
+    ) -> list[Any]:
+        """What `Transfer.apply` gives for each transfer and its own poses. A GPU takes small ones in one launch."""
+        given = self._joined.inputs(poses, "poses")
+        paths = zip(self._for_each(handles, "handles"), self._sizes, given, strict=True)
+        goals = [_goals(path, sizes[2], own.frames) for path, sizes, own in paths]
+        return [solution.frames for solution in self._joined.solve(given, goals, chain, out, execution)]
 
     @_options.computes
     def apply(
@@ -319,12 +349,13 @@ class Transfers:
         start: Sequence[Array | None] | None = None,
         chain: bool | None = None,
         held: Sequence[ArrayLike | None] | None = None,
+        rigidity: Sequence[ArrayLike | None] | None = None,
         history: bool = False,
         out: Sequence[Any] | None = None,
         verify: Verify = 0,
         **execution: Unpack[Execution],
     ) -> list[Solution]:
-        """What `Transfer.solve` gives for each target. `start` and `held` have an entry for each too."""
+        """What `Transfer.solve` gives for each target. Each list has an entry for each."""
         rooms, positions = self._for_each(out, "out"), self._for_each(handles, "handles")
         starts, flags = self._for_each(start, "start"), self._for_each(held, "held")
         options = settled(execution, _arrays.device_of(poses, *rooms, *starts))
@@ -343,12 +374,12 @@ class Transfers:
             chain = any(
                 shapes is None
                 and len(path) > 1
-                and _need_warm_start(plan, _arrays.Input(path, "handles", path.shape[1]), options)
+                and need_warm_start(plan, _arrays.Input(path, "handles", path.shape[1]), options)
                 for plan, path, shapes in zip(self._plans, goals, starts, strict=True)
             )
         onward = [
-            _solutions.continued(shapes, chain, holding, (given.frames, sizes[2], sizes[1]))
-            for shapes, holding, sizes in zip(starts, flags, self._sizes, strict=True)
+            _solutions.continued(shapes, chain, holding, painted, (given.frames, sizes[2], sizes[1]))
+            for shapes, holding, painted, sizes in zip(starts, flags, self._for_each(rigidity, "rigidity"), self._sizes, strict=True)
         ]
 
         def work(workspace: _core.TransferWorkspace) -> list[_core.SolveReport]:
@@ -366,7 +397,7 @@ class Transfers:
         return [None] * len(self._plans) if values is None else values
 
 
-def _need_warm_start(plan: _core.Transfer | _core.Arap, handles: _arrays.Input, options: Execution) -> bool:
+def need_warm_start(plan: _core.Transfer | _core.Arap, handles: _arrays.Input, options: Execution) -> bool:
     return handles.frames > 1 and plan.need_warm_start(handles.view, to_core(options))
 
 
@@ -377,126 +408,3 @@ def _goals(handles: ArrayLike | None, count: int, frames: int) -> Doubles:
     if len(goals) > 1 and len(goals) != frames:
         raise InputError(f"handles has {len(goals)} frames, and poses has {frames}")
     return goals
-
-
-class Arap:
-    """Deforms a mesh by some of its vertices. It factors once, and can be shared between threads."""
-
-    @_options.documented(_ARAP)
-    def __init__(
-        self, mesh: Mesh, handles: ArrayLike, *, rigidity: ArrayLike | None = None, **options: Any
-    ) -> None:
-        """`rigidity` is one value, or one for each vertex."""
-        self._mesh = unwrap(mesh)
-        self._settings = options, np.array(handles)
-        self._sizes = np.size(handles), mesh.vertex_count
-        self._plan(rigidity)
-        #: What was repaired or assumed.
-        self.notes = self._core.notes
-        warn(self.notes)
-        self.solver = self._core.solver.name
-
-    def _plan(self, rigidity: ArrayLike | None) -> None:
-        self._core: _core.Arap = _core.Arap(self._mesh, _to_core(*self._settings, rigidity, None))
-        self._weights = _kept(rigidity=rigidity)
-        self._workspaces = Workspaces(partial(_core.ArapWorkspace, self._core))
-
-    def repainted(self, *, rigidity: ArrayLike) -> Self:
-        """The same plan, made again with another rigidity."""
-        other = copy.copy(self)
-        other._plan(rigidity)
-        return other
-
-    @_options.computes
-    def apply(
-        self,
-        positions: Array,
-        *,
-        start: Array | None = None,
-        chain: bool | None = None,
-        held: ArrayLike | None = None,
-        out: Any = None,
-        verify: Verify = 0,
-        **execution: Unpack[Execution],
-    ) -> Any:
-        """The mesh's shape for each frame of handle positions, as the same kind of array.
-
-        The keywords are those of `Transfer.apply`. A frame that does not converge is a warning.
-        """
-        return self.solve(
-            positions, start=start, chain=chain, held=held, out=out, verify=verify, **execution
-        ).frames
-
-    @_options.computes
-    def solve(
-        self,
-        positions: Array,
-        *,
-        start: Array | None = None,
-        chain: bool | None = None,
-        held: ArrayLike | None = None,
-        history: bool = False,
-        out: Any = None,
-        verify: Verify = 0,
-        **execution: Unpack[Execution],
-    ) -> Solution:
-        """As `apply`, and says how each frame's solve went; with `history`, in each iteration."""
-        options = settled(execution, _arrays.device_of(positions, out, start))
-        given = _arrays.Input(positions, "positions", self._sizes[0])
-        output = _arrays.Output(out, (*given.shape[:-2], self._sizes[1], 3), given)
-        if chain is None:
-            chain = start is None and _need_warm_start(self._core, given, options)
-        onward = _solutions.continued(start, chain, held, (given.frames, *self._sizes))
-        record = verification_of(verify)
-
-        def work(workspace: _core.ArapWorkspace) -> _core.SolveReport:
-            workspace.record_history(history)
-            return verified(
-                record or 0, given.frames, lambda v: workspace.apply(given.view, output.view, onward, v)
-            )
-
-        return _solutions.solution(
-            output, self._workspaces.run(options, self._core.workload(given.frames), work), record
-        )
-
-    @_options.computes
-    def gradient(
-        self,
-        positions: Array,
-        cotangent: Array,
-        *,
-        start: Array | None = None,
-        held: ArrayLike | None = None,
-        **execution: Unpack[Execution],
-    ) -> Any:
-        """The gradient of `sum(apply(positions) * cotangent)` with respect to the positions.
-
-        It solves first; `start`, the frames that `apply` gave, spares most of that. A frame that does
-        not converge is a warning.
-        """
-        return self.gradients(
-            positions, cotangent, start=start, held=held, weights=False, **execution
-        ).handles
-
-    @_options.computes
-    def gradients(
-        self,
-        positions: Array,
-        cotangent: Array,
-        *,
-        start: Array | None = None,
-        held: ArrayLike | None = None,
-        weights: bool = True,
-        **execution: Unpack[Execution],
-    ) -> Gradients:
-        """As `gradient`, and with `weights` with respect to the plan's rigidity too."""
-        given = _arrays.Input(positions, "positions", self._sizes[0])
-        seeds = _arrays.cotangent(cotangent, (*given.shape[:-2], self._sizes[1], 3))
-        by_handles = _arrays.Output(None, given.shape, given)
-        onward = _solutions.continued(start, False, held, (given.frames, *self._sizes))
-        report = self._workspaces.run(
-            settled(execution, _arrays.device_of(positions, cotangent, start)),
-            self._core.workload(2 * given.frames),
-            lambda workspace: workspace.gradient(given.view, seeds.view, by_handles.view, weights, onward),
-        )
-        return _solutions.gradients(None, by_handles.filled(), report, self._weights)

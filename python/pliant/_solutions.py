@@ -11,12 +11,20 @@ from pliant._arrays import Doubles
 from pliant._errors import InputError
 from pliant._execution import Verification, warn
 
-#: The start, whether frames are chained, and which handles hold.
-Continued = tuple[Any, bool, list[int]]
+#: The start, whether frames are chained, which handles hold, and each frame's rigidity.
+Continued = tuple[Any, bool, list[int], Doubles]
 
 
-def continued(start: Any, chain: bool, held: ArrayLike | None, shape: tuple[int, int, int]) -> Continued:
+def continued(
+    start: Any, chain: bool, held: ArrayLike | None, rigidity: ArrayLike | None, shape: tuple[int, int, int]
+) -> Continued:
     """`shape` is the number of frames, of handles, and of the target's vertices."""
+    painted = _arrays.doubles(() if rigidity is None else rigidity, "rigidity")
+    if rigidity is not None and (painted.shape[:-1] or (1,)) != shape[:1]:
+        raise InputError(
+            f"rigidity has shape {np.shape(rigidity)}; it must be {shape[0]} frames × vertices. "
+            "For one rigidity in all frames, use repainted"
+        )
     flags: list[int] = []
     if held is not None:
         try:
@@ -25,7 +33,7 @@ def continued(start: Any, chain: bool, held: ArrayLike | None, shape: tuple[int,
             raise InputError(
                 f"held has shape {np.shape(held)}; it must be {shape[:2]}, or {shape[1:2]}"
             ) from None
-    return None if start is None else _arrays.Input(start, "start", shape[2]).view, chain, flags
+    return None if start is None else _arrays.Input(start, "start", shape[2]).view, chain, flags, painted.ravel()
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ class Gradients:
     poses: Any
     #: By the handles' positions. None for a transfer that was given none.
     handles: Any
-    #: None for a weight that the plan was not given.
+    #: None for a weight that neither the plan nor the call was given.
     rigidity: Doubles | None
     animation_weight: Doubles | None
     #: Whether each frame's solve converged, and then that of its gradient.
@@ -95,8 +103,11 @@ class Gradients:
     iterations: NDArray[np.int64]
 
 
-def gradients(poses: Any, handles: Any, report: _core.GradientReport, weights: dict[str, Any]) -> Gradients:
-    """`weights` are the plan's own."""
+def gradients(
+    poses: Any, handles: Any, report: _core.GradientReport, weights: dict[str, Any], painted: ArrayLike | None
+) -> Gradients:
+    """`weights` are the plan's own, and `painted` is the frames' rigidity."""
+    weights = weights if painted is None else {**weights, "rigidity": painted}
     warn(report.notes)
     rigidity, animation_weight = (
         values.reshape(np.shape(weights[name])) if len(values) else None

@@ -1,96 +1,130 @@
 """Pliant's solves as functions of PyTorch's autograd. docs/research.md has examples.
 
 Each takes tensors on the CPU or a GPU, with or without a first axis of frames, and returns one. Other
-keywords go to the plan's own method. There are first derivatives only.
+keywords go to the plan's own method. They have first derivatives, and work under `torch.func.grad` and `vmap`.
 """
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
 import torch
 
+from pliant._arap import Arap, Araps
+from pliant._autograd import Operation, Tensors, array, on_host, tensor
+from pliant._errors import InputError
 from pliant._lattice import Lattice
-from pliant._linear import LinearSystem
-from pliant._rigidity import Arap, Transfer
+from pliant._linear import Cholesky, LinearSystem
+from pliant._rigidity import Transfer
 
-__all__ = ["apply", "arap", "lattice", "solve", "transfer"]
-
-#: From the arrays of the inputs, the result and its cotangent, and from which gradients are wanted, to those.
-_Backward = Callable[[Sequence[Any], Any, Any, Sequence[bool]], Sequence[Any]]
+__all__ = ["apply", "arap", "araps", "lattice", "solve", "transfer"]
 
 
-def _array(value: Any) -> Any:
-    """The same memory: as NumPy's on the CPU, and as it is on a GPU."""
-    if not isinstance(value, torch.Tensor):
-        return value
-    plain = value.detach().contiguous()
-    return plain if plain.is_cuda else np.from_dlpack(plain)
+class _Rigidity(Operation):
+    def __init__(self, plan: Any, options: dict[str, Any], ranks: Sequence[int | None] = ()) -> None:
+        super().__init__(plan, {key: array(value) for key, value in options.items()})
+        self.ranks = () if options.keys() & {"start", "held", "out"} else ranks
+
+    def for_samples(self) -> Self:
+        other = copy.copy(self)
+        other.options = {**self.options, "chain": False}
+        return other
+
+    def restarted(self, start: Any) -> dict[str, Any]:
+        """A gradient starts from the frames that were solved, so it is theirs and needs no second solve."""
+        return {key: value for key, value in self.options.items() if key not in ("chain", "verify")} | {"start": start}
+
+    def painted(self, **weights: torch.Tensor | None) -> tuple[Any, Any]:
+        """The plan with these weights, and the rigidity if each frame has its own."""
+        rigidity = weights["rigidity"]
+        by_frame = weights.pop("rigidity") if rigidity is not None and rigidity.dim() == 2 and rigidity.shape[1] > 1 else None
+        given = {name: on_host(value) for name, value in weights.items() if value is not None}
+        plan = self.made_from([*weights.values()], lambda: self.plan.repainted(**given)) if given else self.plan
+        return plan, on_host(by_frame)
 
 
-def _on_host(value: Any) -> Any:
-    """For the small arrays that a plan reads on the host."""
-    return _array(value.cpu() if isinstance(value, torch.Tensor) else value)
+class _Arap(_Rigidity):
+    def forward(self, *inputs: Any) -> Sequence[Any]:
+        plan, rigidity = self.painted(rigidity=inputs[1])
+        return [plan.apply(array(inputs[0]), rigidity=rigidity, **self.options)]
 
-
-def _tensor(array: Any) -> torch.Tensor:
-    return (
-        array if isinstance(array, torch.Tensor) else torch.from_dlpack(np.array(array, copy=None, ndmin=1))
-    )
-
-
-class _Solve(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(context: Any, forward: Callable[..., Any], backward: _Backward, *inputs: Any) -> torch.Tensor:
-        result = _tensor(forward(*map(_array, inputs)))
-        context.pull = backward
-        context.others = [None if isinstance(value, torch.Tensor) else value for value in inputs]
-        context.save_for_backward(
-            result, *(value if isinstance(value, torch.Tensor) else None for value in inputs)
-        )
-        return result
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
-    def backward(context: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        result, *tensors = context.saved_tensors
-        inputs = [
-            other if tensor is None else _array(tensor)
-            for tensor, other in zip(tensors, context.others, strict=True)
-        ]
-        wanted = context.needs_input_grad[2:]
-        gradients = context.pull(inputs, _array(result), _array(cotangent), wanted)
-        pulled = (
-            _tensor(gradient).reshape(tensor.shape).to(tensor) if needed else None
-            for tensor, gradient, needed in zip(tensors, gradients, wanted, strict=True)
-        )
-        return None, None, *pulled
-
-
-def _restarted(options: dict[str, Any], result: Any) -> dict[str, Any]:
-    """A gradient starts from the frames that were solved, so it is theirs and needs no second solve."""
-    return {key: value for key, value in options.items() if key not in ("chain", "verify")} | {
-        "start": result
-    }
-
-
-def _plain(options: dict[str, Any]) -> dict[str, Any]:
-    return {key: _array(value) for key, value in options.items()}
-
-
-def arap(
-    plan: Arap, positions: torch.Tensor, *, rigidity: torch.Tensor | None = None, **options: Any
-) -> torch.Tensor:
-    """`plan.apply(positions)`. With a `rigidity`, the plan is made again with that."""
-    used = plan if rigidity is None else plan.repainted(rigidity=_on_host(rigidity))
-    options = _plain(options)
-
-    def backward(inputs: Sequence[Any], result: Any, cotangent: Any, wanted: Sequence[bool]) -> Sequence[Any]:
-        found = used.gradients(inputs[0], cotangent, weights=wanted[1], **_restarted(options, result))
+    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+        plan, rigidity = self.painted(rigidity=inputs[1])
+        found = plan.gradients(array(inputs[0]), array(cotangents[0]), rigidity=rigidity, weights=wanted[1], **self.restarted(array(results[0])))
         return found.handles, found.rigidity
 
-    return _Solve.apply(lambda x, _rigidity: used.apply(x, **options), backward, positions, rigidity)
+
+class _Araps(_Rigidity):
+    def forward(self, *inputs: Any) -> Sequence[Any]:
+        frames: list[Any] = self.plan.apply([*map(array, inputs)], **self.options)
+        return frames
+
+    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+        found: list[Any] = self.plan.gradient([*map(array, inputs)], [*map(array, cotangents)], **self.restarted([*map(array, results)]))
+        return found
+
+
+class _Transfer(_Rigidity):
+    def forward(self, *inputs: Any) -> Sequence[Any]:
+        plan, rigidity = self.painted(rigidity=inputs[2], animation_weight=inputs[3])
+        return [plan.apply(array(inputs[0]), on_host(inputs[1]), rigidity=rigidity, **self.options)]
+
+    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+        plan, rigidity = self.painted(rigidity=inputs[2], animation_weight=inputs[3])
+        found = plan.gradients(array(inputs[0]), array(cotangents[0]), on_host(inputs[1]), rigidity=rigidity, weights=any(wanted[2:]), **self.restarted(array(results[0])))
+        return found.poses, found.handles, found.rigidity, found.animation_weight
+
+
+class _Lattice(Operation):
+    def forward(self, *inputs: Any) -> Sequence[Any]:
+        return [self.plan.apply(array(inputs[0]), on_host(inputs[1]), **self.options)]
+
+    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+        others = {key: value for key, value in self.options.items() if key != "verify"}
+        names = [name for name, needed in zip(("points", "deformed"), wanted, strict=True) if needed]
+        found = self.plan.gradients(array(inputs[0]), array(cotangents[0]), on_host(inputs[1]), by=names, **others)
+        return found.points, found.deformed
+
+
+class _Linear(Operation):
+    """Its b is n × k, or samples × n × k."""
+
+    def system(self, values: torch.Tensor | None) -> Any:
+        if values is None:
+            return self.plan
+        if values.dim() == 2:
+            return self.made_from([values], lambda: self.plan.batch(array(values)))
+        return self.made_from([values], lambda: copy.copy(self.plan).refactor(on_host(values)))
+
+    def solved(self, b: Any, values: torch.Tensor | None) -> Any:
+        if b.dim() < 3 or (values is not None and values.dim() == 2):
+            return self.system(values).solve(array(b), **self.options)
+        # Samples that share a matrix are more columns for it.
+        columns = b.transpose(0, 1)
+        return tensor(self.solved(columns.flatten(1), values)).reshape(columns.shape).transpose(0, 1).contiguous()
+
+    def forward(self, *inputs: Any) -> Sequence[Any]:
+        return [self.solved(*inputs)]
+
+    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+        if not wanted[1]:
+            return self.solved(cotangents[0], inputs[1]), None
+        found = self.system(inputs[1]).gradients(array(inputs[0]), array(cotangents[0]), solution=array(results[0]), **self.options)
+        return found.b, found.values
+
+
+def _rigidity_rank(plan: Arap | Transfer) -> int | None:
+    return 1 if plan.solver == "cholesky" and not getattr(plan, "is_face", False) else None
+
+
+def arap(plan: Arap, positions: torch.Tensor, *, rigidity: torch.Tensor | None = None, **options: Any) -> torch.Tensor:
+    """`plan.apply(positions)`. A `rigidity` takes the place of the plan's, and may be frames × vertices."""
+    return _Arap(plan, options, (2, _rigidity_rank(plan)))(positions, rigidity)[0]
+
+
+def araps(plans: Araps, positions: Sequence[torch.Tensor], **options: Any) -> list[torch.Tensor]:
+    """`plans.apply(positions)`."""
+    return list(_Araps(plans, options)(*positions))
 
 
 def transfer(
@@ -102,65 +136,36 @@ def transfer(
     animation_weight: torch.Tensor | None = None,
     **options: Any,
 ) -> torch.Tensor:
-    """`plan.apply(poses, handles)`. With either weight, the plan is made again with that."""
-    given = {"rigidity": rigidity, "animation_weight": animation_weight}
-    weights = {name: _on_host(value) for name, value in given.items() if value is not None}
-    used = plan.repainted(**weights) if weights else plan
-    options = _plain(options)
-
-    def backward(inputs: Sequence[Any], result: Any, cotangent: Any, wanted: Sequence[bool]) -> Sequence[Any]:
-        restarted = _restarted(options, result)
-        found = used.gradients(
-            inputs[0], cotangent, _on_host(inputs[1]), weights=any(wanted[2:]), **restarted
-        )
-        return found.poses, found.handles, found.rigidity, found.animation_weight
-
-    def forward(x: Any, goals: Any, *_weights: Any) -> Any:
-        return used.apply(x, _on_host(goals), **options)
-
-    return _Solve.apply(forward, backward, poses, handles, rigidity, animation_weight)
+    """`plan.apply(poses, handles)`. Either weight takes the place of the plan's, as in `arap`."""
+    operation = _Transfer(plan, options, (2, 2, _rigidity_rank(plan), None))
+    return operation(poses, handles, rigidity, animation_weight)[0]
 
 
-def lattice(
-    plan: Lattice, points: torch.Tensor, deformed: torch.Tensor | None = None, **options: Any
-) -> torch.Tensor:
+def lattice(plan: Lattice, points: torch.Tensor, deformed: torch.Tensor | None = None, **options: Any) -> torch.Tensor:
     """`plan.apply(points, deformed)`."""
-    options = {key: _on_host(value) for key, value in options.items()}
-
-    def backward(
-        inputs: Sequence[Any], _result: Any, cotangent: Any, wanted: Sequence[bool]
-    ) -> Sequence[Any]:
-        others = {key: value for key, value in options.items() if key != "verify"}
-        names = [name for name, needed in zip(("points", "deformed"), wanted, strict=True) if needed]
-        found = plan.gradients(inputs[0], cotangent, _on_host(inputs[1]), by=names, **others)
-        return found.points, found.deformed
-
-    return _Solve.apply(
-        lambda x, finals: plan.apply(x, _on_host(finals), **options), backward, points, deformed
-    )
+    return _Lattice(plan, {key: on_host(value) for key, value in options.items()})(points, deformed)[0]
 
 
-def solve(
-    system: LinearSystem, b: torch.Tensor, values: torch.Tensor | None = None, **options: Any
-) -> torch.Tensor:
-    """`system.solve(b)`. With `values`, in CSR order, a copy of the system is refactored with those."""
-    used = copy.copy(system) if values is None else copy.copy(system).refactor(_on_host(values))
+def solve(system: LinearSystem, b: torch.Tensor, values: torch.Tensor | None = None, **options: Any) -> torch.Tensor:
+    """`system.solve(b)`, with `values` in CSR order in place of its own.
 
-    def backward(inputs: Sequence[Any], result: Any, cotangent: Any, wanted: Sequence[bool]) -> Sequence[Any]:
-        if not wanted[1]:
-            return used.gradient(inputs[0], cotangent, **options), None
-        found = used.gradients(inputs[0], cotangent, solution=result, **options)
-        return found.b, found.values
+    If they are matrices × entries, it is `system.batch(values).solve(b)`.
+    """
+    stacked = values is not None and values.ndim == 2
+    if b.ndim - stacked not in (1, 2) or (stacked and not isinstance(system, Cholesky)):
+        raise InputError("b must be n or n × k; with matrices × entries of values, a Cholesky takes one such for each")
+    operation = _Linear(system, options)
+    operation.ranks = () if stacked else (2, 1 if isinstance(system, Cholesky) else None)
+    single = b.ndim - stacked == 1
+    x = operation(b[..., None] if single else b, values)[0]
+    return x[..., 0] if single else x
 
-    return _Solve.apply(lambda x, _values: used.solve(x, **options), backward, b, values)
 
-
-def apply(
-    plan: Arap | Transfer | Lattice | LinearSystem, x: torch.Tensor, *more: Any, **options: Any
-) -> torch.Tensor:
+def apply(plan: Arap | Araps | Transfer | Lattice | LinearSystem, x: Any, *more: Any, **options: Any) -> Any:
     """Whichever of the functions above suits the plan."""
-    kinds: dict[type, Callable[..., torch.Tensor]] = {
+    kinds: dict[type, Callable[..., Any]] = {
         Arap: arap,
+        Araps: araps,
         Transfer: transfer,
         Lattice: lattice,
         LinearSystem: solve,

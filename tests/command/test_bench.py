@@ -33,6 +33,7 @@ JOBS = {
     "transfer-gradient": "pull_blends",
     "lattice-gradient": "pull_controls",
     "cholesky": "gather_columns",
+    "matrices": "gather_updates",
 }
 #: These only measure a device or see whether code loads on it, and have no result to check.
 WITHOUT_A_RESULT = {"copy_vectors", "multiply_add", "probe"}
@@ -48,7 +49,7 @@ def test_each_job_is_timed_and_only_a_checked_result_has_an_error() -> None:
     assert [(t["job"], t["backend"]) for t in on_host] == expected
     # These are held to their definitions; the reference has no yardstick for others.
     assert [t["error"] is not None for t in on_host] == [
-        backend == "cpu" or job in ("matching", "routes", "cholesky", "retarget") for job, backend in expected
+        backend == "cpu" or job in ("matching", "routes", "cholesky", "matrices", "retarget") for job, backend in expected
     ]
     assert next(t["error"] for t in on_host if t["job"] == "new-creature") > 0
 

@@ -48,7 +48,7 @@ void expect_the_bits_of_single_passes(const std::vector<fast::Blend>& blends, La
   const DeviceArray blend_table(blends);
   const DeviceArray u(moves);
   const DeviceArray frames(states);
-  const Elements elements{shape_table.view(), blend_table.view(), {},   {}, {}, {},
+  const Elements elements{shape_table.view(), blend_table.view(), {},   {}, {}, {}, {},
                           u.view(),           frames.view(),      lanes};
   const std::vector<float4> untouched(lanes.times(kElements), float4{1, 0, 0, 0});
   const Stream stream;
@@ -58,8 +58,8 @@ void expect_the_bits_of_single_passes(const std::vector<fast::Blend>& blends, La
   launch_flat(fit_elements, untouched.size(), stream, elements, fitted.span());
   DeviceSpan<const float4> expected = fitted.view();
   for (unsigned pass = 0; pass < passes; ++pass) {
-    launch_flat(relax_elements, untouched.size(), stream, elements, fitted.view(), expected,
-                relaxed[pass % 2].span());
+    launch_flat(relax_elements, untouched.size(), stream, elements,
+                Pass{fitted.view(), expected, relaxed[pass % 2].span()});
     expected = relaxed[pass % 2].view();
   }
 

@@ -24,7 +24,7 @@ SparseMatrix laplacian_of(const Graph& graph, double mass = 0.01) {
 }
 
 Graph graph_with(Index size, const std::vector<Triangle>& triangles) {
-  return graph_of(size, triangles.size(), [&](std::size_t t) { return triangles[t]; });
+  return graph_of<3>(size, triangles.size(), [&](std::size_t t) { return triangles[t]; });
 }
 
 /// Squares of `side` vertices a side, in triangles.

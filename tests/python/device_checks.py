@@ -189,6 +189,11 @@ def check_research(library):
     system = pliant.Cholesky(([2.0, -1, -1, 2], [0, 1, 0, 1], [0, 2, 4]))
     agrees(lambda b: system.solve(b, refine=True, **there), poses[0, 0, :2])
     agrees(lambda b, c: system.gradients(b, c, **there).values, poses[0, :2], seeds[0, :2])
+    values, b = np.outer([1, 2, 3], [2.0, -1, -1, 2]), poses[:3, :2].copy()
+    agrees(lambda v, x: system.batch(v).solve(x, **there), values, b)
+    agrees(lambda v, x: system.batch(v).gradients(x, x, **there).values, values, b)
+    agrees(lambda x, y: pliant.Araps([arap, arap]).apply([x, y], **there)[1], poses[0, [0, 5, 9]], poses[:, [0, 5, 9]])
+    agrees(lambda x: pliant.Transfers([transfer]).apply_each([x], **there)[0], poses)
 
 
 def check_other_libraries(stand_ins):

@@ -1,6 +1,7 @@
 """`pliant.torch` with real PyTorch on the CPU, and the researchers' manual."""
 
 import importlib.util
+import subprocess
 import sys
 import warnings
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pliant
 import pytest
 from common import bent, torus
-from support import diagonal, run
+from support import ROOT, diagonal, run
 from test_installed import examples
 from test_linear import laplacian
 
@@ -121,4 +122,29 @@ def test_the_manuals_examples_run():
     size = diagonal(names["dog"].positions)
     assert np.abs(names["fitted"].x - names["hidden"].ravel()).max() < 1e-3 * size
     assert names["miss"].item() < 1e-2 * size
+    np.testing.assert_allclose(names["slopes"].flatten().tolist(), [-3, -1.5, 1.5, 3], atol=0.3)
     assert Path("convergence.png").exists()
+
+
+def test_a_batch_of_matrices_and_of_weights():
+    matrix = laplacian(3)
+    system, random = pliant.Cholesky(matrix), np.random.default_rng(5)
+
+    def solved(b, scales):
+        return functions.solve(system, b, scales[:, None] * leaf(matrix.data).detach())
+
+    assert torch.autograd.gradcheck(solved, (leaf(random.normal(size=(2, 9, 2))), leaf([1, 2])))
+    plan, rigidity = pliant.Arap(RING, HANDLES), leaf(random.uniform(0.5, 2, (2, len(POINTS))))
+    positions = np.array([bent(POINTS, amount)[HANDLES] for amount in (0.2, 0.4)])
+    functions.arap(plan, leaf(positions), rigidity=rigidity).sum().backward()
+    expected = plan.gradients(positions, np.ones((2, *POINTS.shape)), rigidity=rigidity.tolist()).rigidity
+    np.testing.assert_allclose(rigidity.grad.tolist(), expected, atol=0.01 * np.abs(expected).max())
+
+
+def test_grad_and_vmap():
+    python = sys.executable if hasattr(torch, "func") else ROOT / ".venv-torch/bin/python"
+    if not Path(python).exists():
+        pytest.skip("needs PyTorch 2, which ./dev installs where there is micromamba")
+    environment = {"PYTHONPATH": f"{ROOT / 'build/package'}:{ROOT / 'benchmarks'}"}
+    checks = Path(__file__).with_name("torch_func_checks.py")
+    assert subprocess.run([python, checks], env=environment).returncode == 0
