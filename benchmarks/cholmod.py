@@ -58,17 +58,30 @@ def beside_cholmod() -> Iterator[Row]:
         return cholesky(matrix, mode=mode, ordering_method=order)
 
     def solve_all(kept: Any, matrices: list[Any], bs: Any) -> list[Any]:
-        return [(kept.cholesky_inplace(matrix), kept.solve_A(b))[1] for matrix, b in zip(matrices, bs, strict=True)]
+        return [
+            (kept.cholesky_inplace(matrix), kept.solve_A(b))[1]
+            for matrix, b in zip(matrices, bs, strict=True)
+        ]
 
     modes = "supernodal", "simplicial"
     for case in cases():
         matrix, system = sparse.csc_matrix(case.matrix), pliant.Cholesky(case.matrix)
-        yield case.compare("CHOLMOD", "Order and factor", partial(pliant.Cholesky, case.matrix), *(partial(factor, matrix, mode) for mode in modes))
+        yield case.compare(
+            "CHOLMOD",
+            "Order and factor",
+            partial(pliant.Cholesky, case.matrix),
+            *(partial(factor, matrix, mode) for mode in modes),
+        )
         # What is kept is worth a better ordering.
         kept = [factor(matrix, "supernodal", order) for order in ("default", "metis")]
         by_columns = np.asfortranarray(case.b)
         ours = partial(system.solve, case.b, refine=True, **ALONE)
-        yield case.compare("CHOLMOD", f"{COLUMNS} columns in doubles", ours, *(partial(one.solve_A, by_columns) for one in kept))
+        yield case.compare(
+            "CHOLMOD",
+            f"{COLUMNS} columns in doubles",
+            ours,
+            *(partial(one.solve_A, by_columns) for one in kept),
+        )
         matrices = case.each(sparse.csc_matrix)
         yield case.compare(
             "CHOLMOD",
@@ -77,9 +90,16 @@ def beside_cholmod() -> Iterator[Row]:
             *(partial(solve_all, one, matrices, case.bs) for one in kept),
         )
     tetrahedra = solid_bar(30, 30)[1]
-    corners = sparse.csr_array((np.ones(tetrahedra.size), tetrahedra.ravel(), np.arange(0, tetrahedra.size + 1, 4)))
+    corners = sparse.csr_array(
+        (np.ones(tetrahedra.size), tetrahedra.ravel(), np.arange(0, tetrahedra.size + 1, 4))
+    )
     solid = Case("cube of tetrahedra", (corners.T @ corners + sparse.eye_array(corners.shape[1])).tocsr())
-    yield solid.compare("CHOLMOD", "Order and factor", partial(pliant.Cholesky, solid.matrix), partial(factor, sparse.csc_matrix(solid.matrix), "supernodal"))
+    yield solid.compare(
+        "CHOLMOD",
+        "Order and factor",
+        partial(pliant.Cholesky, solid.matrix),
+        partial(factor, sparse.csc_matrix(solid.matrix), "supernodal"),
+    )
 
 
 def beside_cudss(case: Case) -> Iterator[Row]:
@@ -95,7 +115,12 @@ def beside_cudss(case: Case) -> Iterator[Row]:
 
     system = pliant.Cholesky(case.matrix)
     with factored(case.matrix, np.asfortranarray(case.b)) as one:
-        yield case.compare("cuDSS", f"{COLUMNS} columns in doubles", partial(system.solve, case.b, refine=True, backend="cuda"), one.solve)
+        yield case.compare(
+            "cuDSS",
+            f"{COLUMNS} columns in doubles",
+            partial(system.solve, case.b, refine=True, backend="cuda"),
+            one.solve,
+        )
     with factored(case.each(sparse.csr_matrix), [*map(np.asfortranarray, case.bs)]) as many:
         yield case.compare(
             "cuDSS",
@@ -110,7 +135,9 @@ def rows(_folder: Path) -> Iterator[Row]:
         yield from json.loads(subprocess.check_output([PYTHON, __file__]))
     else:
         print("CHOLMOD is left out, as there is no micromamba to install it", file=sys.stderr)
-    if importlib.util.find_spec("nvmath") and any(d.backend == "cuda" and d.available for d in pliant.devices()):
+    if importlib.util.find_spec("nvmath") and any(
+        d.backend == "cuda" and d.available for d in pliant.devices()
+    ):
         for case in cases():
             yield from beside_cudss(case)
 

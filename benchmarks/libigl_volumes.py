@@ -1,4 +1,4 @@
-"""Times one ARAP iteration on 100,000 tetrahedra in Pliant and in libigl, as libigl_arap.py does on surfaces."""
+"""Times one ARAP iteration on 100,000 tetrahedra in Pliant and in libigl. See libigl_arap.py."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -32,10 +32,16 @@ def timed(name: str, points: Any, tetrahedra: Any) -> Iterator[Row]:
         volume = pliant.TetMesh(points, tetrahedra)
         one, many = (pliant.Arap(volume, ends, iterations=iterations, tolerance=0) for _ in range(2))
         one.apply(positions[-1], verify=1, **ALONE)
-        calls += [partial(theirs, iterations), partial(one.apply, positions[-1], **ALONE), partial(many.apply, positions, chain=False, **ALONE)]
+        calls += [
+            partial(theirs, iterations),
+            partial(one.apply, positions[-1], **ALONE),
+            partial(many.apply, positions, chain=False, **ALONE),
+        ]
     peer, alone, batch = np.diff(np.reshape(fastest(*calls), (2, 3)), axis=0)[0] / (ITERATIONS - 1)
     yield beside("libigl", "ARAP iteration on tetrahedra, one frame", name, len(tetrahedra), peer, alone)
-    yield beside("libigl", "ARAP iteration on tetrahedra, in a batch", name, len(tetrahedra), peer, batch / FRAMES)
+    yield beside(
+        "libigl", "ARAP iteration on tetrahedra, in a batch", name, len(tetrahedra), peer, batch / FRAMES
+    )
 
 
 def rows(_folder: Path) -> Iterator[Row]:

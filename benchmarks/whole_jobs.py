@@ -71,7 +71,8 @@ def jobs(folder: Path) -> Iterator[tuple[str, Words]]:
 
 def ways() -> dict[str, Words]:
     """Each way to run a job, as the start of a command."""
-    one, ours = ["--backend", "cpu", "--threads", "1"], [PLIANT, "transfer"]
+    one = ["--backend", "cpu", "--threads", "1"]
+    ours: Words = [PLIANT, "transfer"]
     found: dict[str, Words] = {"cpu, one thread": [*ours, *one], "cpu": [*ours, "--backend", "cpu"]}
     devices = json.loads(subprocess.check_output([PLIANT, "devices", "--json"]))
     if any(device["backend"] == "cuda" and device["available"] for device in devices):

@@ -246,14 +246,14 @@ std::vector<Check> gradient_checks(Form form) {
   return {
       solving(gradient_check("a transfer's gradients",
                              [form](const Execution& e) { return transfer_gradients(e, form); })),
-      solving(against_reference("chained frames, and a handle that lets go", 1e-4, 4,
+      solving(against_reference("chained frames and a free handle", 1e-4, 4,
                                 [form](const Execution& e) { return chained(e, form); })),
       gradient_check("a lattice's gradients", lattice),
-      solving(against_reference("a volume, with points that ride in it", 1e-4, 3,
+      solving(against_reference("a volume with riders", 1e-4, 3,
                                 [form](const Execution& e) { return HandledCase::volume(form).frames(e); })),
-      gradient_check("a volume's gradients, with a rigidity for each frame",
+      gradient_check("a volume painted by frame",
                      [form](const Execution& e) { return HandledCase::volume(form).painted(e); }),
-      gradient_check("a surface's gradients, with a rigidity for each frame",
+      gradient_check("a surface painted by frame",
                      [form](const Execution& e) { return HandledCase::ring(100, form).painted(e); }),
       {"different meshes in one launch", 0, [form](const Execution& e) { return joined_error(e, form); },
        false}};

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "cpu/buffer.hpp"
+#include "cpu/stack.hpp"
 #include "device/backend.hpp"
 #include "interrupt.hpp"
 #include "linear/plan.hpp"
@@ -88,9 +89,12 @@ class LinearBatchWorkspace::State {
     linear::check_view("x", x, count() * size(), b.columns);
     serve(b.place);
     serve(x.place);
-    for (std::size_t first = 0; first < count() && b.columns > 0; first += capacity()) {
+    if (b.columns == 0) return;
+    const std::size_t most = capacity();
+    is_first_ = false;
+    for (std::size_t first = 0; first < count(); first += most) {
       check_interrupt();
-      const std::size_t matrices = std::min(capacity(), count() - first);
+      const std::size_t matrices = std::min(most, count() - first);
       factor(first, matrices);
       const auto own = [&](auto view) { return kernels::some_rows(view, first * size(), matrices * size()); };
       if (const auto bad = stack_->solve(own(b), own(x), stream)) {
@@ -112,10 +116,14 @@ class LinearBatchWorkspace::State {
   [[nodiscard]] std::size_t count() const { return batch_->values.rows; }
   [[nodiscard]] std::size_t size() const { return batch_->plan->order().size(); }
 
-  /// A power of two, as a GPU's lanes are; or all the matrices.
+  /// The matrices that are factored at a time. A GPU's lanes are a power of two.
   [[nodiscard]] std::size_t capacity() const {
     const std::size_t bytes = sizeof(double) * (batch_->plan->exact().factor.values.size() + 4 * size());
-    return std::min(count(), std::bit_floor(std::max<std::size_t>(device_.memory() / bytes, 1)));
+    const std::size_t affordable = std::bit_floor(std::max<std::size_t>(device_.memory() / bytes, 1));
+    // Fresh memory costs a CPU about what factoring does, so it is taken only once it is known to be of use.
+    const bool streams = device_.backend() == Backend::kCpu && (is_first_ || affordable < count());
+    return std::min(
+        {count(), affordable, streams ? kernels::cpu::group_size() * device_.concurrency() : count()});
   }
 
   void serve(Place place) {
@@ -126,7 +134,7 @@ class LinearBatchWorkspace::State {
   }
 
   void factor(std::size_t first, std::size_t matrices) {
-    if (held_ == first) return;
+    if (held_ == std::pair(first, matrices)) return;
     held_.reset();
     if (!stack_) stack_ = device_.factor_stack(batch_->plan->stack(), capacity());
     const std::vector<char> doubts =
@@ -134,14 +142,15 @@ class LinearBatchWorkspace::State {
     for (std::size_t m = 0; m < matrices; ++m) {
       if (doubts[m] != 0) batch_->check(first + m);
     }
-    held_ = first;
+    held_ = {first, matrices};
   }
 
   std::shared_ptr<const linear::Batch> batch_;
   Device device_;
   std::unique_ptr<kernels::FactorStack> stack_;
-  /// The first of the matrices that are factored.
-  std::optional<std::size_t> held_;
+  /// The first of the matrices that are factored, and their number.
+  std::optional<std::pair<std::size_t, std::size_t>> held_;
+  bool is_first_ = true;
 };
 
 LinearBatchWorkspace::LinearBatchWorkspace(const LinearBatch& batch, const Execution& execution)

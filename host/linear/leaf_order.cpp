@@ -18,16 +18,8 @@ using Members = std::array<std::uint64_t, kMostMembers / 64>;
 
 void toggle(Members& set, Index member) { set[member / 64] ^= std::uint64_t{1} << member % 64; }
 
-/// By halves, as the baseline instruction set has no count of bits.
-int size_of(const Members& set) {
-  std::uint64_t bytes = 0;
-  for (std::uint64_t word : set) {
-    word -= word >> 1U & 0x5555555555555555U;
-    word = (word & 0x3333333333333333U) + (word >> 2U & 0x3333333333333333U);
-    bytes += (word + (word >> 4U)) & 0x0F0F0F0F0F0F0F0FU;
-  }
-  const std::uint64_t pairs = (bytes & 0x00FF00FF00FF00FFU) + (bytes >> 8U & 0x00FF00FF00FF00FFU);
-  return static_cast<int>(pairs * 0x0001000100010001U >> 48U);
+[[gnu::always_inline]] inline int size_of(const Members& set) {
+  return std::popcount(set[0]) + std::popcount(set[1]) + std::popcount(set[2]) + std::popcount(set[3]);
 }
 
 /// Numbers vertices as they come.
@@ -50,14 +42,16 @@ class Roll {
 
 /// The fill that a member would cause, if `joined` of those near it are a clique already; and then its
 /// number.
-int score_of(const Members& near, int joined, Index member) {
+[[gnu::always_inline]] inline int score_of(const Members& near, int joined, Index member) {
   const int degree = size_of(near);
   return (degree * degree - joined * joined) * static_cast<int>(kMostMembers) + static_cast<int>(member);
 }
 
-}  // namespace
-
-void order_leaf(const Graph& graph, std::span<Index> rows) {
+// The baseline of x86 has no count of bits.
+#ifdef __x86_64__
+[[gnu::target_clones("sse4.2", "default")]]
+#endif
+void order_members(const Graph& graph, std::span<Index> rows) {
   constexpr int kGone = std::numeric_limits<int>::max();
   const auto size = static_cast<Index>(rows.size());
   Roll roll;
@@ -94,5 +88,9 @@ void order_leaf(const Graph& graph, std::span<Index> rows) {
     }
   }
 }
+
+}  // namespace
+
+void order_leaf(const Graph& graph, std::span<Index> rows) { order_members(graph, rows); }
 
 }  // namespace pliant

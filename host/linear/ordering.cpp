@@ -14,7 +14,7 @@
 namespace pliant {
 namespace {
 
-/// For a graph that is not like a surface. `rows` names its vertices, and is put in order.
+/// For a graph that is not like a mesh. `rows` names its vertices, and is put in order.
 void order_by_metis(const Graph& graph, std::span<Index> rows) {
   std::vector<idx_t> offsets(graph.offsets.begin(), graph.offsets.end());
   std::vector<idx_t> neighbours(graph.neighbours.begin(), graph.neighbours.end());
@@ -50,10 +50,10 @@ Graph subgraph(const Graph& graph, std::span<const Index> part, std::span<const 
 }
 
 /// `graph` is the part of `whole` among `rows`, which are put in order: each side of a cut, and then the cut.
-void dissect(const Graph& whole, const Graph& graph, std::span<Index> rows) {
+void dissect(const Graph& whole, const Graph& graph, std::span<Index> rows, const Distances& inherited = {}) {
   constexpr std::size_t kWorthThreads = 2000;
   check_interrupt();
-  const Separation cut = separate(graph);
+  const Separation cut = separate(graph, inherited);
   if (cut.parts.empty()) return order_by_metis(graph, rows);
   std::vector<Index> place(rows.begin(), rows.end());
   std::vector<std::span<Index>> runs;
@@ -64,8 +64,9 @@ void dissect(const Graph& whole, const Graph& graph, std::span<Index> rows) {
   }
   for (const Index v : cut.separator) *next++ = std::exchange(place[v], kNoIndex);
   const auto order_part = [&](std::size_t p) {
-    runs[p].size() <= kLeafRows ? order_leaf(whole, runs[p])
-                                : dissect(whole, subgraph(graph, cut.parts[p], place), runs[p]);
+    runs[p].size() <= kLeafRows
+        ? order_leaf(whole, runs[p])
+        : dissect(whole, subgraph(graph, cut.parts[p], place), runs[p], cut.distances_in(p));
   };
   if (rows.size() >= kWorthThreads) return share_out(runs.size(), order_part);
   for (std::size_t p = 0; p < runs.size(); ++p) order_part(p);

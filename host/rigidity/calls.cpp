@@ -36,7 +36,7 @@ void sum_up(const Plan& plan, ConstFrameView poses, ConstFrameView output, bool 
 }
 
 Notes pose_notes(const Plan& plan, ConstFrameView poses, std::string_view name, const Vec3& onto_floor) {
-  if (poses.frames == 0 || poses.place != Place::kHost) return {};
+  if (!plan.is_driven || poses.frames == 0 || poses.place != Place::kHost) return {};
   Bounds bounds;
   kernels::points_of(poses).visit([&](auto pose) {
     for (std::size_t v = 0; v < poses.vertices; ++v) bounds.add(pose[v]);

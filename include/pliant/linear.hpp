@@ -131,8 +131,8 @@ class LinearBatch {
 
 /// The factors of a `LinearBatch` on a backend, in doubles. One thread uses it at a time.
 ///
-/// The first solve factors the matrices. If their factors do not all fit in `Execution::memory`, each solve
-/// factors them again, some at a time.
+/// A solve factors the matrices. The factors are kept if they all fit in `Execution::memory`: on a GPU from
+/// the first solve on, and on the CPU from the second.
 class LinearBatchWorkspace {
  public:
   explicit LinearBatchWorkspace(const LinearBatch& batch, const Execution& execution = {});

@@ -96,16 +96,25 @@ HWY_EXPORT(update_strip);
 
 void Front::add(const Front& other, std::span<const Index> places) {
   const std::size_t skipped = other.size_ - places.size();
-  std::array<double*, kStrip> into{};
   for (std::size_t top = skipped / kStrip * kStrip; top < other.size_; top += kStrip) {
-    const std::size_t height = std::min(kStrip, other.size_ - top);
-    for (std::size_t i = std::max(top, skipped); i < top + height; ++i) {
-      into[i - top] = row(places[i - skipped]);
+    // The rows that fill up the last strip are zeros, so any row may take them.
+    std::array<double*, kStrip> into{};
+    for (std::size_t i = 0; i < kStrip; ++i) {
+      into[i] = row(places[std::clamp<std::size_t>(top + i, skipped, other.size_ - 1) - skipped]);
     }
     const double* const strip = other.row(top);
-    for (std::size_t j = skipped; j < top + height; ++j) {
+    for (std::size_t j = skipped; j < top; ++j) {
       const std::size_t column = kStrip * places[j - skipped];
-      for (std::size_t i = std::max(j, top) - top; i < height; ++i) into[i][column] += strip[kStrip * j + i];
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < kStrip; ++i) into[i][column] += strip[kStrip * j + i];
+    }
+    const std::size_t height = std::min(kStrip, other.size_ - top);
+    for (std::size_t j = std::max(skipped, top); j < top + height; ++j) {
+      const std::size_t column = kStrip * places[j - skipped];
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < kStrip; ++i) {
+        if (top + i >= j && i < height) into[i][column] += strip[kStrip * j + i];
+      }
     }
   }
 }

@@ -123,9 +123,9 @@ HWY_EXPORT(sweep_group);
 HWY_EXPORT(sweep_columns);
 HWY_EXPORT(factor_panels);
 
-namespace {
-
 std::size_t group_size() { return HWY_DYNAMIC_DISPATCH(double_lanes)(); }
+
+namespace {
 
 /// As `in_parallel`, under the caller's interrupt.
 void share(std::size_t items, const std::function<void(std::size_t)>& work) {

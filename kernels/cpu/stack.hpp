@@ -8,6 +8,9 @@
 
 namespace pliant::kernels::cpu {
 
+/// The doubles in a vector.
+std::size_t group_size();
+
 /// The factors of some matrices, in groups that fill a vector of doubles. It works on the current threads.
 class Stack {
  public:

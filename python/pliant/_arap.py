@@ -85,7 +85,14 @@ class Arap:
         The keywords are those of `Transfer.apply`. A frame that does not converge is a warning.
         """
         return self.solve(
-            positions, start=start, chain=chain, held=held, rigidity=rigidity, out=out, verify=verify, **execution
+            positions,
+            start=start,
+            chain=chain,
+            held=held,
+            rigidity=rigidity,
+            out=out,
+            verify=verify,
+            **execution,
         ).frames
 
     @_options.computes
@@ -167,7 +174,7 @@ class Arap:
 
 
 class Araps:
-    """Different meshes in one call. Each gets what it would get alone, and a GPU takes small ones in one launch."""
+    """Different meshes in one call. Each gets what it would alone. A GPU takes small ones in one launch."""
 
     def __init__(self, plans: Sequence[Arap]) -> None:
         self._plans = list(plans)
@@ -180,24 +187,42 @@ class Araps:
 
     @_options.computes
     def apply(
-        self, positions: Sequence[Array], *, chain: bool | None = None, out: Sequence[Any] | None = None, **execution: Unpack[Execution]
+        self,
+        positions: Sequence[Array],
+        *,
+        chain: bool | None = None,
+        out: Sequence[Any] | None = None,
+        **execution: Unpack[Execution],
     ) -> list[Any]:
         """What `Arap.apply` gives for each plan. Each has its own positions, with any number of frames."""
         return [solution.frames for solution in self.solve(positions, chain=chain, out=out, **execution)]
 
     @_options.computes
     def solve(
-        self, positions: Sequence[Array], *, chain: bool | None = None, out: Sequence[Any] | None = None, **execution: Unpack[Execution]
+        self,
+        positions: Sequence[Array],
+        *,
+        chain: bool | None = None,
+        out: Sequence[Any] | None = None,
+        **execution: Unpack[Execution],
     ) -> list[Solution]:
         """As `apply`, and says how each frame's solve went."""
         return self._joined.solve(self._joined.inputs(positions, "positions"), [], chain, out, execution)
 
     @_options.computes
     def gradient(
-        self, positions: Sequence[Array], cotangents: Sequence[Array], *, start: Sequence[Array] | None = None, **execution: Unpack[Execution]
+        self,
+        positions: Sequence[Array],
+        cotangents: Sequence[Array],
+        *,
+        start: Sequence[Array] | None = None,
+        **execution: Unpack[Execution],
     ) -> list[Any]:
         """What `Arap.gradient` gives for each plan."""
-        return [found.handles for found in self.gradients(positions, cotangents, start=start, weights=False, **execution)]
+        return [
+            found.handles
+            for found in self.gradients(positions, cotangents, start=start, weights=False, **execution)
+        ]
 
     @_options.computes
     def gradients(
@@ -210,7 +235,9 @@ class Araps:
         **execution: Unpack[Execution],
     ) -> list[Gradients]:
         """What `Arap.gradients` gives for each plan. They run side by side, each with launches of its own."""
-        lists = map(self._joined.for_each, (positions, cotangents, start), ("positions", "cotangents", "start"))
+        lists = map(
+            self._joined.for_each, (positions, cotangents, start), ("positions", "cotangents", "start")
+        )
         alone: Execution = {**execution, "threads": 1}
 
         def pull(plan: Arap, given: Array, seeds: Array, shapes: Array | None) -> Gradients:

@@ -43,7 +43,9 @@ class Operation:
     def forward(self, *inputs: Any) -> Sequence[Any]:
         raise NotImplementedError
 
-    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+    def backward(
+        self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]
+    ) -> Sequence[Any]:
         """A gradient for each input that is wanted, and anything for the others."""
         raise NotImplementedError
 
@@ -59,15 +61,22 @@ class Operation:
         return self._last[2]
 
     def __call__(self, *inputs: Any) -> tuple[torch.Tensor, ...]:
-        given = (each if each is None or isinstance(each, torch.Tensor) else tensor(np.array(each, np.float64)) for each in inputs)
+        given = (
+            each if each is None or isinstance(each, torch.Tensor) else tensor(np.array(each, np.float64))
+            for each in inputs
+        )
         results: tuple[torch.Tensor, ...] = _Solve.apply(self, *given)
         return results
 
 
 def _mapped(
-    call: Callable[..., Any], operation: Operation, size: int, given: Sequence[tuple[Any, int | None]], own: Sequence[bool]
+    call: Callable[..., Any],
+    operation: Operation,
+    size: int,
+    given: Sequence[tuple[Any, int | None]],
+    own: Sequence[bool],
 ) -> tuple[tuple[torch.Tensor, ...], tuple[int, ...]]:
-    """Calls on `size` samples. `given` has each argument and its axis of them, and `own` says which need one."""
+    """Calls on `size` samples. `given` has each argument and its axis; `own` says which need one."""
     moved = [value if axis is None else value.movedim(axis, 0) for value, axis in given]
     mapped = [axis is not None for _value, axis in given]
 
@@ -78,9 +87,15 @@ def _mapped(
 
     if operation.ranks and all(can_fold(*each) for each in enumerate(operation.ranks)):
         spread = zip(moved, mapped, own, strict=True)
-        results = call(operation.for_samples(), *(v.expand(size, *v.shape) if needed and not has else v for v, has, needed in spread))
+        results = call(
+            operation.for_samples(),
+            *(v.expand(size, *v.shape) if needed and not has else v for v, has, needed in spread),
+        )
     else:
-        samples = (call(operation, *(v[s] if has else v for v, has in zip(moved, mapped, strict=True))) for s in range(size))
+        samples = (
+            call(operation, *(v[s] if has else v for v, has in zip(moved, mapped, strict=True)))
+            for s in range(size)
+        )
         results = tuple(map(torch.stack, zip(*samples, strict=True)))
     return results, (0,) * len(results)
 
@@ -137,7 +152,9 @@ class _Pull(_Function):
         inputs, rest = all_tensors[: len(wanted.flags)], all_tensors[len(wanted.flags) :]
         found = operation.backward(inputs, rest[: len(rest) // 2], rest[len(rest) // 2 :], wanted.flags)
         each = zip(found, inputs, wanted.flags, strict=True)
-        return tuple(tensor(gradient).reshape(like.shape).to(like) for gradient, like, needed in each if needed)
+        return tuple(
+            tensor(gradient).reshape(like.shape).to(like) for gradient, like, needed in each if needed
+        )
 
     @staticmethod
     def setup_context(context: Any, inputs: Sequence[Any], results: Tensors) -> None:
@@ -145,10 +162,14 @@ class _Pull(_Function):
 
     @staticmethod
     def backward(_context: Any, *_cotangents: torch.Tensor) -> None:
-        raise RuntimeError("Pliant's functions have first derivatives only")
+        raise RuntimeError("Pliant's functions cannot be differentiated twice")
 
     @staticmethod
-    def vmap(info: Any, axes: Sequence[int | None], operation: Operation, wanted: _Wanted, *all_tensors: Any) -> Any:
+    def vmap(
+        info: Any, axes: Sequence[int | None], operation: Operation, wanted: _Wanted, *all_tensors: Any
+    ) -> Any:
         own = [True, *wanted.flags[1:], *[True] * (len(all_tensors) - len(wanted.flags))]
         given = list(zip(all_tensors, axes[2:], strict=True))
-        return _mapped(lambda used, *rest: _Pull.apply(used, wanted, *rest), operation, info.batch_size, given, own)
+        return _mapped(
+            lambda used, *rest: _Pull.apply(used, wanted, *rest), operation, info.batch_size, given, own
+        )

@@ -133,7 +133,7 @@ class LinearSystem:
 
 
 class LinearBatch:
-    """Matrices of one pattern, from `Cholesky.batch`. The first solve factors them, in doubles."""
+    """Matrices of one pattern, from `Cholesky.batch`. They are factored in doubles when they are solved."""
 
     def __init__(self, system: LinearSystem, values: Array) -> None:
         given = _arrays.Input(values, "values", points=False)
@@ -148,10 +148,17 @@ class LinearBatch:
     def _input(self, array: Any, name: str) -> _arrays.Input:
         given = _arrays.Input(array, name, points=False)
         if len(given.shape) > 3 or given.shape[:2] != self.shape[:2]:
-            raise InputError(f"{name} has shape {given.shape}; it must be {self.shape[:2]} or ({self.shape[0]}, {self.shape[1]}, k)")
+            rows = f"{self.shape[0]}, {self.shape[1]}"
+            raise InputError(f"{name} has shape {given.shape}; it must be ({rows}) or ({rows}, k)")
         return given
 
-    def _run(self, execution: Execution, arrays: Sequence[Any], columns: int, work: Callable[[_core.LinearBatchWorkspace], None]) -> None:
+    def _run(
+        self,
+        execution: Execution,
+        arrays: Sequence[Any],
+        columns: int,
+        work: Callable[[_core.LinearBatchWorkspace], None],
+    ) -> None:
         options = settled(settled(execution, self._device), _arrays.device_of(*arrays))
         self._workspaces.run(options, self._core.workload(columns), work)
 
@@ -163,27 +170,47 @@ class LinearBatch:
         """
         given = self._input(b, "b")
         x = _arrays.Output(out, given.shape, given)
-        self._run(execution, (b, out), int(np.prod(given.shape[2:])), lambda workspace: workspace.solve(given.view, x.view, len(given.shape) == 2))
+        self._run(
+            execution,
+            (b, out),
+            int(np.prod(given.shape[2:])),
+            lambda workspace: workspace.solve(given.view, x.view, len(given.shape) == 2),
+        )
         return x.filled()
 
     apply = solve
 
     @_options.computes
-    def gradient(self, b: Array, cotangent: Array, *, refine: bool = True, **execution: Unpack[Execution]) -> Any:
+    def gradient(
+        self, b: Array, cotangent: Array, *, refine: bool = True, **execution: Unpack[Execution]
+    ) -> Any:
         """The gradient of `sum(solve(b) * cotangent)` with respect to b."""
         _arrays.cotangent(cotangent, self._input(b, "b").shape)
         return self.solve(cotangent, refine=refine, **execution)
 
     @_options.computes
     def gradients(
-        self, b: Array, cotangent: Array, *, solution: Array | None = None, refine: bool = True, **execution: Unpack[Execution]
+        self,
+        b: Array,
+        cotangent: Array,
+        *,
+        solution: Array | None = None,
+        refine: bool = True,
+        **execution: Unpack[Execution],
     ) -> LinearGradients:
         """As `gradient`, and with respect to the values too. `solution` spares solving for b again."""
         adjoint = self.gradient(b, cotangent, refine=refine, **execution)
         x = self.solve(b, **execution) if solution is None else solution
         left, right = self._input(adjoint, "cotangent"), self._input(x, "solution")
         values = _arrays.Output(None, (self.shape[0], self._entries), left)
-        self._run(execution, (adjoint, x), int(np.prod(left.shape[2:])), lambda workspace: workspace.value_gradient(left.view, right.view, values.view, len(left.shape) == 2))
+        self._run(
+            execution,
+            (adjoint, x),
+            int(np.prod(left.shape[2:])),
+            lambda workspace: workspace.value_gradient(
+                left.view, right.view, values.view, len(left.shape) == 2
+            ),
+        )
         return LinearGradients(adjoint, values.filled())
 
 

@@ -136,7 +136,10 @@ class Transfer:
         self._blendshapes, self._features = blendshapes, features
         self._settings = options, np.array(handles)
         self._sizes = source.vertex_count, target.vertex_count, np.size(handles)
-        self._adopt(_core.Transfer(*self._parts, settings, blendshapes), kept_weights(rigidity=rigidity, animation_weight=animation_weight))
+        self._adopt(
+            _core.Transfer(*self._parts, settings, blendshapes),
+            kept_weights(rigidity=rigidity, animation_weight=animation_weight),
+        )
         #: What was repaired or assumed.
         self.notes = list(dict.fromkeys(pairing.notes + self._core.notes))
         warn(self.notes)
@@ -172,14 +175,16 @@ class Transfer:
     ) -> Self:
         """The same plan with other weights. One that is left out stays.
 
-        A rigidity only needs the factor's numbers found again. An animation weight, or a face, needs a new plan.
+        A rigidity needs only the factor's numbers again. An animation weight, or a face, needs a new plan.
         """
         given = kept_weights(rigidity=rigidity, animation_weight=animation_weight)
         weights = {name: self._weights[name] if values is None else values for name, values in given.items()}
         if rigidity is not None and animation_weight is None and not self.is_face:
             core = self._core.repainted(_arrays.doubles(rigidity, "rigidity").ravel())
         else:
-            settings = core_options(*self._settings, weights["rigidity"], weights["animation_weight"], self._features)
+            settings = core_options(
+                *self._settings, weights["rigidity"], weights["animation_weight"], self._features
+            )
             core = _core.Transfer(*self._parts, settings, self._blendshapes)
         other = copy.copy(self)
         other._adopt(core, weights)
@@ -210,7 +215,15 @@ class Transfer:
         `Verification`.
         """
         return self.solve(
-            poses, handles, start=start, chain=chain, held=held, rigidity=rigidity, out=out, verify=verify, **execution
+            poses,
+            handles,
+            start=start,
+            chain=chain,
+            held=held,
+            rigidity=rigidity,
+            out=out,
+            verify=verify,
+            **execution,
         ).frames
 
     @_options.computes
@@ -234,7 +247,8 @@ class Transfer:
             [handles],
             start=[start],
             chain=chain,
-            held=[held], rigidity=[rigidity],
+            held=[held],
+            rigidity=[rigidity],
             history=history,
             out=[out],
             verify=verify,
@@ -298,7 +312,7 @@ class Transfer:
 class Transfers:
     """Several transfers in one call. Each gets what it would get alone.
 
-    For `apply` they have one source, and share the work on its poses. For `apply_each` they need share nothing.
+    For `apply` they have one source, and share the work on its poses. For `apply_each` each has its own.
     """
 
     def __init__(self, transfers: Sequence[Transfer]) -> None:
@@ -319,7 +333,7 @@ class Transfers:
         out: Sequence[Any] | None = None,
         **execution: Unpack[Execution],
     ) -> list[Any]:
-        """What `Transfer.apply` gives for each transfer and its own poses. A GPU takes small ones in one launch."""
+        """What `Transfer.apply` gives for each with its own poses. A GPU takes small ones in one launch."""
         given = self._joined.inputs(poses, "poses")
         paths = zip(self._for_each(handles, "handles"), self._sizes, given, strict=True)
         goals = [_goals(path, sizes[2], own.frames) for path, sizes, own in paths]
@@ -379,7 +393,9 @@ class Transfers:
             )
         onward = [
             _solutions.continued(shapes, chain, holding, painted, (given.frames, sizes[2], sizes[1]))
-            for shapes, holding, painted, sizes in zip(starts, flags, self._for_each(rigidity, "rigidity"), self._sizes, strict=True)
+            for shapes, holding, painted, sizes in zip(
+                starts, flags, self._for_each(rigidity, "rigidity"), self._sizes, strict=True
+            )
         ]
 
         def work(workspace: _core.TransferWorkspace) -> list[_core.SolveReport]:

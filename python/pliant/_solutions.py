@@ -33,7 +33,12 @@ def continued(
             raise InputError(
                 f"held has shape {np.shape(held)}; it must be {shape[:2]}, or {shape[1:2]}"
             ) from None
-    return None if start is None else _arrays.Input(start, "start", shape[2]).view, chain, flags, painted.ravel()
+    return (
+        None if start is None else _arrays.Input(start, "start", shape[2]).view,
+        chain,
+        flags,
+        painted.ravel(),
+    )
 
 
 @dataclass(frozen=True)

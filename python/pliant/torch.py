@@ -1,7 +1,7 @@
 """Pliant's solves as functions of PyTorch's autograd. docs/research.md has examples.
 
 Each takes tensors on the CPU or a GPU, with or without a first axis of frames, and returns one. Other
-keywords go to the plan's own method. They have first derivatives, and work under `torch.func.grad` and `vmap`.
+keywords go to the plan's own method. They have first derivatives, also under `torch.func.grad` and `vmap`.
 """
 
 import copy
@@ -32,14 +32,22 @@ class _Rigidity(Operation):
 
     def restarted(self, start: Any) -> dict[str, Any]:
         """A gradient starts from the frames that were solved, so it is theirs and needs no second solve."""
-        return {key: value for key, value in self.options.items() if key not in ("chain", "verify")} | {"start": start}
+        return {key: value for key, value in self.options.items() if key not in ("chain", "verify")} | {
+            "start": start
+        }
 
     def painted(self, **weights: torch.Tensor | None) -> tuple[Any, Any]:
         """The plan with these weights, and the rigidity if each frame has its own."""
         rigidity = weights["rigidity"]
-        by_frame = weights.pop("rigidity") if rigidity is not None and rigidity.dim() == 2 and rigidity.shape[1] > 1 else None
+        by_frame = (
+            weights.pop("rigidity")
+            if rigidity is not None and rigidity.dim() == 2 and rigidity.shape[1] > 1
+            else None
+        )
         given = {name: on_host(value) for name, value in weights.items() if value is not None}
-        plan = self.made_from([*weights.values()], lambda: self.plan.repainted(**given)) if given else self.plan
+        plan = (
+            self.made_from([*weights.values()], lambda: self.plan.repainted(**given)) if given else self.plan
+        )
         return plan, on_host(by_frame)
 
 
@@ -48,9 +56,17 @@ class _Arap(_Rigidity):
         plan, rigidity = self.painted(rigidity=inputs[1])
         return [plan.apply(array(inputs[0]), rigidity=rigidity, **self.options)]
 
-    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+    def backward(
+        self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]
+    ) -> Sequence[Any]:
         plan, rigidity = self.painted(rigidity=inputs[1])
-        found = plan.gradients(array(inputs[0]), array(cotangents[0]), rigidity=rigidity, weights=wanted[1], **self.restarted(array(results[0])))
+        found = plan.gradients(
+            array(inputs[0]),
+            array(cotangents[0]),
+            rigidity=rigidity,
+            weights=wanted[1],
+            **self.restarted(array(results[0])),
+        )
         return found.handles, found.rigidity
 
 
@@ -59,8 +75,12 @@ class _Araps(_Rigidity):
         frames: list[Any] = self.plan.apply([*map(array, inputs)], **self.options)
         return frames
 
-    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
-        found: list[Any] = self.plan.gradient([*map(array, inputs)], [*map(array, cotangents)], **self.restarted([*map(array, results)]))
+    def backward(
+        self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]
+    ) -> Sequence[Any]:
+        found: list[Any] = self.plan.gradient(
+            [*map(array, inputs)], [*map(array, cotangents)], **self.restarted([*map(array, results)])
+        )
         return found
 
 
@@ -69,9 +89,18 @@ class _Transfer(_Rigidity):
         plan, rigidity = self.painted(rigidity=inputs[2], animation_weight=inputs[3])
         return [plan.apply(array(inputs[0]), on_host(inputs[1]), rigidity=rigidity, **self.options)]
 
-    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+    def backward(
+        self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]
+    ) -> Sequence[Any]:
         plan, rigidity = self.painted(rigidity=inputs[2], animation_weight=inputs[3])
-        found = plan.gradients(array(inputs[0]), array(cotangents[0]), on_host(inputs[1]), rigidity=rigidity, weights=any(wanted[2:]), **self.restarted(array(results[0])))
+        found = plan.gradients(
+            array(inputs[0]),
+            array(cotangents[0]),
+            on_host(inputs[1]),
+            rigidity=rigidity,
+            weights=any(wanted[2:]),
+            **self.restarted(array(results[0])),
+        )
         return found.poses, found.handles, found.rigidity, found.animation_weight
 
 
@@ -79,10 +108,14 @@ class _Lattice(Operation):
     def forward(self, *inputs: Any) -> Sequence[Any]:
         return [self.plan.apply(array(inputs[0]), on_host(inputs[1]), **self.options)]
 
-    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+    def backward(
+        self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]
+    ) -> Sequence[Any]:
         others = {key: value for key, value in self.options.items() if key != "verify"}
         names = [name for name, needed in zip(("points", "deformed"), wanted, strict=True) if needed]
-        found = self.plan.gradients(array(inputs[0]), array(cotangents[0]), on_host(inputs[1]), by=names, **others)
+        found = self.plan.gradients(
+            array(inputs[0]), array(cotangents[0]), on_host(inputs[1]), by=names, **others
+        )
         return found.points, found.deformed
 
 
@@ -96,28 +129,42 @@ class _Linear(Operation):
             return self.made_from([values], lambda: self.plan.batch(array(values)))
         return self.made_from([values], lambda: copy.copy(self.plan).refactor(on_host(values)))
 
-    def solved(self, b: Any, values: torch.Tensor | None) -> Any:
-        if b.dim() < 3 or (values is not None and values.dim() == 2):
-            return self.system(values).solve(array(b), **self.options)
-        # Samples that share a matrix are more columns for it.
-        columns = b.transpose(0, 1)
-        return tensor(self.solved(columns.flatten(1), values)).reshape(columns.shape).transpose(0, 1).contiguous()
-
     def forward(self, *inputs: Any) -> Sequence[Any]:
-        return [self.solved(*inputs)]
+        b, values = inputs
+        return [_like(b, values, self.system(values).solve(_columns(b, values), **self.options))]
 
-    def backward(self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]) -> Sequence[Any]:
+    def backward(
+        self, inputs: Sequence[Any], results: Tensors, cotangents: Tensors, wanted: Sequence[bool]
+    ) -> Sequence[Any]:
+        b, values = inputs
         if not wanted[1]:
-            return self.solved(cotangents[0], inputs[1]), None
-        found = self.system(inputs[1]).gradients(array(inputs[0]), array(cotangents[0]), solution=array(results[0]), **self.options)
-        return found.b, found.values
+            return *self.forward(cotangents[0], values), None
+        given, x, seeds = (_columns(each, values) for each in (b, results[0], cotangents[0]))
+        found = self.system(values).gradients(given, seeds, solution=x, **self.options)
+        return _like(b, values, found.b), found.values
+
+
+def _shares_matrix(b: torch.Tensor, values: torch.Tensor | None) -> bool:
+    return bool(b.dim() == 3 and (values is None or values.dim() == 1))
+
+
+def _columns(b: Any, values: torch.Tensor | None) -> Any:
+    """Samples that share a matrix are more columns for it."""
+    return array(b.transpose(0, 1).flatten(1) if _shares_matrix(b, values) else b)
+
+
+def _like(b: torch.Tensor, values: torch.Tensor | None, x: Any) -> Any:
+    """Undoes `_columns`."""
+    return tensor(x).reshape(b.transpose(0, 1).shape).transpose(0, 1) if _shares_matrix(b, values) else x
 
 
 def _rigidity_rank(plan: Arap | Transfer) -> int | None:
     return 1 if plan.solver == "cholesky" and not getattr(plan, "is_face", False) else None
 
 
-def arap(plan: Arap, positions: torch.Tensor, *, rigidity: torch.Tensor | None = None, **options: Any) -> torch.Tensor:
+def arap(
+    plan: Arap, positions: torch.Tensor, *, rigidity: torch.Tensor | None = None, **options: Any
+) -> torch.Tensor:
     """`plan.apply(positions)`. A `rigidity` takes the place of the plan's, and may be frames × vertices."""
     return _Arap(plan, options, (2, _rigidity_rank(plan)))(positions, rigidity)[0]
 
@@ -141,19 +188,25 @@ def transfer(
     return operation(poses, handles, rigidity, animation_weight)[0]
 
 
-def lattice(plan: Lattice, points: torch.Tensor, deformed: torch.Tensor | None = None, **options: Any) -> torch.Tensor:
+def lattice(
+    plan: Lattice, points: torch.Tensor, deformed: torch.Tensor | None = None, **options: Any
+) -> torch.Tensor:
     """`plan.apply(points, deformed)`."""
     return _Lattice(plan, {key: on_host(value) for key, value in options.items()})(points, deformed)[0]
 
 
-def solve(system: LinearSystem, b: torch.Tensor, values: torch.Tensor | None = None, **options: Any) -> torch.Tensor:
+def solve(
+    system: LinearSystem, b: torch.Tensor, values: torch.Tensor | None = None, **options: Any
+) -> torch.Tensor:
     """`system.solve(b)`, with `values` in CSR order in place of its own.
 
     If they are matrices × entries, it is `system.batch(values).solve(b)`.
     """
     stacked = values is not None and values.ndim == 2
     if b.ndim - stacked not in (1, 2) or (stacked and not isinstance(system, Cholesky)):
-        raise InputError("b must be n or n × k; with matrices × entries of values, a Cholesky takes one such for each")
+        raise InputError(
+            "b must be n or n × k; with matrices × entries of values, a Cholesky takes one such for each"
+        )
     operation = _Linear(system, options)
     operation.ranks = () if stacked else (2, 1 if isinstance(system, Cholesky) else None)
     single = b.ndim - stacked == 1

@@ -49,7 +49,8 @@ def test_each_job_is_timed_and_only_a_checked_result_has_an_error() -> None:
     assert [(t["job"], t["backend"]) for t in on_host] == expected
     # These are held to their definitions; the reference has no yardstick for others.
     assert [t["error"] is not None for t in on_host] == [
-        backend == "cpu" or job in ("matching", "routes", "cholesky", "matrices", "retarget") for job, backend in expected
+        backend == "cpu" or job in ("matching", "routes", "cholesky", "matrices", "retarget")
+        for job, backend in expected
     ]
     assert next(t["error"] for t in on_host if t["job"] == "new-creature") > 0
 

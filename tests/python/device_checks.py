@@ -192,7 +192,11 @@ def check_research(library):
     values, b = np.outer([1, 2, 3], [2.0, -1, -1, 2]), poses[:3, :2].copy()
     agrees(lambda v, x: system.batch(v).solve(x, **there), values, b)
     agrees(lambda v, x: system.batch(v).gradients(x, x, **there).values, values, b)
-    agrees(lambda x, y: pliant.Araps([arap, arap]).apply([x, y], **there)[1], poses[0, [0, 5, 9]], poses[:, [0, 5, 9]])
+    agrees(
+        lambda x, y: pliant.Araps([arap, arap]).apply([x, y], **there)[1],
+        poses[0, [0, 5, 9]],
+        poses[:, [0, 5, 9]],
+    )
     agrees(lambda x: pliant.Transfers([transfer]).apply_each([x], **there)[0], poses)
 
 

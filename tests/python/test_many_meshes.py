@@ -32,12 +32,16 @@ def rings(count, vertices, **options):
 def stretches():
     """Transfers with rigidity, without, and with loose vertices and a handle; and their poses and handles."""
     plans, poses = [], []
-    for seed, options in enumerate([{"rigidity": 1}, {}, {"handles": [3], "rigidity": 0.5, "local_iterations": 5}]):
+    for seed, options in enumerate(
+        [{"rigidity": 1}, {}, {"handles": [3], "rigidity": 0.5, "local_iterations": 5}]
+    ):
         mesh = ring(100 + 40 * seed, seed)[0]
         points = np.vstack([mesh.positions, np.ones((seed, 3))])
         source, target = (pliant.Mesh(points * scale, mesh.triangles) for scale in (1, [1.2, 1, 0.9]))
         plans.append(pliant.Transfer(source, target, iterations=300, **options))
-        poses.append(np.float32([bent(points, amount) + amount for amount in np.linspace(0.1, 0.4, seed + 1)]))
+        poses.append(
+            np.float32([bent(points, amount) + amount for amount in np.linspace(0.1, 0.4, seed + 1)])
+        )
     return plans, poses, [None, None, [[1.5, 0.2, 0.1]]]
 
 
@@ -45,7 +49,9 @@ def check_own_results(**execution):
     plans, positions = rings(5, 100)
     positions[1] = np.float32([positions[1], 1.1 * positions[1]])
     positions[2] = np.empty((0, *positions[2].shape))
-    for plan, given, found in zip(plans, positions, pliant.Araps(plans).solve(positions, **execution), strict=True):
+    for plan, given, found in zip(
+        plans, positions, pliant.Araps(plans).solve(positions, **execution), strict=True
+    ):
         alone = plan.solve(given, **execution)
         assert found.frames.dtype == alone.frames.dtype
         assert np.array_equal(found.frames, alone.frames)
@@ -61,7 +67,11 @@ def check_own_results(**execution):
 
 def solve_rings(count, path):
     plans, positions = rings(count, 950, iterations=3, tolerance=0)
-    frames = pliant.Araps(plans).apply(positions, backend="cuda") if count > 1 else [plans[0].apply(positions[0], backend="cuda")]
+    frames = (
+        pliant.Araps(plans).apply(positions, backend="cuda")
+        if count > 1
+        else [plans[0].apply(positions[0], backend="cuda")]
+    )
     np.save(path, np.concatenate(frames))
 
 
@@ -69,7 +79,12 @@ def emulated(call, folder):
     """Makes a call of this module's under the emulator, and returns its counters."""
     paths = [EMULATED, Path(__file__).parent, ROOT / "benchmarks", ROOT / "tests/command"]
     environment = {"PYTHONPATH": ":".join(map(str, paths)), "PLIANT_EMULATOR_COUNTERS": "counters.json"}
-    subprocess.run([sys.executable, "-c", f"from {Path(__file__).stem} import *; {call}"], env=environment, cwd=folder, check=True)
+    subprocess.run(
+        [sys.executable, "-c", f"from {Path(__file__).stem} import *; {call}"],
+        env=environment,
+        cwd=folder,
+        check=True,
+    )
     return json.loads((folder / "counters.json").read_text())
 
 
@@ -104,7 +119,9 @@ def test_a_batch_joins_jobs_on_different_meshes(tmp_path):
 
     def launches(*words):
         environment = {"PLIANT_EMULATOR_COUNTERS": "counters.json"}
-        subprocess.run([ROOT / "build/bin/pliant-emulated", *words, "-q"], env=environment, cwd=tmp_path, check=True)
+        subprocess.run(
+            [ROOT / "build/bin/pliant-emulated", *words, "-q"], env=environment, cwd=tmp_path, check=True
+        )
         return json.loads((tmp_path / "counters.json").read_text())["launches"]
 
     assert launches("batch", "jobs.jsonl", "--threads", "1", "--backend", "cuda") == 1
@@ -124,7 +141,9 @@ def test_lists_that_do_not_fit_are_named():
 def test_gradients_are_each_plans_own():
     plans, positions = rings(3, 60)
     frames = pliant.Araps(plans).apply(positions)
-    for plan, given, shape, found in zip(plans, positions, frames, pliant.Araps(plans).gradient(positions, frames, start=frames), strict=True):
+    for plan, given, shape, found in zip(
+        plans, positions, frames, pliant.Araps(plans).gradient(positions, frames, start=frames), strict=True
+    ):
         assert np.array_equal(found, plan.gradient(given, shape, start=shape))
 
 
@@ -136,7 +155,10 @@ def painted_cases(**options):
     weight = 1 + 0.5 * np.sin(mesh.positions[:, 0])
     return [
         (lambda **more: pliant.Arap(mesh, handles, **options, **more), positions * amounts),
-        (lambda **more: pliant.Transfer(mesh, wide, animation_weight=weight, **options, **more), bent(mesh.positions, 0.4) * amounts),
+        (
+            lambda **more: pliant.Transfer(mesh, wide, animation_weight=weight, **options, **more),
+            bent(mesh.positions, 0.4) * amounts,
+        ),
     ], np.random.default_rng(2).uniform(0.3, 3, (9, mesh.vertex_count))
 
 
@@ -149,7 +171,9 @@ def test_a_frames_own_rigidity_is_as_a_plans(backend):
         frames = plan.apply(given, rigidity=rigidity, backend=backend, verify=2)
         for f in (0, 3, 8):
             expected = make(rigidity=rigidity[f]).apply(given[f], backend=backend)
-            assert np.array_equal(plan.repainted(rigidity=rigidity[f]).apply(given[f], backend=backend), expected)
+            assert np.array_equal(
+                plan.repainted(rigidity=rigidity[f]).apply(given[f], backend=backend), expected
+            )
             np.testing.assert_allclose(frames[f], expected, atol=1e-4)
             assert np.array_equal(plan.apply(given[f], rigidity=rigidity[f], backend=backend), frames[f])
         with pytest.raises(pliant.InputError, match="9 frames × vertices"):
@@ -161,12 +185,20 @@ def test_a_frames_own_rigidity_is_as_a_plans(backend):
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
 def test_its_gradient_agrees_with_central_differences(backend):
     (cases, rigidity), random = painted_cases(iterations=3000), np.random.default_rng(3)
-    for (make, given), (exactly, _) in zip(cases, painted_cases(iterations=9000, tolerance=1e-11)[0], strict=True):
+    for (make, given), (exactly, _) in zip(
+        cases, painted_cases(iterations=9000, tolerance=1e-11)[0], strict=True
+    ):
         cotangent = np.sin(make().apply(given) + random.normal(size=(9, 1, 3)))
         found = make().gradients(given, cotangent, rigidity=rigidity, backend=backend)
-        way = found.rigidity / np.abs(found.rigidity).max(1, keepdims=True) + random.normal(0, 0.1, rigidity.shape)
-        ends = [exactly().apply(given, rigidity=rigidity + h * way, backend="reference") for h in (1e-4, -1e-4)]
-        np.testing.assert_allclose(np.sum(found.rigidity * way, 1), np.sum((ends[0] - ends[1]) * cotangent, (1, 2)) / 2e-4, 0.01)
+        way = found.rigidity / np.abs(found.rigidity).max(1, keepdims=True) + random.normal(
+            0, 0.1, rigidity.shape
+        )
+        ends = [
+            exactly().apply(given, rigidity=rigidity + h * way, backend="reference") for h in (1e-4, -1e-4)
+        ]
+        np.testing.assert_allclose(
+            np.sum(found.rigidity * way, 1), np.sum((ends[0] - ends[1]) * cotangent, (1, 2)) / 2e-4, 0.01
+        )
     each = [make(rigidity=rigidity[f]).gradients(given[f], cotangent[f], backend=backend) for f in range(9)]
     expected = sum(own.animation_weight for own in each)
     np.testing.assert_allclose(found.animation_weight, expected, atol=0.01 * np.abs(expected).max())

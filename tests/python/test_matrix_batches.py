@@ -34,11 +34,18 @@ def test_any_pattern(seed):
     half = sparse.random(size, size, random.uniform(0, 0.2), random_state=seed)
     pattern = (half + half.T + size * sparse.eye(size)).tocsr()
     rows = np.repeat(np.arange(size), np.diff(pattern.indptr))
-    values = np.array([pattern.data * d[rows] * d[pattern.indices] for d in random.uniform(0.5, 2, (6, size))])
+    values = np.array(
+        [pattern.data * d[rows] * d[pattern.indices] for d in random.uniform(0.5, 2, (6, size))]
+    )
     x = random.normal(size=(6, size, 2))
-    b = [sparse.csr_matrix((v, pattern.indices, pattern.indptr)) @ own for v, own in zip(values, x, strict=True)]
+    b = [
+        sparse.csr_matrix((v, pattern.indices, pattern.indptr)) @ own
+        for v, own in zip(values, x, strict=True)
+    ]
     # Each entry is given as two halves.
-    system = pliant.Cholesky((np.repeat(pattern.data / 2, 2), np.repeat(pattern.indices, 2), 2 * pattern.indptr))
+    system = pliant.Cholesky(
+        (np.repeat(pattern.data / 2, 2), np.repeat(pattern.indices, 2), 2 * pattern.indptr)
+    )
     np.testing.assert_allclose(system.batch(np.repeat(values / 2, 2, 1)).solve(b), x, atol=1e-12)
 
 

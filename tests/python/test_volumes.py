@@ -38,7 +38,9 @@ def test_it_ends_where_libigl_does():
     igl.arap_precomputation(POINTS, oriented, 3, ENDS.astype(np.int32), data)
     expected = igl.arap_solve(BENT, data, arched(POINTS, np.pi / 2))
     for solver in ("cholesky", "cg"):
-        np.testing.assert_allclose(pliant.Arap(BAR, ENDS, solver=solver, tolerance=1e-6).apply(BENT), expected, atol=2e-3)
+        np.testing.assert_allclose(
+            pliant.Arap(BAR, ENDS, solver=solver, tolerance=1e-6).apply(BENT), expected, atol=2e-3
+        )
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -96,12 +98,16 @@ def test_gradients_agree_with_central_differences(backend, frames):
     rigidity, riders = random.uniform(0.5, 2, len(POINTS)), [[0.1, 0.2, 2], [0.55, 0, 3]]
     positions = BENT + random.normal(0, 0.02, (*frames, *BENT.shape))
     cotangent = np.sin(np.vstack([POINTS, riders]) + random.normal(size=(*frames, 1, 3)))
-    found = pliant.Arap(BAR, ENDS, rigidity=rigidity, surface=riders).gradients(positions, cotangent, backend=backend)
+    found = pliant.Arap(BAR, ENDS, rigidity=rigidity, surface=riders).gradients(
+        positions, cotangent, backend=backend
+    )
     exact = pliant.Arap(BAR, ENDS, surface=riders, tolerance=1e-11, iterations=5000)
 
     def slope(by_handles, by_rigidity):
         ends = (
-            exact.repainted(rigidity=rigidity + h * by_rigidity).apply(positions + h * by_handles, backend="reference")
+            exact.repainted(rigidity=rigidity + h * by_rigidity).apply(
+                positions + h * by_handles, backend="reference"
+            )
             for h in (1e-4, -1e-4)
         )
         return np.sum((next(ends) - next(ends)) * cotangent) / 2e-4
@@ -156,17 +162,26 @@ def gmsh_bytes(version, binary, order="<"):
     if version == "2.2":
         nodes = [b"%d\n" % len(tags), *(fields("i3d", tag, *p) for tag, p in zip(tags, POINTS, strict=True))]
         elements = [b"%d\n" % (count + 1)]
-        for kind, run in ((2, [tags[:3]]), (4, tags[TETRAHEDRA])):
-            elements += [fields("3i", kind, len(run), 2)] * binary
-            rows = [[1, *[kind, 2] * (not binary), 5, 6, *corners] for corners in run]
+        for kind, alike in ((2, [tags[:3]]), (4, tags[TETRAHEDRA])):
+            elements += [fields("3i", kind, len(alike), 2)] * binary
+            rows = [[1, *[kind, 2] * (not binary), 5, 6, *corners] for corners in alike]
             elements += [fields(f"{len(row)}i", *row) for row in rows]
     else:
         nodes = [fields("4Q", 1, len(tags), 7, tags[0]), fields("3iQ", 3, 1, 0, len(tags))]
         nodes += [*(fields("Q", tag) for tag in tags), *(fields("3d", *p) for p in POINTS)]
-        elements = [fields("4Q", 2, count + 1, 1, count + 1), fields("3iQ", 2, 1, 2, 1), fields("4Q", 1, *tags[:3])]
+        elements = [
+            fields("4Q", 2, count + 1, 1, count + 1),
+            fields("3iQ", 2, 1, 2, 1),
+            fields("4Q", 1, *tags[:3]),
+        ]
         elements += [fields("3iQ", 3, 1, 4, count), *(fields("5Q", 2, *row) for row in tags[TETRAHEDRA])]
     header = section(b"MeshFormat", b"%b %d 8\n" % (version.encode(), binary), fields("i", 1) * binary)
-    return header + section(b"PhysicalNames", b'1\n3 5 "a #1 bar"\n') + section(b"Nodes", *nodes) + section(b"Elements", *elements)
+    return (
+        header
+        + section(b"PhysicalNames", b'1\n3 5 "a #1 bar"\n')
+        + section(b"Nodes", *nodes)
+        + section(b"Elements", *elements)
+    )
 
 
 @pytest.mark.parametrize("version", ["2.2", "4.1"])
@@ -208,8 +223,19 @@ def test_the_command_writes_the_boundary_or_a_surface(tmp_path):
     skin = pliant.Mesh([[0, 0, 1], [0.4, 0, 4], [0, 0.3, 2]], [[0, 1, 2]])
     pliant.write_mesh(tmp_path / "skin.obj", skin)
     expected = pliant.Arap(BAR, ENDS, surface=skin).apply(BENT)
-    for more, frame, faces in (((), expected[:-3], 396), (("--surface", tmp_path / "skin.obj"), expected[-3:], 1)):
-        run("arap", tmp_path / "bar.msh", "--handles", tmp_path / "handles.txt", "-o", tmp_path / "out.ply", *more)
+    for more, frame, faces in (
+        ((), expected[:-3], 396),
+        (("--surface", tmp_path / "skin.obj"), expected[-3:], 1),
+    ):
+        run(
+            "arap",
+            tmp_path / "bar.msh",
+            "--handles",
+            tmp_path / "handles.txt",
+            "-o",
+            tmp_path / "out.ply",
+            *more,
+        )
         found = pliant.read_mesh(tmp_path / "out.ply")
         np.testing.assert_allclose(found.positions, frame, atol=1e-6)
         assert found.face_count == faces
