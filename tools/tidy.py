@@ -2,7 +2,7 @@
 
 A file is skipped if it passed before with the same command, configuration and project headers. Most of a
 file's time goes to system headers that others have too, so files are checked many at a time, across layers.
-A group that fails is halved until it passes or is one file, and only that file's complaints count.
+The files that a group's complaints are about are checked again alone. If that is unclear, the group is halved.
 """
 
 import hashlib
@@ -12,11 +12,13 @@ import re
 import shlex
 import subprocess
 import sys
+from bisect import bisect
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, gettempdir
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE_FOLDERS = [ROOT / name for name in ("include", "host", "kernels", "python/bindings", "tests")]
@@ -158,6 +160,17 @@ def complaints(paths: list[Path], flags: list[str]) -> str:
     return "" if done.returncode == 0 else done.stdout or done.stderr or f"{paths[0]}: {TIDY} failed"
 
 
+def blamed(paths: list[Path], found: str) -> list[Path] | None:
+    """The files of a group that its complaints are about. None if some are about no one file."""
+    if "clang-diagnostic-error" in found:
+        return None
+    starts = list(accumulate((movable_text(path).count("\n") for path in paths), initial=1))
+    lines = re.findall(rf"^{re.escape(gettempdir())}/[^/:]+:(\d+):\d+: error:", found, re.MULTILINE)
+    if not lines or len(lines) < found.count(": error: "):
+        return None
+    return sorted({paths[bisect(starts, int(line)) - 1] for line in lines})
+
+
 def main() -> int:
     version = subprocess.check_output([TIDY, "--version"], text=True)
     PASSED.mkdir(parents=True, exist_ok=True)
@@ -169,8 +182,11 @@ def main() -> int:
         if not (found := complaints(paths, flags)):
             for path in paths:
                 stamps[path].touch()
-        elif len(paths) == 1:
+        elif len(paths) == 1 or f"{gettempdir()}/" not in found:
             print(found, flush=True)
+        elif guilty := blamed(paths, found):
+            for path in paths:
+                check([path]) if path in guilty else stamps[path].touch()
         else:
             check(paths[: len(paths) // 2])
             check(paths[len(paths) // 2 :])

@@ -181,8 +181,9 @@ const RigidityOptions& sourceless(const RigidityOptions& options) {
       options.contact.value_or(false)) {
     fail("--match-pose, --ground and --contact are for a transfer, which has a source");
   }
-  if (!options.animation_weight.is_default())
+  if (!options.animation_weight.is_default()) {
     fail("an animation weight needs a source to follow; use a transfer");
+  }
   return options;
 }
 

@@ -92,8 +92,9 @@ struct BatchCase {
     for (std::size_t m = 0; m < count; ++m) {
       const double more = 0.1 * static_cast<double>(m);
       values.insert(values.end(), first.values.begin(), first.values.end());
-      for (std::size_t row = 0; row < first.rows; ++row)
+      for (std::size_t row = 0; row < first.rows; ++row) {
         values[m * first.values.size() + first.offsets[row]] += more;
+      }
       for (std::size_t i = 0; i < first.b.size(); ++i) b.push_back(first.b[i] + more * first.x[i]);
     }
   }

@@ -14,6 +14,14 @@
 namespace pliant::jobs {
 namespace {
 
+/// So that no stray memory reaches a file.
+template <class T>
+void clear_padding([[maybe_unused]] T& value) {
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&value);
+#endif
+}
+
 /// Takes values to a stream or from one. Members are bound by position, so that one which is added and not
 /// listed here does not compile.
 template <class Stream>
@@ -37,6 +45,7 @@ class Courier {
   template <class T>
     requires std::is_trivially_copyable_v<T>
   void carry(T& value) {
+    clear_padding(value);
     move(stream_, &value, sizeof value);
   }
   /// A vector or a string.
@@ -47,6 +56,7 @@ class Courier {
     carry(count);
     values.resize(count);
     if constexpr (std::is_trivially_copyable_v<T>) {
+      for (T& value : values) clear_padding(value);
       move(stream_, values.data(), static_cast<std::streamsize>(count * sizeof(T)));
     } else {
       for (T& value : values) carry(value);
@@ -135,22 +145,28 @@ std::optional<Value> CacheFolder::find(const std::string& digest) const {
 }
 
 template <class Value>
-void CacheFolder::keep(const std::string& digest, Value value) const {
+Notes CacheFolder::keep(const std::string& digest, Value value) const {
   const io::FileLogScope unlogged(nullptr);
   std::ostringstream stream;
   Courier courier(stream);
   courier(value);
   const std::string contents = std::move(stream).str();
-  io::write_file(file_of(digest), seal_of(digest, contents) + contents);
+  try {
+    io::write_file(file_of(digest), seal_of(digest, contents) + contents);
+  } catch (const InputError&) {
+    return {fmt::format("--cache-folder {}: it cannot be written, so what is new to it was not kept",
+                        folder_.string())};
+  }
+  return {};
 }
 
 template std::optional<pairing::Pairing> CacheFolder::find(const std::string&) const;
 template std::optional<bool> CacheFolder::find(const std::string&) const;
 template std::optional<NewRig> CacheFolder::find(const std::string&) const;
 template std::optional<retargeting::RigContact> CacheFolder::find(const std::string&) const;
-template void CacheFolder::keep(const std::string&, pairing::Pairing) const;
-template void CacheFolder::keep(const std::string&, bool) const;
-template void CacheFolder::keep(const std::string&, NewRig) const;
-template void CacheFolder::keep(const std::string&, retargeting::RigContact) const;
+template Notes CacheFolder::keep(const std::string&, pairing::Pairing) const;
+template Notes CacheFolder::keep(const std::string&, bool) const;
+template Notes CacheFolder::keep(const std::string&, NewRig) const;
+template Notes CacheFolder::keep(const std::string&, retargeting::RigContact) const;
 
 }  // namespace pliant::jobs

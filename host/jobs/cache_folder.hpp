@@ -32,8 +32,9 @@ class CacheFolder {
   /// Nothing if it is missing or damaged.
   template <class Value>
   [[nodiscard]] std::optional<Value> find(const std::string& digest) const;
+  /// Says if the folder is read-only.
   template <class Value>
-  void keep(const std::string& digest, Value value) const;
+  [[nodiscard]] Notes keep(const std::string& digest, Value value) const;
 
  private:
   [[nodiscard]] std::filesystem::path file_of(const std::string& digest) const;

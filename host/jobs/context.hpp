@@ -56,15 +56,15 @@ class Context {
   [[nodiscard]] bool has_cache_folder() const { return cache_.has_value(); }
   /// Returns what `make` does, or what it did in an earlier run. `file` is what that is about.
   template <class Make, class Value = std::invoke_result_t<Make>>
-  Value recalled(const Digest& digest, const std::string& file, const Make& make) const {
+  Value recalled(const Digest& digest, const std::string& file, const Make& make) {
     if (!cache_) return make();
     std::optional<Value> value = stage({"recall", file}, [&] { return cache_->find<Value>(digest.text()); });
-    if (!value) cache_->keep(digest.text(), value.emplace(make()));
+    if (!value) note(cache_->keep(digest.text(), value.emplace(make())));
     return std::move(*value);
   }
   /// Both `plan` and `recalled`.
   template <class Make>
-  auto kept(const Digest& digest, const std::string& file, std::size_t bytes, const Make& make) const {
+  auto kept(const Digest& digest, const std::string& file, std::size_t bytes, const Make& make) {
     return plan(digest.text() + cache_name_, bytes, [&] { return recalled(digest, file, make); });
   }
 

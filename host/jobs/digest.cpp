@@ -31,8 +31,9 @@ void Digest::add(const std::string& text) {
 }
 
 void Digest::add(const Mesh& mesh) {
-  // Notes give its name.
-  (*this)(mesh.name, mesh.positions, mesh.face_offsets, mesh.corners, mesh.parts.size());
+  // Notes give its name. A take that has only a skeleton is like any other of that skeleton.
+  (*this)(mesh.positions.empty() ? "" : mesh.name, mesh.positions, mesh.face_offsets, mesh.corners,
+          mesh.parts.size());
   for (const auto& [first_face, object, group, material] : mesh.parts) {
     (*this)(first_face, object, group, material);
   }

@@ -105,6 +105,9 @@ void execute(const InfoJob& job, Context& context) {
   facts["triangles"] = report.triangles;
   facts["quads"] = report.quads;
   facts["ngons"] = report.ngons;
+  if (io::input_format(first).read_volume != nullptr) {
+    facts["tetrahedra"] = read_tet_mesh(first).tetrahedra.size();
+  }
   facts["frames"] = input.frames.frame_count();
   if (const std::optional<double> fps = input.frames.fps()) facts["fps"] = *fps;
   facts["components"] = report.components;

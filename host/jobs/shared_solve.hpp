@@ -69,8 +69,9 @@ class SharedSolve {
 
   void apply(SolveRequest& request, bool may_share = true) {
     // A verifier counts the frames of its own job.
-    if (request.verifier != nullptr || !request.continuations.empty() || !may_share)
+    if (request.verifier != nullptr || !request.continuations.empty() || !may_share) {
       return solve(workspace(), request);
+    }
     if (!workspace_) return join(request);
     context_.workbench().together({key_, static_cast<double>(frames_) / static_cast<double>(chunk_frames())},
                                   request, [&](std::span<SolveRequest* const> all) {

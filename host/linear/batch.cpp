@@ -54,8 +54,9 @@ struct linear::Batch {
 };
 
 LinearBatch::LinearBatch(const LinearSystem& system, ConstColumnView values, int device, CudaStream stream) {
-  if (system.solver() != Solver::kCholesky)
+  if (system.solver() != Solver::kCholesky) {
     fail("a batch of matrices needs Cholesky, and this system has CG");
+  }
   linear::check_view("the values", values, values.rows, system.entries());
   linear::Batch batch{system.plan_, values, device};
   const std::size_t bytes = values.rows * values.columns * kernels::bytes_of(values.scalar);

@@ -40,8 +40,9 @@ Graph graph_of(Index size, std::size_t count,
   for (std::size_t t = 0; t < count; ++t) {
     const std::array corners = element(t);
     for (std::size_t i = 0; i < kCorners; ++i) {
-      for (std::size_t k = 1; k < kCorners && corners[i] < size; ++k)
+      for (std::size_t k = 1; k < kCorners && corners[i] < size; ++k) {
         all[ends[corners[i] + 1]++] = corners[(i + k) % kCorners];
+      }
     }
   }
   std::vector<Index> seen_from(size, kNoIndex);

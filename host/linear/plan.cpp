@@ -73,8 +73,9 @@ SparseMatrix tidied(const SparseMatrix& matrix) {
   const SparseMatrix flipped = transpose(matrix);
   SparseBuilder rows(matrix.column_count);
   for (Index row = 0; row < matrix.row_count(); ++row) {
-    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k)
+    for (Index k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
       rows.add(matrix.columns[k], matrix.values[k]);
+    }
     for (const Index column : flipped.columns_of(row)) rows.add(column, 0);
     rows.end_row();
   }

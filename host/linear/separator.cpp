@@ -44,8 +44,9 @@ Levels spread(const Graph& graph, Index seed, std::vector<Index>& reached) {
          around = around.subspan(std::min<std::size_t>(kAtOnce, around.size()))) {
       unsigned fresh = 0;
 #pragma GCC unroll 8
-      for (Index k = 0; k < kAtOnce; ++k)
+      for (Index k = 0; k < kAtOnce; ++k) {
         fresh |= (levels[around[std::min<std::size_t>(k, around.size() - 1)]] >> 31U) << k;
+      }
       for (fresh &= (1U << std::min<std::size_t>(kAtOnce, around.size())) - 1; fresh != 0;
            fresh &= fresh - 1) {
         levels[reached[end++] = around[std::countr_zero(fresh)]] = level;
@@ -275,8 +276,9 @@ Separation separate(const Graph& graph, const Distances& inherited) {
   Separation cut = cut_along(graph, distances, std::views::reverse(order));
   // A volume's factor costs far more than its ordering, so each of its cuts gets fresh distances.
   constexpr std::size_t kSurfaceCut = 4;
-  if (cut.separator.size() * cut.separator.size() <= kSurfaceCut * graph.size())
+  if (cut.separator.size() * cut.separator.size() <= kSurfaceCut * graph.size()) {
     cut.distances = std::move(distances);
+  }
   return cut;
 }
 

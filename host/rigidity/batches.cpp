@@ -215,8 +215,9 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, cons
               "its solve has stopped on the brink of buckling; or that pose, its handles or its cotangent");
         }
         if (staged) staged->finish();
-        if (own_rows > 0)
+        if (own_rows > 0) {
           pull_own_weights(plan, run.targets[0], first, own_seeds, {sums.rigidity, by_animation[slot]});
+        }
       });
   for (std::size_t slot = 0; slot < seeds.size(); ++slot) {
     pull_weights(plan.painting, plan.target.elements, element_rigidity(plan, run.targets[0], 0, 1),

@@ -18,6 +18,9 @@ HandleFrames::HandleFrames(const Plan& plan, const Animation* positions, std::si
   for (std::size_t f = 0; f < positions->frame_count(); ++f) {
     for (const auto& [a, b] : plan.joined_handles) {
       if (norm(displacement(f, a) - displacement(f, b)) <= 1e-4 * plan.target.diagonal) continue;
+      if (vertices_[a] == vertices_[b]) {
+        fail("{}: vertex {} is a handle twice, with different positions", plan.target_name, vertices_[a]);
+      }
       fail(
           "{}: the handles on vertices {} and {} are joined by a seam, but are moved apart; move them "
           "alike, or use --weld none",

@@ -109,8 +109,9 @@ class JoinedWorkspace::State {
   }
 
   void serve(Place input, Place output) {
-    if (device_.must_move_for(input) || device_.must_move_for(output))
+    if (device_.must_move_for(input) || device_.must_move_for(output)) {
       *this = State(transfers_, device_.on_cuda());
+    }
   }
 
   /// A GPU has work enough in one mesh that runs alone, and each has its scratch.
@@ -129,8 +130,9 @@ class JoinedWorkspace::State {
     if (plan.is_driven) {
       if (handles != nullptr) task.handles = *handles;
     } else {
-      if (handles != nullptr && handles->frame_count() > 0)
+      if (handles != nullptr && handles->frame_count() > 0) {
         fail("the positions of ARAP's handles are its input");
+      }
       rigidity::Guided given(plan, input, {}, execution().device, stream);
       task.handles = std::move(given.handles);
       task.guides = std::move(given.poses);
@@ -148,8 +150,9 @@ class JoinedWorkspace::State {
     std::vector<kernels::JoinedMesh> meshes;
     for (const Transfer& transfer : transfers_) {
       const Plan& plan = plan_of(transfer);
-      if (!rigidity::is_joined(plan, 1, execution()) || !mesh_of_.emplace(&plan, meshes.size()).second)
+      if (!rigidity::is_joined(plan, 1, execution()) || !mesh_of_.emplace(&plan, meshes.size()).second) {
         continue;
+      }
       meshes.push_back({&plan.source, &plan.target, rigidity::iterations_of(plan),
                         plan.options.local_iterations, rigidity::solve_rules(plan)});
     }
@@ -169,7 +172,8 @@ class JoinedWorkspace::State {
       }
       const std::size_t own = frames * engine_->frame_bytes(mesh_of_.at(&plan));
       if (own > device_.memory()) continue;
-      if ((bytes += own) > device_.memory()) {
+      bytes += own;
+      if (bytes > device_.memory()) {
         launch(std::exchange(waiting, {}), tasks, stream);
         bytes = own;
       }
@@ -203,8 +207,9 @@ class JoinedWorkspace::State {
   void finish(std::size_t p, Task& task, CudaStream stream) {
     if (task.done) {
       rigidity::sum_up(plan_of(transfers_[p]), task.poses, task.output, false, task.report);
-      for (const Note& note : rigidity::pose_notes(plan_of(transfers_[p]), task.poses))
+      for (const Note& note : rigidity::pose_notes(plan_of(transfers_[p]), task.poses)) {
         task.report.notes.push_back(note);
+      }
       return;
     }
     // It is kept only if that leaves all of them within the memory.
@@ -214,8 +219,9 @@ class JoinedWorkspace::State {
     task.report = std::move(
         own->resume(task.poses, {&task.output, 1}, {&task.handles, 1}, {&continuation, 1}, {stream})[0]);
     const double bytes = transfers_[p].workload(1).device_bytes * static_cast<double>(task.poses.frames);
-    if (bytes * static_cast<double>(alone_.size()) <= static_cast<double>(device_.memory()))
+    if (bytes * static_cast<double>(alone_.size()) <= static_cast<double>(device_.memory())) {
       alone_[p] = std::move(own);
+    }
   }
 
   std::vector<Transfer> transfers_;
@@ -249,8 +255,9 @@ std::vector<SolveReport> JoinedWorkspace::apply(std::span<const ConstFrameView> 
 }
 
 std::vector<Animation> Araps::apply(std::span<const Animation> handles, const Execution& execution) const {
-  if (handles.size() != plans_.size())
+  if (handles.size() != plans_.size()) {
     fail("got {} for {}", counted(handles.size(), "handle path"), counted(plans_.size(), "plan"));
+  }
   std::vector<Animation> results;
   std::vector<ConstFrameView> inputs;
   std::vector<FrameView> outputs;

@@ -96,7 +96,9 @@ void factor(Plan& plan, Solver asked) {
   const bool huge = tables.node_count > kHugeNodes;
   tables.system = {};
   if (huge) kernels::cpu::return_free_memory();
-  System system = make_system(assemble(tables), {asked, weight_range(tables.elements), tables.node_count});
+  const WeightRange weights = weight_range(tables.elements);
+  if (tables.elements.is_solid()) plan.contrast = weights.most / weights.least;
+  System system = make_system(assemble(tables), {asked, weights, tables.node_count});
   if (huge) kernels::cpu::return_free_memory();
   tables.system = std::move(system.tables);
   plan.solver = std::move(system.solver);

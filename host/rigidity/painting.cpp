@@ -99,8 +99,9 @@ void pull_weights(const Painting& painting, const kernels::Elements& elements,
   for (std::size_t f = 0; f < faces.size(); ++f) {
     const FaceSeeds& face = faces[f];
     if (!face.raised) spread(painting, f, face.rigidity, sums.rigidity);
-    if (painting.matched[f] != 0)
+    if (painting.matched[f] != 0) {
       spread(painting, f, face.animation - (face.raised ? face.rigidity : 0), sums.animation_weight);
+    }
   }
 }
 

@@ -60,6 +60,8 @@ struct Plan {
   std::string why_no_gradient;
   /// Whether the frames depend on the source's poses.
   bool is_driven = false;
+  /// A volume's greatest rigidity over its least; 1 for a surface.
+  double contrast = 1;
   Painting painting;
 
   /// Moves each of the first rows of u to its place, in all that has been compiled but the system.

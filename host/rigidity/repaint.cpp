@@ -37,6 +37,7 @@ std::shared_ptr<const Plan> paint_by_frame(const Plan& plan) {
   }
   const std::shared_ptr<Plan> copy = copy_to_paint(plan, plan.painting.vertices);
   copy->target.rigid = true;
+  if (plan.target.elements.is_solid()) copy->contrast = kMaxWeight;
   copy->target.stack = std::make_shared<kernels::StackTables>(stack_of(plan.target));
   copy->target.system.factor = {};
   return copy;

@@ -98,8 +98,9 @@ void compile_points(std::span<const Tetrahedron> tetrahedra, std::span<const Ind
   target.pieces = {{.held = 1}};
   target.elements.positions.resize(target.node_count);
   for (std::size_t v = 0; v < row_of.size(); ++v) {
-    if (row_of[v] < target.node_count)
+    if (row_of[v] < target.node_count) {
       target.elements.positions[row_of[v]] = (target.rest[v] - bounds.centre()) / target.diagonal;
+    }
   }
   SparseBuilder rows(target.node_count);
   for (const auto& [t, weights] : embed(target.rest, tetrahedra, riders)) {
@@ -132,8 +133,9 @@ std::shared_ptr<const Plan> make_solid_plan(const TetMesh& volume, const Rigidit
   const std::string name = name_of(volume);
   check_options(options, name, volume.points.size());
   if (options.handles.empty()) fail("{}: there is no handle to move it by", name);
-  if (options.rigidity_scale)
+  if (options.rigidity_scale) {
     fail("{}: --rigidity-scale is for a surface; a volume resists bending by itself", name);
+  }
   if (!std::ranges::all_of(surface, is_finite)) fail("{}: a vertex of its surface is NaN or infinite", name);
   std::vector<Tetrahedron> tetrahedra = volume.tetrahedra;
   const std::size_t flat =
@@ -164,9 +166,10 @@ std::shared_ptr<const Plan> make_solid_plan(const TetMesh& volume, const Rigidit
   check_held(*plan);
   factor(*plan, options.solver);
   plan->notes = stray_notes(*plan, surface);
-  if (flat > 0)
+  if (flat > 0) {
     plan->notes.push_back(remark(
         fmt::format("{}: left out {} with no volume", name, counted(flat, "tetrahedron", "tetrahedra"))));
+  }
   return plan;
 }
 

@@ -25,6 +25,9 @@ constexpr double kLag = 0.8;
 constexpr double kSolveMemory = kShortSolve;
 constexpr double kAdjointMemory = 8;
 
+/// Steps in floats go on at a few times less than this.
+constexpr double kShortestStep = 4e-7;
+
 /// A gradient is wanted to a few digits, where a frame is to five: this is its tolerance over the solve's.
 constexpr double kLooserAdjoint = 500;
 constexpr double kLoosestAdjoint = 5e-3;
@@ -45,7 +48,10 @@ kernels::StepRule momentum_rule(const Plan& plan, int iteration, bool last) {
 
 kernels::StepRule solve_rule(const Plan& plan, double tolerance, int iteration, bool last) {
   kernels::StepRule rule = momentum_rule(plan, iteration, last);
-  rule.tolerance = plan.options.tolerance == 0 ? -1 : std::min(tolerance, plan.options.tolerance);
+  // A stiff part that soft ones hold turns more slowly by the contrast, so its steps understate its way.
+  const double own =
+      std::clamp(kShortestStep, plan.options.tolerance / plan.contrast, plan.options.tolerance);
+  rule.tolerance = plan.options.tolerance == 0 ? -1 : std::min(tolerance, own);
   return rule;
 }
 

@@ -87,8 +87,9 @@ std::vector<std::size_t> most_different(const Frames& frames, std::span<const Ve
   std::vector<float> gaps(seen.size(), HUGE_VALF);
   std::vector<std::size_t> chosen;
   for (Eigen::VectorXf last = measurements(frame_of(rest), size); chosen.size() < most;) {
-    for (std::size_t i = 0; i < seen.size(); ++i)
+    for (std::size_t i = 0; i < seen.size(); ++i) {
       gaps[i] = std::min(gaps[i], (last - lengths[i]).squaredNorm());
+    }
     const auto furthest = static_cast<std::size_t>(std::ranges::max_element(gaps) - gaps.begin());
     chosen.push_back(seen[furthest]);
     last = lengths[furthest];

@@ -221,8 +221,9 @@ class SingleSolver final : public ExactSolver {
   std::optional<std::size_t> solve(ConstColumnView b, ColumnView x, CudaStream /*producer*/) override {
     const std::size_t width = 3 * group_size();
     std::vector<Sheet> sheets;
-    for (std::size_t c = 0; c < b.columns; c += width)
+    for (std::size_t c = 0; c < b.columns; c += width) {
       sheets.push_back({0, 1, c, std::min(width, b.columns - c), 1});
+    }
     std::optional<std::size_t> bad;
     threads_.run([&] {
       bad =
@@ -274,8 +275,9 @@ std::vector<char> Stack::factor(ConstColumnView inputs) {
     groups_[g].resize(tables_.shape.value_count() * lanes);
     const unsigned bits =
         factor_branch(tables_, some_rows(inputs, g * lanes, count), whole, groups_[g].data());
-    for (std::size_t lane = 0; lane < count; ++lane)
+    for (std::size_t lane = 0; lane < count; ++lane) {
       doubts[g * lanes + lane] = static_cast<char>(bits >> lane & 1U);
+    }
   });
   return doubts;
 }
@@ -300,13 +302,15 @@ void Stack::substitute(float* x, std::size_t lanes) {
   for (std::size_t first = 0; first < count_; first += size) {
     const std::size_t count = std::min(size, count_ - first);
     for (std::size_t i = 0; i < numbers; ++i) {
-      for (std::size_t l = 0; l < size; ++l)
+      for (std::size_t l = 0; l < size; ++l) {
         scratch_[i * size + l] = l < count ? x[i * lanes + first + l] : 0;
+      }
     }
     HWY_DYNAMIC_DISPATCH(sweep_group)(tables_.shape, groups_[first / size].data(), scratch_.data());
     for (std::size_t i = 0; i < numbers; ++i) {
-      for (std::size_t l = 0; l < count; ++l)
+      for (std::size_t l = 0; l < count; ++l) {
         x[i * lanes + first + l] = static_cast<float>(scratch_[i * size + l]);
+      }
     }
   }
 }

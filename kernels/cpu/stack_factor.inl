@@ -54,8 +54,9 @@ class GroupFactorizer {
     const FactorPanel& panel = tables_.shape.panels[p];
     Pack* const below = values_ + panel.first_value + FactorPanel::place(panel.width, panel.width, 0);
     const std::span<const Index> rows = tables_.shape.rows_of(panel);
-    for (Index i = 0; i < panel.width; ++i)
+    for (Index i = 0; i < panel.width; ++i) {
       std::fill_n(where_[panel.first + i] = top_[i].data(), panel.width, Pack{});
+    }
     for (std::size_t r = 0; r < rows.size(); ++r) where_[rows[r]] = below + r * panel.width;
     std::fill_n(below, rows.size() * panel.width, Pack{});
     visit(inputs_, [&](const auto* numbers) PLIANT_LAMBDA { this->assemble(panel, numbers); });
@@ -80,8 +81,9 @@ class GroupFactorizer {
     const SparseMatrix& pattern = tables_.pattern;
     const SparseMatrix& assembly = tables_.assembly;
     std::array<const Number*, kWide> matrices{};
-    for (std::size_t l = 0; l < kWide; ++l)
+    for (std::size_t l = 0; l < kWide; ++l) {
       matrices[l] = numbers + std::min(l, inputs_.rows - 1) * inputs_.columns;
+    }
     for (Index j = 0, column = panel.first; j < panel.width; ++j, ++column) {
       Wide most = spread(0.0);
       for (Index e = pattern.offsets[column]; e < pattern.offsets[column + 1]; ++e) {
@@ -108,15 +110,17 @@ class GroupFactorizer {
         inverse + FactorPanel::place(depth, depth, 0) + std::size_t{source.first} * depth;
     const std::span<const Index> rows = tables_.shape.rows_of(panel).subspan(source.first);
     Index count = 0;
-    for (Index bits = source.pivots; bits != 0; bits &= bits - 1)
+    for (Index bits = source.pivots; bits != 0; bits &= bits - 1) {
       update_.columns[count++] = std::countr_zero(bits);
+    }
     with_count(count, [&](auto columns) PLIANT_LAMBDA {
       constexpr Index kCount = columns;
       for (Index k = 0; k < depth; ++k) {
         const Wide pivot = hn::Div(spread(1.0), spread(inverse[k]));
         PLIANT_UNROLL
-        for (Index c = 0; c < kCount; ++c)
+        for (Index c = 0; c < kCount; ++c) {
           keep(hn::Mul(pivot, spread(first[c * depth + k])), update_.scaled[c][k]);
+        }
       }
       for (std::size_t r = 0; r < rows.size(); r += Update::kRows) {
         std::array<const Pack*, Update::kRows> from{};
@@ -142,8 +146,9 @@ class GroupFactorizer {
       for (Index i = j + 1; i < panel.width; ++i) {
         const Wide entry = hn::Mul(inverse, spread(top_[i][j]));
         keep(entry, own[FactorPanel::place(panel.width, i, j)]);
-        for (Index m = j + 1; m <= i; ++m)
+        for (Index m = j + 1; m <= i; ++m) {
           keep(hn::NegMulAdd(entry, spread(top_[m][j]), spread(top_[i][m])), top_[i][m]);
+        }
       }
     }
   }

@@ -10,8 +10,9 @@ void copy_runs(const cpu::Threads& threads, std::size_t rows, std::size_t bytes,
                std::pair<const std::byte*, std::size_t> from, std::pair<std::byte*, std::size_t> to) {
   constexpr std::size_t kThreadBytes = std::size_t{1} << 18U;
   threads.for_ranges(rows, 1 + kThreadBytes / (bytes + 1), [&](std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i)
+    for (std::size_t i = first; i < end; ++i) {
       std::copy_n(from.first + i * from.second, bytes, to.first + i * to.second);
+    }
   });
 }
 

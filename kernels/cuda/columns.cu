@@ -95,8 +95,9 @@ __global__ void __launch_bounds__(kBlock)
     for (std::size_t c = rank; c < a.view.columns; c += team) {
       sum += a.at(row, c) * b.at(other, c) + a.at(other, c) * b.at(row, c);
     }
-    for (unsigned distance = team / 2; distance > 0; distance /= 2)
+    for (unsigned distance = team / 2; distance > 0; distance /= 2) {
       sum += __shfl_xor_sync(mask, sum, distance);
+    }
     if (rank == 0) result.set(row / size, k, -0.5 * sum);
   }
 }

@@ -89,8 +89,9 @@ PLIANT_LANE Partial sum_block(const Partial* partials, std::size_t segments) {
   if (threadIdx.x < threads) total = sum_warp(total);
   if (threadIdx.x % kWarp == 0) warp_totals[threadIdx.x / kWarp] = total;
   __syncthreads();
-  for (unsigned warp = 1; threadIdx.x == 0 && warp < threads / kWarp; ++warp)
+  for (unsigned warp = 1; threadIdx.x == 0 && warp < threads / kWarp; ++warp) {
     total = total + warp_totals[warp];
+  }
   return total;
 }
 

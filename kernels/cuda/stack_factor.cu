@@ -103,15 +103,17 @@ __global__ void __launch_bounds__(kBlock, 2)
     const Index end = first + factors.panels[source.panel].row_count;
     if (end != searched) found = place_of(factors.rows, first + source.first, end, row);
     searched = end;
-    if (found < end && factors.rows[found] == row)
+    if (found < end && factors.rows[found] == row) {
       add_update(factors, pivots, source, found - first, matrix, sums);
+    }
   }
   const std::size_t start = i < panel.width ? panel.first_value + FactorPanel::place(panel.width, i, 0)
                                             : PanelView::row_start(panel, i - panel.width);
   PLIANT_UNROLL
   for (Index j = 0; j < kWidest; ++j) {
-    if (j < panel.width && j <= i)
+    if (j < panel.width && j <= i) {
       factors.value(j == i ? panel.first_value + j : start + j, matrix) -= sums[j];
+    }
   }
 }
 
@@ -194,8 +196,9 @@ __global__ void __launch_bounds__(kBlock) finish_panels(PanelView factors, Index
   __syncthreads();
   corner.eliminate();
   if (threadIdx.y == 0) corner.store(factors, panel, matrix, pivots);
-  for (Index row = threadIdx.y; row < panel.row_count; row += blockDim.y)
+  for (Index row = threadIdx.y; row < panel.row_count; row += blockDim.y) {
     corner.divide(factors, panel, row, matrix);
+  }
 }
 
 std::vector<Index> places_of(const StackTables& tables) {
@@ -237,8 +240,9 @@ StackLayout::StackLayout(const StackTables& its_tables)
   }
   panel_rows = DeviceArray(rows);
   std::vector<Term> all(tables.skews.size());
-  for (std::size_t k = 0; k < all.size(); ++k)
+  for (std::size_t k = 0; k < all.size(); ++k) {
     all[k] = {tables.assembly.columns[k], tables.skews[k], tables.assembly.values[k]};
+  }
   terms = DeviceArray(all);
 }
 

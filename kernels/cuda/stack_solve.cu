@@ -58,8 +58,9 @@ PLIANT_LANE void sum_rows(const PanelView& factors, const FactorPanel& panel, co
     const double known = x[factors.rows[panel.first_row + r]];
     PLIANT_UNROLL
     for (Index j = 0; j < kPivots; ++j) {
-      if (j < panel.width)
+      if (j < panel.width) {
         sums[j] = fma(factors.value(PanelView::row_start(panel, r) + j, x.matrix), known, sums[j]);
+      }
     }
   }
 }
@@ -277,8 +278,9 @@ DevicePanels::DevicePanels(const FactorShape& shape, const PanelSources& sources
     level.sources = std::max(level.sources, sources.offsets[p + 1] - sources.offsets[p]);
     level.rows = std::max(level.rows, shape.panels[p].row_count);
   }
-  for (std::size_t l = 1; l < levels_.size(); ++l)
+  for (std::size_t l = 1; l < levels_.size(); ++l) {
     levels_[l].first = levels_[l - 1].first + levels_[l - 1].count;
+  }
   std::iota(order_.begin(), order_.end(), Index{0});
   std::ranges::stable_sort(order_, {}, [&](Index p) { return level_of[p]; });
   by_level_ = DeviceArray(order_);

@@ -80,8 +80,9 @@ class Target final : public RigidityKernels {
         translations_(tables_.pieces.size()) {}
 
   void paint(std::span<const double> rigidity) override {
-    for (std::size_t e = 0; e < elements_.size(); ++e)
+    for (std::size_t e = 0; e < elements_.size(); ++e) {
       elements_[e] = tables_.elements.painted(e, elements_[e].rest, rigidity);
+    }
     solids_.paint(rigidity);
     linear_.replace(factor_of(tables_.free_count, elements_, solids_));
   }

@@ -62,13 +62,15 @@ void Solids::start(const Vector& field) {
 }
 
 void Solids::fit(const Vector& u) {
-  for (std::size_t e = 0; e < nodes_.size(); ++e)
+  for (std::size_t e = 0; e < nodes_.size(); ++e) {
     rotations_[e] = SignedSvd(Matrix3d::Identity() + change(e, u)).rotation();
+  }
 }
 
 void Solids::add_forces(const Vector& u, Vector& sums) const {
-  for (std::size_t e = 0; e < nodes_.size(); ++e)
+  for (std::size_t e = 0; e < nodes_.size(); ++e) {
     push(e, rotations_[e] - Matrix3d::Identity() - change(e, u), sums);
+  }
 }
 
 double Solids::energy(const Vector& u) const {
@@ -99,8 +101,9 @@ Matrix3d Solids::change(std::size_t e, const Vector& u) const {
 }
 
 void Solids::push(std::size_t e, const Matrix3d& strain, Vector& sums) const {
-  for (int k = 0; k < 4; ++k)
+  for (int k = 0; k < 4; ++k) {
     sums[nodes_[e][k]] += volumes_[e] * rigidity_[e] * strain * slopes_[e].row(k).transpose();
+  }
 }
 
 }  // namespace pliant::kernels::reference

@@ -77,8 +77,9 @@ void paint(const TargetTables& target, std::span<const double> rigidity, std::sp
       const Element element = elements.painted(e, rest, rigidity.subspan(first_of(l)));
       const auto& w = element.neighbour_weights;
       const std::array all{element.rigidity, element.own_weight, w[0], w[1], w[2]};
-      for (std::size_t k = 0; k < all.size(); ++k)
+      for (std::size_t k = 0; k < all.size(); ++k) {
         weights[(e * kPaintedWeights + k) * lanes + l] = to_float(all[k]);
+      }
       inputs[first_of(l) + e] = e < elements.triangle_count()
                                     ? elements.animation[e] + rigidity[first_of(l) + e]
                                     : element.animation;
@@ -104,8 +105,9 @@ Target rounded(const SourceTables& source, const TargetTables& target) {
                 std::vector<Stiffness>(count), std::vector<Term>(target.term_sources.size()),
                 rounded(target.followers),     std::vector<Solid>(target.elements.solids.size())};
   cpu::in_runs(result.solids.size(), 4096, [&](std::size_t first, std::size_t end) {
-    for (std::size_t e = first; e < end; ++e)
+    for (std::size_t e = first; e < end; ++e) {
       result.solids[e] = rounded(target.elements.solid(e), target.elements.rigidity[e]);
+    }
   });
   cpu::in_runs(count, 4096, [&](std::size_t first, std::size_t end) {
     for (std::size_t e = first; e < end; ++e) {

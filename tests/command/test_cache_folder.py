@@ -59,6 +59,26 @@ def test_other_clips_use_the_same_rig(people):
     assert not stages & PREPARATION and result == transfer(*job, "clap-2", folder=None)[1]
 
 
+def test_takes_of_one_skeleton_share_their_entries(people):
+    for clip in ("clap-1", "clap-2"):
+        run("convert", people / "dancer.glb", "--clip", clip, "-o", f"{clip}.bvh")
+    job = ["--target", people / "person-1.obj", "--poses"]
+    transfer(*job, "clap-1.bvh")
+    stages, result = transfer(*job, "clap-2.bvh")
+    assert not stages & PREPARATION and result == transfer(*job, "clap-2.bvh", folder=None)[1]
+
+
+def test_entries_repeat_and_one_that_cannot_be_written_is_a_warning(job):
+    _, (notes, output) = transfer(*job)
+    transfer(*job, folder="again")
+    for file in Path("kept").iterdir():
+        assert file.read_bytes() == Path("again", file.name).read_bytes()
+        file.unlink()
+        file.symlink_to("missing/file")
+    _, (more, same) = transfer(*job)
+    assert same == output and len(more) == len(notes) + 1 and "was not kept" in str(more)
+
+
 def test_a_folder_that_cannot_be_made_is_named(job):
     Path("file").write_text("mine")
     done = run("transfer", *job, "--cache-folder", "file", "-o", "out.glb", status=2)

@@ -68,6 +68,16 @@ def test_a_stretch_is_shared_as_springs_in_a_row_share_it(backend):
     assert strains[2] / strains[12] == pytest.approx(4, 0.01)
 
 
+def test_a_stiff_part_does_not_stop_short():
+    rigidity = np.where(np.abs(POINTS[:, 2] - 2.5) < 1.5, 100.0, 1)
+    positions = POINTS[ENDS] + np.outer(POINTS[ENDS, 2], [0.05, 0.03, 0])
+    ends = [
+        pliant.Arap(BAR, ENDS, rigidity=rigidity, iterations=3000, tolerance=t).apply(positions)
+        for t in (1e-5, 0)
+    ]
+    np.testing.assert_allclose(*ends, atol=1e-3)
+
+
 def test_elements_that_are_inside_out_agree_with_an_svd():
     random = np.random.default_rng(3)
     handles = np.flatnonzero(random.random(len(POINTS)) < 0.7)

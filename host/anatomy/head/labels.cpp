@@ -67,6 +67,7 @@ std::vector<Index> sheets_of(const Surface& surface, std::span<const Index> piec
   constexpr double kGrain = 2e-5;
   const double grain = kGrain * used_bounds(surface.positions, surface.triangles).diagonal();
   std::vector<Vec3> cells;
+  cells.reserve(surface.positions.size());
   for (const Vec3& p : surface.positions) {
     cells.push_back({std::round(p.x / grain), std::round(p.y / grain), std::round(p.z / grain)});
   }

@@ -79,6 +79,7 @@ void outvote(const Head& head, std::span<double> signs) {
   });
   const Patch patch(surface, near);
   std::vector<float> votes;
+  votes.reserve(patch.nodes.size());
   for (const Index node : patch.nodes) votes.push_back(static_cast<float>(signs[node]));
   patch.smooth(std::vector(votes.size(), kNeighbourhood), votes);
   for (const Index node : patch.nodes) {

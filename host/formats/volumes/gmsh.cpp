@@ -104,6 +104,9 @@ class GmshReader {
       read_format();
       return true;
     }
+    if (section == "$NOD" || section == "$ParametricNodes") {
+      in_.error(fmt::format("{} cannot be read; save it as version 4.1", section));
+    }
     if (section != "$Nodes" && section != "$Elements") return false;
     if (version_ == 0) in_.error("$MeshFormat has to come first");
     if (section == "$Elements") {
@@ -127,8 +130,9 @@ class GmshReader {
   void read_format() {
     const std::string_view version = in_.next();
     version_ = version == "4.1" ? 4 : version.starts_with('2') ? 2 : 0;
-    if (version_ == 0)
+    if (version_ == 0) {
       in_.error(fmt::format("it is of version {}; save it as version 2.2 or 4.1", excerpt(version)));
+    }
     const bool binary = in_.next() != "0";
     const std::string_view size = in_.next();
     if (binary != kBinary || (binary && size != "8" && (size != "4" || version_ == 2))) {
@@ -148,8 +152,9 @@ class GmshReader {
   std::int64_t tag() { return version_ == 2 ? in_.integer("node number") : in_.size("node number"); }
 
   void add_tag() {
-    if (tags_.size() == kMaxVertices)
+    if (tags_.size() == kMaxVertices) {
       in_.error(fmt::format("the nodes are past the limit of {}", kMaxVertices));
+    }
     tags_.emplace_back(tag(), static_cast<Index>(tags_.size()));
   }
   void add_point() {
@@ -188,10 +193,12 @@ class GmshReader {
 
   ElementKind kind() {
     const std::int64_t type = in_.integer("type of element");
-    if (type < 1 || type > std::ssize(kKinds))
+    if (type < 1 || type > std::ssize(kKinds)) {
       in_.error(fmt::format("elements of type {} cannot be read", type));
-    if (kKinds[type - 1].shape == 'V')
+    }
+    if (kKinds[type - 1].shape == 'V') {
       in_.error("it has hexahedra, prisms or pyramids, and only tetrahedra can be solved");
+    }
     return kKinds[type - 1];
   }
 
@@ -201,16 +208,19 @@ class GmshReader {
       const std::int64_t node = tag();
       if (element.shape != 'T' || k >= corners.size()) continue;
       const auto found = std::ranges::lower_bound(tags_, node, {}, &Tag::first);
-      if (found == tags_.end() || found->first != node)
+      if (found == tags_.end() || found->first != node) {
         in_.error(fmt::format("a tetrahedron uses node {}, which is not listed", node));
+      }
       corners[k] = found->second;
     }
     if (element.shape != 'T') return;
-    if (volume_.tetrahedra.size() == kMaxTetrahedra)
+    if (volume_.tetrahedra.size() == kMaxTetrahedra) {
       in_.error(fmt::format("the tetrahedra are past the limit of {}", kMaxTetrahedra));
+    }
     // Version 2 lists an element again for each further group that it is in.
-    if (volume_.tetrahedra.empty() || volume_.tetrahedra.back() != corners)
+    if (volume_.tetrahedra.empty() || volume_.tetrahedra.back() != corners) {
       volume_.tetrahedra.push_back(corners);
+    }
   }
 
   /// A text gives the type and the number of labels for each element, and a binary file for each run.
@@ -253,6 +263,10 @@ class GmshReader {
 
 TetMesh read_gmsh(const Path& path) {
   std::string bytes = read_file(path);
+  if (bytes.starts_with('(')) {
+    fail("{}: this is a mesh of ANSYS's, not Gmsh's; in meshio, write it with file_format=\"gmsh\"",
+         path.string());
+  }
   std::string_view header = bytes;
   if (take_word(header) == "$MeshFormat" && !take_word(header).empty() && take_word(header) == "1") {
     return GmshReader<BinaryFields>(bytes, path).read();

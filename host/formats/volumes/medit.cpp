@@ -1,12 +1,21 @@
 // Medit's .mesh, as text: keywords, each with a count and as many records.
 
 #include <algorithm>
+#include <array>
 
 #include "formats/formats.hpp"
 #include "formats/volumes/words.hpp"
 
 namespace pliant::io {
 namespace {
+
+/// Of a tetrahedron. Its corners come first among its nodes.
+struct Order {
+  std::string_view keyword;
+  std::size_t nodes;
+};
+constexpr std::array<Order, 4> kOrders{
+    {{"tetrahedra", 4}, {"tetrahedrap2", 10}, {"tetrahedrap3", 20}, {"tetrahedrap4", 35}}};
 
 class MeditReader {
  public:
@@ -19,16 +28,19 @@ class MeditReader {
     }
     // The numbers of a keyword that is of no use here are passed over one by one.
     for (std::string word; !(word = lower_case(words_.next())).empty() && word != "end";) {
-      if (word == "dimension" && words_.integer("dimension") != 3)
+      if (word == "dimension" && words_.integer("dimension") != 3) {
         words_.error("only three dimensions can be read");
+      }
       if (word == "vertices") read_points();
-      if (word == "tetrahedra") read_tetrahedra(4);
-      if (word == "tetrahedrap2") read_tetrahedra(10);
+      if (const auto* order = std::ranges::find(kOrders, word, &Order::keyword); order != kOrders.end()) {
+        read_tetrahedra(*order);
+      }
       if ((word == "hexahedra" || word == "prisms" || word == "pyramids") && words_.integer("count") != 0) {
         words_.error(fmt::format("it has {}, and only tetrahedra can be solved", word));
       }
-      if (parse_number(word) && !list_.empty())
+      if (parse_number(word) && !list_.empty()) {
         words_.error(fmt::format("there are more {} than their count says", list_));
+      }
       if (word != list_) list_ = {};
     }
     for (Tetrahedron& tetrahedron : volume_.tetrahedra) {
@@ -53,13 +65,12 @@ class MeditReader {
     }
   }
 
-  /// The corners come first among an element's `nodes`.
-  void read_tetrahedra(std::size_t nodes) {
-    list_ = nodes == 4 ? "tetrahedra" : "tetrahedrap2";
+  void read_tetrahedra(const Order& order) {
+    list_ = order.keyword;
     const std::size_t count = checked_count(words_, words_.integer("count"), "tetrahedra", kMaxTetrahedra);
     for (std::size_t t = 0; t < count; ++t) {
       Tetrahedron& corners = volume_.tetrahedra.emplace_back();
-      for (std::size_t k = 0; k < nodes; ++k) {
+      for (std::size_t k = 0; k < order.nodes; ++k) {
         const std::int64_t vertex = words_.integer("vertex number");
         if (vertex < 1 || vertex > std::int64_t{kMaxVertices}) {
           words_.error(fmt::format("a tetrahedron uses vertex {}; they are numbered from 1", vertex));

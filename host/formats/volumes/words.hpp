@@ -45,8 +45,9 @@ std::size_t checked_count(const Source& source, std::int64_t count, std::string_
   if (count < 0 || static_cast<std::size_t>(count) > source.room()) {
     source.error(fmt::format("it claims {} {}, more than the file holds; it may be cut short", count, items));
   }
-  if (static_cast<std::size_t>(count) > most)
+  if (static_cast<std::size_t>(count) > most) {
     source.error(fmt::format("the {} are past the limit of {}", items, most));
+  }
   return static_cast<std::size_t>(count);
 }
 
