@@ -8,7 +8,8 @@ from bpy_extras import anim_utils
 from mathutils import Matrix, Quaternion
 
 from .editing import edit_bones, listed
-from .transforms import Array, continuous, decompose, inverse
+from .snapshot import Skeleton
+from .transforms import Y_UP, Array, continuous, decompose, inverse
 
 #: A value that changes by no more than this is still.
 NOISE = 2e-6
@@ -19,11 +20,12 @@ VISIBLE_SLIDE = 1e-3
 Channels = dict[str, tuple[str, Array]]
 
 
-def local_poses(armature: Any, moves: dict[str, Array], to_file: Array) -> dict[str, Array]:
-    """Each bone's `matrix_basis` at each frame."""
+def local_poses(armature: Any, moves: dict[str, Array], skeleton: Skeleton | None) -> dict[str, Array]:
+    """Each bone's `matrix_basis` at each frame. A new armature has no `skeleton`, and is in the file's place."""
+    to_file, from_file = (skeleton.to_file, inverse(skeleton.poses_to_file)) if skeleton else (Y_UP, Y_UP.T)
     bones = armature.data.bones
     rest = {bone.name: np.array(bone.matrix_local) for bone in bones}
-    poses = {name: inverse(to_file) @ moves[name] @ to_file @ matrix for name, matrix in rest.items()}
+    poses = {name: from_file @ moves[name] @ to_file @ matrix for name, matrix in rest.items()}
     local = {}
     for bone in bones:
         pose, parent = poses[bone.name], bone.parent

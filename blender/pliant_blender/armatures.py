@@ -14,7 +14,7 @@ from .transforms import Y_UP, Array, compose, decompose, inverse
 
 
 def bone_lengths(joints: Joints) -> list[float]:
-    """A bone reaches the child that lies most nearly along it. One without takes half of its parent's length."""
+    """A bone reaches the child that lies most nearly along it. A leaf is half as long as its parent."""
     heads = joints.rest[:, :3, 3]
     size = float(np.ptp(heads, axis=0).max())
     lengths: list[float] = []

@@ -195,7 +195,7 @@ def sample_skeleton(character: Character, snapshot: Snapshot, takes: list[Take],
                 for m, key in keys.items():
                     blocks = key.evaluated_get(graph).key_blocks
                     shapes[m].append([0 if blocks[name].mute else blocks[name].value for name in names[m]])
-            to_file, moved = snapshot.skeleton.to_file, np.array(places)
+            to_file, moved = snapshot.skeleton.poses_to_file, np.array(places)
             if not is_still(moved):
                 linear = orientation(moved) * np.abs(even_scale(moved))[:, None, None]
                 to_file = (Y_UP @ affine(linear, moved[:, :3, 3] - moved[0, :3, 3]))[:, None]

@@ -13,11 +13,8 @@ from .snapshot import Image, Part, Skeleton, Snapshot
 from .transforms import Array, continuous, decompose, even_scale, inverse, move_points, move_vectors
 
 PROPERTIES = ("translation", "rotation", "scale")
-
-
-def joint_frames(skeleton: Skeleton, bones: Array) -> Array:
-    """Bones in the file's space, without the armature's scale on their axes."""
-    return np.asarray(bones @ np.diag([*[1 / even_scale(skeleton.to_file)] * 3, 1]))
+#: Gives the order in which Pliant counts the meshes' vertices, wherever they hang in the tree.
+OBJECT_NUMBER = "pliant_object"
 
 
 def local_transforms(skeleton: Skeleton, joints: Array) -> tuple[Array, Array, Array]:
@@ -26,19 +23,9 @@ def local_transforms(skeleton: Skeleton, joints: Array) -> tuple[Array, Array, A
     return decompose(inverse(above) @ joints)
 
 
-def has_true_tails(skeleton: Skeleton) -> bool:
-    """Whether bones end where their only children start. Some importers make tails up."""
-    pairs = [(b, p) for b, p in enumerate(skeleton.parents) if p >= 0 and skeleton.parents.count(p) == 1]
-    heads, tails = skeleton.rest[:, :3, 3], skeleton.tails
-    meet = [
-        np.linalg.norm(tails[p] - heads[b]) < 1e-3 * np.linalg.norm(tails[p] - heads[p]) for b, p in pairs
-    ]
-    return bool(sum(meet) > 0.7 * len(meet))
-
-
-def add_skeleton(writer: Writer, skeleton: Skeleton, with_ends: bool) -> list[int]:
+def add_skeleton(writer: Writer, skeleton: Skeleton) -> list[int]:
     """Bones become the first nodes. Returns the roots."""
-    joints = joint_frames(skeleton, skeleton.to_file @ skeleton.rest)
+    joints = skeleton.to_file @ skeleton.rest @ skeleton.axes
     translations, rotations, _ = local_transforms(skeleton, joints)
     for name, translation, rotation in zip(skeleton.names, translations, rotations, strict=True):
         writer.add(
@@ -48,12 +35,16 @@ def add_skeleton(writer: Writer, skeleton: Skeleton, with_ends: bool) -> list[in
     for bone, parent in enumerate(skeleton.parents):
         if parent >= 0:
             nodes[parent].setdefault("children", []).append(bone)
-    for bone, name in enumerate(skeleton.names):
-        if with_ends and "children" not in nodes[bone]:
-            tail = move_points(inverse(joints[bone]) @ skeleton.to_file, skeleton.tails[bone])
-            nodes[bone]["children"] = [
-                writer.add("nodes", {"name": f"{name}_end", "translation": tail.tolist()})
-            ]
+    # In a capture, only the tails say where the head, the hands and the feet end.
+    heads = skeleton.rest[:, :3, 3]
+    if skeleton.is_capture:
+        # An importer gives a tiny length to a bone that has none.
+        has_length = np.linalg.norm(skeleton.tails - heads, axis=1) > 2e-3 * np.ptp(heads, axis=0).max()
+        for bone in np.flatnonzero(has_length).tolist():
+            if "children" not in nodes[bone]:
+                tail = move_points(inverse(joints[bone]) @ skeleton.to_file, skeleton.tails[bone])
+                end = {"name": f"{skeleton.names[bone]}_end", "translation": tail.tolist()}
+                nodes[bone]["children"] = [writer.add("nodes", end)]
     binds = writer.add_array(inverse(joints).transpose(0, 2, 1))
     writer.add("skins", {"joints": list(range(len(joints))), "inverseBindMatrices": binds})
     return [bone for bone, parent in enumerate(skeleton.parents) if parent < 0]
@@ -79,8 +70,8 @@ def add_part(writer: Writer, snapshot: Snapshot, number: int) -> int:
     labels = np.stack([np.arange(count * len(images)), np.full(count * len(images), number)], 1)
     points = np.concatenate([move_points(each.matrix, part.points) for each in images])
     attributes = {"POSITION": writer.add_array(points), "TEXCOORD_0": writer.add_array(labels)}
-    node: dict[str, Any] = {"name": part.name}
-    if snapshot.skeleton:
+    node: dict[str, Any] = {"name": part.name, "extras": {OBJECT_NUMBER: number}}
+    if snapshot.skeleton and part.weights:
         node["skin"] = 0
         tables = [influences(part, each, snapshot.skeleton) for each in images]
         joints, weights = (np.concatenate(each) for each in zip(*tables, strict=True))
@@ -111,6 +102,15 @@ def add_part(writer: Writer, snapshot: Snapshot, number: int) -> int:
     return writer.add("nodes", node | {"mesh": writer.add("meshes", mesh)})
 
 
+def hang(writer: Writer, node: int, skeleton: Skeleton, bone: int) -> None:
+    """Puts a prop under its bone, and leaves it where it is."""
+    placement = decompose(inverse(skeleton.to_file @ skeleton.rest[bone] @ skeleton.axes[bone]))
+    writer.json["nodes"][node] |= {
+        path: each.tolist() for path, each in zip(PROPERTIES, placement, strict=True)
+    }
+    writer.json["nodes"][bone].setdefault("children", []).append(node)
+
+
 def material_number(writer: Writer, name: str) -> int:
     """Only its name is written, by which Pliant may tell teeth or hair."""
     known = [each["name"] for each in writer.json.get("materials", [])]
@@ -126,10 +126,10 @@ def add_clip(writer: Writer, clip: Clip, skeleton: Skeleton, mesh_nodes: list[in
         animation["channels"].append(channel)
         animation["samplers"].append({"input": times, "output": writer.add_array(values)})
 
-    rest_joints = joint_frames(skeleton, skeleton.to_file @ skeleton.rest)
+    rest_joints = skeleton.to_file @ skeleton.rest @ skeleton.axes
     size = np.ptp(rest_joints[:, :3, 3], axis=0).max()
     rest = local_transforms(skeleton, rest_joints)
-    moved = local_transforms(skeleton, joint_frames(skeleton, clip.poses))
+    moved = local_transforms(skeleton, clip.poses @ skeleton.axes)
     # Blender's poses are floats, whose noise would count as motion.
     for path, values, still, noise in zip(PROPERTIES, moved, rest, (1e-5 * size, 1e-6, 1e-4), strict=True):
         for bone in np.flatnonzero(np.abs(values - still).max((0, 2)) > noise).tolist():
@@ -144,12 +144,14 @@ def add_clip(writer: Writer, clip: Clip, skeleton: Skeleton, mesh_nodes: list[in
 
 def write_character(path: Path, snapshot: Snapshot, clips: Sequence[Clip] = (), fps: float = 24) -> None:
     writer, skeleton = Writer(), snapshot.skeleton
-    # Without a mesh, only the tails say where the head, the hands and the feet end.
-    roots = (
-        add_skeleton(writer, skeleton, not snapshot.parts and has_true_tails(skeleton)) if skeleton else []
-    )
+    roots = add_skeleton(writer, skeleton) if skeleton else []
     mesh_nodes = [add_part(writer, snapshot, number) for number in range(len(snapshot.parts))]
-    writer.json["scene"] = writer.add("scenes", {"nodes": roots + mesh_nodes})
+    for node, part in zip(mesh_nodes, snapshot.parts, strict=True):
+        if skeleton and part.bone in skeleton.names:
+            hang(writer, node, skeleton, skeleton.names.index(part.bone))
+        else:
+            roots.append(node)
+    writer.json["scene"] = writer.add("scenes", {"nodes": roots})
     for clip in clips:
         assert skeleton
         add_clip(writer, clip, skeleton, mesh_nodes, fps)

@@ -62,7 +62,8 @@ class Job(ABC):
             result = Result(self.folder / OUTPUT, self.target)
         except (FileNotFoundError, KeyError, TypeError, ValueError, struct.error) as error:
             raise JobError("pliant left no result that this add-on can read") from error
-        self.warnings += [self.with_names(each) for each in warnings if not ABOUT_THE_FILE.match(each)]
+        shown = [each.partition("; --report ")[0] for each in warnings if not ABOUT_THE_FILE.match(each)]
+        self.warnings += map(self.with_names, shown)
         context.view_layer.update()
         return self.apply(context, result)
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from .curves import keyed_shapes
 from .errors import JobError
+from .importers import has_lost_axes, rests_on_its_side, righting_turn
 from .selection import Character, bone_holder, skinning_armature
-from .transforms import Y_UP, Array, affine, even_scale, inverse, nearest_axes, orientation
+from .transforms import Y_UP, Array, affine, even_scale, inverse, move_points, nearest_axes, orientation
 
 
 def read_array(items: Any, name: str, width: int, kind: Any = np.float32) -> Array:
@@ -87,6 +88,8 @@ class Part:
         self.shapes: dict[str, Array] = {}
         #: For each vertex, the names of its groups with their weights.
         self.weights: list[dict[str, float]] = []
+        #: The bone that it hangs from, if it is a prop.
+        self.bone = ""
 
     def add_shapes(self, mesh: Any, names: Collection[str] | None = None) -> None:
         for shape in shapes_of(mesh):
@@ -112,21 +115,51 @@ class Part:
                 for vertex in mesh.data.vertices
             ]
         else:
-            self.weights = [{bone_holder(mesh).parent_bone: 1.0}] * len(self.points)
+            self.bone = bone_holder(mesh).parent_bone
 
 
 class Skeleton:
     """An armature's bones, in its own space and in the order of its pose."""
 
-    def __init__(self, armature: Any, to_file: Array) -> None:
+    def __init__(self, armature: Any, to_file: Array, is_alone: bool = False) -> None:
         bones = [each.bone for each in armature.pose.bones]
         if not bones:
             raise JobError(f"{armature.name} has no bones")
-        self.to_file = to_file
+        #: From the armature's space to the file's, for the rest pose and for all other poses.
+        self.to_file = self.poses_to_file = to_file
         self.names: list[str] = [bone.name for bone in bones]
         self.parents = [self.names.index(bone.parent.name) if bone.parent else -1 for bone in bones]
         self.rest: Array = np.array([bone.matrix_local for bone in bones])
         self.tails: Array = np.array([bone.tail_local for bone in bones])
+        #: For each bone, from its joint's axes in the file to its own.
+        self.axes: Array = np.tile(affine(np.eye(3) / even_scale(to_file)), (len(bones), 1, 1))
+        self.is_capture = is_alone and has_lost_axes(self.rest)
+        if self.is_capture:
+            self.axes = affine(inverse(to_file @ self.rest)[:, :3, :3])
+
+    def stand_up(self, character: Character) -> None:
+        """Puts a rest pose that an importer left leaning, or on its side, upright on the floor."""
+        armature = character.armature
+        to_armature = inverse(np.array(armature.matrix_world))
+        skin = [
+            move_points(to_armature @ resting_matrix(mesh), basis_points(mesh)) for mesh in character.meshes
+        ]
+        points = np.concatenate(skin) if skin else self.rest[:, :3, 3]
+        if skin and self.parents.count(-1) == 1:
+            root = self.parents.index(-1)
+            pose = np.array(armature.pose.bones[root].matrix)
+            posed = self.to_file @ affine(orientation(pose), pose[:3, 3]) @ inverse(self.rest[root])
+            turn = posed @ inverse(self.to_file)
+            if rests_on_its_side(move_points(self.to_file, points), move_points(posed, points), turn):
+                self.to_file = posed
+                return
+        joints = self.to_file @ self.rest
+        if found := righting_turn(self.names, self.parents, joints):
+            turn, hips = found
+            turned = affine(turn) @ self.to_file
+            x, _, z = move_points(turned, self.rest[hips, :3, 3])
+            floor = move_points(turned, points)[:, 1].min()
+            self.to_file = affine(np.eye(3), -np.array([x, floor, z])) @ turned
 
 
 def resting_matrix(mesh: Any) -> Array:
@@ -159,7 +192,9 @@ class Snapshot:
         axes = nearest_axes(self.placement)
         self.skeleton: Skeleton | None = None
         if character.armature and not bare:
-            self.skeleton = Skeleton(anchor, Y_UP @ affine(axes * abs(even_scale(self.placement))))
+            to_file = Y_UP @ affine(axes * abs(even_scale(self.placement)))
+            self.skeleton = Skeleton(anchor, to_file, is_alone=not character.meshes)
+            self.skeleton.stand_up(character)
             self.from_world: Array = self.skeleton.to_file @ inverse(self.placement)
         else:
             stand = affine(orientation(self.placement) @ axes.T, self.placement[:3, 3])

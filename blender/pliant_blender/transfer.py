@@ -17,7 +17,6 @@ from .rigidity import write_rigidity
 from .selection import source_and_target
 from .shape_keys import add_shape, require_shapeable
 from .snapshot import Snapshot, require_editable
-from .transforms import Y_UP
 
 
 class TransferJob(Job):
@@ -75,7 +74,6 @@ class TransferJob(Job):
             (require_editable if all(own.names) else require_shapeable)(meshes[part])
         has_bones = any(motion.moves for motion in motions)
 
-        to_file = self.target.skeleton.to_file if self.target.skeleton else Y_UP
         if has_bones and not self.target.skeleton:
             require_editable(*meshes, *(mesh.data for mesh in meshes))
             skins = [result.skin(part) for part in range(len(meshes))]
@@ -83,7 +81,9 @@ class TransferJob(Job):
         channels: list[dict[Any, Channels]] = [{} for _ in motions]
         if has_bones:
             moving = {
-                n: local_poses(armature, each.moves, to_file) for n, each in enumerate(motions) if each.moves
+                n: local_poses(armature, each.moves, self.target.skeleton)
+                for n, each in enumerate(motions)
+                if each.moves
             }
             free_bones(context, armature, list(moving.values()), self.warnings)
             for clip, poses in moving.items():
@@ -108,7 +108,7 @@ class TransferJob(Job):
     def _shape_channels(
         self, mesh: Any, part: int, shapes: Shapes, motions: list[Motion]
     ) -> dict[int, Channels]:
-        """For each clip that moves a mesh's shapes. Where those are frames, they are first added to it."""
+        """For each clip that moves a mesh's shapes. Those that are frames are first added to it."""
         weights = {clip: each.weights[part] for clip, each in enumerate(motions) if part in each.weights}
         if all(shapes.names):
             # Shapes that took no keys from a namesake stay the user's to set.

@@ -79,7 +79,7 @@ class ShapesJob(Job):
         return f"Gave {self.target.name} {count} shape key{'s' * (count != 1)}"
 
     def _changes(self, result: Result, part: int) -> dict[str, Any]:
-        """The output has the old shapes first. One that was replaced keeps its name, for its drivers and keys."""
+        """The output has the old shapes first. One that is replaced keeps its name, for its drivers."""
         old = self.target.parts[part].shapes
         shapes = result.shapes(part)
         names = [*old, *shapes.names[len(old) :]]
