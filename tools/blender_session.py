@@ -48,14 +48,15 @@ class Played:
 
 
 class Blender:
-    def __init__(self, one_thread: bool = False) -> None:
+    def __init__(self, one_thread: bool = False, side: Path = TOOLS / "blender_side.py") -> None:
+        """`side` is the script that answers the calls."""
         if not PYTHON.exists():
             raise BlenderError(f"Blender is not installed in {PYTHON.parents[1]}; ./dev test installs it")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._pipe, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
-                [PYTHON, "-I", TOOLS / "blender_side.py", str(theirs.fileno()), str(int(one_thread))],
+                [PYTHON, "-I", side, str(theirs.fileno()), str(int(one_thread))],
                 pass_fds=[theirs.fileno()],
                 stdout=self._log,
                 stderr=self._log,
@@ -72,7 +73,7 @@ class Blender:
         self._log.close()
 
     def call(self, function: str, *arguments: object) -> Any:
-        """One of the functions of `blender_side.py`."""
+        """One of the functions of that script."""
         try:
             self._pipe.send((function, arguments))
             result, error = self._pipe.recv()

@@ -21,7 +21,7 @@ Channels = dict[str, tuple[str, Array]]
 
 
 def local_poses(armature: Any, moves: dict[str, Array], skeleton: Skeleton | None) -> dict[str, Array]:
-    """Each bone's `matrix_basis` at each frame. A new armature has no `skeleton`, and is in the file's place."""
+    """Each bone's `matrix_basis` at each frame. A new armature has no `skeleton`, and needs none."""
     to_file, from_file = (skeleton.to_file, inverse(skeleton.poses_to_file)) if skeleton else (Y_UP, Y_UP.T)
     bones = armature.data.bones
     rest = {bone.name: np.array(bone.matrix_local) for bone in bones}

@@ -11,7 +11,17 @@ from .curves import keyed_shapes
 from .errors import JobError
 from .importers import has_lost_axes, rests_on_its_side, righting_turn
 from .selection import Character, bone_holder, skinning_armature
-from .transforms import Y_UP, Array, affine, even_scale, inverse, move_points, nearest_axes, orientation
+from .transforms import (
+    Y_UP,
+    Array,
+    affine,
+    even_scale,
+    inverse,
+    move_points,
+    nearest_axes,
+    orientation,
+    without_noise,
+)
 
 
 def read_array(items: Any, name: str, width: int, kind: Any = np.float32) -> Array:
@@ -42,7 +52,7 @@ def shape_offsets(mesh: Any, shape: Any) -> Array:
     """What a shape key adds at a value of 1."""
     offsets = read_array(shape.data, "co", 3).astype(float) - read_array(shape.relative_key.data, "co", 3)
     group = mesh.vertex_groups.get(shape.vertex_group)
-    return offsets * group_weights(mesh, group)[:, None] if group else offsets
+    return np.asarray(offsets * group_weights(mesh, group)[:, None] if group else offsets)
 
 
 def shapes_of(mesh: Any) -> list[Any]:
@@ -71,7 +81,7 @@ def images_of(mesh: Any, to_file: Array) -> list[Image]:
             mirror = plane @ np.diag(np.where(np.arange(4) == axis, -1, 1)) @ inverse(plane)
             swaps = modifier.use_mirror_vertex_groups
             images += [Image(mirror @ each.matrix, each.swaps_sides != swaps) for each in images]
-    return [Image(to_file @ each.matrix, each.swaps_sides) for each in images]
+    return [Image(without_noise(to_file @ each.matrix), each.swaps_sides) for each in images]
 
 
 class Part:

@@ -123,7 +123,8 @@ class TransferJob(Job):
                 name, first_frame = self._clips[clip]
                 for n in np.flatnonzero(table.any(0)).tolist():
                     # A shape key's name has at most 63 bytes.
-                    label = f"{name.encode()[:48].decode(errors='ignore')} {first_frame + table[:, n].argmax():04d}"
+                    stem = name.encode()[:48].decode(errors="ignore")
+                    label = f"{stem} {first_frame + table[:, n].argmax():04d}"
                     columns[add_shape(mesh, label, shapes.offsets[n]).name] = n
         blocks = mesh.data.shape_keys.key_blocks
         return {

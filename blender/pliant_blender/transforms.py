@@ -61,6 +61,12 @@ def nearest_axes(matrix: Array) -> Array:
     return np.asarray(alike[(alike * turn).sum((1, 2)).argmax()])
 
 
+def without_noise(matrix: Array) -> Array:
+    """Rounds off what Blender's floats add to a turn and a scale, which would change results."""
+    linear = matrix[:3, :3]
+    return affine(linear.round(6 - int(np.log10(2 * np.abs(linear).max()) // 1)), matrix[:3, 3])
+
+
 def compose(translation: Array, rotation: Array, scale: Array) -> Array:
     x, y, z, w = np.moveaxis(rotation / np.linalg.norm(rotation, axis=-1, keepdims=True), -1, 0)
     rows = [

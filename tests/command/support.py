@@ -115,7 +115,7 @@ def read_glb(path):
 
     def array(index):
         accessor = document["accessors"][index]
-        width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}[accessor["type"]]
+        width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}[accessor["type"]]
         if "bufferView" in accessor:
             return numbers(accessor, accessor["count"], width)
         values = np.zeros((accessor["count"], width), np.float32)
