@@ -105,7 +105,7 @@ def add_slot(action: Any, owner: Any, channels: Channels, first_frame: int) -> A
         for index, values in enumerate(table.T):
             # Only a key that the value changes to or from says anything.
             if np.ptp(values) <= NOISE:
-                frames = np.unique([0, len(values) - 1])
+                frames = np.array(sorted({0, len(values) - 1}))
             else:
                 changes = values[1:] != values[:-1]
                 frames = np.flatnonzero(np.append(changes, True) | np.append(True, changes))

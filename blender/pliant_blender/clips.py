@@ -22,6 +22,15 @@ DEFORMERS = {
     *("SMOOTH", "SURFACE_DEFORM", "WARP", "WAVE"),
 }
 
+AT_REST = {
+    "location": (0, 0, 0),
+    "rotation_axis_angle": (0, 0, 1, 0),
+    "rotation_euler": (0, 0, 0),
+    "rotation_quaternion": (1, 0, 0, 0),
+    "scale": (1, 1, 1),
+    "value": 0,
+}
+
 
 @dataclass
 class Take:
@@ -112,7 +121,8 @@ class Stage:
         self.scene.render.fps, self.scene.render.fps_base = like.render.fps, like.render.fps_base
         self.blocks = [self.scene]
         #: Each copy that can have an action, and its original.
-        self._players: list[tuple[Any, Any]] = []
+        self._copies: list[tuple[Any, Any]] = []
+        self._players: list[Player] = []
 
     def add(self, item: Any, modifiers: set[str]) -> Any:
         copy = item.copy()
@@ -123,44 +133,44 @@ class Stage:
         for modifier in [each for each in copy.modifiers if each.type not in modifiers]:
             copy.modifiers.remove(modifier)
         self.scene.collection.objects.link(copy)
-        self._players.append((copy, item))
+        self._copies.append((copy, item))
         if item.type == "ARMATURE":
             copy.data.pose_position = "POSE"
         elif item.data.shape_keys:
-            self._players.append((copy.data.shape_keys, item.data.shape_keys))
+            self._copies.append((copy.data.shape_keys, item.data.shape_keys))
         return copy
 
     def play(self, take: Take) -> Iterator[Any]:
         """The evaluated scene at each frame."""
         if take.action:
-            for copy, original in self._players:
-                play_alone(copy, original, take.action)
+            self._players = self._players or [Player(*pair) for pair in self._copies]
+            for player in self._players:
+                player.choose(take.action)
         for frame in take.frames:
             self.scene.frame_set(frame)
             yield self.scene.view_layers[0].depsgraph
 
 
-def play_alone(copy: Any, original: Any, action: Any) -> None:
-    slot = all_actions(original).get(action)
-    data = copy.animation_data_create()
-    data.use_tweak_mode = data.use_nla = False
-    data.action_blend_type, data.action_influence = "REPLACE", 1
-    data.action = action if slot else None
-    if slot:
-        data.action_slot = slot
-    # What another action has left on a bone or a shape key is no part of this one.
-    for path in keyed_paths(original):
-        holder, _, name = path.rpartition(".")
-        if holder.startswith(("pose.bones", "key_blocks")):
-            with contextlib.suppress(ValueError, KeyError):
-                item = copy.path_resolve(holder)
-                rna = item.bl_rna.properties[name]
-                if rna.type == "FLOAT":
-                    setattr(
-                        item,
-                        name,
-                        rna.default_array if rna.is_array else 0 if name == "value" else rna.default,
-                    )
+class Player:
+    """A copy that can play any one of its original's actions."""
+
+    def __init__(self, copy: Any, original: Any) -> None:
+        self._copy, self._slots = copy, all_actions(original)
+        # What one action has left on a bone or a shape key is no part of another.
+        for path in keyed_paths(original):
+            holder, _, name = path.rpartition(".")
+            if name in AT_REST and holder.startswith(("pose.bones", "key_blocks")):
+                # A curve may name a bone that is gone.
+                with contextlib.suppress(ValueError):
+                    setattr(copy.path_resolve(holder), name, AT_REST[name])
+
+    def choose(self, action: Any) -> None:
+        data = self._copy.animation_data_create()
+        data.use_tweak_mode = data.use_nla = False
+        data.action_blend_type, data.action_influence = "REPLACE", 1
+        data.action = action if action in self._slots else None
+        if data.action:
+            data.action_slot = self._slots[action]
 
 
 @contextlib.contextmanager

@@ -27,12 +27,13 @@ def affine(linear: Array, translation: Array | float = 0) -> Array:
 
 
 def inverse(matrix: Array) -> Array:
-    """Also of a matrix with a scale of zero, which clips use to hide a bone."""
-    try:
-        return np.linalg.inv(matrix)
-    except np.linalg.LinAlgError:
-        linear = np.linalg.pinv(matrix[..., :3, :3])
-        return affine(linear, -(linear @ matrix[..., :3, 3:])[..., 0])
+    """Also of an affine matrix with a scale of zero, which clips use to hide a bone."""
+    linear = matrix[..., :3, :3]
+    columns = linear.swapaxes(-1, -2)
+    adjugate = np.cross(columns[..., [1, 2, 0], :], columns[..., [2, 0, 1], :])
+    volume = (adjugate[..., 0, :] * columns[..., 0, :]).sum(-1)[..., None, None]
+    linear = adjugate / volume if volume.all() else np.linalg.pinv(linear)
+    return affine(linear, -(linear @ matrix[..., :3, 3:])[..., 0])
 
 
 def move_points(matrix: Array, points: Array) -> Array:

@@ -141,8 +141,9 @@ def test_a_creature_that_rests_on_its_side_stays_on_its_feet(user, data):
 
 @pytest.mark.parametrize("scale", [(0.01,) * 3, (2, 1, 1.5)])
 def test_a_clip_plays_where_its_target_stands(user, people, rigged, scale):
-    user.do("scene.render.fps, scene.render.fps_base = 25, 1.001")
+    user.do("scene.render.fps = 25")
     user.load(people / "dancer.glb", "dancer")
+    user.do("scene.render.fps, scene.render.fps_base = 50, 2")
     meshes = user.load(rigged, "target")
     user.place("dancer", (-4, 2, 1), (0, 0, 0.5), (3, 3, 3))
     stand = user.place("target", (5, 1, 2), (0.1, 0.2, 2), scale)
@@ -154,9 +155,9 @@ def test_a_clip_plays_where_its_target_stands(user, people, rigged, scale):
     )
     # A mesh stands for its armature.
     assert user.press("transfer", "dancer", meshes[0]) == "FINISHED"
-    expected = commanded(people / "dancer.glb", rigged, fps=25 / 1.001)
+    expected = commanded(people / "dancer.glb", rigged, fps=25)
     played = moved(np.linalg.inv(stand), user.play(meshes, [0, 9, 20]))
-    assert gap(played, expected[[0, 9, 20]]) < 1e-3
+    assert gap(played, expected[[0, 9, 20]]) < 1e-4
 
 
 def test_the_targets_own_animation_is_kept_and_does_not_show(user, data):
@@ -387,13 +388,13 @@ def assert_rig(user, name, file, stand):
 
 
 def test_a_real_body_gets_the_commands_rig(user, data):
-    write_obj("body.obj", *read_obj(data / "characters" / "makehuman-body.obj"))
+    body = as_floats(data / "characters" / "makehuman-body.obj")
     user.load(data / "rigs" / "mixamo-xbot.glb", "like")
-    meshes = user.load("body.obj", "body")
-    stand = user.place("body", (3, 0, 1), (0, 0, 0.4), (0.1,) * 3)
+    meshes = user.load(body, "body")
+    stand = user.place("body", (3, 0, 1), (0, 0, 0.4), (0.125,) * 3)
     before = user.play(meshes, [1])
     assert user.press("rig", "like", "body") == "FINISHED"
-    run("rig", "body.obj", "--like", data / "rigs" / "mixamo-xbot.glb", "-o", "own.glb")
+    run("rig", body, "--like", data / "rigs" / "mixamo-xbot.glb", "-o", "own.glb")
     assert_rig(user, "body", "own.glb", stand)
     assert furthest(user.play(meshes, [1]), before) < 1e-5
 
@@ -419,6 +420,23 @@ def test_half_a_body_with_a_mirror_modifier_is_rigged_whole(user, data):
     user.do("objects['body Rig'].pose.bones['RightArm'].rotation_quaternion = (0.9, 0.4, 0, 0)")
     moves = np.linalg.norm(user.play(["body"], [1])[0] - rest, axis=1) > 1e-3
     assert moves.sum() > 500 and rest[moves, 0].max() < 0
+
+
+def test_a_bare_character_of_several_meshes_gets_one_armature(user, data):
+    meshes = user.load(data / "rigs" / "avatar.glb", "old")
+    user.do(
+        "for name in names:\n"
+        "    objects[name].modifiers.clear()\n"
+        "    objects[name].vertex_groups.clear()\n"
+        "objects.remove(objects['old'])",
+        names=meshes,
+    )
+    assert user.press("rig", *meshes) == "FINISHED"
+    assert user.get("len({objects[name].find_armature() for name in names} - {None})", names=meshes) == 1
+    assert user.weights("Wolf3D_Teeth")[0] == {"Head": pytest.approx(1)}
+    assert all(
+        sum(each.values()) == pytest.approx(1, abs=1e-5) for mesh in meshes for each in user.weights(mesh)
+    )
 
 
 def test_names_stay_text(user, people, rigged):
