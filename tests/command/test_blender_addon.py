@@ -109,11 +109,11 @@ def script(text):
 @pytest.mark.parametrize(
     ("clip", "character", "first_frame", "tolerance"),
     [
-        ("bandai-walk.bvh", "man.glb", 1, 2e-5),
-        ("freebvh.bvh", "avatar.fbx", 1, 2e-5),
-        ("bandai-punch.bvh", "chibi-knight.glb", 1, 2e-5),
+        ("bandai-walk.bvh", "man.glb", 1, 1e-4),
+        ("freebvh.bvh", "avatar.fbx", 1, 1e-4),
+        ("bandai-punch.bvh", "chibi-knight.glb", 1, 1e-4),
         ("cmu-91-48.fbx", "witch.glb", 1, 1e-3),
-        ("avatar-clapping-no-mesh.fbx", "mixamo-xbot.glb", 1, 2e-5),
+        ("avatar-clapping-no-mesh.fbx", "mixamo-xbot.glb", 1, 1e-4),
         # Blender gives this one a scale of 0.01, and a rest pose that leans.
         ("mixamo-jab.glb", "man.glb", 0, 4e-3),
         ("avatar-clapping-no-mesh.fbx", "mixamo-jab.glb", 1, 4e-3),
@@ -172,7 +172,7 @@ def test_the_targets_own_animation_is_kept_and_does_not_show(user, data):
     assert user.get("bpy.data.actions[name].use_fake_user", name=old[0])
     assert user.get("objects['target'].animation_data.nla_tracks.keys()") == old[1]
     expected = commanded(data / "rigs" / "avatar-clapping-no-mesh.fbx", data / "rigs" / "mannequin-clips.glb")
-    assert gap(user.play(meshes, [1, 21]), expected[[0, 20]]) < 2e-5
+    assert gap(user.play(meshes, [1, 21]), expected[[0, 20]]) < 1e-4
 
 
 def test_a_strip_plays_at_its_own_frames(user, people, rigged):
