@@ -182,7 +182,7 @@ def main() -> int:
         if not (found := complaints(paths, flags)):
             for path in paths:
                 stamps[path].touch()
-        elif len(paths) == 1 or f"{gettempdir()}/" not in found:
+        elif len(paths) == 1:
             print(found, flush=True)
         elif guilty := blamed(paths, found):
             for path in paths:

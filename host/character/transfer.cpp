@@ -176,7 +176,7 @@ Draft draft_transfer(const Mesh& source, const Mesh& target, const Correspondenc
                            "were aligned again")});
 }
 
-const RigidityOptions& sourceless(const RigidityOptions& options) {
+RigidityOptions sourceless(const RigidityOptions& options) {
   if (options.match_pose.value_or(false) || options.ground.value_or(false) ||
       options.contact.value_or(false)) {
     fail("--match-pose, --ground and --contact are for a transfer, which has a source");

@@ -255,8 +255,8 @@ std::vector<Check> gradient_checks(Form form) {
                      [form](const Execution& e) { return HandledCase::volume(form).painted(e); }),
       gradient_check("a surface painted by frame",
                      [form](const Execution& e) { return HandledCase::ring(100, form).painted(e); }),
-      {"different meshes in one launch", 0, [form](const Execution& e) { return joined_error(e, form); },
-       false}};
+      solving({"different meshes in one launch", 0,
+               [form](const Execution& e) { return joined_error(e, form); }, false})};
 }
 
 std::vector<BenchJob> gradient_jobs() {

@@ -73,7 +73,10 @@ Check linear_check(std::string name, Solver solver, bool refine, std::size_t col
     problem.solve(workspace, found, refine);
     return problem.error_of(found);
   };
-  return solving({std::move(name), refine ? 1e-11 : 1e-4, error, false});
+  Check check{std::move(name), refine ? 1e-11 : 1e-4, error, false};
+  // cuSPARSE is given only the factor in floats.
+  check.solves = solver == Solver::kCg || !refine;
+  return check;
 }
 
 /// The sum of each value times its gradient is −Σ x·A·x, if x is its own adjoint.

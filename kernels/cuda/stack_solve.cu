@@ -299,8 +299,8 @@ void DevicePanels::substitute(const PanelView& factors, DeviceSpan<Number> x, st
            warps == 1 ? 0 : sizeof(Sums) * kWarp * warps, graph, factors, level.first, x, width);
   };
   for (const Level& level : levels_) sweep(sweep_panels<true, Number>, level, level.sources / kSourcesEach);
-  for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-    sweep(sweep_panels<false, Number>, *level, level->rows / kRowsEach);
+  for (std::size_t k = levels_.size(); k-- > 0;) {
+    sweep(sweep_panels<false, Number>, levels_[k], levels_[k].rows / kRowsEach);
   }
 }
 

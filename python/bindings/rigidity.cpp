@@ -216,6 +216,7 @@ void bind_rigidity(nb::module_& module) {
       .def_prop_ro("eyes",
                    [](const ShapeQuality& self) {
                      std::vector<std::optional<double>> shares;
+                     shares.reserve(self.eyes.size());
                      for (const auto& eye : self.eyes) {
                        shares.push_back(eye ? std::optional(eye->showing) : std::nullopt);
                      }

@@ -80,7 +80,7 @@ std::vector<Strings> variations(const Option& row) {
       {"kit", {"kit.json"}},         {"drawing", {"eel.svg"}},         {"use-matching", {"matching.npy"}},
       {"source-mask", {"mask.txt"}}, {"path", {"path.txt"}},           {"graph", {"graph.json"}},
       {"script", {"script.json"}},   {"source-markers", {"worm.xyz"}}, {"target-markers", {"grub.xyz"}},
-      {"joint-map", {"pairs.json"}}, {"features", {"features.json"}}};
+      {"joint-map", {"pairs.json"}}, {"features", {"features.json"}},  {"surface", {"fat.obj"}}};
   std::vector<Strings> all;
   if (!row.is_listed || row.role == Option::Role::kOutput) return all;
   if (row.role == Option::Role::kInput) return {kFiles.at(row.name)};

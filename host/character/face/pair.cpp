@@ -194,7 +194,8 @@ void FacePair::draw_warp(const rigidity::Model& model) {
   back_ = {};
   double passed = 0;
   for (Index t = 0; all > 0 && t < surface.triangles.size(); ++t) {
-    if ((passed += share_of(t) / all * pairs) < 1) continue;
+    passed += share_of(t) / all * pairs;
+    if (passed < 1) continue;
     passed = std::fmod(passed, 1);
     Vec3 theirs;
     for (const rigidity::Match& match : model.matches_of(t)) theirs += match.share * their_centre(match);
