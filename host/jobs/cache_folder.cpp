@@ -132,7 +132,7 @@ template <class Value>
 std::optional<Value> CacheFolder::find(const std::string& digest) const {
   // These files are neither a job's inputs nor its outputs.
   const io::FileLogScope unlogged(nullptr);
-  if (std::error_code error; !std::filesystem::exists(file_of(digest), error)) return {};
+  if (std::error_code error; !std::filesystem::is_regular_file(file_of(digest), error)) return {};
   std::string contents = io::read_file(file_of(digest));
   const std::string seal = contents.substr(0, digest.size());
   contents.erase(0, seal.size());

@@ -74,7 +74,7 @@ def test_entries_repeat_and_one_that_cannot_be_written_is_a_warning(job):
     for file in Path("kept").iterdir():
         assert file.read_bytes() == Path("again", file.name).read_bytes()
         file.unlink()
-        file.symlink_to("missing/file")
+        file.mkdir()
     _, (more, same) = transfer(*job)
     assert same == output and len(more) == len(notes) + 1 and "was not kept" in str(more)
 
