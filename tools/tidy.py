@@ -2,7 +2,7 @@
 
 A file is skipped if it passed before with the same command, configuration and project headers. Most of a
 file's time goes to system headers that others have too, so files are checked many at a time, across layers.
-The files that a group's complaints are about are checked again alone. If that is unclear, the group is halved.
+Files that a group's complaints are about are checked again alone. If that is unclear, the group is halved.
 """
 
 import hashlib

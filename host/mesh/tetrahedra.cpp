@@ -78,24 +78,24 @@ Mesh boundary(const TetMesh& volume) {
   return mesh;
 }
 
-std::vector<Embedding> embed(std::span<const Vec3> points, std::span<const Tetrahedron> tetrahedra,
-                             std::span<const Vec3> riders) {
+std::vector<TetPoint> embed(std::span<const Vec3> points, std::span<const Tetrahedron> tetrahedra,
+                            std::span<const Vec3> riders) {
   if (riders.empty()) return {};
   // The wall nearest to a point inside a tetrahedron is one of that one's own.
   const std::vector<Wall> walls = walls_of(tetrahedra);
   std::vector<Triangle> triangles(walls.size());
   std::ranges::transform(walls, triangles.begin(), &Wall::corners);
   const TriangleIndex index(points, triangles);
-  std::vector<Embedding> found(riders.size());
+  std::vector<TetPoint> found(riders.size());
   share_each(riders.size(), [&](Index r) {
     const auto within = [&](Index t) {
       const Vec3 w =
           transpose(inverse(edges_of(points, tetrahedra[t]))) * (riders[r] - points[tetrahedra[t][0]]);
-      return Embedding{t, {1 - w.x - w.y - w.z, w.x, w.y, w.z}};
+      return TetPoint{t, {1 - w.x - w.y - w.z, w.x, w.y, w.z}};
     };
     const Wall& wall = walls[index.nearest(riders[r]).triangle];
     found[r] = std::ranges::max(within(wall.owner), within(wall.other == kNoIndex ? wall.owner : wall.other),
-                                {}, [](const Embedding& e) { return std::ranges::min(e.weights); });
+                                {}, [](const TetPoint& e) { return std::ranges::min(e.weights); });
   });
   return found;
 }

@@ -15,14 +15,14 @@ inline Mat3 edges_of(std::span<const Vec3> points, const Tetrahedron& t) {
 }
 
 /// Where a point lies in a tetrahedron.
-struct Embedding {
+struct TetPoint {
   Index tetrahedron = 0;
   /// Of its corners. They sum to 1, and some are negative outside it.
   std::array<double, 4> weights{};
 };
 
 /// Each rider in the tetrahedron that has it, or else in the nearest. None of those may be flat.
-std::vector<Embedding> embed(std::span<const Vec3> points, std::span<const Tetrahedron> tetrahedra,
-                             std::span<const Vec3> riders);
+std::vector<TetPoint> embed(std::span<const Vec3> points, std::span<const Tetrahedron> tetrahedra,
+                            std::span<const Vec3> riders);
 
 }  // namespace pliant
