@@ -5,18 +5,13 @@
 #include <cstdint>
 #include <functional>
 
+#include "cpu/share_out.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
 
 namespace pliant {
 
-/// As `kernels::cpu::in_parallel`, and the caller's interrupt stops every thread.
-inline void share_out(std::size_t items, const std::function<void(std::size_t)>& work) {
-  kernels::cpu::in_parallel(items, [&, interrupt = InterruptScope::current()](std::size_t item) {
-    const InterruptScope shared(interrupt);
-    work(item);
-  });
-}
+using kernels::cpu::share_out;
 
 /// For many small items, such as a query for each triangle.
 template <class Work>

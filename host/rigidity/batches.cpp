@@ -219,9 +219,10 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, cons
           pull_own_weights(plan, run.targets[0], first, own_seeds, {sums.rigidity, by_animation[slot]});
         }
       });
+  const std::vector<double> solved_with =
+      weights ? element_rigidity(plan, run.targets[0], 0, 1) : std::vector<double>();
   for (std::size_t slot = 0; slot < seeds.size(); ++slot) {
-    pull_weights(plan.painting, plan.target.elements, element_rigidity(plan, run.targets[0], 0, 1),
-                 seeds[slot], sums);
+    pull_weights(plan.painting, plan.target.elements, solved_with, seeds[slot], sums);
     std::ranges::transform(sums.animation_weight, by_animation[slot], sums.animation_weight.begin(),
                            std::plus());
   }

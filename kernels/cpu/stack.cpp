@@ -12,6 +12,7 @@
 #include "../columns.hpp"
 #include "cpu/factor_schedule.hpp"
 #include "cpu/finite.hpp"
+#include "cpu/share_out.hpp"
 #include "cpu/targets.hpp"
 #include "cpu/threads.hpp"
 #include "interrupt.hpp"
@@ -127,19 +128,12 @@ std::size_t group_size() { return HWY_DYNAMIC_DISPATCH(double_lanes)(); }
 
 namespace {
 
-/// As `in_parallel`, under the caller's interrupt.
-void share(std::size_t items, const std::function<void(std::size_t)>& work) {
-  in_parallel(items, [&, interrupt = InterruptScope::current()](std::size_t item) {
-    const InterruptScope shared(interrupt);
-    work(item);
-  });
-}
-
 unsigned factor_branch(const StackTables& tables, ConstColumnView inputs, const Branch& branch,
                        double* values) {
   std::atomic<unsigned> doubts = 0;
   if (!branch.sides.empty()) {
-    share(2, [&](std::size_t side) { doubts |= factor_branch(tables, inputs, branch.sides[side], values); });
+    share_out(2,
+              [&](std::size_t side) { doubts |= factor_branch(tables, inputs, branch.sides[side], values); });
   }
   return doubts | HWY_DYNAMIC_DISPATCH(factor_panels)(tables, inputs, branch, values);
 }
@@ -190,7 +184,7 @@ std::optional<std::size_t> solve_sheets(std::span<const Sheet> sheets, std::span
                                         double scale, ConstColumnView b, ColumnView x, const Sweep& sweep) {
   std::vector<std::optional<std::size_t>> bad(sheets.size());
   std::atomic<std::size_t> next = 0;
-  share(std::min(Threads::current_count(), sheets.size()), [&](std::size_t /*hand*/) {
+  share_out(std::min(Threads::current_count(), sheets.size()), [&](std::size_t /*hand*/) {
     LargeVector<double> rows(order.size() * 3 * group_size());
     for (std::size_t s = next++; s < sheets.size(); s = next++) {
       check_interrupt();
@@ -270,7 +264,7 @@ std::vector<char> Stack::factor(ConstColumnView inputs) {
   groups_.resize(std::max(groups_.size(), groups));
   const Branch whole = groups < Threads::current_count() ? branches_of(tables_.shape) : Branch{0, 0, panels};
   std::vector<char> doubts(count_);
-  share(groups, [&](std::size_t g) {
+  share_out(groups, [&](std::size_t g) {
     const std::size_t count = std::min(lanes, count_ - g * lanes);
     groups_[g].resize(tables_.shape.value_count() * lanes);
     const unsigned bits =

@@ -21,9 +21,9 @@ class Joined:
             partial(_core.JoinedWorkspace, plans)
         )
 
-    def for_each(self, values: Sequence[Any] | None, name: str) -> Sequence[Any]:
+    def for_each(self, values: Sequence[Any] | None, name: str, what: str = "plans") -> Sequence[Any]:
         if values is not None and len(values) != len(self._plans):
-            raise InputError(f"{name} has {len(values)} entries, for {len(self._plans)} plans")
+            raise InputError(f"{name} has {len(values)} entries, for {len(self._plans)} {what}")
         return [None] * len(self._plans) if values is None else values
 
     def inputs(self, arrays: Sequence[Array], name: str) -> list[_arrays.Input]:

@@ -408,9 +408,7 @@ class Transfers:
         return [_solutions.solution(*each, record) for each in zip(outputs, reports, strict=True)]
 
     def _for_each(self, values: Sequence[Any] | None, name: str) -> Sequence[Any]:
-        if values is not None and len(values) != len(self._plans):
-            raise InputError(f"{name} has {len(values)} entries, for {len(self._plans)} targets")
-        return [None] * len(self._plans) if values is None else values
+        return self._joined.for_each(values, name, "targets")
 
 
 def need_warm_start(plan: _core.Transfer | _core.Arap, handles: _arrays.Input, options: Execution) -> bool:
