@@ -61,7 +61,7 @@ pliant_layer(skin USES playback retarget LIBRARIES Eigen3::Eigen)
 pliant_layer(io USES formats skin LIBRARIES ${json})
 pliant_layer(preview USES io LIBRARIES GIF::GIF stb::stb)
 pliant_layer(anatomy USES mesh)
-pliant_layer(rigging USES anatomy linear retarget)
+pliant_layer(rigging USES anatomy linear retarget LIBRARIES ${json})
 pliant_layer(pairing USES rigging LIBRARIES ${json} pugixml::pugixml yaml-cpp::yaml-cpp)
 # All layers share the kernels' tables and the public options, so their parts for faces and feet are ruled out by name.
 pliant_layer(rigidity USES io linear

@@ -200,6 +200,8 @@ Transfer::Transfer(const Mesh& source, const Mesh& target, const Correspondence&
   plan_ = std::move(draft.builder).build();
 }
 
+FaceFeatures Transfer::features() const { return face_ ? face_->features() : FaceFeatures{}; }
+
 bool Transfer::turn_eyes(std::string_view name, std::span<Vec3> shape) const {
   return !face_ || face_->turn_eyes(name, shape);
 }

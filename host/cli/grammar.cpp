@@ -92,7 +92,7 @@ class Parser::Grammar {
                   });
     }
     add_batch();
-    add_action<StudioCommand>("studio", "Pair, paint, drag and draw in a browser");
+    add_action<StudioCommand>("studio", "See a result and correct it, in a browser");
     add_action<ExampleCommand>("example", "Write generated characters, motion and markers to try things on");
     add_action<DevicesCommand>("devices", "List the backends on this machine");
     add_action<SelftestCommand>("selftest", "Hold every kernel on every backend to the reference");

@@ -16,7 +16,9 @@
 namespace pliant::cli {
 
 void declare(jobs::Table& table, StudioCommand& command) {
-  table.text("files", command.files, "A mesh; or a source, a target, and the source's poses")
+  table
+      .text("files", command.files,
+            "A mesh; a motion and a character; or a source, a target, and the source's poses")
       .positional()
       .called("FILE");
   table.number("port", command.port, "On the loopback address; 0 takes a free one", {0, 65535});

@@ -8,7 +8,7 @@
 
 namespace pliant::examples {
 
-/// The demo: a rigged dog that gallops, and a sauropod with other proportions, other faces and no rig.
+/// A rigged dog that gallops, and a sauropod with other proportions, other faces and no rig.
 struct Quadrupeds {
   Mesh dog;
   Animation gallop;

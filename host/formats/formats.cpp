@@ -156,9 +156,16 @@ const Format& input_format(const Path& path) {
 }
 
 const Format& output_format(const Path& path) {
-  return require(path, "write", [](const Format& f) {
-    return f.encoder != nullptr || f.sink != nullptr || f.write_asset != nullptr;
-  });
+  return require(path, "write", [](const Format& f) { return f.is_writable(); });
+}
+
+std::vector<const Format*> output_formats() {
+  const bool has_usd = usd().layers != nullptr;
+  std::vector<const Format*> formats;
+  for (const Format& format : kFormats) {
+    if (format.is_writable() && (has_usd || format.layers != usd_layers)) formats.push_back(&format);
+  }
+  return formats;
 }
 
 }  // namespace pliant::io

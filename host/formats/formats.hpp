@@ -130,6 +130,9 @@ struct Format {
   /// Whether it has joints and clips, and no mesh.
   bool is_skeleton = false;
 
+  [[nodiscard]] bool is_writable() const {
+    return write_asset != nullptr || encoder != nullptr || sink != nullptr;
+  }
   [[nodiscard]] bool is_animated() const { return open != nullptr || open_asset != nullptr; }
   [[nodiscard]] bool holds_blendshapes() const { return write_asset != nullptr && !is_skeleton; }
 };
@@ -140,6 +143,8 @@ void provide_usd(const Format& entries);
 
 /// Null if the extension is not a mesh or animation format's.
 const Format* find_format(const Path& path);
+/// Those that can be written here, which leaves out USD unless it has been provided.
+std::vector<const Format*> output_formats();
 bool is_gltf(const Path& path);
 /// These throw `InputError`, listing the formats that would do.
 const Format& input_format(const Path& path);

@@ -27,8 +27,8 @@ Vec3 tinted(const Vec3& a, const Vec3& b) { return {a.x * b.x, a.y * b.y, a.z * 
 std::shared_ptr<const Palette::Texture> decode(const Appearance::Image& image) {
   constexpr SizeLimit kOfATexture{std::size_t{1} << 30U, "a texture"};
   if (!image.problem.empty()) fail("{}", image.problem);
-  const std::string bytes = image.file.empty() ? image.bytes : read_file(image.file, kOfATexture);
-  Palette::Texture texture;
+  Palette::Texture texture{.file = image.file.empty() ? image.bytes : read_file(image.file, kOfATexture)};
+  const std::string& bytes = texture.file;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
       stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
                             static_cast<int>(std::min(bytes.size(), kOfATexture.bytes)), &texture.width,
@@ -92,7 +92,11 @@ Palette::Palette(const Mesh& mesh, Notes& notes)
       mesh.appearance->gltf.empty() ? convert_material_libraries(*mesh.appearance) : *mesh.appearance;
   const Json json = Json::parse(appearance.gltf);
   std::map<std::size_t, std::shared_ptr<const Texture>> images;
-  const auto read = [&](const Json& base, Material& material) {
+  const auto read = [&](const Json& whole, Material& material) {
+    const Json base = whole.value("pbrMetallicRoughness", Json::object());
+    if (whole.value("alphaMode", "OPAQUE") != "OPAQUE") {
+      material.opacity = base.value("baseColorFactor", std::array{1.0, 1.0, 1.0, 1.0})[3];
+    }
     if (base.contains("baseColorFactor")) {
       const Json& factor = base["baseColorFactor"];
       material.color = Vec3{factor.at(0), factor.at(1), factor.at(2)};
@@ -101,7 +105,8 @@ Palette::Palette(const Mesh& mesh, Notes& notes)
     const Json& reference = base["baseColorTexture"];
     const std::size_t source = json.at("textures").at(reference.at("index").get<std::size_t>()).at("source");
     if (images.try_emplace(source).second) images[source] = decode(appearance.images.at(source));
-    material = {material.color, images[source], gltf::uv_set_of(reference), placement_of(reference)};
+    material = {material.color, images[source], gltf::uv_set_of(reference), placement_of(reference),
+                material.opacity};
   };
   const std::vector<std::string>& names = appearance.material_names;
   std::map<std::string, Material> known;
@@ -110,7 +115,7 @@ Palette::Palette(const Mesh& mesh, Notes& notes)
     const auto m = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
     try {
       if (known.try_emplace(name).second && m < names.size()) {
-        read(json.at("materials").at(m).value("pbrMetallicRoughness", Json::object()), known[name]);
+        read(json.at("materials").at(m), known[name]);
       }
     } catch (const InputError& error) {
       notes.emplace_back(fmt::format("{}: a texture is left out: {}", mesh.name, error.what()));

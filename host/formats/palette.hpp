@@ -21,6 +21,8 @@ class Palette {
     int width = 0;
     int height = 0;
     std::vector<std::uint8_t> rgb{};
+    /// The PNG or JPEG itself.
+    std::string file{};
 
     /// It repeats.
     [[nodiscard]] Vec3 at(const Uv& uv) const;
@@ -34,6 +36,8 @@ class Palette {
   /// Null if the face has none.
   [[nodiscard]] const Texture* texture(std::size_t face) const;
   [[nodiscard]] Uv uv(std::size_t face, Index corner) const;
+  /// None if the face is opaque, whatever its texture's alpha; else what that alpha is multiplied by.
+  [[nodiscard]] std::optional<double> opacity(std::size_t face) const { return material_of(face).opacity; }
   /// With the texture, for each vertex.
   [[nodiscard]] std::vector<Color> vertex_colors() const;
 
@@ -44,6 +48,7 @@ class Palette {
     std::size_t uv_set = 0;
     /// Takes (u, v, 1) to where the texture is read.
     Mat3 placement{};
+    std::optional<double> opacity{};
   };
 
   [[nodiscard]] const Material& material_of(std::size_t face) const;

@@ -40,6 +40,13 @@ bool shares_fingers(const Figure& figure, const Physique& body) {
   return count > 0 && count < body.arms.value()[0].hand.fingers.size();
 }
 
+/// Whether these pairs could be for the built-in person, as those are that were saved from it.
+bool names_stock_joints(const JointMap& pairs) {
+  const Skeleton stock = rigging::stock_person().skeleton;
+  return std::ranges::all_of(pairs,
+                             [&](const JointPair& pair) { return stock.find(pair.target) != kNoIndex; });
+}
+
 /// The lengths of a person's legs, arms and head, and its girth, over those of the trunk.
 std::array<double, 4> proportions_of(const Physique& body) {
   const double trunk = body.spine.length_to(1);
@@ -69,9 +76,9 @@ const BarePeople::Found& BarePeople::find(const std::string& path, const Strings
 }
 
 std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, const std::string& target,
-                                            bool insists) {
+                                            bool insists, const JointMap& pairs, RigCorrections corrections) {
   Figure figure(motions[0], job_.correspond.source_parts, "source");
-  const RigOptions options{job_.correspond.target_parts, job_.rigid_parts};
+  const RigOptions options{job_.correspond.target_parts, job_.rigid_parts, {}, std::move(corrections)};
   const bool has_choice = !insists && (figure.body.has_flesh || !job_.source.empty());
   if (has_choice && (!is_person(figure) || std::ranges::any_of(motions, moves_shapes))) return {};
   if (const std::shared_ptr<const Mesh> mesh = context_.mesh(target);
@@ -79,11 +86,12 @@ std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, cons
     return {};
   }
   Asset asset = context_.stage({"read", target}, [&] { return read_asset(target); });
-  const Digest digest = Digest("a new rig")(motions[0], figure, asset, asset.clips, options.parts,
-                                            options.rigid_parts, has_choice, job_.joint_map.empty());
-  const std::shared_ptr<const NewRig> rig =
-      context_.kept(digest, target, kRigBytes * asset.mesh.vertex_count(),
-                    [&] { return make_rig(asset, target, std::move(figure), options, has_choice); });
+  const bool may_be_stock = names_stock_joints(pairs);
+  const Digest digest =
+      Digest("a new rig")(motions[0], figure, asset, asset.clips, options, has_choice, may_be_stock);
+  const std::shared_ptr<const NewRig> rig = context_.kept(
+      digest, target, kRigBytes * asset.mesh.vertex_count(),
+      [&] { return make_rig(asset, target, std::move(figure), options, has_choice, may_be_stock); });
   if (!rig->exists) {
     context_.note(rig->notes);
     return {};
@@ -97,7 +105,7 @@ std::optional<Asset> BarePeople::rigged_for(std::span<const Asset> motions, cons
 }
 
 NewRig BarePeople::make_rig(Asset asset, const std::string& target, Figure figure, const RigOptions& options,
-                            bool has_choice) {
+                            bool has_choice, bool may_be_stock) {
   const Found& found = find(target, options.parts);
   if (has_choice && !found.body) {
     return {.notes = {
@@ -112,7 +120,7 @@ NewRig BarePeople::make_rig(Asset asset, const std::string& target, Figure figur
     whole = BareBody::require(asset, options.parts);
   }
   const BareBody& body = whole ? *whole : *found.body;
-  if (job_.joint_map.empty() && shares_fingers(figure, body.physique)) {
+  if (may_be_stock && shares_fingers(figure, body.physique)) {
     figure = {rigging::stock_person(), {}, "skeleton"};
   }
   asset.mesh.notes.clear();

@@ -20,7 +20,9 @@ class BarePeople {
 
   /// A bare target with a skeleton in it for these motions. Nothing if they have a surface that should drive
   /// it: that does better between creatures, and alone carries blendshapes. `insists` leaves no such choice.
-  std::optional<Asset> rigged_for(std::span<const Asset> motions, const std::string& target, bool insists);
+  /// `pairs` and `corrections` are those that were given for this target.
+  std::optional<Asset> rigged_for(std::span<const Asset> motions, const std::string& target, bool insists,
+                                  const JointMap& pairs, RigCorrections corrections);
 
   /// Analyses a target before it is known to need a skeleton.
   void look_ahead(const std::string& target);
@@ -46,7 +48,7 @@ class BarePeople {
   const Found& find(const std::string& path, const Strings& parts);
   bool compare_builds(const std::string& source, const std::string& target);
   NewRig make_rig(Asset asset, const std::string& target, retargeting::Figure figure,
-                  const RigOptions& options, bool has_choice);
+                  const RigOptions& options, bool has_choice, bool may_be_stock);
 
   const TransferJob& job_;
   Context& context_;

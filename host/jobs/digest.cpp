@@ -75,6 +75,12 @@ void Digest::add(const CorrespondOptions& options) {
   (*this)(max_distance, alignment, source_parts, source_mask, find_markers, target_parts);
 }
 
+void Digest::add(const RigOptions& options) {
+  const auto& [parts, rigid_parts, soft_parts, corrections] = options;
+  (*this)(parts, rigid_parts, soft_parts, corrections.hard, corrections.soft, corrections.joints.size());
+  for (const auto& [joint, place] : corrections.joints) (*this)(joint, place);
+}
+
 void Digest::add(const RetargetOptions& options) {
   const auto& [joint_map, keep_joints, source_parts, target_parts, match_pose, ground, contact] = options;
   (*this)(keep_joints, source_parts, target_parts, match_pose, ground, contact, joint_map.size());

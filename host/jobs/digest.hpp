@@ -10,6 +10,7 @@
 #include "pliant/asset.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/retarget.hpp"
+#include "pliant/rigging.hpp"
 
 namespace pliant::retargeting {
 class Figure;
@@ -66,6 +67,7 @@ class Digest {
   void add(const retargeting::Figure& figure);
   void add(const CorrespondOptions& options);
   void add(const RetargetOptions& options);
+  void add(const RigOptions& options);
   void add_bytes(std::span<const std::byte> bytes);
 
   struct State;

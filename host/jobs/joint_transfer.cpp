@@ -10,6 +10,7 @@
 #include "io/motions.hpp"
 #include "io/shape_files.hpp"
 #include "jobs/bare_people.hpp"
+#include "jobs/findings.hpp"
 #include "jobs/input.hpp"
 #include "jobs/run.hpp"
 #include "pliant/playback.hpp"
@@ -109,7 +110,7 @@ class JointTransfer {
         outputs_(outputs),
         context_(context),
         insists_(job.method == TransferMethod::kJoints || !job.joint_map.empty() ||
-                 !job.save_joint_map.empty() || !job.keep_joints.empty()) {}
+                 !job.save_joint_map.empty() || !job.keep_joints.empty() || !job.rig_corrections.empty()) {}
 
   std::vector<Json> run() {
     std::vector<Json> entries(outputs_.size());
@@ -118,6 +119,11 @@ class JointTransfer {
     retarget();
     finish();
     for (Target& target : targets_) entries[target.index] = sum_up(target);
+    if (findings_ != nullptr) {
+      findings_->pairs = targets_[0].plans[0].joint_map();
+      findings_->motion = std::move(motions_[0]);
+      findings_->rig.emplace(std::move(targets_[0].asset)).clips = std::move(targets_[0].clips);
+    }
     return entries;
   }
 
@@ -191,15 +197,27 @@ class JointTransfer {
 
   /// False if the surfaces say more than the skeletons do.
   bool plan(Target& target) {
-    std::optional<Asset> asset = target.file
-                                     ? io::whole_asset(*target.file)
-                                     : bare_.rigged_for(motions_, job_.target[target.index], insists_);
+    const std::string& path = job_.target[target.index];
+    const auto own = [&](const Strings& files, std::string_view flag) {
+      return value_for(files, flag, target.index, outputs_.size(), "target");
+    };
+    const std::string map = own(job_.joint_map, "--joint-map");
+    const std::string corrections = own(job_.rig_corrections, "--rig-corrections");
+    if (target.file && !corrections.empty()) {
+      fail("{}: it has a skeleton of its own, and --rig-corrections is for a new one; pliant rig replaces it",
+           path);
+    }
+    JointMap pairs = map.empty() ? JointMap() : read_joint_map(map);
+    std::optional<Asset> asset =
+        target.file
+            ? io::whole_asset(*target.file)
+            : bare_.rigged_for(motions_, path, insists_, pairs,
+                               corrections.empty() ? RigCorrections() : read_rig_corrections(corrections));
     if (!asset) return false;
     target.asset = std::move(*asset);
     target.notes = target.asset.mesh.notes;
     std::ranges::copy(even_out_scales(target.asset), std::back_inserter(target.notes));
-    const std::string map = value_for(job_.joint_map, "--joint-map", target.index, outputs_.size(), "target");
-    target.options = {map.empty() ? JointMap() : read_joint_map(map),
+    target.options = {std::move(pairs),
                       job_.keep_joints,
                       job_.correspond.source_parts,
                       target.file ? job_.correspond.target_parts : Strings{},
@@ -275,7 +293,7 @@ class JointTransfer {
     context_.side_by_side(2 * targets_.size(), [&](std::size_t task) {
       Target& target = targets_[task / 2];
       if (task % 2 == 0) {
-        if (keeps_rig(target)) write_rig(target, outputs_[target.index]);
+        if (findings_ == nullptr && keeps_rig(target)) write_rig(target, outputs_[target.index]);
         return;
       }
       for (const quality::Sample& sample : std::exchange(target.samples, {})) {
@@ -284,7 +302,7 @@ class JointTransfer {
       }
     });
     for (Target& target : targets_) {
-      if (!keeps_rig(target)) write_frames(target, outputs_[target.index]);
+      if (findings_ == nullptr && !keeps_rig(target)) write_frames(target, outputs_[target.index]);
     }
   }
 
@@ -385,6 +403,7 @@ class JointTransfer {
   const Strings& outputs_;
   Context& context_;
   BarePeople bare_{job_, context_};
+  Findings* findings_ = context_.workbench().findings;
   bool insists_;
   bool is_traced_ = false;
   std::vector<Target> targets_;
@@ -397,11 +416,14 @@ class JointTransfer {
 
 Json to_json(const quality::Faults& faults) {
   Json all = Json::object();
-  for (const auto& [name, fault] : {std::pair("floor", faults.floor),
-                                    {"slide", faults.slide},
-                                    {"inside", faults.inside},
-                                    {"distorted", faults.distorted}}) {
-    if (fault) all[name] = {{"amount", fault->amount}, {"clip", fault->clip}, {"seconds", fault->seconds}};
+  for (const quality::FaultKind& kind : quality::kFaultKinds) {
+    const std::optional<quality::Fault>& fault = faults.*kind.member;
+    if (!fault) continue;
+    all[kind.key] = {{"amount", fault->amount},
+                     {"shows", fault->amount > kind.visible},
+                     {"clip", fault->clip},
+                     {"seconds", fault->seconds},
+                     {"vertex", fault->vertex == kNoIndex ? Json() : Json(fault->vertex)}};
   }
   return all;
 }

@@ -9,6 +9,7 @@
 #include "io/assets.hpp"
 #include "io/shape_files.hpp"
 #include "jobs/face_shapes.hpp"
+#include "jobs/findings.hpp"
 #include "jobs/input.hpp"
 #include "jobs/joint_transfer.hpp"
 #include "jobs/pairing.hpp"
@@ -405,6 +406,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
                   {"motion", outputs[t].motion()},
                   {"unresolved", to_json(outputs[t].unresolved)}});
   }
+  if (Findings* const findings = context.workbench().findings) findings->features = transfers[0].features();
 }
 
 }  // namespace
@@ -418,6 +420,7 @@ void execute(const TransferJob& job, Context& context) {
     if (job.source.empty()) with_source.source = source_among(job.poses);
     transfer_surfaces(with_source, names, entries, context);
   }
+  if (Findings* const findings = context.workbench().findings) findings->report = entries[0];
   context.report("targets", entries);
 }
 

@@ -161,6 +161,9 @@ std::string_view rows(Table& t, TransferJob& job) {
       });
   t.text("keep-joints", job.keep_joints, "Joints of the target that get no keys; * stands for any letters")
       .after_plan();
+  t.input("rig-corrections", job.rig_corrections,
+          "For a bare target: moved joints, and hard and soft pieces, as JSON")
+      .after_plan();
   t.start_group("Rigidity");
   add_weights(t, "rigidity", job.rigidity, "How much triangles keep their shape", "0 if matched, else 1");
   t.text("rigid-parts", job.rigid_parts, "These objects, groups or materials of a bare target do not bend")
@@ -184,6 +187,7 @@ std::string_view rows(Table& t, RigJob& job) {
   t.text("rigid-parts", job.rig.rigid_parts, "These do not bend, like the parts that are found to be hard")
       .called("NAME");
   t.text("soft-parts", job.rig.soft_parts, "These bend, even if they are found to be hard").called("NAME");
+  t.input("rig-corrections", job.rig_corrections, "Moved joints, and hard and soft pieces, as JSON");
   return "Put a skeleton into a bare mesh, and paint its weights";
 }
 

@@ -16,6 +16,8 @@
 
 namespace pliant::jobs {
 
+struct Findings;
+
 /// What the jobs that run on one thread share: their workspaces, their memory for frames, and their launches.
 ///
 /// A job with too little to fill a launch does not wait for others to join it. It runs another job from
@@ -36,6 +38,9 @@ class Workbench {
   };
 
   explicit Workbench(Plans& plans, Host* host = nullptr) : plans_(plans), host_(host) {}
+
+  /// While it is set, jobs fill it in.
+  Findings* findings = nullptr;
 
   [[nodiscard]] bool is_in_batch() const { return host_ != nullptr; }
   [[nodiscard]] Plans& plans() const { return plans_; }

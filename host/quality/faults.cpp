@@ -23,11 +23,6 @@ using retargeting::Limb;
 using retargeting::LimbPair;
 using retargeting::Skin;
 
-/// Past these, a fault is plain to see.
-constexpr double kVisibleFloor = 0.025;
-constexpr double kVisibleSlide = 0.04;
-constexpr double kVisibleInside = 0.07;
-constexpr double kVisibleDistortion = 0.18;
 /// Of the height. A source stands while it is within the first of its floor. A planted foot is within the
 /// second of its lowest level, and moves by less than the third in a second.
 constexpr double kStanding = 0.01;
@@ -65,6 +60,11 @@ class Actor {
       stage.play({}, 0);
       rest = stage.vertices();
       bounds.add(rest);
+      for (const Vec3& foot : feet_in(asset.rest_pose())) {
+        const auto nearest =
+            std::ranges::min_element(rest, {}, [&](const Vec3& p) { return norm(p - foot); });
+        foot_vertices.push_back(static_cast<Index>(nearest - rest.begin()));
+      }
     } else {
       for (const Index j : figure.body.order) {
         bounds.add(figure.body.place(j) + Vec3{0, figure.origin.y - figure.hips.y, 0});
@@ -81,6 +81,8 @@ class Actor {
   struct Moment {
     std::vector<Vec3> feet{};
     double clearance = 0;
+    /// The vertex that has it.
+    Index lowest = kNoIndex;
   };
 
   /// Where one thread plays it.
@@ -113,8 +115,9 @@ class Actor {
       double lowest = Bounds::kFar;
       if (player_) {
         play(clip, time);
-        for (const Vec3& p : played_) lowest = std::min(lowest, dot(actor_.to_scene_.linear.y, p));
-        lowest += actor_.to_scene_.translation.y;
+        const auto level = [&](const Vec3& p) { return dot(actor_.to_scene_.linear.y, p); };
+        moment.lowest = static_cast<Index>(std::ranges::min_element(played_, {}, level) - played_.begin());
+        lowest = level(played_[moment.lowest]) + actor_.to_scene_.translation.y;
       } else {
         for (const Index j : actor_.figure.body.order) lowest = std::min(lowest, joints[j].translation.y);
       }
@@ -130,17 +133,33 @@ class Actor {
   };
 
   Figure figure;
-  /// Both are empty without a mesh.
+  /// These three are empty without a mesh.
   std::vector<Vec3> rest;
   std::optional<Skin> skin;
+  /// A vertex on each foot.
+  std::vector<Index> foot_vertices;
   double height = 0;
 
  private:
+  [[nodiscard]] std::vector<Vec3> feet_in(const Pose& pose) const {
+    const retargeting::Transforms joints = retargeting::composed(asset_.skeleton, pose.joints, figure.scene);
+    std::vector<Vec3> places;
+    places.reserve(feet_.size());
+    for (const Index foot : feet_) places.push_back(joints[foot].translation);
+    return places;
+  }
+
   const Asset& asset_;
   Affine to_scene_;
   std::optional<Playback> playback_;
   std::vector<Index> feet_;
   double floor_ = 0;
+};
+
+/// How much of a surface has a fault, and a vertex that does.
+struct Share {
+  double amount = 0;
+  Index vertex = kNoIndex;
 };
 
 /// Tells how much of a person's forearms and hands is inside the rest, by the faces that lines through them
@@ -173,9 +192,15 @@ class InsideGauge {
     }
   }
 
-  [[nodiscard]] double share_in(std::span<const Vec3> vertices) const {
-    return static_cast<double>(std::ranges::count(find_inside(vertices), 1)) /
-           static_cast<double>(std::max<std::size_t>(samples_.size(), 1));
+  [[nodiscard]] Share share_in(std::span<const Vec3> vertices) const {
+    const std::vector<char> is_inside = find_inside(vertices);
+    std::vector<Index> inside;
+    for (std::size_t k = 0; k < samples_.size(); ++k) {
+      if (is_inside[k] != 0) inside.push_back(samples_[k]);
+    }
+    if (inside.empty()) return {};
+    return {static_cast<double>(inside.size()) / static_cast<double>(samples_.size()),
+            inside[inside.size() / 2]};
   }
 
  private:
@@ -210,13 +235,15 @@ class InsideGauge {
   std::vector<Index> samples_;
 };
 
-/// The share of the area that has an edge stretched or squeezed by over a half.
-double share_distorted(std::span<const Triangle> triangles, std::span<const Vec3> rest,
-                       kernels::PointsIn posed) {
+/// The share of the area that has an edge stretched or squeezed by over a half. Its vertex is of the largest
+/// such triangle.
+Share share_distorted(std::span<const Triangle> triangles, std::span<const Vec3> rest,
+                      kernels::PointsIn posed) {
   constexpr double kFarOff = 1.5;
   constexpr std::size_t kSamples = 2000;
   double all = 0;
   double distorted = 0;
+  Share largest;
   for (std::size_t t = 0; t < triangles.size(); t += triangles.size() / kSamples + 1) {
     const auto [i, j, k] = triangles[t];
     const auto is_off = [&](Index a, Index b) {
@@ -225,14 +252,17 @@ double share_distorted(std::span<const Triangle> triangles, std::span<const Vec3
     };
     const double area = corners_of(rest, triangles[t]).area();
     all += area;
-    distorted += is_off(i, j) || is_off(j, k) || is_off(k, i) ? area : 0;
+    if (!is_off(i, j) && !is_off(j, k) && !is_off(k, i)) continue;
+    distorted += area;
+    if (area > largest.amount) largest = {area, i};
   }
-  return all > 0 ? distorted / all : 0;
+  return {all > 0 ? distorted / all : 0, largest.vertex};
 }
 
 using Moments = std::vector<Actor::Moment>;
 
-void measure_slide(const Moments& theirs, const Moments& own, const Clip& clip, Fault& slide) {
+void measure_slide(const Moments& theirs, const Moments& own, std::span<const Index> foot_vertices,
+                   const Clip& clip, Fault& slide) {
   const double step = clip.duration / (kFrames - 1);
   for (std::size_t foot = 0; foot < own[0].feet.size(); ++foot) {
     const auto level = [&](const Actor::Moment& moment) { return moment.feet[foot].y; };
@@ -246,7 +276,8 @@ void measure_slide(const Moments& theirs, const Moments& own, const Clip& clip, 
         const Vec3 way = moments[f].feet[foot] - moments[first].feet[foot];
         return std::hypot(way.x, way.z);
       };
-      slide.worsen(drift(own) - drift(theirs), clip.name, static_cast<double>(f) * step);
+      slide.worsen(
+          {drift(own) - drift(theirs), clip.name, static_cast<double>(f) * step, foot_vertices[foot]});
     }
   }
 }
@@ -271,23 +302,24 @@ Faults faults_in(const Actor& theirs, const Actor& own, const std::optional<Insi
   for (std::size_t f = 0; f < kFrames; ++f) {
     const double time = clip.duration * static_cast<double>(f) / (kFrames - 1);
     for (const int side : {0, 1}) moments[side].push_back(stages[side].show(number, time));
-    floor.worsen(floor_error(moments[0][f].clearance, moments[1][f].clearance), clip.name, time);
+    floor.worsen({floor_error(moments[0][f].clearance, moments[1][f].clearance), clip.name, time,
+                  moments[1][f].lowest});
     if (f % kStride != 0) continue;
     const std::span<const Vec3> vertices = stages[1].vertices();
-    started(faults.distorted)
-        .worsen(share_distorted(own.skin.value().triangles, own.rest, {vertices.data()}), clip.name, time);
-    const double share = gauge ? gauge->share_in(vertices) : 0;
-    inside.worsen(share, clip.name, time);
-    insides += share * kStride / kFrames;
+    const Share distorted = share_distorted(own.skin.value().triangles, own.rest, {vertices.data()});
+    started(faults.distorted).worsen({distorted.amount, clip.name, time, distorted.vertex});
+    const Share share = gauge ? gauge->share_in(vertices) : Share{};
+    inside.worsen({share.amount, clip.name, time, share.vertex});
+    insides += share.amount * kStride / kFrames;
   }
-  if (gauge) started(faults.inside).worsen(insides, clip.name, inside.seconds);
+  if (gauge) started(faults.inside).worsen({insides, clip.name, inside.seconds, inside.vertex});
   // A clip that is played in the air, or down stairs, has no such floor.
   if (!stand || std::ranges::min_element(moments[0], {}, &Actor::Moment::clearance)->clearance < -kNoFloor) {
     return faults;
   }
   faults.floor = floor;
   if (moments[0][0].feet.size() == moments[1][0].feet.size()) {
-    measure_slide(moments[0], moments[1], clip, started(faults.slide));
+    measure_slide(moments[0], moments[1], own.foot_vertices, clip, started(faults.slide));
   }
   return faults;
 }
@@ -330,10 +362,8 @@ void measure_faults(const Sample& sample, const RetargetOptions& options, Faults
   share_out(clips.size(),
             [&](std::size_t c) { each[c] = faults_in(*theirs, *own, gauge, clips[c], c, stand); });
   for (const Faults& found : each) {
-    for (const auto kind : {&Faults::floor, &Faults::slide, &Faults::inside, &Faults::distorted}) {
-      if (const std::optional<Fault>& fault = found.*kind) {
-        started(faults.*kind).worsen(fault->amount, fault->clip, fault->seconds);
-      }
+    for (const FaultKind& kind : kFaultKinds) {
+      if (const std::optional<Fault>& fault = found.*kind.member) started(faults.*kind.member).worsen(*fault);
     }
   }
 }
@@ -347,24 +377,21 @@ void SurfaceGauge::add(ConstFrameView poses, ConstFrameView frames, double fps) 
   };
   for (std::size_t f = 0; f < frames.frames; ++f, ++count_) {
     if (count_ % kStride != 0) continue;
+    const Share own = share_in(1, frames.slice(f));
     started(faults.distorted)
-        .worsen(share_in(1, frames.slice(f)) - share_in(0, poses.slice(f)), "",
-                static_cast<double>(count_) / fps);
+        .worsen({own.amount - share_in(0, poses.slice(f)).amount, "", static_cast<double>(count_) / fps,
+                 own.vertex});
   }
 }
 
 Notes Faults::notes(const std::string& output) const {
   std::vector<std::string> seen;
-  const auto add = [&](const std::optional<Fault>& fault, double visible, std::string_view before,
-                       std::string_view after) {
-    if (!fault || fault->amount <= visible) return;
-    seen.push_back(fmt::format("{}{:.0f}%{} ({}{}at {:.1f} s)", before, 100 * fault->amount, after,
+  for (const FaultKind& kind : kFaultKinds) {
+    const std::optional<Fault>& fault = this->*kind.member;
+    if (!fault || fault->amount <= kind.visible) continue;
+    seen.push_back(fmt::format("{}{:.0f}%{} ({}{}at {:.1f} s)", kind.before, 100 * fault->amount, kind.after,
                                fault->clip, fault->clip.empty() ? "" : " ", fault->seconds));
-  };
-  add(inside, kVisibleInside, "", " of its forearms and hands is inside its body");
-  add(distorted, kVisibleDistortion, "", " of its surface is stretched or crushed");
-  add(floor, kVisibleFloor, "it is under the floor or over it by ", " of its height");
-  add(slide, kVisibleSlide, "a planted foot slides by ", " of its height");
+  }
   if (seen.empty()) return {};
   return {fmt::format("{}: {}", output, fmt::join(seen, ", and "))};
 }

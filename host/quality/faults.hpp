@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pliant/retarget.hpp"
@@ -17,9 +18,11 @@ struct Fault {
   double amount = 0;
   std::string clip{};
   double seconds = 0;
+  /// One of the target's at which it can be seen.
+  Index vertex = kNoIndex;
 
-  void worsen(double by, const std::string& in_clip, double time) {
-    if (by > amount) *this = {by, in_clip, time};
+  void worsen(const Fault& other) {
+    if (other.amount > amount) *this = other;
   }
 };
 
@@ -37,6 +40,22 @@ struct Faults {
   /// One warning about `output`, if any would show.
   [[nodiscard]] Notes notes(const std::string& output) const;
 };
+
+struct FaultKind {
+  std::optional<Fault> Faults::* member;
+  /// In a report.
+  const char* key;
+  /// Past this, it is plain to see.
+  double visible;
+  /// What a warning says before its amount, and after.
+  std::string_view before;
+  std::string_view after;
+};
+inline constexpr std::array<FaultKind, 4> kFaultKinds{
+    {{&Faults::inside, "inside", 0.07, "", " of its forearms and hands is inside its body"},
+     {&Faults::distorted, "distorted", 0.18, "", " of its surface is stretched or crushed"},
+     {&Faults::floor, "floor", 0.025, "it is under the floor or over it by ", " of its height"},
+     {&Faults::slide, "slide", 0.04, "a planted foot slides by ", " of its height"}}};
 
 /// What is shown of a source and a target, with the few clips that are looked at.
 struct Sample {

@@ -52,10 +52,11 @@ std::size_t counterpart(std::size_t index, std::size_t among, std::size_t count)
 
 class Fitter {
  public:
-  Fitter(const Figure& like, const Physique& body, Fitting& fitting)
+  Fitter(const Figure& like, const Physique& body, const Fitting::Moves& moves, Fitting& fitting)
       : like_(like),
         bones_(like.body),
         body_(body),
+        moves_(moves),
         strands_(fitting.strands),
         seats_(bones_.parents.size()) {
     strands_.plates.resize(seats_.size());
@@ -89,8 +90,24 @@ class Fitter {
     bool is_taken = false;
   };
 
+  /// Where a joint was moved to, or else the place that was found for it.
+  [[nodiscard]] Vec3 placed(Index joint, const Vec3& found) const {
+    const auto moved = moves_.find(joint);
+    return moved == moves_.end() ? found : moved->second;
+  }
+
+  /// A person's limb runs straight between its hinges once one is moved, so twist joints stay on their bones.
+  [[nodiscard]] Course through_moved(const Limb& limb, const Course& found) const {
+    if (!body_.is_person) return found;
+    const auto [upper, lower, end] = limb.hinges.value();
+    const std::vector marks{found.at(0), found.at(1), found.at(2), found.at(3)};
+    const std::vector moved{placed(limb.chain[upper], marks[0]), placed(limb.chain[lower], marks[1]),
+                            end < limb.chain.size() ? placed(limb.chain[end], marks[2]) : marks[2], marks[3]};
+    return moved == marks ? found : Course(moved);
+  }
+
   void seat(Index joint, const Vec3& place, const Quaternion& turn = {}) {
-    seats_[joint] = {place, turn, scale_, true};
+    seats_[joint] = {placed(joint, place), turn, scale_, true};
   }
 
   /// Seats a joint so that its bone, which the figure has from it to `their_end`, reaches to `end`.
@@ -111,7 +128,8 @@ class Fitter {
     theirs.push_back(their_end);
     const std::vector<double> lengths = retargeting::lengths_along(theirs);
     const auto place = [&](std::size_t i) {
-      return course.along(std::lerp(from, to, lengths[i] / std::max(lengths.back(), 1e-30)));
+      const Vec3 found = course.along(std::lerp(from, to, lengths[i] / std::max(lengths.back(), 1e-30)));
+      return i < chain.size() ? placed(chain[i], found) : found;
     };
     for (std::size_t i = 0; i < chain.size(); ++i) {
       carried = aim(chain[i], theirs[i + 1], place(i), place(i + 1), carried);
@@ -157,10 +175,11 @@ class Fitter {
       strands_.plates[owner] = joints[0];
     }
     // Whatever lies past the head's joint is the head's, even if it is nearer to the neck.
-    trunk.bones.push_back({joints.back(), own.at(2), true});
-    trunk.end = own.at(2.1);
+    const Vec3 nape = placed(joints.back(), own.at(2));
+    trunk.bones.push_back({joints.back(), nape, true});
+    trunk.end = own.at(2.1) + (nape - own.at(2));
     strands_.body.push_back(trunk);
-    strands_.body.push_back({{{joints.back(), own.at(2)}}, own.at(3)});
+    strands_.body.push_back({{{joints.back(), nape}}, own.at(3)});
     if (const double skull = bones_.reach(joints.back()); skull > 0) {
       seats_[joints.back()].scale = std::clamp(norm(own.at(3) - own.at(2)) / skull, 0.3 * scale_, 3 * scale_);
     }
@@ -181,8 +200,9 @@ class Fitter {
   using LimbFit = void (Fitter::*)(const Limb&, int, const Course&, Strand&);
 
   /// A collar keeps its share of the way from the middle to the shoulder, and its offset from that line.
-  void fit_limb(const LimbPair& pair, int s, const Course& own, LimbFit fit) {
+  void fit_limb(const LimbPair& pair, int s, const Course& found, LimbFit fit) {
     const Limb& limb = pair.sides[s];
+    const Course own = through_moved(limb, found);
     const Vec3 start = own.at(0);
     const Vec3 middle = body_.is_person ? body_.spine.at(pair.stands ? 0 : 1) : Vec3{0, start.y, start.z};
     const Vec3 across = bones_.place(limb.chain[limb.girdle]) - pair.base;
@@ -196,7 +216,8 @@ class Fitter {
       seat(joint, body_.solid.depth_at(moved) > 0 ? moved : place);
       strands_.plates[joint] = like_.pelvis();
       // A bone from the pelvis to a hip holds no flesh of its own.
-      if (!pair.is_hind) strand.bones.push_back({joint, between(middle, start, std::max(share, 0.3))});
+      if (!pair.is_hind)
+        strand.bones.push_back({joint, placed(joint, between(middle, start, std::max(share, 0.3)))});
     }
     (this->*fit)(limb, s, own, strand);
     strands_.body.push_back(std::move(strand));
@@ -239,7 +260,7 @@ class Fitter {
         seats_[foot[i]].scale = norm(own.at(3) - place) / toes;
       }
       strands_.plates[foot[i]] = foot[0];
-      if (i < 2) strand.bones.push_back({foot[i], place, i == 0});
+      if (i < 2) strand.bones.push_back({foot[i], seats_[foot[i]].place, i == 0});
     }
   }
 
@@ -277,8 +298,9 @@ class Fitter {
       for (std::size_t i = 0; i < joints.size(); ++i) {
         const bool is_last = i + 1 == joints.size();
         const auto mark = static_cast<double>(i);
-        turn = aim(joints[i], is_last ? end_of(joints) : bones_.place(joints[i + 1]), own.at(mark),
-                   own.at(is_last ? 3 : mark + 1), turn);
+        turn = aim(joints[i], is_last ? end_of(joints) : bones_.place(joints[i + 1]),
+                   placed(joints[i], own.at(mark)),
+                   is_last ? own.at(3) : placed(joints[i + 1], own.at(mark + 1)), turn);
       }
     };
     // Each finger bends where it passes the joints that move it.
@@ -307,8 +329,9 @@ class Fitter {
     const std::vector<Joint>& joints = bones_.skeleton.joints;
     const auto carry = [&](Index joint, Index by) {
       const Seat& seat = seats_[by];
-      seats_[joint] = {seat.place + seat.scale * seat.turn(bones_.place(joint) - bones_.place(by)), seat.turn,
-                       seat.scale, true};
+      seats_[joint] = {
+          placed(joint, seat.place + seat.scale * seat.turn(bones_.place(joint) - bones_.place(by))),
+          seat.turn, seat.scale, true};
     };
     for (const Index j : bones_.order) {
       if (!seats_[j].is_taken) carry(j, j == bones_.top() ? like_.pelvis() : bones_.parents[j]);
@@ -334,6 +357,7 @@ class Fitter {
   const Figure& like_;
   const retargeting::Body& bones_;
   const Physique& body_;
+  const Fitting::Moves& moves_;
   Strands& strands_;
   std::vector<Seat> seats_;
   /// The body's trunk over the figure's.
@@ -347,13 +371,13 @@ std::string kind_of(bool is_upright, std::size_t pairs) {
 
 }  // namespace
 
-Fitting::Fitting(const Figure& like, const Physique& body, std::string_view name) {
+Fitting::Fitting(const Figure& like, const Physique& body, std::string_view name, const Moves& moves) {
   const std::size_t pairs = legs_of(like).size();
   if (is_person(like) != body.is_person || pairs != body.legs.size()) {
     fail("{}: it is {}, and the skeleton of {} is that of {}", name,
          kind_of(body.is_person, body.legs.size()), like.body.name, kind_of(is_person(like), pairs));
   }
-  const Fitter fitter(like, body, *this);
+  const Fitter fitter(like, body, moves, *this);
 }
 
 }  // namespace pliant::rigging

@@ -11,7 +11,7 @@ namespace pliant::studio {
 
 /// On the wire: the length of some JSON in four bytes, the JSON, and then the arrays that it lists.
 struct Answer {
-  /// `type` is the name of JavaScript's typed array. Each length is a multiple of 4 bytes, but for the last.
+  /// `type` is the name of JavaScript's typed array.
   template <class T>
   void add(const char* name, const char* type, std::span<const T> values) {
     json["arrays"].push_back({{"name", name}, {"type", type}, {"bytes", values.size_bytes()}});

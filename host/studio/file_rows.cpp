@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "character/face/features_file.hpp"
 #include "pliant/correspondence.hpp"
 #include "pliant/creature.hpp"
 #include "pliant/lattice.hpp"
+#include "pliant/retarget.hpp"
+#include "pliant/rigging.hpp"
 #include "pliant/rigidity.hpp"
 
 namespace pliant::studio {
@@ -71,11 +74,43 @@ Json weight_rows(const Path& file, const Mesh& mesh, WeightChannel channel) {
   return Json::array_t(weights.values().begin(), weights.values().end());
 }
 
+Json joint_pair_rows(const Path& file) {
+  Json rows = Json::array();
+  for (const auto& [target, source, towards, share] : read_joint_map(file))
+    rows.push_back({target, source, towards, share});
+  return rows;
+}
+
+Json correction_rows(const Path& file) {
+  const RigCorrections corrections = read_rig_corrections(file);
+  Json rows = Json::array();
+  for (const auto& [joint, at] : corrections.joints) rows.push_back({"joints", joint, at.x, at.y, at.z});
+  for (const Index vertex : corrections.hard) rows.push_back({"hard", vertex});
+  for (const Index vertex : corrections.soft) rows.push_back({"soft", vertex});
+  return rows;
+}
+
+Json feature_rows(const Path& file) {
+  const FaceFeatures features = read_face_features(file);
+  Json rows = Json::array();
+  for (const auto& [key, pieces] : character::kPieceKeys) {
+    for (const std::string& part : (features.*pieces).parts) rows.push_back(Json::array({key, part}));
+    for (const Index vertex : (features.*pieces).vertices) rows.push_back({key, vertex});
+  }
+  for (const auto& [key, lines] : character::kLineKeys) {
+    if (const auto& [upper, lower] = features.*lines; !upper.empty()) rows.push_back({key, upper, lower});
+  }
+  return rows;
+}
+
 }  // namespace
 
 Json read_rows(const Path& name, const Path& file, std::span<const std::shared_ptr<const OpenMesh>> meshes) {
   const Path kind = name.filename();
   if (kind == "drawings.ndjson") return drawing_rows(file);
+  if (kind == "joint-map.json") return joint_pair_rows(file);
+  if (kind == "rig-corrections.json") return correction_rows(file);
+  if (kind == "features.json") return feature_rows(file);
   if (kind == "tool.json") return point_rows(file, name.parent_path() / kBoxFile);
   if (!meshes.empty()) {
     const Mesh& target = meshes.back()->mesh;

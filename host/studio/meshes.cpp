@@ -1,8 +1,12 @@
 #include "studio/meshes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "files/sequence.hpp"
 #include "pliant/io.hpp"
+#include "rig/joints.hpp"
 #include "studio/digest.hpp"
 #include "studio/work_folder.hpp"
 
@@ -43,8 +47,17 @@ std::shared_ptr<const OpenMesh> Meshes::get(const std::string& name) {
   }
   const auto open = std::make_shared<OpenMesh>();
   const io::FileLogScope logged(&open->files);
-  open->mesh = read_mesh(input_of(name));
-  open->digest = shape_digest(open->mesh);
+  Notes ignored;
+  const Path first = io::expand_sequences({input_of(name)}, ignored).front();
+  open->file = io::open_asset_file(first);
+  if (open->file && open->file->outline.mesh.positions.empty() &&
+      rig::has_bones(open->file->outline.skeleton)) {
+    open->digest =
+        digest_of(fmt::format("{}", fmt::join(rig::unique_names(open->file->outline.skeleton), "\n")));
+  } else {
+    open->mesh = read_mesh(first);
+    open->digest = shape_digest(open->mesh);
+  }
   recent_.emplace_front(name, open);
   if (recent_.size() > kMostOpenMeshes) recent_.pop_back();
   return open;

@@ -6,13 +6,16 @@
 #include <string>
 
 #include "files/file_log.hpp"
-#include "pliant/mesh.hpp"
+#include "io/assets.hpp"
 
 namespace pliant::studio {
 
 struct OpenMesh {
+  /// Empty for a file that has only a skeleton.
   Mesh mesh;
-  /// Of its vertices and faces, which are all that an edit refers to.
+  /// Null if it has no rig.
+  io::SharedFile file;
+  /// Of all that an edit refers to: its vertices and faces, or without any the names of its joints.
   std::string digest;
   io::FileLog files;
 };

@@ -9,11 +9,14 @@
 #include <span>
 
 #include "files/json.hpp"
+#include "jobs/findings.hpp"
 #include "jobs/options.hpp"
-#include "pliant/session.hpp"
+#include "jobs/workbench.hpp"
+#include "pliant/jobs.hpp"
 #include "studio/meshes.hpp"
+#include "studio/request_parts.hpp"
 #include "studio/server.hpp"
-#include "studio/uploads.hpp"
+#include "studio/takes.hpp"
 #include "studio/work_folder.hpp"
 
 // What the page may ask for. It sends the files that a user would type and the words of a command, and gets
@@ -28,7 +31,6 @@ struct PageFile {
 /// Those of host/studio/page, built in.
 std::span<const PageFile> page_files();
 
-struct Answer;
 class Project;
 
 class Studio {
@@ -49,10 +51,17 @@ class Studio {
   void load(const io::JsonView& request, Answer& answer);
   void run(const io::JsonView& request, Answer& answer);
   void mesh(const io::JsonView& request, Answer& answer);
-  void frames(const io::JsonView& request, Answer& answer);
+  void contents(const io::JsonView& request, Answer& answer);
+  void take(const io::JsonView& request, Answer& answer);
+  void play(const io::JsonView& request, Answer& answer);
   void lake(const io::JsonView& request, Answer& answer);
   void swim(const io::JsonView& request, Answer& answer);
 
+  /// Its body is a line of JSON that lists the files, and then their bytes.
+  static void upload(std::string_view body, Answer& answer);
+
+  /// `output` has the result, unless that is a rig.
+  void add_findings(jobs::Findings findings, const std::string& output, Answer& answer);
   /// Throws `InputError` if it would read or write where it may not.
   [[nodiscard]] Job job_of(const io::JsonView& request, Answer& answer) const;
   Project& project_of(const io::JsonView& request);
@@ -61,14 +70,17 @@ class Studio {
 
   Parse parse_;
   jobs::Strings opened_;
-  Uploads uploads_;
+  RequestParts parts_;
   Meshes meshes_;
+  Takes takes_;
   std::mutex projects_mutex_;
   /// By folder.
   std::map<std::string, std::unique_ptr<Project>> projects_;
   /// For all that follows.
   std::mutex jobs_mutex_;
-  Session session_{std::size_t{1} << 30U};
+  jobs::Plans plans_{std::size_t{1} << 30U};
+  jobs::Workbench workbench_{plans_};
+  jobs::Findings findings_;
   std::optional<Population> lake_;
   Kit kit_;
 };

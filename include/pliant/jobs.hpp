@@ -118,6 +118,8 @@ struct TransferJob {
   Names features{};
   /// Where pairings and new rigs are kept from one run to the next.
   std::string cache_folder{};
+  /// Files, for the targets that get a new skeleton.
+  Names rig_corrections{};
 };
 
 /// Puts a skeleton into a bare mesh, and paints its weights.
@@ -130,6 +132,8 @@ struct RigJob {
   std::string like{};
   RigOptions rig{};
   JobOptions common{};
+  /// A file. It takes the place of `rig.corrections`.
+  std::string rig_corrections{};
 };
 
 /// Pairs two meshes' triangles, and saves the map.

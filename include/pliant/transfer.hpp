@@ -86,6 +86,8 @@ class Transfer {
   [[nodiscard]] MotionQuality assess(ConstFrameView poses, ConstFrameView frames) const;
   /// Whether the rules for faces apply.
   [[nodiscard]] bool is_face() const { return face_ != nullptr; }
+  /// What was found on the target, or given, with every vertex of each piece. Empty unless it is a face.
+  [[nodiscard]] FaceFeatures features() const;
   /// A mask has no eyeballs to turn. So this turns those of a shape by its name, if that is one of ARKit's
   /// eight, such as eyeLookUpLeft, and they have not moved. False if the name asks for an eyeball that is
   /// missing.

@@ -57,14 +57,17 @@ void bind_retarget(nb::module_& module) {
       "source"_a, "target"_a, "options"_a, "execution"_a, Unlocked());
   module.def(
       "add_rig",
-      [](const Asset& character, const Asset* like, NameList parts, NameList rigid, NameList soft) {
-        const RigOptions options{std::move(parts), std::move(rigid), std::move(soft)};
+      [](const Asset& character, const Asset* like, NameList parts, NameList rigid, NameList soft,
+         const std::optional<std::filesystem::path>& corrections) {
+        const RigOptions options{std::move(parts), std::move(rigid), std::move(soft),
+                                 corrections ? read_rig_corrections(*corrections) : RigCorrections{}};
         Asset result = like != nullptr ? add_rig(character, *like, options) : add_rig(character, options);
         const Notes& all = result.mesh.notes;
         Notes added = for_python({all.begin() + std::ssize(character.mesh.notes), all.end()});
         return std::pair(std::move(result), std::move(added));
       },
-      "character"_a, "like"_a.none(), "parts"_a, "rigid_parts"_a, "soft_parts"_a, Unlocked());
+      "character"_a, "like"_a.none(), "parts"_a, "rigid_parts"_a, "soft_parts"_a, "corrections"_a.none(),
+      Unlocked());
   module.def(
       "even_out_scales", [](Asset& asset) { return for_python(even_out_scales(asset)); }, "character"_a,
       Unlocked());

@@ -702,6 +702,7 @@ def add_rig(
     parts: Sequence[str],
     rigid_parts: Sequence[str],
     soft_parts: Sequence[str],
+    corrections: str | os.PathLike[str] | None,
 ) -> tuple[Asset, list[pliant._errors.Note]]: ...
 def even_out_scales(character: Asset) -> list[pliant._errors.Note]: ...
 

@@ -1,6 +1,7 @@
 """Headless Chromium, driven through its DevTools protocol on a pair of pipes."""
 
 import base64
+import io
 import json
 import os
 import shlex
@@ -10,7 +11,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from support import ROOT
 
 LAPTOP, TABLET = (1280, 760), (820, 1100)
@@ -33,7 +36,8 @@ class Browser:
         self.sent = 0
         self.errors = []
         self.dialogs = []
-        self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=f"{profile}/downloads")
+        self.downloads = Path(profile, "downloads")
+        self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(self.downloads))
 
     def close(self):
         self.process.stdin.close()
@@ -153,14 +157,52 @@ class Page:
                 )
         self.settle(error)
 
-    def click(self, selector):
-        self.drag(self.centres(selector)[:1])
+    def click(self, selector, error=""):
+        self.evaluate(f"document.querySelector({selector!r}).scrollIntoView({{block: 'nearest'}})")
+        self.drag(self.centres(selector)[:1], error=error)
+
+    def slide(self, selector, share):
+        self.evaluate(f"document.querySelector({selector!r}).scrollIntoView({{block: 'nearest'}})")
+        box = self.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+        self.drag([(box["x"] + 1 + share * (box["width"] - 2), box["y"] + box["height"] / 2)])
+
+    def select(self, name, text, error=""):
+        """A menu's list is no part of the page, so no pointer event reaches it."""
+        self.evaluate(f"""{{
+            const menu = document.querySelector({f"select[name='{name}']"!r});
+            menu.value = [...menu.options].find((option) => option.text === {text!r}).value;
+            menu.dispatchEvent(new Event('change'));
+        }}""")
+        self.settle(error)
+
+    def texts(self, selector):
+        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map((e) => e.textContent)")
+
+    def wheel(self, place, by):
+        self.call("Input.dispatchMouseEvent", type="mouseWheel", x=place[0], y=place[1], deltaX=0, deltaY=by)
+        self.settle(self.text("#error"))
+
+    def drop(self, selector, *paths, error=""):
+        x, y = self.centres(selector)[0]
+        dragged = {"items": [], "files": [str(Path(path).resolve()) for path in paths], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            self.call("Input.dispatchDragEvent", type=step, x=x, y=y, data=dragged)
+        self.settle(error)
+
+    def pixels(self):
+        return np.asarray(Image.open(io.BytesIO(self.screenshot())).convert("RGB"), int)
+
+    def screenshot(self):
+        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
     def command(self):
         """The words at its foot without their output, and the project's folder."""
         program, *words, flag, output = shlex.split(self.text("#command"))
         assert (program, flag) == ("pliant", "-o")
-        return words, Path(output).parent
+        return words, Path(*Path(output).parts[:2])
+
+    def output(self):
+        return shlex.split(self.text("#command"))[-1]
 
     def photograph(self, name):
         pictures = ROOT / "build" / "pictures"
@@ -168,8 +210,7 @@ class Page:
         for device, size in (("tablet", TABLET), ("laptop", LAPTOP)):
             self.resize(*size)
             self.settle(self.text("#error"))
-            picture = base64.b64decode(self.call("Page.captureScreenshot")["data"])
-            (pictures / f"studio-{name}-{device}.png").write_bytes(picture)
+            (pictures / f"studio-{name}-{device}.png").write_bytes(self.screenshot())
             assert self.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

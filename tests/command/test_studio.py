@@ -61,11 +61,10 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
     page.open(client.address)
     plain = shown(page)
     page.click("[name=Markers]")
-    count = len(page.centres(".pane:last-child .mark"))
-    assert count >= 8
+    count = len(np.loadtxt(page.command()[1] / "markers.txt"))
     source, target = page.centres(".pane")
-    marks = np.array(page.centres(".pane:last-child .mark:not(.behind)"))
-    assert 0.3 < len(marks) / count < 0.8
+    marks = np.array(page.centres(".pane:last-child .mark"))
+    assert 8 <= len(marks) < count
     nearest = marks[np.linalg.norm(marks - target, axis=1).argmin()]
     page.drag(line(nearest, (target - nearest) * 12 / np.linalg.norm(target - nearest)))
     folder = page.command()[1]
@@ -74,7 +73,7 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
     page.click("[name='Add marker']")
     page.drag([source])
     page.drag([target])
-    assert len(page.centres(".pane:last-child .mark")) == count + 2
+    assert len(np.loadtxt(folder / "markers.txt")) == count + 2 and str(count + 1) in page.texts(".number")
     added = np.loadtxt(folder / "markers.txt", int)[-2:, 1]
     left, right = client.ask("mesh", name="sauropod.obj")["positions"].reshape(-1, 3)[added]
     assert left[0] * right[0] < 0 and np.linalg.norm(left * [-1, 1, 1] - right) < 0.1
@@ -107,9 +106,9 @@ def test_markers_and_weights_are_edited_by_hand(client, page):
 def test_a_mesh_follows_its_handles(client, page):
     shutil.copy("sauropod.obj", ODD_NAME)
     open_tab(page, client, "Handles")
-    page.evaluate("document.querySelector('[name=Mesh]').select()")
-    page.call("Input.insertText", text=ODD_NAME)
-    page.click("[name=Open]")
+    page.click("[name=Mesh]")
+    page.call("Input.insertText", text="it's")
+    page.click("dialog .list div button")
     assert page.text(".caption") == ODD_NAME and not page.centres("img")
     (centre,) = page.centres(".pane")
     for offset in ((-45, 25), (0, 45)):
@@ -187,6 +186,45 @@ def test_a_mirror_is_found_only_where_there_is_one(client):
     np.save("askew.npy", [points + np.outer(points[:, 2] ** 2, [0.3, 0, 0])])
     run("convert", "askew.npy", "--mesh", "sauropod.obj", "-o", "askew.obj")
     assert not client.ask("mesh", name="askew.obj")["symmetric"]
+
+
+def drop(client, files, action="upload"):
+    listed = json.dumps({"files": [{"name": name, "size": len(content)} for name, content in files]})
+    return client.send(client.path + action, listed.encode() + b"\n" + b"".join(content for _, content in files))
+
+
+def test_dropped_files_never_replace_one_and_keep_their_names(client, animals):
+    first = [("dog.obj", b"one"), ("maps/50%d.png", b"\0\xff\n"), ("empty.mtl", b"")]
+    for files in (first, first, [("dog.obj", b"two")], [("dog.obj", b"one"), ("cat.obj", b"")], [("dog.obj/a.obj", b"")]):
+        assert drop(client, files)[0] == 200
+    stored = {str(path.relative_to("pliant-studio")): path.read_bytes() for path in Path("pliant-studio").rglob("*") if path.is_file()}
+    assert stored == {f"dropped-1/{name}": content for name, content in [*first, ("cat.obj", b"")]} | {
+        "dropped-2/dog.obj": b"two",
+        "dropped-3/dog.obj/a.obj": b"",
+    }
+    assert "pliant-studio/dropped-2/dog.obj" in client.ask("list")["files"]
+    assert Path("dog.obj").read_bytes() == (animals / "dog.obj").read_bytes()
+
+
+def test_dropped_files_obey_the_rules_on_tokens_sizes_and_folders(client, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    for name in ("../dog.obj", "a/../../../b.obj", f"{outside}/a.obj", "", ".", "a/", "a\0.obj"):
+        status, message = drop(client, [("fine.obj", b""), (name, b"x")])
+        assert status == 400 and b"cannot name" in message
+    assert drop(client, [("a.obj", b"1"), ("a.obj", b"2")])[0] == drop(client, [("a", b""), ("a/b", b"")])[0] == 400
+    assert client.send(client.path + "upload", b'{"files": [{"name": "a.obj", "size": 9}]}\nshort')[0] == 400
+    assert drop(client, [("a.obj", b" " * (17 << 20))])[0] == 413
+    assert client.send("/upload", b'{"files": []}')[0] == 403
+    assert client.send(client.path + "upload", b'{"files": []}', Origin="http://example.com")[0] == 403
+    assert not list(Path().glob("pliant-studio/*/*"))
+
+    Path("pliant-studio/dropped-2").mkdir(parents=True)
+    Path("pliant-studio/dropped-1").symlink_to(outside)
+    Path("pliant-studio/dropped-2/a.obj").symlink_to(outside / "a.obj")
+    for part in (b'{"files": [{"name": "a.obj", "size": 5}]}\nwh', b"ole"):
+        assert client.send(client.path + "part/7", part)[0] == 200
+    assert client.send(client.path + "upload/7", b"")[0] == 200
+    assert Path("pliant-studio/dropped-3/a.obj").read_bytes() == b"whole" and not list(outside.iterdir())
 
 
 def test_strangers_are_refused_and_the_server_carries_on(client):

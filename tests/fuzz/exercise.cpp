@@ -109,7 +109,9 @@ bool exercise(const std::string& extension, std::string_view bytes) {
   if (extension == ".json") {
     return any({accepted([&] { use_tool(path); }), accepted([&] { use_scene(path); }),
                 accepted([&] { use_drawing(path); }), accepted([&] { read_kit(path); }),
-                accepted([&] { read_script(path); }), accepted([&] { use_points(path); }),
+                accepted([&] { read_script(path); }), accepted([&] { read_joint_map(path); }),
+                accepted([&] { read_face_features(path); }), accepted([&] { read_rig_corrections(path); }),
+                accepted([&] { use_points(path); }),
                 accepted([&] { std::ignore = StateGraph(read_graph(path), kOneThread).problems(); })});
   }
   if (extension == ".mtl") {

@@ -8,7 +8,7 @@ import pliant
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
-from support import run
+from support import run, write_json
 
 LIMBS = {
     "Arm": "upperarm",
@@ -52,6 +52,33 @@ def test_the_command_and_the_package_give_one_rig(data):
     for joint in ("Hips", "Head", "RightHandThumb2", "LeftToeBase"):
         assert_allclose(written.units.meters * place(written, joint), place(made, joint), atol=1e-5)
     assert "cannot hold a rig" in run("rig", "zombie.obj", "-o", "a.obj", status=2).stderr
+
+
+def test_corrections_reach_every_front_and_the_cache(people):
+    mesh, elbow = people / "person-1.obj", [0.4, 1.3, 0]
+    job = ["transfer", "--poses", people / "dancer.glb", "--target", mesh, "--cache-folder", "cache", "-o", "c.glb"]
+    write_json("moved.json", joints={"LeftForeArm": elbow})
+    run("rig", mesh, "--rig-corrections", "moved.json", "-o", "a.glb")
+    for rigged in (pliant.read_asset("a.glb"), pliant.add_rig(pliant.read_mesh(mesh), rig_corrections="moved.json")):
+        assert_allclose(place(rigged, "LeftForeArm"), elbow, atol=1e-6)
+    run(*job)
+    joints = pliant.read_asset("c.glb").skeleton.joints
+    name = min((j.name for j in joints), key=lambda name: np.linalg.norm(place(pliant.read_asset("c.glb"), name) - elbow))
+    for depth in (0, 0.01):
+        write_json("moved.json", joints={name: [*elbow[:2], depth]})
+        run(*job, "--rig-corrections", "moved.json")
+        assert_allclose(place(pliant.read_asset("c.glb"), name), [*elbow[:2], depth], atol=1e-6)
+    job[4] = "a.glb"
+    assert "a skeleton of its own" in run(*job, "--rig-corrections", "moved.json", status=2).stderr
+
+
+def test_pairs_that_were_saved_from_a_new_rig_fit_it_again(data):
+    stripped(data, "man")
+    for poses in ("bandai-walk.bvh", "robot.glb", "cmu-91-48.fbx"):
+        job = ["transfer", "--poses", data / "rigs" / poses, "--target", "man.obj"]
+        run(*job, "--save-joint-map", "pairs.json", "-o", "a.npy")
+        run(*job, "--joint-map", "pairs.json", "-o", "b.npy")
+        assert_allclose(np.load("b.npy"), np.load("a.npy"), atol=1e-5)
 
 
 def test_a_clip_with_no_mesh_plays_on_a_bare_mesh(data):

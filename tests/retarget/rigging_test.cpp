@@ -217,6 +217,82 @@ TEST(Rigging, WhatIsWornOrHeldGoesWithOneBoneAndABaseStays) {
   EXPECT_GT(holders_of(add_rig({mesh}, RigOptions{.soft_parts = {"splint"}}), splint).size(), 1);
 }
 
+TEST(Rigging, AnyJointGoesWhereItIsPutAndTheOtherLimbsStay) {
+  const Mesh mesh = Doll{}.mesh();
+  const Asset found = add_rig({mesh});
+  std::mt19937 random(7);
+  std::uniform_real_distribution<double> offset(-0.02, 0.02);
+  RigOptions options;
+  for (const Joint& joint : found.skeleton.joints) {
+    if (!joint.is_bone || joint.name.starts_with("Right")) continue;
+    options.corrections.joints[joint.name] =
+        joint_at(found, joint.name) + Vec3{offset(random), offset(random), offset(random)};
+  }
+  const Asset moved = add_rig({mesh}, options);
+  for (const auto& [name, place] : options.corrections.joints)
+    EXPECT_LT(norm(joint_at(moved, name) - place), 1e-9) << name;
+  for (const char* const name : {"RightArm", "RightForeArm", "RightHandIndex2", "RightLeg"}) {
+    EXPECT_LT(norm(joint_at(moved, name) - joint_at(found, name)), 1e-9) << name;
+  }
+}
+
+TEST(Rigging, AMovedElbowTakesItsWeightsAndItsAxesAlong) {
+  const Doll doll;
+  const Mesh mesh = doll.mesh();
+  for (const double along : {0.18, 0.36}) {
+    const Vec3 elbow = doll.on_arm(along, -0.015);
+    const Asset rigged = add_rig({mesh}, RigOptions{.corrections = {{{"LeftForeArm", elbow}}}});
+    for (const double past : {-0.05, 0.05}) {
+      const auto nearest = std::ranges::min_element(
+          mesh.positions, {}, [&](const Vec3& p) { return norm(p - doll.on_arm(along + past)); });
+      const Binding::Influence heaviest = std::ranges::max(
+          rigged.binding.of(nearest - mesh.positions.begin()), {}, &Binding::Influence::weight);
+      EXPECT_EQ(rigged.skeleton.joints[rigged.binding.binds[heaviest.bind].joint].name,
+                past < 0 ? "LeftArm" : "LeftForeArm");
+    }
+    // The built-in skeleton has each bone's y along it.
+    for (const char* const name : {"LeftForeArm", "LeftHand"}) {
+      EXPECT_NEAR(normalized(rigged.skeleton.joints[rigged.skeleton.find(name)].rest.translation).y, 1, 1e-9)
+          << name;
+    }
+  }
+}
+
+TEST(Rigging, AVertexMakesItsPieceHardOrSoftAndIsCountedWithoutHiddenObjects) {
+  Mesh mesh;
+  add_block(mesh, {{2, 2, 2}, {3, 3, 3}}, "hidden");
+  const Mesh doll = Doll{}.mesh();
+  const Index splint = add_block(mesh, {{-0.17, 0.3, -0.07}, {-0.03, 0.7, 0.07}}, "splint");
+  mesh.parts.push_back({static_cast<Index>(mesh.face_count()), "skin"});
+  for (std::size_t f = 0; f < doll.face_count(); ++f) {
+    mesh.add_face({doll.face(f)[0] + 16, doll.face(f)[1] + 16, doll.face(f)[2] + 16});
+  }
+  mesh.positions.insert(mesh.positions.end(), doll.positions.begin(), doll.positions.end());
+  const Asset asset{
+      .mesh = mesh,
+      .objects =
+          {{.end_vertex = 8, .end_face = 6, .is_hidden = true},
+           {1, {}, 8, static_cast<Index>(mesh.vertex_count()), 6, static_cast<Index>(mesh.face_count())}},
+      .skeleton = {{{.name = "a", .is_bone = false}, {.name = "b", .is_bone = false}}}};
+  EXPECT_EQ(holders_of(add_rig(asset, RigOptions{.corrections = {.hard = {0}}}), splint).size(), 1);
+  EXPECT_GT(
+      holders_of(add_rig(asset, RigOptions{.rigid_parts = {"splint"}, .corrections = {.soft = {0}}}), splint)
+          .size(),
+      1);
+}
+
+TEST(Rigging, CorrectionsForAnotherCharacterAreRefused) {
+  const Mesh mesh = Doll{}.mesh();
+  for (const auto& [corrections, cause] :
+       {std::pair(RigCorrections{{{"Elbow", {}}}}, "no joint called 'Elbow'"),
+        {RigCorrections{{{"Head", {0, 160, 0}}}}, "far outside"},
+        {RigCorrections{.hard = {kNoIndex - 1}}, "no vertex"}}) {
+    const RigOptions options{.corrections = corrections};
+    EXPECT_THAT([&] { add_rig({mesh}, options); },
+                testing::ThrowsMessage<InputError>(testing::HasSubstr(cause)));
+  }
+}
+
 TEST(Rigging, BootsThatDifferAreNoProps) {
   const Doll doll;
   Mesh mesh = doll.mesh();

@@ -33,6 +33,18 @@ enum class Role : std::uint8_t {
   kWorn,
 };
 
+/// Where `FaceFeatures` has the pieces in each role, and the lines of each of a head's rims.
+inline constexpr std::array<std::pair<FaceFeatures::Pieces FaceFeatures::*, Role>, 7> kPieceRoles{
+    {{&FaceFeatures::eyes, Role::kEye},
+     {&FaceFeatures::upper_teeth, Role::kUpperTeeth},
+     {&FaceFeatures::lower_teeth, Role::kLowerTeeth},
+     {&FaceFeatures::tongue, Role::kTongue},
+     {&FaceFeatures::lashes, Role::kLash},
+     {&FaceFeatures::brows, Role::kTrim},
+     {&FaceFeatures::worn, Role::kWorn}}};
+inline constexpr std::array kRimLines{&FaceFeatures::left_eye, &FaceFeatures::right_eye,
+                                      &FaceFeatures::mouth};
+
 /// Roughly where a face is, in its mesh's coordinates.
 struct HeadGuess {
   /// Its rows are the head's axes.

@@ -109,32 +109,27 @@ HeadLabels::HeadLabels(const Mesh& mesh, const Surface& surface, const FaceFeatu
   }
   for (const Index piece : set_apart(mesh, surface, is_lash, piece_of, names)) names[piece] = "lash";
   std::map<Index, Role> known;
-  for (const auto& [pieces, role] : {std::pair(&given.eyes, Role::kEye),
-                                     {&given.upper_teeth, Role::kUpperTeeth},
-                                     {&given.lower_teeth, Role::kLowerTeeth},
-                                     {&given.tongue, Role::kTongue},
-                                     {&given.lashes, Role::kLash},
-                                     {&given.brows, Role::kTrim},
-                                     {&given.worn, Role::kWorn}}) {
-    if (!pieces->parts.empty()) {
+  for (const auto& [member, role] : kPieceRoles) {
+    const FaceFeatures::Pieces& pieces = given.*member;
+    if (!pieces.parts.empty()) {
       for (const Index piece :
-           set_apart(mesh, surface, faces_of_parts(mesh, pieces->parts, "target"), piece_of, names)) {
+           set_apart(mesh, surface, faces_of_parts(mesh, pieces.parts, "target"), piece_of, names)) {
         known[piece] = role;
       }
     }
-    for (const Index v : pieces->vertices) known[piece_of[node_of(mesh, surface, v)]] = role;
+    for (const Index v : pieces.vertices) known[piece_of[node_of(mesh, surface, v)]] = role;
   }
   roles.resize(names.size());
   for (const auto& [piece, role] : known) roles[piece] = role;
   sheet_of = sheets_of(surface, piece_of, names.size());
-  const std::array rims{&given.left_eye, &given.right_eye, &given.mouth};
-  for (std::size_t r = 0; r < rims.size(); ++r) {
-    if (rims[r]->upper.empty() != rims[r]->lower.empty()) {
+  for (std::size_t r = 0; r < kRimLines.size(); ++r) {
+    const FaceFeatures::Lines& rim = given.*kRimLines[r];
+    if (rim.upper.empty() != rim.lower.empty()) {
       fail("{}: an eye or a mouth among its features needs both an upper line and a lower",
            name_of(mesh, "target"));
     }
-    for (const Index v : rims[r]->upper) lines[r][0].push_back(node_of(mesh, surface, v));
-    for (const Index v : rims[r]->lower) lines[r][1].push_back(node_of(mesh, surface, v));
+    for (const Index v : rim.upper) lines[r][0].push_back(node_of(mesh, surface, v));
+    for (const Index v : rim.lower) lines[r][1].push_back(node_of(mesh, surface, v));
   }
 }
 

@@ -1,5 +1,6 @@
+#include "character/face/features_file.hpp"
+
 #include "files/json.hpp"
-#include "pliant/rigidity.hpp"
 
 namespace pliant {
 namespace {
@@ -15,27 +16,20 @@ FaceFeatures read_face_features(const std::filesystem::path& path) {
   root.allow_only({"version", "eyes", "upper_teeth", "lower_teeth", "tongue", "lashes", "brows", "worn",
                    "left_eye", "right_eye", "mouth"});
   FaceFeatures features;
-  for (const auto& [key, pieces] : {std::pair("eyes", &features.eyes),
-                                    {"upper_teeth", &features.upper_teeth},
-                                    {"lower_teeth", &features.lower_teeth},
-                                    {"tongue", &features.tongue},
-                                    {"lashes", &features.lashes},
-                                    {"brows", &features.brows},
-                                    {"worn", &features.worn}}) {
+  for (const auto& [key, pieces] : character::kPieceKeys) {
     for (const io::JsonView& entry : root.list(key)) {
       if (entry.raw().is_string()) {
-        pieces->parts.push_back(entry.text());
+        (features.*pieces).parts.push_back(entry.text());
       } else {
-        pieces->vertices.push_back(vertex_in(entry));
+        (features.*pieces).vertices.push_back(vertex_in(entry));
       }
     }
   }
-  for (const auto& [key, lines] : {std::pair("left_eye", &features.left_eye),
-                                   {"right_eye", &features.right_eye},
-                                   {"mouth", &features.mouth}}) {
+  for (const auto& [key, lines] : character::kLineKeys) {
     if (!root.has(key)) continue;
     root[key].allow_only({"upper", "lower"});
-    for (const auto& [edge, vertices] : {std::pair("upper", &lines->upper), {"lower", &lines->lower}}) {
+    for (const auto& [edge, vertices] :
+         {std::pair("upper", &(features.*lines).upper), {"lower", &(features.*lines).lower}}) {
       if (root[key][edge].size() < 3) {
         root[key][edge].error("a line needs its two corners and a vertex between them");
       }

@@ -43,6 +43,38 @@ std::pair<Vec3, double> sphere_of(const Surface& surface, std::span<const Index>
   return {middle - std::copysign(kFlattest * half, normal.z) * normal, kFlattest * half};
 }
 
+/// A few vertices along each edge of a rim, from one corner to the other.
+FaceFeatures::Lines lines_of(const Head& head, const Rim& rim) {
+  // So that shut lids or lips each give their own.
+  constexpr double kOffEdge = 0.01;
+  constexpr std::array kStations{0U, 4U, 6U, 8U, 10U, 12U, 16U};
+  static_assert(kStations.back() + 1 == Rim::kStations);
+  const auto along = [&](const Rim::Line& edge, double off) {
+    std::vector<Index> vertices;
+    for (const std::size_t station : kStations) {
+      const bool is_corner = station % kStations.back() == 0;
+      const Vec3 place = is_corner ? rim.upper[station] : edge[station] + Vec3{0, off, 0};
+      vertices.push_back(head.surface.vertex_of[head.node_near(place)]);
+    }
+    return vertices;
+  };
+  return {along(rim.upper, kOffEdge), along(rim.lower, -kOffEdge)};
+}
+
+/// `nodes` has each vertex's.
+FaceFeatures features_of(const Head& head, std::span<const Index> nodes) {
+  FaceFeatures found;
+  for (const auto& [pieces, role] : anatomy::kPieceRoles) {
+    for (Index v = 0; v < nodes.size(); ++v) {
+      if (head.role_of(nodes[v]) == role) (found.*pieces).vertices.push_back(v);
+    }
+  }
+  for (std::size_t r = 0; r < head.rims.size(); ++r) {
+    if (const std::optional<Rim>& rim = head.rims[r]) found.*anatomy::kRimLines[r] = lines_of(head, *rim);
+  }
+  return found;
+}
+
 }  // namespace
 
 FaceRig::FaceRig(const FacePair& pair, const Mesh& target)
@@ -55,6 +87,7 @@ FaceRig::FaceRig(const FacePair& pair, const Mesh& target)
   std::vector<Vec3> placed(rest_.size());
   std::ranges::transform(rest_, placed.begin(), head.placing);
   nodes_ = nearest_nodes(surface, placed);
+  features_ = features_of(head, nodes_);
   const std::vector<std::vector<Index>> pieces = pieces_of(surface);
   std::array<std::vector<Index>, 2> eyes;
   std::vector<std::size_t> part_of(pieces.size(), 4);

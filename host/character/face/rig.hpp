@@ -31,6 +31,7 @@ class FaceRig {
   [[nodiscard]] bool is_on_head(Index piece) const { return is_on_head_[piece] != 0; }
 
   /// As `Transfer` has them.
+  [[nodiscard]] const FaceFeatures& features() const { return features_; }
   bool turn_eyes(std::string_view name, std::span<Vec3> shape) const;
   [[nodiscard]] ShapeQuality measure(std::span<const Vec3> pose, std::span<const Vec3> shape) const;
 
@@ -66,6 +67,7 @@ class FaceRig {
 
   std::vector<Vec3> rest_;
   std::vector<Index> nodes_;
+  FaceFeatures features_;
   std::array<std::optional<Eyeball>, 2> eyeballs_;
   std::vector<char> is_on_head_;
   /// The vertices of each eyeball and each row of teeth.

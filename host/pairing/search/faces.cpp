@@ -273,13 +273,6 @@ Finding pair_by_features(const Subject& source, const FaceTemplate& face, const 
                     target.surface.piece_of[other.node_near({})], &other, given);
 }
 
-/// A head that shows its eyes as pieces, or its eyes and mouth as openings.
-std::optional<Head> find_head(const Subject& subject, const anatomy::HeadLabels& labels) {
-  if (std::optional<Head> head = find_head_by_eyes(subject.surface, labels)) return head;
-  std::optional<FaceTemplate> face = FaceTemplate::find(subject);
-  return face && face->head && face->head->has_all_rims() ? std::move(face->head) : std::nullopt;
-}
-
 /// Where the best placing of the face's shape has it.
 Finding pair_by_shape(const Subject& source, const FaceTemplate& face, const Subject& target,
                       const anatomy::HeadLabels& labels, std::span<const FacePlacing> placings,
@@ -330,6 +323,12 @@ std::optional<FaceTemplate> FaceTemplate::find(const Subject& source) {
     found.head.emplace(surface, anatomy::HeadLabels(source.mesh, surface), *guess);
   }
   return found;
+}
+
+std::optional<Head> find_head(const Subject& subject, const anatomy::HeadLabels& labels) {
+  if (std::optional<Head> head = find_head_by_eyes(subject.surface, labels)) return head;
+  std::optional<FaceTemplate> face = FaceTemplate::find(subject);
+  return face && face->head && face->head->has_all_rims() ? std::move(face->head) : std::nullopt;
 }
 
 Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,

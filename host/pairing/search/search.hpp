@@ -61,6 +61,9 @@ struct FaceTemplate {
   bool is_mask = false;
 };
 
+/// A head that shows its eyes as pieces, or its eyes and mouth as openings.
+std::optional<Head> find_head(const Subject& subject, const anatomy::HeadLabels& labels);
+
 /// Finds the face on the target, which may be a mask, a head or a whole body.
 Finding search_faces(const Subject& source, const FaceTemplate& face, const Subject& target,
                      std::span<const NodePair> given, bool mirrored);

@@ -3,14 +3,28 @@
 import { showAlert, showError } from './messages.js';
 
 /**
- * @typedef {{positions: Float64Array, triangles: Uint32Array, colors: Float32Array, warnings: string[], remarks: string[]}} Mesh
- * @typedef {Mesh & {mirror: Uint32Array, symmetric: boolean, digest: string}} OpenMesh
+ * @typedef {{part: string, first: number, end: number, texture?: string, opacity?: number}} Run Of triangles.
+ * @typedef {Mesh & {mirror: Uint32Array, symmetric: boolean, digest: string, pieces: Uint32Array}} OpenMesh
+ */
+/**
+ * @typedef {object} Mesh It also has the file of each texture, under the name that its runs give.
+ * @property {Float64Array} positions
+ * @property {Uint32Array} twins For each vertex, the first at the same place.
+ * @property {Uint32Array} triangles
+ * @property {Uint8Array} tints For each corner of those.
+ * @property {Float32Array} uvs
+ * @property {Run[]} runs
+ * @property {number[][]} [upright] Its left, up and front.
+ * @property {string[]} warnings
+ * @property {string[]} remarks
  */
 
 const ARRAYS = { Uint8Array, Uint32Array, Float32Array, Float64Array };
 
 /** Half of the most that the studio takes in one body. */
 const PART_BYTES = 8 << 20;
+/** The most that it takes in all the parts of one request. */
+const REQUEST_BYTES = 1 << 30;
 
 /** Ends a task whose view is about to be opened anew. It has no message. */
 export class Superseded extends Error {}
@@ -36,23 +50,21 @@ async function post(path, body) {
 
 /**
  * @param {string} action
- * @param {Uint8Array} body
+ * @param {Blob} body
  */
 async function postInParts(action, body) {
-  if (body.length <= PART_BYTES) return post(action, body);
+  if (body.size <= PART_BYTES) return post(action, body);
   const id = newId();
-  for (let at = 0; at < body.length; at += PART_BYTES) await post(`part/${id}`, body.subarray(at, at + PART_BYTES));
+  for (let at = 0; at < body.size; at += PART_BYTES) await post(`part/${id}`, body.slice(at, at + PART_BYTES));
   return post(`${action}/${id}`, '');
 }
 
 /**
  * The answer's JSON, with its arrays as members.
- * @param {string} action
- * @param {object} request
- * @returns {Promise<any>}
+ * @param {ArrayBuffer} bytes
+ * @returns {any}
  */
-export async function ask(action, request) {
-  const bytes = await postInParts(action, new TextEncoder().encode(JSON.stringify(request)));
+function answerIn(bytes) {
   let at = 4 + new DataView(bytes).getUint32(0, true);
   const answer = JSON.parse(new TextDecoder().decode(bytes.slice(4, at)));
   for (const array of answer.arrays) {
@@ -63,8 +75,40 @@ export async function ask(action, request) {
   return answer;
 }
 
+/**
+ * @param {string} action
+ * @param {object} request
+ */
+export async function ask(action, request) {
+  return answerIn(await postInParts(action, new Blob([JSON.stringify(request)])));
+}
+
+/**
+ * Stores files that belong together. The answer has the new names of the meshes and clips among them.
+ * @param {{name: string, file: File}[]} files
+ * @returns {Promise<{files: string[]}>}
+ */
+export async function upload(files) {
+  const list = JSON.stringify({ files: files.map(({ name, file }) => ({ name, size: file.size })) });
+  const body = new Blob([list, '\n', ...files.map(({ file }) => file)]);
+  if (body.size > REQUEST_BYTES) throw new Error('Those files are over 1 GiB in all. Copy them into the studio’s folder instead.');
+  return answerIn(await postInParts('upload', body));
+}
+
 let queue = Promise.resolve();
+/** The tasks in the queue; and those with any other work. */
 let waiting = 0;
+let working = 0;
+
+/**
+ * Says that the page is busy until this is done, and shows its error.
+ * @param {Promise<unknown>} work
+ */
+export async function whileBusy(work) {
+  document.body.setAttribute('aria-busy', String(++working > 0));
+  await work.catch(showError);
+  document.body.setAttribute('aria-busy', String(--working > 0));
+}
 
 /**
  * Runs tasks one after another, so that files are saved in the order of the edits, and shows their errors.
@@ -72,10 +116,7 @@ let waiting = 0;
  */
 export function inTurn(task) {
   if (waiting++ === 0) showError('');
-  document.body.setAttribute('aria-busy', 'true');
-  queue = queue.then(task).catch(showError).then(() => {
-    document.body.setAttribute('aria-busy', String(--waiting > 0));
-  });
+  queue = whileBusy(queue.then(task).finally(() => --waiting));
 }
 
 /**

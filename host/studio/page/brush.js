@@ -25,15 +25,23 @@ export function applyStroke(weights, stroke) {
 }
 
 /**
+ * @param {number} count
+ * @param {(vertex: number) => number[]} colorAt With how much of the mesh's own colour it covers.
+ */
+export function paintOf(count, colorAt) {
+  const paint = new Float32Array(4 * count);
+  for (let v = 0; v < count; ++v) paint.set(colorAt(v), 4 * v);
+  return paint;
+}
+
+/**
  * From pale at 0 to the colour at 1, and darker beyond.
  * @param {Float64Array} weights
  * @param {number[]} full
  */
 export function colorsOf(weights, full) {
-  return new Float32Array(4 * weights.length).map((_, i) => {
-    const weight = weights[i >> 2];
-    return i % 4 === 3 ? 1 : (0.86 + Math.min(weight, 1) * (full[i % 4] - 0.86)) / Math.max(weight, 1) ** 0.2;
-  });
+  return paintOf(weights.length, (v) => (
+    [...full.map((value) => (0.86 + Math.min(weights[v], 1) * (value - 0.86)) / Math.max(weights[v], 1) ** 0.2), 1]));
 }
 
 /**
@@ -42,7 +50,7 @@ export function colorsOf(weights, full) {
  * @param {number[]} start
  * @param {{value: number, radius: number, mirrored: boolean}} brush Its radius is a share of the diagonal.
  * @param {{show: (stroke?: Stroke) => void, commit: (stroke: Stroke) => void}} owner
- * @returns {import('./viewer.js').Drag | undefined}
+ * @returns {import('./gestures.js').Drag | undefined}
  */
 export function beginStroke(viewer, mesh, start, brush, owner) {
   if (viewer.vertexAt(start) < 0) return undefined;

@@ -15,9 +15,11 @@ export function element(tag, properties, ...children) {
 /**
  * @param {string} tag
  * @param {Record<string, string | number>} attributes
+ * @param {string[]} text
  */
-export function shape(tag, attributes) {
+export function shape(tag, attributes, ...text) {
   const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  made.append(...text);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
   return made;
 }
@@ -39,16 +41,16 @@ export function button(text, onclick) {
  * Buttons of which one is pressed.
  * @param {string[]} names
  * @param {string} first
- * @param {(name: string) => void} choose
+ * @param {(name: string, number: number) => void} choose
  */
 export function choices(names, first, choose) {
-  /** @param {string} name */
-  const press = (name) => all.forEach((each) => each.setAttribute('aria-pressed', String(each.name === name)));
-  const all = names.map((name) => button(name, () => {
-    press(name);
-    choose(name);
+  /** @param {number} number */
+  const press = (number) => all.forEach((each, its) => each.setAttribute('aria-pressed', String(its === number)));
+  const all = names.map((name, number) => button(name, () => {
+    press(number);
+    choose(name, number);
   }));
-  press(first);
+  press(names.indexOf(first));
   return element('div', { className: 'choices' }, ...all);
 }
 
@@ -67,7 +69,48 @@ export function slider(name, range, changed) {
     if (changed) changed();
   };
   show();
-  return { input, show, label: element('label', {}, caption, input) };
+  const set = (/** @type {number} */ value) => {
+    input.valueAsNumber = value;
+    show();
+  };
+  return { input, set, label: element('label', {}, caption, input) };
+}
+
+/**
+ * @param {string} name
+ * @param {boolean} checked
+ * @param {(checked: boolean) => void} changed
+ */
+export function checkbox(name, checked, changed) {
+  const input = element('input', { type: 'checkbox', name, checked });
+  input.onchange = () => changed(input.checked);
+  return { input, label: element('label', { className: 'check' }, input, name) };
+}
+
+/**
+ * @param {string} name
+ * @param {(value: string) => void} changed
+ */
+export function menu(name, changed) {
+  const input = element('select', { name });
+  input.onchange = () => changed(input.value);
+  let filled = '';
+  /**
+   * It may be called for every frame, and leaves an open menu alone.
+   * @param {string[][]} options Each is a value and its text.
+   * @param {string} value
+   */
+  const fill = (options, value) => {
+    if (JSON.stringify(options) !== filled) input.replaceChildren(...options.map(([own, text]) => element('option', { value: own }, text)));
+    filled = JSON.stringify(options);
+    if (input.value !== value) input.value = value;
+  };
+  return { input, fill, label: element('label', {}, element('span', {}, name), input) };
+}
+
+/** @param {number} number Neighbours get colours that are far apart. */
+export function colorOf(number) {
+  return `hsl(${137.5 * number}, 75%, 42%)`;
 }
 
 /** @param {string} text */

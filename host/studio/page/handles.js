@@ -4,20 +4,23 @@ import { ask, whenFree } from './api.js';
 import { distance } from './camera.js';
 import { applied, changeOf } from './changes.js';
 import { button, hint } from './dom.js';
+import { baseOf } from './files.js';
+import { SLIP } from './gestures.js';
 import { showNotes } from './messages.js';
 import { Project } from './project.js';
-import { SLIP, Viewer } from './viewer.js';
+import { Viewer } from './viewer.js';
 
 /**
- * @param {Record<string, string>} inputs
+ * @param {import('./main.js').Inputs} inputs
  * @returns {Promise<import('./project.js').View>}
  */
-export async function openHandles({ Mesh: name }) {
+export async function openHandles(inputs) {
+  const [name] = inputs.files('Mesh');
   /** @type {import('./api.js').OpenMesh} */
   const mesh = await ask('mesh', { name });
   /** @type {Project<{handles: import('./changes.js').Change<number[]>}>} */
   const project = await Project.open('handles', [[name, mesh]]);
-  const viewer = new Viewer(name, mesh);
+  const viewer = new Viewer(baseOf(name), mesh);
   viewer.camera.zoom = 0.9;
   /** @type {number[][] | undefined} The handles during a drag. */
   let draft;
@@ -90,5 +93,6 @@ export async function openHandles({ Mesh: name }) {
     commit(handles(), kept);
   });
   const help = hint('Click the mesh to pin it in a few places. Then drag a pin, or any other place. Drag beside it to turn.');
-  return { project, readers: { 'handles.txt': editOf }, files, viewers: [viewer], controls: [help, remove], words, update };
+  const holds = () => ({ target: name, kind: /** @type {const} */ ('mesh') });
+  return { project, readers: { 'handles.txt': editOf }, files, viewers: [viewer], controls: [help, remove], words, holds, update };
 }

@@ -1,12 +1,13 @@
 // A lake that drawings join. A drawing is a list of strokes, and a stroke a list of x and a list of y.
 
 import { ask, inTurn } from './api.js';
-import { Camera, distance } from './camera.js';
+import { distance, Orbit } from './camera.js';
 import { applied, changeOf } from './changes.js';
 import { button, hint, shape } from './dom.js';
+import { SLIP } from './gestures.js';
 import { showError, showNotes } from './messages.js';
 import { Project } from './project.js';
-import { SLIP, Viewer } from './viewer.js';
+import { Viewer } from './viewer.js';
 
 /**
  * @typedef {{drawings?: import('./changes.js').Change<number[][][]>, call?: number[]}} Edit
@@ -22,7 +23,8 @@ const NATIVES = [0.42, 0.28, 0.6].map((depth) => {
   return [[outline.map(([x]) => x), outline.map(([, y]) => Math.round(depth * y))]];
 });
 
-const NOTHING = { positions: new Float64Array(), triangles: new Uint32Array(), colors: new Float32Array(), warnings: [], remarks: [] };
+const NOTHING = { positions: new Float64Array(), twins: new Uint32Array(), triangles: new Uint32Array(), tints: new Uint8Array(),
+  uvs: new Float32Array(), runs: [], warnings: [], remarks: [] };
 
 /**
  * @param {Lake} lake
@@ -47,7 +49,8 @@ export async function openLake() {
     return drawings && { drawings };
   }
 
-  const viewer = new Viewer('', NOTHING, new Camera(0, 0.15));
+  const viewer = new Viewer('', NOTHING, new Orbit(0, 0.15));
+  viewer.tools.hidden = true;
   viewer.element.classList.add('water');
   /** @type {Lake | undefined} The one that swims. */
   let swimming;
@@ -119,5 +122,6 @@ export async function openLake() {
     button('From the start', () => inTurn(() => stock())),
   ];
   const update = async () => (isCurrent() ? save() : stock());
-  return { project, readers: { 'drawings.ndjson': readDrawings }, files, viewers: [viewer], controls, words, update };
+  const holds = () => ({ target: 'lake', kind: /** @type {const} */ ('bones') });
+  return { project, readers: { 'drawings.ndjson': readDrawings }, files, viewers: [viewer], controls, words, holds, update };
 }

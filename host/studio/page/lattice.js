@@ -2,7 +2,8 @@
 
 import { ask, whenFree } from './api.js';
 import { changeOf } from './changes.js';
-import { hint, shape } from './dom.js';
+import { hint } from './dom.js';
+import { baseOf } from './files.js';
 import { showNotes } from './messages.js';
 import { Project } from './project.js';
 import { Viewer } from './viewer.js';
@@ -12,10 +13,11 @@ import { Viewer } from './viewer.js';
 const SIDE = 3;
 
 /**
- * @param {Record<string, string>} inputs
+ * @param {import('./main.js').Inputs} inputs
  * @returns {Promise<import('./project.js').View>}
  */
-export async function openLattice({ Mesh: name }) {
+export async function openLattice(inputs) {
+  const [name] = inputs.files('Mesh');
   /** @type {import('./api.js').OpenMesh} */
   const mesh = await ask('mesh', { name });
   /** @type {Project<Move>} */
@@ -26,7 +28,7 @@ export async function openLattice({ Mesh: name }) {
   const { bytes } = await project.run('run', () => ({ words: boxWords, load: { name: boxFile } }));
   /** @type {{rest: number[][]}} */
   const box = JSON.parse(new TextDecoder().decode(bytes));
-  const viewer = new Viewer(name, mesh);
+  const viewer = new Viewer(baseOf(name), mesh);
   viewer.camera.zoom = 0.85;
   /** @type {Move[]} The move that is under way, if any. */
   let draft = [];
@@ -56,13 +58,9 @@ export async function openLattice({ Mesh: name }) {
     viewer.redraw();
   }
 
-  viewer.decorate = () => {
-    const places = viewer.marks.map(({ at }) => viewer.camera.project(at).slice(0, 2));
-    const lines = places.flatMap((place, point) => [1, SIDE, SIDE * SIDE]
-      .filter((step) => Math.floor(point / step) % SIDE < SIDE - 1)
-      .map((step) => `M${place}L${places[point + step]}`));
-    return [shape('path', { d: lines.join(''), class: 'wire' })];
-  };
+  viewer.decorate = () => [viewer.path(viewer.marks.flatMap(({ at }, point) => [1, SIDE, SIDE * SIDE]
+    .filter((step) => Math.floor(point / step) % SIDE < SIDE - 1)
+    .map((step) => [at, viewer.marks[point + step].at])), 'wire')];
 
   async function update() {
     showLattice();
@@ -92,5 +90,6 @@ export async function openLattice({ Mesh: name }) {
   };
 
   const controls = [hint('Drag a control point. Drag anywhere else to turn.')];
-  return { project, readers: { 'tool.json': readTool }, files, viewers: [viewer], controls, words, update };
+  const holds = () => ({ target: name, kind: /** @type {const} */ ('mesh') });
+  return { project, readers: { 'tool.json': readTool }, files, viewers: [viewer], controls, words, holds, update };
 }

@@ -1,7 +1,8 @@
 // Adding, moving and removing the markers between a source and a target. Side 0 is the source.
 
 import { distance, pointOf } from './camera.js';
-import { SLIP } from './viewer.js';
+import { colorOf } from './dom.js';
+import { SLIP } from './gestures.js';
 
 /** @typedef {number[][]} Pairs */
 
@@ -16,7 +17,7 @@ export class MarkerTool {
     this.meshes = meshes;
     this.owner = owner;
     this.chosen = -1;
-    /** Whether the next click begins a marker even beside another. */
+    /** Whether clicks place a new marker. */
     this.adding = false;
     /** The vertices of a marker that has been clicked on one side only. */
     this.begun = [-1, -1];
@@ -25,8 +26,8 @@ export class MarkerTool {
   /** @param {Pairs} pairs */
   show(pairs = this.owner.pairs()) {
     this.viewers.forEach((viewer, side) => {
-      const color = (/** @type {number} */ m) => `hsl(${137.5 * m}, 75%, 48%)`;
-      viewer.marks = pairs.map(({ [side]: on }, m) => ({ at: viewer.vertex(on), on, color: color(m), chosen: m === this.chosen }));
+      viewer.marks = pairs.map(({ [side]: on }, m) => (
+        { at: viewer.vertex(on), on, color: colorOf(m), number: String(m + 1), chosen: m === this.chosen }));
       if (this.begun[side] >= 0) viewer.marks.push({ at: viewer.vertex(this.begun[side]), color: 'white', chosen: true });
       viewer.redraw();
     });
@@ -55,13 +56,14 @@ export class MarkerTool {
   /**
    * @param {number} side
    * @param {number[]} start
-   * @returns {import('./viewer.js').Drag | undefined}
+   * @returns {import('./gestures.js').Drag | undefined}
    */
   press(side, start) {
     const viewer = this.viewers[side];
     const before = this.owner.pairs();
-    const marker = this.adding || this.begun[1 - side] >= 0 ? -1 : viewer.markAt(start);
-    if (marker < 0 || marker >= before.length) return this.begin(side, viewer.vertexAt(start));
+    if (this.adding) return this.begin(side, viewer.vertexNear(start));
+    const marker = viewer.markAt(start);
+    if (marker < 0) return undefined;
     const partner = this.partnerOf(marker, side);
     const pairs = before.map((pair) => [...pair]);
     this.chosen = marker;
@@ -82,7 +84,7 @@ export class MarkerTool {
   /**
    * @param {number} side
    * @param {number} vertex
-   * @returns {import('./viewer.js').Drag | undefined}
+   * @returns {import('./gestures.js').Drag | undefined}
    */
   begin(side, vertex) {
     if (vertex < 0) return undefined;

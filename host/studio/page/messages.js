@@ -1,10 +1,11 @@
 // All that the page says. Over the view: what befell the user's work. At its foot: how the last job went.
 
+import { inPageWords } from './advice.js';
 import { button, byId, element } from './dom.js';
 
 /** @param {unknown} error */
 export function showError(error) {
-  byId('error').textContent = error instanceof Error ? error.message : String(error);
+  byId('error').textContent = inPageWords(error instanceof Error ? error.message : String(error));
 }
 
 /**
@@ -13,7 +14,7 @@ export function showError(error) {
  */
 export function showNotes(...answers) {
   for (const kind of /** @type {const} */ (['warnings', 'remarks'])) {
-    const notes = new Set(answers.flatMap((answer) => answer[kind]));
+    const notes = new Set(answers.flatMap((answer) => answer[kind].map(inPageWords)));
     byId(kind).replaceChildren(...[...notes].map((note) => element('li', {}, note)));
   }
   const count = byId('remarks').childElementCount;
@@ -23,7 +24,7 @@ export function showNotes(...answers) {
 
 /** @param {string[]} words */
 export function showCommand(words) {
-  const quoted = words.map((word) => (/^[\w./+-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`));
+  const quoted = words.map((word) => (/^[\w./+=-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`));
   byId('command').textContent = words.length > 0 ? ['pliant', ...quoted].join(' ') : '';
 }
 

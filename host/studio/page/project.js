@@ -20,6 +20,8 @@ import { Stash } from './stash.js';
  * @property {Record<string, Reader<any>>} readers For each file that it saves.
  * @property {import('./viewer.js').Viewer[]} viewers
  * @property {HTMLElement[]} controls
+ * @property {HTMLElement} [foot] It goes under the viewers.
+ * @property {() => import('./export.js').Result} holds
  * @property {() => {name: string, text?: string}[]} files What the edits now give, for `Project.run`.
  * @property {() => string[]} words The command that gives its result, without an output.
  * @property {() => Promise<void>} update Saves its files, and shows what the edits now give.

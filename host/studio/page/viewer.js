@@ -1,63 +1,132 @@
-// A pane with a mesh, marks over it, and the gestures that move its camera.
+// A pane with a mesh, and marks over it.
 
-import { Camera, distance, pointOf } from './camera.js';
-import { element, shape } from './dom.js';
+import { whileBusy } from './api.js';
+import { Camera, centroid, distance, dot, extent, mixed, Orbit, plus, pointOf } from './camera.js';
+import { button, checkbox, element, shape } from './dom.js';
+import { listen } from './gestures.js';
 import { Surface } from './surface.js';
 
 /**
- * @typedef {{move: (place: number[]) => void, end: () => void, cancel: () => void}} Drag
- * @typedef {{at: number[], color: string, chosen?: boolean, on?: number}} Mark One that is on a vertex can be hidden by the mesh.
+ * @typedef {object} Mark
+ * @property {number[]} at
+ * @property {string} color
+ * @property {boolean} [chosen]
+ * @property {number} [on] A vertex. The mark is left out while that faces away.
+ * @property {string} [number] It is written on the mark, which is left out where it would cover an earlier one.
+ * @property {string} [name] It is written beside the chosen mark.
+ * @property {number} [radius]
  */
 
-/** In pixels: how near a press has to be to a mark, and how far it may slip and still be a click. */
+/** In pixels: how near a press has to be to a mark, and the room that one with a number takes. */
 const REACH = 14;
-export const SLIP = 4;
+const NUMBER_RADIUS = 9;
+const NUMBER_ROOM = 34;
 
 export class Viewer {
   /**
    * @param {string} caption
    * @param {import('./api.js').Mesh} mesh
    */
-  constructor(caption, mesh, camera = new Camera(0.9, 0.25)) {
+  constructor(caption, mesh, orbit = new Orbit()) {
     this.canvas = element('canvas');
+    this.underlay = shape('svg', {});
     this.overlay = shape('svg', {});
-    this.element = element('div', { className: 'pane' }, this.canvas, this.overlay,
-      element('div', { className: 'caption' }, caption));
+    this.caption = element('div', { className: 'caption' }, caption);
+    this.partList = element('div');
+    this.parts = element('details', { className: 'parts' }, element('summary', {}, 'Parts'), this.partList);
+    this.tools = element('div', { className: 'tools' }, button('Fit', () => this.fit()), button('Tip up', () => this.tip()), this.parts);
+    this.element = element('div', { className: 'pane' }, this.underlay, this.canvas, this.overlay, this.caption, this.tools);
     this.surface = new Surface(this.canvas);
-    this.camera = camera;
-    camera.fit(mesh.positions);
+    this.camera = new Camera(orbit);
+    orbit.watchers.push(() => this.redraw());
+    this.mesh = mesh;
+    /** @type {import('./camera.js').Points} What the camera is fitted to, and stands on the floor. */
+    this.rest = mesh.positions;
     /** @type {import('./camera.js').Points} */
     this.positions = mesh.positions;
+    /** @type {Set<string>} The parts that are not drawn. */
+    this.hidden = new Set();
+    /** @type {number | undefined} The level of the floor, if one is drawn. */
+    this.floor = undefined;
     /** @type {Mark[]} */
     this.marks = [];
     /** @type {() => SVGElement[]} What else is drawn over the mesh. */
     this.decorate = () => [];
-    /** @type {(place: number[]) => Drag | undefined} A press that begins no drag turns the camera. */
+    /** @type {(place: number[]) => import('./gestures.js').Drag | undefined} A press that begins no drag turns the camera. */
     this.press = () => undefined;
+    /** @type {(place: number[]) => void} For a press that began no drag, and did not move. */
+    this.click = () => undefined;
     this.drawing = 0;
+    /** The middle of the mesh as the surface has it, which keeps its floats small. */
+    this.origin = [0, 0, 0];
     this.setMesh(mesh);
-    this.listen();
+    this.frame(mesh.positions);
+    listen(this);
     new ResizeObserver(() => this.redraw()).observe(this.element);
   }
 
   /** @param {import('./api.js').Mesh} mesh */
   setMesh(mesh) {
-    this.surface.setTriangles(mesh.triangles);
-    this.surface.setColors(mesh.colors);
+    this.mesh = mesh;
+    this.surface.setMesh(mesh);
+    if (mesh.upright) this.camera.stand(mesh.upright);
+    whileBusy(this.surface.loadTextures(mesh).then(() => this.redraw()));
+    const names = this.partNames();
+    this.parts.hidden = names.length < 2;
+    this.partList.replaceChildren(...names.map((name) => checkbox(name || 'Unnamed', !this.hidden.has(name), (shown) => {
+      this.hidden[shown ? 'delete' : 'add'](name);
+      this.redraw();
+    }).label));
     this.show(mesh.positions);
   }
 
+  partNames() {
+    return [...new Set(this.mesh.runs.map(({ part }) => part))];
+  }
+
+  shownRuns() {
+    return this.mesh.runs.filter(({ part }) => !this.hidden.has(part));
+  }
+
+  /** @param {import('./camera.js').Points} rest */
+  frame(rest) {
+    this.rest = rest;
+    this.fit();
+    this.show(this.positions);
+  }
+
+  fit() {
+    this.camera.fit(this.rest);
+    // Joints with no flesh around them are fitted in whatever pose they start.
+    if (this.mesh.positions.length === 0 && this.rest.length > 0) this.camera.zoom = 0.75;
+    this.redraw();
+  }
+
+  /** For a file that lies on its back or its side. It turns only the view. */
+  tip() {
+    const [left, up, front] = this.camera.upright;
+    this.camera.stand([left, front, up.map((value) => -value)]);
+    this.fit();
+  }
+
   /**
-   * @param {import('./camera.js').Points} positions
-   * @param {Float32Array} [colors]
+   * Keeps a pose in view as it travels, over a floor. With none, the rest pose is in view, and there is no floor.
+   * @param {import('./camera.js').Points} [pose]
    */
-  show(positions, colors) {
-    const { centre, size } = this.camera;
+  follow(pose) {
+    const up = this.camera.upright[1];
+    const way = pose ? plus(centroid(pose), this.camera.middle, -1) : [0, 0, 0];
+    this.camera.travel = plus(way, up, -dot(way, up));
+    this.floor = pose && extent(this.rest, up)[0];
+  }
+
+  /** @param {import('./camera.js').Points} positions */
+  show(positions) {
     this.positions = positions;
+    this.origin = positions.length > 0 ? centroid(positions) : this.origin;
     const scaled = new Float32Array(positions.length);
-    for (let i = 0; i < scaled.length; ++i) scaled[i] = (positions[i] - centre[i % 3]) / size;
+    for (let i = 0; i < scaled.length; ++i) scaled[i] = (positions[i] - this.origin[i % 3]) / this.camera.size;
     this.surface.setPositions(scaled);
-    if (colors) this.surface.setColors(colors);
     this.redraw();
   }
 
@@ -70,29 +139,55 @@ export class Viewer {
       const [width, height] = [camera.width, camera.height].map((side) => Math.round(side * devicePixelRatio));
       if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
       const scale = [2 * camera.pixels / camera.width, 2 * camera.pixels / camera.height, -0.02];
-      this.surface.draw(camera.view, scale, [...camera.shift, 0]);
-      this.overlay.replaceChildren(...this.decorate(), ...this.marks.map((mark) => {
-        const [cx, cy, depth] = camera.project(mark.at);
-        const r = Math.max(3, Math.min(5.5 + 5 * depth, 8));
-        const look = mark.chosen ? 'chosen' : this.isBehind(mark) ? 'behind' : '';
-        return shape('circle', { cx, cy, r, fill: mark.color, class: `mark ${look}` });
-      }));
+      this.surface.draw(this.shownRuns(), camera.view, scale, plus(camera.seen(this.origin), [...camera.shift, 0]));
+      this.underlay.replaceChildren(...this.floorLines());
+      this.overlay.replaceChildren(...this.decorate(), ...this.shownMarks().reverse().flatMap(({ mark, place }) => drawn(mark, place)));
     });
   }
 
+  /**
+   * @param {number[][][]} lines Each is a list of points.
+   * @param {string} look
+   */
+  path(lines, look) {
+    const d = lines.map((line) => `M${line.map((point) => this.camera.project(point).slice(0, 2)).join('L')}`).join('');
+    return shape('path', { d, class: look });
+  }
+
+  /** A grid that stays where it is, around wherever the character has got to. */
+  floorLines() {
+    const { camera: { upright, middle, travel, size }, floor } = this;
+    if (floor === undefined) return [];
+    const step = size / 8;
+    const [x, , z] = upright.map((way) => Math.round(dot(way, plus(middle, travel)) / step));
+    const at = (/** @type {number} */ i, /** @type {number} */ k) => mixed(upright, [(x + i) * step, floor, (z + k) * step]);
+    return [this.path([...Array(13).keys()].flatMap((n) => [[at(n - 6, -6), at(n - 6, 6)], [at(-6, n - 6), at(6, n - 6)]]), 'floor')];
+  }
+
+  /** With their places on the screen, and the chosen ones first. */
+  shownMarks() {
+    const all = this.marks.map((mark, index) => ({ mark, index, place: this.camera.project(mark.at) }));
+    const shown = all.filter(({ mark }) => mark.chosen);
+    for (const each of all.filter(({ mark }) => !mark.chosen && !this.facesAway(mark))) {
+      const isCrowded = each.mark.number && shown.some(({ place }) => distance(place.slice(0, 2), each.place) < NUMBER_ROOM);
+      if (!isCrowded) shown.push(each);
+    }
+    return shown;
+  }
+
   /** @param {Mark} mark */
-  isBehind({ on }) {
+  facesAway({ on }) {
     const normal = on === undefined ? [0, 0, 0] : pointOf(this.surface.normals, on);
-    return normal.reduce((sum, n, k) => sum + n * this.camera.view[2][k], 0) < -0.2 * Math.hypot(...normal);
+    return dot(normal, this.camera.view[2]) < -0.2 * Math.hypot(...normal);
   }
 
   /**
-   * The index of the nearest mark within reach, or -1.
-   * @param {number[]} place
+   * The index of the nearest mark that shows within reach, or -1.
+   * @param {number[]} at
    */
-  markAt(place) {
-    const distances = this.marks.map((mark) => (this.isBehind(mark) ? Infinity : distance(place, this.camera.project(mark.at))));
-    return distances.indexOf(distances.reduce((a, b) => Math.min(a, b), REACH));
+  markAt(at) {
+    const near = this.shownMarks().map(({ index, place }) => ({ index, off: distance(at, place) }));
+    return near.reduce((best, each) => (each.off < best.off ? each : best), { index: -1, off: REACH }).index;
   }
 
   /**
@@ -100,7 +195,7 @@ export class Viewer {
    * @param {number[]} place
    */
   vertexAt(place) {
-    const { triangles } = this.surface;
+    const { triangles } = this.mesh;
     const eye = this.camera.unproject([...place, 0]);
     const [x, y, z] = this.camera.view.map(([a, b, c]) => {
       const p = this.positions;
@@ -108,14 +203,25 @@ export class Viewer {
       return new Float64Array(p.length / 3).map((_, v) => a * p[3 * v] + b * p[3 * v + 1] + c * p[3 * v + 2] - own);
     });
     let [found, front] = [-1, -Infinity];
-    for (let t = 0; t < triangles.length; t += 3) {
-      const a = triangles[t], b = triangles[t + 1], c = triangles[t + 2];
-      const u = x[b] * y[c] - x[c] * y[b], v = x[c] * y[a] - x[a] * y[c], w = x[a] * y[b] - x[b] * y[a];
-      if (Math.min(u, v, w) < 0 && Math.max(u, v, w) > 0) continue;
-      const depth = (u * z[a] + v * z[b] + w * z[c]) / (u + v + w);
-      if (depth > front) [found, front] = [[a, b, c][[u, v, w].map(Math.abs).indexOf(Math.max(...[u, v, w].map(Math.abs)))], depth];
+    for (const { first, end } of this.shownRuns()) {
+      for (let t = 3 * first; t < 3 * end; t += 3) {
+        const a = triangles[t], b = triangles[t + 1], c = triangles[t + 2];
+        const u = x[b] * y[c] - x[c] * y[b], v = x[c] * y[a] - x[a] * y[c], w = x[a] * y[b] - x[b] * y[a];
+        if (Math.min(u, v, w) < 0 && Math.max(u, v, w) > 0) continue;
+        const depth = (u * z[a] + v * z[b] + w * z[c]) / (u + v + w);
+        if (depth > front) [found, front] = [[a, b, c][[u, v, w].map(Math.abs).indexOf(Math.max(...[u, v, w].map(Math.abs)))], depth];
+      }
     }
     return found;
+  }
+
+  /**
+   * The same for a place that may be just off the mesh, as the corner of an eye's opening is.
+   * @param {number[]} place
+   */
+  vertexNear(place) {
+    const around = [3, 7].flatMap((pixels) => [[pixels, 0], [-pixels, 0], [0, pixels], [0, -pixels]]);
+    return around.reduce((found, offset) => (found >= 0 ? found : this.vertexAt(plus(place, offset))), this.vertexAt(place));
   }
 
   /**
@@ -132,53 +238,16 @@ export class Viewer {
   vertex(vertex) {
     return pointOf(this.positions, vertex);
   }
+}
 
-  listen() {
-    const { camera, element: pane } = this;
-    /** @type {Map<number, number[]>} */
-    const pointers = new Map();
-    /** @type {Drag | undefined} */
-    let drag;
-    /** @param {MouseEvent} event */
-    const placeOf = (event) => [event.clientX - pane.getBoundingClientRect().left, event.clientY - pane.getBoundingClientRect().top];
-    /** @param {number} factor */
-    const magnify = (factor) => {
-      camera.zoom = Math.max(0.05, Math.min(camera.zoom * factor, 200));
-      this.redraw();
-    };
-    pane.onpointerdown = (event) => {
-      pane.setPointerCapture(event.pointerId);
-      pointers.set(event.pointerId, placeOf(event));
-      if (drag) drag.cancel();
-      drag = pointers.size === 1 && event.button === 0 && !event.shiftKey ? this.press(placeOf(event)) : undefined;
-    };
-    pane.onpointermove = (event) => {
-      const [before, now] = [pointers.get(event.pointerId), placeOf(event)];
-      if (!before) return;
-      const other = [...pointers.values()].find((place) => place !== before);
-      pointers.set(event.pointerId, now);
-      const [across, down] = [now[0] - before[0], now[1] - before[1]];
-      if (drag) {
-        drag.move(now);
-      } else if (other || event.shiftKey || (event.buttons & 4) !== 0) {
-        const pixels = camera.pixels * pointers.size;
-        camera.shift = [camera.shift[0] + across / pixels, camera.shift[1] - down / pixels];
-        if (other) magnify((distance(now, other) + 1) / (distance(before, other) + 1));
-      } else {
-        camera.turn(-0.008 * across, 0.008 * down);
-      }
-      this.redraw();
-    };
-    pane.onpointerup = pane.onpointercancel = (event) => {
-      pointers.delete(event.pointerId);
-      if (drag) drag[event.type === 'pointerup' ? 'end' : 'cancel']();
-      drag = undefined;
-      this.redraw();
-    };
-    pane.onwheel = (event) => {
-      event.preventDefault();
-      magnify(Math.exp(-0.0015 * event.deltaY));
-    };
-    pane.oncontextmenu = (event) => event.preventDefault();
-  }
+/**
+ * @param {Mark} mark
+ * @param {number[]} place
+ */
+function drawn({ color, chosen, number, name, radius }, [x, y, depth]) {
+  const r = radius || (number ? NUMBER_RADIUS : Math.max(3, Math.min(5.5 + 5 * depth, 8)));
+  const look = chosen ? 'mark chosen' : 'mark';
+  const circle = shape('circle', { cx: x, cy: y, r, fill: color, class: look, 'aria-label': name || number || '' });
+  return [circle, ...(number ? [shape('text', { x, y, class: 'number' }, number)] : []),
+    ...(name && chosen ? [shape('text', { x: x + r + 5, y, class: 'name' }, name)] : [])];
 }

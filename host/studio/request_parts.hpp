@@ -9,7 +9,7 @@
 namespace pliant::studio {
 
 /// Requests that are too large for one body, and so come in parts. Any thread may use it.
-class Uploads {
+class RequestParts {
  public:
   /// Throws `InputError` if all that is under way would pass the limit of one JSON text.
   void add(const std::string& id, std::string_view part);
@@ -18,13 +18,13 @@ class Uploads {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Upload {
+  struct Body {
     std::string bytes;
     Clock::time_point last_part;
   };
 
   std::mutex mutex_;
-  std::map<std::string, Upload> uploads_;
+  std::map<std::string, Body> bodies_;
 };
 
 }  // namespace pliant::studio
