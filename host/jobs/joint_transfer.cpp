@@ -430,11 +430,12 @@ Json to_json(const quality::Faults& faults) {
 
 Json to_json(const quality::UnresolvedFrames& unresolved) {
   Json all = Json::array();
-  for (const auto& [kind, clip, first, last, worst] : unresolved.runs()) {
-    all.push_back({{"kind", quality::UnresolvedFrames::kKinds[kind]},
-                   {"clip", clip},
-                   {"frames", {first, last}},
-                   {"amount", worst}});
+  for (const quality::UnresolvedFrames::Run& run : unresolved.runs()) {
+    all.push_back({{"kind", quality::UnresolvedFrames::kKinds[run.kind]},
+                   {"clip", run.clip},
+                   {"frames", {run.first, run.last}},
+                   {"amount", run.worst},
+                   {"shows", run.shows()}});
   }
   return all;
 }

@@ -20,6 +20,8 @@ constexpr std::array<Bar, UnresolvedFrames::kKinds.size()> kBars{
 
 }  // namespace
 
+bool UnresolvedFrames::Run::shows() const { return worst > kBars[kind].visible; }
+
 void UnresolvedFrames::add(const std::string& clip, std::size_t frame, const Unresolved& left) {
   const std::array<double, kKinds.size()> amounts{left.floor, left.overlap, left.gap};
   for (std::size_t kind = 0; kind < kKinds.size(); ++kind) {
@@ -40,7 +42,7 @@ Notes UnresolvedFrames::notes(const std::string& output) const {
   for (std::size_t kind = 0; kind < kKinds.size() && !runs_.empty(); ++kind) {
     const Run& run =
         *std::ranges::max_element(runs_, {}, [&](const Run& r) { return r.kind == kind ? r.worst : 0; });
-    if (run.kind != kind || run.worst <= kBars[kind].visible) continue;
+    if (run.kind != kind || !run.shows()) continue;
     seen.push_back(fmt::format("{}, by up to {:.0f}% of its height ({}{}{})", kBars[kind].meaning,
                                100 * run.worst, run.clip, run.clip.empty() ? "" : ", ",
                                run.first == run.last ? fmt::format("frame {}", run.first)

@@ -21,6 +21,9 @@ class UnresolvedFrames {
     std::size_t first = 0;
     std::size_t last = 0;
     double worst = 0;
+
+    /// Whether it is plain to see.
+    [[nodiscard]] bool shows() const;
   };
   static constexpr std::array<std::string_view, 3> kKinds{"floor", "overlap", "gap"};
 

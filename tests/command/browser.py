@@ -184,7 +184,11 @@ class Page:
 
     def drop(self, selector, *paths, error=""):
         x, y = self.centres(selector)[0]
-        dragged = {"items": [], "files": [str(Path(path).resolve()) for path in paths], "dragOperationsMask": 1}
+        dragged = {
+            "items": [],
+            "files": [str(Path(path).resolve()) for path in paths],
+            "dragOperationsMask": 1,
+        }
         for step in ("dragEnter", "dragOver", "drop"):
             self.call("Input.dispatchDragEvent", type=step, x=x, y=y, data=dragged)
         self.settle(error)

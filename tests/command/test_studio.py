@@ -190,14 +190,26 @@ def test_a_mirror_is_found_only_where_there_is_one(client):
 
 def drop(client, files, action="upload"):
     listed = json.dumps({"files": [{"name": name, "size": len(content)} for name, content in files]})
-    return client.send(client.path + action, listed.encode() + b"\n" + b"".join(content for _, content in files))
+    return client.send(
+        client.path + action, listed.encode() + b"\n" + b"".join(content for _, content in files)
+    )
 
 
 def test_dropped_files_never_replace_one_and_keep_their_names(client, animals):
     first = [("dog.obj", b"one"), ("maps/50%d.png", b"\0\xff\n"), ("empty.mtl", b"")]
-    for files in (first, first, [("dog.obj", b"two")], [("dog.obj", b"one"), ("cat.obj", b"")], [("dog.obj/a.obj", b"")]):
+    for files in (
+        first,
+        first,
+        [("dog.obj", b"two")],
+        [("dog.obj", b"one"), ("cat.obj", b"")],
+        [("dog.obj/a.obj", b"")],
+    ):
         assert drop(client, files)[0] == 200
-    stored = {str(path.relative_to("pliant-studio")): path.read_bytes() for path in Path("pliant-studio").rglob("*") if path.is_file()}
+    stored = {
+        str(path.relative_to("pliant-studio")): path.read_bytes()
+        for path in Path("pliant-studio").rglob("*")
+        if path.is_file()
+    }
     assert stored == {f"dropped-1/{name}": content for name, content in [*first, ("cat.obj", b"")]} | {
         "dropped-2/dog.obj": b"two",
         "dropped-3/dog.obj/a.obj": b"",
@@ -211,7 +223,11 @@ def test_dropped_files_obey_the_rules_on_tokens_sizes_and_folders(client, tmp_pa
     for name in ("../dog.obj", "a/../../../b.obj", f"{outside}/a.obj", "", ".", "a/", "a\0.obj"):
         status, message = drop(client, [("fine.obj", b""), (name, b"x")])
         assert status == 400 and b"cannot name" in message
-    assert drop(client, [("a.obj", b"1"), ("a.obj", b"2")])[0] == drop(client, [("a", b""), ("a/b", b"")])[0] == 400
+    assert (
+        drop(client, [("a.obj", b"1"), ("a.obj", b"2")])[0]
+        == drop(client, [("a", b""), ("a/b", b"")])[0]
+        == 400
+    )
     assert client.send(client.path + "upload", b'{"files": [{"name": "a.obj", "size": 9}]}\nshort')[0] == 400
     assert drop(client, [("a.obj", b" " * (17 << 20))])[0] == 413
     assert client.send("/upload", b'{"files": []}')[0] == 403

@@ -321,7 +321,7 @@ def test_a_history_of_any_length_is_saved_and_a_save_sends_only_its_edit(pair, p
     page.evaluate("""{
         const direct = fetch;
         window.sent = 0;
-        window.fetch = (path, request) => { sent += request.body.length; return direct(path, request); };
+        window.fetch = (path, request) => { sent += request.body.size; return direct(path, request); };
     }""")
     paint(page, "Weight")
     assert page.evaluate("sent") < 20_000 and history.journal.read_bytes().startswith(before)
@@ -455,7 +455,8 @@ def test_pipes_keep_nothing_waiting(client, page):
     assert "pipe.obj" not in client.ask("list")["files"]
     for action, request in (
         ("mesh", {"name": "pipe.obj"}),
-        ("frames", {"name": "pose-*.obj"}),
+        ("take", {"names": ["pose-*.obj"], "rest": "slug.obj"}),
+        ("contents", {"names": ["pose-*.obj"]}),
         ("run", {"words": ["info", "pipe.obj"]}),
     ):
         with pytest.raises(ValueError, match="pipe"):

@@ -56,14 +56,30 @@ def test_the_command_and_the_package_give_one_rig(data):
 
 def test_corrections_reach_every_front_and_the_cache(people):
     mesh, elbow = people / "person-1.obj", [0.4, 1.3, 0]
-    job = ["transfer", "--poses", people / "dancer.glb", "--target", mesh, "--cache-folder", "cache", "-o", "c.glb"]
+    job = [
+        "transfer",
+        "--poses",
+        people / "dancer.glb",
+        "--target",
+        mesh,
+        "--cache-folder",
+        "cache",
+        "-o",
+        "c.glb",
+    ]
     write_json("moved.json", joints={"LeftForeArm": elbow})
     run("rig", mesh, "--rig-corrections", "moved.json", "-o", "a.glb")
-    for rigged in (pliant.read_asset("a.glb"), pliant.add_rig(pliant.read_mesh(mesh), rig_corrections="moved.json")):
+    for rigged in (
+        pliant.read_asset("a.glb"),
+        pliant.add_rig(pliant.read_mesh(mesh), rig_corrections="moved.json"),
+    ):
         assert_allclose(place(rigged, "LeftForeArm"), elbow, atol=1e-6)
     run(*job)
     joints = pliant.read_asset("c.glb").skeleton.joints
-    name = min((j.name for j in joints), key=lambda name: np.linalg.norm(place(pliant.read_asset("c.glb"), name) - elbow))
+    name = min(
+        (j.name for j in joints),
+        key=lambda name: np.linalg.norm(place(pliant.read_asset("c.glb"), name) - elbow),
+    )
     for depth in (0, 0.01):
         write_json("moved.json", joints={name: [*elbow[:2], depth]})
         run(*job, "--rig-corrections", "moved.json")

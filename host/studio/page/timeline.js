@@ -4,7 +4,7 @@ import { button, element } from './dom.js';
 
 /**
  * @typedef {{amount: number, shows: boolean, seconds: number, vertex: number | null}} Measure
- * @typedef {{kind: string, frames: number[], amount: number}} Unresolved
+ * @typedef {{kind: string, frames: number[], amount: number, shows: boolean}} Unresolved
  * @typedef {{first: number, last: number, vertex: number | null, text: string}} Stop
  */
 
@@ -57,7 +57,7 @@ export class Timeline {
       const runs = unresolved.filter(({ kind }) => kind === key).sort((a, b) => b.amount - a.amount);
       const stops = runs.map(({ frames: [first, last], amount }) => (
         { first, last, vertex: null, text: `${percent(amount)} of the height, in frames ${first} to ${last}` }));
-      return runs.length > 0 ? [this.lane(`unresolved-${key}`, `${text} ${percent(runs[0].amount)}`, false, stops)] : [];
+      return runs.length > 0 ? [this.lane(`unresolved-${key}`, `${text} ${percent(runs[0].amount)}`, runs[0].shows, stops)] : [];
     });
     this.spot = undefined;
     this.lanes.replaceChildren(...measures, ...left);

@@ -141,7 +141,7 @@ export class Viewer {
       const scale = [2 * camera.pixels / camera.width, 2 * camera.pixels / camera.height, -0.02];
       this.surface.draw(this.shownRuns(), camera.view, scale, plus(camera.seen(this.origin), [...camera.shift, 0]));
       this.underlay.replaceChildren(...this.floorLines());
-      this.overlay.replaceChildren(...this.decorate(), ...this.shownMarks().reverse().flatMap(({ mark, place }) => drawn(mark, place)));
+      this.overlay.replaceChildren(...this.decorate(), ...this.shownMarks().flatMap(({ mark, place }) => drawn(mark, place)));
     });
   }
 
@@ -164,15 +164,16 @@ export class Viewer {
     return [this.path([...Array(13).keys()].flatMap((n) => [[at(n - 6, -6), at(n - 6, 6)], [at(-6, n - 6), at(6, n - 6)]]), 'floor')];
   }
 
-  /** With their places on the screen, and the chosen ones first. */
+  /** With their places on the screen, and the chosen ones last. */
   shownMarks() {
     const all = this.marks.map((mark, index) => ({ mark, index, place: this.camera.project(mark.at) }));
-    const shown = all.filter(({ mark }) => mark.chosen);
+    const chosen = all.filter(({ mark }) => mark.chosen);
+    const shown = [...chosen];
     for (const each of all.filter(({ mark }) => !mark.chosen && !this.facesAway(mark))) {
       const isCrowded = each.mark.number && shown.some(({ place }) => distance(place.slice(0, 2), each.place) < NUMBER_ROOM);
       if (!isCrowded) shown.push(each);
     }
-    return shown;
+    return [...shown.slice(chosen.length), ...chosen];
   }
 
   /** @param {Mark} mark */
