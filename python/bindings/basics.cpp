@@ -77,7 +77,7 @@ DeviceArray::DeviceArray(nb::handle capsule, bool writable) {
   std::size_t packed = 1;
   for (std::size_t axis = array_.ndim(); array_.size() > 0 && axis-- > 0; packed *= array_.shape(axis)) {
     if (array_.shape(axis) > 1 && array_.stride(axis) != static_cast<std::int64_t>(packed)) {
-      fail("an array on the GPU must be contiguous, as it is not copied");
+      fail("an array on the GPU must be contiguous, unless it is PyTorch's or CuPy's");
     }
   }
 }

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +21,7 @@ _LEGACY_STREAM = 1
 
 
 class CudaArray(Protocol):
-    """Contiguous float32 or float64 on a CUDA device, such as PyTorch's or CuPy's."""
+    """Float32 or float64 on a CUDA device: PyTorch's, CuPy's, or another library's contiguous array."""
 
     def __dlpack__(self, *, stream: Any = ...) -> Any: ...
     def __dlpack_device__(self) -> tuple[Any, int]: ...
@@ -65,6 +66,15 @@ def _at_home(array: Any, call: Callable[[], Any]) -> Any:
     return _core.with_device(array.__dlpack_device__()[1], guarded)
 
 
+def _packed(array: Any) -> Any:
+    """The array itself, or its library's contiguous copy on the same GPU."""
+    if _is_a(array, "torch", "Tensor") and array.layout == sys.modules["torch"].strided:
+        return _at_home(array, array.contiguous)
+    if _is_a(array, "cupy", "ndarray") and not array.flags.c_contiguous:
+        return _at_home(array, lambda: array.copy(order="C"))
+    return array
+
+
 def _capsule(array: Any) -> Any:
     try:
         # Only from version 1 can a capsule say that it is read-only.
@@ -73,18 +83,16 @@ def _capsule(array: Any) -> Any:
         return array.__dlpack__(stream=_LEGACY_STREAM)
 
 
-def on_device(array: Any, name: str, *, writable: bool = False) -> _core.DeviceArray:
+def _device_view(array: Any, name: str, *, writable: bool = False) -> _core.DeviceArray:
     """A view that Pliant's work will wait for. That work has ended when a call returns."""
-    if device_of(array) is None:
-        raise InputError(f"{name} must be on the GPU too")
     try:
-        return _core.DeviceArray(_at_home(array, lambda: _capsule(_detached(array))), writable)
+        return _core.DeviceArray(_at_home(array, lambda: _capsule(array)), writable)
     except (InputError, BufferError) as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def device_output(out: Any, shape: Shape, like: Any = None) -> tuple[Any, _core.DeviceArray]:
-    """`out`, or a new array from the library and the device of `like`; and a view of it."""
+def _device_output(out: Any, shape: Shape, like: Any) -> Any:
+    """`out`, or a new array from the library and the device of `like`."""
     if out is None and hasattr(like, "new_empty"):
         out = like.new_empty(shape)
     elif out is None and _is_a(like, "cupy", "ndarray"):
@@ -95,9 +103,7 @@ def device_output(out: Any, shape: Shape, like: Any = None) -> tuple[Any, _core.
         raise InputError("out is a JAX array, which is immutable; give one of PyTorch's or CuPy's")
     if getattr(out, "requires_grad", False):
         raise InputError("out requires a gradient, which writing to it would falsify; give out.detach()")
-    view = on_device(out, "out", writable=True)
-    _check_output_shape(tuple(view.shape), shape)
-    return out, view
+    return out
 
 
 def numbers(array: Any, name: str) -> Floats:
@@ -189,7 +195,9 @@ class Input:
         """Without `points`, it may have any shape."""
         self.on_device = device_of(array) is not None
         self.array: Any = array if self.on_device else numbers(array, name)
-        self.view: Any = on_device(array, name) if self.on_device else native(self.array)
+        self.view: Any = (
+            _device_view(_packed(_detached(array)), name) if self.on_device else native(self.array)
+        )
         self.shape: Shape = tuple(self.view.shape)
         if points:
             check_shape(self.shape, name, count)
@@ -212,14 +220,19 @@ class Output:
     ) -> None:
         self.view: Any
         if device_of(out) is not None or (out is None and like and like.on_device):
-            self._array, self.view = device_output(out, shape, like and like.array)
+            self._array = _device_output(out, shape, like and like.array)
+            self._room = _packed(self._array)
+            self.view = _device_view(self._room, "out", writable=True)
+            _check_output_shape(tuple(self.view.shape), shape)
             return
         inputs = [like.array] if like and not like.on_device else []
         self._array = host_output(out, shape, inputs[0].dtype if inputs else dtype, *inputs)
-        self.view = native(self._array)
+        self.view = self._room = native(self._array)
 
     def filled(self) -> Any:
         """The array, once the library has filled `view`."""
-        if isinstance(self.view, np.ndarray) and self.view is not self._array:
-            self._array[...] = self.view
+        if self._room is self._array:
+            return self._array
+        copy_back = partial(self._array.__setitem__, ..., self._room)
+        copy_back() if isinstance(self._room, np.ndarray) else _at_home(self._array, copy_back)
         return self._array

@@ -37,6 +37,18 @@ class ForeignArray {
                                                             shape_.data(), owner, nullptr, nb::dtype<float>(),
                                                             nb::device::cuda::value, device_));
   }
+  /// A view of every other entry along the first axis.
+  nb::object strided(nb::handle owner) {
+    std::vector<std::size_t> shape = shape_;
+    std::vector<std::int64_t> strides(shape.size(), 1);
+    for (std::size_t axis = shape.size() - 1; axis > 0; --axis) {
+      strides[axis - 1] = strides[axis] * static_cast<std::int64_t>(shape[axis]);
+    }
+    shape[0] = (shape[0] + 1) / 2;
+    strides[0] *= 2;
+    return nb::cast(nb::ndarray<float>(values_.device.span().data(), shape.size(), shape.data(), owner,
+                                       strides.data(), nb::dtype<float>(), nb::device::cuda::value, device_));
+  }
   [[nodiscard]] std::pair<int, int> place() const { return {nb::device::cuda::value, device_}; }
   std::span<const float> read() {
     const cuda::DeviceScope scope(device_);
@@ -68,6 +80,7 @@ void bind_emulator(nb::module_& module) {
           "stream"_a)
       .def("__dlpack_device__", &ForeignArray::place)
       .def("read_only", [](nb::pointer_and_handle<ForeignArray> self) { return self.p->read_only(self.h); })
+      .def("strided", [](nb::pointer_and_handle<ForeignArray> self) { return self.p->strided(self.h); })
       .def("read", &ForeignArray::read);
   module.def("current_device", current_device);
   module.def("set_device", [](int device) { cuda::check(cudaSetDevice(device), "cudaSetDevice"); });

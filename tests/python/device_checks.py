@@ -135,6 +135,9 @@ def check(library):
 
     if library.allocates:
         check_research(library)
+        check_strides(library)
+    if isinstance(library, Torch):
+        check_autograd(library)
     with pytest.raises(pliant.InputError, match="so the job has to run there"):
         transfer.apply(library.put(poses), backend="cpu")
     with pytest.raises(pliant.InputError, match="out has shape"):
@@ -159,9 +162,35 @@ def check(library):
         out = library.put(poses)
         with pytest.raises(pliant.SolveError):
             transfer.apply(library.put(poses), out=out)
-    elif isinstance(library, Torch | Cupy):
-        with pytest.raises(pliant.InputError, match="contiguous"):
-            transfer.apply(library.put(np.repeat(poses, 2, 0))[::2])
+
+
+def check_strides(library):
+    """Every other frame of an array, as an input and as `out`."""
+    _, poses, transfer = stretches()
+    expected = transfer.apply(poses, backend="cuda", device=library.device)
+    both = np.repeat(poses, 2, 0)
+    both[1::2] = 7
+    for _ in range(2):
+        np.testing.assert_allclose(
+            library.get(transfer.apply(library.put(both)[::2]), None), expected, atol=1e-5
+        )
+        whole = library.put(both)
+        out = whole[::2]
+        assert transfer.apply(library.put(poses), out=out) is out
+        np.testing.assert_allclose(library.get(whole, None)[::2], expected, atol=1e-5)
+        np.testing.assert_array_equal(library.get(whole, None)[1::2], 7)
+
+
+def check_autograd(library):
+    """A sum's cotangent is one number, with strides of 0."""
+    import pliant.torch
+
+    _, poses, transfer = stretches()
+    given = library.put(poses).requires_grad_()
+    pliant.torch.transfer(transfer, given).sum().backward()
+    on_host = library.torch.tensor(poses, requires_grad=True)
+    pliant.torch.transfer(transfer, on_host, backend="cpu").sum().backward()
+    np.testing.assert_allclose(library.get(given.grad, None), on_host.grad, atol=1e-4)
 
 
 def check_research(library):
@@ -214,6 +243,8 @@ def check_other_libraries(stand_ins):
         np.testing.assert_array_equal(out.memory.read(), poses.ravel())
     with pytest.raises(pliant.InputError, match=r"poses: .*strided"):
         transfer.apply(stand_ins.SparseArray(poses), out=out)
+    with pytest.raises(pliant.InputError, match=r"poses: .*contiguous"):
+        transfer.apply(stand_ins.Array(poses)[::2], out=stand_ins.Array(poses[::2]))
 
 
 def main(name):

@@ -3,6 +3,7 @@
 Each class is a library for device_checks.py. Its arrays are on the second device while the first is current.
 """
 
+import copy
 import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -27,6 +28,9 @@ def set_device(device):
 class Array:
     """Knows DLPack before version 1, as CuPy 13 does."""
 
+    #: The array of which this is every other frame.
+    base = None
+
     def __init__(self, values):
         self.memory = _core.ForeignArray(np.ascontiguousarray(values, np.float32), list(values.shape), DEVICE)
         self.shape = values.shape
@@ -35,7 +39,23 @@ class Array:
         return self.memory.__dlpack_device__()
 
     def __dlpack__(self, *, stream=None):
-        return self.memory.__dlpack__(stream)
+        capsule = self.memory.__dlpack__(stream)
+        return capsule if self.base is None else self.memory.strided()
+
+    def values(self):
+        return self.memory.read().reshape(self.shape) if self.base is None else self.base.values()[::2]
+
+    def __getitem__(self, frames):
+        assert frames == slice(None, None, 2)
+        view = copy.copy(self)
+        view.base, view.shape = self, ((self.shape[0] + 1) // 2, *self.shape[1:])
+        return view
+
+    def __setitem__(self, everything, other):
+        assert everything is ... and _core.current_device() == DEVICE
+        values = self.base.values().copy()
+        values[::2] = other.values()
+        self.memory = self.base.memory = Array(values).memory
 
 
 class Library:
@@ -47,7 +67,7 @@ class Library:
 
     def get(self, array, shape):
         assert isinstance(array, self.array)
-        return array.memory.read().reshape(array.shape)
+        return array.values()
 
 
 class Tensor(Array):
@@ -55,15 +75,19 @@ class Tensor(Array):
     noted_device = 0
     device = SimpleNamespace(type="cuda", index=DEVICE)
     requires_grad = False
+    layout = "strided"
 
     def requires_grad_(self):
         self.requires_grad = True
         return self
 
     def detach(self):
-        view = Tensor.__new__(Tensor)
-        view.memory, view.shape = self.memory, self.shape
+        view = copy.copy(self)
+        view.requires_grad = False
         return view
+
+    def contiguous(self):
+        return self if self.base is None else Tensor(self.values())
 
     def new_empty(self, shape):
         return Tensor(np.full(shape, np.nan))
@@ -80,7 +104,9 @@ class Torch(Library):
     array = Tensor
 
     def __init__(self):
-        sys.modules["torch"] = SimpleNamespace(Tensor=Tensor, cuda=SimpleNamespace(device=self.guard))
+        sys.modules["torch"] = SimpleNamespace(
+            Tensor=Tensor, strided="strided", cuda=SimpleNamespace(device=self.guard)
+        )
 
     @staticmethod
     @contextmanager
@@ -99,6 +125,14 @@ class CupyArray(Array):
     @property
     def device(self):
         return set_device(DEVICE)
+
+    @property
+    def flags(self):
+        return SimpleNamespace(c_contiguous=self.base is None)
+
+    def copy(self, order):
+        assert order == "C" and _core.current_device() == DEVICE, "CuPy copies to the current device"
+        return CupyArray(self.values())
 
 
 class Cupy(Library):
