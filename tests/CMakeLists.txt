@@ -28,7 +28,7 @@ endif()
 pliant_sources(solve_sources tests/core/*.cpp tests/linear/*.cpp tests/rig/*.cpp tests/retarget/*.cpp tests/mesh/*.cpp tests/rigidity/*.cpp tests/lattice/*.cpp
                tests/morph/*.cpp tests/creature/*.cpp tests/states/*.cpp tests/skin/*.cpp tests/jobs/*.cpp
                tests/device/stream_test.cpp)
-add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy)
+add_test_program(solve_tests SOURCES ${solve_sources} LIBRARIES ${library} hwy::hwy TBB::tbb)
 
 # Every test of the file layer runs on readers and writers built with sanitizers.
 add_library(sanitized_files OBJECT ${PLIANT_FILE_SOURCES})

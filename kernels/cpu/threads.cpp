@@ -8,6 +8,15 @@
 #include <mutex>
 
 namespace pliant::kernels::cpu {
+namespace {
+
+/// While it waits, this thread must not take up outer work, which may be long, or wait for this.
+template <class Work>
+void isolated_for(std::size_t items, const Work& work) {
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, items, work); });
+}
+
+}  // namespace
 
 /// It takes no resources until its first use.
 struct Threads::Arena : tbb::task_arena {
@@ -28,7 +37,7 @@ void Threads::run(const std::function<void()>& work) const {
 }
 
 void Threads::for_each(std::size_t items, const std::function<void(std::size_t)>& work) const {
-  if (count_ > 1 && items > 1) return run([&] { tbb::parallel_for(std::size_t{0}, items, work); });
+  if (count_ > 1 && items > 1) return run([&] { isolated_for(items, work); });
   for (std::size_t item = 0; item < items; ++item) work(item);
 }
 
@@ -52,8 +61,7 @@ void in_parallel(std::size_t items, const std::function<void(std::size_t)>& work
       failed = std::min(failed, item);
     }
   };
-  // While it waits, this thread must not take up outer work, which may be long, or wait for this.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, items, guarded); });
+  isolated_for(items, guarded);
   if (error) std::rethrow_exception(error);
 }
 
