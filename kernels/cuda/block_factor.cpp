@@ -96,7 +96,9 @@ class Compiler {
  public:
   Compiler(const std::vector<Block>& blocks, BlockFactor& result)
       : result_(result), halfway_(result.row_count), couplings_(result.row_count) {
+    std::size_t backward = 0;
     for (const Block& block : blocks) {
+      backward += (block.rows.size() / kPanelRows + 1) * (block.width() / kBundleSources + 1);
       // The panels of a block all read each of its rows, so only a lone panel can work in place.
       for (const Index row : block.rows) {
         halfway_[row] = block.rows.size() > kPanelRows ? result.row_count + result.scratch_rows++ : row;
@@ -105,6 +107,8 @@ class Compiler {
         couplings_[block.above[a]].push_back({&block, block.rows.size() + a});
       }
     }
+    // The way forward takes about as many. Growing would cost more than filling them does.
+    result.bundles.reserve(3 * backward);
   }
 
   /// y = b − W·y.

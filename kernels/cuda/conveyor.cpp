@@ -16,6 +16,13 @@ bool is_all_pinned(std::span<const std::byte> bytes) {
   return !bytes.empty() && is_pinned(&bytes.front()) && is_pinned(&bytes.back());
 }
 
+void copy_on_host(const void* from, void* to, std::size_t bytes, const cpu::Threads& threads) {
+  threads.for_ranges(bytes, kThreadShare, [&](std::size_t first, std::size_t end) {
+    std::memcpy(static_cast<std::byte*>(to) + first, static_cast<const std::byte*>(from) + first,
+                end - first);
+  });
+}
+
 Conveyor::Slot& Conveyor::claim(std::size_t piece, std::size_t bytes) {
   Slot& slot = slots_[piece % slots_.size()];
   slot.copied.wait();
@@ -23,18 +30,12 @@ Conveyor::Slot& Conveyor::claim(std::size_t piece, std::size_t bytes) {
   return slot;
 }
 
-void Conveyor::copy_on_host(const std::byte* from, std::byte* to, std::size_t bytes) const {
-  threads_.for_ranges(bytes, kThreadShare, [&](std::size_t first, std::size_t end) {
-    std::memcpy(to + first, from + first, end - first);
-  });
-}
-
 void Conveyor::send(std::span<const std::byte> from, std::byte* to) {
   if (is_all_pinned(from)) return stream_.copy_bytes(to, from.data(), from.size(), cudaMemcpyHostToDevice);
   for (std::size_t first = 0; first < from.size(); first += kPiece) {
     const std::size_t bytes = std::min(kPiece, from.size() - first);
     Slot& slot = claim(first / kPiece, bytes);
-    copy_on_host(&from[first], slot.memory.span().data(), bytes);
+    copy_on_host(&from[first], slot.memory.span().data(), bytes, threads_);
     stream_.copy_bytes(to + first, slot.memory.span().data(), bytes, cudaMemcpyHostToDevice);
     slot.copied.record(stream_.get());
   }
@@ -55,7 +56,7 @@ void Conveyor::receive(const std::byte* from, std::span<std::byte> to) {
   request(0);
   for (std::size_t first = 0; first < to.size(); first += kPiece) {
     request(first + kPiece);
-    copy_on_host(claim(first / kPiece, 0).memory.span().data(), &to[first], bytes_at(first));
+    copy_on_host(claim(first / kPiece, 0).memory.span().data(), &to[first], bytes_at(first), threads_);
   }
 }
 

@@ -11,6 +11,7 @@
 namespace pliant::kernels::cuda {
 
 bool is_all_pinned(std::span<const std::byte> bytes);
+void copy_on_host(const void* from, void* to, std::size_t bytes, const cpu::Threads& threads);
 
 /// Moves a caller's arrays to and from the device at the speed of the bus.
 ///
@@ -53,7 +54,6 @@ class Conveyor {
   void receive(const std::byte* from, std::span<std::byte> to);
   /// The slot for this piece, free and with room for `bytes`.
   Slot& claim(std::size_t piece, std::size_t bytes);
-  void copy_on_host(const std::byte* from, std::byte* to, std::size_t bytes) const;
 
   const Stream& stream_;
   const cpu::Threads& threads_;

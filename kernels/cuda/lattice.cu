@@ -58,12 +58,12 @@ class Batch {
            const cpu::Threads& threads) {
     const LatticeArrays& from = task.arrays;
     const auto send = [&](const auto* host) {
-      return host == nullptr ? nullptr : inputs_.add(host + first, count);
+      return host == nullptr ? nullptr : inputs_.add(host + first, count, threads);
     };
     LatticeArrays arrays{count,
                          from.frames,
-                         input(from.points.from(first), count),
-                         input(from.normals.from(first), count),
+                         input(from.points.from(first), count, threads),
+                         input(from.normals.from(first), count, threads),
                          send(from.weights),
                          send(from.known),
                          output(PointsOut{.wide = from.found}.from(first), count, 1, from.count).wide,
@@ -135,14 +135,14 @@ class Batch {
   }
 
   /// Where `count` of these points will be on the device.
-  PointsIn input(const PointsIn& points, std::size_t count) {
+  PointsIn input(const PointsIn& points, std::size_t count, const cpu::Threads& threads) {
     if (!points || points.on_device) return points;
     const std::span bytes(points.address(), points.bytes(count));
     if (goes_directly(bytes)) {
       return points.like(uploads_.emplace_back(Copy{bytes, scratch_.take_points(bytes.size()).device}).to);
     }
-    return points.wide != nullptr ? points.like(inputs_.add(points.wide, count))
-                                  : points.like(inputs_.add(points.narrow, 3 * count));
+    return points.wide != nullptr ? points.like(inputs_.add(points.wide, count, threads))
+                                  : points.like(inputs_.add(points.narrow, 3 * count, threads));
   }
 
   /// Where the device is to write `rows` rows of `count` points, which lie `stride` apart in `points`.

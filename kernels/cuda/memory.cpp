@@ -1,12 +1,14 @@
 #include "../memory.hpp"
 
+#include "cpu/threads.hpp"
 #include "cuda/runtime.hpp"
 
 namespace pliant::kernels::cuda {
 
 std::shared_ptr<void> allocate(std::size_t bytes, Place place, int device) {
   const DeviceScope scope(device);
-  return place == Place::kDevice ? allocate_device(bytes) : allocate_pinned(bytes);
+  return place == Place::kDevice ? allocate_device(bytes)
+                                 : allocate_pinned(bytes, cpu::Threads::current_count());
 }
 
 std::shared_ptr<void> duplicate(const void* from, std::size_t bytes, int device, CudaStream producer) {

@@ -1,6 +1,13 @@
 #include "cuda/parcel.hpp"
 
+#include <algorithm>
+
 namespace pliant::kernels::cuda {
+
+const cpu::Threads& Parcel::one_thread() {
+  static const cpu::Threads alone(1);
+  return alone;
+}
 
 std::pair<std::byte*, std::byte*> Parcel::take_bytes(std::size_t bytes, std::size_t alignment) {
   constexpr std::size_t kSmallestBlock = std::size_t{64} << 10U;

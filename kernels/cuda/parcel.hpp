@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "cuda/runtime.hpp"
+#include "cuda/conveyor.hpp"
 
 namespace pliant::kernels::cuda {
 
@@ -35,14 +34,14 @@ class Parcel {
   }
 
   /// Where these values will be on the device; null for none. An array that is added twice is sent once, so
-  /// it must neither change nor be freed before `clear`.
+  /// it must neither change nor be freed before `clear`. `threads` share out the copying of a large one.
   template <class T>
-  const T* add(const T* values, std::size_t count) {
+  const T* add(const T* values, std::size_t count, const cpu::Threads& threads = one_thread()) {
     if (values == nullptr || count == 0) return nullptr;
     const void*& device = added_[{values, count * sizeof(T)}];
     if (device == nullptr) {
       const Slot<T> slot = take<T>(count);
-      std::copy_n(values, count, slot.host.begin());
+      copy_on_host(values, slot.host.data(), slot.host.size_bytes(), threads);
       device = slot.device;
     }
     return static_cast<const T*>(device);
@@ -68,6 +67,7 @@ class Parcel {
     std::size_t used = 0;
   };
 
+  static const cpu::Threads& one_thread();
   std::pair<std::byte*, std::byte*> take_bytes(std::size_t bytes, std::size_t alignment);
 
   std::vector<Block> blocks_;

@@ -3,10 +3,13 @@
 #include <cuda.h>
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <fstream>
 #include <mutex>
 #include <utility>
 
+#include "cpu/buffer.hpp"
+#include "cpu/threads.hpp"
 #include "devices.hpp"
 #include "pliant/error.hpp"
 
@@ -15,6 +18,7 @@ namespace {
 
 /// The oldest architecture that CUDA 13 compiles for, as major · 10 + minor.
 constexpr int kOldestArchitecture = 75;
+constexpr std::size_t kLeastHugePinned = std::size_t{4} << 20U;
 
 /// The few calls that the runtime has no harmless form of. All are null where there is no driver.
 struct Driver {
@@ -136,6 +140,29 @@ DeviceInfo describe(int ordinal) {
                       static_cast<double>(properties.totalGlobalMem) / (1U << 30U),
                       supported ? "" : fmt::format(", older than sm_{}", kOldestArchitecture)),
           std::string_view(properties.name).starts_with("emulated")};
+}
+
+/// As `cudaFreeHost` does, it waits for any copy that may still use the memory.
+cudaError_t unpin_and_free(void* memory) {
+  const std::unique_ptr<void, decltype(&std::free)> pages(memory, std::free);
+  const cudaError_t waited = cudaDeviceSynchronize();
+  const cudaError_t unpinned = cudaHostUnregister(memory);
+  return waited != cudaSuccess ? waited : unpinned;
+}
+
+/// `cudaMallocHost` clears small pages on one thread, which takes several times as long. Null if the system
+/// cannot pin a process's own memory.
+Allocation pin_huge_pages(std::size_t bytes, std::size_t threads) {
+  constexpr std::size_t kPage = 4096;
+  const std::size_t pages = (bytes + kPage - 1) / kPage;
+  std::unique_ptr<void, decltype(&std::free)> memory(cpu::allocate(pages * kPage), std::free);
+  cpu::Threads(threads).for_ranges(pages, kLeastHugePinned / kPage, [&](std::size_t first, std::size_t end) {
+    for (std::size_t page = first; page < end; ++page) static_cast<char*>(memory.get())[page * kPage] = 0;
+  });
+  const cudaError_t status = cudaHostRegister(memory.get(), pages * kPage, cudaHostRegisterPortable);
+  if (status == cudaSuccess) return take_over(memory.release(), unpin_and_free);
+  absorb(status);
+  return {};
 }
 
 }  // namespace
@@ -278,7 +305,8 @@ Allocation allocate_device(std::size_t bytes) {
   return take_over(memory, cudaFree);
 }
 
-Allocation allocate_pinned(std::size_t bytes) {
+Allocation allocate_pinned(std::size_t bytes, std::size_t threads) {
+  if (Allocation huge = bytes < kLeastHugePinned ? nullptr : pin_huge_pages(bytes, threads)) return huge;
   void* memory = nullptr;
   if (bytes > 0) check(cudaMallocHost(&memory, bytes), "cudaMallocHost");
   return take_over(memory, cudaFreeHost);

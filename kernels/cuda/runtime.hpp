@@ -131,7 +131,8 @@ DeviceSpan<T> DeviceSpan<T>::adopt(T* data, std::size_t size) {
 
 using Allocation = Owned<void>;
 Allocation allocate_device(std::size_t bytes);
-Allocation allocate_pinned(std::size_t bytes);
+/// `threads` share out the clearing of its pages, which is most of the cost.
+Allocation allocate_pinned(std::size_t bytes, std::size_t threads = 1);
 /// Both are complete on return.
 void upload_bytes(void* device, const void* host, std::size_t bytes);
 void download_bytes(void* host, const void* device, std::size_t bytes);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "device/frames.hpp"
+#include "devices.hpp"
 #include "emulator/emulator.hpp"
 #include "examples/drawings.hpp"
 #include "examples/lattices.hpp"
@@ -173,6 +174,19 @@ TEST_F(Frames, LargePinnedArraysGoStraightOntoTheBus) {
   LatticeWorkspace(cuda).apply({&work, 1}, {.verifier = &verifier});
   EXPECT_LE(verifier.result().error, kLatticeAgreement);
   EXPECT_GT(verifier.result().error, 0);
+}
+
+TEST_F(Frames, LargeBuffersArePinnedWhetherOrNotTheSystemRegistersMemory) {
+  constexpr std::size_t kBytes = (std::size_t{9} << 20U) + 5;
+  for (const bool registers : {true, false}) {
+    emulator::reset({.registers_host_memory = registers});
+    std::shared_ptr<void> memory = kernels::cuda::allocate(kBytes, Place::kHost, 0);
+    const char* const first = static_cast<char*>(memory.get());
+    EXPECT_TRUE(kernels::cuda::is_pinned(first));
+    EXPECT_TRUE(kernels::cuda::is_pinned(first + kBytes - 1));
+    memory.reset();
+    EXPECT_FALSE(kernels::cuda::is_pinned(first));
+  }
 }
 
 /// The figures are those of a head of 26,719 vertices with ten iterations, and of a million points in a

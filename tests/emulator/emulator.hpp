@@ -25,6 +25,8 @@ struct Settings {
   /// Each has the arithmetic of an H100's, and 64 bits of the way to memory.
   int multiprocessors = 64;
   bool cusparse_installed = true;
+  /// Whether a process can pin memory of its own.
+  bool registers_host_memory = true;
   /// How many more device allocations succeed.
   std::optional<std::size_t> allocations_left{};
   /// What each device can really allocate, though it reports more: as if another process had taken the rest.

@@ -476,6 +476,23 @@ cudaError_t cudaFreeHost(void* address) {
   });
 }
 
+cudaError_t cudaHostRegister(void* address, std::size_t bytes, unsigned /*flags*/) {
+  return call([&] {
+    if (runtime().sticky != cudaSuccess) return runtime().sticky;
+    if (!runtime().settings.registers_host_memory) return cudaErrorNotSupported;
+    if (emulator::is_pinned(address)) return cudaErrorHostMemoryAlreadyRegistered;
+    // Only fresh memory is registered, so it can be poisoned like any other.
+    runtime().pinned[std::memset(address, 0xFF, bytes)] = bytes;
+    return cudaSuccess;
+  });
+}
+
+/// Unlike `cudaFreeHost`, it promises no wait.
+cudaError_t cudaHostUnregister(void* address) {
+  return call(
+      [&] { return runtime().pinned.erase(address) > 0 ? cudaSuccess : cudaErrorHostMemoryNotRegistered; });
+}
+
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
   return call([&] {
     const emulator::Region* const region = heap::find(address);
