@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <type_traits>
 
 #include "cuda/substitution.cuh"
 
@@ -16,27 +15,68 @@ namespace {
 
 constexpr unsigned kFewestWarps = 4;
 
+/// `sum_bundles` for a warp of 32 frames. Each lane fetches one of the next bundle's weights while this one
+/// is summed. That hides their latency, and saves the registers that let two full blocks share a
+/// multiprocessor.
+PLIANT_LANE std::array<Float3, kPanelRows> sum_in_warp(DeviceSpan<const Bundle> bundles, Index first,
+                                                       Index end, Index step, const Unknowns& unknowns,
+                                                       unsigned frame) {
+  static_assert(kBundleSources * kPanelRows == kWarp);
+  std::array<Float3, kPanelRows> sums{};
+  if (first >= end) return sums;
+  const auto weight_in = [&](Index b) {
+    return bundles[b].weights[threadIdx.x / kPanelRows][threadIdx.x % kPanelRows];
+  };
+  auto sources = bundles[first].sources;
+  float next = weight_in(first);
+  PLIANT_NO_UNROLL
+  for (Index b = first; b < end; b += step) {
+    std::array<Float3, kBundleSources> values{};
+    PLIANT_UNROLL
+    for (unsigned s = 0; s < kBundleSources; ++s) values[s] = unknowns.get(sources[s], frame);
+    const float own = next;
+    if (b + step < end) {
+      sources = bundles[b + step].sources;
+      next = weight_in(b + step);
+    }
+    PLIANT_UNROLL
+    for (unsigned s = 0; s < kBundleSources; ++s) {
+      PLIANT_UNROLL
+      for (unsigned r = 0; r < kPanelRows; ++r) {
+        sums[r] = mul_add(__shfl_sync(~0U, own, static_cast<int>(s * kPanelRows + r)), values[s], sums[r]);
+      }
+    }
+  }
+  return sums;
+}
+
 /// A thread sums `kRows` rows of a panel in one frame. The block's x is the frame and then the rows, and its
 /// y a team: 2^split teams share each panel, so that a level of a few long ones still fills the device.
 template <unsigned kRows>
-__global__ void __launch_bounds__(kMostTeams* kWarp)
+__global__ void __launch_bounds__(kMostTeams* kWarp, kRows == kPanelRows ? 2 : 0)
     apply_panels(DeviceSpan<const Panel> panels, DeviceSpan<const Bundle> bundles, PanelLevel level,
                  unsigned split, Unknowns unknowns) {
-  const bool wide = kRows == kPanelRows;
-  const unsigned groups = wide ? unknowns.lanes.count() / kWarp : 1;
+  constexpr bool kWide = kRows == kPanelRows;
+  const unsigned groups = kWide ? unknowns.lanes.count() / kWarp : 1;
   const unsigned frame = (blockIdx.x % groups * kWarp + threadIdx.x) & (unknowns.lanes.count() - 1);
-  const unsigned first_row = wide ? 0 : (threadIdx.x >> unknowns.lanes.shift) * kRows;
+  const unsigned first_row = kWide ? 0 : (threadIdx.x >> unknowns.lanes.shift) * kRows;
   const unsigned parts = 1U << split;
   const unsigned part = threadIdx.y & (parts - 1);
   const Index number = (blockIdx.x / groups * blockDim.y + threadIdx.y) >> split;
   const bool working = number < level.panel_count;
   const Panel& panel = panels[level.first_panel + (working ? number : 0)];
 
-  const std::array<Float3, kRows> sums = sum_bundles<kRows>(
-      bundles, panel.first_bundle + part, working ? panel.end_bundle : 0, parts, first_row, unknowns, frame);
+  const Index first = panel.first_bundle + part;
+  const Index end = working ? panel.end_bundle : 0;
+  std::array<Float3, kRows> sums{};
+  if constexpr (kWide) {
+    sums = sum_in_warp(bundles, first, end, parts, unknowns, frame);
+  } else {
+    sums = sum_bundles<kRows>(bundles, first, end, parts, first_row, unknowns, frame);
+  }
   if (split == 0) {
     // A panel may overwrite its own sources, which the other lanes of its team have to have read.
-    if (!wide) __syncwarp();
+    if (!kWide) __syncwarp();
     PLIANT_UNROLL
     for (unsigned r = 0; r < kRows; ++r) {
       unknowns.set(working ? panel.rows[first_row + r] : kNoIndex, frame, sums[r]);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <type_traits>
 #include <vector>
 
 #include "cuda/batch.cuh"
@@ -64,10 +63,7 @@ PLIANT_LANE std::array<Float3, kRows> sum_bundles(DeviceSpan<const Bundle> bundl
     if (b + step < end) sources = bundles[b + step].sources;
     PLIANT_UNROLL
     for (unsigned s = 0; s < kBundleSources; ++s) {
-      // Only a whole copy is made of vector loads, and only memory can be indexed by a variable.
-      using Weights = decltype(Bundle::weights)::value_type;
-      const std::conditional_t<kRows == kPanelRows, const Weights, const Weights&> weights =
-          bundles[b].weights[s];
+      const auto& weights = bundles[b].weights[s];
       PLIANT_UNROLL
       for (unsigned r = 0; r < kRows; ++r) sums[r] = mul_add(weights[first_row + r], values[s], sums[r]);
     }
