@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
 #include "device/backend.hpp"
+#include "devices.hpp"
 #include "files/sequence.hpp"
 #include "files/text.hpp"
 #include "formats/formats.hpp"
@@ -25,6 +26,13 @@ struct Aside {
   std::vector<std::function<void()>> sayings;
 };
 using AsideScope = ThreadScope<Aside>;
+
+/// Whether this is such a task, which then keeps `saying` for afterwards.
+bool is_put_off(std::function<void()> saying) {
+  Aside* const aside = AsideScope::current();
+  if (aside != nullptr) aside->sayings.push_back(std::move(saying));
+  return aside != nullptr;
+}
 
 }  // namespace
 
@@ -104,6 +112,13 @@ std::future<void> Context::read_ahead(const std::string& path) const {
   return std::async(std::launch::async, [this, path] { std::ignore = mesh(path); });
 }
 
+std::future<void> Context::start_gpu_ahead() const {
+  if (options_.backend != Backend::kCuda || thread_count(execution_) == 1 || workbench_.is_in_batch())
+    return {};
+  return std::async(std::launch::async,
+                    [device = execution_.device] { kernels::cuda::make_current(device); });
+}
+
 std::shared_ptr<const Mesh> Context::mesh(const std::string& path) const {
   const auto read = [&] {
     Mesh mesh = stage({"read", path}, [&] { return read_mesh(path); });
@@ -163,6 +178,7 @@ const Execution& Context::choose(const Workload& workload) {
 }
 
 void Context::ran_on(Backend backend) {
+  if (is_put_off([this, backend] { ran_on(backend); })) return;
   execution_.backend = backend;
   report_["backend"] = to_string(backend);
 }
@@ -222,6 +238,7 @@ void Context::commit(AnimationWriter& writer, const std::string& path) {
 }
 
 void Context::committed(Notes notes, const std::optional<Compaction>& compaction, const std::string& path) {
+  if (is_put_off([=, this] { committed(notes, compaction, path); })) return;
   if (!compaction) return note(notes);
   // The error is a result, and no doubt.
   const std::string summary = std::move(notes.back());
@@ -243,10 +260,7 @@ void Context::say(std::string_view summary) const {
 }
 
 void Context::describe(std::string_view step) const {
-  if (Aside* const aside = AsideScope::current()) {
-    aside->sayings.emplace_back([this, text = std::string(step)] { describe(text); });
-    return;
-  }
+  if (is_put_off([this, text = std::string(step)] { describe(text); })) return;
   if (observer_.describe) observer_.describe(io::one_line(step));
 }
 
@@ -256,10 +270,7 @@ void Context::print(const std::string& text) {
 }
 
 void Context::note(const Notes& notes) {
-  if (Aside* const aside = AsideScope::current()) {
-    aside->sayings.emplace_back([this, notes] { note(notes); });
-    return;
-  }
+  if (is_put_off([this, notes] { note(notes); })) return;
   for (const Note& text : notes) {
     if (std::find(outcome_.notes.begin(), outcome_.notes.end(), text) != outcome_.notes.end()) continue;
     outcome_.notes.emplace_back(text);
@@ -272,12 +283,9 @@ void Context::progress(std::size_t done, std::size_t total) const {
 }
 
 void Context::wrote(const std::string& path, std::size_t frames, std::string_view of, std::string_view how) {
-  if (Aside* const aside = AsideScope::current()) {
-    aside->sayings.emplace_back([this, path, frames, what = std::string(of), way = std::string(how)] {
-      wrote(path, frames, what, way);
-    });
+  if (is_put_off(
+          [=, this, what = std::string(of), way = std::string(how)] { wrote(path, frames, what, way); }))
     return;
-  }
   const std::string name = io::unescaped(path).string();
   say(fmt::format("wrote {}: {} of {} on {}{}, {:.2f} s", name, counted(frames, "frame"), of,
                   to_string(execution_.backend), how, seconds()));

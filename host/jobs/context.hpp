@@ -46,6 +46,8 @@ class Context {
   [[nodiscard]] std::shared_ptr<const Mesh> mesh(const std::string& path) const;
   /// Starts on a mesh that will be asked for, if the job has a thread to spare. Any error comes then.
   [[nodiscard]] std::future<void> read_ahead(const std::string& path) const;
+  /// Starts on the context of a GPU that was named, in the same way.
+  [[nodiscard]] std::future<void> start_gpu_ahead() const;
   template <class Make>
   auto plan(const std::string& key, std::size_t bytes, const Make& make) const {
     return workbench_.plans().get(key, make, [bytes](const auto&) { return bytes; });
@@ -75,7 +77,7 @@ class Context {
     return stages_.time(name, work);
   }
   /// Does several things on the job's threads. `work` may ask for meshes and plans, time stages, write files,
-  /// take notes, describe and say what it wrote. What it says comes out afterwards, in order.
+  /// take notes, describe and say what it committed and wrote. What it says comes out afterwards, in order.
   void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
 
   /// Where work of this size is to run. The outcome names the last backend that was chosen.

@@ -6,13 +6,12 @@
 #include <atomic>
 
 #include "core/fail.hpp"
-#include "io/fitting_sink.hpp"
 #include "io/motions.hpp"
 #include "io/shape_files.hpp"
 #include "jobs/bare_people.hpp"
 #include "jobs/input.hpp"
 #include "jobs/run.hpp"
-#include "pliant/playback.hpp"
+#include "jobs/showing.hpp"
 #include "pliant/retarget.hpp"
 #include "quality/faults.hpp"
 #include "retarget/plan.hpp"
@@ -66,26 +65,6 @@ std::string obstacle_in(const TransferJob& job, const Strings& outputs) {
   return std::ranges::any_of(outputs, io::names_shapes) ? "{shape} is for a transfer between surfaces" : "";
 }
 
-/// A clip's number, and a time in it.
-using Moment = std::pair<std::size_t, double>;
-
-/// The moments have to outlive it.
-skinning::Frames::Player player_of(const Playback& playback, std::span<const Moment> moments,
-                                   const Execution& execution) {
-  return [moments, player = std::make_shared<PlaybackWorkspace>(playback, execution)](std::size_t first,
-                                                                                      FrameView frames) {
-    for (std::size_t done = 0; done < frames.frames;) {
-      const std::size_t clip = moments[first + done].first;
-      std::vector<double> times;
-      for (std::size_t f = done; f < frames.frames && moments[first + f].first == clip; ++f) {
-        times.push_back(moments[first + f].second);
-      }
-      player->apply(clip, times, frames.slice(done, times.size()));
-      done += times.size();
-    }
-  };
-}
-
 struct Target {
   std::size_t index = 0;
   /// Null if it is bare.
@@ -100,6 +79,8 @@ struct Target {
   quality::Faults faults{};
   quality::UnresolvedFrames unresolved{};
   Notes notes{};
+  /// If its output does not keep its rig.
+  std::optional<Showing> showing{};
 };
 
 class JointTransfer {
@@ -264,7 +245,7 @@ class JointTransfer {
            !compact.no_bones;
   }
 
-  /// Measures each target, and writes it. Frames take all the threads for one target at a time.
+  /// Measures each target, and writes it.
   void finish() {
     for (const Target& target : targets_) {
       context_.note(target.notes);
@@ -275,7 +256,8 @@ class JointTransfer {
     context_.side_by_side(2 * targets_.size(), [&](std::size_t task) {
       Target& target = targets_[task / 2];
       if (task % 2 == 0) {
-        if (keeps_rig(target)) write_rig(target, outputs_[target.index]);
+        if (keeps_rig(target)) return write_rig(target, outputs_[target.index]);
+        target.showing = showing_of(target);
         return;
       }
       for (const quality::Sample& sample : std::exchange(target.samples, {})) {
@@ -283,9 +265,11 @@ class JointTransfer {
                        [&] { measure_faults(sample, target.options, target.faults); });
       }
     });
+    std::vector<Showing> showings;
     for (Target& target : targets_) {
-      if (!keeps_rig(target)) write_frames(target, outputs_[target.index]);
+      if (target.showing) showings.push_back(std::move(*target.showing));
     }
+    write_showings(showings, context_);
   }
 
   static std::size_t paired_in(const Target& target) {
@@ -314,49 +298,24 @@ class JointTransfer {
     context_.wrote(output, frames_, counted(rig::bone_count(asset.skeleton), "joint"));
   }
 
-  void write_frames(Target& target, const std::string& output) const {
-    const std::shared_ptr<const Mesh> shown = context_.mesh(job_.target[target.index]);
-    const Mesh& mesh = *shown;
+  [[nodiscard]] Showing showing_of(Target& target) const {
     double rate = 0;
     for (const Clip& clip : target.clips) rate = std::max(rate, frame_rate(clip));
-    WriteOptions options = context_.write_options(rate);
-    options.keep_blendshapes_of = mesh.name;
-    std::vector<Moment> moments;
+    Showing showing{outputs_[target.index], context_.mesh(job_.target[target.index]), &target.asset,
+                    context_.write_options(rate)};
+    WriteOptions& options = showing.options;
+    options.keep_blendshapes_of = showing.mesh->name;
     std::vector<NamedClip> named;
     for (std::size_t c = 0; c < target.clips.size(); ++c) {
       const Clip& clip = target.clips[c];
       for (const double time : rig::frame_times(clip.duration, options.fps, clip.name)) {
-        moments.emplace_back(c, time);
+        showing.moments.emplace_back(c, time);
       }
       named.push_back({clip.name, rig::frames_in(clip.duration, options.fps, clip.name)});
     }
     if (named.size() > 1 || options.compact.fits()) options.clips = named;
     target.asset.clips = std::move(target.clips);
-    const Playback playback(target.asset);
-    const skinning::Frames::Opener open = [&](const Execution& execution) {
-      return player_of(playback, moments, execution);
-    };
-    const Execution execution = context_.choose(playback.workload(moments.size()));
-    if (io::can_fit_played(mesh, options)) {
-      const auto watched = [&](const Execution& its_execution) -> skinning::Frames::Player {
-        return [&, play = open(its_execution)](std::size_t first, FrameView frames) {
-          play(first, frames);
-          // Single frames are only samples.
-          if (frames.frames > 1) context_.progress(first + frames.frames, moments.size());
-        };
-      };
-      const auto [notes, compaction] = context_.stage({"fit bones", output, execution.backend}, [&] {
-        return io::write_played({output, mesh, moments.size(), options}, watched);
-      });
-      context_.ran_on(compaction.value().backend.value());
-      context_.committed(notes, compaction, output);
-    } else {
-      AnimationWriter writer(output, mesh, moments.size(), options);
-      constexpr std::size_t kChunkPoints = 1'000'000;
-      context_.stream(writer, moments.size(), kChunkPoints / mesh.vertex_count() + 1, open(execution));
-      context_.commit(writer, output);
-    }
-    context_.wrote(output, moments.size(), counted_vertices(mesh.vertex_count()));
+    return showing;
   }
 
   Json sum_up(const Target& target) const {

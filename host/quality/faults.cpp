@@ -345,12 +345,16 @@ void SurfaceGauge::add(ConstFrameView poses, ConstFrameView frames, double fps) 
   const auto share_in = [&](int side, ConstFrameView frame) {
     return share_distorted(triangles_[side], rests_[side], kernels::points_of(frame));
   };
-  for (std::size_t f = 0; f < frames.frames; ++f, ++count_) {
-    if (count_ % kStride != 0) continue;
-    started(faults.distorted)
-        .worsen(share_in(1, frames.slice(f)) - share_in(0, poses.slice(f)), "",
-                static_cast<double>(count_) / fps);
+  const std::size_t first = (kStride - count_ % kStride) % kStride;
+  std::vector<double> added((frames.frames + kStride - 1 - first) / kStride);
+  kernels::cpu::in_parallel(added.size(), [&](std::size_t i) {
+    const std::size_t f = first + i * kStride;
+    added[i] = share_in(1, frames.slice(f)) - share_in(0, poses.slice(f));
+  });
+  for (std::size_t i = 0; i < added.size(); ++i) {
+    started(faults.distorted).worsen(added[i], "", static_cast<double>(count_ + first + i * kStride) / fps);
   }
+  count_ += frames.frames;
 }
 
 Notes Faults::notes(const std::string& output) const {

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 #include "contact/timeline.hpp"
 #include "core/fail.hpp"
 #include "core/frame_rate.hpp"
-#include "cpu/threads.hpp"
+#include "core/parallel.hpp"
 #include "device/backend.hpp"
 #include "interrupt.hpp"
 #include "pliant/animation.hpp"
@@ -92,6 +93,8 @@ class Troupe {
   struct Checks {
     Verifier* verifier;
     std::span<const std::size_t> frames;
+    /// The troupes take turns at the verifier.
+    std::mutex& turn;
   };
 
   /// Adds the tracks to each of its targets' clips.
@@ -122,6 +125,7 @@ class Troupe {
         twin->load(motion);
         std::vector<float> expected;
         const std::size_t count = run(*twin, moments, timeline, f, 1, expected);
+        const std::scoped_lock lock(checks.turn);
         checks.verifier->compare(
             f, frame_of(as_points(keyed, channels.data() + (f - first), stride)),
             frame_of(as_points(keyed, expected.data(), count)),
@@ -264,7 +268,13 @@ class RetargetWorkspace::State {
     }
     const std::vector<std::size_t> checked =
         verifier == nullptr ? std::vector<std::size_t>() : verifier->pass(moments.size());
-    for (Troupe& troupe : troupes_) troupe.apply(clips, moments, threads_, {verifier, checked}, results);
+    std::mutex turn;
+    // A library of clips has too few frames to fill a GPU with one troupe.
+    threads_.run([&] {
+      share_out(troupes_.size(), [&](std::size_t t) {
+        troupes_[t].apply(clips, moments, threads_, {verifier, checked, turn}, results);
+      });
+    });
     for (std::size_t t = 0; t < results.size(); ++t) {
       for (std::size_t c = 0; c < clips.size(); ++c) {
         add_side_tracks(*plans_[t], clips[c], times[c], results[t][c]);

@@ -1,6 +1,7 @@
 """Several targets in one job: what is done once, and what does not depend on the threads."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -37,6 +38,21 @@ def test_targets_that_are_prepared_side_by_side_give_the_same_files_and_notes(an
         results.append((notes, [Path(f"{name}.npy").read_bytes() for name in "abc"]))
         assert [runs_of("report.json")["pair", name] for name in "abc"] == [1, 1, 1]
     assert results[0] == results[1] and results[0][0]
+
+
+def test_bones_that_are_fitted_side_by_side_give_the_same_files_and_summaries(people):
+    names = ["person-1", "person-2", "person-3"]
+    job = ["--poses", people / "dancer.glb", "--clip", "clap-1", "--bones", 6, "--backend", "cpu"]
+    job += ["--target", *(people / f"{name}.obj" for name in names), "-o", "{target}.glb"]
+    results = []
+    # The second has room for one fit at a time.
+    for memory in ("1G", "200M"):
+        said = run("transfer", *job, "--memory", memory, "--report", "report.json").stderr
+        compact = json.loads(Path("report.json").read_text())["compact"]
+        assert [entry["output"] for entry in compact] == [f"{name}.glb" for name in names]
+        files = [Path(f"{name}.glb").read_bytes() for name in names]
+        results.append((re.sub(r"[\d.]+ s\n", "\n", said), compact, files))
+    assert results[0] == results[1]
 
 
 def test_one_targets_bad_input_ends_the_job_with_its_cause(animals):
