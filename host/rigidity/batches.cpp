@@ -12,6 +12,9 @@
 namespace pliant::rigidity {
 namespace {
 
+/// With fewer, a whole batch takes one thread only milliseconds.
+constexpr std::size_t kLeastSpreadRows = 2000;
+
 bool same_source(const kernels::SourceTables& a, const kernels::SourceTables& b) {
   return &a == &b || (a.rest == b.rest && a.diagonal == b.diagonal && a.faces == b.faces);
 }
@@ -152,7 +155,7 @@ std::size_t Batches::chunk_frames() const {
 
 void Batches::solve(const Run& run, Verifier* verifier) {
   const std::vector<HandleFrames> handles = handles_of(run);
-  prepare(run, 0);
+  prepare(run, 0, true);
   const bool on_device =
       std::ranges::any_of(run.targets, [](const auto& t) { return t.output.place == Place::kDevice; });
   for_each_batch(
@@ -186,7 +189,8 @@ void Batches::differentiate(const Run& run, const GradientRequest& request, cons
     adjoint_ = std::make_unique<Adjoint>(plan, weights);
   }
   const std::vector<HandleFrames> handles = handles_of(run);
-  prepare(run, adjoint_->frame_bytes());
+  // Gradients by weights are summed for each worker, so their last bits depend on who took which batch.
+  prepare(run, adjoint_->frame_bytes(), !weights);
   std::vector<TableSeeds> seeds(weights ? slots_.size() : 0, adjoint_->no_seeds());
   std::vector<std::vector<double>> by_animation(seeds.size(),
                                                 std::vector<double>(sums.animation_weight.size()));
@@ -243,16 +247,20 @@ std::vector<HandleFrames> Batches::handles_of(const Run& run) const {
   return all;
 }
 
-/// Workers grow, so that a short last chunk reuses the ones it finds. They shrink only to make room, or
-/// for a frame that comes alone, which a worker of its own solves several times as fast.
-void Batches::prepare(const Run& run, std::size_t more_bytes) {
+/// A few frames are spread over the CPU's threads, in narrow batches. Workers grow, so that a short last
+/// chunk reuses the ones it finds. They shrink only to make room, or for so few frames that each can have a
+/// worker of its own, which solves it several times as fast.
+void Batches::prepare(const Run& run, std::size_t more_bytes, bool may_spread) {
   const std::size_t frame_bytes = engine_->frame_bytes() + frame_bytes_ + more_bytes;
   const std::size_t affordable =
       more_bytes == 0 ? capacities_.back() * concurrency_ : device_.memory() / frame_bytes;
   const auto most = std::upper_bound(capacities_.begin() + 1, capacities_.end(), affordable) - 1;
-  const bool alone = run.poses.frames == 1 && run.first == 0 && capacities_[0] == 1;
-  const std::size_t capacity = std::clamp(
-      alone ? 1 : capacity_, *std::lower_bound(capacities_.begin(), most, run.poses.frames), *most);
+  const bool is_large = plans_[0]->target.row_count() >= kLeastSpreadRows;
+  const std::size_t workers = may_spread && is_large && device_.backend() == Backend::kCpu ? concurrency_ : 1;
+  const std::size_t share = (run.poses.frames + workers - 1) / workers;
+  const bool alone = share == 1 && run.first == 0 && capacities_[0] == 1;
+  const std::size_t capacity =
+      std::clamp(alone ? 1 : capacity_, *std::lower_bound(capacities_.begin(), most, share), *most);
   if (std::exchange(capacity_, capacity) != capacity) slots_.clear();
   slots_.resize(std::clamp<std::size_t>(affordable / capacity_, 1, concurrency_));
   for (std::size_t t = 0; t < plans_.size(); ++t) {

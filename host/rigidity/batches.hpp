@@ -68,7 +68,7 @@ class Batches {
   using Finish =
       std::function<void(std::size_t slot, std::size_t target, std::size_t first, std::size_t count)>;
 
-  void prepare(const Run& run, std::size_t more_bytes);
+  void prepare(const Run& run, std::size_t more_bytes, bool may_spread);
   void for_each_batch(const Run& run, std::span<const HandleFrames> handles, bool on_device,
                       const Finish& finish);
   [[nodiscard]] std::vector<HandleFrames> handles_of(const Run& run) const;

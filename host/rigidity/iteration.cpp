@@ -95,8 +95,8 @@ Workload workload_of(const Plan& plan, std::size_t frames) {
   // What a frame with a tolerance is taken to need, and what CG needs for a solve.
   constexpr int kUsualIterations = 20;
   constexpr double kUsualCgIterations = 8;
-  // The frames in the widest batch on a CPU thread, and in a usual one on a GPU.
-  constexpr double kLanes = 16;
+  // The frames for which a CPU thread does a whole thread's work, and those in a usual batch on a GPU.
+  constexpr double kLanes = 4;
   constexpr double kGpuBatch = 128;
 
   const RigidityOptions& options = plan.options;

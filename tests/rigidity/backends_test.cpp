@@ -87,7 +87,9 @@ TEST(Cpu, ASingleFrameHasItsBatchsBitsOnAnyThreadsAndVectors) {
     const Transfer transfer(source, target, correspond(source, target), options);
     for (const auto set : hwy::SupportedAndGeneratedTargets()) {
       hwy::SetSupportedTargetsForTest(set);
-      const Animation batch = transfer.apply(poses, {Backend::kCpu});
+      // More threads would each take a frame.
+      const Animation batch = transfer.apply(poses, {.backend = Backend::kCpu, .threads = 1});
+      EXPECT_EQ(distance(transfer.apply(poses, {Backend::kCpu}).positions(), batch.positions()), 0);
       for (const unsigned threads : {1, 2, 7}) {
         EXPECT_EQ(distance(transfer.apply(alone, {.backend = Backend::kCpu, .threads = threads}).frame(0),
                            batch.frame(1)),
