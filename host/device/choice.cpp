@@ -18,21 +18,21 @@ constexpr double kThreadBytes = 15e9;
 constexpr double kHostBytes = 80e9;
 
 /// The share of a card's rated arithmetic and bandwidth that a job is taken to reach.
-constexpr double kReached = 0.25;
+constexpr double kReached = 0.35;
 /// About the fastest card there is.
 constexpr kernels::Ceilings kFastestCard{.bytes = 8e12, .operations = 125e12};
 
 // A second of the way to a GPU and back: for each host thread, and at the most.
 constexpr double kThreadBusBytes = 3e9;
-constexpr double kBusBytes = 10e9;
+constexpr double kBusBytes = 12e9;
 
 constexpr double kLaunchSeconds = 5e-6;
 /// Of the driver and the context, once for a process; and of a job's memory and tables.
-constexpr double kStartSeconds = 0.5;
+constexpr double kStartSeconds = 0.37;
 constexpr double kSetUpSeconds = 0.01;
 /// In a second: the bytes of tables that are laid out and sent, and those that are pinned for frames.
 constexpr double kTableBytes = 0.5e9;
-constexpr double kPinnedBytes = 3e9;
+constexpr double kPinnedBytes = 10e9;
 /// A stream pins two chunks.
 constexpr double kMostPinned = 512 << 20U;
 

@@ -189,12 +189,12 @@ Matching match_points(std::span<const Vec3> a, std::span<const Vec3> b, const Ma
 
 Workload matching_workload(std::size_t a, std::size_t b) {
   // The sweeps are not known beforehand. The operations are fitted to the CPU's times. A level is taken to
-  // have seven sweeps, and a sweep to last as long as 60 empty launches.
+  // have seven sweeps, and a sweep to last as long as 160 empty launches.
   const auto larger = static_cast<double>(std::max(a, b));
   const double cells = std::max(1.0, larger / kernels::kCellPoints);
   return {.operations = 1.2e5 * larger,
           .bus_bytes = 170 * larger,
-          .launches = 400 * (1 + std::log2(cells)),
+          .launches = 1100 * (1 + std::log2(cells)),
           .device_bytes = 100 * larger};
 }
 

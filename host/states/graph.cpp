@@ -149,8 +149,11 @@ void Plan::fail_route(Index from, Index to) const {
 
 Workload routing_workload(std::size_t states) {
   const auto n = static_cast<double>(states);
-  return {
-      .operations = 2 * n * n * n, .bus_bytes = 3 * n * n, .launches = n / 10, .device_bytes = 12 * n * n};
+  return {.operations = 2 * n * n * n,
+          .bytes = n * n * n,
+          .bus_bytes = 3 * n * n,
+          .launches = n / 10,
+          .device_bytes = 12 * n * n};
 }
 
 StateGraph::StateGraph(GraphDescription description, const Execution& execution) {
