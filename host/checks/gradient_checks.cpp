@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
@@ -216,7 +217,8 @@ Timer time_transfer_gradient(const Mesh& mesh, const BenchSettings& settings) {
                            .iterations = settings.iterations,
                            .local_iterations = settings.local_iterations,
                            .tolerance = 0});
-  return [=](const Trial& trial) {
+  // The reference's gradient for the last frame, by the size of the batch.
+  return [=, known = std::map<std::size_t, Animation>()](const Trial& trial) mutable {
     const bool reference = trial.execution.backend == Backend::kReference;
     TransferWorkspace workspace(transfer, trial.execution);
     const std::size_t frames =
@@ -228,9 +230,13 @@ Timer time_transfer_gradient(const Mesh& mesh, const BenchSettings& settings) {
                                       workspace.gradient(poses.view(), {}, {cotangent.view(), found.view()});
                                     })};
     if (reference) return timing;
-    Animation expected(mesh.vertex_count(), 1);
-    TransferWorkspace(transfer, kReference)
-        .gradient(poses.view().slice(frames - 1), {}, {cotangent.view().slice(frames - 1), expected.view()});
+    const auto [entry, is_new] = known.try_emplace(frames, mesh.vertex_count(), 1);
+    Animation& expected = entry->second;
+    if (is_new) {
+      TransferWorkspace(transfer, kReference)
+          .gradient(poses.view().slice(frames - 1), {},
+                    {cotangent.view().slice(frames - 1), expected.view()});
+    }
     timing.error = share_apart(found.frame(frames - 1), expected.frame(0));
     return timing;
   };

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <type_traits>
@@ -92,6 +93,11 @@ Work work_of(const Mesh& mesh, const RigidityOptions& options) {
           once.operations + options.iterations * (33 * v + (337 + 75 * further_passes) * t)};
 }
 
+/// CG takes up to ten times as long for a frame, so its batches are smaller.
+std::size_t cg_batch(std::size_t vertices) {
+  return std::bit_floor(std::max<std::size_t>(3'000'000 / vertices, 16));
+}
+
 /// `plan` makes the job from options, and `driver` is what is posed: the source, or the handles.
 template <class Workspace, class Plan>
 Timer timer(const Plan& plan, const RigidityOptions& options, const Mesh& driver, const Mesh& target) {
@@ -104,10 +110,13 @@ Timer timer(const Plan& plan, const RigidityOptions& options, const Mesh& driver
     single.emplace(plan(once), driver, target);
   }
   return [whole = Solved(plan(options), driver, target), single = std::move(single), driver,
-          work = work_of(target, options), iterations = options.iterations](const Trial& trial) {
+          work = work_of(target, options), iterations = options.iterations,
+          most = options.solver == Solver::kCg ? cg_batch(target.vertex_count())
+                                               : kMaxFrames](const Trial& trial) {
     Workspace workspace(whole.job, trial.execution);
     const bool reference = workspace.backend() == Backend::kReference;
-    const Animation input = poses_of(driver, trial.frames.value_or(reference ? 1 : workspace.chunk_frames()));
+    const Animation input =
+        poses_of(driver, trial.frames.value_or(reference ? 1 : std::min(workspace.chunk_frames(), most)));
     auto [seconds, error] = run_on_host(workspace, whole, input, trial.repeats);
     Timing timing{.frames = input.frame_count(), .seconds = seconds, .work = work};
     if constexpr (std::is_same_v<Job, Transfer>) {

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <span>
 
 #include "checks/bench.hpp"
 #include "checks/selftest.hpp"
 #include "cli/commands.hpp"
+#include "cli/process.hpp"
 #include "core/fail.hpp"
 #include "devices.hpp"
 #include "examples/shapes.hpp"
@@ -58,8 +60,9 @@ class Bench {
     print("job", "size", "backend", "frames", "frames/s", "no copies", "ms/frame/iteration", "error");
   }
 
-  /// Plans the job once, and times the settings' batch and then each of `sweep`.
-  void run(const BenchJob& job, const Mesh& mesh, const BenchSettings& settings,
+  /// Plans the job once, and times the settings' batch and then each of `sweep`. cuSPARSE gets
+  /// `cusparse_repeats` timed runs, which may be none.
+  void run(const BenchJob& job, const Mesh& mesh, const BenchSettings& settings, int cusparse_repeats,
            std::span<const std::size_t> sweep = {}) {
     const checks::Timer time = job.prepare(mesh, settings);
     const std::size_t size = job.size == &BenchSettings::vertices ? mesh.vertex_count() : settings.*job.size;
@@ -67,9 +70,9 @@ class Bench {
       const Execution& execution = candidate.execution;
       const bool reference = execution.backend == Backend::kReference;
       const bool cusparse = execution.triangular_solve == TriangularSolve::kCusparse;
-      if (cusparse && !job.solves) continue;
-      record(job, size, candidate, false,
-             time({execution, settings.frames, reference ? 1 : settings.repeats}));
+      if (cusparse && (!job.solves || cusparse_repeats == 0)) continue;
+      const int repeats = cusparse ? cusparse_repeats : settings.repeats;
+      record(job, size, candidate, false, time({execution, settings.frames, reference ? 1 : repeats}));
       if (reference || cusparse) continue;
       for (const std::size_t frames : sweep) {
         record(job, size, candidate, true, time({execution, frames, settings.repeats}));
@@ -77,9 +80,16 @@ class Bench {
     }
   }
 
-  [[nodiscard]] const Json& timings() const { return timings_; }
+  /// Any thread may ask for these two.
+  [[nodiscard]] Json timings() const {
+    const std::scoped_lock lock(mutex_);
+    return timings_;
+  }
   /// Why each time that is missing from `timings` was withheld.
-  [[nodiscard]] const Strings& withheld() const { return withheld_; }
+  [[nodiscard]] Strings withheld() const {
+    const std::scoped_lock lock(mutex_);
+    return withheld_;
+  }
 
   [[nodiscard]] Json ceilings(std::size_t bytes) const {
     Json entries = Json::array();
@@ -107,6 +117,7 @@ class Bench {
   void record(const BenchJob& job, std::size_t size, const Candidate& candidate, bool sweeping,
               const checks::Timing& timing) {
     if (timing.frames == 0) return;
+    const std::scoped_lock lock(mutex_);
     if (timing.error && !(*timing.error <= job.tolerance)) {
       withheld_.push_back(fmt::format("{} on {}, with {} {} and {}, has an error of {:.1e} (limit {:.0e})",
                                       job.name, candidate.label, size, job.unit(),
@@ -138,6 +149,7 @@ class Bench {
   bool json_;
   Context& context_;
   std::vector<Candidate> candidates_;
+  mutable std::mutex mutex_;
   Json timings_ = Json::array();
   Strings withheld_;
 };
@@ -149,12 +161,12 @@ std::vector<std::size_t> batches_up_to(std::size_t largest) {
   return batches;
 }
 
-/// Three sizes a factor of ten apart, and at the middle one a range of batches.
+/// Three sizes a factor of ten apart, and at the middle one a range of batches, and cuSPARSE, which is slow.
 void run_suite(Bench& bench, const BenchJob& job, BenchSettings settings, Context& context) {
   for (std::size_t scale = 1; scale <= (job.smallest == 0 ? 1 : 100); scale *= 10) {
     settings.*job.size = std::max<std::size_t>(scale * job.smallest, 1);
     context.say(fmt::format("{}, {} {}", job.name, settings.*job.size, job.unit()));
-    bench.run(job, examples::lumpy_torus(settings.vertices), settings,
+    bench.run(job, examples::lumpy_torus(settings.vertices), settings, scale == 10 ? 1 : 0,
               batches_up_to(scale == 10 ? job.largest_batch : 0));
   }
 }
@@ -189,19 +201,8 @@ void execute(const BenchCommand& command, Context& context) {
   const BenchSettings& settings = command.brief ? checks::kShortBench : command.settings;
   const Mesh mesh = command.mesh.empty() ? examples::lumpy_torus(settings.vertices) : read_mesh(command.mesh);
   Bench bench(command, context);
-  for (const BenchJob& job : chosen) {
-    if (!command.suite) {
-      bench.run(job, mesh, settings);
-    } else if (command.brief) {
-      bench.run(job, mesh, settings, batches_up_to(std::min<std::size_t>(job.largest_batch, 1)));
-    } else {
-      run_suite(bench, job, settings, context);
-    }
-  }
-  context.report("timings", bench.timings());
-  if (command.json) {
-    const std::size_t copied = std::size_t{1} << (command.brief ? 20U : 30U);
-    const Json run{{"version", 1},
+  const std::size_t copied = std::size_t{1} << (command.brief ? 20U : 30U);
+  const Json start{{"version", 1},
                    {"pliant", PLIANT_VERSION},
                    {"commit", checks::commit()},
                    {"driver", kernels::cuda::driver()},
@@ -209,12 +210,29 @@ void execute(const BenchCommand& command, Context& context) {
                    {"iterations", settings.iterations},
                    {"local_iterations", settings.local_iterations},
                    {"threads", context.options().execution().threads},
-                   {"devices", devices_json()},
-                   {"ceilings", command.suite ? bench.ceilings(copied) : Json::array()},
-                   {"timings", bench.timings()},
-                   {"withheld", bench.withheld()}};
-    context.print(jobs::dump(run, 1) + '\n');
+                   {"devices", command.json ? devices_json() : Json()},
+                   {"ceilings", command.json && command.suite ? bench.ceilings(copied) : Json::array()}};
+  const auto print_json = [&] {
+    if (!command.json) return;
+    Json all = start;
+    all.update({{"timings", bench.timings()}, {"withheld", bench.withheld()}});
+    context.print(jobs::dump(all, 1) + '\n');
+  };
+  {
+    // A run that is stopped keeps the times that it has.
+    const LastAction last(print_json);
+    for (const BenchJob& job : chosen) {
+      if (!command.suite) {
+        bench.run(job, mesh, settings, settings.repeats);
+      } else if (command.brief) {
+        bench.run(job, mesh, settings, 1, batches_up_to(std::min<std::size_t>(job.largest_batch, 1)));
+      } else {
+        run_suite(bench, job, settings, context);
+      }
+    }
   }
+  context.report("timings", bench.timings());
+  print_json();
   if (bench.withheld().empty()) return;
   context.finish();
   fail<Error>("wrong results, whose times are withheld: {}", fmt::join(bench.withheld(), "; "));

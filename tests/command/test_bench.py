@@ -2,10 +2,12 @@
 
 import json
 import re
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import EMULATED, ROOT, run
+from support import EMULATED, PLIANT, ROOT, run
 
 #: Each job, and a kernel whose fault it has to notice.
 JOBS = {
@@ -53,6 +55,16 @@ def test_each_job_is_timed_and_only_a_checked_result_has_an_error() -> None:
         for job, backend in expected
     ]
     assert next(t["error"] for t in on_host if t["job"] == "new-creature") > 0
+
+
+def test_a_suite_that_is_stopped_prints_the_times_that_it_has() -> None:
+    command = [PLIANT, "bench", "--suite", "--json", "--backend", "reference"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("transfer, 10000 vertices" in line for line in process.stderr)
+        process.terminate()
+        printed = process.communicate()[0]
+    assert process.returncode == -signal.SIGTERM
+    assert json.loads(printed)["timings"][0]["job"] == "transfer"
 
 
 @emulated

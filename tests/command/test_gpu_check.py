@@ -11,8 +11,9 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-import gpu_check
 import pytest
+from gpu_check import main
+from gpu_check.steps import steps as all_steps
 from report import render
 from run import read_run
 from support import EMULATED, PLIANT, ROOT, run, wait_for
@@ -25,6 +26,7 @@ PYTHON = Path(sys.executable).resolve()
 # The tool that HANG names never ends, and has a child that does not either.
 SANITIZER = """#!/bin/sh
 if [ "$2" = "$HANG" ]; then
+  trap 'echo asked to stop' TERM
   sleep 1000 &
   echo $! >"$HANG_PID.part" && mv "$HANG_PID.part" "$HANG_PID"
   wait
@@ -33,7 +35,9 @@ shift 4
 exec "$@"
 """
 
+# Like ncu 2025.3, it does not survive a command with several threads.
 NCU = """#!/bin/sh
+case "$*" in *" --threads 1") ;; *) exit 11 ;; esac
 while [ "${1##*/}" != pliant ]; do
   if [ "$1" = --log-file ]; then cat >"$2" <<'END'
 ==PROF== Connected to process 1
@@ -96,7 +100,7 @@ def test_every_step_passes_and_the_report_takes_the_archive(
 ) -> None:
     environment["PYTHONPATH"] = sysconfig.get_path("purelib")
     run("--short", "--limit", UNHURRIED, "-o", "there.tar.gz", program=script, env=environment)
-    assert statuses("there.tar.gz") == [(step.name, "passed") for step in gpu_check.steps(emulated=True)]
+    assert statuses("there.tar.gz") == [(step.name, "passed") for step in all_steps(emulated=True)]
     steps = steps_of("there.tar.gz")
     assert [(k["kernel"], k["launches"]) for k in steps["profile-transfer"]["kernels"]] == [
         ("slow", 2),
@@ -104,8 +108,8 @@ def test_every_step_passes_and_the_report_takes_the_archive(
     ]
     assert steps["profile-transfer"]["kernels"][0]["seconds"] == pytest.approx(2e-6)
 
-    verified = [step["verify"] is not None for step in steps.values() if "runs" in step]
-    assert verified == [bool(gpu_check.VERIFY)] * 6
+    verified = [bool(step.get("verify")) for step in steps.values() if "runs" in step]
+    assert verified == [True, True, False] * 3
 
     on_gpu = {s["name"] for s in steps["cast-bones-cuda"]["whole"]["stages"] if s["backend"] == "cuda"}
     assert on_gpu == {"compute", "fit bones"}
@@ -157,6 +161,8 @@ def test_a_step_that_hangs_loses_only_itself(script: Path, environment: dict[str
     options = ("--short", "--only", "start-up", "racecheck", "synccheck", "--limit", "racecheck=2", UNHURRIED)
     run(*options, program=script, env={**environment, "HANG": "racecheck"}, status=1)
     assert statuses() == [("start-up", "passed"), ("racecheck", "timed out"), ("synccheck", "passed")]
+    with tarfile.open("gpu-check.tar.gz") as tar:
+        assert not Path("pid").exists() or b"asked to stop" in tar.extractfile("logs/racecheck.txt").read()
     wait_for(lambda: not Path("pid").exists() or has_ended(Path("pid").read_text().strip()))
 
 
@@ -209,11 +215,11 @@ def test_without_a_gpu_it_says_why_and_exits_with_3(environment: dict[str, str],
 
 
 def test_each_step_gets_its_share_even_if_all_hang() -> None:
-    steps = list(gpu_check.steps(emulated=False))
-    left = gpu_check.TOTAL_SECONDS - gpu_check.PROBE_SECONDS
+    steps = list(all_steps(emulated=False))
+    left = main.TOTAL_SECONDS - main.PROBE_SECONDS
     for index, step in enumerate(steps):
-        limit = gpu_check.limit_of(step, steps[index + 1 :], left, None)
+        limit = main.limit_of(step, steps[index + 1 :], left, None)
         assert limit >= step.share, step.name
         left -= limit
     assert left >= 0
-    assert gpu_check.TOTAL_SECONDS < 9 * 60
+    assert main.TOTAL_SECONDS < 9 * 60
