@@ -137,7 +137,8 @@ class Output {
                              {"history", std::move(history)}});
     }
     for (std::size_t f = 0; f < reports.size(); ++f) {
-      unresolved.add("", convergence_.frames() + f, reports[f].unresolved);
+      const std::size_t frame = convergence_.frames() + f;
+      unresolved.add("", frame, static_cast<double>(frame) / options_.fps, reports[f].unresolved);
     }
     convergence_.add(report);
   }
@@ -413,6 +414,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
 
 void execute(const TransferJob& job, Context& context) {
   const Strings names = names_for(job.output, job.target, "target");
+  const std::future<void> gpu = context.start_gpu_ahead();
   context.use_cache_folder(job.cache_folder);
   std::vector<Json> entries = transfer_joints(job, names, context);
   if (std::ranges::any_of(entries, &Json::is_null)) {
@@ -429,6 +431,7 @@ void execute(const ArapJob& job, Context& context) {
   if (!is_solid && !job.surface.empty()) {
     fail("{}: a --surface rides in a volume, and this is no .msh or .mesh", job.mesh);
   }
+  const std::future<void> gpu = context.start_gpu_ahead();
   const std::shared_ptr<const Mesh> mesh = context.mesh(job.mesh);
   context.note(mesh->notes);
   const std::shared_ptr<const Mesh> surface = job.surface.empty() ? nullptr : context.mesh(job.surface);

@@ -22,17 +22,18 @@ constexpr std::array<Bar, UnresolvedFrames::kKinds.size()> kBars{
 
 bool UnresolvedFrames::Run::shows() const { return worst > kBars[kind].visible; }
 
-void UnresolvedFrames::add(const std::string& clip, std::size_t frame, const Unresolved& left) {
+void UnresolvedFrames::add(const std::string& clip, std::size_t frame, double time, const Unresolved& left) {
   const std::array<double, kKinds.size()> amounts{left.floor, left.overlap, left.gap};
   for (std::size_t kind = 0; kind < kKinds.size(); ++kind) {
     if (amounts[kind] <= kBars[kind].listed) continue;
     std::size_t& latest = latest_[kind];
     if (latest == 0 || runs_[latest - 1].last + 1 != frame || runs_[latest - 1].clip != clip) {
-      runs_.push_back({kind, clip, frame});
+      runs_.push_back({kind, clip, frame, frame, {time, time}});
       latest = runs_.size();
     }
     Run& run = runs_[latest - 1];
     run.last = frame;
+    run.seconds[1] = time;
     run.worst = std::max(run.worst, amounts[kind]);
   }
 }

@@ -20,6 +20,8 @@ class UnresolvedFrames {
     std::string clip{};
     std::size_t first = 0;
     std::size_t last = 0;
+    /// The times of those two frames.
+    std::array<double, 2> seconds{};
     double worst = 0;
 
     /// Whether it is plain to see.
@@ -28,7 +30,7 @@ class UnresolvedFrames {
   static constexpr std::array<std::string_view, 3> kKinds{"floor", "overlap", "gap"};
 
   /// A clip's frames come in order.
-  void add(const std::string& clip, std::size_t frame, const Unresolved& left);
+  void add(const std::string& clip, std::size_t frame, double time, const Unresolved& left);
 
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
   /// One warning about `output`, if any would show.

@@ -57,4 +57,7 @@ struct Plan {
   Notes notes;
 };
 
+/// The times at which a clip is retargeted: its keys and its frames, or with `fps` that rate's frames alone.
+std::vector<double> times_of(const Clip& clip, std::optional<double> fps);
+
 }  // namespace pliant::retargeting

@@ -236,13 +236,14 @@ TEST_P(Contacts, WhatCannotBeMendedIsReported) {
 
 TEST(UnresolvedFrames, RunsEndWithTheirClipsAndOnlyWhatShowsIsAWarning) {
   quality::UnresolvedFrames frames;
-  frames.add("walk", 0, {.overlap = 0.02F});
-  frames.add("walk", 1, {.floor = 0.004F, .overlap = 0.03F});
+  frames.add("walk", 0, 0, {.overlap = 0.02F});
+  frames.add("walk", 1, 0.25, {.floor = 0.004F, .overlap = 0.03F});
   EXPECT_THAT(frames.notes("out.glb"), testing::IsEmpty());
-  frames.add("run", 2, {.overlap = 0.08F});
-  frames.add("run", 3, {.overlap = 0.02F});
+  frames.add("run", 2, 0.5, {.overlap = 0.08F});
+  frames.add("run", 3, 0.6, {.overlap = 0.02F});
   ASSERT_EQ(frames.runs().size(), 2);
   EXPECT_EQ(frames.runs()[0].last, 1);
+  EXPECT_THAT(frames.runs()[1].seconds, ElementsAre(0.5, 0.6));
   EXPECT_THAT(frames.notes("out.glb"),
               ElementsAre(HasSubstr("inside its body, by up to 8% of its height (run, frames 2 to 3)")));
 }

@@ -4,7 +4,7 @@ import { button, element } from './dom.js';
 
 /**
  * @typedef {{amount: number, shows: boolean, seconds: number, vertex: number | null}} Measure
- * @typedef {{kind: string, frames: number[], amount: number, shows: boolean}} Unresolved
+ * @typedef {{kind: string, seconds: number[], amount: number, shows: boolean}} Unresolved
  * @typedef {{first: number, last: number, vertex: number | null, text: string}} Stop
  */
 
@@ -55,8 +55,10 @@ export class Timeline {
     });
     const left = Object.entries(UNRESOLVED).flatMap(([key, text]) => {
       const runs = unresolved.filter(({ kind }) => kind === key).sort((a, b) => b.amount - a.amount);
-      const stops = runs.map(({ frames: [first, last], amount }) => (
-        { first, last, vertex: null, text: `${percent(amount)} of the height, in frames ${first} to ${last}` }));
+      const stops = runs.map(({ seconds, amount }) => {
+        const [first, last] = seconds.map((time) => Math.round(time * this.fps));
+        return { first, last, vertex: null, text: `${percent(amount)} of the height, in frames ${first} to ${last}` };
+      });
       return runs.length > 0 ? [this.lane(`unresolved-${key}`, `${text} ${percent(runs[0].amount)}`, runs[0].shows, stops)] : [];
     });
     this.spot = undefined;
