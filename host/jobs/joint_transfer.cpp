@@ -248,8 +248,9 @@ class JointTransfer {
         std::span<const Unresolved> left = workspace.unresolved(t);
         for (std::size_t c = 0; !left.empty(); ++c) {
           const std::vector<double> times = retargeting::times_of(motions_[m].clips[c], fps);
-          for (std::size_t f = 0; f < times.size(); ++f)
+          for (std::size_t f = 0; f < times.size(); ++f) {
             target.unresolved.add(results[t][c].name, f, times[f], left[f]);
+          }
           left = left.subspan(times.size());
         }
         target.samples.emplace_back(motions_[m], target.asset, results[t]);

@@ -49,8 +49,9 @@ Fitting::Moves moves_of(const RigCorrections& corrections, const Skeleton& like,
   Fitting::Moves moves;
   for (const auto& [joint, place] : corrections.joints) {
     const auto found = std::ranges::find(names, joint);
-    if (found == names.end())
+    if (found == names.end()) {
       fail("{}: its new skeleton has no joint called {} to move", name, io::excerpt(joint));
+    }
     const Vec3 at = moves[static_cast<Index>(found - names.begin())] = placing(place);
     // Further off than this, a place is in other units or is another character's.
     if (!(norm(at - surface.bounds.centre()) < surface.bounds.diagonal())) {

@@ -216,8 +216,9 @@ class Fitter {
       seat(joint, body_.solid.depth_at(moved) > 0 ? moved : place);
       strands_.plates[joint] = like_.pelvis();
       // A bone from the pelvis to a hip holds no flesh of its own.
-      if (!pair.is_hind)
+      if (!pair.is_hind) {
         strand.bones.push_back({joint, placed(joint, between(middle, start, std::max(share, 0.3)))});
+      }
     }
     (this->*fit)(limb, s, own, strand);
     strands_.body.push_back(std::move(strand));

@@ -27,8 +27,9 @@ void check_names(std::span<const DroppedFile> files) {
   }
   for (const Path& name : names) {
     for (Path folder = name.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-      if (names.contains(folder))
+      if (names.contains(folder)) {
         fail("{} is both a dropped file and a folder of them", io::excerpt(folder.string()));
+      }
     }
   }
 }

@@ -76,8 +76,9 @@ Json weight_rows(const Path& file, const Mesh& mesh, WeightChannel channel) {
 
 Json joint_pair_rows(const Path& file) {
   Json rows = Json::array();
-  for (const auto& [target, source, towards, share] : read_joint_map(file))
+  for (const auto& [target, source, towards, share] : read_joint_map(file)) {
     rows.push_back({target, source, towards, share});
+  }
   return rows;
 }
 

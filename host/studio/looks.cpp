@@ -36,8 +36,9 @@ void add_runs(const Mesh& mesh, const io::Palette& palette, Answer& answer) {
       const auto number = static_cast<std::size_t>(std::ranges::find(textures, texture) - textures.begin());
       const std::string array = fmt::format("texture{}", number);
       run["texture"] = array;
-      if (number == textures.size())
+      if (number == textures.size()) {
         answer.add<char>(array.c_str(), "Uint8Array", textures.emplace_back(texture)->file);
+      }
     }
     answer.json["runs"].push_back(std::move(run));
   }
@@ -55,10 +56,12 @@ void add_corners(const Mesh& mesh, const io::Palette& palette, Answer& answer) {
       for (const Index corner : triangles[t]) {
         vertices.push_back(mesh.corners[corner]);
         const Vec3 tint = palette.tint(face, corner, kPlain);
-        for (int k = 0; k < 3; ++k)
+        for (int k = 0; k < 3; ++k) {
           tints.push_back(static_cast<std::uint8_t>(std::lround(255 * io::to_encoded(tint[k]))));
-        for (const double along : has_texture ? palette.uv(face, corner) : Uv{})
+        }
+        for (const double along : has_texture ? palette.uv(face, corner) : Uv{}) {
           uvs.push_back(static_cast<float>(along));
+        }
       }
     }
   }

@@ -36,8 +36,9 @@ void add_origins(const Correspondence& map, Answer& answer) {
 jobs::Json to_json(const FaceFeatures& features) {
   jobs::Json all = jobs::Json::object();
   for (const auto& [key, pieces] : character::kPieceKeys) all[key] = (features.*pieces).vertices;
-  for (const auto& [key, lines] : character::kLineKeys)
+  for (const auto& [key, lines] : character::kLineKeys) {
     all[key] = {(features.*lines).upper, (features.*lines).lower};
+  }
   return all;
 }
 
@@ -147,11 +148,13 @@ void Studio::run(const JsonView& request, Answer& answer) {
   answer.note(outcome.notes);
   answer.json["written"] = outcome.written.size();
   // Results are read in the same turn, before another page's job can replace them.
-  if (request.has("show"))
+  if (request.has("show")) {
     add_findings(std::exchange(findings_, {}), input_of(request["show"].text()), answer);
+  }
   if (request.has("frames")) {
-    answer.add<Vec3>("frames", "Float64Array",
-                     read_animation({input_of(request["frames"]["name"].text())}).positions());
+    const std::string name = input_of(request["frames"]["name"].text());
+    AnimationReader frames({name});
+    answer.add<Vec3>("frames", "Float64Array", read_to_show(frames, name).positions());
   }
   if (request.has("pairing")) add_origins(read_map(input_of(request["pairing"].text())), answer);
   if (request.has("load")) load(request["load"], answer);
@@ -159,8 +162,9 @@ void Studio::run(const JsonView& request, Answer& answer) {
 
 void Studio::add_findings(jobs::Findings findings, const std::string& output, Answer& answer) {
   jobs::Json pairs = jobs::Json::array();
-  for (const auto& [target, source, towards, share] : findings.pairs)
+  for (const auto& [target, source, towards, share] : findings.pairs) {
     pairs.push_back({target, source, towards, share});
+  }
   answer.json.update(
       {{"report", findings.report}, {"pairs", pairs}, {"features", to_json(findings.features)}});
   if (findings.motion) answer.json["motion"] = takes_.add(Take(std::move(*findings.motion)));

@@ -17,15 +17,19 @@ constexpr std::size_t kInfluences = 4;
 
 }  // namespace
 
-Take::Take(AnimationReader frames, const std::string& name)
-    : count_(frames.frame_count()), fps_(frames.fps().value_or(kDefaultFps)) {
-  if (count_ * frames.vertex_count() > kMostPoints) {
+Animation read_to_show(AnimationReader& frames, const std::string& name) {
+  if (frames.frame_count() * frames.vertex_count() > kMostPoints) {
     fail("{}: its frames are past the studio's limit of {} points; work on a shorter clip", name,
          kMostPoints);
   }
-  names_ = frames.frame_names();
-  frames_ = frames.read();
+  return frames.read();
 }
+
+Take::Take(AnimationReader frames, const std::string& name)
+    : count_(frames.frame_count()),
+      fps_(frames.fps().value_or(kDefaultFps)),
+      frames_(read_to_show(frames, name)),
+      names_(frames.frame_names()) {}
 
 Take::Take(Asset rig) : rig_(std::move(rig)) {
   if (!rig_.clips.empty()) {
@@ -74,8 +78,9 @@ void Take::add_frames(std::optional<std::size_t> first, std::size_t count, Answe
     const std::vector<Vec3> posed =
         bones_.empty() ? std::vector<Vec3>() : played(clip, static_cast<double>(f) / fps_);
     const std::span<const Vec3> points = bones_.empty() ? frames_.frame(f) : posed;
-    if (3 * kMostPoints < offsets.size())
+    if (3 * kMostPoints < offsets.size()) {
       fail("so many frames are past the studio's limit of {} points", kMostPoints);
+    }
     for (const Vec3& point : points) {
       if (!origin) origin = point;
       for (int k = 0; k < 3; ++k) offsets.push_back(static_cast<float>(point[k] - (*origin)[k]));

@@ -13,10 +13,12 @@
 
 namespace pliant::studio {
 
+/// All of the file's frames. Throws `InputError` if they are past `kMostPoints`.
+Animation read_to_show(AnimationReader& frames, const std::string& name);
+
 /// Frames that a page asks for a few at a time, so that a rig's clip may be of any length.
 class Take {
  public:
-  /// Throws `InputError` if they are past `kMostPoints`.
   Take(AnimationReader frames, const std::string& name);
   /// The first clip of a rig, or else its rest pose.
   explicit Take(Asset rig);

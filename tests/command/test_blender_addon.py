@@ -139,6 +139,21 @@ def test_a_creature_that_rests_on_its_side_stays_on_its_feet(user, data):
     assert gap(user.play(meshes, [1, 20]), expected[[1, 20]]) < 0.1
 
 
+def test_a_creature_moves_as_the_command_moves_blenders_own_export_of_it(user, data):
+    """The importer misplaces the nodes that end its bones, so the file itself says more than the scene."""
+    horse = data / "rigs" / "horse-clips.glb"
+    user.load(horse, "horse")
+    meshes = user.load(data / "rigs" / "stag.glb", "target")
+    clip = user.get("objects['horse'].animation_data.action.name")
+    user.select("target", *meshes)
+    user.do(
+        "bpy.ops.export_scene.gltf(filepath=path, use_selection=True, export_animations=False)",
+        path=str(Path("seen.glb").resolve()),
+    )
+    assert user.press("transfer", "horse", "target") == "FINISHED"
+    assert gap(user.play(meshes, [1, 20]), commanded(horse, "seen.glb", "--clip", clip)[[1, 20]]) < 5e-3
+
+
 @pytest.mark.parametrize("scale", [(0.01,) * 3, (2, 1, 1.5)])
 def test_a_clip_plays_where_its_target_stands(user, people, rigged, scale):
     user.do("scene.render.fps = 25")

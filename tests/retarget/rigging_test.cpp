@@ -229,8 +229,9 @@ TEST(Rigging, AnyJointGoesWhereItIsPutAndTheOtherLimbsStay) {
         joint_at(found, joint.name) + Vec3{offset(random), offset(random), offset(random)};
   }
   const Asset moved = add_rig({mesh}, options);
-  for (const auto& [name, place] : options.corrections.joints)
+  for (const auto& [name, place] : options.corrections.joints) {
     EXPECT_LT(norm(joint_at(moved, name) - place), 1e-9) << name;
+  }
   for (const char* const name : {"RightArm", "RightForeArm", "RightHandIndex2", "RightLeg"}) {
     EXPECT_LT(norm(joint_at(moved, name) - joint_at(found, name)), 1e-9) << name;
   }

@@ -106,19 +106,22 @@ export async function openTransfer(inputs) {
 
   /** Each method has corrections of its own, and the other's would be refused. */
   function correctionWords() {
-    const [method] = result.method.values();
+    const [method] = isShapes ? ['surface'] : result.method.values();
     const forSurfaces = method === 'joints' ? [] : [...surfaces.words(), ...face.corrections.words()];
     return method === 'surface' || forSurfaces.length > 0 ? forSurfaces : [...pairs.corrections.words(), ...rig.corrections.words()];
   }
   /** @param {{files: string[], word: string}} poses */
   const wordsFor = (poses) => ['transfer', ...(motion.isGiven || (hasMesh && motion.files.length > 1) ? ['--source', source] : []),
-    '--target', target, '--poses', ...poses.files, ...(poses.word ? ['--clip', poses.word] : []), ...(isShapes ? ['--blendshapes'] : []),
-    ...result.method.words(), ...parts(), ...result.switched(), ...correctionWords()];
+    '--target', target, '--poses', ...poses.files, ...(poses.word ? ['--clip', poses.word] : []),
+    ...(isShapes ? ['--blendshapes'] : result.method.words()), ...parts(), ...result.switched(), ...correctionWords()];
   const files = () => [...surfaces.files(), ...corrections.map((each) => each.file())];
 
-  /** @param {import('./reel.js').Take} [played] */
-  async function showSource(played) {
-    const take = await sourcePane.show(clip, played);
+  /**
+   * @param {import('./motion.js').Clip} its
+   * @param {import('./reel.js').Take} [played]
+   */
+  async function showSource(its, played) {
+    const take = await sourcePane.show(its, played);
     if (isShapes) sliders.setNames(take.names);
     timeline.setLength(take);
   }
@@ -130,7 +133,7 @@ export async function openTransfer(inputs) {
     stage.setTake(1, undefined);
     timeline.setMeasures({});
     showNotes();
-    await showSource().catch(() => undefined);
+    await showSource(clip).catch(() => undefined);
     stage.setFound();
     if (surfaces.isRefused) stage.choose('Markers');
     if (surfaces.isRefused && !surfaces.edited()) surfaces.guide.ask(isShapes || error.message.includes('eyes and mouth'));
@@ -139,10 +142,11 @@ export async function openTransfer(inputs) {
 
   async function run() {
     if (surfaces.words().length > 0) await surfaces.prepare();
-    const shown = project.file('shown.npy');
-    const answer = await project.run('run', () => ({ files: files(), words: [...wordsFor(clip), '-o', shown], show: shown }));
+    // Another clip may be chosen meanwhile, and is then run next.
+    const [its, shown] = [clip, project.file('shown.npy')];
+    const answer = await project.run('run', () => ({ files: files(), words: [...wordsFor(its), '-o', shown], show: shown }));
     if (answer.report.method === 'surface') await surfaces.prepare();
-    await showSource(answer.motion);
+    await showSource(its, answer.motion);
     return answer;
   }
 
