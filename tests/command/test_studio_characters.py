@@ -357,3 +357,13 @@ def test_textures_show_parts_hide_and_names_stay_text(page):
     page.click("aside [name=Mesh]")
     assert f"{markup}.obj" in page.text("dialog") and not page.centres("img") and not page.browser.dialogs
     page.click("dialog [name=Cancel]")
+
+
+def test_advice_names_the_pages_controls_or_is_left_out(page):
+    for message, expected in {
+        "a.npy: it has no faces, so give its mesh as the --source": "a.npy: it has no faces; choose its mesh as the Source at rest",
+        "a.glb: a leg stays stiff; --joint-map pairs them": "a.glb: a leg stays stiff; pair them under Joints",
+        "pliant-studio/transfer-a-1/shown.npy: it sinks; --report lists all such frames": "The result: it sinks",
+        "pliant-studio/dropped-2/my --x; y.obj: it is cut short; save it again": "my --x; y.obj: it is cut short; save it again",
+    }.items():
+        assert page.evaluate(f"import('./advice.js').then((advice) => advice.inPageWords({message!r}))") == expected

@@ -3,7 +3,7 @@
 /** @type {[RegExp, string][]} For a clause that cites an option or a command, what to do on the page. */
 const REMEDIES = [
   [/--(source-|target-|find-)?markers|--max-distance|--align/, 'correct that under Markers, where Guide by places asks for a few'],
-  [/--features/, 'correct that under Face'],
+  [/--features (says|names|corrects)/, 'correct that under Face'],
   [/--method/, 'choose the Method under Result'],
   [/--joint-map/, 'pair them under Joints'],
   [/--rigidity\b(?!-)/, 'check the Markers, or paint some Rigidity'],
@@ -23,8 +23,10 @@ const CITATION = /(^|[\s(])(--[a-z][a-z-]*|pliant (?:rig|info|transfer|convert|m
  * @param {string} message
  */
 export function inPageWords(message) {
-  const [first, ...advice] = message.replace(/^pliant-studio\/[\w-]+\/shown\.\w+:/, 'The result:')
-    .replace(/pliant-studio\/dropped-\d+\//g, '').split('; ');
+  const short = message.replace(/^pliant-studio\/[\w-]+\/shown\.\w+:/, 'The result:').replace(/pliant-studio\/dropped-\d+\//g, '');
+  // The file that it is about may have any name.
+  const [about] = short.match(/^[^:]*\.\w+: /) || [''];
+  const [first, ...advice] = short.slice(about.length).split('; ');
   /** @param {string} clause */
   const remedyFor = (clause) => REMEDIES.filter(([pattern]) => pattern.test(clause)).slice(0, 1).map(([, text]) => text);
   const isForCommand = (/** @type {string} */ clause) => CITATION.test(clause) || clause.includes('name the parts');
@@ -32,5 +34,5 @@ export function inPageWords(message) {
   const cut = CITATION.test(first) ? first.replace(/(, so|:|,) [^,:]*\s--[a-z].*$/s, '') : first;
   const clauses = [cut.replace(/(^|\s)--(?=[a-z])/g, '$1'), ...(cut === first ? [] : remedyFor(first)),
     ...advice.flatMap((clause) => (isForCommand(clause) ? remedyFor(clause) : [clause]))];
-  return [...new Set(clauses)].join('; ');
+  return about + [...new Set(clauses)].join('; ');
 }
