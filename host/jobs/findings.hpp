@@ -11,6 +11,10 @@ namespace pliant::jobs {
 /// What a `transfer` or a `rig` job found for its one target, for a front that shows it. A result that is a
 /// rig is left here in place of its file, which would cut and number its vertices anew.
 struct Findings {
+  /// Set beforehand: which of all the job's clips is wanted, where joints drive joints. The others only have
+  /// their say in the plan.
+  std::size_t clip = 0;
+
   /// The target's entry in the report.
   Json report{};
   /// With the new clips alone.

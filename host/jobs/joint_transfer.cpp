@@ -97,6 +97,7 @@ class JointTransfer {
     std::vector<Json> entries(outputs_.size());
     if (!gather()) return entries;
     context_.note(notes_);
+    if (findings_ != nullptr) keep_only(findings_->clip);
     retarget();
     finish();
     for (Target& target : targets_) entries[target.index] = sum_up(target);
@@ -176,6 +177,15 @@ class JointTransfer {
     return retargeting::Plan::handle_of({motion, target.asset, target.options, keeper});
   }
 
+  /// Among clips of several skeletons, a pair is for those that have its source's joint.
+  [[nodiscard]] JointMap pairs_for(const Asset& motion, JointMap pairs) const {
+    std::erase_if(pairs, [&](const JointPair& pair) {
+      const auto has_it = [&](const Asset& its) { return its.skeleton.find(pair.source) != kNoIndex; };
+      return !pair.source.empty() && !has_it(motion) && std::ranges::any_of(motions_, has_it);
+    });
+    return pairs;
+  }
+
   /// False if the surfaces say more than the skeletons do.
   bool plan(Target& target) {
     const std::string& path = job_.target[target.index];
@@ -188,7 +198,7 @@ class JointTransfer {
       fail("{}: it has a skeleton of its own, and --rig-corrections is for a new one; pliant rig replaces it",
            path);
     }
-    JointMap pairs = map.empty() ? JointMap() : read_joint_map(map);
+    const JointMap pairs = map.empty() ? JointMap() : read_joint_map(map);
     std::optional<Asset> asset =
         target.file
             ? io::whole_asset(*target.file)
@@ -198,7 +208,7 @@ class JointTransfer {
     target.asset = std::move(*asset);
     target.notes = target.asset.mesh.notes;
     std::ranges::copy(even_out_scales(target.asset), std::back_inserter(target.notes));
-    target.options = {std::move(pairs),
+    target.options = {{},
                       job_.keep_joints,
                       job_.correspond.source_parts,
                       target.file ? job_.correspond.target_parts : Strings{},
@@ -206,6 +216,7 @@ class JointTransfer {
                       job_.solve.ground.value_or(true),
                       job_.solve.contact.value_or(true)};
     for (const Asset& motion : motions_) {
+      target.options.joint_map = pairs_for(motion, pairs);
       const Retarget& plan = target.plans.emplace_back(pair(motion, target));
       const bool has_surfaces = !motion.mesh.corners.empty() && !target.asset.mesh.corners.empty();
       if (has_surfaces && !insists_) {
@@ -223,6 +234,16 @@ class JointTransfer {
       std::ranges::copy(plan.notes(motion.clips), std::back_inserter(target.notes));
     }
     return true;
+  }
+
+  /// Drops all the motions' clips but one.
+  void keep_only(std::size_t clip) {
+    std::size_t m = 0;
+    for (; m < motions_.size() && clip >= motions_[m].clips.size(); ++m) clip -= motions_[m].clips.size();
+    if (m == motions_.size()) fail("the poses have fewer clips than that");
+    motions_[m].clips = {Clip(std::move(motions_[m].clips[clip]))};
+    motions_ = {Asset(std::move(motions_[m]))};
+    for (Target& target : targets_) target.plans = {target.plans[m]};
   }
 
   void retarget() {

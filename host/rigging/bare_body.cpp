@@ -6,14 +6,13 @@
 #include "anatomy/face.hpp"
 #include "core/fail.hpp"
 #include "core/similarity.hpp"
-#include "files/text.hpp"
 #include "mesh/body_alone.hpp"
 #include "mesh/name.hpp"
 #include "mesh/parts.hpp"
 #include "mesh/require_faces.hpp"
 #include "mesh/triangulate.hpp"
-#include "rig/joints.hpp"
 #include "rig/objects.hpp"
+#include "rigging/corrections.hpp"
 #include "rigging/stock.hpp"
 
 namespace pliant::rigging {
@@ -41,43 +40,6 @@ std::vector<Index> joints_to_keep(const retargeting::Body& body) {
     if (is_kept[j] != 0) kept.push_back(j);
   }
   return kept;
-}
-
-Fitting::Moves moves_of(const RigCorrections& corrections, const Skeleton& like, const Surface& surface,
-                        const Similarity& placing, const std::string& name) {
-  const std::vector<std::string> names = rig::unique_names(like);
-  Fitting::Moves moves;
-  for (const auto& [joint, place] : corrections.joints) {
-    const auto found = std::ranges::find(names, joint);
-    if (found == names.end()) {
-      fail("{}: its new skeleton has no joint called {} to move", name, io::excerpt(joint));
-    }
-    const Vec3 at = moves[static_cast<Index>(found - names.begin())] = placing(place);
-    // Further off than this, a place is in other units or is another character's.
-    if (!(norm(at - surface.bounds.centre()) < surface.bounds.diagonal())) {
-      fail("{}: the place given for {} is far outside it; use the mesh's own units and axes", name,
-           io::excerpt(joint));
-    }
-  }
-  return moves;
-}
-
-/// The character's own numbers for vertices that are counted without its hidden objects.
-std::vector<Index> among_all(std::span<const Index> shown, const Asset& character) {
-  std::vector<Index> vertices;
-  for (const Index given : shown) {
-    std::size_t v = given;
-    for (const MeshObject& object :
-         std::span(character.objects).first(rig::has_hidden(character) ? character.objects.size() : 0)) {
-      if (object.is_hidden && object.first_vertex <= v) v += object.end_vertex - object.first_vertex;
-    }
-    if (v >= character.mesh.vertex_count()) {
-      fail("{}: it has no vertex {} to make hard or soft; they are counted from 0",
-           name_of(character.mesh, "mesh"), given);
-    }
-    vertices.push_back(static_cast<Index>(v));
-  }
-  return vertices;
 }
 
 /// Gives the character these joints, bound as they rest. Returns each of the figure's joints' new index.
@@ -266,9 +228,7 @@ Asset BareBody::rigged(Asset character, const retargeting::Figure& like, const R
       if (faces[f] != 0) holds[surface.piece_of[nodes[mesh.face(f)[0]]]].is_hard = is_hard;
     }
   }
-  for (const auto& [vertices, is_hard] : {std::pair(&corrections.hard, true), {&corrections.soft, false}}) {
-    for (const Index v : among_all(*vertices, character)) holds[surface.piece_of[nodes[v]]].is_hard = is_hard;
-  }
+  correct_holds(corrections, character, nodes, surface, holds);
 
   rig::ensure_objects(character);
   const Skeleton old = std::exchange(character.skeleton, {});

@@ -126,11 +126,19 @@ void Studio::contents(const JsonView& request, Answer& answer) {
     Notes ignored;
     const std::vector<Path> files = io::expand_sequences({name}, ignored);
     const io::SharedFile file = io::open_asset_file(files[0]);
-    answer.json["contents"].push_back(
-        {{"files", jobs::Strings(files.begin(), files.end())},
-         {"clips", io::clips_in(files[0], [&](const Path& /*path*/) { return io::SharedFile(file); })},
-         {"shapes", file ? rig::blendshape_names(file->outline).size() : 0},
-         {"cache", io::input_format(files[0]).is_cache}});
+    const jobs::Strings names =
+        io::clips_in(files[0], [&](const Path& /*path*/) { return io::SharedFile(file); });
+    jobs::Json clips = jobs::Json::array();
+    for (std::size_t c = 0; c < names.size(); ++c) {
+      if (!file || file->has_keys(c)) clips.push_back({{"name", names[c]}, {"number", c}});
+    }
+    const bool is_cache = io::input_format(files[0]).is_cache;
+    answer.json["contents"].push_back({{"files", jobs::Strings(files.begin(), files.end())},
+                                       {"clips", std::move(clips)},
+                                       {"shapes", file ? rig::blendshape_names(file->outline).size() : 0},
+                                       {"skeleton", file ? digest_of_bones(file->outline.skeleton) : ""},
+                                       {"mesh", file ? !file->outline.mesh.positions.empty() : !is_cache},
+                                       {"cache", is_cache}});
   }
 }
 

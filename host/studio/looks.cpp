@@ -76,13 +76,14 @@ void add_looks(const Mesh& mesh, Answer& answer) {
   if (mesh.vertex_count() > kMostPoints) {
     fail("{}: it is past the studio's limit of {} vertices", mesh.name, kMostPoints);
   }
-  Notes notes = mesh.notes;
+  Notes notes;
   const io::Palette palette(mesh, notes);
   answer.add<Vec3>("positions", "Float64Array", mesh.positions);
   answer.add<Index>("twins", "Uint32Array", equal_points(mesh.positions));
   add_corners(mesh, palette, answer);
   add_runs(mesh, palette, answer);
-  answer.note(notes);
+  answer.json["unshown"] = std::vector<std::string>(notes.begin(), notes.end());
+  answer.note(mesh.notes);
 }
 
 }  // namespace pliant::studio

@@ -1,7 +1,5 @@
 #include "studio/meshes.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "files/sequence.hpp"
@@ -37,6 +35,12 @@ std::string shape_digest(const Mesh& mesh) {
 
 }  // namespace
 
+std::string digest_of_bones(const Skeleton& skeleton) {
+  std::string names;
+  for (const Joint& joint : skeleton.joints) names += joint.is_bone ? joint.name + '\n' : "";
+  return names.empty() ? "" : digest_of(names);
+}
+
 std::shared_ptr<const OpenMesh> Meshes::get(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(recent_, name, [](const auto& entry) { return entry.first; });
@@ -52,8 +56,7 @@ std::shared_ptr<const OpenMesh> Meshes::get(const std::string& name) {
   open->file = io::open_asset_file(first);
   if (open->file && open->file->outline.mesh.positions.empty() &&
       rig::has_bones(open->file->outline.skeleton)) {
-    open->digest =
-        digest_of(fmt::format("{}", fmt::join(rig::unique_names(open->file->outline.skeleton), "\n")));
+    open->digest = digest_of_bones(open->file->outline.skeleton);
   } else {
     open->mesh = read_mesh(first);
     open->digest = shape_digest(open->mesh);

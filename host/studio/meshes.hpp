@@ -20,6 +20,9 @@ struct OpenMesh {
   io::FileLog files;
 };
 
+/// Of their names. Empty if it has none.
+std::string digest_of_bones(const Skeleton& skeleton);
+
 /// The meshes that pages have open, as their files are now. Any thread may use it.
 class Meshes {
  public:

@@ -133,7 +133,7 @@ void Studio::run(const JsonView& request, Answer& answer) {
   const Job job = job_of(request, answer);
   Outcome outcome;
   const auto run_job = [&] {
-    workbench_.findings = request.has("show") ? &(findings_ = {}) : nullptr;
+    workbench_.findings = request.has("show") ? &(findings_ = {request.count_or("clip", 0)}) : nullptr;
     outcome = jobs::run(job, workbench_, {});
   };
   if (request.has("project")) {

@@ -367,3 +367,31 @@ def test_advice_names_the_pages_controls_or_is_left_out(page):
         "pliant-studio/dropped-2/my --x; y.obj: it is cut short; save it again": "my --x; y.obj: it is cut short; save it again",
     }.items():
         assert page.evaluate(f"import('./advice.js').then((advice) => advice.inPageWords({message!r}))") == expected
+
+
+def test_clips_of_several_skeletons_share_one_new_rig_and_its_corrections(page, data):
+    page.drop("main [name=Target]", bare(data, "man"))
+    page.drop("main [name=Poses]", *(data / "rigs" / name for name in ("bandai-walk.bvh", "mixamo-jab.glb")))
+    assert page.texts(".caption") == ["bandai-walk.bvh", "man.obj"]
+    page.click(".clips [name=mixamo-jab]")
+    page.click("[name=Skeleton]")
+    names = page.texts("[name=Joint] option")[1:]
+    knee = next(name for name in names if name in ("LeftLeg", "LowerLeg_L"))
+    page.drag(line(mark(page, TARGET, knee), (0, -15)))
+    page.click("[name=Joints]")
+    page.drag([mark(page, TARGET, knee)])
+    page.select("It turns with", "mixamorig:LeftUpLeg")
+    facts = info(check_export(page, "GLB"))
+    assert facts["joints"] == names and facts["clips"] == ["bandai-walk", "mixamo-jab"]
+    page.click(".clips [name=bandai-walk]")
+    assert page.evaluate("document.querySelector('[name^=It]').value") == "LowerLeg_L"
+
+
+def test_a_file_in_the_wrong_place_is_named_and_the_error_stays(page, people):
+    page.drop("main [name=Poses]", people / "person-1.obj")
+    page.drop("main [name=Target]", people / "person-2.obj")
+    assert "person-1.obj has no animation" in page.text("#warnings")
+    page.drop(TARGET, ROOT / "tests/samples/wave.bvh", error="Choose it as the Motion")
+    assert "person-1.obj" in page.text("aside [name=Poses]")
+    page.click("aside [name=Target]", error="has no mesh")
+    page.click("dialog [name=Cancel]", error="has no mesh")

@@ -45,6 +45,15 @@ def test_another_skeleton_lies_where_the_artist_put_the_joints(data, name):
     assert np.median(errors) < 0.03 and errors.max() < 0.06
 
 
+@pytest.mark.parametrize("name", ["woman", "robot", "witch", "stag"])
+def test_a_body_with_z_up_gets_the_same_rig(data, name):
+    mesh = stripped(data, name)
+    turn = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    upright, turned = (pliant.add_rig(pliant.Mesh(mesh.positions @ axes, mesh.faces)) for axes in (np.eye(3), turn))
+    for joint in ("Head", "LeftHand", "RightFoot"):
+        assert_allclose(place(turned, joint), place(upright, joint) @ turn, atol=0.02 * np.ptp(mesh.positions[:, 1]))
+
+
 def test_the_command_and_the_package_give_one_rig(data):
     stripped(data, "zombie")
     assert run("rig", "zombie.obj", "-o", "a.fbx").stderr.count("\n") == 1

@@ -287,7 +287,9 @@ TEST(Rigging, CorrectionsForAnotherCharacterAreRefused) {
   for (const auto& [corrections, cause] :
        {std::pair(RigCorrections{{{"Elbow", {}}}}, "no joint called 'Elbow'"),
         {RigCorrections{{{"Head", {0, 160, 0}}}}, "far outside"},
-        {RigCorrections{.hard = {kNoIndex - 1}}, "no vertex"}}) {
+        {RigCorrections{.hard = {kNoIndex - 1}}, "no vertex"},
+        {RigCorrections{.hard = {0}}, "most of its body"},
+        {RigCorrections{.hard = {0}, .soft = {1}}, "both hard and soft"}}) {
     const RigOptions options{.corrections = corrections};
     EXPECT_THAT([&] { add_rig({mesh}, options); },
                 testing::ThrowsMessage<InputError>(testing::HasSubstr(cause)));

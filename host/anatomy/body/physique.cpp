@@ -40,6 +40,14 @@ std::optional<Physique> find_physique(const Surface& surface, std::string_view& 
     as_usual = physique_in(surface, *usual, obstacle);
   }
   if (as_usual && as_usual->is_person && as_usual->shows_front) return as_usual;
+  // A person with z up lies face down where y is, and may stand there as well as a beast does.
+  const auto z_up =
+      std::ranges::find_if(stands, [](const Stand& stand) { return stand.placing.rotation.y.z > 0.9; });
+  if (z_up != stands.end() && z_up != stands.begin() && z_up->merit >= kNearBest * stands[0].merit) {
+    std::string_view unused;
+    std::optional<Physique> upright = physique_in(surface, *z_up, unused);
+    if (upright && upright->is_person && upright->shows_front) return upright;
+  }
   for (auto stand = stands.begin(); stand != stands.end() && stand->merit >= kNearBest * stands[0].merit;
        ++stand) {
     // A bird also stands on its raised wings.

@@ -15,6 +15,7 @@ import { showAlert, showError } from './messages.js';
  * @property {Float32Array} uvs
  * @property {Run[]} runs
  * @property {number[][]} [upright] Its left, up and front.
+ * @property {string[]} unshown What is wrong with its textures.
  * @property {string[]} warnings
  * @property {string[]} remarks
  */

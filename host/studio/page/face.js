@@ -1,7 +1,7 @@
 // The view in which a face's features are shown and corrected: what each piece is, and the edges of its lids and lips.
 
 import { paintOf } from './brush.js';
-import { distance } from './camera.js';
+import { centroid, distance, dot, plus } from './camera.js';
 import { Corrections } from './corrections.js';
 import { button, element, menu } from './dom.js';
 import { SLIP } from './gestures.js';
@@ -21,13 +21,23 @@ const RIMS = { left_eye: ['Left eye', 'right_eye'], right_eye: ['Right eye', 'le
 const EDGE_COLORS = ['#e0342c', '#2458c5'];
 
 /**
- * Looks closely at the face that was found, if it is a small part of its character.
+ * Turns the face that was found to the front if it looks elsewhere, and comes close if it is a small part of its character.
  * @param {import('./stage.js').Stage} stage
  */
 export function aimAtFace(stage) {
   const { target, found } = stage;
   /** @type {number[]} */
   const rims = Object.keys(RIMS).flatMap((rim) => (found.features[rim] || []).flat());
+  const [left, right, mouth] = Object.keys(RIMS).map((rim) => /** @type {number[]} */ ((found.features[rim] || []).flat()))
+    .map((vertices) => centroid(Float64Array.from(vertices.flatMap((v) => target.vertex(v)))));
+  const unit = (/** @type {number[]} */ way) => way.map((value) => value / Math.hypot(...way));
+  const x = unit(plus(left, right, -1));
+  const y = unit(plus(plus(left, mouth, -1), x, -dot(plus(left, mouth, -1), x)));
+  // A snout tilts that second axis, so only a clear difference counts.
+  if (dot(x, target.camera.upright[0]) < 0.7 || dot(y, target.camera.upright[1]) < 0.3) {
+    target.camera.stand([x, y, x.map((_, k) => x[(k + 1) % 3] * y[(k + 2) % 3] - x[(k + 2) % 3] * y[(k + 1) % 3])]);
+    target.fit();
+  }
   const width = Math.max(0, ...rims.map((v) => distance(target.vertex(v), target.vertex(rims[0]))));
   if (width > 0 && 6 * width < target.camera.size) stage.aimAt(rims, 3 * width);
 }

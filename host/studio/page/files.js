@@ -1,7 +1,8 @@
 // Choosing a tab's files: from a list of the folder's, or by dropping them on the page.
 
-import { ask, inTurn, upload } from './api.js';
+import { ask, inTurn, upload, whileBusy } from './api.js';
 import { button, byId, element, hint } from './dom.js';
+import { showAlert } from './messages.js';
 
 /**
  * @typedef {object} Slot
@@ -28,6 +29,26 @@ export function summaryOf(files) {
 }
 
 /**
+ * A capture and a character may be dropped together, but only an empty slot takes what was not dropped on it.
+ * @param {string[]} files
+ * @param {Slot} slot
+ * @param {Slot[]} slots
+ * @returns {Promise<Record<string, string[]>>}
+ */
+async function sorted(files, slot, slots) {
+  const [motion, character] = slots;
+  const other = slot === motion ? character : motion;
+  if (files.length > 1 && motion.many && !slot.optional && !document.querySelector(`.filled[name=${other.name}]`)) {
+    /** @type {{contents: import('./motion.js').Contents[]}} */
+    const { contents } = await ask('contents', { names: files });
+    const [meshes, clips] = [true, false].map((wanted) => files.filter((_, f) => contents[f].mesh === wanted));
+    if (meshes.length === 1 && !contents.some(({ cache }) => cache)) return { [motion.name]: clips, [character.name]: meshes };
+  }
+  if (files.length > 1 && !slot.many) throw new Error(`${slot.label} takes one file. They were stored, so click it and choose one.`);
+  return { [slot.name]: files };
+}
+
+/**
  * Stores files in the studio's folder, and gives them to a slot.
  * @param {Promise<{name: string, file: File}[]>} reading
  * @param {Slot} slot
@@ -38,19 +59,10 @@ function receive(reading, slot, slots, choose) {
   inTurn(async () => {
     const { files } = await upload(await reading);
     if (files.length === 0) {
-      choose({});
-      throw new Error('Those files were stored, but none is a mesh or a clip that Pliant reads, such as GLB, FBX, VRM, OBJ or BVH.');
+      showAlert('Those files were stored, but none is a mesh or a clip. A mesh finds the materials and textures that it lacked; '
+        + 'to change those that it has, drop them together with it.');
     }
-    // A motion capture can only be the motion, so it may be dropped together with its character.
-    const motion = slots.find(({ many }) => many);
-    const captures = motion ? files.filter((name) => /\.bvh$/i.test(name)) : [];
-    const others = files.filter((name) => !captures.includes(name));
-    const taker = captures.length > 0 && others.length === 1 && slot === motion ? slots[1] : slot;
-    if (others.length > 1 && !taker.many) throw new Error(`${taker.label} takes one file. They were stored, so click it and choose one.`);
-    /** @type {Record<string, string[]>} */
-    const choices = others.length > 0 ? { [taker.name]: others } : {};
-    if (motion && captures.length > 0) choices[motion.name] = taker === motion ? files : captures;
-    choose(choices);
+    choose(files.length === 0 ? {} : await sorted(files, slot, slots));
   });
 }
 
@@ -166,6 +178,6 @@ export function slotButton(slot, slots, current, choose) {
     element('small', {}, slot.asks));
   made.classList.toggle('filled', current.length > 0);
   made.setAttribute('data-slot', slot.name);
-  made.onclick = () => inTurn(() => pick(slot, slots, current, choose));
+  made.onclick = () => whileBusy(pick(slot, slots, current, choose));
   return made;
 }

@@ -65,7 +65,7 @@ export function listen(viewer) {
     const place = placeOf(event);
     if (!wheeled || distance(place, wheeled) > SLIP) pivotAt(wheeled = place);
     camera.magnify(Math.exp(-0.0015 * event.deltaY), place);
-    viewer.redraw();
+    [viewer, viewer.peer].forEach((each) => each && each.redraw());
   };
   canvas.oncontextmenu = (event) => event.preventDefault();
 }

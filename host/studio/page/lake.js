@@ -24,7 +24,7 @@ const NATIVES = [0.42, 0.28, 0.6].map((depth) => {
 });
 
 const NOTHING = { positions: new Float64Array(), twins: new Uint32Array(), triangles: new Uint32Array(), tints: new Uint8Array(),
-  uvs: new Float32Array(), runs: [], warnings: [], remarks: [] };
+  uvs: new Float32Array(), runs: [], unshown: [], warnings: [], remarks: [] };
 
 /**
  * @param {Lake} lake

@@ -4,7 +4,8 @@ import { ask } from './api.js';
 import { stemOf } from './files.js';
 
 /**
- * @typedef {{files: string[], clips: string[], shapes: number, cache: boolean}} Contents Of a file, or of a pattern's first.
+ * @typedef {{name: string, number: number}} Stored A clip in its file.
+ * @typedef {{files: string[], clips: Stored[], shapes: number, skeleton: string, mesh: boolean, cache: boolean}} Contents
  * @typedef {{name: string, files: string[], word: string}} Clip With the word for `--clip`, if it needs one.
  */
 /**
@@ -13,6 +14,8 @@ import { stemOf } from './files.js';
  * @property {boolean} isGiven Whether that is not simply the first of the poses.
  * @property {string[]} files
  * @property {Clip[]} clips Blendshapes are one.
+ * @property {string[]} skeletons A digest of each that its files have.
+ * @property {boolean} isStill Whether it is only the source at rest.
  * @property {boolean} isShapes
  * @property {boolean} hasChoice Whether it could be the other kind too.
  */
@@ -21,13 +24,14 @@ const AT_REST = /(^|[^a-z])(neutral|rest|reference|basis)([^a-z]|$)/i;
 
 /**
  * @param {string} file
- * @param {string[]} names Its clips.
+ * @param {Stored[]} stored
  * @param {boolean} isAlone
  * @returns {Clip[]}
  */
-function clipsOf(file, names, isAlone) {
-  if (names.length < 2) return [{ name: stemOf(file), files: [file], word: '' }];
-  return names.map((name, number) => {
+function clipsOf(file, stored, isAlone) {
+  if (stored.length < 2) return [{ name: stemOf(file), files: [file], word: '' }];
+  const names = stored.map(({ name }) => name);
+  return stored.map(({ name, number }) => {
     const isPlain = /^[^-+\d][^+]*$/.test(name) && name !== 'all' && names.indexOf(name) === names.lastIndexOf(name);
     return { name: isAlone ? name : `${stemOf(file)}: ${name}`, files: [file], word: isPlain ? name : String(number) };
   });
@@ -54,5 +58,7 @@ export async function readMotion(poses, source, carry) {
   const files = areMeshes && others.length > 0 && others.length < all.length ? others : poses;
   const clips = isShapes || areMeshes ? [{ name: stemOf(files[0]), files, word: '' }]
     : poses.flatMap((file, f) => clipsOf(file, contents[f].clips, poses.length === 1));
-  return { source: rest || all[0], isGiven: rest !== undefined, files, clips, isShapes, hasChoice };
+  const skeletons = [...new Set(contents.map(({ skeleton }) => skeleton))];
+  const isStill = areMeshes && !isShapes && all.every((file) => file === (rest || all[0]));
+  return { source: rest || all[0], isGiven: rest !== undefined, files, clips, skeletons, isStill, isShapes, hasChoice };
 }

@@ -69,6 +69,7 @@ export class Stage {
     this.mirrorLabel = element('label', { className: 'check' }, this.mirror,
       askew.length === 0 ? 'Mirror' : `Mirror, though ${askew[0]} is not symmetric`);
     this.viewers.forEach((viewer, side) => {
+      viewer.peer = this.viewers[1 - side];
       viewer.press = (place) => this.mode.press && this.mode.press(side, place);
       viewer.click = (place) => this.mode.click && this.mode.click(side, place);
     });

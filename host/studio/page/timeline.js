@@ -11,7 +11,7 @@ import { button, element } from './dom.js';
 /** @type {Record<string, string>} By their keys in a report. */
 const MEASURES = { inside: 'Hands inside the body', distorted: 'Stretched or crushed', floor: 'Off the floor', slide: 'Feet slide' };
 /** @type {Record<string, string>} */
-const UNRESOLVED = { floor: 'Floor not kept', overlap: 'Limbs overlap', gap: 'A touch falls short' };
+const UNRESOLVED = { floor: 'Sinking or hovering', overlap: 'A limb in the body', gap: 'A touch falls short' };
 
 /** @param {number} share */
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
@@ -124,6 +124,7 @@ export class Timeline {
       else this.pause();
     };
     this.play.setAttribute('aria-pressed', 'true');
+    this.play.textContent = 'Pause';
     this.stage.showMotion();
     tick();
   }
@@ -132,5 +133,6 @@ export class Timeline {
     cancelAnimationFrame(this.playing);
     this.playing = 0;
     this.play.setAttribute('aria-pressed', 'false');
+    this.play.textContent = 'Play';
   }
 }

@@ -6,6 +6,7 @@ import { applied } from './changes.js';
 import { Setting } from './corrections.js';
 import { checkbox, choices, element, menu } from './dom.js';
 import { aimAtFace, faceFeatures } from './face.js';
+import { baseOf } from './files.js';
 import { jointPairs } from './joint_pairs.js';
 import { showNotes } from './messages.js';
 import { readMotion } from './motion.js';
@@ -22,14 +23,15 @@ const SWITCHES = {
   'Ignore the floor': '--no-ground',
   'Let limbs cross': '--no-contact',
 };
-const METHODS = [['', 'Pliant chooses'], ['joints', 'Joints drive joints'], ['surface', 'Surfaces are paired']];
+const METHODS = [['joints', 'Joints drive joints'], ['surface', 'Surfaces are paired']];
 
 /**
  * The view of the result itself, with the options that change it.
  * @param {Stage} stage
  * @param {boolean} isShapes
  */
-function resultMode({ project }, isShapes) {
+function resultMode(stage, isShapes) {
+  const { project } = stage;
   const method = new Setting(project, 'method');
   const switched = project.folding(() => /** @type {string[]} */ ([]), (flags, edit) => applied(flags, edit.switches, String));
   const methods = menu('Method', (value) => method.set(value ? [value] : []));
@@ -46,7 +48,9 @@ function resultMode({ project }, isShapes) {
     applies: () => true,
     controls: isShapes ? [] : [methods.label, ...boxes.map(({ label }) => label)],
     show: () => {
-      methods.fill(METHODS, method.values()[0] || '');
+      const [given = ''] = method.values();
+      const chosen = given ? undefined : stage.found.report.method;
+      methods.fill([['', chosen ? `Pliant chooses: ${chosen}` : 'Pliant chooses'], ...METHODS], given);
       for (const { flag, input } of boxes) input.checked = switched().includes(flag);
     },
   };
@@ -77,9 +81,12 @@ export async function openTransfer(inputs) {
   /** @type {[string, import('./api.js').OpenMesh][]} */
   const characters = [[source, await meshOf(source)], [target, await meshOf(target)]];
   const hasMesh = characters[0][1].positions.length > 0;
-  // All captures of one skeleton share their corrections.
-  const project = await (hasMesh ? Project.open('transfer', characters)
-    : Project.open(`transfer-${characters[0][1].digest.slice(0, 6)}`, characters.slice(1)));
+  if (characters[1][1].positions.length === 0) throw new Error(`${baseOf(target)} has no mesh. Choose it as the Motion.`);
+  // Corrections name joints. So all captures of one skeleton share theirs, and a mix of skeletons has its own.
+  const isMixed = motion.skeletons.length > 1 && !motion.skeletons.includes('');
+  const skeletons = motion.skeletons.map((digest) => digest.slice(0, 6)).join('').slice(0, 48);
+  const title = hasMesh && !isMixed ? 'transfer' : `transfer-${skeletons}`;
+  const project = await Project.open(title, hasMesh ? characters : characters.slice(1));
   const stage = new Stage(project, characters);
   turnToFront(stage, isShapes);
 
@@ -103,6 +110,8 @@ export async function openTransfer(inputs) {
   let clip = clips.find(({ name, word }) => saved === name || (saved && saved === word))
     || (saved && !isShapes && inputs.files('Poses').length === 1 ? { ...clips[0], word: saved } : clips[0]);
   const everyClip = checkbox(`Export all ${clips.length} clips`, true, () => project.watcher && project.watcher.changed());
+  everyClip.label.hidden = isMixed;
+  const allClips = { files: motion.files, word: 'all' };
 
   /** Each method has corrections of its own, and the other's would be refused. */
   function correctionWords() {
@@ -137,14 +146,17 @@ export async function openTransfer(inputs) {
     stage.setFound();
     if (surfaces.isRefused) stage.choose('Markers');
     if (surfaces.isRefused && !surfaces.edited()) surfaces.guide.ask(isShapes || error.message.includes('eyes and mouth'));
-    throw error;
+    throw !surfaces.isRefused && project.done.length > 0 ? new Error(`${error.message}; Undo takes back the last correction`) : error;
   }
 
   async function run() {
     if (surfaces.words().length > 0) await surfaces.prepare();
     // Another clip may be chosen meanwhile, and is then run next.
     const [its, shown] = [clip, project.file('shown.npy')];
-    const answer = await project.run('run', () => ({ files: files(), words: [...wordsFor(its), '-o', shown], show: shown }));
+    // A new rig takes after the first skeleton, so a clip of another is run as part of them all.
+    const [poses, number] = isMixed ? [allClips, clips.indexOf(its)] : [its, 0];
+    const answer = await project.run('run', () => (
+      { files: files(), words: [...wordsFor(poses), '-o', shown], show: shown, clip: number }));
     if (answer.report.method === 'surface') await surfaces.prepare();
     await showSource(its, answer.motion);
     return answer;
@@ -153,11 +165,13 @@ export async function openTransfer(inputs) {
   let isFirst = true;
   async function update() {
     const answer = await run().catch(showFailure);
+    if (surfaces.isRefused) surfaces.guide.start([]);
     surfaces.isRefused = false;
     stage.setTake(1, answer.result);
     timeline.setLength(answer.result);
     timeline.setMeasures(answer.report);
-    showNotes(answer);
+    const still = `${baseOf(source)} has no animation. Choose a clip or some shapes as the Motion.`;
+    showNotes({ warnings: motion.isStill ? [still] : [], remarks: [] }, answer);
     stage.setFound(answer);
     if (isFirst) aimAtFace(stage);
     isFirst = false;
@@ -183,7 +197,7 @@ export async function openTransfer(inputs) {
     viewers: stage.viewers,
     controls: [carry.label, clipList, ...stage.controls, ...(isShapes ? [sliders.element] : [])],
     foot: isShapes ? undefined : timeline.element,
-    words: () => wordsFor(clips.length > 1 && everyClip.input.checked ? { files: motion.files, word: 'all' } : clip),
+    words: () => wordsFor(clips.length > 1 && everyClip.input.checked ? allClips : clip),
     holds: () => ({ target, kind: isShapes ? 'shapes' : stage.found.report.method === 'joints' ? 'clips' : 'frames' }),
     update,
   };

@@ -1,9 +1,11 @@
 // A pane with a mesh, and marks over it.
 
+import { inPageWords } from './advice.js';
 import { whileBusy } from './api.js';
 import { Camera, centroid, distance, dot, extent, mixed, Orbit, plus, pointOf } from './camera.js';
 import { button, checkbox, element, shape } from './dom.js';
 import { listen } from './gestures.js';
+import { showAlert } from './messages.js';
 import { Surface } from './surface.js';
 
 /**
@@ -56,6 +58,8 @@ export class Viewer {
     this.press = () => undefined;
     /** @type {(place: number[]) => void} For a press that began no drag, and did not move. */
     this.click = () => undefined;
+    /** @type {Viewer | undefined} Another, whose marks have the same numbers. */
+    this.peer = undefined;
     this.drawing = 0;
     /** The middle of the mesh as the surface has it, which keeps its floats small. */
     this.origin = [0, 0, 0];
@@ -71,6 +75,7 @@ export class Viewer {
     this.surface.setMesh(mesh);
     if (mesh.upright) this.camera.stand(mesh.upright);
     whileBusy(this.surface.loadTextures(mesh).then(() => this.redraw()));
+    mesh.unshown.forEach((note) => showAlert(inPageWords(note)));
     const names = this.partNames();
     this.parts.hidden = names.length < 2;
     this.partList.replaceChildren(...names.map((name) => checkbox(name || 'Unnamed', !this.hidden.has(name), (shown) => {
@@ -164,16 +169,21 @@ export class Viewer {
     return [this.path([...Array(13).keys()].flatMap((n) => [[at(n - 6, -6), at(n - 6, 6)], [at(-6, n - 6), at(6, n - 6)]]), 'floor')];
   }
 
-  /** With their places on the screen, and the chosen ones last. */
+  /** With their places on the screen, and the chosen ones last. Peers show the same numbers, unless one is much closer. */
   shownMarks() {
-    const all = this.marks.map((mark, index) => ({ mark, index, place: this.camera.project(mark.at) }));
-    const chosen = all.filter(({ mark }) => mark.chosen);
+    const { peer, marks } = this;
+    const isPaired = peer !== undefined && peer.marks.length === marks.length && 1.3 * peer.camera.zoom > this.camera.zoom;
+    const viewers = peer && isPaired ? [this, peer] : [this];
+    const places = viewers.map((viewer) => viewer.marks.map(({ at }) => viewer.camera.project(at)));
+    const chosen = [...marks.keys()].filter((m) => marks[m].chosen);
     const shown = [...chosen];
-    for (const each of all.filter(({ mark }) => !mark.chosen && !this.facesAway(mark))) {
-      const isCrowded = each.mark.number && shown.some(({ place }) => distance(place.slice(0, 2), each.place) < NUMBER_ROOM);
-      if (!isCrowded) shown.push(each);
-    }
-    return [...shown.slice(chosen.length), ...chosen];
+    marks.forEach((mark, m) => {
+      const covers = (/** @type {number} */ other) => places.some((own) => distance(own[m].slice(0, 2), own[other]) < NUMBER_ROOM);
+      const isLeftOut = !mark.number ? this.facesAway(mark)
+        : viewers.some((viewer) => viewer.facesAway(viewer.marks[m])) || shown.some(covers);
+      if (!mark.chosen && !isLeftOut) shown.push(m);
+    });
+    return [...shown.slice(chosen.length), ...chosen].map((index) => ({ mark: marks[index], index, place: places[0][index] }));
   }
 
   /** @param {Mark} mark */
