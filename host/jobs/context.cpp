@@ -113,8 +113,9 @@ std::future<void> Context::read_ahead(const std::string& path) const {
 }
 
 std::future<void> Context::start_gpu_ahead() const {
-  if (options_.backend != Backend::kCuda || thread_count(execution_) == 1 || workbench_.is_in_batch())
+  if (options_.backend != Backend::kCuda || thread_count(execution_) == 1 || workbench_.is_in_batch()) {
     return {};
+  }
   return std::async(std::launch::async,
                     [device = execution_.device] { kernels::cuda::make_current(device); });
 }
@@ -283,9 +284,10 @@ void Context::progress(std::size_t done, std::size_t total) const {
 }
 
 void Context::wrote(const std::string& path, std::size_t frames, std::string_view of, std::string_view how) {
-  if (is_put_off(
-          [=, this, what = std::string(of), way = std::string(how)] { wrote(path, frames, what, way); }))
-    return;
+  const auto later = [=, this, what = std::string(of), way = std::string(how)] {
+    wrote(path, frames, what, way);
+  };
+  if (is_put_off(later)) return;
   const std::string name = io::unescaped(path).string();
   say(fmt::format("wrote {}: {} of {} on {}{}, {:.2f} s", name, counted(frames, "frame"), of,
                   to_string(execution_.backend), how, seconds()));

@@ -411,7 +411,7 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
 
 void execute(const TransferJob& job, Context& context) {
   const Strings names = names_for(job.output, job.target, "target");
-  const std::future<void> gpu = context.start_gpu_ahead();
+  [[maybe_unused]] const std::future<void> gpu = context.start_gpu_ahead();
   context.use_cache_folder(job.cache_folder);
   std::vector<Json> entries = transfer_joints(job, names, context);
   if (std::ranges::any_of(entries, &Json::is_null)) {
@@ -427,7 +427,7 @@ void execute(const ArapJob& job, Context& context) {
   if (!is_solid && !job.surface.empty()) {
     fail("{}: a --surface rides in a volume, and this is no .msh or .mesh", job.mesh);
   }
-  const std::future<void> gpu = context.start_gpu_ahead();
+  [[maybe_unused]] const std::future<void> gpu = context.start_gpu_ahead();
   const std::shared_ptr<const Mesh> mesh = context.mesh(job.mesh);
   context.note(mesh->notes);
   const std::shared_ptr<const Mesh> surface = job.surface.empty() ? nullptr : context.mesh(job.surface);
