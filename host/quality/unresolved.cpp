@@ -44,10 +44,9 @@ Notes UnresolvedFrames::notes(const std::string& output) const {
     const Run& run =
         *std::ranges::max_element(runs_, {}, [&](const Run& r) { return r.kind == kind ? r.worst : 0; });
     if (run.kind != kind || !run.shows()) continue;
-    seen.push_back(fmt::format("{}, by up to {:.0f}% of its height ({}{}{})", kBars[kind].meaning,
-                               100 * run.worst, run.clip, run.clip.empty() ? "" : ", ",
-                               run.first == run.last ? fmt::format("frame {}", run.first)
-                                                     : fmt::format("frames {} to {}", run.first, run.last)));
+    seen.push_back(fmt::format("{}, by up to {:.0f}% of its height ({}{}from {:.2f} to {:.2f} s)",
+                               kBars[kind].meaning, 100 * run.worst, run.clip, run.clip.empty() ? "" : " ",
+                               run.seconds[0], run.seconds[1]));
   }
   if (seen.empty()) return {};
   return {fmt::format("{}: {}; --report lists all such frames", output, fmt::join(seen, ", and "))};

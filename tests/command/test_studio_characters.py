@@ -366,7 +366,10 @@ def test_advice_names_the_pages_controls_or_is_left_out(page):
         "pliant-studio/transfer-a-1/shown.npy: it sinks; --report lists all such frames": "The result: it sinks",
         "pliant-studio/dropped-2/my --x; y.obj: it is cut short; save it again": "my --x; y.obj: it is cut short; save it again",
     }.items():
-        assert page.evaluate(f"import('./advice.js').then((advice) => advice.inPageWords({message!r}))") == expected
+        assert (
+            page.evaluate(f"import('./advice.js').then((advice) => advice.inPageWords({message!r}))")
+            == expected
+        )
 
 
 def test_clips_of_several_skeletons_share_one_new_rig_and_its_corrections(page, data):

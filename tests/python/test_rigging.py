@@ -49,9 +49,13 @@ def test_another_skeleton_lies_where_the_artist_put_the_joints(data, name):
 def test_a_body_with_z_up_gets_the_same_rig(data, name):
     mesh = stripped(data, name)
     turn = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
-    upright, turned = (pliant.add_rig(pliant.Mesh(mesh.positions @ axes, mesh.faces)) for axes in (np.eye(3), turn))
+    upright, turned = (
+        pliant.add_rig(pliant.Mesh(mesh.positions @ axes, mesh.faces)) for axes in (np.eye(3), turn)
+    )
     for joint in ("Head", "LeftHand", "RightFoot"):
-        assert_allclose(place(turned, joint), place(upright, joint) @ turn, atol=0.02 * np.ptp(mesh.positions[:, 1]))
+        assert_allclose(
+            place(turned, joint), place(upright, joint) @ turn, atol=0.02 * np.ptp(mesh.positions[:, 1])
+        )
 
 
 def test_the_command_and_the_package_give_one_rig(data):

@@ -245,7 +245,7 @@ TEST(UnresolvedFrames, RunsEndWithTheirClipsAndOnlyWhatShowsIsAWarning) {
   EXPECT_EQ(frames.runs()[0].last, 1);
   EXPECT_THAT(frames.runs()[1].seconds, ElementsAre(0.5, 0.6));
   EXPECT_THAT(frames.notes("out.glb"),
-              ElementsAre(HasSubstr("inside its body, by up to 8% of its height (run, frames 2 to 3)")));
+              ElementsAre(HasSubstr("inside its body, by up to 8% of its height (run from 0.50 to 0.60 s)")));
 }
 
 /// A surface transfer of the clap between two meshes.

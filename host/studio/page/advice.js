@@ -23,7 +23,8 @@ const CITATION = /(^|[\s(])(--[a-z][a-z-]*|pliant (?:rig|info|transfer|convert|m
  * @param {string} message
  */
 export function inPageWords(message) {
-  const short = message.replace(/^pliant-studio\/[\w-]+\/shown\.\w+:/, 'The result:').replace(/pliant-studio\/dropped-\d+\//g, '');
+  const short = message.replace(/^pliant-studio\/[\w-]+\/shown\.\w+:/, 'The result:')
+    .replace(/(^|\s)pliant-studio\/dropped-\d+\//g, '$1');
   // The file that it is about may have any name.
   const [about] = short.match(/^[^:]*\.\w+: /) || [''];
   const [first, ...advice] = short.slice(about.length).split('; ');
