@@ -180,7 +180,10 @@ def test_a_joint_of_a_new_rig_is_moved_and_holds_for_other_captures(page, data):
 
     page.click("[name='Hard parts']")
     page.photograph("hard-parts")
-    page.drag([np.add(page.centres(TARGET)[0], (0, -90))])
+    x, y = np.add(page.centres(TARGET)[0], (20, -90)).astype(int).tolist()
+    hard = page.pixels()[y, x]
+    page.drag([(x, y)])
+    assert np.ptp(hard) > 80 and np.ptp(page.pixels()[y, x]) < 20
     assert len(json.loads((folder / "rig-corrections.json").read_text())["soft"]) == 1
 
     pick(page, "Poses", "bandai-walk.bvh")

@@ -123,7 +123,7 @@ function skeletonMode(stage, corrections, applies) {
 function hardPartsMode(stage, corrections, applies) {
   const side = stage.viewers.length - 1;
   const { pieces, mirror } = stage.meshes[side];
-  /** The pieces that one bone holds whole. */
+  /** The pieces that one bone holds whole, unless they were made soft and merely lie on one. */
   function hardPieces() {
     const { bones, weights } = stage.found;
     /** @type {Map<number, number>} */
@@ -132,6 +132,7 @@ function hardPartsMode(stage, corrections, applies) {
       const holder = weights[4 * v] === 1 ? bones[4 * v] : -1;
       holders.set(piece, holders.has(piece) && holders.get(piece) !== holder ? -1 : holder);
     });
+    for (const [kind, vertex] of corrections.rows()) if (kind === 'soft') holders.delete(pieces[vertex]);
     return new Set([...holders].filter(([, holder]) => holder >= 0).map(([piece]) => piece));
   }
   return {

@@ -66,7 +66,10 @@ export class Viewer {
     this.setMesh(mesh);
     this.frame(mesh.positions);
     listen(this);
-    new ResizeObserver(() => this.redraw()).observe(this.element);
+    new ResizeObserver(() => {
+      Object.assign(this.camera, { width: this.element.clientWidth, height: this.element.clientHeight });
+      this.redraw();
+    }).observe(this.element);
   }
 
   /** @param {import('./api.js').Mesh} mesh */
