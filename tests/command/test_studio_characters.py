@@ -362,17 +362,23 @@ def test_textures_show_parts_hide_and_names_stay_text(page):
     page.click("dialog [name=Cancel]")
 
 
-def test_advice_names_the_pages_controls_or_is_left_out(page):
-    for message, expected in {
-        "a.npy: it has no faces, so give its mesh as the --source": "a.npy: it has no faces; choose its mesh as the Source at rest",
-        "a.glb: a leg stays stiff; --joint-map pairs them": "a.glb: a leg stays stiff; pair them under Joints",
-        "pliant-studio/transfer-a-1/shown.npy: it sinks; --report lists all such frames": "The result: it sinks",
-        "pliant-studio/dropped-2/my --x; y.obj: it is cut short; save it again": "my --x; y.obj: it is cut short; save it again",
-    }.items():
-        assert (
-            page.evaluate(f"import('./advice.js').then((advice) => advice.inPageWords({message!r}))")
-            == expected
-        )
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (
+            "a.npy: no faces, so give its mesh as the --source",
+            "a.npy: no faces; choose its mesh as the Source at rest",
+        ),
+        (
+            "a.glb: a leg stays stiff; --joint-map pairs them",
+            "a.glb: a leg stays stiff; pair them under Joints",
+        ),
+        ("pliant-studio/transfer-a-1/shown.npy: it sinks; --report lists them", "The result: it sinks"),
+        ("pliant-studio/dropped-2/a --x; y.obj: cut short; save it", "a --x; y.obj: cut short; save it"),
+    ],
+)
+def test_advice_names_the_pages_controls_or_is_left_out(page, message, expected):
+    assert page.evaluate(f"import('./advice.js').then((all) => all.inPageWords({message!r}))") == expected
 
 
 def test_clips_of_several_skeletons_share_one_new_rig_and_its_corrections(page, data):
