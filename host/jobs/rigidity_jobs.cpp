@@ -238,6 +238,9 @@ struct Target {
       });
     });
     context.note(transfer.notes());
+    if (Findings* const findings = context.workbench().findings; findings != nullptr && index == 0) {
+      findings->features = transfer.features();
+    }
     if (has_features && !transfer.is_face()) {
       context.note({fmt::format("{}: it is not taken for a face, so --features did nothing; pass --face on",
                                 mesh.name)});
@@ -407,7 +410,6 @@ void transfer_surfaces(const TransferJob& job, const Strings& names, std::vector
                   {"motion", outputs[t].motion()},
                   {"unresolved", to_json(outputs[t].unresolved)}});
   }
-  if (Findings* const findings = context.workbench().findings) findings->features = transfers[0].features();
 }
 
 }  // namespace

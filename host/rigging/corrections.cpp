@@ -44,9 +44,10 @@ Fitting::Moves moves_of(const RigCorrections& corrections, const Skeleton& like,
   for (const auto& [joint, place] : corrections.joints) {
     auto found = std::ranges::find(names, joint);
     // As in a joint map, a namespace may be left out.
-    if (found == names.end())
+    if (found == names.end()) {
       found = std::ranges::find_if(
           names, [&, &own = joint](const std::string& each) { return each.ends_with(':' + own); });
+    }
     if (found == names.end()) {
       fail("{}: its new skeleton has no joint called {} to move; pliant info lists those of a result", name,
            io::excerpt(joint));

@@ -26,8 +26,10 @@ def add_rig(
     file, as for `--rig-corrections`.
     """
     bare = Asset(character) if isinstance(character, Mesh) else expect(character, Asset, "character")
-    lists = ([names] if isinstance(names, str) else list(names) for names in (parts, rigid_parts, soft_parts))
+    own, rigid, soft = (
+        [names] if isinstance(names, str) else list(names) for names in (parts, rigid_parts, soft_parts)
+    )
     model = None if like is None else expect(like, Asset, "like")._to_core()
-    result, notes = _core.add_rig(bare._to_core(), model, *lists, corrections=rig_corrections)
+    result, notes = _core.add_rig(bare._to_core(), model, own, rigid, soft, rig_corrections)
     warn(notes)
     return Asset._of(result)
