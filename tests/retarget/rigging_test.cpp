@@ -266,7 +266,9 @@ TEST(Rigging, AVertexMakesItsPieceHardOrSoftAndIsCountedWithoutHiddenObjects) {
   const Index splint = add_block(mesh, {{-0.17, 0.3, -0.07}, {-0.03, 0.7, 0.07}}, "splint");
   mesh.parts.push_back({static_cast<Index>(mesh.face_count()), "skin"});
   for (std::size_t f = 0; f < doll.face_count(); ++f) {
-    mesh.add_face({doll.face(f)[0] + 16, doll.face(f)[1] + 16, doll.face(f)[2] + 16});
+    std::vector<Index> face(doll.face(f).begin(), doll.face(f).end());
+    for (Index& v : face) v += static_cast<Index>(mesh.vertex_count());
+    mesh.add_face(face);
   }
   mesh.positions.insert(mesh.positions.end(), doll.positions.begin(), doll.positions.end());
   const Asset asset{
