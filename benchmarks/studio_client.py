@@ -42,8 +42,8 @@ class Client:
 
 
 @contextmanager
-def studio(folder: Path, *arguments: str, port: int = 0) -> Iterator[Client]:
-    command = [str(PLIANT), "studio", *arguments, "--port", str(port), "--no-browser", "--quiet"]
+def studio(folder: Path, *arguments: str, port: int = 0, program: Path | None = None) -> Iterator[Client]:
+    command = [str(program or PLIANT), "studio", *arguments, "--port", str(port), "--no-browser", "--quiet"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             if server.stdout is None or not (address := server.stdout.readline().strip()):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from studio_client import studio
 from support import ROOT, SAMPLES, run, solve
 
 
@@ -58,6 +59,16 @@ def test_the_installed_package_poses_the_lion(installed, data):
     )
     call(installed / "pliant", *job, "--backend", "cpu", "-o", "lion.npy")
     np.testing.assert_array_equal(np.load("lion.npy"), solve(*job))
+
+
+def test_the_installed_package_runs_the_demo_and_its_studio_writes_usd(installed):
+    call(ROOT / "tools/demo", installed / "pliant", ".")
+    run("transfer", "--poses", "dance.bvh", "--target", "person-8.obj", "-o", "built.glb")
+    assert Path("person-8.glb").read_bytes() == Path("built.glb").read_bytes()
+    with studio(Path(), program=installed / "pliant") as client:
+        assert ".usdc" in [each["extension"] for each in client.ask("list")["formats"]]
+        words = ["transfer", "--poses", "dance.bvh", "--target", "person-8.obj", "-o", "pliant-studio/a.usdc"]
+        assert client.ask("run", words=words, load={"name": words[-1]})["bytes"].tobytes()[:8] == b"PXR-USDC"
 
 
 def test_the_python_examples_run(installed):
