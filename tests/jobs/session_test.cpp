@@ -72,15 +72,31 @@ class Jobs : public ::testing::Test {
 
 /// Other values for a row, which need no list to be kept of them unless they are files.
 std::vector<Strings> variations(const Option& row) {
-  static const std::map<std::string, Strings> kFiles{
-      {"source", {"wide.obj"}},      {"target", {"fat.obj"}},          {"mesh", {"fat.obj"}},
-      {"markers", {"fewer.txt"}},    {"map", {"other.map"}},           {"poses", {"curl.00.obj"}},
-      {"rigidity", {"weights.txt"}}, {"handles", {"pins.txt"}},        {"animation-weight", {"weights.txt"}},
-      {"weights", {"weights.txt"}},  {"tool", {"curved.json"}},        {"meshes", {"wide.obj", "fat.obj"}},
-      {"kit", {"kit.json"}},         {"drawing", {"eel.svg"}},         {"use-matching", {"matching.npy"}},
-      {"source-mask", {"mask.txt"}}, {"path", {"path.txt"}},           {"graph", {"graph.json"}},
-      {"script", {"script.json"}},   {"source-markers", {"worm.xyz"}}, {"target-markers", {"grub.xyz"}},
-      {"joint-map", {"pairs.json"}}, {"features", {"features.json"}},  {"surface", {"fat.obj"}}};
+  static const std::map<std::string, Strings> kFiles{{"source", {"wide.obj"}},
+                                                     {"target", {"fat.obj"}},
+                                                     {"mesh", {"fat.obj"}},
+                                                     {"markers", {"fewer.txt"}},
+                                                     {"map", {"other.map"}},
+                                                     {"poses", {"curl.00.obj"}},
+                                                     {"rigidity", {"weights.txt"}},
+                                                     {"handles", {"pins.txt"}},
+                                                     {"animation-weight", {"weights.txt"}},
+                                                     {"weights", {"weights.txt"}},
+                                                     {"tool", {"curved.json"}},
+                                                     {"meshes", {"wide.obj", "fat.obj"}},
+                                                     {"kit", {"kit.json"}},
+                                                     {"drawing", {"eel.svg"}},
+                                                     {"use-matching", {"matching.npy"}},
+                                                     {"source-mask", {"mask.txt"}},
+                                                     {"path", {"path.txt"}},
+                                                     {"graph", {"graph.json"}},
+                                                     {"script", {"script.json"}},
+                                                     {"source-markers", {"worm.xyz"}},
+                                                     {"target-markers", {"grub.xyz"}},
+                                                     {"joint-map", {"pairs.json"}},
+                                                     {"features", {"features.json"}},
+                                                     {"surface", {"fat.obj"}},
+                                                     {"rig-corrections", {"corrections.json"}}};
   std::vector<Strings> all;
   if (!row.is_listed || row.role == Option::Role::kOutput) return all;
   if (row.role == Option::Role::kInput) return {kFiles.at(row.name)};
